@@ -1,0 +1,1 @@
+"""An assignment's folder, read into typed records."""

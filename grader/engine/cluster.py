@@ -1,0 +1,121 @@
+"""Workers on a Dask cluster. They share no files with the TA: the exam travels whole."""
+
+import platform
+import threading
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Any, Self
+
+from grader.engine.exam import Exam, grader_digest
+from grader.engine.examiner import Examiner
+from grader.engine.tasks import Outcome, Task
+from grader.errors import GraderError, UsageError
+from grader.sandbox import Isolation
+
+_CONNECT_SECONDS = 15
+_WORKER_PATIENCE = 600  # A batch queue can take a while to start one.
+
+_local = threading.local()
+
+
+class ClusterWorkers:
+    """`exam` is the one that was given, under the workers' own Python and isolation."""
+
+    def __init__(self, exam: Exam, address: str) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise UsageError('--scheduler needs the cluster extra: pip install ".[cluster]"') from None
+        self._dask: Any = distributed
+        try:
+            self._client = self._dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise UsageError(f"can't reach a Dask scheduler at {address}: {error}") from None
+        try:
+            self._await_worker()
+            self.exam = self._agreed(exam)
+            self.jobs: int = sum(self._client.nthreads().values())
+        except BaseException:
+            self._client.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.close()
+
+    def run(self, tasks: Iterable[Task[Outcome]]) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
+        # The exam is itself a task's result, so Dask makes it again if every copy is lost.
+        exam = self._client.submit(_unpack, _Parcel(self.exam), pure=False)
+        waiting, running = iter(tasks), {}
+        while True:
+            room = 3 * max(1, sum(self._client.nthreads().values())) - len(running)
+            for task in islice(waiting, max(0, room)):
+                running[self._client.submit(_perform, exam, _Parcel(task), pure=False)] = task
+            if not running:
+                return
+            try:
+                done = self._dask.wait(list(running), 5, "FIRST_COMPLETED").done
+            except TimeoutError:
+                self._await_worker()
+                continue
+            except Exception as error:
+                raise GraderError(f"lost the scheduler: {error!r}. Run the command again") from None
+            for future in done:
+                task = running.pop(future)
+                try:
+                    outcomes = future.result()
+                except Exception as error:
+                    outcomes = task.lost(f"a worker failed: {error}")
+                yield task, outcomes
+
+    def _await_worker(self) -> None:
+        try:
+            self._client.wait_for_workers(1, timeout=_WORKER_PATIENCE)
+        except Exception as error:
+            raise GraderError(f"the cluster has no workers: {error}") from None
+
+    def _agreed(self, exam: Exam) -> Exam:
+        portable = exam.isolation.launcher == "portable" and platform.system() == "Linux"
+        try:
+            kinds = set(self._client.run(_describe, portable).values())
+        except Exception as error:
+            raise UsageError(f"the workers can't run the grader. Is it installed? {error}") from None
+        if {code for code, _, _ in kinds} != {grader_digest()}:
+            raise UsageError("the workers must have the very same version of the grader as you")
+        if len({(python, isolation.level) for _, python, isolation in kinds}) > 1:
+            raise UsageError("the workers differ in their Python or isolation, so verdicts might too")
+        _, python, isolation = kinds.pop()
+        return replace(exam, isolation=isolation, python=python, secrets=())
+
+
+class _Parcel:
+    """Keeps Dask from looking inside a dataclass for keys of its own."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+
+def _unpack(parcel: _Parcel) -> _Parcel:
+    return parcel
+
+
+def _describe(portable: bool) -> tuple[str, str, Isolation]:
+    return grader_digest(), platform.python_version(), Isolation.detect(portable=portable)
+
+
+def _perform(exam: _Parcel, task: _Parcel) -> list[Any]:
+    if getattr(_local, "parcel", None) is not exam:
+        wanted: Exam = exam.content
+        code, python, isolation = _describe(wanted.isolation.launcher == "portable")
+        agreed = wanted.conditions["the grader"], wanted.python, wanted.isolation.level
+        here = replace(wanted, python=python, isolation=isolation)
+        if (here.conditions["the grader"], python, isolation.level) != agreed:
+            raise GraderError(f"it joined with another grader ({code[:8]}), Python or isolation")
+        if previous := getattr(_local, "examiner", None):
+            previous.close()
+        _local.examiner, _local.parcel = Examiner(here), exam
+    outcomes: list[Any] = task.content.perform(_local.examiner, exam.content)
+    return outcomes

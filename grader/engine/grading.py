@@ -1,0 +1,107 @@
+"""Grades submissions: runs what the store doesn't have, then scores from the store."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol
+
+from grader.assignment.model import Case
+from grader.engine import scoring, tasks
+from grader.engine.exam import Exam
+from grader.engine.graded import REFERENCE, Graded
+from grader.engine.pool import LocalWorkers
+from grader.intake.submission import Submission
+from grader.judge.judgement import Judgement
+from grader.results import SubmissionResult, Verdict
+
+
+class Store(Protocol):
+    def reusable(self, keys: Sequence[str]) -> set[str]:
+        """Those of the keys that have a result which need not be run again."""
+
+    def put(self, results: dict[str, Graded]) -> None: ...
+
+    def get(self, keys: Sequence[str]) -> list[Graded]: ...
+
+
+@dataclass(frozen=True)
+class Grading:
+    exam: Exam
+    cases: tuple[Case, ...]
+    store: Store
+
+    def plan(self, submissions: Sequence[Submission]) -> dict[str, list[str]]:
+        """The names of the cases that have to be run, for each distinct source."""
+        plan = {}
+        for submission in submissions:
+            if not submission.problem and submission.source not in plan:
+                keys = self.exam.result_keys(submission.source, self.cases)
+                done = self.store.reusable(keys)
+                pairs = zip(self.cases, keys, strict=True)
+                plan[submission.source] = [case.name for case, key in pairs if key not in done]
+        return {source: names for source, names in plan.items() if names}
+
+    def run(
+        self,
+        plan: dict[str, list[str]],
+        workers: tasks.Workers,
+        spread: int = 1,
+        advance: Callable[[int], object] = lambda _: None,
+    ) -> None:
+        """`spread` is how many workers there are to keep busy."""
+        at_least = -(-spread // max(1, len(plan)))
+        work: Iterator[tasks.Task[Graded]] = (
+            tasks.Grade(source, batch)
+            for source, names in plan.items()
+            for batch in tasks.batches(names, at_least)
+        )
+        by_name = {case.name: case for case in self.cases}
+        for task, outcomes in workers.run(work):
+            keys = self.exam.result_keys(task.source, tuple(by_name[n] for n in task.cases))
+            self.store.put(dict(zip(keys, outcomes, strict=True)))
+            advance(len(outcomes))
+
+    def result(self, submission: Submission) -> SubmissionResult:
+        keys = self.exam.result_keys(submission.problem or submission.source, self.cases)
+        if submission.problem:
+            verdict = Verdict.ERROR if submission.unreadable else Verdict.INVALID
+            judgement = Judgement(verdict, submission.problem, "no file to grade")
+            graded = [Graded.of({REFERENCE: judgement})] * len(keys)
+        else:
+            graded = self.store.get(keys)
+        rows = list(zip(self.cases, graded, keys, strict=True))
+        return scoring.combine(self.exam.assignment, submission, rows)
+
+
+class MemoryStore:
+    """Forgets everything but the pictures, which it writes to a folder."""
+
+    def __init__(self, pictures: Path) -> None:
+        self._pictures = pictures
+        self._results: dict[str, Graded] = {}
+
+    def reusable(self, keys: Sequence[str]) -> set[str]:
+        return set()
+
+    def put(self, results: dict[str, Graded]) -> None:
+        for key, graded in results.items():
+            for name, content in graded.pictures.items():
+                self._pictures.mkdir(parents=True, exist_ok=True)
+                (self._pictures / name).write_bytes(content)
+            self._results[key] = replace(graded, pictures={})
+
+    def get(self, keys: Sequence[str]) -> list[Graded]:
+        return [self._results[key] for key in keys]
+
+
+def grade_one(
+    exam: Exam, submission: Submission, cases: Sequence[Case], workers: LocalWorkers, pictures: Path
+) -> SubmissionResult:
+    """Grade some cases afresh. Which reading serves best is decided on all that may be seen."""
+    assignment = exam.assignment
+    everything = assignment.cases if any(c.hidden for c in cases) else assignment.public_cases
+    grading = Grading(exam, everything if assignment.accept else tuple(cases), MemoryStore(pictures))
+    grading.run(grading.plan([submission]), workers, workers.jobs)
+    result = grading.result(submission)
+    wanted = {case.name for case in cases}
+    return replace(result, cases=tuple(case for case in result.cases if case.name in wanted))

@@ -1,0 +1,134 @@
+"""Workers on this machine: one process for each core."""
+
+import os
+import signal
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
+from contextlib import suppress
+from multiprocessing import Pipe, get_context, util
+from threading import Thread
+from typing import Any, Self
+
+from grader.engine.exam import Exam
+from grader.engine.examiner import Examiner
+from grader.engine.tasks import Outcome, Task
+
+_TRIES = 3
+_MOST_ON_WINDOWS = 61
+
+
+def cores() -> int:
+    usable = getattr(os, "sched_getaffinity", None)
+    return len(usable(0)) if usable else min(os.cpu_count() or 1, _MOST_ON_WINDOWS)
+
+
+class LocalWorkers:
+    """Starts its processes when there is work for them. With one job it needs none."""
+
+    def __init__(self, exam: Exam, jobs: int | None = None) -> None:
+        self._exam = exam
+        self.jobs = jobs or cores()
+        self._examiner: Examiner | None = None
+        self._pool: ProcessPoolExecutor | None = None
+        self._lifeline: tuple[Any, ...] = ()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def run(self, tasks: Iterable[Task[Outcome]]) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
+        if self.jobs > 1:
+            yield from self._run_in_pool(iter(tasks))
+            return
+        for task in tasks:
+            self._examiner = self._examiner or Examiner(self._exam)
+            yield task, task.perform(self._examiner, self._exam)
+
+    def close(self, *, abruptly: bool = False) -> None:
+        if self._examiner:
+            self._examiner.close()
+        pool, self._pool, self._examiner = self._pool, None, None
+        if pool and abruptly:
+            self._lifeline[1].close()
+        if pool:
+            pool.shutdown(cancel_futures=True)
+            for end in self._lifeline:
+                end.close()
+
+    def _run_in_pool(
+        self, tasks: Iterator[Task[Outcome]]
+    ) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
+        running: dict[Future[list[Outcome]], Task[Outcome]] = {}
+        suspects: deque[Task[Outcome]] = deque()
+        try:
+            while True:
+                while len(running) < 2 * self.jobs and (task := next(tasks, None)):
+                    running[self._submit(task)] = task
+                if not running:
+                    return
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    if not isinstance(future.exception(), BrokenExecutor):
+                        yield running.pop(future), future.result()
+                    else:
+                        suspects.append(running.pop(future))
+                if suspects:
+                    # A dead worker takes the whole pool down. Alone, only the task that
+                    # killed it, if any did, will fail again.
+                    suspects.extend(running.values())
+                    running.clear()
+                    while suspects:
+                        yield suspects[0], self._retry(suspects.popleft())
+        except BaseException:
+            self.close(abruptly=True)
+            raise
+
+    def _retry(self, task: Task[Outcome]) -> list[Outcome]:
+        for _ in range(_TRIES):
+            try:
+                return self._submit(task).result()
+            except BrokenExecutor:
+                self.close(abruptly=True)
+        return task.lost("its worker process died each time")
+
+    def _submit(self, task: Task[Outcome]) -> Future[list[Outcome]]:
+        if not self._pool:
+            # A worker may be a fork of the grader: it holds the answers anyway, and never runs
+            # student code. The portable launcher starts its workers as Windows has to.
+            method = "fork" if self._exam.isolation.launcher == "fork" else "spawn"
+            self._lifeline = Pipe(duplex=False)
+            arguments = self._exam, *self._lifeline
+            self._pool = ProcessPoolExecutor(self.jobs, get_context(method), _start, arguments)
+        try:
+            return self._pool.submit(_perform, task)
+        except BrokenExecutor as error:
+            failed: Future[list[Outcome]] = Future()
+            failed.set_exception(error)
+            return failed
+
+
+_worker: list[tuple[Examiner, Exam]] = []  # In a worker process, its one examiner.
+
+
+def _start(exam: Exam, lifeline: Any, graders_end: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    graders_end.close()
+    examiner = Examiner(exam)
+    _worker[:] = [(examiner, exam)]
+    util.Finalize(None, examiner.close, exitpriority=0)
+
+    def leave_with_the_grader() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv()
+        try:
+            examiner.close()
+        finally:
+            os._exit(1)
+
+    Thread(target=leave_with_the_grader, daemon=True).start()
+
+
+def _perform(task: Task[Outcome]) -> list[Outcome]:
+    return task.perform(*_worker[0])

@@ -1,0 +1,90 @@
+"""Reads a class, or one student's work, from a path."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from grader.assignment.model import Assignment
+from grader.errors import UsageError
+from grader.intake import entries, layouts
+from grader.intake.choosing import choose
+from grader.intake.entries import Entry
+from grader.intake.submission import Submission
+
+RESULTS_MARKER = ".grader"
+
+
+@dataclass(frozen=True)
+class Intake:
+    submissions: list[Submission]
+    ignored: list[str]  # files that are nobody's
+
+
+def read_class(
+    source: Path, assignment: Assignment, picks: Mapping[str, str] | None = None
+) -> Intake:
+    """`picks` gives, by id, the file that a TA has chosen."""
+    _check_exists(source)
+    is_zip = source.suffix.lower() == ".zip" and source.is_file()
+    if not is_zip and not source.is_dir():
+        return Intake([read_one(source, assignment)], [])
+    with ExitStack() as stack:
+        try:
+            if is_zip:
+                listed = entries.from_zip(stack.enter_context(source.open("rb")), entries.MAX_DOWNLOAD_FILES)
+            else:
+                listed = [entry for child in _children(source) for entry in entries.from_path(child)]
+        except entries.RefusedError as refusal:
+            raise UsageError(f"{source} {refusal}") from None
+        except OSError as error:
+            raise UsageError(f"{source}: {error.strerror}") from None
+        students, ignored = layouts.students(_unwrapped(listed, always=is_zip))
+        if not students:
+            raise UsageError(f"there are no submissions in {source}")
+        chosen = [choose(s, assignment, (picks or {}).get(s.id, "")) for s in students]
+    return Intake(chosen, ignored)
+
+
+def read_one(path: Path, assignment: Assignment) -> Submission:
+    """One student's file, whatever its name, or their folder or archive."""
+    _check_exists(path)
+    listed = list(entries.from_path(path))
+    if path.is_dir():
+        inside = [replace(entry, parts=entry.parts[1:]) for entry in listed[1:]]
+        return choose(layouts.Student(path.resolve().name, entries=inside), assignment)
+    if not path.name.lower().endswith((".py", *entries.ARCHIVES)):
+        listed = [replace(listed[0], parts=(f"{path.name}.py",))]
+    return choose(layouts.Student(path.stem, entries=listed, loose=True), assignment)
+
+
+def _check_exists(path: Path) -> None:
+    if not path.exists():
+        raise UsageError(f"no such file or folder: {path}")
+
+
+def _children(folder: Path) -> list[Path]:
+    return [
+        child
+        for child in sorted(folder.iterdir())
+        if not entries.is_clutter(child.name) and not _holds_results(child)
+    ]
+
+
+def _holds_results(folder: Path) -> bool:
+    try:
+        return (folder / RESULTS_MARKER / "owned.txt").is_file() and not any(folder.glob("*.py"))
+    except OSError:
+        return False
+
+
+def _unwrapped(listed: list[Entry], *, always: bool) -> list[Entry]:
+    """Step into a lone folder, if it holds the class rather than one student's work."""
+    inside = listed
+    while len({entry.parts[0] for entry in inside}) == 1 and not layouts.recognise(inside):
+        inside = [replace(entry, parts=entry.parts[1:]) for entry in inside if entry.parts[1:]]
+        if layouts.recognise(inside):
+            return inside
+        if always and len({entry.parts[0] for entry in inside}) > 1:
+            return inside
+    return listed

@@ -1,0 +1,1 @@
+"""Results become terminal text, web pages, gradebooks and the formats of CI services."""

@@ -1,0 +1,248 @@
+"""Fills in the sheet that an LMS gave out. Only grade and comment cells change."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from decimal import ROUND_HALF_UP, Decimal
+from unicodedata import normalize
+
+from grader import text
+from grader.errors import UsageError
+from grader.report.overview import tally
+from grader.report.results_json import Results
+from grader.report.sheets import Row, Sheet, inert, parse_number
+from grader.results import SubmissionResult
+
+# Moodle's headings in English and Italian. For any other language, the TA names the columns.
+_IDENTIFIER = "Identifier", "Identificativo"
+_GRADE = "Grade", "Valutazione", "Voto"
+_MAXIMUM = "Maximum Grade", "Valutazione massima", "Voto massimo"
+_COMMENT = "Feedback comments", "Commenti di feedback", "Commenti feedback", "Commenti", "Commento"
+_NAME = "Full name", "Nome completo", "Nome"
+_GROUP = "Group", "Gruppo"
+_EDITABLE = "Grade can be changed", "La valutazione può essere cambiata"
+_CANVAS_IDS = "SIS User ID", "SIS Login ID"
+
+
+@dataclass(frozen=True)
+class Options:
+    grade_column: str | None = None
+    comment_column: str | None = None
+    scale: bool | None = None  # None: refuse if the sheet's maximum is not the assignment's
+
+
+@dataclass
+class Outcome:
+    filled: int = 0
+    without_submission: list[str] = field(default_factory=list)
+    without_row: list[str] = field(default_factory=list)
+    left_alone: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+def fill_moodle(sheet: Sheet, results: Results, options: Options) -> Outcome:
+    named = [options.grade_column] if options.grade_column else _GRADE
+    header, rows = _table(sheet, named, "Name it with --grade-column")
+    grade = _required(sheet, header, named)
+    comment = _column(header, _COMMENT)
+    if options.comment_column:
+        comment = _required(sheet, header, [options.comment_column])
+    maximum, group, editable = (_column(header, names) for names in (_MAXIMUM, _GROUP, _EDITABLE))
+    if maximum is None and options.grade_column:
+        maximum = grade + 1  # where Moodle puts it, in every language
+    identifier, name = _column(header, _IDENTIFIER) or 0, _column(header, _NAME) or 1
+
+    # A team's number could be some participant's too, so teams are matched by name alone.
+    teams = {_folded(row[group]) for row in rows if group is not None} - {""}
+    index = _Index(results.submissions, "moodle", rows, range(name, max(grade, name + 1)), teams)
+    italian = _folded(header[identifier]) == _folded(_IDENTIFIER[1])
+    filler = _Filler(sheet, results, options, [maximum, grade], comma=italian)
+    for row in rows:
+        number = re.search(r"\d*$", row[identifier])
+        result = index.by_number(number[0] if number else "") or index.by_words(row)
+        if group is not None and not result:
+            result = index.by_team(row[group])
+        locked = editable is not None and _folded(row[editable]) == "no"
+        top = None if maximum is None else parse_number(row[maximum])
+        who = f"{row[name]} ({row[identifier]})"
+        if filler.fill(row, grade, who, result, top, "Moodle has locked the grade" * locked):
+            if result and comment is not None:
+                sheet.set(row, comment, _comment(result))
+    return filler.finish()
+
+
+def fill_canvas(sheet: Sheet, results: Results, options: Options) -> Outcome:
+    header, rows = _table(sheet, ["ID"], "Is this a gradebook that Canvas exported?")
+    identifier = _required(sheet, header, ["ID"])
+    grade = _canvas_column(sheet, header, options.grade_column, results)
+    possible = next((row for row in rows if "points possible" in row[0].casefold()), None)
+    logins = [column for name in _CANVAS_IDS if (column := _column(header, [name])) is not None]
+    filler = _Filler(sheet, results, options, [grade, *range(grade + 1, len(header.raw))])
+    students = [row for row in rows if row is not possible and any(row.cells[: identifier + 1])]
+    index = _Index(results.submissions, "canvas", students, [*logins, 0], set())
+    for row in students:
+        result = index.by_number(row[identifier]) or index.by_words(row)
+        excused = "excused in Canvas" * (row[grade].upper() == "EX")
+        top = parse_number(possible[grade]) if possible else None
+        filler.fill(row, grade, f"{row[0]} ({row[identifier]})", result, top, excused)
+    return filler.finish()
+
+
+class _Index:
+    """Finds a row's submission: by the LMS's own number, or else by a login or a unique name."""
+
+    def __init__(
+        self,
+        submissions: Sequence[SubmissionResult],
+        platform: str,
+        rows: list[Row],
+        columns: Sequence[int],
+        teams: set[str],
+    ) -> None:
+        self._columns = columns
+        self._rows_with = Counter(word for row in rows for word in self._names(row))
+        self._numbers = defaultdict(list)
+        self._teams = defaultdict(list)
+        self._words = defaultdict(list)
+        for result in submissions:
+            if result.origin.platform != platform:
+                self._words[_folded(result.id)].append(result)
+            elif _folded(result.name) not in teams:
+                self._numbers[result.origin.id].append(result)
+            else:
+                self._teams[_folded(result.name)].append(result)
+
+    def by_number(self, number: str) -> SubmissionResult | None:
+        return _only(self._numbers[number]) if number else None
+
+    def by_team(self, team: str) -> SubmissionResult | None:
+        return _only(self._teams[_folded(team)])
+
+    def by_words(self, row: Row) -> SubmissionResult | None:
+        unique = (word for word in self._names(row) if self._rows_with[word] == 1)
+        return next(filter(None, (_only(self._words[word]) for word in unique)), None)
+
+    def _names(self, row: Row) -> list[str]:
+        cells = [_folded(row[column]) for column in self._columns if row[column]]
+        return list(dict.fromkeys(cells + [cell.partition("@")[0] for cell in cells]))
+
+
+class _Filler:
+    def __init__(
+        self,
+        sheet: Sheet,
+        results: Results,
+        options: Options,
+        numeric: list[int | None],
+        *,
+        comma: bool = False,
+    ) -> None:
+        self._sheet = sheet
+        self._results = results
+        self._scale = options.scale
+        usual = "," if comma or sheet.separator == ";" else "."
+        self._mark = sheet.decimal_mark([c for c in numeric if c is not None]) or usual
+        self._matched: set[str] = set()
+        self._outcome = Outcome()
+
+    def fill(
+        self,
+        row: Row,
+        column: int,
+        who: str,
+        result: SubmissionResult | None,
+        maximum: Decimal | None,
+        obstacle: str,
+    ) -> bool:
+        if not result:
+            self._outcome.without_submission.append(who)
+            return False
+        self._matched.add(result.id)
+        if result.score is None:
+            self._outcome.errors.append(who)
+        elif obstacle:
+            self._outcome.left_alone.append(f"{who}: {obstacle}")
+        else:
+            score = self._scaled(result.score, result.max_score, maximum)
+            self._sheet.set(row, column, text.number(score).replace(".", self._mark))
+            self._outcome.filled += 1
+        return result.score is not None and not obstacle
+
+    def finish(self) -> Outcome:
+        ids = [result.id for result in self._results.submissions]
+        self._outcome.without_row = [name for name in ids if name not in self._matched]
+        if not self._matched:
+            raise UsageError(
+                f"no row of {self._sheet.path} matches a submission, such as {ids[0]!r}. "
+                "Is it the sheet of this assignment?"
+            )
+        return self._outcome
+
+    def _scaled(self, score: Decimal, out_of: Decimal, maximum: Decimal | None) -> Decimal:
+        if self._scale and not (maximum and out_of):
+            raise UsageError(f"--scale needs a maximum, and {self._sheet.path} gives none")
+        if not maximum or maximum == out_of or self._scale is False:
+            return score
+        if self._scale is None:
+            raise UsageError(
+                f"the sheet is out of {text.number(maximum)}, and the assignment out of "
+                f"{text.number(out_of)}. Say --scale to convert the scores, or --no-scale to keep them"
+            )
+        return (score * maximum / out_of).quantize(Decimal("0.01"), ROUND_HALF_UP)
+
+
+def _only(found: list[SubmissionResult]) -> SubmissionResult | None:
+    return found[0] if len(found) == 1 else None
+
+
+def _folded(words: str) -> str:
+    return " ".join(normalize("NFKC", words).casefold().replace("_", " ").split())
+
+
+def _column(header: Row, names: Sequence[str]) -> int | None:
+    headings = [_folded(cell) for cell in header.cells]
+    return next((headings.index(n) for n in map(_folded, names) if n in headings), None)
+
+
+def _required(sheet: Sheet, header: Row, names: Sequence[str]) -> int:
+    if (column := _column(header, names)) is None:
+        raise UsageError(f"{sheet.path} has no column {names[0]!r}")
+    if [_folded(cell) for cell in header.cells].count(_folded(header[column])) > 1:
+        raise UsageError(f"{sheet.path} has more than one column {header[column]!r}")
+    return column
+
+
+def _table(sheet: Sheet, names: Sequence[str], advice: str) -> tuple[Row, list[Row]]:
+    """The row of headings, which has one of these names, and the rows below that have content."""
+    for number, row in enumerate(sheet.rows[:20]):
+        if _column(row, names) is not None:
+            below = sheet.rows[number + 1 :]
+            return row, [other for other in below if any(other.cells) and other.cells != row.cells]
+    found = text.listing([cell for row in sheet.rows[:1] for cell in row.cells], 15)
+    raise UsageError(f"{sheet.path} has no column {names[0]!r}. {advice}. Its headings: {found}")
+
+
+def _canvas_column(sheet: Sheet, header: Row, asked: str | None, results: Results) -> int:
+    titles = {
+        column: re.sub(r"\s*\(\d+\)$", "", cell)
+        for column, cell in enumerate(header.cells)
+        if re.search(r"\(\d+\)$", cell)
+    }
+    if asked and _column(header, [asked]) is not None:
+        return _required(sheet, header, [asked])
+    wanted = {_folded(name) for name in ([asked] if asked else [results.title, results.assignment])}
+    fitting = [column for column, title in titles.items() if _folded(title) in wanted]
+    if len(choices := fitting or ([] if asked else list(titles))) == 1:
+        return choices[0]
+    offer = text.listing([repr(header[column]) for column in titles], 30) or "no assignment"
+    raise UsageError(f"say which column to fill, with --grade-column. {sheet.path} has {offer}")
+
+
+def _comment(result: SubmissionResult) -> str:
+    """Moodle shows a comment as HTML. Like all feedback, it tells nothing of hidden cases."""
+    public = SubmissionResult(result.id, tuple(result.public))
+    parts = [f"Public cases: {tally(public)}." if public.cases else "", result.hint]
+    parts += [result.override.reason] if result.override else []
+    words = " ".join(filter(None, parts))
+    return inert(words.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"))

@@ -1,0 +1,60 @@
+"""Writes a class's results folder, one submission at a time, so that memory stays flat."""
+
+import csv
+from collections.abc import Iterable
+from functools import partial
+from io import StringIO
+
+from grader import text
+from grader.engine.exam import Exam
+from grader.engine.store import ResultsFolder
+from grader.report import html, results_json
+from grader.report.overview import Overview
+from grader.report.sheets import inert
+from grader.results import SubmissionResult
+
+CHANGES = "changes.txt"
+NAMES = results_json.FILE, "grades.csv", "index.html", "students", "feedback", "pictures", CHANGES
+
+
+def publish(folder: ResultsFolder, exam: Exam, results: Iterable[SubmissionResult]) -> Overview:
+    overview = Overview(exam.assignment.max_score)
+    opening = results_json.opening(exam)
+    design = text.digest(html.design_digest(), exam.assignment.title)
+    everything = text.digest(design, opening, exam.assignment.hints)
+    grades = StringIO()
+    sheet = csv.writer(grades)
+    sheet.writerow(["id", "name", "score", "max_score", "cases", "remark", "notes"])
+
+    with folder.writing(results_json.FILE) as file:
+        file.write(opening.encode())
+        for number, result in enumerate(results):
+            entry = results_json.entry(result).encode()
+            file.write(b",\n" * bool(number) + entry)
+            made_from = text.digest(design, entry)  # The entry's hashes cover the source.
+            everything = text.digest(everything, made_from)
+            _write_pages(folder, exam, result, made_from)
+
+            row = overview.add(result)
+            score = "" if row.score is None else text.number(row.score)
+            notes = "; ".join([*([result.override.reason] if result.override else []), *result.notes])
+            names, words = map(inert, (row.id, row.name)), map(inert, (row.tally, row.remark, notes))
+            sheet.writerow([*names, score, text.number(result.max_score), *words])
+        file.write(results_json.CLOSING.encode())
+
+    with folder.writing("grades.csv") as file:
+        # Excel reads a CSV as UTF-8 only after a byte order mark. Plain ASCII needs none.
+        file.write(grades.getvalue().encode("utf-8" if grades.getvalue().isascii() else "utf-8-sig"))
+    folder.page("index.html", everything, partial(html.class_page, exam, overview))
+    folder.remove_old_pages()
+    return overview
+
+
+def _write_pages(folder: ResultsFolder, exam: Exam, result: SubmissionResult, made_from: str) -> None:
+    for case in result.cases:
+        if case.picture:
+            folder.page(f"pictures/{case.picture}", "", partial(folder.picture, case.picture))
+    name = html.page_name(result.id)
+    folder.page(f"students/{name}", made_from, partial(html.student_page, exam, result))
+    feedback = partial(html.feedback_page, exam, result, folder.picture)
+    folder.page(f"feedback/{name}", made_from, feedback)

@@ -1,0 +1,156 @@
+"""The Linux launcher: each guest is forked from a server, and confined by the kernel."""
+
+import marshal
+import os
+import select
+import signal
+import socket
+import stat
+import struct
+import subprocess
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from tempfile import gettempdir
+
+from grader.errors import GraderError
+from grader.sandbox import folders
+from grader.sandbox.clock import LinuxClock
+from grader.sandbox.guest import kernel
+from grader.sandbox.isolation import Isolation
+from grader.sandbox.launcher import CHUNK, Usage, guest_command, guest_environment, site_folders
+from grader.sandbox.readable import readable_paths
+
+_SERVER_PATIENCE = 120
+_NOBODY = 65534
+
+
+def _unprivileged_user() -> int | None:
+    """Without Landlock, root's guests run as nobody, so that file modes can keep them out."""
+    if os.geteuid() != 0:
+        return None
+    needed = [Path(folder) for folder in (os.path.dirname(os.__file__), *site_folders())]
+    steps = [step for path in (*needed, Path(gettempdir())) for step in (path, *path.parents)]
+    return _NOBODY if all(step.stat().st_mode & stat.S_IXOTH for step in steps) else None
+
+
+class ForkLauncher:
+    """One server, with one folder that is emptied between guests, so one Landlock ruleset."""
+
+    def __init__(self, isolation: Isolation, secrets: Iterable[Path]) -> None:
+        self._folder = folders.create()
+        self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self._control.settimeout(_SERVER_PATIENCE)
+        # Objects such as None hash by address, and so decide the order of a set.
+        usual = kernel.personality(kernel.ADDR_NO_RANDOMIZE)
+        try:
+            self._server = subprocess.Popen(
+                guest_command("server"),
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                cwd=self._folder,
+                env=guest_environment(self._folder),
+                start_new_session=True,  # It outlasts a Ctrl-C just long enough to clear up.
+            )
+        finally:
+            kernel.personality(usual)
+            theirs.close()
+        settings = {
+            "site_folders": site_folders(),
+            "readable": readable_paths(secrets),
+            "landlock": isolation.landlock,
+            "seccomp": isolation.seccomp,
+            "user": None if isolation.landlock else _unprivileged_user(),
+        }
+        self._control.send(marshal.dumps(settings))
+
+    def launch(self, lifetime: float) -> "ForkedProcess":
+        try:
+            pid, descriptors, _, _ = socket.recv_fds(self._control, 4, 3)
+        except ConnectionError:
+            descriptors = []
+        if len(descriptors) != 3:
+            self._server.kill()
+            complaint = self._server.communicate()[1].decode(errors="replace")[-300:]
+            raise GraderError(f"the sandbox's server has stopped. {complaint}".strip())
+        return ForkedProcess(struct.unpack("i", pid)[0], descriptors, self._control, self._folder)
+
+    def close(self) -> None:
+        with suppress(OSError):  # Closing would not do: a forked worker may hold a copy.
+            self._control.shutdown(socket.SHUT_RDWR)
+        self._control.close()
+        self._server.kill()
+        self._server.wait()
+        if self._server.stderr:
+            self._server.stderr.close()
+        folders.remove(self._folder)
+
+
+class ForkedProcess:
+    def __init__(
+        self, pid: int, descriptors: list[int], control: socket.socket, folder: Path
+    ) -> None:
+        self.folder = folder
+        self._pid = pid
+        self._control = control
+        self._descriptors = descriptors
+        self._requests, self._replies, self._output = descriptors
+        self._unsent = b""
+        self._clock = LinuxClock(pid)
+        os.set_blocking(self._requests, False)
+        self._poll = select.poll()
+        self._poll.register(self._replies, select.POLLIN)
+        self._poll.register(self._output, select.POLLIN)
+
+    def send(self, data: bytes) -> None:
+        if self._unsent:
+            self._unsent += data
+        elif rest := self._write(data):
+            self._unsent = rest
+            self._poll.register(self._requests, select.POLLOUT)
+
+    def _write(self, data: bytes) -> bytes:
+        try:
+            return data[os.write(self._requests, data) :]
+        except BlockingIOError:
+            return data
+        except BrokenPipeError:
+            return b""
+
+    def read(self, timeout: float) -> tuple[bytes, bytes]:
+        replies = printed = b""
+        for descriptor, _ in self._poll.poll(timeout * 1000):
+            if descriptor == self._requests:
+                data = self._unsent = self._write(self._unsent)
+            elif descriptor == self._replies:
+                data = replies = os.read(descriptor, CHUNK)
+            else:
+                data = printed = os.read(descriptor, CHUNK)
+            if not data:
+                self._poll.unregister(descriptor)
+        return replies, printed
+
+    def start_clock(self) -> None:
+        self._clock = LinuxClock(self._pid)
+
+    def cpu(self) -> float:
+        return self._clock.cpu()
+
+    def sample(self) -> Usage | None:
+        return self._clock.sample()
+
+    def interrupt(self) -> bool:
+        os.kill(self._pid, signal.SIGUSR1)
+        return True
+
+    def end(self) -> int:
+        try:
+            self._control.send(b"!")
+            status = self._control.recv(4)
+        finally:
+            for descriptor in self._descriptors:
+                os.close(descriptor)
+        if not status:
+            raise GraderError("the sandbox's server has stopped")
+        return int(struct.unpack("i", status)[0])

@@ -1,0 +1,161 @@
+"""The course's rules, enforced as the submission runs.
+
+Only the submission's own code sees the guard: it gets builtins of its own, and a facade in place
+of each module that holds other modules. Libraries keep the real ones, so whatever they import or
+evaluate for themselves raises no alarm.
+"""
+
+from __future__ import annotations
+
+import builtins
+import sys
+from types import ModuleType
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection
+    from typing import Any
+
+# Attributes whose only use to a submission is to get at modules that it didn't import.
+ESCAPES = frozenset(
+    {"__globals__", "__subclasses__", "__builtins__", "__import__", "__loader__"}
+    | {"f_globals", "f_builtins"}
+)
+_AUDITED_MODULES = ("os.", "socket.", "ctypes.", "subprocess.")
+
+
+class Guard:
+    """Calls `report(rule, what)` at each violation, and carries on if that returns."""
+
+    def __init__(
+        self,
+        filename: str,
+        imports: Collection[str] | None,
+        banned: Collection[str],
+        report: Callable[[str, str], None],
+    ) -> None:
+        self._filename = filename
+        self._imports = imports
+        self._banned = banned
+        self._report = report
+        self._facades: dict[ModuleType, ModuleType] = {}
+
+    def install(self) -> ModuleType:
+        """Return the submission's `__builtins__`."""
+        own = ModuleType("builtins")
+        vars(own).update(vars(builtins))
+        self._facades[builtins] = own
+        if self._imports is not None:
+            vars(own).update(__import__=self._import, getattr=self._getattr)
+        for name in self._banned:
+            setattr(own, name, self._banned_builtin(name))
+        if self._imports is not None or self._banned:
+            sys.addaudithook(self._audit)
+        return own
+
+    def _allows(self, name: str) -> bool:
+        return self._imports is None or name.partition(".")[0] in self._imports
+
+    def _banned_builtin(self, name: str) -> Callable[..., None]:
+        return lambda *_args, **_kwargs: self._report("banned", name)
+
+    def _getattr(self, target: object, name: str, /, *default: object) -> object:
+        if name in ESCAPES:
+            self._report("imports", name)
+        return getattr(target, name, *default)
+
+    def _import(
+        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> ModuleType:
+        if not self._allows(name) and level == 0:
+            if fromlist == [] and globals is not None and globals is locals:
+                # This is how C code imports for itself, as time.strptime does. It then looks in
+                # sys.modules, so only a submission that mimics it will touch what is returned.
+                return self._tripwire(name, __import__(name))
+            self._report("imports", name)
+            return __import__(name, globals, locals, fromlist, level)
+        return self._facade(__import__(name, globals, locals, fromlist, level))
+
+    def _audit(self, event: str, _args: tuple[object, ...]) -> None:
+        """Notices the use of what was reached by a way that nothing else here knows."""
+        if event.startswith(_AUDITED_MODULES) and not self._allows(event):
+            rule, what = "imports", event.partition(".")[0]
+        elif event == "exec" and "exec" in self._banned and "eval" in self._banned:
+            rule, what = "banned", "eval or exec"
+        else:
+            return
+        caller = sys._getframe().f_back
+        if caller and caller.f_code.co_filename == self._filename:
+            self._report(rule, what)
+
+    def _foreign(self, module: ModuleType, name: str, value: object) -> str | None:
+        """The library that is not allowed, and that `module.name` would hand over."""
+        if isinstance(value, ModuleType):
+            if sys.modules.get(f"{module.__name__}.{name}") is value or value in self._facades:
+                return None
+            origin = value.__name__
+        elif name.startswith("_") and not name.endswith("__") and callable(value):
+            origin = getattr(value, "__module__", None) or module.__name__
+        else:
+            return None
+        if origin == module.__name__ or self._allows(origin.lstrip("_")) or self._allows(origin):
+            return None
+        return origin
+
+    def _facade(self, module: ModuleType) -> ModuleType:
+        if module not in self._facades:
+            self._facades[module] = self._new_facade(module)
+        return self._facades[module]
+
+    def _new_facade(self, module: ModuleType) -> ModuleType:
+        members = {name: value for name, value in vars(module).items() if name not in ESCAPES}
+        foreign = {
+            name: origin
+            for name, value in members.items()
+            if (name.startswith("_") or isinstance(value, ModuleType))
+            and (origin := self._foreign(module, name, value))
+        }
+        if not foreign and "__path__" not in members:
+            return module
+
+        def fetch(_facade: ModuleType, name: str) -> object:
+            if name == "__all__" and name not in members:
+                return [n for n in vars(module) if not n.startswith("_") and n not in foreign]
+            value = self._getattr(module, name)
+            if origin := self._foreign(module, name, value):
+                self._report("imports", origin)
+                return value
+            return self._facade(value) if isinstance(value, ModuleType) else value
+
+        def store(facade: ModuleType, name: str, value: object) -> None:
+            vars(facade).pop(name, None)
+            setattr(module, name, value)
+
+        def watched(name: str) -> property:
+            return property(lambda facade: fetch(facade, name))
+
+        methods = {"__getattr__": fetch, "__setattr__": store, "__dir__": lambda _: dir(module)}
+        kind = type("module", (ModuleType,), methods | {name: watched(name) for name in foreign})
+        facade: ModuleType = kind(module.__name__, module.__doc__)
+        # Functions are copied for speed. Other values may change, so they are fetched each time.
+        vars(facade).update({name: value for name, value in members.items() if callable(value)})
+        vars(facade).update({n: self._tripwire(foreign[n], members[n]) for n in foreign})
+        return facade
+
+    def _tripwire(self, origin: str, value: Any) -> Any:
+        """Stands for `value` where merely holding it is no offence, but using it is."""
+        return _Tripwire(origin, lambda: self._report("imports", origin) or value)
+
+
+class _Tripwire(ModuleType):
+    def __init__(self, name: str, trip: Callable[[], Any]) -> None:
+        super().__init__(name)
+        self._trip = trip
+
+    def __getattr__(self, name: str) -> object:
+        if name.endswith("__"):
+            raise AttributeError(name)
+        return getattr(self._trip(), name)
+
+    def __call__(self, *args: object, **kwargs: object) -> object:
+        return self._trip()(*args, **kwargs)

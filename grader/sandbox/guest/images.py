@@ -1,0 +1,118 @@
+"""Load and save PNG images, as lists of rows of (r, g, b) tuples."""
+
+import struct
+import zlib
+from collections.abc import Iterable, Sequence
+from itertools import chain, groupby
+
+__all__ = ["load", "save"]
+
+_Pixel = tuple[int, int, int]
+
+# The RGB rows of PNG files that are already decoded. The key is a file's whole content, so an
+# entry can't go stale when the file is rewritten.
+_decoded: dict[bytes, list[bytes]] = {}
+_REMEMBERED_FILES = 8
+
+
+def load(filename: str) -> list[list[_Pixel]]:
+    """Return the PNG file as a list of rows, each a list of (r, g, b) tuples."""
+    with open(filename, "rb") as file:
+        content = file.read()
+    rows = _decoded.get(content) or _decode(content, filename)
+    unpacked = {row: list(struct.iter_unpack("BBB", row)) for row in set(rows)}
+    return [unpacked[row].copy() for row in rows]
+
+
+def save(img: Iterable[Iterable[Sequence[int]]], filename: str) -> None:
+    """Write a list of rows, each a list of (r, g, b) pixels, as a PNG file."""
+    rows = _pack(img)
+    content = _encode(rows)
+    with open(filename, "wb") as file:
+        file.write(content)
+    if len(_decoded) < _REMEMBERED_FILES:
+        _decoded[content] = rows
+
+
+def _decode(content: bytes, filename: str) -> list[bytes]:
+    import png
+
+    try:
+        rows = [bytearray(row) for row in png.Reader(bytes=content).asRGBA8()[2]]
+    except (png.Error, zlib.error, EOFError) as error:
+        raise ValueError(f"images.load: {filename} is not a readable PNG file") from error
+    for row in rows:
+        del row[3::4]
+    return [bytes(row) for row in rows]
+
+
+def _pack(img: Iterable[Iterable[Sequence[int]]]) -> list[bytes]:
+    if isinstance(img, str | bytes) or not isinstance(img, Iterable):
+        raise TypeError(
+            f"images.save(img, filename): img must be a list of rows, not {type(img).__name__}"
+        )
+    rows: list[bytes] = []
+    above: list[Sequence[int]] = []
+    for y, row in enumerate(img):
+        if not isinstance(row, Iterable):
+            raise TypeError(f"images.save: row {y} is {row!r}; it must be a list of pixels")
+        # A generator may refill one buffer, which would then always equal itself.
+        pixels = row if type(img) is list and type(row) is list else list(row)
+        if rows and len(pixels) != len(above):
+            raise ValueError(
+                f"images.save: row {y} has {len(pixels)} pixels, but row 0 has {len(above)}"
+            )
+        rows.append(rows[-1] if rows and _equal(pixels, above) else _pack_row(pixels, y))
+        above = pixels
+    if not above:
+        raise ValueError("images.save: the image has no pixels")
+    return rows
+
+
+def _equal(row: list[Sequence[int]], other: list[Sequence[int]]) -> bool:
+    try:
+        return row == other
+    except ValueError:  # NumPy pixels have no single truth value.
+        return False
+
+
+def _pack_row(row: list[Sequence[int]], y: int) -> bytes:
+    try:
+        if set(map(len, row)) <= {3}:
+            return bytes(chain.from_iterable(row))
+    except (TypeError, ValueError):
+        pass
+    x = next(x for x, pixel in enumerate(row) if not _is_pixel(pixel))
+    raise ValueError(
+        f"images.save: the pixel at row {y}, column {x} is {row[x]!r:.60}; "
+        "a pixel is three integers (r, g, b), each from 0 to 255"
+    )
+
+
+def _is_pixel(pixel: Sequence[int]) -> bool:
+    try:
+        return len(pixel) == len(bytes(iter(pixel))) == 3
+    except (TypeError, ValueError):
+        return False
+
+
+def _encode(rows: list[bytes]) -> bytes:
+    # pypng writes in pure Python, which takes longer than most solutions do. Here a repeated
+    # row becomes zeros (PNG's "up" filter), and each distinct piece is compressed only once.
+    repeat = b"\2" + bytes(len(rows[0]))
+    deflate = zlib.compressobj(1, wbits=-15)
+    compressed: dict[bytes, bytes] = {}
+    stream, checksum = [b"\x78\x01"], 1
+    for row, run in groupby(rows):
+        for piece in b"\0" + row, repeat * (len(list(run)) - 1):
+            if piece not in compressed:
+                compressed[piece] = deflate.compress(piece) + deflate.flush(zlib.Z_FULL_FLUSH)
+            stream.append(compressed[piece])
+            checksum = zlib.adler32(piece, checksum)
+    stream += [deflate.flush(), struct.pack(">I", checksum)]
+    header = struct.pack(">IIBBBBB", len(rows[0]) // 3, len(rows), 8, 2, 0, 0, 0)
+    chunks = [b"IHDR" + header, b"IDAT" + b"".join(stream), b"IEND"]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in chunks
+    )

@@ -1,0 +1,110 @@
+"""The fork server: a warm interpreter that has never seen an answer, an input or a submission.
+
+It keeps one confined child ready, and hands the grader that child's descriptors. Requests go
+straight to the child, so nothing of one case is left here for the next to inherit.
+"""
+
+import _socket
+import gc
+import marshal
+import os
+import struct
+import sys
+from importlib.machinery import PathFinder
+
+from . import habitat, kernel, landlock, runner, seccomp
+from .channel import Channel
+
+_SIGKILL = 9
+
+
+def main() -> None:
+    control = _socket.socket(fileno=os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    settings = marshal.loads(control.recv(1 << 20))
+    folder = os.getcwd()
+    habitat.prepare(settings["site_folders"])
+    _remember_listings()
+    ruleset = settings["landlock"] and landlock.build(settings["readable"], [folder, os.devnull])
+    program = settings["seccomp"] and seccomp.build()
+    if user := settings["user"]:
+        os.chown(folder, user, user)
+        os.setgroups([])
+        os.setgid(user)
+        os.setuid(user)
+    kernel.drop_privileges()
+    server = os.getpid()
+
+    def confine() -> None:
+        kernel.die_with_parent(server)
+        if ruleset:
+            landlock.enforce(ruleset)
+        if program:
+            seccomp.enforce(program)
+
+    gc.freeze()  # Or each child's collector would touch, and so copy, all of this memory.
+    while True:
+        requests, replies, output = os.pipe(), os.pipe(), os.pipe()
+        ours, theirs = (requests[1], replies[0], output[0]), (requests[0], replies[1], output[1])
+        if not (child := os.fork()):
+            try:
+                os.setpgid(0, 0)
+                control.close()
+                os.dup2(output[1], 1)
+                os.dup2(output[1], 2)
+                _close(*ours, output[1])
+                runner.serve(Channel(requests[0], replies[1]), confine)
+            finally:
+                os._exit(1)
+        _close(*theirs)
+        if not _lend(control, child, ours):
+            break
+    _remove(folder)
+
+
+def _lend(control: _socket.socket, child: int, descriptors: tuple[int, ...]) -> bool:
+    """Let the grader use the child, then end it. False means that the grader is gone."""
+    rights = _socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("3i", *descriptors)
+    try:
+        try:
+            control.sendmsg([struct.pack("i", child)], [rights])
+            _close(*descriptors)
+            wanted = bool(control.recv(1))
+        finally:
+            # Until it is reaped the child keeps its id, so no signal can reach a stranger.
+            os.kill(child, _SIGKILL)
+            _kill_group(child)
+            status = os.waitpid(child, 0)[1]
+        control.send(struct.pack("i", os.waitstatus_to_exitcode(status)))
+    except ConnectionError:
+        return False
+    return wanted
+
+
+def _kill_group(child: int) -> None:
+    """Only without seccomp can a child have had children."""
+    try:
+        os.killpg(child, _SIGKILL)
+    except ProcessLookupError:
+        return
+
+
+def _remember_listings() -> None:
+    """List the library folders now, for good: a child may not, as the grader is among them."""
+    PathFinder.find_spec("no such module")
+    for finder in sys.path_importer_cache.values():
+        if finder is not None:
+            vars(finder)["_fill_cache"] = lambda: None
+
+
+def _close(*descriptors: int) -> None:
+    for descriptor in descriptors:
+        os.close(descriptor)
+
+
+def _remove(folder: str) -> None:
+    """The grader clears up after itself, unless it was killed."""
+    if os.path.exists(folder):
+        import shutil
+
+        shutil.rmtree(folder, ignore_errors=True)

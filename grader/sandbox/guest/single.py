@@ -1,0 +1,28 @@
+"""The portable guest: a new interpreter for one case, talking over its standard streams."""
+
+import faulthandler
+import gc
+import json
+import os
+import sys
+
+from . import habitat, runner
+from .channel import Channel
+
+
+def main() -> None:
+    channel = Channel(os.dup(0), os.dup(1))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    settings = json.loads(sys.argv[-1])
+    habitat.prepare(settings["site_folders"])
+    gc.freeze()
+
+    def do_not_outlive_the_grader() -> None:
+        if sys.platform == "linux":
+            from .kernel import die_with_parent
+
+            die_with_parent(settings["parent"])
+        faulthandler.dump_traceback_later(settings["lifetime"], exit=True, file=2)
+
+    runner.serve(channel, do_not_outlive_the_grader)

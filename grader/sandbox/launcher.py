@@ -1,0 +1,81 @@
+"""What the two ways of starting a guest have in common."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+CHUNK = 1 << 16
+
+
+class Usage(NamedTuple):
+    cpu: float  # seconds on a processor, over all threads
+    slept: float  # seconds with no thread able to run
+    memory: int = 0  # bytes above the warm process's own, where no limit holds them down
+    threads: int = 1
+
+
+class Process(Protocol):
+    """One guest, waiting for its request. No method blocks on what the guest chooses to do."""
+
+    folder: Path
+
+    def send(self, data: bytes) -> None: ...
+
+    def read(self, timeout: float) -> tuple[bytes, bytes]:
+        """Some of what it has sent, and some of what it has printed."""
+
+    def start_clock(self) -> None: ...
+
+    def cpu(self) -> float: ...
+
+    def sample(self) -> Usage | None:
+        """None once it has exited. Call this often: sleep is measured by looking."""
+
+    def interrupt(self) -> bool:
+        """Have it print its stack and die. False where that can't be done."""
+
+    def end(self) -> int:
+        """Kill it, and return its exit status. Its folder stays."""
+
+
+class Launcher(Protocol):
+    def launch(self, lifetime: float) -> Process:
+        """Start a guest in an empty folder."""
+
+    def close(self) -> None: ...
+
+
+def guest_command(module: str) -> list[str]:
+    """`-I` would ignore PYTHONHASHSEED, so its parts are asked for one by one."""
+    start = (
+        "import sys; sys.path.insert(0, sys.argv.pop(1)); import guest; del sys.path[0];"
+        f"from guest.{module} import main; main()"
+    )
+    return [sys.executable, "-S", "-s", "-P", "-c", start, str(Path(__file__).parent)]
+
+
+def guest_environment(folder: Path) -> dict[str, str]:
+    needed_to_start = "SYSTEMROOT", "LD_LIBRARY_PATH"
+    return {
+        **{name: os.environ[name] for name in needed_to_start if name in os.environ},
+        **dict.fromkeys(["HOME", "USERPROFILE", "TMPDIR", "TEMP"], str(folder)),
+        "PYTHONHASHSEED": "0",
+        "PYTHONUTF8": "1",
+        "LC_ALL": "C.UTF-8",
+        "TZ": "UTC",
+        # Each of these would set aside address space by the core or by the thread.
+        "MALLOC_ARENA_MAX": "1",
+        "OPENBLAS_NUM_THREADS": "1",
+        "OMP_NUM_THREADS": "1",
+    }
+
+
+def site_folders() -> Sequence[str]:
+    """Where the libraries that are installed beside the grader are."""
+    folders = [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
+    if (pillow := find_spec("PIL")) and pillow.origin:  # for `pip install --target`
+        folders.append(str(Path(pillow.origin).parents[1]))
+    return list(dict.fromkeys(map(os.path.realpath, folders)))

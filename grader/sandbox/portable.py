@@ -1,0 +1,149 @@
+"""The portable launcher: a new interpreter for each guest, with no help from the kernel."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from queue import Empty, Full, Queue, SimpleQueue
+from threading import Thread
+from typing import IO
+
+import psutil
+
+from grader.sandbox import folders
+from grader.sandbox.launcher import CHUNK, Usage, guest_command, guest_environment, site_folders
+
+# Windows and macOS don't say whether a process could run. One that gets under 2% of a processor
+# for a fifth of a second is taken to be asleep: even a very busy machine gives more than that.
+_WINDOW = 0.2
+_IDLE_SHARE = 0.02
+
+
+class PortableLauncher:
+    def __init__(self) -> None:
+        self._site_folders = site_folders()
+        self._latest: SpawnedProcess | None = None
+
+    def launch(self, lifetime: float) -> "SpawnedProcess":
+        self.close()
+        settings = {"site_folders": self._site_folders, "parent": os.getpid(), "lifetime": lifetime}
+        command = [*guest_command("single"), json.dumps(settings)]
+        self._latest = SpawnedProcess(command, folders.create())
+        return self._latest
+
+    def close(self) -> None:
+        latest, self._latest = self._latest, None
+        if latest:
+            latest.end()
+            folders.remove(latest.folder)
+
+
+class SpawnedProcess:
+    """Threads do the reading and writing, since Windows can't wait on several pipes."""
+
+    def __init__(self, command: list[str], folder: Path) -> None:
+        self.folder = folder
+        # On Windows a virtual environment's python.exe only starts the real one, as its child.
+        real_python = getattr(sys, "_base_executable", None) if sys.platform == "win32" else None
+        self._child = subprocess.Popen(
+            [real_python or command[0], *command[1:]],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd=folder,
+            env=guest_environment(folder),
+            start_new_session=True,
+        )
+        self._watched = psutil.Process(self._child.pid)
+        self._ended = False
+        self._outbox: SimpleQueue[bytes] = SimpleQueue()
+        self._inbox: Queue[tuple[bytes, bytes]] = Queue(maxsize=64)
+        self._readers = [
+            Thread(target=self._keep_reading, args=(stream,), daemon=True)
+            for stream in (self._child.stdout, self._child.stderr)
+        ]
+        writer = Thread(target=self._keep_writing, args=(self._child.stdin,), daemon=True)
+        for thread in *self._readers, writer:
+            thread.start()
+        self._cpu = self._slept = 0.0
+        self._warm_size = 0
+        self._window = time.monotonic(), 0.0
+
+    def _keep_reading(self, stream: IO[bytes]) -> None:
+        with stream:
+            while not self._ended and (data := stream.read(CHUNK)):
+                self._deliver((data, b"") if stream is self._child.stdout else (b"", data))
+
+    def _deliver(self, item: tuple[bytes, bytes]) -> None:
+        while not self._ended:
+            with suppress(Full):
+                return self._inbox.put(item, timeout=0.1)
+
+    def _keep_writing(self, stream: IO[bytes]) -> None:
+        with suppress(OSError), stream:
+            while data := memoryview(self._outbox.get()):
+                while data:
+                    data = data[stream.write(data) :]
+
+    def send(self, data: bytes) -> None:
+        self._outbox.put(data)
+
+    def read(self, timeout: float) -> tuple[bytes, bytes]:
+        if timeout == 0 and self._child.returncode is not None and self._inbox.empty():
+            for reader in self._readers:  # Its last words may still be on their way.
+                reader.join(0.2)
+        try:
+            return self._inbox.get(timeout=timeout)
+        except Empty:
+            return b"", b""
+
+    def start_clock(self) -> None:
+        with suppress(psutil.Error):
+            self._warm_size = self._watched.memory_info().rss
+        self._window = time.monotonic(), self.cpu()
+
+    def cpu(self) -> float:
+        with suppress(psutil.Error):
+            times = self._watched.cpu_times()
+            self._cpu = times.user + times.system
+        return self._cpu
+
+    def sample(self) -> Usage | None:
+        now, cpu = time.monotonic(), self.cpu()
+        if self._child.poll() is not None:
+            return None
+        since, cpu_then = self._window
+        if now - since >= _WINDOW:
+            if cpu - cpu_then < _IDLE_SHARE * (now - since):
+                self._slept += min(now - since, 2 * _WINDOW)
+            self._window = now, cpu
+        with suppress(psutil.Error):
+            memory = self._watched.memory_info().rss - self._warm_size
+            return Usage(cpu, self._slept, memory, self._watched.num_threads())
+        return Usage(cpu, self._slept)
+
+    def interrupt(self) -> bool:
+        if sys.platform == "win32":
+            return False
+        self._child.send_signal(signal.SIGUSR1)
+        return True
+
+    def end(self) -> int:
+        if self._ended:
+            return self._child.wait()
+        self._ended = True
+        self._outbox.put(b"")
+        if sys.platform == "win32":
+            with suppress(psutil.Error):
+                for descendant in self._watched.children(recursive=True):
+                    descendant.kill()
+        else:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._child.pid, signal.SIGKILL)
+        self._child.kill()
+        return self._child.wait()

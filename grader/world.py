@@ -1,0 +1,35 @@
+"""What a teacher's world raises to end a game, or to refuse a call. See docs/worlds.md."""
+
+from grader.results import Verdict
+
+__all__ = ["Forbidden", "Lost", "Refused", "Won"]
+
+
+class Settled(Exception):
+    """The game is over, and the script is stopped where it stands.
+
+    `cause` is a few words that are the same whenever a game ends this way, whatever the case.
+    It groups failures in the report, and tells known mistakes apart.
+    """
+
+    verdict: Verdict
+
+    def __init__(self, message: str = "", *, cause: str = "") -> None:
+        super().__init__(message)
+        self.cause = cause
+
+
+class Won(Settled):
+    verdict = Verdict.PASSED
+
+
+class Lost(Settled):
+    verdict = Verdict.WRONG
+
+
+class Forbidden(Settled):
+    verdict = Verdict.FORBIDDEN
+
+
+class Refused(Exception):
+    """The call's arguments make no sense. The script gets a TypeError, and the game goes on."""
