@@ -1,1 +1,6 @@
+"""Grades Python assignments in a sandbox, and tells students what to fix.
+
+The interface is the `grader` command, the pytest plugin and `grader.world`. The rest is internal.
+"""
+
 __version__ = "0.1.0"

@@ -10,7 +10,7 @@ from functools import lru_cache, partial
 from PIL import Image
 
 from grader import text
-from grader.assignment.model import Case, Expected, Reading, Rules
+from grader.assignment.model import Assignment, Case, Expected, Reading, Rules
 from grader.assignment.scripts import Scripts
 from grader.engine import decoding
 from grader.engine.exam import Exam
@@ -53,6 +53,13 @@ class _Prepared:
     warnings: tuple[Violation, ...] = ()
 
 
+def compile_provided(assignment: Assignment) -> dict[str, bytes | None]:
+    return {
+        name: None if source is None else marshal.dumps(compile(source, f"{name}.py", "exec"))
+        for name, source in assignment.provides.items()
+    }
+
+
 class Examiner:
     def __init__(self, exam: Exam) -> None:
         self._exam = exam
@@ -60,10 +67,7 @@ class Examiner:
         self._scripts = Scripts(assignment.scripts)
         reference = [assignment.reference] if assignment.reference else []
         self._sandbox = Sandbox(exam.isolation, [assignment.folder, *reference, *exam.secrets])
-        self._modules = {
-            name: None if source is None else marshal.dumps(compile(source, f"{name}.py", "exec"))
-            for name, source in assignment.provides.items()
-        }
+        self._modules = compile_provided(assignment)
         self._rules = assignment.rules
         if assignment.world and self._rules.imports is not None:
             stubs = self._scripts.module(assignment.world).World.modules

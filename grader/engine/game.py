@@ -1,6 +1,7 @@
 """One script's game against the assignment's world."""
 
 import inspect
+import math
 from typing import Any
 
 from grader import pixels, text
@@ -21,27 +22,28 @@ class _OverBudget(Settled):
 class Game:
     """The sandbox's referee. The first thing that settles the game is final."""
 
-    def __init__(self, scripts: Scripts, module: str, case: Case) -> None:
+    def __init__(self, scripts: Scripts, module: str, case: Case, *, budgeted: bool = True) -> None:
         self._scripts = scripts
         self._world = scripts.module(module).World(text.decode(*case.inputs.values()))
         self.modules = tuple(self._world.modules)
         self.functions = tuple(self._world.functions)
         self._methods = {name: getattr(self._world, name) for name in self.functions}
-        self._calls_left: int = self._world.budget
-        self._settled: Settled | None = None
+        self._calls = 0
+        self._budget = self._world.budget if budgeted else math.inf
+        self.settled: Settled | None = None
         scripts.take_printed()
 
     def answer(self, name: str, args: list[Any], kwargs: dict[str, Any]) -> Reply | None:
-        self._calls_left -= 1
+        self._calls += 1
         try:
-            if self._calls_left < 0:
+            if self._calls > self._budget:
                 calls = f"made over {self._world.budget:,} calls without finishing"
                 raise _OverBudget(f"{calls}. Look for a loop that never ends.", cause="endless")
             return Reply(self._call(name, args, kwargs), self._scripts.take_printed())
         except Refused as refusal:
             return Reply(refusal=f"{name}(): {refusal}")
         except Settled as settled:
-            self._settled = settled
+            self.settled = settled
             return None
 
     def _call(self, name: str, args: list[Any], kwargs: dict[str, Any]) -> object:
@@ -56,13 +58,13 @@ class Game:
             raise
 
     def judge(self, run: Run, failures: Failures, *, draw: bool) -> Judgement:
-        if run.ending is Stop.SETTLED and self._settled:
-            judgement = _from_world(self._settled, failures.running(run.line), run.line)
+        if run.ending is Stop.SETTLED and self.settled:
+            judgement = _from_world(self.settled, failures.running(run.line), run.line)
         elif run.ending is Stop.ENDED:
             judgement = _from_world(self._unfinished(), "", 0)
         else:
             judgement = failures.judge(run)
-        if judgement.verdict is Verdict.PASSED or self._calls_left == self._world.budget:
+        if judgement.verdict is Verdict.PASSED or not self._calls:
             return judgement
         story = self._world.describe() if hasattr(self._world, "describe") else ""
         drawn = draw and hasattr(self._world, "picture")

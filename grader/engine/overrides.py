@@ -1,5 +1,6 @@
-"""A TA's own decisions, in `overrides.toml` in the results folder. The grader only reads it."""
+"""A TA's own decisions, in `overrides.toml` in the results folder."""
 
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -9,7 +10,7 @@ from grader.errors import UsageError
 from grader.results import Override
 
 FILE = "overrides.toml"
-TEMPLATE = """\
+_TEMPLATE = """\
 # Your own decisions. They outlast every regrade: edit this, then run `grader grade` again.
 format = 1
 
@@ -29,6 +30,11 @@ class _Decision(schema.Table):
 class _OverridesFile(schema.Table):
     format: Literal[1] = 1
     student: dict[str, _Decision] = {}
+
+
+def offer_template(folder: Path) -> None:
+    if not os.path.lexists(folder / FILE):
+        (folder / FILE).write_text(_TEMPLATE, "utf-8")
 
 
 def read(folder: Path) -> tuple[dict[str, Override], dict[str, str]]:

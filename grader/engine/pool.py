@@ -27,9 +27,9 @@ class LocalWorkers:
     """Starts its processes when there is work for them. With one job it needs none."""
 
     def __init__(self, exam: Exam, jobs: int | None = None) -> None:
-        self._exam = exam
+        self.exam = exam
         self.jobs = jobs or cores()
-        self._examiner: Examiner | None = None
+        self.examiner: Examiner | None = None
         self._pool: ProcessPoolExecutor | None = None
         self._lifeline: tuple[Any, ...] = ()
 
@@ -44,13 +44,13 @@ class LocalWorkers:
             yield from self._run_in_pool(iter(tasks))
             return
         for task in tasks:
-            self._examiner = self._examiner or Examiner(self._exam)
-            yield task, task.perform(self._examiner, self._exam)
+            self.examiner = self.examiner or Examiner(self.exam)
+            yield task, task.perform(self.examiner, self.exam)
 
     def close(self, *, abruptly: bool = False) -> None:
-        if self._examiner:
-            self._examiner.close()
-        pool, self._pool, self._examiner = self._pool, None, None
+        if self.examiner:
+            self.examiner.close()
+        pool, self._pool, self.examiner = self._pool, None, None
         if pool and abruptly:
             self._lifeline[1].close()
         if pool:
@@ -97,9 +97,9 @@ class LocalWorkers:
         if not self._pool:
             # A worker may be a fork of the grader: it holds the answers anyway, and never runs
             # student code. The portable launcher starts its workers as Windows has to.
-            method = "fork" if self._exam.isolation.launcher == "fork" else "spawn"
+            method = "fork" if self.exam.isolation.launcher == "fork" else "spawn"
             self._lifeline = Pipe(duplex=False)
-            arguments = self._exam, *self._lifeline
+            arguments = self.exam, *self._lifeline
             self._pool = ProcessPoolExecutor(self.jobs, get_context(method), _start, arguments)
         try:
             return self._pool.submit(_perform, task)

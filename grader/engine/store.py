@@ -5,9 +5,11 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from grader import text
 from grader.engine.graded import Graded
 from grader.errors import GraderError, UsageError
 from grader.intake.reading import RESULTS_MARKER
@@ -144,7 +146,7 @@ class ResultsFolder:
         try:
             with draft.open("wb") as file:
                 yield file
-            (self.path / name).parent.mkdir(exist_ok=True)
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             draft.replace(self.path / name)
         finally:
             draft.unlink(missing_ok=True)
@@ -160,10 +162,20 @@ class ResultsFolder:
             file.write(render())
         self._note_page(name, made_from)
 
-    def remove_old_pages(self) -> None:
+    def replace_group(self, group: str, files: Mapping[str, bytes]) -> None:
+        """Write these files, and remove those that were last written for the same purpose."""
+        earlier = {name for name, made_from in self._pages.items() if made_from.startswith(group)}
+        for name, content in files.items():
+            self.page(name, group + text.digest(content), partial(bytes, content))
+        self._remove(earlier - self._current)
+
+    def remove_old_pages(self, folders: tuple[str, ...]) -> None:
         """Those of students, and of failures, that are no longer there."""
+        self._remove(n for n in self._pages.keys() - self._current if n.startswith(folders))
+
+    def _remove(self, names: Iterable[str]) -> None:
         with self._database:
-            for name in self._pages.keys() - self._current:
+            for name in names:
                 (self.path / name).unlink(missing_ok=True)
                 self._database.execute("DELETE FROM pages WHERE path = ?", [name])
 

@@ -46,8 +46,10 @@ def read_class(
     return Intake(chosen, ignored)
 
 
-def read_one(path: Path, assignment: Assignment) -> Submission:
+def read_one(path: Path, assignment: Assignment, *, required: bool = True) -> Submission:
     """One student's file, whatever its name, or their folder or archive."""
+    if not required and not path.exists():
+        return Submission(path.stem, problem=f"there is no {path} in this folder.")
     _check_exists(path)
     listed = list(entries.from_path(path))
     if path.is_dir():

@@ -12,9 +12,12 @@ _MOST_ANNOTATIONS = 10  # GitHub shows no more for a step.
 _SUMMARY_BUDGET = 200_000  # characters; GitHub drops a summary of over 1 MiB
 
 
+def active() -> bool:
+    return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
 def report(result: SubmissionResult, file: Path) -> None:
-    """Does nothing outside Actions."""
-    if os.environ.get("GITHUB_ACTIONS") != "true":
+    if not active():
         return
     workspace = Path(os.environ.get("GITHUB_WORKSPACE", ".")).resolve()
     inside = file.resolve().is_relative_to(workspace)

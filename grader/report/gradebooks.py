@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import ROUND_HALF_UP, Decimal
 from unicodedata import normalize
 
@@ -38,7 +38,7 @@ class Outcome:
     without_submission: list[str] = field(default_factory=list)
     without_row: list[str] = field(default_factory=list)
     left_alone: list[str] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)
+    participants: dict[str, str] = field(default_factory=dict)  # Moodle's number for each id
 
 
 def fill_moodle(sheet: Sheet, results: Results, options: Options) -> Outcome:
@@ -58,9 +58,10 @@ def fill_moodle(sheet: Sheet, results: Results, options: Options) -> Outcome:
     index = _Index(results.submissions, "moodle", rows, range(name, max(grade, name + 1)), teams)
     italian = _folded(header[identifier]) == _folded(_IDENTIFIER[1])
     filler = _Filler(sheet, results, options, [maximum, grade], comma=italian)
+    participants = {}
     for row in rows:
-        number = re.search(r"\d*$", row[identifier])
-        result = index.by_number(number[0] if number else "") or index.by_words(row)
+        number = row[identifier][len(row[identifier].rstrip("0123456789")) :]
+        result = index.by_number(number) or index.by_words(row)
         if group is not None and not result:
             result = index.by_team(row[group])
         locked = editable is not None and _folded(row[editable]) == "no"
@@ -69,7 +70,9 @@ def fill_moodle(sheet: Sheet, results: Results, options: Options) -> Outcome:
         if filler.fill(row, grade, who, result, top, "Moodle has locked the grade" * locked):
             if result and comment is not None:
                 sheet.set(row, comment, _comment(result))
-    return filler.finish()
+        if result:
+            participants[result.id] = number
+    return replace(filler.finish(), participants=participants)
 
 
 def fill_canvas(sheet: Sheet, results: Results, options: Options) -> Outcome:
@@ -159,15 +162,13 @@ class _Filler:
             self._outcome.without_submission.append(who)
             return False
         self._matched.add(result.id)
-        if result.score is None:
-            self._outcome.errors.append(who)
-        elif obstacle:
-            self._outcome.left_alone.append(f"{who}: {obstacle}")
-        else:
-            score = self._scaled(result.score, result.max_score, maximum)
-            self._sheet.set(row, column, text.number(score).replace(".", self._mark))
-            self._outcome.filled += 1
-        return result.score is not None and not obstacle
+        if result.score is None or obstacle:
+            self._outcome.left_alone.append(f"{who}: {obstacle or 'the grader failed'}")
+            return False
+        score = self._scaled(result.score, result.max_score, maximum)
+        self._sheet.set(row, column, text.number(score).replace(".", self._mark))
+        self._outcome.filled += 1
+        return True
 
     def finish(self) -> Outcome:
         ids = [result.id for result in self._results.submissions]

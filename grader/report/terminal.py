@@ -126,18 +126,18 @@ def show_class(overview: Overview, moves: Sequence[Move]) -> None:
         ],
         ["green" if row.all_passed else "yellow" if row.score else "red" for row in overview.rows],
     )
-    _show_list("Needs a look", [f"{row.id}: {what}" for row, _, what in overview.attention])
-    _show_list("Scores that moved", list(map(move_text, moves)))
+    show_list("Needs a look", [f"{row.id}: {what}" for row, _, what in overview.attention])
+    show_list("Scores that moved", list(map(move_text, moves)))
 
 
 def move_text(move: Move) -> str:
     return text.one_line(f"{move.id}: {move.before} -> {move.after}, {move.why}")
 
 
-def _show_list(heading: str, items: Sequence[str]) -> None:
+def show_list(heading: str, items: Sequence[str], most: int | None = _MOST_LISTED) -> None:
     if items:
         say(f"\n{heading}:", "bold")
-    for item in items[:_MOST_LISTED]:
+    for item in items[:most]:
         say(f"  {text.one_line(item)}")
-    if len(items) > _MOST_LISTED:
-        say(f"  and {len(items) - _MOST_LISTED} more")
+    if most and len(items) > most:
+        say(f"  and {len(items) - most} more, in the results folder")

@@ -1,0 +1,1 @@
+"""A teacher's tools: make, record, verify and probe an assignment."""

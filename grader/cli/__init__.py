@@ -1,0 +1,64 @@
+"""The `grader` command. Each subcommand imports what it needs, so that all start quickly."""
+
+import io
+import os
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+import grader
+from grader import text
+from grader.cli import checking, exporting, grading, teaching
+from grader.errors import GraderError, UsageError
+
+app = typer.Typer(
+    help="Grades Python assignments in a sandbox, and tells students what to fix.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in grading.grade, checking.check, *teaching.COMMANDS:
+    app.command()(command)
+app.command(hidden=True)(checking.gradescope_run)
+app.add_typer(exporting.app, name="export")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"grader {grader.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # for consoles that aren't UTF-8
+    try:
+        app(prog_name="grader")
+    except UsageError as error:
+        _fail(2, str(error))
+    except GraderError as error:
+        _fail(3, f"the grader failed: {error}")
+    except ModuleNotFoundError as error:
+        _fail(2, f"this command needs {error.name}, which a student's kit leaves out. Install it")
+    except Exception as error:
+        if os.environ.get("GRADER_TRACEBACK"):
+            raise
+        advice = "Set GRADER_TRACEBACK=1 to see where."
+        _fail(3, f"the grader failed: {type(error).__name__}: {error}\n{advice}")
+
+
+def _fail(status: int, message: str) -> NoReturn:
+    print(f"error: {text.printable(message)}", file=sys.stderr)
+    sys.exit(status)

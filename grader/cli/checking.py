@@ -1,0 +1,119 @@
+"""`grader check`, and its counterpart inside Gradescope."""
+
+import os
+import tempfile
+from difflib import get_close_matches
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from grader import text
+from grader.cli.options import Jobs, Portable, TimeScale, exam_for
+from grader.errors import UsageError
+
+if TYPE_CHECKING:
+    from grader.assignment.model import Assignment, Case
+
+
+def check(
+    assignment: Annotated[
+        str | None, typer.Argument(help="A folder or a bundled name. A kit needs none.")
+    ] = None,
+    file: Annotated[Path | None, typer.Argument(help="The solution. A kit needs none.")] = None,
+    case: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Run only this case. May be repeated.")
+    ] = None,
+    debug: Annotated[
+        bool, typer.Option("--debug", help="Run one case in this process: no limits, no score.")
+    ] = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where pictures go.", show_default="grader-report"),
+    ] = None,
+    classroom50: Annotated[
+        bool, typer.Option("--classroom50", help="Write result.json, and exit 0 if grading ran.")
+    ] = False,
+    jobs: Jobs = None,
+    time_scale: TimeScale = 1,
+    portable: Portable = False,
+) -> None:
+    """Check one solution on the public cases."""
+    from grader.assignment import loading
+    from grader.engine.grading import grade_one
+    from grader.engine.pool import LocalWorkers
+    from grader.intake.reading import read_one
+    from grader.report import actions, local, terminal
+
+    if assignment and not file and assignment.lower().endswith(".py"):
+        assignment, file = None, Path(assignment)
+    loaded = loading.load(assignment or _nearby_assignment())
+    path = file or Path(loaded.file)
+    # In a repository, a missing file is the student's to hear about, not a slip in the command.
+    submission = read_one(path, loaded, required=bool(file) and not classroom50)
+    exam = exam_for(loaded, portable, time_scale, (path,))
+    cases = _chosen_cases(loaded, case)
+    if debug:
+        from grader.cli.debugging import run_in_process
+
+        raise typer.Exit(run_in_process(exam, path, submission, cases))
+
+    folder = local.prepare(out)
+    with LocalWorkers(exam, 1 if len(cases) == 1 else jobs) as workers:
+        result = grade_one(exam, submission, cases, workers, folder)
+    terminal.say(f"{loaded.title}: {path}. Isolation: {exam.isolation.level}.")
+    terminal.show_submission(result, folder)
+    passed = all(outcome.passed for outcome in result.cases)
+    if not passed or out or actions.active():
+        terminal.say(f"Report: {local.write_page(folder, exam, result)}")
+    actions.report(result, path / submission.file if path.is_dir() else path)
+    if result.has_error:
+        raise typer.Exit(3)
+    if classroom50:
+        from grader.report.classroom50 import render
+
+        Path("result.json").write_text(render(result, os.environ), "utf-8")
+    raise typer.Exit(0 if passed or classroom50 else 1)
+
+
+def gradescope_run(root: Path, time_scale: TimeScale = 1) -> None:
+    """Grade the submission in Gradescope's folder. The zip's run_autograder calls this."""
+    from grader.assignment import loading
+    from grader.engine.grading import grade_one
+    from grader.engine.pool import LocalWorkers
+    from grader.intake.reading import read_one
+    from grader.report import gradescope, terminal
+
+    exam = exam_for(loading.load(root / "source/assignment"), False, time_scale, (root / "source",))
+    submission = read_one(root / "submission", exam.assignment)
+    # One job: there is half a processor, whatever the machine says, and little memory.
+    with LocalWorkers(exam, 1) as workers, tempfile.TemporaryDirectory() as scratch:
+        pictures = Path(scratch)
+        result = grade_one(exam, submission, exam.assignment.cases, workers, pictures)
+        report = gradescope.render(result, str(exam.isolation), lambda n: (pictures / n).read_bytes())
+    draft = root / "results/results.draft"
+    draft.write_text(report, "utf-8")
+    draft.replace(root / "results/results.json")
+    terminal.say(f"Isolation: {exam.isolation}")
+    for case in result.cases:
+        if case.score is None:
+            terminal.warn(f"{case.name}: {case.message}")
+    raise typer.Exit(3 if result.has_error else 0)
+
+
+def _nearby_assignment() -> Path:
+    for folder in Path("assignment"), Path():
+        if (folder / "assignment.toml").is_file():
+            return folder
+    raise UsageError("run this in your kit's folder, or say: grader check ASSIGNMENT FILE")
+
+
+def _chosen_cases(assignment: "Assignment", names: list[str] | None) -> list["Case"]:
+    public = {case.name: case for case in assignment.public_cases}
+    if not public:
+        raise UsageError("the assignment has no public case to check")
+    for name in names or ():
+        if name not in public:
+            near = get_close_matches(name, public, n=3) or list(public)
+            raise UsageError(f"there is no public case {name!r}. There is {text.listing(near, 50)}")
+    return [public[name] for name in dict.fromkeys(names or public)]

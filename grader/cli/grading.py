@@ -1,0 +1,103 @@
+"""`grader grade`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from grader import text
+from grader.cli.options import AssignmentName, Jobs, Portable, TimeScale, exam_for
+from grader.errors import UsageError
+
+if TYPE_CHECKING:
+    from grader.engine.exam import Exam
+    from grader.engine.history import Move
+    from grader.results import SubmissionResult
+
+
+def grade(
+    assignment: AssignmentName,
+    source: Annotated[Path, typer.Argument(help="A file, a folder of students, or an LMS download.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")],
+    jobs: Jobs = None,
+    time_scale: TimeScale = 1,
+    portable: Portable = False,
+    require_isolation: Annotated[
+        bool, typer.Option("--require-isolation", help="Refuse to run without full isolation.")
+    ] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Run everything again.")] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
+) -> None:
+    """Grade a class on every case. Run it again to resume, or to grade what has changed."""
+    from grader.assignment import loading
+    from grader.engine import overrides, store
+    from grader.engine.cluster import ClusterWorkers
+    from grader.engine.grading import Grading
+    from grader.engine.history import History
+    from grader.engine.pool import LocalWorkers
+    from grader.intake.reading import read_class
+    from grader.report import publish, terminal
+
+    exam = exam_for(loading.load(assignment), portable, time_scale, (source, out))
+    scores, picks = overrides.read(out)
+    intake = read_class(source, exam.assignment, picks)
+    if intake.ignored:
+        terminal.warn(f"these files are no student's: {text.listing(intake.ignored, 5)}")
+    if unknown := sorted({*scores, *picks} - {submission.id for submission in intake.submissions}):
+        terminal.warn(f"{out / overrides.FILE} names no submission: {text.listing(unknown)}")
+
+    with ClusterWorkers(exam, scheduler) if scheduler else LocalWorkers(exam, jobs) as workers:
+        exam = workers.exam
+        _announce_isolation(exam, require_isolation)
+        with store.open_folder(out, publish.NAMES) as folder:
+            if fresh:
+                folder.forget_results()
+            grading = Grading(exam, exam.assignment.cases, folder)
+            plan = grading.plan(intake.submissions)
+            runs = sum(map(len, plan.values()))
+            with terminal.progress("Grading", runs) as advance:
+                grading.run(plan, workers, workers.jobs, advance)
+
+            history = History(folder, exam)
+
+            def results() -> Iterator["SubmissionResult"]:
+                for submission in intake.submissions:
+                    result = replace(grading.result(submission), override=scores.get(submission.id))
+                    history.add(result)
+                    yield result
+
+            overview = publish.publish(folder, exam, results())
+            overrides.offer_template(out)
+            _log(out / publish.CHANGES, moves := history.finish())
+
+    terminal.show_class(overview, moves)
+    graded = text.count(len(overview.rows), "submission")
+    terminal.say(f"\nGraded {graded}; ran {text.count(runs, 'case')}. Report: {out / 'index.html'}")
+    if overview.has_errors:
+        terminal.warn("the grader failed on some cases, which have no score. Run the command again")
+        raise typer.Exit(3)
+
+
+def _announce_isolation(exam: "Exam", required: bool) -> None:
+    from grader.report import terminal
+
+    gaps = f"without full isolation, a submission can {'; and '.join(exam.isolation.gaps)}"
+    if exam.isolation.gaps and required:
+        raise UsageError(f"--require-isolation was given, and {gaps}")
+    scaled = f" Time limit: {exam.budget.seconds:g} s (scaled)." if exam.time_scale != 1 else ""
+    terminal.say(f"{exam.assignment.title}. Isolation: {exam.isolation}.{scaled}")
+    if exam.isolation.gaps:
+        terminal.warn(gaps)
+
+
+def _log(path: Path, moves: list["Move"]) -> None:
+    from grader.report.terminal import move_text
+
+    if moves:
+        with path.open("a", encoding="utf-8") as log:
+            print(f"{datetime.now():%Y-%m-%d %H:%M}", *map(move_text, moves), sep="\n  ", file=log)

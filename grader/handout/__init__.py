@@ -1,0 +1,1 @@
+"""Packs an assignment to be graded elsewhere: by a student, or by Gradescope."""

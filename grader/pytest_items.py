@@ -1,0 +1,119 @@
+"""The pytest items of a grading session. The verdicts come from the same engine as all others."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from grader import text
+from grader.assignment import loading
+from grader.assignment.model import Case
+from grader.engine.exam import Exam
+from grader.engine.grading import grade_one
+from grader.engine.pool import LocalWorkers
+from grader.errors import UsageError
+from grader.intake.reading import read_class
+from grader.intake.submission import Submission
+from grader.report import local, terminal
+from grader.results import CaseResult, SubmissionResult
+from grader.sandbox import Isolation
+
+
+class CaseFailedError(Exception):
+    pass
+
+
+class GradingSession:
+    def __init__(self, config: pytest.Config, assignment: str, source: Path) -> None:
+        scale = config.getoption("grader_time_scale")
+        try:
+            if not 0.01 <= scale <= 100:
+                raise UsageError("--grader-time-scale must be from 0.01 to 100")
+            loaded = loading.load(assignment)
+            self.submissions = read_class(source, loaded).submissions
+        except UsageError as error:
+            raise pytest.UsageError(text.printable(str(error))) from None
+        isolation = Isolation.detect(portable=config.getoption("grader_portable"))
+        self.exam = Exam(loaded, isolation, scale, secrets=(source.resolve(),))
+        self.source = source.resolve()
+        self.pictures = local.prepare(None)
+        self._workers = LocalWorkers(self.exam)
+        self._results: dict[str, SubmissionResult | None] = {}
+
+    def outcome(self, item: "CaseItem") -> CaseResult:
+        """A submission's first item runs all its selected cases, on every core."""
+        submission = item.submission
+        if submission.id not in self._results:
+            self._results[submission.id] = None
+            siblings = (other for other in item.session.items if other.parent is item.parent)
+            cases = [other.case for other in siblings if isinstance(other, CaseItem)]
+            graded = grade_one(self.exam, submission, cases, self._workers, self.pictures)
+            self._results[submission.id] = graded
+        if not (result := self._results[submission.id]):
+            raise RuntimeError("grading this submission was cut short")
+        return next(case for case in result.cases if case.name == item.case.name)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:
+        """Stands in for normal collection, which would import whatever is lying about."""
+        if not isinstance(collector, pytest.Session):
+            return None
+        found: list[pytest.Item | pytest.Collector] = [
+            SubmissionNode.from_parent(collector, name=name, nodeid=name, grading=self, submission=s)
+            for s in self.submissions
+            for name in [terminal.safe(text.one_line(s.id)).replace("::", ": :")]
+        ]
+        return pytest.CollectReport(collector.nodeid, "passed", None, found)
+
+    def pytest_report_header(self) -> list[str]:
+        warnings = [f"warning: {warning}" for warning in self.exam.assignment.warnings]
+        return [f"grader: {self.exam.assignment.title}. Isolation: {self.exam.isolation}", *warnings]
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        for result in filter(None, self._results.values()):
+            warnings = [f"Warning: {warning}" for warning in result.public_warnings]
+            for remark in *result.notes, *warnings, *([f"Hint: {result.hint}"] if result.hint else []):
+                terminalreporter.write_line(terminal.safe(f"{text.one_line(result.id)}: {remark}"))
+
+    def pytest_unconfigure(self) -> None:
+        self._workers.close()
+
+
+class SubmissionNode(pytest.Collector):
+    def __init__(self, *, grading: GradingSession, submission: Submission, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.grading = grading
+        self.submission = submission
+
+    def collect(self) -> Iterator["CaseItem"]:
+        exam = self.grading.exam
+        # The engine stops each case. This backstop is for the engine, and counts wall time.
+        patience = exam.budget.backstop + 10 * exam.budget.seconds * len(exam.assignment.cases)
+        for case in exam.assignment.cases:
+            item = CaseItem.from_parent(self, name=case.name, case=case, node=self)
+            item.add_marker(pytest.mark.timeout(max(60, patience)))
+            yield item
+
+
+class CaseItem(pytest.Item):
+    def __init__(self, *, case: Case, node: SubmissionNode, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.case = case
+        self.submission = node.submission
+        self._grading = node.grading
+
+    def runtest(self) -> None:
+        result = self._grading.outcome(self)
+        self.user_properties.append(("verdict", result.verdict.value))
+        if not result.passed:
+            explained = terminal.explanation(result, self._grading.pictures)
+            raise CaseFailedError(f"{result.verdict}: {explained}")
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> str:
+        if isinstance(excinfo.value, CaseFailedError):
+            return str(excinfo.value)
+        return terminal.safe(f"error: the grader failed, through no fault of the submission: {excinfo.value}")
+
+    def reportinfo(self) -> tuple[Path, None, str]:
+        return self._grading.source, None, self.nodeid.replace("::", ": ")

@@ -1,0 +1,51 @@
+"""`pytest --assignment=ASSIGNMENT --submission=SOURCE`: an item for each submission and case.
+
+pytest loads this module in every project, so all the work is in `grader.pytest_items`.
+"""
+
+from pathlib import Path
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("grader", "grading submissions")
+    group.addoption("--assignment", help="grade against this assignment, and collect no tests")
+    group.addoption("--submission", help="a file or a folder of students. Write --submission=PATH")
+    group.addoption("--grader-portable", action="store_true", help="use the portable launcher")
+    group.addoption("--grader-time-scale", type=float, default=1, help="multiply the time limit")
+    parser.addini("grader_assignment", "the default for --assignment, relative to this file")
+    parser.addini("grader_submission", "the default for --submission, relative to this file")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(args: list[str]) -> None:
+    _refuse_bare_paths(args)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    _refuse_bare_paths(list(config.invocation_params.args))
+    assignment, submission = (_setting(config, name) for name in ("assignment", "submission"))
+    if not assignment and not submission:
+        return
+    if not assignment or not submission:
+        raise pytest.UsageError("give both --assignment=ASSIGNMENT and --submission=SOURCE")
+    from grader.pytest_items import GradingSession
+
+    config.pluginmanager.register(GradingSession(config, assignment, Path(submission)))
+
+
+def _setting(config: pytest.Config, name: str) -> str | None:
+    default = config.getini(f"grader_{name}")
+    given: str | None = config.getoption(name)
+    return given or (str(config.rootpath / default) if default else None)
+
+
+def _refuse_bare_paths(args: list[str]) -> None:
+    """pytest takes a bare path for a test folder, and obeys a conftest.py that it finds there."""
+    for option in "--assignment", "--submission":
+        if option in args:
+            raise pytest.UsageError(
+                f"write {option}=PATH, with the equals sign. Without it, pytest may run "
+                "a conftest.py from that folder outside the sandbox"
+            )
