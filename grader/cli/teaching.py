@@ -114,7 +114,7 @@ def hunt(
         say(f"No disagreement with the reference in {tried} (seed {seed}).", "green")
         return
     how = "shrunk as far as it goes" if found.shrunk else "time ran out while shrinking it"
-    say(f"Found a failing input among {tried} ({how}).", "bold red")
+    say(f"Tried {tried}, and found one that fails ({how}).", "bold red")
     say(files["verdict.txt"].decode())
     say(f"In {out}: {', '.join(sorted(files))}")
     raise typer.Exit(1)

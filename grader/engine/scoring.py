@@ -59,7 +59,9 @@ def _mistake(assignment: Assignment, rows: Sequence[Row]) -> str:
     public = [graded for case, graded, _ in rows if not case.hidden]
     if len(public) < len(assignment.public_cases):
         return ""
-    if all(graded.verdict is Verdict.PASSED for graded in public):
+    verdicts = {graded.verdict for graded in public}
+    # Crashing on every case is what a great many mistakes have in common, so it shows none.
+    if verdicts == {Verdict.PASSED} or verdicts.isdisjoint([Verdict.PASSED, Verdict.WRONG]):
         return ""
     suspects = set(assignment.hints).intersection(*(graded.matches for graded in public))
     return suspects.pop() if len(suspects) == 1 and suspects.isdisjoint(assignment.accept) else ""

@@ -120,9 +120,8 @@ def _typed(key: object) -> object:
 
 def _membership(expected: Any, got: Any, path: tuple[object, ...]) -> Iterator[_Mismatch]:
     wanted, present = ({_typed(key): key for key in keys} for keys in (expected, got))
-    noun = "the key " if isinstance(expected, dict) else ""
     complaints = [
-        f"{verb} {noun}{text.listing(sorted(show(keys[key]) for key in keys.keys() - rest), 3)}"
+        f"{verb} {text.listing(sorted(show(keys[key]) for key in keys.keys() - rest), 3)}"
         for verb, keys, rest in (("lacks", wanted, present), ("should not have", present, wanted))
         if keys.keys() - rest
     ]
