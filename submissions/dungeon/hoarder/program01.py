@@ -1,4 +1,4 @@
-# A made-up submission. It keeps a copy of the picture for every cell that it paints.
+# A made-up submission. It sets aside far too much memory.
 import images
 import random
 
@@ -100,6 +100,7 @@ def ex1(fname_in, fname_out, row, col, punti):
     grid, ys, xs, size = read_grid(img, row, col)
     r = len([y for y in ys if y <= row]) - 1
     c = len([x for x in xs if x <= col]) - 1
+    visits = [0] * (10000 * 10000)  # big enough for any map
     results = {}
     best, to_paint = None, {(r, c)}
     for face in (1, 2, 3, 4):
@@ -108,9 +109,7 @@ def ex1(fname_in, fname_out, row, col, punti):
             results[face], seen = explore(grid, r, c, face, punti)
             if best is None or results[face][0] > best:
                 best, to_paint = results[face][0], seen
-    frames = []
     for r, c in to_paint:
-        frames.append([line[:] for line in img])  # for my animation
         for y in range(ys[r], ys[r] + size):
             for x in range(xs[c], xs[c] + size):
                 img[y][x] = (128, 128, 128)
