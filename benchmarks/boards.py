@@ -1,7 +1,6 @@
 """The benchmark's assignment: five boards of 600 by 600 pixels, and submissions that fill cells."""
 
 import random
-import time
 from pathlib import Path
 
 from PIL import Image
@@ -26,6 +25,13 @@ def walk(fname_in, fname_out, steps):  # {tag}
     images.save(img, fname_out)
     return filled
 """
+
+# The same, but it returns the processor time of its own work.
+TIMED_SOLUTION = (
+    SOLUTION.replace("import images", "import time\nimport images")
+    .replace("    filled = 0\n", "    filled, began = 0, time.process_time()\n")
+    .replace("    images.save", "    filled = time.process_time() - began\n    images.save")
+)
 
 # What a course gives its students today.
 PLAIN_IMAGES = """\
@@ -59,28 +65,11 @@ def test_board(number):
 """
 
 
-def steps_for_own_work() -> int:
-    """How many steps take a submission OWN_WORK on this machine."""
-    picture = [[(0, 0, 0)] * (CELL * CELLS) for _ in range(CELL * CELLS)]
-
-    class Images:
-        load, save = staticmethod(lambda _: picture), staticmethod(lambda *_: None)
-
-    scope: dict[str, object] = {"images": Images}
-    exec(SOLUTION.removeprefix("import images"), scope)
-    timings = []
-    for _ in range(9):
-        began = time.process_time()
-        scope["walk"]("", "", 500)  # type: ignore[operator]
-        timings.append(time.process_time() - began)
-    return round(500 * OWN_WORK / sorted(timings)[4] / 0.9)  # A tenth of the cells are skipped.
-
-
-def write_assignment(folder: Path, steps: int) -> None:
+def write_assignment(folder: Path, steps: int, solution: str = SOLUTION, boards: int = 5) -> None:
     folder.mkdir()
     config = 'title = "Boards"\nfile = "robot.py"\nfunction = "walk"\nreference = "solution.py"\n'
-    config += '[rules]\nimports = ["images"]\n[provides]\nimages = "images"\n'
-    for number in range(5):
+    config += '[rules]\nimports = ["images", "time"]\n[provides]\nimages = "images"\n'
+    for number in range(boards):
         rng = random.Random(number)
         board = Image.new("RGB", (CELLS, CELLS))
         for index in range(CELLS**2):
@@ -90,7 +79,7 @@ def write_assignment(folder: Path, steps: int) -> None:
         config += f'[[case]]\nname = "board-{number}"\n'
         config += f'args = [{{ input = "{number}.png" }}, {{ output = "out.png" }}, {steps}]\n'
     (folder / "assignment.toml").write_text(config)
-    (folder / "solution.py").write_text(SOLUTION.format(tag="the reference"))
+    (folder / "solution.py").write_text(solution.format(tag="the reference"))
 
 
 def write_class(folder: Path, size: int) -> None:

@@ -1,6 +1,6 @@
 """How soon, and how small, `grader hunt` finds a map for each known dungeon mistake.
 
-    python benchmarks/hunting.py [SEED] [MISTAKE ...]
+python benchmarks/hunting.py [SEED] [MISTAKE ...]
 """
 
 import sys
@@ -21,7 +21,9 @@ def measure(seed: int, mistake: str) -> str:
     reference = loading.reference_source(dungeon)
     source = record.readings(dungeon, reference)[mistake]
     began = time.perf_counter()
-    found = hunt.hunt(Exam(dungeon, Isolation.detect()), reference, source, seed=seed, seconds=SECONDS)
+    found = hunt.hunt(
+        Exam(dungeon, Isolation.detect()), reference, source, seed=seed, seconds=SECONDS
+    )
     took = f"{time.perf_counter() - began:5.1f} s {found.tried:5} maps"
     if not found.catch:
         return f"{mistake:32} {took}  NOT FOUND"
@@ -33,5 +35,5 @@ def measure(seed: int, mistake: str) -> str:
 if __name__ == "__main__":
     names = sys.argv[2:] or list(loading.load_unrecorded("dungeon").hints)
     with ProcessPoolExecutor(2) as pool:
-        for line in pool.map(partial(measure, int((sys.argv[1:] or [0])[0])), names):
+        for line in pool.map(partial(measure, int((sys.argv[1:] or ["0"])[0])), names):
             print(line, flush=True)

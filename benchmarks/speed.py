@@ -1,6 +1,6 @@
 """Measures each speed target against its yardstick, side by side. Linux only.
 
-    python benchmarks/speed.py [class] [trivial] [check] [scale]
+python benchmarks/speed.py [class] [trivial] [check] [scale]
 """
 
 import json
@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from typing import NamedTuple
 
 import boards
@@ -50,8 +50,21 @@ def grade(assignment: str, source: str, out: str, jobs: int = 2) -> Cost:
     return measured
 
 
+def recorded_values(assignment: Path) -> list[float]:
+    recorded = json.loads((assignment / "expected/recording.json").read_text())["cases"].values()
+    return [case["reference"]["value"] for case in recorded]
+
+
+def own_work(steps: int) -> float:
+    """The seconds that a submission spends on a case, timed where it will run."""
+    folder = Path(tempfile.mkdtemp(dir="."), "timed")
+    boards.write_assignment(folder, steps, boards.TIMED_SOLUTION, boards=100)
+    cost(BIN / "grader", "record", folder, "--jobs", 2)
+    return mean(recorded_values(folder))
+
+
 def record_boards() -> int:
-    steps = boards.steps_for_own_work()
+    steps = round(400 * boards.OWN_WORK / own_work(400))
     boards.write_assignment(Path("boards"), steps)
     cost(BIN / "grader", "record", "boards")
     return steps
@@ -62,8 +75,7 @@ def a_class() -> None:
     boards.write_class(Path("class"), 100)
     ours = median(grade("boards", "class", f"out-{n}").seconds for n in range(3))
 
-    recorded = json.loads(Path("boards/expected/recording.json").read_text())["cases"].values()
-    values = [case["reference"]["value"] for case in recorded]
+    work, values = own_work(steps), recorded_values(Path("boards"))
     tests = boards.PLAIN_TESTS.format(folder=Path("boards").resolve(), steps=steps, values=values)
     students = sorted(Path("class").iterdir())
     for student in students:
@@ -80,7 +92,9 @@ def a_class() -> None:
     usual = time.perf_counter() - began
     print(f"100 submissions by 5 images: {ours:.1f} s; pytest and pypng: {usual:.1f} s")
     print(f"  {usual / ours:.1f} times faster (target: 10)")
-    print(f"  the submissions' own work is {500 * boards.OWN_WORK / 2:.1f} s of each")
+    print(
+        f"  the submissions' own work is {work * 1000:.0f} ms a case, or {250 * work:.1f} s of each"
+    )
 
 
 def trivial_cases() -> None:
@@ -122,10 +136,10 @@ def scale() -> None:
     boards.write_class(Path("large"), 2000)
     first = grade("boards", "small", "out-small")
     again = median(grade("boards", "small", "out-small").seconds for _ in range(5))
-    print(f"200 submissions: {first.seconds:.1f} s; again, unchanged: {again:.2f} s")
+    print(f"200 submissions: {first.seconds:.1f} s, {first.megabytes:.0f} MB; again: {again:.2f} s")
     print(f"  {again / first.seconds:.1%} of the first run (target: 5%)")
     large = grade("boards", "large", "out-large")
-    print(f"2,000 submissions: {large.seconds:.0f} s, {large.megabytes:.0f} MB; 200: {first.megabytes:.0f} MB")
+    print(f"2,000 submissions: {large.seconds:.0f} s, {large.megabytes:.0f} MB")
     print(f"  {large.seconds / first.seconds:.1f} times the time (target: 11)")
     print(f"  {large.megabytes / first.megabytes:.2f} times the memory (target: 2)")
 

@@ -40,7 +40,9 @@ def _to_8_bits(image: Image.Image, depth: int) -> Image.Image:
     if image.mode.startswith("I"):
         image = Image.frombytes("L", image.size, image.tobytes("raw", "I;16B")[::2])
     if depth == 16 and key is not None:
-        image.info["transparency"] = key >> 8 if isinstance(key, int) else tuple(k >> 8 for k in key)
+        image.info["transparency"] = (
+            key >> 8 if isinstance(key, int) else tuple(k >> 8 for k in key)
+        )
     elif depth in (2, 4) and image.mode == "L" and key is not None and key < 2**depth:
         image.info["transparency"] = key * 255 // (2**depth - 1)
     return image

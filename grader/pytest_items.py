@@ -55,12 +55,16 @@ class GradingSession:
         return next(case for case in result.cases if case.name == item.case.name)
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> pytest.CollectReport | None:
         """Stands in for normal collection, which would import whatever is lying about."""
         if not isinstance(collector, pytest.Session):
             return None
         found: list[pytest.Item | pytest.Collector] = [
-            SubmissionNode.from_parent(collector, name=name, nodeid=name, grading=self, submission=s)
+            SubmissionNode.from_parent(
+                collector, name=name, nodeid=name, grading=self, submission=s
+            )
             for s in self.submissions
             for name in [terminal.safe(text.one_line(s.id)).replace("::", ": :")]
         ]
@@ -68,12 +72,19 @@ class GradingSession:
 
     def pytest_report_header(self) -> list[str]:
         warnings = [f"warning: {warning}" for warning in self.exam.assignment.warnings]
-        return [f"grader: {self.exam.assignment.title}. Isolation: {self.exam.isolation}", *warnings]
+        return [
+            f"grader: {self.exam.assignment.title}. Isolation: {self.exam.isolation}",
+            *warnings,
+        ]
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         for result in filter(None, self._results.values()):
             warnings = [f"Warning: {warning}" for warning in result.public_warnings]
-            for remark in *result.notes, *warnings, *([f"Hint: {result.hint}"] if result.hint else []):
+            for remark in (
+                *result.notes,
+                *warnings,
+                *([f"Hint: {result.hint}"] if result.hint else []),
+            ):
                 terminalreporter.write_line(terminal.safe(f"{text.one_line(result.id)}: {remark}"))
 
     def pytest_unconfigure(self) -> None:
@@ -113,7 +124,9 @@ class CaseItem(pytest.Item):
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> str:
         if isinstance(excinfo.value, CaseFailedError):
             return str(excinfo.value)
-        return terminal.safe(f"error: the grader failed, through no fault of the submission: {excinfo.value}")
+        return terminal.safe(
+            f"error: the grader failed, through no fault of the submission: {excinfo.value}"
+        )
 
     def reportinfo(self) -> tuple[Path, None, str]:
         return self._grading.source, None, self.nodeid.replace("::", ": ")

@@ -27,13 +27,13 @@ def build(
     given = [{"input": table.input}] if world else table.args or []
     files.reserve_outputs(given)
     args = tuple(map(files.place, given))
-    contents = [part for item in files.inputs.items() for part in map(_normalised, item)]
+    contents = map(_normalised, files.inputs.values())
     return Case(
         name=table.name,
         args=() if world else args,
         inputs=files.inputs,
         outputs=tuple(files.outputs),
-        digest=text.digest(context, args, files.outputs, *contents),
+        digest=text.digest(context, args, files.outputs, list(files.inputs), *contents),
         points=next(p for p in (table.points, points, Decimal(1)) if p is not None),
         hidden=table.hidden,
         group=table.group,
@@ -109,8 +109,6 @@ class _Files:
         return arg
 
 
-def _normalised(content: str | bytes) -> str | bytes:
+def _normalised(content: bytes) -> bytes:
     """Git and editors change a text file's line ends, which must not make a recording stale."""
-    if isinstance(content, str) or b"\0" in content:
-        return content
-    return content.replace(b"\r\n", b"\n")
+    return content if b"\0" in content else content.replace(b"\r\n", b"\n")

@@ -113,7 +113,9 @@ def _build(folder: Path, config: schema.AssignmentFile) -> Assignment:
         value_share=config.credit.value if config.credit else None,
         accept=tuple(config.accept),
         reference=folder / config.reference if config.reference else None,
-        starter=_existing(folder, "starter", config.starter).read_bytes() if config.starter else None,
+        starter=_existing(folder, "starter", config.starter).read_bytes()
+        if config.starter
+        else None,
         mistakes=mistakes.read(listed) if listed and listed.is_file() else None,
     )
 

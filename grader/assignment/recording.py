@@ -121,7 +121,9 @@ def render(assignment: Assignment) -> dict[str, bytes]:
 
 def _one_reading_a_line(node: object, depth: int = 0) -> str:
     """JSON that is laid out for reading in a diff."""
-    if not isinstance(node, Mapping) or not node or depth > 2 and {"value", "failure"} & set(node):
+    if not isinstance(node, Mapping) or not node:
+        return json.dumps(node)
+    if depth > 2 and {"value", "failure"} & set(node):
         return json.dumps(node)
     indent = "\n" + " " * (depth + 1)
     members = (f"{json.dumps(k)}: {_one_reading_a_line(v, depth + 1)}" for k, v in node.items())

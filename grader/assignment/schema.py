@@ -152,7 +152,9 @@ def _explain(problem: Any, data: Any) -> str:
     if problem["type"] == "extra_forbidden":
         known = {field for table in Table.__subclasses__() for field in table.model_fields}
         if key in known:
-            return f"unknown key {key!r}{place}: it belongs under another heading, or above them all"
+            return (
+                f"unknown key {key!r}{place}: it belongs under another heading, or above them all"
+            )
         guess = get_close_matches(key, known, n=1)
         return f"unknown key {key!r}{place}" + (f". Did you mean {guess[0]!r}?" if guess else "")
     if problem["type"] == "missing":

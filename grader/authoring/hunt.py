@@ -53,7 +53,9 @@ def hunt(exam: Exam, reference: str, source: str, *, seed: int, seconds: float) 
     scripts = Scripts(exam.assignment.scripts)
     with scripts.blamed():
         if not (make_strategy := scripts.hook("strategy")):
-            raise AssignmentError("hunting needs a function `strategy()` in the assignment's hooks.py")
+            raise AssignmentError(
+                "hunting needs a function `strategy()` in the assignment's hooks.py"
+            )
         strategy = make_strategy()
     with closing(Examiner(exam)) as examiner, tempfile.TemporaryDirectory() as scratch:
         set_hypothesis_home_dir(scratch)
@@ -119,7 +121,11 @@ class _Hunter:
         if not (catch := self.progress.catch):
             return self.progress
         case = catch.example.case
-        got = self._examiner.attempt(self._source, case, draw=True) if self._assignment.world else catch.got
+        got = (
+            self._examiner.attempt(self._source, case, draw=True)
+            if self._assignment.world
+            else catch.got
+        )
         graded = self._examiner.judge(got, case, Expected(catch.expected.reading))
         return replace(self.progress, catch=replace(catch, got=got, graded=graded))
 

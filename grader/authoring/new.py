@@ -24,7 +24,9 @@ def copy(original: Path, target: Path) -> None:
     if target.resolve().is_relative_to(original):
         raise UsageError(f"{target} is inside the assignment that it would be a copy of")
     clutter = shutil.ignore_patterns("__pycache__", ".*")
-    shutil.copytree(original, target, ignore=clutter, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    shutil.copytree(
+        original, target, ignore=clutter, copy_function=shutil.copyfile, dirs_exist_ok=True
+    )
     for folder in target, *filter(Path.is_dir, target.rglob("*")):
         folder.chmod(folder.stat().st_mode | 0o700)  # An installed original may be read-only.
 

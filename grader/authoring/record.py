@@ -64,7 +64,9 @@ def with_expected(assignment: Assignment, attempts: Attempts) -> Assignment:
         for name in assignment.hints:
             attempt = attempts[name][case.name]
             if attempt.judgement and attempt.judgement.verdict is Verdict.INVALID:
-                raise AssignmentError(f"the mistake {name!r} can't run: {attempt.judgement.message}")
+                raise AssignmentError(
+                    f"the mistake {name!r} can't run: {attempt.judgement.message}"
+                )
             if not agree(assignment, reference, attempt.reading):
                 differing[name] = attempt.reading
         expected[case.name] = Expected(reference, differing)

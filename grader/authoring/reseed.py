@@ -69,7 +69,7 @@ def _inline(value: object) -> str:
         return "{ " + ", ".join(pairs) + " }"
     if isinstance(value, list):
         return "[" + ", ".join(map(_inline, value)) + "]"
-    return str(tomlkit.item(value).as_string())  # type: ignore[call-overload]
+    return str(tomlkit.item(value).as_string())
 
 
 def _inputs(node: object) -> Iterator[str]:

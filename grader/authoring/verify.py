@@ -47,7 +47,9 @@ def verify(
     fresh = record.with_expected(assignment, attempts)
     problems += _against_recording(fresh)
     caught_by = {
-        name: [case.name for case in fresh.public_cases if name in fresh.expected[case.name].mistakes]
+        name: [
+            case.name for case in fresh.public_cases if name in fresh.expected[case.name].mistakes
+        ]
         for name in fresh.hints
     }
     problems += [
@@ -63,9 +65,13 @@ def _against_recording(fresh: Assignment) -> list[str]:
         recorded = recording.attach(fresh).expected
     except recording.StaleError as stale:
         return [str(stale)]
-    differing = [name for name, now in fresh.expected.items() if not _alike(fresh, recorded[name], now)]
+    differing = [
+        name for name, now in fresh.expected.items() if not _alike(fresh, recorded[name], now)
+    ]
     advice = f"Run: grader record {fresh.folder}"
-    return [f"the recording is wrong for {text.listing(differing, 5)}. {advice}"] if differing else []
+    return (
+        [f"the recording is wrong for {text.listing(differing, 5)}. {advice}"] if differing else []
+    )
 
 
 def _alike(assignment: Assignment, one: Expected, other: Expected) -> bool:
@@ -79,6 +85,6 @@ def _alike(assignment: Assignment, one: Expected, other: Expected) -> bool:
 def _twins(fresh: Assignment, caught_by: dict[str, list[str]]) -> Iterator[str]:
     for one, other in combinations(caught_by, 2):
         readings = (fresh.expected[case].mistakes for case in caught_by[one])
-        if caught_by[one] == caught_by[other] != []:
-            if all(agree(fresh, given[one], given[other]) for given in readings):
-                yield f"no public case tells {one} from {other}, so neither hint is ever given"
+        same_cases = caught_by[one] == caught_by[other] != []
+        if same_cases and all(agree(fresh, given[one], given[other]) for given in readings):
+            yield f"no public case tells {one} from {other}, so neither hint is ever given"

@@ -46,7 +46,7 @@ def check(
     from grader.report import actions, local, terminal
 
     if assignment and not file and assignment.lower().endswith(".py"):
-        assignment, file = None, Path(assignment)
+        file, assignment = Path(assignment), None
     loaded = loading.load(assignment or _nearby_assignment())
     path = file or Path(loaded.file)
     # In a repository, a missing file is the student's to hear about, not a slip in the command.
@@ -90,7 +90,9 @@ def gradescope_run(root: Path, time_scale: TimeScale = 1) -> None:
     with LocalWorkers(exam, 1) as workers, tempfile.TemporaryDirectory() as scratch:
         pictures = Path(scratch)
         result = grade_one(exam, submission, exam.assignment.cases, workers, pictures)
-        report = gradescope.render(result, str(exam.isolation), lambda n: (pictures / n).read_bytes())
+        report = gradescope.render(
+            result, str(exam.isolation), lambda n: (pictures / n).read_bytes()
+        )
     draft = root / "results/results.draft"
     draft.write_text(report, "utf-8")
     draft.replace(root / "results/results.json")

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from grader.report.gradebooks import Outcome
     from grader.report.results_json import Results
 
-app = typer.Typer(help="Write grades and feedback in another system's format.", no_args_is_help=True)
+app = typer.Typer(
+    help="Write grades and feedback in another system's format.", no_args_is_help=True
+)
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of `grader grade`.")]
 GradeColumn = Annotated[str | None, typer.Option(metavar="HEADING", help="The column to fill.")]
@@ -41,7 +43,9 @@ def moodle(
     results, files, outcome = _current_results(folder), {}, None
     if worksheet:
         sheet = Sheet.read(worksheet)
-        outcome = gradebooks.fill_moodle(sheet, results, gradebooks.Options(grade_column, comment_column, scale))
+        outcome = gradebooks.fill_moodle(
+            sheet, results, gradebooks.Options(grade_column, comment_column, scale)
+        )
         files["moodle-worksheet.csv"] = sheet.to_bytes()
     if archive := moodle_feedback.render(results, folder, outcome.participants if outcome else {}):
         files["moodle-feedback.zip"] = archive
@@ -82,11 +86,15 @@ def _current_results(folder: Path) -> "Results":
 
     results, (scores, _) = results_json.read(folder), overrides.read(folder)
     if changed := [r.id for r in results.submissions if r.override != scores.get(r.id)]:
-        raise UsageError(f"the override for {text.listing(changed, 3)} has changed. Run `grader grade` again")
+        raise UsageError(
+            f"the override for {text.listing(changed, 3)} has changed. Run `grader grade` again"
+        )
     return results
 
 
-def _deliver(folder: Path, files: dict[str, bytes], results: "Results", outcome: "Outcome | None") -> None:
+def _deliver(
+    folder: Path, files: dict[str, bytes], results: "Results", outcome: "Outcome | None"
+) -> None:
     from grader.engine import store
     from grader.report import terminal
 
@@ -97,7 +105,9 @@ def _deliver(folder: Path, files: dict[str, bytes], results: "Results", outcome:
             terminal.say(f"Wrote {folder / name}")
     if outcome:
         terminal.say(f"Filled in {text.count(outcome.filled, 'grade')}.")
-        terminal.show_list("Rows with no submission, left as they were", outcome.without_submission, None)
+        terminal.show_list(
+            "Rows with no submission, left as they were", outcome.without_submission, None
+        )
         terminal.show_list("Submissions with no row", outcome.without_row, None)
         terminal.show_list("Not changed", outcome.left_alone, None)
     if failed := [result.id for result in results.submissions if result.score is None]:

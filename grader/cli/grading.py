@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 def grade(
     assignment: AssignmentName,
-    source: Annotated[Path, typer.Argument(help="A file, a folder of students, or an LMS download.")],
+    source: Annotated[
+        Path, typer.Argument(help="A file, a folder of students, or an LMS download.")
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")],
     jobs: Jobs = None,
     time_scale: TimeScale = 1,

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 
 AssignmentName = Annotated[
     str,
-    typer.Argument(metavar="ASSIGNMENT", help="A folder with an assignment.toml, or a bundled name."),
+    typer.Argument(
+        metavar="ASSIGNMENT", help="A folder with an assignment.toml, or a bundled name."
+    ),
 ]
 Jobs = Annotated[
     int | None, typer.Option(min=1, help="Cases to run at once.", show_default="one for each core")

@@ -27,11 +27,14 @@ def new(
     copy(loading.locate(original) if original else TEMPLATE, folder)
     if not original:
         record(str(folder))
-    say(f"Wrote {folder}. Edit {folder / loading.CONFIG}, then run `grader record` and `grader verify`.")
+    say(f"Wrote {folder}. Edit its {loading.CONFIG}, then run `grader record` and `grader verify`.")
 
 
 def record(
-    assignment: AssignmentName, jobs: Jobs = None, time_scale: TimeScale = 1, portable: Portable = False
+    assignment: AssignmentName,
+    jobs: Jobs = None,
+    time_scale: TimeScale = 1,
+    portable: Portable = False,
 ) -> None:
     """Run the reference and the known mistakes, and store the expected results."""
     from grader.assignment import loading, recording
@@ -42,15 +45,18 @@ def record(
     loaded = loading.load_unrecorded(assignment)
     sources = readings(loaded, loading.reference_source(loaded))
     steps = len(sources) * len(loaded.cases)
-    with LocalWorkers(exam_for(loaded, portable, time_scale), jobs) as workers:
-        with terminal.progress("Recording", steps) as advance:
-            recording.write(with_expected(loaded, observe(loaded, sources, workers, advance)))
+    exam = exam_for(loaded, portable, time_scale)
+    with LocalWorkers(exam, jobs) as workers, terminal.progress("Recording", steps) as advance:
+        recording.write(with_expected(loaded, observe(loaded, sources, workers, advance)))
     counts = text.count(len(loaded.cases), "case"), text.count(len(sources) - 1, "known mistake")
     terminal.say(f"Recorded {' and '.join(counts)} in {loaded.folder / recording.FOLDER}")
 
 
 def verify(
-    assignment: AssignmentName, jobs: Jobs = None, time_scale: TimeScale = 1, portable: Portable = False
+    assignment: AssignmentName,
+    jobs: Jobs = None,
+    time_scale: TimeScale = 1,
+    portable: Portable = False,
 ) -> None:
     """Check that the reference passes, and that the public cases catch every known mistake."""
     from grader.assignment import loading
@@ -63,10 +69,10 @@ def verify(
     loaded = loading.load_unrecorded(assignment)
     sources = readings(loaded, loading.reference_source(loaded))
     exam = exam_for(loaded, portable, time_scale)
-    with LocalWorkers(exam, jobs) as workers:
-        with terminal.progress("Verifying", (len(sources) + 1) * len(loaded.cases)) as advance:
-            attempts = observe(loaded, sources, workers, advance)
-            again = observe(loaded, {REFERENCE: sources[REFERENCE]}, workers, advance)[REFERENCE]
+    steps = (len(sources) + 1) * len(loaded.cases)
+    with LocalWorkers(exam, jobs) as workers, terminal.progress("Verifying", steps) as advance:
+        attempts = observe(loaded, sources, workers, advance)
+        again = observe(loaded, {REFERENCE: sources[REFERENCE]}, workers, advance)[REFERENCE]
     findings = examine(loaded, attempts, again, exam.budget.seconds)
     if findings.caught_by:
         rows = [
@@ -104,7 +110,10 @@ def hunt(
     submission = read_one(file, loaded)
     if submission.problem:
         raise UsageError(submission.problem)
-    exam, reference = exam_for(loaded, portable, time_scale, (file, out)), loading.reference_source(loaded)
+    exam, reference = (
+        exam_for(loaded, portable, time_scale, (file, out)),
+        loading.reference_source(loaded),
+    )
     found = hunting.hunt(exam, reference, submission.source, seed=seed, seconds=seconds)
     files = hunting.evidence(found.catch) if found.catch else {}
     with store.open_folder(out, sorted({name.partition("/")[0] for name in files})) as folder:
@@ -138,7 +147,9 @@ def reseed(
     if out:
         copying.require_empty(out)
     elif not Path(assignment).exists():
-        raise UsageError(f"{assignment} comes with the grader. Add --out DIR, to get a copy of your own")
+        raise UsageError(
+            f"{assignment} comes with the grader. Add --out DIR, to get a copy of your own"
+        )
     examples = reseeding.generate(exam_for(loaded), seed)
     if out:
         copying.copy(loaded.folder, out)
@@ -176,10 +187,14 @@ def gradescope(
         raise UsageError(f"{archive} is there already, and won't be overwritten")
     archive.parent.mkdir(parents=True, exist_ok=True)
     archive.write_bytes(autograder.build(exam.assignment, time_scale))
-    terminal.say(f"Wrote {archive}. Set the assignment to {text.number(exam.assignment.max_score)} points.")
+    terminal.say(
+        f"Wrote {archive}. Set the assignment to {text.number(exam.assignment.max_score)} points."
+    )
     longest = 2 * exam.budget.stop_after * len(exam.assignment.cases)  # on half a processor
     if longest > _GRADESCOPE_SECONDS:
-        terminal.warn(f"an endless loop takes {longest / 60:.0f} minutes. Raise Gradescope's timeout")
+        terminal.warn(
+            f"an endless loop takes {longest / 60:.0f} minutes. Raise Gradescope's timeout"
+        )
 
 
 COMMANDS = new, record, verify, hunt, reseed, handout, gradescope

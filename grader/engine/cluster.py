@@ -26,10 +26,14 @@ class ClusterWorkers:
         try:
             import distributed
         except ImportError:
-            raise UsageError('--scheduler needs the cluster extra: pip install ".[cluster]"') from None
+            raise UsageError(
+                '--scheduler needs the cluster extra: pip install ".[cluster]"'
+            ) from None
         self._dask: Any = distributed
         try:
-            self._client = self._dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            self._client = self._dask.Client(
+                address, timeout=_CONNECT_SECONDS, set_as_default=False
+            )
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise UsageError(f"can't reach a Dask scheduler at {address}: {error}") from None
         try:
@@ -49,7 +53,8 @@ class ClusterWorkers:
     def run(self, tasks: Iterable[Task[Outcome]]) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
         # The exam is itself a task's result, so Dask makes it again if every copy is lost.
         exam = self._client.submit(_unpack, _Parcel(self.exam), pure=False)
-        waiting, running = iter(tasks), {}
+        waiting = iter(tasks)
+        running: dict[Any, Task[Outcome]] = {}
         while True:
             room = 3 * max(1, sum(self._client.nthreads().values())) - len(running)
             for task in islice(waiting, max(0, room)):
@@ -82,11 +87,15 @@ class ClusterWorkers:
         try:
             kinds = set(self._client.run(_describe, portable).values())
         except Exception as error:
-            raise UsageError(f"the workers can't run the grader. Is it installed? {error}") from None
+            raise UsageError(
+                f"the workers can't run the grader. Is it installed? {error}"
+            ) from None
         if {code for code, _, _ in kinds} != {grader_digest()}:
             raise UsageError("the workers must have the very same version of the grader as you")
         if len({(python, isolation.level) for _, python, isolation in kinds}) > 1:
-            raise UsageError("the workers differ in their Python or isolation, so verdicts might too")
+            raise UsageError(
+                "the workers differ in their Python or isolation, so verdicts might too"
+            )
         _, python, isolation = kinds.pop()
         return replace(exam, isolation=isolation, python=python, secrets=())
 

@@ -41,7 +41,9 @@ class Exam:
             "the Python version": self.python,
             "the isolation": self.isolation.level,
             "the limits": self.budget,
-            "the rules": [sorted(v) if isinstance(v, frozenset) else v for v in vars(rules).values()],
+            "the rules": [
+                sorted(v) if isinstance(v, frozenset) else v for v in vars(rules).values()
+            ],
             "a provided module": sorted(assignment.provides.items()),
             "the hooks or the world": sorted(assignment.scripts.items()),
             "the accepted readings": assignment.accept,

@@ -114,7 +114,9 @@ class Examiner:
         elif not isinstance(run.ending, Returned):
             judgement = failures.judge(run)
         broken = dict.fromkeys(prepared.warnings + run.warnings)
-        noted = tuple(text.printable(rules.describe(v, self._rules, failures.lines)) for v in broken)
+        noted = tuple(
+            text.printable(rules.describe(v, self._rules, failures.lines)) for v in broken
+        )
         return Attempt(run, judgement, borderline, noted[:20])
 
     @staticmethod
@@ -129,7 +131,9 @@ class Examiner:
         if not judgements and isinstance(run.ending, Returned):
             accepted = {n: r for n, r in expected.mistakes.items() if n in assignment.accept}
             judgements = {
-                name: result.judge(assignment, reading, run.ending, run, partial(self._explain, case))
+                name: result.judge(
+                    assignment, reading, run.ending, run, partial(self._explain, case)
+                )
                 for name, reading in {REFERENCE: expected.reference, **accepted}.items()
                 if not reading.failure
             }

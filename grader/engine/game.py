@@ -2,6 +2,7 @@
 
 import inspect
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from grader import pixels, text
@@ -25,8 +26,8 @@ class Game:
     def __init__(self, scripts: Scripts, module: str, case: Case, *, budgeted: bool = True) -> None:
         self._scripts = scripts
         self._world = scripts.module(module).World(text.decode(*case.inputs.values()))
-        self.modules = tuple(self._world.modules)
-        self.functions = tuple(self._world.functions)
+        self.modules: Sequence[str] = tuple(self._world.modules)
+        self.functions: Sequence[str] = tuple(self._world.functions)
         self._methods = {name: getattr(self._world, name) for name in self.functions}
         self._calls = 0
         self._budget = self._world.budget if budgeted else math.inf

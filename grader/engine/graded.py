@@ -65,5 +65,7 @@ class Graded:
     @classmethod
     def from_json(cls, stored: str) -> Self:
         marks, matches, seconds, borderline, printed, warnings = json.loads(stored)
-        marks = {r: Mark(**mark | {"verdict": Verdict(mark["verdict"])}) for r, mark in marks.items()}
+        marks = {
+            r: Mark(**mark | {"verdict": Verdict(mark["verdict"])}) for r, mark in marks.items()
+        }
         return cls(marks, tuple(matches), seconds, borderline, printed, tuple(warnings))

@@ -100,7 +100,9 @@ def grade_one(
     """Grade some cases afresh. Which reading serves best is decided on all that may be seen."""
     assignment = exam.assignment
     everything = assignment.cases if any(c.hidden for c in cases) else assignment.public_cases
-    grading = Grading(exam, everything if assignment.accept else tuple(cases), MemoryStore(pictures))
+    grading = Grading(
+        exam, everything if assignment.accept else tuple(cases), MemoryStore(pictures)
+    )
     grading.run(grading.plan([submission]), workers, workers.jobs)
     result = grading.result(submission)
     wanted = {case.name for case in cases}

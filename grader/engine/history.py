@@ -42,7 +42,9 @@ class History:
         if self._before and not before:
             self._moves.append(Move(result.id, "absent", now["score"], "a new submission"))
         elif before and before["score"] != now["score"]:
-            self._moves.append(Move(result.id, before["score"], now["score"], self._why(before, now)))
+            self._moves.append(
+                Move(result.id, before["score"], now["score"], self._why(before, now))
+            )
 
     def finish(self) -> list[Move]:
         """Call this once the reports are written: the next run is compared with them."""
@@ -56,7 +58,9 @@ class History:
 
     def _why(self, before: dict[str, Any], now: dict[str, Any]) -> str:
         if now["override"] or before["override"]:
-            return f"overridden: {now['override']}" if now["override"] else "the override was removed"
+            return (
+                f"overridden: {now['override']}" if now["override"] else "the override was removed"
+            )
         old, new = before["cases"], now["cases"]
         moved = [name for name in old | new if old.get(name) != new.get(name)]
         causes = ["the submission"] if before["source"] != now["source"] else []

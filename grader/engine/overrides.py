@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import Literal
 
+from pydantic import Field
+
 from grader import text
 from grader.assignment import schema
 from grader.errors import UsageError
@@ -29,7 +31,7 @@ class _Decision(schema.Table):
 
 class _OverridesFile(schema.Table):
     format: Literal[1] = 1
-    student: dict[str, _Decision] = {}
+    student: dict[str, _Decision] = Field(default_factory=dict)
 
 
 def offer_template(folder: Path) -> None:

@@ -12,10 +12,14 @@ from grader.results import CaseResult, SubmissionResult, Verdict
 Row = tuple[Case, Graded, str]  # with the result's key
 
 
-def combine(assignment: Assignment, submission: Submission, rows: Sequence[Row]) -> SubmissionResult:
+def combine(
+    assignment: Assignment, submission: Submission, rows: Sequence[Row]
+) -> SubmissionResult:
     def merit(reading: str) -> tuple[Decimal, int]:
         marks = [(case, _mark(graded, reading)) for case, graded, _ in rows]
-        points = sum((_score(assignment, case, mark) or 0 for case, mark in marks), Decimal(0))
+        points = sum(
+            (_score(assignment, case, mark) or Decimal(0) for case, mark in marks), Decimal(0)
+        )
         return points, sum(mark.verdict is Verdict.PASSED for _, mark in marks)
 
     reading = max((REFERENCE, *assignment.accept), key=merit) if assignment.accept else REFERENCE

@@ -79,7 +79,9 @@ def _connect(file: Path, *, retry: bool = True) -> sqlite3.Connection:
     except sqlite3.Error as error:
         database.close()
         if error.sqlite_errorname.startswith("SQLITE_BUSY"):
-            raise UsageError(f"another run is using {file.parents[1]}. Wait for it to end") from None
+            raise UsageError(
+                f"another run is using {file.parents[1]}. Wait for it to end"
+            ) from None
         if not (retry and error.sqlite_errorname in ("SQLITE_NOTADB", "SQLITE_CORRUPT")):
             raise
         file.replace(file.with_suffix(".damaged"))  # All that it held can be worked out again.
@@ -107,7 +109,9 @@ class ResultsFolder:
             for key, graded in results.items():
                 row = key, graded.verdict is not Verdict.ERROR, graded.to_json()
                 self._database.execute("REPLACE INTO results VALUES (?, ?, ?)", row)
-                self._database.executemany("REPLACE INTO pictures VALUES (?, ?)", graded.pictures.items())
+                self._database.executemany(
+                    "REPLACE INTO pictures VALUES (?, ?)", graded.pictures.items()
+                )
 
     def forget_results(self) -> None:
         with self._database:

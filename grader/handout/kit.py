@@ -62,10 +62,14 @@ def _provided_modules(assignment: Assignment) -> dict[str, bytes]:
     """Beside the student's file, so that it runs under any Python, with nothing installed."""
     files = {}
     for name, source in assignment.provides.items():
-        files[f"{name}.py"] = Path(images.__file__).read_bytes() if source is None else source.encode()
+        files[f"{name}.py"] = (
+            Path(images.__file__).read_bytes() if source is None else source.encode()
+        )
     if None in assignment.provides.values():
         # pypng is one file, with its licence at the top.
-        files["png.py"] = metadata.distribution("pypng").locate_file("png.py").read_text("utf-8").encode()
+        files["png.py"] = Path(
+            str(metadata.distribution("pypng").locate_file("png.py"))
+        ).read_bytes()
     return files
 
 

@@ -35,7 +35,9 @@ def pack(assignment: Assignment, kept: tuple[Case, ...]) -> dict[str, bytes]:
     if assignment.world:
         settings["world"] = f"{assignment.world}.py"
     if assignment.starter is not None:
-        settings["starter"] = "starter.txt"  # Under that name, nobody takes it for the file to edit.
+        settings["starter"] = (
+            "starter.txt"  # Under that name, nobody takes it for the file to edit.
+        )
         files["starter.txt"] = assignment.starter
     for name, source in assignment.provides.items():
         if source is not None:

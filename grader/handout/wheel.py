@@ -44,7 +44,7 @@ def build(assignment: Assignment) -> tuple[str, bytes]:
     headers += [f"Requires-Dist: {requirement}" for requirement in requirements]
     information = {
         "METADATA": "\n".join(headers) + "\n",
-        "WHEEL": "Wheel-Version: 1.0\nGenerator: grader\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        "WHEEL": "Wheel-Version: 1.0\nGenerator: kit\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
         "entry_points.txt": installed.read_text("entry_points.txt") or "",
     }
     files |= {f"{stem}.dist-info/{name}": content.encode() for name, content in information.items()}

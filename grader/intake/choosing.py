@@ -3,7 +3,7 @@
 import ast
 import re
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from grader import text
@@ -42,10 +42,7 @@ class _UndecidedError(Exception):
 
 def choose(student: Student, assignment: Assignment, wanted: str = "") -> Submission:
     """`wanted` is the path of a file that a TA has picked."""
-    def result(**fields: object) -> Submission:
-        known = {"id": student.id, "name": student.name, "origin": student.origin}
-        return Submission(**{**known, "notes": tuple(student.notes), **fields})  # type: ignore[arg-type]
-
+    blank = Submission(student.id, student.name, origin=student.origin, notes=tuple(student.notes))
     try:
         files, refusals = entries.unpacked(student.entries)
         lone = student.loose and len(files) == 1 and files[0] in student.entries
@@ -54,10 +51,10 @@ def choose(student: Student, assignment: Assignment, wanted: str = "") -> Submis
             raise _UndecidedError(_nothing_to_grade(files, refusals, wanted or assignment.file))
         chosen, reasons = _pick(candidates, assignment)
     except _UndecidedError as undecided:
-        return result(problem=str(undecided), doubts=(str(undecided),))
+        return replace(blank, problem=str(undecided), doubts=(str(undecided),))
     except OSError as error:
         problem = f"the grader could not read {error.filename or 'the files'}: {error.strerror}"
-        return result(problem=problem, unreadable=True)
+        return replace(blank, problem=problem, unreadable=True)
 
     path, notes, doubts = chosen.entry.path, [*student.notes, *chosen.notes], [*refusals]
     if reasons:
@@ -68,7 +65,8 @@ def choose(student: Student, assignment: Assignment, wanted: str = "") -> Submis
         notes.append(f"graded {path}")
     if chosen.problem:
         doubts.append(chosen.problem)
-    return result(
+    return replace(
+        blank,
         file=path,
         source=chosen.source,
         problem=chosen.problem,
@@ -136,7 +134,9 @@ def _pick(candidates: list[_Candidate], assignment: Assignment) -> tuple[_Candid
     keep([c for c in candidates if c.fit < _Fit.OTHER or _solves(c.source, assignment)], "")
     keep([c for c in candidates if not _is_starter(c, assignment)], "{} is an untouched starter")
     latest = max(c.entry.attempt for c in candidates)
-    keep([c for c in candidates if c.entry.attempt == latest], f"it is the latest attempt, {latest}")
+    keep(
+        [c for c in candidates if c.entry.attempt == latest], f"it is the latest attempt, {latest}"
+    )
     if newest := max((c.entry.upload for c in candidates if c.fit <= _Fit.MANGLED), default=0):
         keep([c for c in candidates if c.entry.upload == newest], "it was uploaded after {}")
     best = min(c.fit for c in candidates)
@@ -163,7 +163,9 @@ def _is_starter(candidate: _Candidate, assignment: Assignment) -> bool:
         return True
     try:
         with warnings.catch_warnings(action="ignore"):
-            definitions = [node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)]
+            definitions = [
+                node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)
+            ]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
     bodies = [node.body for node in definitions if node.name == assignment.function]

@@ -74,7 +74,7 @@ def from_path(path: Path) -> Iterator[Entry]:
         try:
             children = sorted(os.scandir(folder), key=lambda child: child.name)
         except OSError:
-            yield Entry((*parts, "?.py"), opener=partial(open, folder, "rb"))  # Fails when read.
+            yield Entry((*parts, "?.py"), opener=partial(_open, folder))  # Fails when read.
             continue
         for child in children:
             if is_clutter(child.name):
@@ -85,8 +85,12 @@ def from_path(path: Path) -> Iterator[Entry]:
                 yield _from_file(Path(child), (*parts, child.name), root)
 
 
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
+
+
 def _from_file(path: Path, parts: tuple[str, ...], root: Path) -> Entry:
-    entry = Entry(parts, opener=partial(open, path, "rb"))
+    entry = Entry(parts, opener=partial(_open, path))
     if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(root):
         return replace(entry, refusal="is a link to a file outside the submission")
     if not path.is_file():

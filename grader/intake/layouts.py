@@ -10,8 +10,12 @@ from grader import text
 from grader.intake.entries import ARCHIVES, Entry, RefusedError
 from grader.results import Origin
 
-_MOODLE = re.compile(r"(?P<who>(?P<name>.+?)(?:_(?P<id>\d+))?_+assignsubmission_)[a-z]+(?:_(?P<file>.*))?")
-_BLACKBOARD = re.compile(r"(?P<who>.+)_[^\W\d_]+_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)")
+_MOODLE = re.compile(
+    r"(?P<who>(?P<name>.+?)(?:_(?P<id>\d+))?_+assignsubmission_)[a-z]+(?:_(?P<file>.*))?"
+)
+_BLACKBOARD = re.compile(
+    r"(?P<who>.+)_[^\W\d_]+_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)"
+)
 _CANVAS_FILE = r"_(?:(?P<upload>\d+)_(?P<file>.+)|text\.html|link\.html)"
 _CANVAS = [
     re.compile(r"(?P<late>LATE_)?(?P<name>anon)_(?P<id>[^\W_]+)" + _CANVAS_FILE),
@@ -47,7 +51,9 @@ def _moodle(entry: Entry) -> _Claim | None:
     if not (found := _MOODLE.fullmatch(entry.parts[0])):
         return None
     name, number = normalize("NFC", found["name"]), found["id"] or ""
-    folder = entry.parts[0] if len(entry.parts) > 1 and not found["file"] else f"{found['who']}file_"
+    folder = (
+        entry.parts[0] if len(entry.parts) > 1 and not found["file"] else f"{found['who']}file_"
+    )
     student = Student(f"{name}_{number}".removesuffix("_"), name, Origin("moodle", number, folder))
     return ("moodle", name, number), student, _renamed(entry, found["file"])
 
@@ -89,7 +95,9 @@ def recognise(entries: Iterable[Entry]) -> _Layout | None:
             return layout
     # Canvas's names have no word of their own, so it takes a majority to be sure.
     counted = [entry for entry in tops if _plain(entry) or _canvas(entry)]
-    return _canvas if 2 * sum(_canvas(entry) is not None for entry in counted) > len(counted) else None
+    return (
+        _canvas if 2 * sum(_canvas(entry) is not None for entry in counted) > len(counted) else None
+    )
 
 
 def students(entries: list[Entry]) -> tuple[list[Student], list[str]]:
@@ -108,7 +116,8 @@ def students(entries: list[Entry]) -> tuple[list[Student], list[str]]:
     _name_blackboard([s for s in found.values() if s.origin.platform == "blackboard"])
 
     ordered = sorted(found.values(), key=lambda student: (student.id.casefold(), student.loose))
-    wanted, taken = {student.id for student in ordered}, set()
+    wanted = {student.id for student in ordered}
+    taken: set[str] = set()
     for student in ordered:
         if student.id in taken:
             others = (f"{student.id} ({n})" for n in range(2, len(ordered) + 2))
@@ -120,7 +129,7 @@ def students(entries: list[Entry]) -> tuple[list[Student], list[str]]:
 
 def _name_blackboard(found: list[Student]) -> None:
     """Files start with the assignment's name and the username, and either may hold `_`."""
-    shared = os.path.commonprefix([student.id for student in found])
+    shared = os.path.commonprefix([student.id for student in found])  # noqa: RUF071
     for student in found:
         receipts = [entry for entry in student.entries if entry.name.startswith(student.id)]
         receipts = [entry for entry in receipts if entry.name.endswith(f"{entry.attempt}.txt")]

@@ -32,9 +32,13 @@ def read_class(
     with ExitStack() as stack:
         try:
             if is_zip:
-                listed = entries.from_zip(stack.enter_context(source.open("rb")), entries.MAX_DOWNLOAD_FILES)
+                listed = entries.from_zip(
+                    stack.enter_context(source.open("rb")), entries.MAX_DOWNLOAD_FILES
+                )
             else:
-                listed = [entry for child in _children(source) for entry in entries.from_path(child)]
+                listed = [
+                    entry for child in _children(source) for entry in entries.from_path(child)
+                ]
         except entries.RefusedError as refusal:
             raise UsageError(f"{source} {refusal}") from None
         except OSError as error:

@@ -134,7 +134,9 @@ class Failures:
         if kind == "SystemExit":
             parts[0] = f"called exit({error.text}) before it was done"
         elif kind == "TypeError" and not error.frames and self.assignment.function:
-            parts.append(f"Give {self.assignment.function} the parameters that the statement lists.")
+            parts.append(
+                f"Give {self.assignment.function} the parameters that the statement lists."
+            )
         elif error.importing and error.frames:
             parts.append(
                 f"Line {error.frames[0][0]} runs as soon as your file is imported. If it is there "

@@ -78,10 +78,9 @@ def _is_main_guard(test: ast.expr) -> bool:
     match test:
         case ast.BoolOp(ast.And(), conditions):
             return any(map(_is_main_guard, conditions))
-        case (
-            ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")])
-            | ast.Compare(ast.Constant("__main__"), [ast.Eq()], [ast.Name("__name__")])
-        ):
+        case ast.Compare(
+            ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]
+        ) | ast.Compare(ast.Constant("__main__"), [ast.Eq()], [ast.Name("__name__")]):
             return True
     return False
 
@@ -117,7 +116,9 @@ def _banned(nodes: list[tuple[ast.AST, _Scopes]], banned: frozenset[str]) -> Ite
                 if _last_name(owner) in _BUILTINS_MODULE:
                     yield Violation("banned", name, node.lineno)
             case ast.ImportFrom("builtins", names):
-                yield from (Violation("banned", a.name, a.lineno) for a in names if a.name in banned)
+                yield from (
+                    Violation("banned", a.name, a.lineno) for a in names if a.name in banned
+                )
 
 
 def _imports(nodes: list[ast.AST], allowed: frozenset[str]) -> Iterator[Violation]:
@@ -169,7 +170,9 @@ def _too_complex(nodes: list[ast.AST], most: int) -> Iterator[Violation]:
             try:
                 complexity = ComplexityVisitor.from_ast(node).functions[0].complexity
             except RecursionError:
-                yield Violation("max_complexity", f"{node.name} is too deep to measure", node.lineno)
+                yield Violation(
+                    "max_complexity", f"{node.name} is too deep to measure", node.lineno
+                )
                 continue
             if complexity > most:
                 what = f"{node.name[:30]} has a cyclomatic complexity of {complexity}"

@@ -92,9 +92,9 @@ class Comparison:
                 yield from self._mismatches(*pair, (*path, index))
         elif isinstance(expected, set | frozenset | dict):
             yield from _membership(expected, got, path)
-            for key in expected if isinstance(expected, dict) else ():
+            for key, item in expected.items() if isinstance(expected, dict) else ():
                 if key in got:
-                    yield from self._mismatches(expected[key], got[key], (*path, key))
+                    yield from self._mismatches(item, got[key], (*path, key))
         elif not self._equal(expected, got):
             yield _Mismatch(path, "wrong value", _wrong_value(expected, got))
 

@@ -67,9 +67,9 @@ def fill_moodle(sheet: Sheet, results: Results, options: Options) -> Outcome:
         locked = editable is not None and _folded(row[editable]) == "no"
         top = None if maximum is None else parse_number(row[maximum])
         who = f"{row[name]} ({row[identifier]})"
-        if filler.fill(row, grade, who, result, top, "Moodle has locked the grade" * locked):
-            if result and comment is not None:
-                sheet.set(row, comment, _comment(result))
+        filled = filler.fill(row, grade, who, result, top, "Moodle has locked the grade" * locked)
+        if filled and result and comment is not None:
+            sheet.set(row, comment, _comment(result))
         if result:
             participants[result.id] = number
     return replace(filler.finish(), participants=participants)
@@ -188,7 +188,7 @@ class _Filler:
         if self._scale is None:
             raise UsageError(
                 f"the sheet is out of {text.number(maximum)}, and the assignment out of "
-                f"{text.number(out_of)}. Say --scale to convert the scores, or --no-scale to keep them"
+                f"{text.number(out_of)}. Say --scale to convert the scores, or --no-scale"
             )
         return (score * maximum / out_of).quantize(Decimal("0.01"), ROUND_HALF_UP)
 

@@ -68,7 +68,9 @@ class Overview:
         if errors := [case for case in failed if case.verdict is Verdict.ERROR]:
             self.attention.append((row, "error", errors[0].message))
         if close := [f"{c.name} ({c.seconds:.2f} s)" for c in result.cases if c.borderline]:
-            self.attention.append((row, "borderline", f"near the time limit: {text.listing(close, 3)}"))
+            self.attention.append(
+                (row, "borderline", f"near the time limit: {text.listing(close, 3)}")
+            )
         self.attention += [(row, "intake", doubt) for doubt in result.doubts]
         return row
 

@@ -37,20 +37,29 @@ def publish(folder: ResultsFolder, exam: Exam, results: Iterable[SubmissionResul
 
             row = overview.add(result)
             score = "" if row.score is None else text.number(row.score)
-            notes = "; ".join([*([result.override.reason] if result.override else []), *result.notes])
-            names, words = map(inert, (row.id, row.name)), map(inert, (row.tally, row.remark, notes))
+            notes = "; ".join(
+                [*([result.override.reason] if result.override else []), *result.notes]
+            )
+            names, words = (
+                map(inert, (row.id, row.name)),
+                map(inert, (row.tally, row.remark, notes)),
+            )
             sheet.writerow([*names, score, text.number(result.max_score), *words])
         file.write(results_json.CLOSING.encode())
 
     with folder.writing("grades.csv") as file:
         # Excel reads a CSV as UTF-8 only after a byte order mark. Plain ASCII needs none.
-        file.write(grades.getvalue().encode("utf-8" if grades.getvalue().isascii() else "utf-8-sig"))
+        file.write(
+            grades.getvalue().encode("utf-8" if grades.getvalue().isascii() else "utf-8-sig")
+        )
     folder.page("index.html", everything, partial(html.class_page, exam, overview))
     folder.remove_old_pages(("students/", "feedback/", "pictures/"))
     return overview
 
 
-def _write_pages(folder: ResultsFolder, exam: Exam, result: SubmissionResult, made_from: str) -> None:
+def _write_pages(
+    folder: ResultsFolder, exam: Exam, result: SubmissionResult, made_from: str
+) -> None:
     for case in result.cases:
         if case.picture:
             folder.page(f"pictures/{case.picture}", "", partial(folder.picture, case.picture))

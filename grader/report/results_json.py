@@ -78,7 +78,9 @@ def read(folder: Path) -> Results:
         data = json.loads(path.read_bytes(), parse_float=Decimal)
         if data["format"] != FORMAT:
             raise UsageError(f"{path} was written by a newer version of the grader")
-        return Results(data["assignment"], data["title"], list(map(_submission, data["submissions"])))
+        return Results(
+            data["assignment"], data["title"], list(map(_submission, data["submissions"]))
+        )
     except OSError:
         raise UsageError(f"there is no {path}. Run `grader grade` with --out {folder}") from None
     except (ValueError, LookupError, TypeError):
@@ -106,4 +108,6 @@ def _case(record: dict[str, Any]) -> CaseResult:
         "warnings": tuple(record["warnings"]),
         "picture": record["picture"].removeprefix("pictures/"),
     }
-    return CaseResult(**{field.name: record[field.name] for field in fields(CaseResult)} | converted)
+    return CaseResult(
+        **{field.name: record[field.name] for field in fields(CaseResult)} | converted
+    )

@@ -86,7 +86,9 @@ def parse_number(cell: str) -> Decimal | None:
 
 
 def _split(content: str, separator: str) -> list[Row]:
-    cell = re.compile(rf'( *"(?:[^"]|"")*+")?[^{separator}\r\n]*+(?P<end>{separator}|\r\n|\r|\n|\Z)')
+    cell = re.compile(
+        rf'( *"(?:[^"]|"")*+")?[^{separator}\r\n]*+(?P<end>{separator}|\r\n|\r|\n|\Z)'
+    )
     rows, raw, position = [], [], 0
     while found := cell.match(content, position):
         raw.append(content[position : found.start("end")])

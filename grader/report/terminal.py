@@ -60,7 +60,9 @@ def progress(label: str, steps: int) -> Iterator[Callable[[int], None]]:
         yield advance
 
 
-def table(headings: Sequence[str], rows: Sequence[Sequence[str]], styles: Sequence[str] = ()) -> None:
+def table(
+    headings: Sequence[str], rows: Sequence[Sequence[str]], styles: Sequence[str] = ()
+) -> None:
     cells = [[safe(text.one_line(cell)) for cell in row] for row in rows]
     if not sys.stdout.isatty():
         widths = [min(40, max(map(len, column))) for column in zip(headings, *cells, strict=True)]
@@ -104,7 +106,9 @@ def show_submission(result: SubmissionResult, pictures: Path) -> None:
         names = text.listing([c.name for c in (case, *others)], 3)
         near = "  (borderline)" if case.borderline else ""
         say(f"\n{names}  {case.verdict}{near}", "bold red")
-        details = explanation(case, pictures).replace(f"\n{result.hint}", "" if result.hint else "\n")
+        details = explanation(case, pictures).replace(
+            f"\n{result.hint}", "" if result.hint else "\n"
+        )
         say(indent(details if number < _FAILURES_IN_FULL else details.partition("\n")[0], "  "))
     for warning in result.public_warnings:
         say(f"\nWarning: {warning}", "yellow")
@@ -121,7 +125,12 @@ def show_class(overview: Overview, moves: Sequence[Move]) -> None:
     table(
         ["Student", "Score", "Cases", "Remark"],
         [
-            [r.id, "error" if r.score is None else f"{text.number(r.score)}/{out_of}", r.tally, r.remark]
+            [
+                r.id,
+                "error" if r.score is None else f"{text.number(r.score)}/{out_of}",
+                r.tally,
+                r.remark,
+            ]
             for r in overview.rows
         ],
         ["green" if row.all_passed else "yellow" if row.score else "red" for row in overview.rows],

@@ -48,7 +48,7 @@ class Job:
 
 
 class Reply(NamedTuple):
-    value: object = None
+    value: Any = None
     printed: str = ""
     refusal: str = ""
 

@@ -66,6 +66,7 @@ def guest_environment(folder: Path) -> dict[str, str]:
         "PYTHONUTF8": "1",
         "LC_ALL": "C.UTF-8",
         "TZ": "UTC",
+        "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # An image then takes few page faults.
         # Each of these would set aside address space by the core or by the thread.
         "MALLOC_ARENA_MAX": "1",
         "OPENBLAS_NUM_THREADS": "1",

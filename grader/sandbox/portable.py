@@ -82,7 +82,8 @@ class SpawnedProcess:
     def _deliver(self, item: tuple[bytes, bytes]) -> None:
         while not self._ended:
             with suppress(Full):
-                return self._inbox.put(item, timeout=0.1)
+                self._inbox.put(item, timeout=0.1)
+                return
 
     def _keep_writing(self, stream: IO[bytes]) -> None:
         with suppress(OSError), stream:

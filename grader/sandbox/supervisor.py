@@ -124,7 +124,7 @@ class Supervisor:
         if reply is None:
             return Stop.SETTLED
         try:
-            self._process.send(frame(marshal.dumps(tuple(reply))))
+            self._process.send(frame(marshal.dumps((*reply,))))
         except ValueError:
             raise GraderError(f"the world's {call.name}() must return plain data") from None
         return None
@@ -163,7 +163,8 @@ class Supervisor:
         while not self._running_line() and monotonic() < give_up:
             self._keep(printed := self._process.read(_TICK)[1])
             if not printed and self._process.sample() is None:
-                return self._drain()
+                self._drain()
+                return
 
     def _running_line(self) -> int:
         """The submission's innermost line, in the stack that Python's faulthandler printed."""

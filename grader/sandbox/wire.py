@@ -52,7 +52,7 @@ class Reader:
         buffer += data
         while len(buffer) >= HEADER:
             size = int.from_bytes(buffer[:HEADER], "big")
-            if size > self._max_frame or buffer[HEADER : HEADER + 1] not in (b"[", b""):
+            if size > self._max_frame or not b"[".startswith(buffer[HEADER : HEADER + 1]):
                 raise WireError("not a frame")
             if len(buffer) < HEADER + size:
                 return

@@ -53,7 +53,9 @@ def colour(word: str) -> Colour:
 
 
 def draw(grid: Grid, style: Style) -> bytes:
-    image = Image.new("RGB", (style.length(len(grid[0])), style.length(len(grid))), (style.shade,) * 3)
+    image = Image.new(
+        "RGB", (style.length(len(grid[0])), style.length(len(grid))), (style.shade,) * 3
+    )
     for row, words in enumerate(grid):
         for column, word in enumerate(words):
             left, top = style.edge(column), style.edge(row)
@@ -67,7 +69,9 @@ def start(grid: Grid) -> Cell:
     return next((row, words.index("@")) for row, words in enumerate(grid) if "@" in words)
 
 
-def as_case(path: str, grid: Grid, style: Style, offset: Cell, hit_points: int) -> dict[str, object]:
+def as_case(
+    path: str, grid: Grid, style: Style, offset: Cell, hit_points: int
+) -> dict[str, object]:
     """A [[case]] table with its files. `offset` is the start's pixel within its cell."""
     y, x = (style.edge(i) + o % style.cell for i, o in zip(start(grid), offset, strict=True))
     return {

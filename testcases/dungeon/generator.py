@@ -59,7 +59,7 @@ def tangle(rng: Random) -> Grid:
 
 
 def dungeon(rng: Random, height: int, width: int) -> Grid:
-    """Rooms, and a maze between them. Both sides are odd, so walls fall on even rows and columns."""
+    """Rooms, with a maze between. Both sides are odd, so walls fall on even rows and columns."""
     rooms = _place_rooms(rng, height, width)
     in_room = {cell: number for number, room in enumerate(rooms) for cell in room}
     lattice = set(product(range(1, height, 2), range(1, width, 2))) - in_room.keys()
@@ -79,7 +79,9 @@ def dungeon(rng: Random, height: int, width: int) -> Grid:
         for row, column in sorted(room) if rng.random() < 0.4 else ():
             if row % 2 == column % 2 == 0 and rng.random() < 0.5 and len(room) > 15:
                 grid[row][column] = "#"  # a pillar
-    row, column = max(rng.choices(sorted(corridors), k=6), key=lambda c: len(_around(c) & corridors))
+    row, column = max(
+        rng.choices(sorted(corridors), k=6), key=lambda c: len(_around(c) & corridors)
+    )
     grid[row][column] = "@"
     return grid
 
@@ -124,7 +126,11 @@ def _hang_doors(rng: Random, rooms: list[set[Cell]], corridors: set[Cell]) -> se
     for room in rooms:
         edge = sorted((row, column) for row, column in room if row % 2 and column % 2)
         sides = [
-            [(row + r, column + c) for row, column in edge if (row + 2 * r, column + 2 * c) in floor]
+            [
+                (row + r, column + c)
+                for row, column in edge
+                if (row + 2 * r, column + 2 * c) in floor
+            ]
             for r, c in STEPS
         ]
         sides = [[cell for cell in side if cell not in room] for side in sides]

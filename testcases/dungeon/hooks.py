@@ -11,7 +11,9 @@ NAMES = {(128, 128, 128): "grey", (255, 255, 255): "white", (0, 0, 0): "black"}
 FAMILIES = {(255, 0): "red", (0, 255): "green", (190, 100): "brown"}
 
 
-def explain_image(expected: Image.Image, got: Image.Image, inputs: Mapping[str, bytes]) -> str | None:
+def explain_image(
+    expected: Image.Image, got: Image.Image, inputs: Mapping[str, bytes]
+) -> str | None:
     # Paint can be as grey as the lines, so they are found in the map as it was given.
     rows, columns = _cells(Image.open(BytesIO(*inputs.values())).convert("RGB"))
     difference = ImageChops.difference(expected, got)
@@ -25,11 +27,17 @@ def explain_image(expected: Image.Image, got: Image.Image, inputs: Mapping[str, 
     sentences = []
     if differing:
         row, column, box = differing[0]
-        count = "1 cell differs; it" if len(differing) == 1 else f"{len(differing)} cells differ; the first"
+        count = (
+            "1 cell differs; it"
+            if len(differing) == 1
+            else f"{len(differing)} cells differ; the first"
+        )
         colours = f"expected {_describe(expected.crop(box))}, got {_describe(got.crop(box))}"
         sentences.append(f"{count} is row {row}, column {column}: {colours}")
         if others := [f"({row}, {column})" for row, column, _ in differing[1:]]:
-            sentences.append(f"then (row, column) {', '.join(others[:6])}{', ...' * bool(others[6:])}")
+            sentences.append(
+                f"then (row, column) {', '.join(others[:6])}{', ...' * bool(others[6:])}"
+            )
     if difference.getbbox():
         sentences.append("pixels of the lines differ: the lines must stay as they were")
     return "\n".join(sentences)
@@ -56,7 +64,9 @@ def _is_grey(colour: tuple[int, int, int]) -> bool:
 
 
 def _stretches(on_line: list[bool]) -> list[range]:
-    runs = (list(run) for grey, run in groupby(range(len(on_line)), on_line.__getitem__) if not grey)
+    runs = (
+        list(run) for grey, run in groupby(range(len(on_line)), on_line.__getitem__) if not grey
+    )
     return [range(run[0], run[-1] + 1) for run in runs]
 
 

@@ -8,7 +8,7 @@ from drawing import Cell, Grid, Style, as_case
 
 SIZE = 9
 STEPS = (-1, 0), (0, 1), (1, 0), (0, -1)
-EVERYWHERE = list(product(range(SIZE), repeat=2))
+EVERYWHERE = list(product(range(SIZE), range(SIZE)))
 # Obstacles come first, since that is what Hypothesis shrinks towards.
 PALETTE = ["#"] * 4 + ["."] * 12 + ["t1", "t2", "m1", "m2", "m3"]
 

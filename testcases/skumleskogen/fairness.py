@@ -14,7 +14,9 @@ def complaints(forest: Forest) -> list[str]:
     found = [*_about_rabbits(forest), *_about_the_way_out(forest)]
     for side in () if found else ("left", "right"):
         if (moves := hinted_search(forest, side)[0]) >= MOST_MOVES:
-            found.append(f"the hint's search, {side} first, takes {moves} moves: over {MOST_MOVES - 1}")
+            found.append(
+                f"the hint's search, {side} first, takes {moves} moves: over {MOST_MOVES - 1}"
+            )
     return found
 
 
@@ -43,7 +45,7 @@ def _about_the_way_out(forest: Forest) -> Iterator[str]:
         yield "rule 3: too few keys for the exit can be reached without passing stench"
     elif stranding is not None:
         locks = ", then ".join(map(str, stranding))
-        yield f"rule 4: opening the locks at {locks} strands the player, with too few keys for any other"
+        yield f"rule 4: opening the locks at {locks} strands the player, short of keys"
     elif not complete:
         yield "rule 4 could not be checked: the locks can be opened in too many orders"
 

@@ -1,7 +1,7 @@
 """Makes fair forests from a seed. `grader reseed` calls `hidden_cases`.
 
-    python generator.py course-like SEED > forest.json
-    python generator.py general SEED > forest.json
+python generator.py course-like SEED > forest.json
+python generator.py general SEED > forest.json
 """
 
 import sys
@@ -20,11 +20,16 @@ def hidden_cases(rng: Random, _solve: object) -> Iterator[dict[str, object]]:
         for number in range(1, 5):
             path = f"hidden/{group}-{number}.json"
             files = {path: fair_forest(rng, group)}
-            yield {"name": f"hidden-{group}-{number}", "input": path, "group": group, "files": files}
+            yield {
+                "name": f"hidden-{group}-{number}",
+                "input": path,
+                "group": group,
+                "files": files,
+            }
 
 
 def fair_forest(rng: Random, group: str) -> str:
-    """Course-like forests are numbered breadth first, end in their exit, and have no lone right child."""
+    """assignment.toml says what sets the two groups apart."""
     general = group == "general"
     while True:
         root = _grow(rng, rng.randint(105, 130) if general else rng.randint(70, 100), general)
@@ -61,7 +66,9 @@ def _furnish(rng: Random, root: Branch, general: bool) -> bool:
         return False  # The way out must take a lone right path.
 
     def free() -> list[Branch]:
-        reachable = (b for b in branches if {"stench", "exit"}.isdisjoint(a.kind for a in b.ancestors()))
+        reachable = (
+            b for b in branches if {"stench", "exit"}.isdisjoint(a.kind for a in b.ancestors())
+        )
         return [b for b in reachable if b.kind == "plain"]
 
     for _ in range(rng.randint(3, 5)):

@@ -31,9 +31,16 @@ class Branch:
 
 def as_json(root: Branch, numbers: Sequence[int] | None = None) -> str:
     branches = root.breadth_first()
-    number: dict[Branch | None, int] = dict(zip(branches, numbers or range(len(branches)), strict=False))
+    number: dict[Branch | None, int] = dict(
+        zip(branches, numbers or range(len(branches)), strict=False)
+    )
     records = (
-        {"number": number[b], "kind": b.kind, "left": number.get(b.sides[0]), "right": number.get(b.sides[1])}
+        {
+            "number": number[b],
+            "kind": b.kind,
+            "left": number.get(b.sides[0]),
+            "right": number.get(b.sides[1]),
+        }
         for b in branches
     )
     return '{"nodes": [\n' + ",\n".join(map(json.dumps, records)) + "\n]}\n"

@@ -6,4 +6,6 @@ from typing import Any
 def strategy() -> Any:
     import growing
 
-    return growing.fair_forests().map(lambda text: {"input": "forest.json", "files": {"forest.json": text}})
+    return growing.fair_forests().map(
+        lambda text: {"input": "forest.json", "files": {"forest.json": text}}
+    )

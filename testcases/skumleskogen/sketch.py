@@ -36,10 +36,14 @@ def draw(walk: Walk) -> Image.Image:
         pen.ellipse(box, fill, colour, max(1, round(thickness * scale)))
 
     def write(x: float, y: float, words: str, anchor: str = "mm", halo: int = 0) -> None:
-        pen.text((x * scale, y * scale), words, INK, font, anchor, stroke_width=halo, stroke_fill="white")
+        pen.text(
+            (x * scale, y * scale), words, INK, font, anchor, stroke_width=halo, stroke_fill="white"
+        )
 
     for child, parent in forest.parents.items():
-        line(*places[parent], *places[child], *((WALKED, 4) if child in walk.visited else (FAINT, 1)))
+        line(
+            *places[parent], *places[child], *((WALKED, 4) if child in walk.visited else (FAINT, 1))
+        )
     for number, (x, y) in places.items():
         word, fill = LOOKS[forest.nodes[number].kind]
         ring(x, y, RADIUS, fill, *((WALKED, 2) if number in walk.visited else (FAINT, 1)))

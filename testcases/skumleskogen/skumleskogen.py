@@ -1,4 +1,4 @@
-"""Skumleskogen, with a practice forest. Keep this file beside your script, and don't edit it."""
+"""Skumleskogen, with a practice forest. Keep this beside your script, unedited."""
 
 import json
 from dataclasses import dataclass
@@ -254,6 +254,38 @@ _FOREST = """{"nodes": [
 ]}
 """
 
-__all__ = list(FUNCTIONS)
 _walk = Walk(Forest(_FOREST))
-globals().update({name: getattr(_walk, name) for name in FUNCTIONS})
+
+__all__ = [
+    "er_inngang",
+    "er_laas",
+    "er_nokkel",
+    "er_stank",
+    "er_superlaas",
+    "er_utgang",
+    "er_vanlig",
+    "gaa_hoyre",
+    "gaa_tilbake",
+    "gaa_ut",
+    "gaa_venstre",
+    "laas_opp",
+    "label",
+    "nummer",
+    "plukk_opp",
+]
+
+nummer = _walk.nummer
+er_vanlig = _walk.er_vanlig
+er_nokkel = _walk.er_nokkel
+er_laas = _walk.er_laas
+er_superlaas = _walk.er_superlaas
+er_inngang = _walk.er_inngang
+er_utgang = _walk.er_utgang
+er_stank = _walk.er_stank
+gaa_venstre = _walk.gaa_venstre
+gaa_hoyre = _walk.gaa_hoyre
+gaa_tilbake = _walk.gaa_tilbake
+plukk_opp = _walk.plukk_opp
+laas_opp = _walk.laas_opp
+gaa_ut = _walk.gaa_ut
+label = _walk.label

@@ -31,7 +31,9 @@ class World(Walk):
     def did(self, action: str) -> bool:
         if action == "out":
             raise Won(f"escaped in {_count(self.moves, 'move')}")
-        self.latest.append(f"{action} {'at' if action in ('pick up', 'unlock') else 'to'} {self.here}")
+        self.latest.append(
+            f"{action} {'at' if action in ('pick up', 'unlock') else 'to'} {self.here}"
+        )
         return True
 
     def failed(self, action: str, why: str) -> bool:
@@ -71,7 +73,10 @@ class World(Walk):
         if not self.moves:
             return "never moved", "it never left the entrance"
         if self.forest.exit in self.visited:
-            return "passed the exit", f"it passed the exit, node {self.forest.exit}, and never called gaa_ut() there"
+            return (
+                "passed the exit",
+                f"it passed the exit, node {self.forest.exit}, and never called gaa_ut() there",
+            )
         seen = [self.forest.nodes[number] for number in self.forest.order if number in self.visited]
         for node in seen:
             if self.kinds[node.number] == "key":

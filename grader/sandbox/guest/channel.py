@@ -51,7 +51,7 @@ class Channel:
             return self.receive()
 
     def finish(self, packed: bytes) -> NoReturn:
-        """Send the last message, and wait to be killed: freeing memory is not the student's time."""
+        """Send the last message, and wait to be killed, so that exiting costs no student time."""
         try:
             self.ask(packed)
         finally:

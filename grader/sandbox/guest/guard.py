@@ -142,7 +142,7 @@ class Guard:
         vars(facade).update({n: self._tripwire(foreign[n], members[n]) for n in foreign})
         return facade
 
-    def _tripwire(self, origin: str, value: Any) -> Any:
+    def _tripwire(self, origin: str, value: Any) -> ModuleType:
         """Stands for `value` where merely holding it is no offence, but using it is."""
         return _Tripwire(origin, lambda: self._report("imports", origin) or value)
 

@@ -50,7 +50,7 @@ def prepare(site_folders: list[str]) -> None:
     for name in "chmod", "utime":
         setattr(os, name, _forgiving(getattr(os, name)))
     sys.stdout = sys.stderr = io.TextIOWrapper(
-        _CappedOutput(),  # type: ignore[type-var]
+        _CappedOutput(),
         encoding="utf-8",
         errors="backslashreplace",
         newline="\n",
@@ -95,13 +95,13 @@ def _fix_seeds() -> None:
         seed(self, next(seeds) if a is None else a, version)
 
     random.Random.seed = fixed_seed  # type: ignore[method-assign]
-    random.seed = random._inst.seed  # type: ignore[attr-defined]
+    random.seed = random._inst.seed
 
 
 def _cap_recursion(deepest: int) -> None:
     """Endless recursion should end as a RecursionError, however high the limit was set."""
     set_limit = sys.setrecursionlimit
-    sys.setrecursionlimit = lambda limit: set_limit(min(limit, deepest))  # type: ignore[assignment]
+    sys.setrecursionlimit = lambda limit: set_limit(min(limit, deepest))
 
 
 def _forgiving(change: Callable[..., None]) -> Callable[..., None]:

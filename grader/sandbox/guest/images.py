@@ -99,16 +99,16 @@ def _is_pixel(pixel: Sequence[int]) -> bool:
 def _encode(rows: list[bytes]) -> bytes:
     # pypng writes in pure Python, which takes longer than most solutions do. Here a repeated
     # row becomes zeros (PNG's "up" filter), and each distinct piece is compressed only once.
-    repeat = b"\2" + bytes(len(rows[0]))
-    deflate = zlib.compressobj(1, wbits=-15)
-    compressed: dict[bytes, bytes] = {}
+    deflate = zlib.compressobj(1, wbits=-13, memLevel=5)
+    pieces: dict[bytes | int, tuple[bytes, bytes]] = {}  # by a row, or by a number of repeats
     stream, checksum = [b"\x78\x01"], 1
     for row, run in groupby(rows):
-        for piece in b"\0" + row, repeat * (len(list(run)) - 1):
-            if piece not in compressed:
-                compressed[piece] = deflate.compress(piece) + deflate.flush(zlib.Z_FULL_FLUSH)
-            stream.append(compressed[piece])
-            checksum = zlib.adler32(piece, checksum)
+        for key in row, len(list(run)) - 1:
+            if key not in pieces:
+                raw = (b"\2" + bytes(len(row))) * key if isinstance(key, int) else b"\0" + row
+                pieces[key] = raw, deflate.compress(raw) + deflate.flush(zlib.Z_FULL_FLUSH)
+            checksum = zlib.adler32(pieces[key][0], checksum)
+            stream.append(pieces[key][1])
     stream += [deflate.flush(), struct.pack(">I", checksum)]
     header = struct.pack(">IIBBBBB", len(rows[0]) // 3, len(rows), 8, 2, 0, 0, 0)
     chunks = [b"IHDR" + header, b"IDAT" + b"".join(stream), b"IEND"]

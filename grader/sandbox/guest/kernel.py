@@ -28,6 +28,10 @@ def personality(flags: int) -> int:
     return int(_libc.personality(ctypes.c_ulong(flags)))
 
 
+def current_core() -> int:
+    return int(_libc.sched_getcpu())
+
+
 def die_with_parent(parent: int) -> None:
     prctl(_PR_SET_PDEATHSIG, _SIGKILL)
     if os.getppid() != parent:

@@ -43,7 +43,7 @@ def install_modules(modules: dict[str, bytes | None], decoded: dict[bytes, list[
         if code is None:
             sys.modules[name] = images
     if own := {name: code for name, code in modules.items() if code is not None}:
-        sys.meta_path.insert(0, _Finder(own))  # type: ignore[arg-type]
+        sys.meta_path.insert(0, _Finder(own))
 
 
 def install_stubs(names: Iterable[str], functions: Iterable[str], channel: Channel) -> None:

@@ -71,7 +71,7 @@ class Run:
         provided.install_modules(request["modules"], request["decoded"])
         if not self._importing:
             provided.install_stubs(request["stub_modules"], request["stubs"], channel)
-            time.sleep = lambda _seconds: None  # type: ignore[assignment]
+            time.sleep = lambda _seconds: None
         for name in "input", "breakpoint":
             setattr(builtins, name, self._needs_a_person(name))
         guard = Guard(self._filename, request["imports"], request["banned"], self._report)
