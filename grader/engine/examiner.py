@@ -78,6 +78,9 @@ class Examiner:
     def close(self) -> None:
         self._sandbox.close()
 
+    def abandon(self) -> None:
+        self._sandbox.abandon()
+
     def grade(self, source: str, case: Case) -> Graded:
         """Never raises: whatever goes wrong on the grader's side is the verdict `error`."""
         try:

@@ -123,7 +123,7 @@ def _start(exam: Exam, lifeline: Any, graders_end: Any) -> None:
         with suppress(EOFError, OSError):
             lifeline.recv()
         try:
-            examiner.close()
+            examiner.abandon()
         finally:
             os._exit(1)
 

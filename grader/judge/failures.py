@@ -76,7 +76,7 @@ class Failures:
     def forbidden(self, violations: Sequence[endings.Violation]) -> Judgement:
         described = [rules.describe(v, self.assignment.rules, self.lines) for v in violations[:5]]
         first = violations[0]
-        cause = first.what if first.rule in ("imports", "banned") else first.rule
+        cause = f"uses {first.what}" if first.rule in ("imports", "banned") else first.rule
         return Judgement(Verdict.FORBIDDEN, "\n".join(described), cause, first.line)
 
     def at(self, line: int, verdict: Verdict, message: str, cause: str) -> Judgement:

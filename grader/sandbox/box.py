@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from math import ceil
 from pathlib import Path
+from threading import RLock
 
 from grader.errors import GraderError
 from grader.sandbox import folders
@@ -27,6 +28,7 @@ class Sandbox:
         self._isolation = isolation
         self._secrets = tuple(secrets)
         self._launcher: Launcher | None = None
+        self._changing = RLock()
 
     def compile(self, source: str, filename: str) -> Run:
         request: dict[str, object] = {"source": source, "filename": filename}
@@ -53,9 +55,15 @@ class Sandbox:
         return self._perform(request, job, budget, referee)
 
     def close(self) -> None:
-        launcher, self._launcher = self._launcher, None
-        if launcher:
-            launcher.close()
+        with self._changing:
+            launcher, self._launcher = self._launcher, None
+            if launcher:
+                launcher.close()
+
+    def abandon(self) -> None:
+        """Close it for good, from another thread, just before the process exits."""
+        self._changing.acquire()
+        self.close()
 
     def _perform(
         self, request: dict[str, object], job: Job, budget: Budget, referee: Referee | None
@@ -67,8 +75,9 @@ class Sandbox:
             "open_files": _OPEN_FILES,
         }
         try:
-            self._launcher = self._launcher or self._new_launcher()
-            process = self._launcher.launch(lifetime=2 * budget.backstop)
+            with self._changing:
+                self._launcher = self._launcher or self._new_launcher()
+                process = self._launcher.launch(lifetime=2 * budget.backstop)
             try:
                 folders.furnish(process.folder, job.inputs, job.outputs)
             except OSError:

@@ -36,7 +36,7 @@ def explain_image(
         sentences.append(f"{count} is row {row}, column {column}: {colours}")
         if others := [f"({row}, {column})" for row, column, _ in differing[1:]]:
             sentences.append(
-                f"then (row, column) {', '.join(others[:6])}{', ...' * bool(others[6:])}"
+                f"the others, as (row, column): {', '.join(others[:6])}{', ...' * bool(others[6:])}"
             )
     if difference.getbbox():
         sentences.append("pixels of the lines differ: the lines must stay as they were")

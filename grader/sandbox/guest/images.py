@@ -38,12 +38,19 @@ def _decode(content: bytes, filename: str) -> list[bytes]:
     import png
 
     try:
-        rows = [bytearray(row) for row in png.Reader(bytes=content).asRGBA8()[2]]
+        width, _, rows, info = png.Reader(bytes=content).asDirect()
+        return [_to_rgb(row, width, info["planes"], 2 ** info["bitdepth"] - 1) for row in rows]
     except (png.Error, zlib.error, EOFError) as error:
         raise ValueError(f"images.load: {filename} is not a readable PNG file") from error
-    for row in rows:
-        del row[3::4]
-    return [bytes(row) for row in rows]
+
+
+def _to_rgb(row: Sequence[int], width: int, planes: int, brightest: int) -> bytes:
+    """Grey is spread over the three colours, and alpha is dropped."""
+    values = bytes(iter(row) if brightest == 255 else [round(v * (255 / brightest)) for v in row])
+    rgb = bytearray(3 * width)
+    for colour in range(3):
+        rgb[colour::3] = values[colour if planes >= 3 else 0 :: planes]
+    return bytes(rgb)
 
 
 def _pack(img: Iterable[Iterable[Sequence[int]]]) -> list[bytes]:

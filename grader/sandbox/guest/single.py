@@ -17,12 +17,10 @@ def main() -> None:
     settings = json.loads(sys.argv[-1])
     habitat.prepare(settings["site_folders"])
     gc.freeze()
+    if sys.platform == "linux":
+        from .kernel import die_with_parent
 
-    def do_not_outlive_the_grader() -> None:
-        if sys.platform == "linux":
-            from .kernel import die_with_parent
-
-            die_with_parent(settings["parent"])
-        faulthandler.dump_traceback_later(settings["lifetime"], exit=True, file=2)
-
-    runner.serve(channel, do_not_outlive_the_grader)
+        die_with_parent(settings["parent"])
+    # Elsewhere, this is what ends a guest whose grader was killed.
+    faulthandler.dump_traceback_later(settings["lifetime"], exit=True, file=2)
+    runner.serve(channel, confine=lambda: None)

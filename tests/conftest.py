@@ -1,0 +1,25 @@
+import hypothesis
+import pytest
+from support import Bench
+
+hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _work_apart(tmp_path, monkeypatch):
+    """Commands write to the current folder, and behave otherwise under GitHub Actions."""
+    monkeypatch.chdir(tmp_path)
+    for name in "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GRADER_TRACEBACK":
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def bench(tmp_path):
+    """Grades under the strongest isolation that there is."""
+    return Bench(tmp_path, portable=False)
+
+
+@pytest.fixture(params=["native", "portable"])
+def any_bench(request, tmp_path):
+    return Bench(tmp_path, portable=request.param == "portable")

@@ -1,0 +1,158 @@
+"""What the tests share. Every misbehaving submission in them stops by itself, guard or no guard."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+import zipfile
+from contextlib import closing
+from io import BytesIO
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+from PIL import Image
+
+from grader.assignment import loading, recording, scripts
+from grader.authoring import record
+from grader.engine.exam import Exam
+from grader.engine.grading import grade_one
+from grader.engine.pool import LocalWorkers
+from grader.intake.reading import read_one
+from grader.sandbox import Isolation
+
+ROOT = Path(__file__).parents[1]
+GRADER = [sys.executable, "-m", "grader"]
+ONE_CASE = '[[case]]\nname = "only"\nargs = [1]\n'
+IDENTITY = "def f(x):\n    return x\n"
+
+needs_kernel = pytest.mark.skipif(
+    Isolation.detect().level != "full", reason="needs Landlock and seccomp"
+)
+needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+
+
+def run(*command, status=0, cwd=None, **variables):
+    done = subprocess.run(
+        list(map(str, command)),
+        capture_output=True,
+        cwd=cwd,
+        env=os.environ | variables,
+        encoding="utf-8",
+        errors="replace",
+    )
+    said = done.stdout + done.stderr
+    assert done.returncode == status, said
+    return said
+
+
+def grader(*args, status=0, **options):
+    said = run(*GRADER, *args, status=status, **options)
+    assert "Traceback" not in said or "--debug" in args, said
+    return said
+
+
+def write(folder, files):
+    for name, content in files.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else dedent(content).encode())
+    return Path(folder)
+
+
+def zipped(files):
+    buffer = BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def png(image, **options):
+    buffer = BytesIO()
+    image.save(buffer, "PNG", **options)
+    return buffer.getvalue()
+
+
+def make_assignment(folder, settings="", reference=IDENTITY, cases=ONE_CASE, files=None):
+    """Write and record an assignment whose function is `f`, in `answer.py`."""
+    head = 'title = "Test"\nfile = "answer.py"\nfunction = "f"\nreference = "solution.py"\n'
+    config = f"{head}{dedent(settings)}\n{dedent(cases)}"
+    write(folder, {"assignment.toml": config, "solution.py": reference, **(files or {})})
+    loaded = loading.load_unrecorded(folder)
+    with LocalWorkers(Exam(loaded, Isolation.detect(), time_scale=5), 1) as workers:
+        sources = record.readings(loaded, loading.reference_source(loaded))
+        recording.write(record.with_expected(loaded, record.observe(loaded, sources, workers)))
+    return Path(folder)
+
+
+def numbered_cases(count, hidden=()):
+    return "".join(
+        f'[[case]]\nname = "case-{n}"\nargs = [{n}]\nhidden = {str(n in hidden).lower()}\n'
+        for n in range(count)
+    )
+
+
+def results(folder):
+    return {s["id"]: s for s in json.loads(Path(folder, "results.json").read_text())["submissions"]}
+
+
+def teachers_module(assignment, name):
+    return scripts.Scripts(scripts.gather(ROOT / "testcases" / assignment / f"{name}.py")).module(name)
+
+
+def wait_until(condition, seconds=60):
+    give_up = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < give_up, "it never happened"
+        time.sleep(0.02)
+    return found
+
+
+class Bench:
+    """Grades sources in the test's own process, through the engine that the commands use."""
+
+    def __init__(self, folder, portable):
+        self.folder = folder
+        self.isolation = Isolation.detect(portable=portable)
+        self.assignment = None
+
+    def given(self, *args, **kwargs):
+        return self.using(make_assignment(self.folder / "assignment", *args, **kwargs))
+
+    def using(self, assignment):
+        self.assignment = loading.load(assignment)
+        return self
+
+    def given_an_image(self, image=None):
+        image = image or Image.new("RGB", (6, 4), (10, 20, 30))
+        return self.given(
+            '[provides]\nimages = "images"',
+            "import images\ndef f(a, b):\n    images.save(images.load(a), b)\n",
+            '[[case]]\nname = "only"\nargs = [{ input = "in.png" }, { output = "out.png" }]',
+            {"in.png": png(image)},
+        )
+
+    def grade(self, source, *names, jobs=1):
+        assignment = self.assignment or self.given().assignment
+        submission = read_one(write(self.folder, {"answer.py": source}) / "answer.py", assignment)
+        cases = [case for case in assignment.cases if not names or case.name in names]
+        exam = Exam(assignment, self.isolation)
+        with closing(LocalWorkers(exam, jobs)) as workers:
+            return grade_one(exam, submission, cases, workers, self.folder / "pictures")
+
+    def case(self, source, *names):
+        return self.grade(source, *names).cases[0]
+
+    def body(self, lines, parameters="x"):
+        """The result of a function with this body. Its first line is line 2."""
+        indented = "".join(f"    {line}\n" for line in dedent(lines).strip().splitlines())
+        return self.case(f"def f({parameters}):\n{indented}")
+
+
+def files_in_page(page):
+    """The files that a page of the docs shows, each as a line with its `name`: and a code block."""
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    return dict(re.findall(r"(?ms)^`([\w./-]+)`:\n\n```\w*\n(.*?)^```$", text))

@@ -1,0 +1,128 @@
+"""Filled-in gradebooks, the feedback zip and JUnit XML."""
+
+import csv
+import zipfile
+from decimal import Decimal
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from support import IDENTITY, grader, make_assignment, numbered_cases, write, zipped
+
+from grader.errors import UsageError
+from grader.report.gradebooks import Options, fill_canvas, fill_moodle
+from grader.report.results_json import Results
+from grader.report.sheets import Sheet
+from grader.results import CaseResult, Origin, SubmissionResult, Verdict
+
+
+def student(name, score, platform="", number=""):
+    case = CaseResult("c", Verdict.WRONG, score and Decimal(score), Decimal(10), False, 0, "")
+    return SubmissionResult(name, (case,), name=name, origin=Origin(platform, number))
+
+
+def filled(fill, content, *students, **options):
+    Path("sheet.csv").write_bytes(content)
+    sheet = Sheet.read(Path("sheet.csv"))
+    outcome = fill(sheet, Results("maze", "Maze", list(students)), Options(**options))
+    return sheet.to_bytes(), outcome
+
+
+WORKSHEET = (
+    'Identifier,"Full name","Email address",Status,Grade,"Maximum Grade","Feedback comments"\n'
+    '"Participant 11","Zoë ""Z"" One",one@example.org,"Submitted,\nlate",{},10.00,{}\n'
+    '"Participant 12",Two,two@example.org,,3.00,10.00,kept\n'
+)
+COMMENT = "Public cases: 1 wrong."
+ONE = student("One", "7.5", "moodle", "11")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_a_worksheet_changes_only_in_its_grade_and_comment_cells(encoding, newline, separator):
+    def saved(*cells):
+        return WORKSHEET.format(*cells).replace(",", separator).replace("\n", newline).encode(encoding)
+
+    content, outcome = filled(fill_moodle, saved("", ""), ONE, student("Gone", "1", "moodle", "99"))
+    assert content == saved("7.5", COMMENT)
+    assert (outcome.without_submission, outcome.without_row) == (["Two (Participant 12)"], ["Gone"])
+
+
+def test_an_italian_worksheet_keeps_its_decimal_comma():
+    sheet = "Identificativo,Nome completo,Valutazione,Valutazione massima\nPartecipante11,Uno,{},\"10,00\""
+    assert filled(fill_moodle, sheet.format("").encode(), ONE)[0] == sheet.format('"7,5"').encode()
+
+
+def test_in_another_language_the_ta_names_the_column():
+    sheet = "sep=;\nId;Navn;Karakter;Maks\nDeltaker 11;En;{};10\n;;;\n"
+    with pytest.raises(UsageError, match="--grade-column"):
+        filled(fill_moodle, sheet.format("").encode(), ONE)
+    content, _ = filled(fill_moodle, sheet.format("").encode(), ONE, grade_column="karakter")
+    assert content == sheet.format("7,5").encode()
+
+
+def test_another_maximum_is_never_guessed_at():
+    sheet = WORKSHEET.format("", "").replace("10.00", "30.00").encode()
+    with pytest.raises(UsageError, match="out of 30"):
+        filled(fill_moodle, sheet, ONE)
+    assert b",22.5,30.00" in filled(fill_moodle, sheet, ONE, scale=True)[0]
+    assert b",7.5,30.00" in filled(fill_moodle, sheet, ONE, scale=False)[0]
+
+
+def test_an_error_is_left_blank_and_a_folder_is_matched_by_login():
+    sheet = WORKSHEET.format("", "").encode()
+    content, outcome = filled(fill_moodle, sheet, student("One", None, "moodle", "11"), student("two", "0"))
+    assert content == sheet.replace(b"3.00,10.00,kept", f"0,10.00,{COMMENT}".encode())
+    assert "the grader failed" in outcome.left_alone[0]
+
+
+def test_a_team_is_matched_by_name_not_by_a_participants_number():
+    sheet = "Identifier,Full name,Group,Grade\nParticipant 1,A,Red,{0}\nParticipant 2,B,Red,{0}\nParticipant 3,C,Blue,\n"
+    content, _ = filled(fill_moodle, sheet.format("").encode(), student("Red", "4", "moodle", "3"))
+    assert content == sheet.format("4").encode()
+
+
+GRADEBOOK = (
+    "Student,ID,SIS User ID,SIS Login ID,Section,Quiz (5501),Maze (5502),Current Score\n"
+    ",,,,,,Manual Posting,\n"
+    "    Points Possible,,,,,5.00,10.00,(read only)\n"
+    '"One, S",1201,s1,one,Lab,1.00,{},20\n'
+    '"Two, S",1202,s2,two,Lab,2.00,{},40\n'
+    '"Three, S",1203,s3,three,Lab,3.00,EX,60\n'
+)
+
+
+def test_a_canvas_gradebook():
+    students = student("a", "8.25", "canvas", "1201"), student("two", "2"), student("c", "1", "canvas", "1203")
+    content, outcome = filled(fill_canvas, GRADEBOOK.format("", "").encode(), *students)
+    assert content == GRADEBOOK.format("8.25", "2").encode()
+    assert (outcome.filled, outcome.without_submission) == (2, [])
+    assert "excused" in outcome.left_alone[0]
+    with pytest.raises(UsageError, match=r"--grade-column.*Quiz \(5501\)"):
+        filled(fill_canvas, GRADEBOOK.replace("Maze", "Lab").encode(), *students)
+    with pytest.raises(UsageError, match="no row"):
+        filled(fill_canvas, GRADEBOOK.encode(), ONE)
+
+
+def test_from_a_moodle_download_to_its_uploads():
+    make_assignment("a", cases=numbered_cases(10))
+    hostile = "def f(x):\n    print('\\0]]><b>')\n    raise OSError('=1+1')"
+    folders = "Zoë One_11_assignsubmission_file", "=SUM(A1)<b>&_12_assignsubmission_file_"
+    download = zipped({f"{folders[0]}/answer.py": IDENTITY, f"{folders[1]}/answer.py": hostile})
+    write(".", {"class.zip": download, "sheet.csv": WORKSHEET.format("", "")})
+    grader("grade", "a", "class.zip", "--out", "out")
+    assert "Filled in 2 grades" in grader("export", "moodle", "out", "sheet.csv")
+    with open("out/moodle-worksheet.csv", encoding="utf-8") as file:
+        assert [row["Grade"] for row in csv.DictReader(file)] == ["10", "0"]
+    with zipfile.ZipFile("out/moodle-feedback.zip") as archive:
+        assert set(archive.namelist()) == {f"{folder}/feedback.html" for folder in folders}
+    with open("out/grades.csv", encoding="utf-8-sig") as file:
+        rows = list(csv.reader(file))
+    assert [row[1:3] for row in rows[1:]] == [["'=SUM(A1)<b>&", "0"], ["Zoë One", "10"]]
+
+    grader("export", "junit", "out")
+    suites = ElementTree.parse("out/junit.xml").getroot()
+    assert [suites.get(key) for key in ("tests", "failures", "errors")] == ["20", "10", "0"]
+    assert suites[0].get("name") == "=SUM(A1)<b>&_12"
+    assert suites[0].find("testcase/system-out").text == "\\x00]]><b>\n"

@@ -1,0 +1,129 @@
+"""The built-in `images` gives what pypng would, by the fast way and by the plain one."""
+
+import copy
+from io import BytesIO
+from pathlib import Path
+
+import png
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from grader.engine.decoding import rgb_rows
+from grader.sandbox.guest import images
+
+shares_a_folder = settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
+
+
+def by_pypng(content):
+    rows = map(list, png.Reader(bytes=content).asRGBA8()[2])
+    return [[tuple(row[x : x + 3]) for x in range(0, len(row), 4)] for row in rows]
+
+
+def grids(draw, width, value):
+    """Rows that often repeat, as a drawing's do."""
+    kinds = draw(st.lists(st.lists(value, min_size=width, max_size=width), min_size=1, max_size=3))
+    return draw(st.lists(st.sampled_from(kinds), min_size=1, max_size=8))
+
+
+@st.composite
+def png_files(draw):
+    width, options = draw(st.integers(1, 9)), {"interlace": draw(st.booleans())}
+    if draw(st.booleans()):
+        entry = st.tuples(*[st.integers(0, 255)] * draw(st.sampled_from([3, 4])))
+        options["bitdepth"] = draw(st.sampled_from([1, 2, 4, 8]))
+        options["palette"] = draw(st.lists(entry, min_size=2, max_size=2 ** options["bitdepth"]))
+        rows = grids(draw, width, st.integers(0, len(options["palette"]) - 1))
+    else:
+        grey, alpha = draw(st.booleans()), draw(st.booleans())
+        depth = draw(st.sampled_from([1, 2, 4, 8, 16] if grey and not alpha else [8, 16]))
+        options |= {"greyscale": grey, "alpha": alpha, "bitdepth": depth}
+        if not alpha and depth in (8, 16) and draw(st.booleans()):
+            options["transparent"] = 0 if grey else (0, 0, 0)
+        rows = grids(draw, width * ((1 if grey else 3) + alpha), st.integers(0, 2**depth - 1))
+    file = BytesIO()
+    png.Writer(width, len(rows), **options).write(file, rows)
+    return file.getvalue()
+
+
+@st.composite
+def pictures(draw):
+    pixel = st.tuples(*[st.integers(0, 255)] * 3)
+    return copy.deepcopy(grids(draw, draw(st.integers(1, 6)), pixel | pixel.map(list)))
+
+
+@shares_a_folder
+@given(png_files())
+def test_load_agrees_with_pypng(content):
+    Path("in.png").write_bytes(content)
+    images._decoded.clear()
+    assert images.load("in.png") == by_pypng(content)
+    images._decoded[content] = rgb_rows(content)
+    assert images._decoded[content]
+    loaded = images.load(filename="in.png")
+    assert loaded == by_pypng(content)
+    assert len(set(map(id, loaded + images.load("in.png")))) == 2 * len(loaded)
+
+
+@shares_a_folder
+@given(pictures())
+def test_what_is_saved_is_what_pypng_and_load_read_back(picture):
+    images._decoded.clear()
+    images.save(img=picture, filename="out.png")
+    expected = [list(map(tuple, row)) for row in picture]
+    picture[0][0] = None
+    assert by_pypng(Path("out.png").read_bytes()) == images.load("out.png") == expected
+
+
+def test_rows_may_come_from_a_generator_that_reuses_its_list():
+    def rows(row):
+        for shade in range(3):
+            row[:] = [(shade, shade, shade)]
+            yield row
+
+    images.save(rows([]), "out.png")
+    assert images.load("out.png") == [[(0, 0, 0)], [(1, 1, 1)], [(2, 2, 2)]]
+
+
+@pytest.mark.parametrize(
+    ("row", "words"),
+    [
+        ([(0, 0, 0)], "row 1 has 1 pixels, but row 0 has 2"),
+        ([(0, 0, 0), (256, 0, 0)], r"row 1, column 1 is \(256, 0, 0\)"),
+        ([(0, 0, -1), (0, 0, 0)], "row 1, column 0"),
+        ([(0, 0, 0), (127.5, 0, 0)], "row 1, column 1"),
+        ([(0, 0), (0, 0, 0, 0)], "row 1, column 0"),
+        ([(0, 0, 0), 7], "row 1, column 1 is 7"),
+        ([(0, 0, 0), "red"], "row 1, column 1"),
+    ],
+)
+def test_save_names_the_place_of_a_bad_pixel(row, words):
+    with pytest.raises(ValueError, match=words):
+        images.save([[(0, 0, 0), (0, 0, 0)], row], "out.png")
+    assert not Path("out.png").exists()
+
+
+def test_save_refuses_swapped_arguments_and_an_empty_image():
+    with pytest.raises(TypeError, match="list of rows"):
+        images.save("out.png", [[(0, 0, 0)]])
+    with pytest.raises(ValueError, match="no pixels"):
+        images.save([], "out.png")
+
+
+def test_a_file_that_the_submission_rewrote_is_read_afresh(any_bench):
+    body = """
+        import images
+        from PIL import Image
+        original = images.load(a)
+        Image.new("P", (6, 4), (1, 2, 3)).save(a)
+        assert images.load(a) == [[(1, 2, 3)] * 6] * 4
+        images.save(original, b)
+    """
+    assert any_bench.given_an_image().body(body, "a, b").passed
+
+
+def test_a_file_with_twelve_significant_bits_is_scaled():
+    with open("in.png", "wb") as file:
+        png.Writer(1, 1, greyscale=False, bitdepth=12).write(file, [[4095, 2048, 0]])
+    assert images.load("in.png") == [[(255, 128, 0)]]
+    assert rgb_rows(Path("in.png").read_bytes()) == [bytes([255, 128, 0])]

@@ -1,0 +1,60 @@
+"""pytest --assignment=... --submission=..."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from support import IDENTITY, ROOT, make_assignment, numbered_cases, run, write
+
+PYTEST = sys.executable, "-m", "pytest", "-p", "no:cacheprovider"
+TRAP = "open('sprung', 'w').close()\n"
+
+
+@pytest.fixture(autouse=True)
+def _a_small_class(_work_apart):
+    make_assignment("a", cases=numbered_cases(2))
+    zero = "def f(x):\n    print('::error::x')\n    return 0"
+    write("class", {"right/answer.py": IDENTITY, "zero/answer.py": zero, "zero/conftest.py": TRAP})
+    write(".", {"test_unrelated.py": TRAP})
+
+
+@pytest.mark.parametrize("options", [[], ["-n", "2"], ["--grader-portable"]])
+def test_an_item_for_each_submission_and_case_and_nothing_else(options):
+    said = run(*PYTEST, "--assignment=a", "--submission=class", *options, status=1)
+    assert "1 failed, 3 passed" in said
+    assert "FAILED zero::case-1 - wrong: result: expected 1, got 0" in said
+    assert not any(line.lstrip().startswith("::") for line in said.splitlines())
+    assert not Path("sprung").exists()
+
+
+def test_items_can_be_selected():
+    said = run(*PYTEST, "--assignment=a", "--submission=class", "-k", "case-0")
+    assert "2 passed, 2 deselected" in said
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--assignment=a", "--submission", "class/zero"], "equals sign"),
+        (["--assignment=a"], "give both"),
+        (["--assignment=b", "--submission=class"], "no assignment 'b'"),
+    ],
+)
+def test_bad_usage(options, words):
+    assert words in run(*PYTEST, *options, status=4)
+    assert not Path("sprung").exists()
+
+
+def test_the_backstop_firing_is_an_error_not_a_verdict():
+    hurry = "import pytest\ndef pytest_itemcollected(item):\n"
+    hurry += "    assert item.get_closest_marker('timeout').args[0] >= 60\n"
+    hurry += "    item.add_marker(pytest.mark.timeout(0.4), append=False)"
+    write(".", {"conftest.py": hurry, "slow.py": "import time\ndef f(x):\n    time.sleep(1.5)"})
+    said = run(*PYTEST, "--assignment=a", "--submission=slow.py", status=1)
+    assert said.count("\nerror: the grader failed") == 2
+
+
+def test_the_root_conftest_is_enough_in_a_checkout():
+    options = "--assignment=skumleskogen", "--submission=reference/skumleskogen/oving10.py"
+    plugins = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    assert "21 passed" in run(*PYTEST, "-p", "pytest_timeout", *options, cwd=ROOT, **plugins)
