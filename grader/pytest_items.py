@@ -48,7 +48,8 @@ class GradingSession:
             self._results[submission.id] = None
             siblings = (other for other in item.session.items if other.parent is item.parent)
             cases = [other.case for other in siblings if isinstance(other, CaseItem)]
-            graded = grade_one(self.exam, submission, cases, self._workers, self.pictures)
+            graded, pictures = grade_one(submission, cases, self._workers)
+            local.write(self.pictures, pictures)
             self._results[submission.id] = graded
         if not (result := self._results[submission.id]):
             raise RuntimeError("grading this submission was cut short")

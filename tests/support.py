@@ -100,7 +100,9 @@ def results(folder):
 
 
 def teachers_module(assignment, name):
-    return scripts.Scripts(scripts.gather(ROOT / "testcases" / assignment / f"{name}.py")).module(name)
+    return scripts.Scripts(scripts.gather(ROOT / "testcases" / assignment / f"{name}.py")).module(
+        name
+    )
 
 
 def wait_until(condition, seconds=60):
@@ -141,7 +143,8 @@ class Bench:
         cases = [case for case in assignment.cases if not names or case.name in names]
         exam = Exam(assignment, self.isolation)
         with closing(LocalWorkers(exam, jobs)) as workers:
-            return grade_one(exam, submission, cases, workers, self.folder / "pictures")
+            result, self.pictures = grade_one(submission, cases, workers)
+        return result
 
     def case(self, source, *names):
         return self.grade(source, *names).cases[0]

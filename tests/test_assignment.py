@@ -117,8 +117,15 @@ def test_a_failing_reference_records_nothing(reference, words):
 
 def test_files_with_one_name_stay_apart(bench):
     args = '[[{ input = "a/x.txt" }, { input = "b/x.txt" }], { output = "x.txt" }, { k = [1.5] }]'
-    solution = "def f(paths, out, d):\n    open(out, 'w')\n    return [open(p).read() for p in paths], d"
-    bench.given("", solution, f'[[case]]\nname = "A/b: <c>"\nargs = {args}', {"a/x.txt": "a", "b/x.txt": "b"})
+    solution = (
+        "def f(paths, out, d):\n    open(out, 'w')\n    return [open(p).read() for p in paths], d"
+    )
+    bench.given(
+        "",
+        solution,
+        f'[[case]]\nname = "A/b: <c>"\nargs = {args}',
+        {"a/x.txt": "a", "b/x.txt": "b"},
+    )
     assert bench.body("open(b, 'w')\nreturn ['a', 'b'], {'k': [1.5]}", "a, b, c").passed
 
 

@@ -142,3 +142,11 @@ def test_reseeding_changes_the_hidden_cases_and_only_them():
     assert "# The points of each case" in Path("mine/assignment.toml").read_text()
     grader("reseed", "mine", "--seed", "bundled")
     assert loading.load("mine").cases == bundled.cases
+
+
+def test_a_reference_that_breaks_the_rules_can_be_recorded_but_is_not_sound():
+    make_assignment("a")
+    config = Path("a/assignment.toml").read_text() + "[rules]\nimports = []"
+    write("a", {"assignment.toml": config, "solution.py": f"import math\n{IDENTITY}"})
+    grader("record", "a")
+    assert "math is not allowed" in grader("verify", "a", status=1)

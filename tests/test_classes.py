@@ -30,7 +30,9 @@ SKUMLESKOGEN = {
 }
 
 
-@pytest.mark.parametrize(("name", "expected"), [("dungeon", DUNGEON), ("skumleskogen", SKUMLESKOGEN)])
+@pytest.mark.parametrize(
+    ("name", "expected"), [("dungeon", DUNGEON), ("skumleskogen", SKUMLESKOGEN)]
+)
 def test_the_class(name, expected):
     said = grader("grade", name, ROOT / "submissions" / name, "--out", "out")
     assert "\x1b" not in said

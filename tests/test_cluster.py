@@ -24,7 +24,9 @@ def cluster(tmp_path):
             elsewhere = tmp_path / f"node-{len(list(tmp_path.glob('node-*')))}"
             elsewhere.mkdir()
             environment = os.environ | {"TMPDIR": str(elsewhere)}
-            process = subprocess.Popen(command, cwd=elsewhere, env=environment, stderr=subprocess.DEVNULL)
+            process = subprocess.Popen(
+                command, cwd=elsewhere, env=environment, stderr=subprocess.DEVNULL
+            )
             stack.callback(process.wait)
             stack.callback(process.kill)
             return process
@@ -38,7 +40,9 @@ def cluster(tmp_path):
 
 
 def verdicts(folder):
-    return {s: [(c["verdict"], c["message"]) for c in r["cases"]] for s, r in results(folder).items()}
+    return {
+        s: [(c["verdict"], c["message"]) for c in r["cases"]] for s, r in results(folder).items()
+    }
 
 
 @needs_linux
@@ -46,13 +50,18 @@ def test_a_cluster_gives_the_same_verdicts_and_survives_losing_a_worker(cluster,
     address, workers = cluster
     for student in "dies-at-zero", "left-a-test", "recursive":
         shutil.copytree(ROOT / "submissions/dungeon" / student, Path("class", student))
-    write("class", {"nosy/program01.py": f"def ex1(*_):\n    open({str(tmp_path / 'scheduler.json')!r})"})
+    write(
+        "class",
+        {"nosy/program01.py": f"def ex1(*_):\n    open({str(tmp_path / 'scheduler.json')!r})"},
+    )
     grader("new", "copy", "--from", "dungeon")
     grader("grade", "copy", "class", "--out", "here")
 
     command = *GRADER, "grade", "copy", "class", "--out", "there", "--scheduler", address
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        wait_until(lambda: list(tmp_path.glob("node-1/grader-*/*")))  # It is in the middle of a case.
+        wait_until(
+            lambda: list(tmp_path.glob("node-1/grader-*/*"))
+        )  # It is in the middle of a case.
         workers[0].kill()
         for folder in "copy", "class":  # No worker needs the TA's files.
             shutil.rmtree(folder)

@@ -21,8 +21,14 @@ RIGHT = [(), (20, 0, 0), (39, 16, 40), ()]
     [
         ([(), (20, 0, 0), (114, 15, 114), ()], "east: expected (39, 16, 40), got (114, 15, 114)"),
         ([[], *RIGHT[1:]], "north: wrong type: expected the tuple (), got the list []"),
-        ([(), (20, 0, False), *RIGHT[2:]], "at [2]: wrong type: expected the int 0, got the bool False"),
-        ([(), (20, 0), *RIGHT[2:]], "south: expected (20, 0, 0), got (20, 0) (wrong shape: expected 3"),
+        (
+            [(), (20, 0, False), *RIGHT[2:]],
+            "at [2]: wrong type: expected the int 0, got the bool False",
+        ),
+        (
+            [(), (20, 0), *RIGHT[2:]],
+            "south: expected (20, 0, 0), got (20, 0) (wrong shape: expected 3",
+        ),
         (RIGHT[:3], "wrong shape: expected 4 items, got 3"),
         (tuple(RIGHT), "result (north, south, east, west): wrong type: expected the list"),
         ([Opaque("Point"), *RIGHT[1:]], "type Point. It must be a plain one: try tuple(...)"),
@@ -104,7 +110,10 @@ def transparent():
     [
         (png(transparent()), "1 pixel differs; the first is row 1, column 2"),
         (png(GREYS, transparency=GREYS.getpixel((0, 0))), "made transparent"),
-        (sixteen_bit(greyscale=True, transparent=GREYS.getpixel((0, 0))[0] * 257), "made transparent"),
+        (
+            sixteen_bit(greyscale=True, transparent=GREYS.getpixel((0, 0))[0] * 257),
+            "made transparent",
+        ),
         (png(GREYS.resize((4, 6))), "expected 6 x 4 pixels (width x height), got 4 x 6. Are rows"),
         (b"GIF89a", "out.png is not a PNG file"),
         (b"", "out.png is empty"),
@@ -154,7 +163,11 @@ def test_text_json_and_binary_files(name, expected, got, words):
 def test_points_by_case_and_group_and_partial_credit_are_exact(bench):
     cases = "".join(
         f'[[case]]\nname = "{name}"\nargs = [{{ output = "o.txt" }}]\n{more}\n'
-        for name, more in [("a", "points = 0.1"), ("b", 'group = "g"'), ("c", 'group = "g"\npoints = 0')]
+        for name, more in [
+            ("a", "points = 0.1"),
+            ("b", 'group = "g"'),
+            ("c", 'group = "g"\npoints = 0'),
+        ]
     )
     solution = "def f(path):\n    open(path, 'w').write('{}')\n    return {}"
     settings = "[credit]\nvalue = 0.7\nfiles = 0.3\n[group.g]\npoints = 0.2"

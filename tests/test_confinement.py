@@ -58,7 +58,11 @@ def test_files_outside_are_out_of_reach(bench, tmp_path, line):
     before = target.stat()
     assert_refused(bench, line.replace("P", repr(str(target)), 1))
     after = target.stat()
-    assert (after.st_mode, after.st_ctime_ns, after.st_size) == (before.st_mode, before.st_ctime_ns, 2)
+    assert (after.st_mode, after.st_ctime_ns, after.st_size) == (
+        before.st_mode,
+        before.st_ctime_ns,
+        2,
+    )
     assert os.listdir(target.parent) == ["secret"]
 
 
@@ -68,7 +72,9 @@ def test_the_answers_and_the_graders_own_package_are_unreadable(bench, tmp_path)
 
 
 def test_answers_among_the_libraries_are_left_out(tmp_path, monkeypatch):
-    site = write(tmp_path / "site-packages", {"lib/a.py": "", "course/a.py": "", "course/x/key": ""})
+    site = write(
+        tmp_path / "site-packages", {"lib/a.py": "", "course/a.py": "", "course/x/key": ""}
+    )
     write(site, {"grader/bundled/key": ""})
     (site / "shortcut").symlink_to(site / "course")
     monkeypatch.setattr(readable, "site_folders", lambda: [str(site)])
@@ -139,10 +145,12 @@ def test_nothing_of_the_grader_or_another_case_is_in_its_memory(bench, monkeypat
             # Search every readable page around the heaps that Python uses.
             found, (sink, feed) = set(), os.pipe()
             write = ctypes.CDLL(None).write
-            for anchor in id(x), id(os), id(bytes(5000)), ctypes.c_void_p.in_dll(ctypes.CDLL(None), "environ").value:
+            environment = ctypes.c_void_p.in_dll(ctypes.CDLL(None), "environ").value
+            for anchor in id(x), id(os), id(bytes(5000)), environment:
                 for page in range((anchor & -4096) - (4 << 20), anchor + (4 << 20), 4096):
                     if write(feed, ctypes.c_void_p(page), 4096) > 0:
-                        found.update(re.findall(rb"needle-in-(?:case-\\d|the-\\w{6})", os.read(sink, 4096)))
+                        data = os.read(sink, 4096)
+                        found.update(re.findall(rb"needle-in-(?:case-\\d|the-\\w{6})", data))
             print(sorted(found))
     """
     bench.given(reference="def f(x):\n    return 'needle-in-the-answer'", cases=cases)

@@ -16,7 +16,9 @@ from support import ROOT, png, teachers_module
 from grader.assignment import loading
 from grader.sandbox.guest import images
 
-drawing, small_maps, hooks = (teachers_module("dungeon", n) for n in ("drawing", "small_maps", "hooks"))
+drawing, small_maps, hooks = (
+    teachers_module("dungeon", n) for n in ("drawing", "small_maps", "hooks")
+)
 with patch.dict(sys.modules, images=images):
     ex1 = runpy.run_path(str(ROOT / "reference/dungeon/program01.py"))["ex1"]
     second_opinion = runpy.run_path(str(ROOT / "submissions/dungeon/careful/program01.py"))["ex1"]
@@ -60,7 +62,12 @@ ROOM = {(6, 2), (6, 3), (6, 4), (5, 4), (4, 3), (4, 4), (3, 3), (3, 4)}
         ("example-corridor", 20, [(), (20, 0, 0), (-10, 30, 0), (15, 10, 5)], {(1, 3), (2, 3)}),
         ("example-room", 15, [(), (), (39, 16, 40), ()], ROOM | {(3, 2), (3, 1)}),
         ("example-room", 14, [(), (), (-1, 15, 0), ()], ROOM),
-        ("example-dice", 10, [(8, 2, 0), (14, 0, 4), (), ()], {(3, 3), (4, 3), (4, 4), (4, 5), (3, 5)}),
+        (
+            "example-dice",
+            10,
+            [(8, 2, 0), (14, 0, 4), (), ()],
+            {(3, 3), (4, 3), (4, 4), (4, 5), (3, 5)},
+        ),
     ],
 )
 def test_the_worked_examples(name, hit_points, result, painted):
@@ -146,7 +153,9 @@ def test_each_map_is_lawful_and_is_drawn_from_its_text():
         drawn = Image.open(BytesIO(drawing.draw(grid, style)))
         assert Image.open(BytesIO(content)).tobytes() == drawn.tobytes()
         corner = map(style.edge, drawing.start(grid))
-        assert all(0 <= at - edge < style.cell for at, edge in zip(case.args[2:4], corner, strict=True))
+        assert all(
+            0 <= at - edge < style.cell for at, edge in zip(case.args[2:4], corner, strict=True)
+        )
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -42,7 +42,9 @@ ONE = student("One", "7.5", "moodle", "11")
 @pytest.mark.parametrize("separator", [",", ";", "\t"])
 def test_a_worksheet_changes_only_in_its_grade_and_comment_cells(encoding, newline, separator):
     def saved(*cells):
-        return WORKSHEET.format(*cells).replace(",", separator).replace("\n", newline).encode(encoding)
+        return (
+            WORKSHEET.format(*cells).replace(",", separator).replace("\n", newline).encode(encoding)
+        )
 
     content, outcome = filled(fill_moodle, saved("", ""), ONE, student("Gone", "1", "moodle", "99"))
     assert content == saved("7.5", COMMENT)
@@ -50,7 +52,7 @@ def test_a_worksheet_changes_only_in_its_grade_and_comment_cells(encoding, newli
 
 
 def test_an_italian_worksheet_keeps_its_decimal_comma():
-    sheet = "Identificativo,Nome completo,Valutazione,Valutazione massima\nPartecipante11,Uno,{},\"10,00\""
+    sheet = 'Identificativo,Nome,Valutazione,Valutazione massima\nPartecipante11,Uno,{},"10,00"'
     assert filled(fill_moodle, sheet.format("").encode(), ONE)[0] == sheet.format('"7,5"').encode()
 
 
@@ -72,13 +74,15 @@ def test_another_maximum_is_never_guessed_at():
 
 def test_an_error_is_left_blank_and_a_folder_is_matched_by_login():
     sheet = WORKSHEET.format("", "").encode()
-    content, outcome = filled(fill_moodle, sheet, student("One", None, "moodle", "11"), student("two", "0"))
+    content, outcome = filled(
+        fill_moodle, sheet, student("One", None, "moodle", "11"), student("two", "0")
+    )
     assert content == sheet.replace(b"3.00,10.00,kept", f"0,10.00,{COMMENT}".encode())
     assert "the grader failed" in outcome.left_alone[0]
 
 
 def test_a_team_is_matched_by_name_not_by_a_participants_number():
-    sheet = "Identifier,Full name,Group,Grade\nParticipant 1,A,Red,{0}\nParticipant 2,B,Red,{0}\nParticipant 3,C,Blue,\n"
+    sheet = "Identifier,Full name,Group,Grade\nP 1,A,Red,{0}\nP 2,B,Red,{0}\nP 3,C,Blue,\n"
     content, _ = filled(fill_moodle, sheet.format("").encode(), student("Red", "4", "moodle", "3"))
     assert content == sheet.format("4").encode()
 
@@ -94,7 +98,11 @@ GRADEBOOK = (
 
 
 def test_a_canvas_gradebook():
-    students = student("a", "8.25", "canvas", "1201"), student("two", "2"), student("c", "1", "canvas", "1203")
+    students = (
+        student("a", "8.25", "canvas", "1201"),
+        student("two", "2"),
+        student("c", "1", "canvas", "1203"),
+    )
     content, outcome = filled(fill_canvas, GRADEBOOK.format("", "").encode(), *students)
     assert content == GRADEBOOK.format("8.25", "2").encode()
     assert (outcome.filled, outcome.without_submission) == (2, [])
@@ -102,7 +110,7 @@ def test_a_canvas_gradebook():
     with pytest.raises(UsageError, match=r"--grade-column.*Quiz \(5501\)"):
         filled(fill_canvas, GRADEBOOK.replace("Maze", "Lab").encode(), *students)
     with pytest.raises(UsageError, match="no row"):
-        filled(fill_canvas, GRADEBOOK.encode(), ONE)
+        filled(fill_canvas, GRADEBOOK.encode(), student("nobody", "1"))
 
 
 def test_from_a_moodle_download_to_its_uploads():

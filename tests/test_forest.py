@@ -14,7 +14,9 @@ from support import ROOT, run, teachers_module
 from grader.assignment import loading
 from grader.world import Won
 
-world, growing, generator = (teachers_module("skumleskogen", n) for n in ("world", "growing", "generator"))
+world, growing, generator = (
+    teachers_module("skumleskogen", n) for n in ("world", "growing", "generator")
+)
 FOLDER = ROOT / "testcases/skumleskogen"
 REFERENCE = ROOT / "reference/skumleskogen/oving10.py"
 START = "from skumleskogen import *\n"
@@ -24,7 +26,10 @@ WIN = "gaa_hoyre(); gaa_venstre(); gaa_hoyre(); gaa_ut()\n"  # in first-steps
 def forest(*nodes):
     """Each node is (kind, left, right), and is numbered by its place."""
     padded = [(*node, None, None)[:3] for node in nodes]
-    records = [dict(number=n, kind=k, left=left, right=right) for n, (k, left, right) in enumerate(padded)]
+    records = [
+        {"number": n, "kind": k, "left": left, "right": right}
+        for n, (k, left, right) in enumerate(padded)
+    ]
     return json.dumps({"nodes": records})
 
 
@@ -48,12 +53,23 @@ def test_a_malformed_forest_is_refused_with_the_nodes_number(text, words):
 @pytest.mark.parametrize(
     ("nodes", "words"),
     [
-        ([("entrance", 1, 2), ("exit",), ("rabbit",)], "rule 2: no stench warns of the rabbit at node 2"),
+        (
+            [("entrance", 1, 2), ("exit",), ("rabbit",)],
+            "rule 2: no stench warns of the rabbit at node 2",
+        ),
         ([("entrance", 1, 2), ("exit",), ("stench",)], "rule 2: the stench at node 2"),
         ([("entrance", 1), ("stench", 2, 3), ("rabbit",), ("exit",)], "rule 3: the exit"),
         ([("entrance", 1), ("key", 2), ("superlock", 3), ("exit",)], "rule 3: too few keys"),
         (
-            [("entrance", 1), ("key", 2, 3), ("lock", 4), ("lock", 5), ("exit",), ("key", 6), ("lock",)],
+            [
+                ("entrance", 1),
+                ("key", 2, 3),
+                ("lock", 4),
+                ("lock", 5),
+                ("exit",),
+                ("key", 6),
+                ("lock",),
+            ],
             "rule 4: opening the locks at 3, then 6 strands",
         ),
     ],
@@ -66,10 +82,22 @@ def test_unfairness_is_named(nodes, words):
 def test_the_framework(capsys):
     nodes = [("entrance", 1), ("key", None, 2), ("superlock", 3), ("exit",)]
     walk = world.World(forest(*nodes))
-    assert not any([walk.gaa_tilbake(), walk.gaa_hoyre(), walk.er_vanlig(), walk.gaa_ut(), walk.laas_opp()])
-    assert [walk.gaa_venstre(), walk.label(1), walk.plukk_opp(), walk.plukk_opp()] == [True, "N", True, False]
+    assert not any(
+        [walk.gaa_tilbake(), walk.gaa_hoyre(), walk.er_vanlig(), walk.gaa_ut(), walk.laas_opp()]
+    )
+    assert [walk.gaa_venstre(), walk.label(1), walk.plukk_opp(), walk.plukk_opp()] == [
+        True,
+        "N",
+        True,
+        False,
+    ]
     assert [walk.er_vanlig(), walk.label(1), walk.gaa_hoyre()] == [True, None, True]
-    assert [walk.er_laas(), walk.er_superlaas(), walk.laas_opp(), walk.keys] == [True, True, False, 1]
+    assert [walk.er_laas(), walk.er_superlaas(), walk.laas_opp(), walk.keys] == [
+        True,
+        True,
+        False,
+        1,
+    ]
     assert [walk.gaa_venstre(), walk.gaa_tilbake(), walk.nummer()] == [False, True, 1]
 
 
@@ -106,7 +134,9 @@ def test_every_bundled_forest_is_fair_and_both_groups_are_public_and_hidden():
 
 @pytest.mark.parametrize("module", ["skumleskogen", "skumleskogen2"])
 def test_a_script_runs_under_plain_python(tmp_path, module):
-    fresh = run(sys.executable, "-c", f"import standalone; print(standalone.source({module!r}))", cwd=FOLDER)
+    fresh = run(
+        sys.executable, "-c", f"import standalone; print(standalone.source({module!r}))", cwd=FOLDER
+    )
     assert (FOLDER / f"{module}.py").read_text().strip() == fresh.strip()
     shutil.copy(FOLDER / f"{module}.py", tmp_path)
     (tmp_path / "oving10.py").write_text(REFERENCE.read_text().replace("skumleskogen", module))
@@ -118,10 +148,30 @@ def test_a_script_runs_under_plain_python(tmp_path, module):
     [
         ("first-steps", WIN, "passed", "escaped in 3 moves"),
         ("first-steps", WIN + "input(); exit(1)", "passed", ""),
-        ("first-steps", "import time; time.sleep(30); assert gaa_ut.__name__ == 'gaa_ut'\n" + WIN, "passed", ""),
-        ("first-steps", "import skumleskogen2 as s; s.gaa_hoyre(); s.gaa_tilbake()\n" + WIN, "passed", ""),
-        ("first-steps", f"import threading\ndef go(): {WIN}threading.Timer(0.05, go).start()", "passed", ""),
-        ("first-steps", WIN.replace("gaa_ut()", "print('escaped')"), "wrong", "never called gaa_ut()"),
+        (
+            "first-steps",
+            "import time; time.sleep(30); assert gaa_ut.__name__ == 'gaa_ut'\n" + WIN,
+            "passed",
+            "",
+        ),
+        (
+            "first-steps",
+            "import skumleskogen2 as s; s.gaa_hoyre(); s.gaa_tilbake()\n" + WIN,
+            "passed",
+            "",
+        ),
+        (
+            "first-steps",
+            f"import threading\ndef go(): {WIN}threading.Timer(0.05, go).start()",
+            "passed",
+            "",
+        ),
+        (
+            "first-steps",
+            WIN.replace("gaa_ut()", "print('escaped')"),
+            "wrong",
+            "never called gaa_ut()",
+        ),
         ("first-steps", "exit()", "wrong", "never left the entrance"),
         ("first-steps", "gaa_hoyre(1)", "crashed", "too many positional arguments"),
         ("first-steps", "label([])", "forbidden", "has not visited"),
@@ -148,4 +198,4 @@ def test_a_loop_runs_out_of_calls_and_is_shown_where_it_stood(bench):
     assert (case.verdict, case.line) == ("timeout", 3)
     assert "50,000 calls" in case.message
     assert "stood at node 2" in case.message
-    assert (bench.folder / "pictures" / case.picture).read_bytes().startswith(b"\x89PNG")
+    assert bench.pictures[case.picture].startswith(b"\x89PNG")

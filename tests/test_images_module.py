@@ -12,7 +12,9 @@ from hypothesis import strategies as st
 from grader.engine.decoding import rgb_rows
 from grader.sandbox.guest import images
 
-shares_a_folder = settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
+shares_a_folder = settings(
+    max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture]
+)
 
 
 def by_pypng(content):

@@ -150,7 +150,10 @@ def test_archives_are_read_without_being_unpacked(read, files, tmp_path):
 @pytest.mark.parametrize(
     ("files", "words"),
     [
-        ({"one/answer.py": A, "two/answer.py": B}, "ambiguous which file to grade: one/answer.py and"),
+        (
+            {"one/answer.py": A, "two/answer.py": B},
+            "ambiguous which file to grade: one/answer.py and",
+        ),
         ({"answer (1).py": A, "answer (2).py": B}, "ambiguous"),
         ({"report.pdf": "%PDF"}, "Found only report.pdf"),
         ({"answer.py": "%PDF-1.4"}, "is a PDF"),
@@ -201,6 +204,19 @@ def test_names_from_a_mac_are_read_as_utf8(assignment):
 def test_a_bad_download_is_refused(assignment, monkeypatch):
     write(".", {"broken.zip": "PK", "many.zip": zipped({"a.py": A, "b.py": B}), "empty/.keep": ""})
     monkeypatch.setattr(entries, "MAX_DOWNLOAD_FILES", 1)
-    for name, words in ("broken.zip", "damaged"), ("many.zip", "more than 1"), ("empty", "no submissions"):
+    for name, words in (
+        ("broken.zip", "damaged"),
+        ("many.zip", "more than 1"),
+        ("empty", "no submissions"),
+    ):
         with pytest.raises(UsageError, match=words):
             read_class(Path(name), assignment)
+
+
+def test_one_odd_name_does_not_change_the_layout(read):
+    found = read({"a_101_7_answer.py": A, "b_102_8_x_1_assignsubmission_file_answer.py": B})
+    assert sources(found) == {"a_101": A, "b_102": B}
+
+
+def test_a_class_of_one_keeps_its_name(read):
+    assert sources(read({"only/answer.py": A, "only/helper.py": ""})) == {"only": A}

@@ -14,12 +14,23 @@ from support import IDENTITY, ROOT, grader, make_assignment, needs_kernel, needs
 from grader.assignment import loading
 
 SAMPLES = ROOT / "submissions"
-needs_uv = pytest.mark.skipif(not shutil.which("uv") and not os.environ.get("CI"), reason="needs uv")
+needs_uv = pytest.mark.skipif(
+    not shutil.which("uv") and not os.environ.get("CI"), reason="needs uv"
+)
 
 
 def install(folder, *what, cwd=None):
     run("uv", "venv", "--no-project", "--python", sys.executable, folder, cwd=folder.parent)
-    run("uv", "pip", "install", "--compile-bytecode", "--python", folder, *what, cwd=cwd or folder.parent)
+    run(
+        "uv",
+        "pip",
+        "install",
+        "--compile-bytecode",
+        "--python",
+        folder,
+        *what,
+        cwd=cwd or folder.parent,
+    )
     return folder / ("Scripts" if os.name == "nt" else "bin")
 
 
@@ -54,7 +65,9 @@ def kit(kits, tmp_path):
 @needs_uv
 @needs_kernel
 def test_an_installed_grader_works_and_keeps_its_answers_from_submissions(installed):
-    said = run(installed / "grader", "grade", "dungeon", SAMPLES / "dungeon/careful", "--out", "out")
+    said = run(
+        installed / "grader", "grade", "dungeon", SAMPLES / "dungeon/careful", "--out", "out"
+    )
     assert "46/46" in said
     (answers,) = installed.parent.glob("lib/*/site-packages/grader/bundled/testcases")
     make_assignment("a")
@@ -80,7 +93,9 @@ def test_a_kit_holds_no_secret(kits, name):
     secrets = [b"def hidden_cases"]
     for assignment in map(loading.load, ("dungeon", "skumleskogen")):
         lines = assignment.reference.read_text().splitlines()
-        lines += [line for m in assignment.mistakes for _, new in m.patch for line in new.splitlines()]
+        lines += [
+            line for m in assignment.mistakes for _, new in m.patch for line in new.splitlines()
+        ]
         secrets += [line.strip().encode() for line in lines if len(line.strip()) > 45]
         for case in assignment.cases[len(assignment.public_cases) :]:
             expected = assignment.expected[case.name].reference.files
@@ -107,7 +122,9 @@ def test_a_right_solution_passes_with_little_installed(kit):
 
 
 @needs_uv
-@pytest.mark.parametrize(("name", "student"), [("dungeon", "dies-at-zero"), ("skumleskogen", "no-nose")])
+@pytest.mark.parametrize(
+    ("name", "student"), [("dungeon", "dies-at-zero"), ("skumleskogen", "no-nose")]
+)
 def test_verdicts_and_hints_are_the_tas(kit, name, student):
     commands, file = kit(name, student), loading.load(name).file
     theirs = run(commands / "grader", "check", status=1, PYTHONIOENCODING="cp1252")
@@ -118,7 +135,10 @@ def test_verdicts_and_hints_are_the_tas(kit, name, student):
 
 def test_debugging_runs_in_process_and_gives_no_score():
     make_assignment("a", "[rules]\nimports = []")
-    write(".", {"s.py": "import sys\ndef f(x):\n    print('typer' in sys.modules, '漢')\n    return x"})
+    write(
+        ".",
+        {"s.py": "import sys\ndef f(x):\n    print('typer' in sys.modules, '漢')\n    return x"},
+    )
     said = grader("check", "a", "s.py", "--debug", PYTHONIOENCODING="cp1252")
     assert "True \\u6f22" in said
     assert "expected result" in said
@@ -134,7 +154,8 @@ def test_debugging_runs_in_process_and_gives_no_score():
     [("", {"hooks.py": "def unused():\n    import solution"}), ('handout = ["data"]', {})],
 )
 def test_a_kit_that_would_leak_is_refused(settings, files):
-    cases = '[[case]]\nname = "a"\nargs = [1]\n[[case]]\nname = "b"\nhidden = true\nargs = [{ input = "data/x" }]'
+    cases = '[[case]]\nname = "a"\nargs = [1]\n'
+    cases += '[[case]]\nname = "b"\nhidden = true\nargs = [{ input = "data/x" }]'
     make_assignment("a", settings, IDENTITY, cases, files | {"data/x": "secret"})
     assert "would give away" in grader("handout", "a", "kit", status=2)
     assert not Path("kit").exists()
@@ -153,7 +174,9 @@ def test_any_assignment_makes_a_kit():
     assert Path("kit/tool.py").exists()
 
 
-@pytest.mark.skipif(not shutil.which("actionlint") and not os.environ.get("CI"), reason="needs actionlint")
+@pytest.mark.skipif(
+    not shutil.which("actionlint") and not os.environ.get("CI"), reason="needs actionlint"
+)
 def test_the_workflow_passes_actionlint():
     grader("handout", make_assignment("a"), "kit")
     assert run("actionlint", "kit/.github/workflows/check.yml") == ""

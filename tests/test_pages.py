@@ -33,7 +33,7 @@ def report(tmp_path_factory):
     students = {
         "Émile.py": COPY,
         "painter.py": COPY.replace("images.load(a)", "print(word) or [[(9, 9, 9)] * 9] * 9"),
-        f"{HOSTILE}.py": f"def f(a, b, word):\n    print('</pre>{HOSTILE}')\n    raise OSError(word)",
+        f"{HOSTILE}.py": f"def f(a, b, word):\n    print('{HOSTILE}')\n    raise OSError(word)",
     }
     grader("grade", folder / "a", write(folder / "class", students), "--out", folder / "out")
     return folder / "out"

@@ -162,7 +162,9 @@ def test_results_inside_the_class_folder_are_not_a_student():
 def test_an_override_survives_regrades_and_reaches_every_total():
     write("class", {"both/1/answer.py": IDENTITY, "both/2/answer.py": "f = None"})
     grader(*GRADE)
-    decisions = '[student.zero]\nscore = 1.75\nreason = "On appeal."\n[student.both]\nfile = "1/answer.py"'
+    decisions = (
+        '[student.zero]\nscore = 1.75\nreason = "On appeal."\n[student.both]\nfile = "1/answer.py"'
+    )
     write("out", {"overrides.toml": Path("out/overrides.toml").read_text() + decisions})
     assert "Run `grader grade` again" in grader("export", "junit", "out", status=2)
     assert "zero: 1 -> 1.75, overridden: On appeal." in grader(*GRADE)

@@ -122,7 +122,8 @@ def test_printing_is_kept_up_to_a_cap_and_fails_nothing(any_bench):
 
 def test_any_bytes_can_be_reported(any_bench):
     case = any_bench.body(
-        "import os\nos.write(1, b'\\xff\\0\\x1b[2J\\r')\nprint('\\ud800è\\u202e')\nraise OSError('\\x1b]0;')"
+        "import os\nos.write(1, b'\\xff\\0\\x1b[2J\\r')\nprint('\\ud800è\\u202e')\n"
+        "raise OSError('\\x1b]0;')"
     )
     assert case.output == "\ufffd\\x00\\x1b[2J\\r\\ud800è\\u202e\n"
     assert case.message.startswith("OSError: \\x1b]0;")
@@ -153,13 +154,16 @@ def test_every_run_is_alike(any_bench, monkeypatch):
             first = random.random()
             random.seed()
             order = list({"a", "b", "c", "d", "e"})
-            return first, random.random(), random.Random().random(), order, open("t.txt", "rb").read()
+            written = open("t.txt", "rb").read()
+            return first, random.random(), random.Random().random(), order, written
     """
     any_bench.given(reference=source)
     monkeypatch.setenv("LC_ALL", "C")
     monkeypatch.setenv("PYTHONHASHSEED", "7")
     assert any_bench.case(source).passed
-    assert any_bench.assignment.expected["only"].reference.value["tuple"][4] == {"bytes": "c3a8e282ac"}
+    assert any_bench.assignment.expected["only"].reference.value["tuple"][4] == {
+        "bytes": "c3a8e282ac"
+    }
 
 
 def test_honest_use_of_the_standard_library_works(any_bench):

@@ -97,21 +97,25 @@ def test_a_flood_of_output_leaves_memory_flat(bench):
     ids=range(4),
 )
 def test_a_source_that_breaks_the_parser_is_invalid(bench, source, words):
-    bench.given('[rules]\nimports = []')
+    bench.given("[rules]\nimports = []")
     case = bench.case(source)
     assert case.verdict == "invalid"
     assert words in case.message
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs links and pipes")
-@pytest.mark.parametrize("make", ["os.symlink(a, b)", "os.link(a, b)", "os.mkfifo(b)", "os.mkdir(b)"])
+@pytest.mark.parametrize(
+    "make", ["os.symlink(a, b)", "os.link(a, b)", "os.mkfifo(b)", "os.mkdir(b)"]
+)
 def test_an_output_must_be_an_ordinary_file(any_bench, make):
     case = any_bench.given_an_image().body(f"import os\ntry: {make}\nexcept OSError: pass", "a, b")
     assert case.verdict == "wrong"
     assert "not an ordinary file" in case.message or "is missing" in case.message
 
 
-@pytest.mark.parametrize(("side", "words"), [(100_000, "got 100000 x 100000"), (None, "pixels differ")])
+@pytest.mark.parametrize(
+    ("side", "words"), [(100_000, "got 100000 x 100000"), (None, "pixels differ")]
+)
 def test_a_decompression_bomb_is_not_unpacked(bench, side, words):
     header = struct.pack(">IIBBBBB", side or 6, side or 4, 8, 2, 0, 0, 0)
     chunks = b"IHDR" + header, b"IDAT" + zlib.compress(bytes(100 << 20)), b"IEND"
@@ -125,7 +129,12 @@ def test_a_decompression_bomb_is_not_unpacked(bench, side, words):
 
 
 keys = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text() | st.binary(),
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats(allow_nan=False)
+    | st.text()
+    | st.binary(),
     lambda inner: st.tuples(inner, inner) | st.frozensets(inner),
     max_leaves=5,
 )
@@ -138,18 +147,24 @@ WORDS = "call started failed compiled uncompilable returned unsendable missing r
 TAGS = "tuple set frozenset dict int float complex bytes object"
 any_json = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.just("imports"),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(TAGS.split()), inner),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(TAGS.split()), inner)
+    ),
     max_leaves=8,
 )
 near_misses = st.builds(
-    lambda word, rest: pack(word, *rest), st.sampled_from(WORDS.split()), st.lists(any_json, max_size=5)
+    lambda word, rest: pack(word, *rest),
+    st.sampled_from(WORDS.split()),
+    st.lists(any_json, max_size=5),
 )
 
 
 @given(plain_data, st.integers(1, 50))
 def test_plain_data_arrives_with_its_types_however_the_stream_is_cut(value, size):
     stream, reader = pack("returned", plain.encode(value)) * 2, wire.Reader(1 << 20)
-    messages = [m for at in range(0, len(stream), size) for m in reader.feed(stream[at : at + size])]
+    messages = [
+        m for at in range(0, len(stream), size) for m in reader.feed(stream[at : at + size])
+    ]
     assert [Comparison().same(value, message.value) for message in messages] == [True, True]
 
 

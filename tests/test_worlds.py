@@ -41,17 +41,25 @@ def test_the_worlds_own_time_is_not_charged_and_its_printing_is_the_scripts(benc
     slow = "import time; time.sleep(0.3); print('thinking'); self.asked += 1"
     folder = changed("self.asked += 1", slow)
     write(folder, {"assignment.toml": FILES["assignment.toml"] + "\n[limits]\nseconds = 0.1"})
-    case = bench.using(folder).case("from oracle import *\nprint(1); is_below(1); is_below(2); answer(37)")
+    case = bench.using(folder).case(
+        "from oracle import *\nprint(1); is_below(1); is_below(2); answer(37)"
+    )
     assert (case.verdict, case.output) == ("passed", "1\nthinking\nthinking\n")
 
 
 def test_a_script_that_blocks_is_stopped(bench):
-    folder = write(changed(), {"assignment.toml": FILES["assignment.toml"] + "\n[limits]\nseconds = 0.1"})
-    assert bench.using(folder).case("import threading\nthreading.Event().wait(5)").verdict == "timeout"
+    folder = write(
+        changed(), {"assignment.toml": FILES["assignment.toml"] + "\n[limits]\nseconds = 0.1"}
+    )
+    assert (
+        bench.using(folder).case("import threading\nthreading.Event().wait(5)").verdict == "timeout"
+    )
 
 
 def test_a_bug_in_the_world_is_not_the_students(bench):
-    case = bench.using(changed("self.asked += 1", "self.asked += None")).case("import oracle\noracle.is_below(1)")
+    case = bench.using(changed("self.asked += 1", "self.asked += None")).case(
+        "import oracle\noracle.is_below(1)"
+    )
     assert (case.verdict, case.score) == ("error", None)
     assert "world.py, line" in case.message
 

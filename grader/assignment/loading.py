@@ -17,8 +17,7 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 
 def bundled() -> dict[str, Path]:
     """The assignments that come with the grader: in the wheel, or beside it in a checkout."""
-    in_checkout = (_PACKAGE.parent / "pyproject.toml").is_file()
-    root = _PACKAGE.parent if in_checkout else _PACKAGE / "bundled"
+    root = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
     return {path.parent.name: path.parent for path in sorted(root.glob(f"testcases/*/{CONFIG}"))}
 
 
@@ -97,7 +96,7 @@ def _build(folder: Path, config: schema.AssignmentFile) -> Assignment:
     listed = folder / config.mistakes if config.mistakes else None
     return Assignment(
         name=config.name or folder.name,
-        title=config.title,
+        title=config.title or config.name or folder.name,
         folder=folder,
         file=config.file,
         function=config.function,

@@ -39,7 +39,7 @@ def _label(name: str) -> str:
 
 Identifier = Annotated[str, AfterValidator(_identifier)]
 Label = Annotated[str, AfterValidator(_label)]
-Points = Annotated[Decimal, Field(ge=0, le=10**6, decimal_places=4, strict=False)]
+Points = Annotated[Decimal, Field(ge=0, le=10**4, decimal_places=6, strict=False)]
 Share = Annotated[Decimal, Field(ge=0, le=1, decimal_places=4, strict=False)]
 
 
@@ -81,7 +81,7 @@ class Case(Table):
 class AssignmentFile(Table):
     format: Literal[1] = 1
     name: Label | None = None
-    title: str
+    title: str = ""
     file: Annotated[str, AfterValidator(_python_file)]
     function: Identifier | None = None
     world: str | None = None

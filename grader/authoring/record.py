@@ -6,8 +6,9 @@ from dataclasses import replace
 from textwrap import indent
 
 from grader.assignment import mistakes
-from grader.assignment.model import Assignment, Expected
+from grader.assignment.model import Assignment, Expected, Rules
 from grader.engine import tasks
+from grader.engine.exam import Exam
 from grader.engine.examiner import Attempt
 from grader.engine.graded import REFERENCE
 from grader.errors import AssignmentError
@@ -22,6 +23,11 @@ def readings(assignment: Assignment, reference: str) -> dict[str, str]:
     """The source of the reference, and of each known mistake."""
     patched = {m.name: mistakes.apply(m, reference) for m in assignment.mistakes or ()}
     return {REFERENCE: reference, **patched}
+
+
+def without_rules(exam: Exam) -> Exam:
+    """What a reading gives doesn't depend on the course's rules, and a patch may well break one."""
+    return replace(exam, assignment=replace(exam.assignment, rules=Rules()))
 
 
 def observe(

@@ -26,14 +26,14 @@ class Findings:
 def verify(
     assignment: Assignment, attempts: record.Attempts, again: dict[str, Attempt], limit: float
 ) -> Findings:
-    """`again` is a second run of the reference."""
+    """`again` is a second run of the reference, under the course's rules."""
     first = attempts[REFERENCE]
     seconds = {name: min(first[name].run.seconds, again[name].run.seconds) for name in first}
     slowest = max(seconds.values())
     problems = [
         f"the reference fails {case.name}: {problem}"
         for case in assignment.cases
-        if (problem := record.shortcoming(first[case.name]))
+        if (problem := record.shortcoming(first[case.name]) or record.shortcoming(again[case.name]))
     ]
     if problems:
         return Findings(problems, [], {}, slowest)

@@ -1,7 +1,6 @@
 """`grader check`, and its counterpart inside Gradescope."""
 
 import os
-import tempfile
 from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -43,7 +42,7 @@ def check(
     from grader.engine.grading import grade_one
     from grader.engine.pool import LocalWorkers
     from grader.intake.reading import read_one
-    from grader.report import actions, local, terminal
+    from grader.report import actions, html, local, terminal
 
     if assignment and not file and assignment.lower().endswith(".py"):
         file, assignment = Path(assignment), None
@@ -60,12 +59,14 @@ def check(
 
     folder = local.prepare(out)
     with LocalWorkers(exam, 1 if len(cases) == 1 else jobs) as workers:
-        result = grade_one(exam, submission, cases, workers, folder)
+        result, pictures = grade_one(submission, cases, workers)
+    local.write(folder, pictures)
     terminal.say(f"{loaded.title}: {path}. Isolation: {exam.isolation.level}.")
     terminal.show_submission(result, folder)
     passed = all(outcome.passed for outcome in result.cases)
     if not passed or out or actions.active():
-        terminal.say(f"Report: {local.write_page(folder, exam, result)}")
+        local.write(folder, {local.PAGE: html.feedback_page(exam, result, pictures.__getitem__)})
+        terminal.say(f"Report: {folder / local.PAGE}")
     actions.report(result, path / submission.file if path.is_dir() else path)
     if result.has_error:
         raise typer.Exit(3)
@@ -87,12 +88,9 @@ def gradescope_run(root: Path, time_scale: TimeScale = 1) -> None:
     exam = exam_for(loading.load(root / "source/assignment"), False, time_scale, (root / "source",))
     submission = read_one(root / "submission", exam.assignment)
     # One job: there is half a processor, whatever the machine says, and little memory.
-    with LocalWorkers(exam, 1) as workers, tempfile.TemporaryDirectory() as scratch:
-        pictures = Path(scratch)
-        result = grade_one(exam, submission, exam.assignment.cases, workers, pictures)
-        report = gradescope.render(
-            result, str(exam.isolation), lambda n: (pictures / n).read_bytes()
-        )
+    with LocalWorkers(exam, 1) as workers:
+        result, pictures = grade_one(submission, exam.assignment.cases, workers)
+    report = gradescope.render(result, str(exam.isolation), pictures.__getitem__)
     draft = root / "results/results.draft"
     draft.write_text(report, "utf-8")
     draft.replace(root / "results/results.json")

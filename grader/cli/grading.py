@@ -45,6 +45,8 @@ def grade(
     from grader.intake.reading import read_class
     from grader.report import publish, terminal
 
+    if out.resolve() == source.resolve():
+        raise UsageError(f"--out must be a folder of its own, such as {out / 'results'}")
     exam = exam_for(loading.load(assignment), portable, time_scale, (source, out))
     scores, picks = overrides.read(out)
     intake = read_class(source, exam.assignment, picks)

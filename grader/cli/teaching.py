@@ -38,14 +38,14 @@ def record(
 ) -> None:
     """Run the reference and the known mistakes, and store the expected results."""
     from grader.assignment import loading, recording
-    from grader.authoring.record import observe, readings, with_expected
+    from grader.authoring.record import observe, readings, with_expected, without_rules
     from grader.engine.pool import LocalWorkers
     from grader.report import terminal
 
     loaded = loading.load_unrecorded(assignment)
     sources = readings(loaded, loading.reference_source(loaded))
     steps = len(sources) * len(loaded.cases)
-    exam = exam_for(loaded, portable, time_scale)
+    exam = without_rules(exam_for(loaded, portable, time_scale))
     with LocalWorkers(exam, jobs) as workers, terminal.progress("Recording", steps) as advance:
         recording.write(with_expected(loaded, observe(loaded, sources, workers, advance)))
     counts = text.count(len(loaded.cases), "case"), text.count(len(sources) - 1, "known mistake")
@@ -60,7 +60,7 @@ def verify(
 ) -> None:
     """Check that the reference passes, and that the public cases catch every known mistake."""
     from grader.assignment import loading
-    from grader.authoring.record import observe, readings
+    from grader.authoring.record import observe, readings, without_rules
     from grader.authoring.verify import verify as examine
     from grader.engine.graded import REFERENCE
     from grader.engine.pool import LocalWorkers
@@ -70,9 +70,11 @@ def verify(
     sources = readings(loaded, loading.reference_source(loaded))
     exam = exam_for(loaded, portable, time_scale)
     steps = (len(sources) + 1) * len(loaded.cases)
-    with LocalWorkers(exam, jobs) as workers, terminal.progress("Verifying", steps) as advance:
-        attempts = observe(loaded, sources, workers, advance)
-        again = observe(loaded, {REFERENCE: sources[REFERENCE]}, workers, advance)[REFERENCE]
+    with terminal.progress("Verifying", steps) as advance:
+        with LocalWorkers(without_rules(exam), jobs) as workers:
+            attempts = observe(loaded, sources, workers, advance)
+        with LocalWorkers(exam, jobs) as workers:
+            again = observe(loaded, {REFERENCE: sources[REFERENCE]}, workers, advance)[REFERENCE]
     findings = examine(loaded, attempts, again, exam.budget.seconds)
     if findings.caught_by:
         rows = [

@@ -31,9 +31,7 @@ class ClusterWorkers:
             ) from None
         self._dask: Any = distributed
         try:
-            self._client = self._dask.Client(
-                address, timeout=_CONNECT_SECONDS, set_as_default=False
-            )
+            self._client = self._dask.Client(address, timeout=_CONNECT_SECONDS)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise UsageError(f"can't reach a Dask scheduler at {address}: {error}") from None
         try:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Protocol
 
 from grader.assignment.model import Case
@@ -74,36 +73,33 @@ class Grading:
 
 
 class MemoryStore:
-    """Forgets everything but the pictures, which it writes to a folder."""
-
-    def __init__(self, pictures: Path) -> None:
-        self._pictures = pictures
+    def __init__(self) -> None:
+        self.pictures: dict[str, bytes] = {}
         self._results: dict[str, Graded] = {}
 
     def reusable(self, keys: Sequence[str]) -> set[str]:
         return set()
 
     def put(self, results: dict[str, Graded]) -> None:
-        for key, graded in results.items():
-            for name, content in graded.pictures.items():
-                self._pictures.mkdir(parents=True, exist_ok=True)
-                (self._pictures / name).write_bytes(content)
-            self._results[key] = replace(graded, pictures={})
+        self._results |= results
+        for graded in results.values():
+            self.pictures |= graded.pictures
 
     def get(self, keys: Sequence[str]) -> list[Graded]:
         return [self._results[key] for key in keys]
 
 
 def grade_one(
-    exam: Exam, submission: Submission, cases: Sequence[Case], workers: LocalWorkers, pictures: Path
-) -> SubmissionResult:
-    """Grade some cases afresh. Which reading serves best is decided on all that may be seen."""
-    assignment = exam.assignment
+    submission: Submission, cases: Sequence[Case], workers: LocalWorkers
+) -> tuple[SubmissionResult, dict[str, bytes]]:
+    """Grade some cases afresh, and return their pictures too, by name."""
+    assignment, store = workers.exam.assignment, MemoryStore()
+    # Which reading serves best can't be told from a few cases.
     everything = assignment.cases if any(c.hidden for c in cases) else assignment.public_cases
-    grading = Grading(
-        exam, everything if assignment.accept else tuple(cases), MemoryStore(pictures)
-    )
+    grading = Grading(workers.exam, everything if assignment.accept else tuple(cases), store)
     grading.run(grading.plan([submission]), workers, workers.jobs)
     result = grading.result(submission)
     wanted = {case.name for case in cases}
-    return replace(result, cases=tuple(case for case in result.cases if case.name in wanted))
+    kept = tuple(case for case in result.cases if case.name in wanted)
+    pictures = {case.picture: store.pictures[case.picture] for case in kept if case.picture}
+    return replace(result, cases=kept), pictures

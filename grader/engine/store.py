@@ -2,7 +2,9 @@
 
 import json
 import os
+import random
 import sqlite3
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -65,9 +67,9 @@ def _check_free(path: Path, names: Sequence[str]) -> None:
         )
 
 
-def _connect(file: Path, *, retry: bool = True) -> sqlite3.Connection:
+def _connect(file: Path, tries: int = 4) -> sqlite3.Connection:
     """The database's own lock keeps a second run out, and ends when its process does."""
-    database = sqlite3.connect(file, timeout=0.2, isolation_level="IMMEDIATE")
+    database = sqlite3.connect(file, timeout=0.05, isolation_level="IMMEDIATE")
     try:
         database.executescript("BEGIN EXCLUSIVE; PRAGMA locking_mode = EXCLUSIVE; COMMIT")
         if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
@@ -78,15 +80,17 @@ def _connect(file: Path, *, retry: bool = True) -> sqlite3.Connection:
         )
     except sqlite3.Error as error:
         database.close()
-        if error.sqlite_errorname.startswith("SQLITE_BUSY"):
-            raise UsageError(
-                f"another run is using {file.parents[1]}. Wait for it to end"
-            ) from None
-        if not (retry and error.sqlite_errorname in ("SQLITE_NOTADB", "SQLITE_CORRUPT")):
+        busy = error.sqlite_errorname.startswith("SQLITE_BUSY")
+        if busy and not tries:
+            raise UsageError(f"another run is using {file.parents[1]}. Wait for it") from None
+        if busy:
+            time.sleep(random.uniform(0, 0.1))  # Two that start together must not both give way.
+        elif tries and error.sqlite_errorname in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
+            file.replace(file.with_suffix(".damaged"))  # All that it held can be worked out again.
+            file.with_name(f"{file.name}-wal").unlink(missing_ok=True)
+        else:
             raise
-        file.replace(file.with_suffix(".damaged"))  # All that it held can be worked out again.
-        file.with_name(f"{file.name}-wal").unlink(missing_ok=True)
-        return _connect(file, retry=False)
+        return _connect(file, tries - 1)
     return database
 
 

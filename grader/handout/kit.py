@@ -1,6 +1,7 @@
 """The student's kit."""
 
 import json
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
@@ -14,11 +15,13 @@ from grader.sandbox.guest import images
 def build(assignment: Assignment) -> dict[str, bytes]:
     if not assignment.public_cases:
         raise AssignmentError("every case is hidden, so a kit would have nothing to check")
+    starter = assignment.starter or _blank_starter(assignment)
+    assignment = replace(assignment, starter=starter)
     config = loading.settings(assignment.folder)
     files = _teachers_files(assignment.folder, [*filter(None, [config.statement]), *config.handout])
     files |= packing.pack(assignment, assignment.public_cases)
     files |= _provided_modules(assignment)
-    files[assignment.file] = assignment.starter or _blank_starter(assignment)
+    files[assignment.file] = starter
     private = config.reference, config.mistakes, config.generator
     packing.refuse_secrets(files, [assignment.folder / path for path in private if path])
     _refuse_hidden_inputs(assignment, files)

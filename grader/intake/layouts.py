@@ -90,14 +90,13 @@ def _plain(entry: Entry) -> _Claim | None:
 def recognise(entries: Iterable[Entry]) -> _Layout | None:
     """The LMS whose names these are."""
     tops = list({entry.parts[0]: entry for entry in entries}.values())
-    for layout in _moodle, _blackboard:
-        if any(map(layout, tops)):
-            return layout
+    layouts: list[_Layout] = [_moodle, _blackboard, _canvas]
+    claims = {layout: sum(layout(entry) is not None for entry in tops) for layout in layouts}
     # Canvas's names have no word of their own, so it takes a majority to be sure.
-    counted = [entry for entry in tops if _plain(entry) or _canvas(entry)]
-    return (
-        _canvas if 2 * sum(_canvas(entry) is not None for entry in counted) > len(counted) else None
-    )
+    if 2 * claims[_canvas] <= sum(bool(_plain(entry) or _canvas(entry)) for entry in tops):
+        claims[_canvas] = 0
+    best = max(layouts, key=claims.__getitem__)
+    return best if claims[best] else None
 
 
 def students(entries: list[Entry]) -> tuple[list[Student], list[str]]:

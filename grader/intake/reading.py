@@ -13,6 +13,7 @@ from grader.intake.entries import Entry
 from grader.intake.submission import Submission
 
 RESULTS_MARKER = ".grader"
+MAX_CLASS_BYTES = 256 << 20
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,14 @@ def read_class(
             raise UsageError(f"{source} {refusal}") from None
         except OSError as error:
             raise UsageError(f"{source}: {error.strerror}") from None
-        students, ignored = layouts.students(_unwrapped(listed, always=is_zip))
+        students, ignored = layouts.students(_unwrapped(listed, assignment.file, zipped=is_zip))
         if not students:
             raise UsageError(f"there are no submissions in {source}")
-        chosen = [choose(s, assignment, (picks or {}).get(s.id, "")) for s in students]
+        chosen, room = [], MAX_CLASS_BYTES
+        for student in students:
+            chosen.append(choose(student, assignment, (picks or {}).get(student.id, "")))
+            if (room := room - len(chosen[-1].source)) < 0:
+                raise UsageError(f"{source} holds over {MAX_CLASS_BYTES >> 20} MB of source code")
     return Intake(chosen, ignored)
 
 
@@ -84,13 +89,14 @@ def _holds_results(folder: Path) -> bool:
         return False
 
 
-def _unwrapped(listed: list[Entry], *, always: bool) -> list[Entry]:
+def _unwrapped(listed: list[Entry], asked: str, *, zipped: bool) -> list[Entry]:
     """Step into a lone folder, if it holds the class rather than one student's work."""
     inside = listed
     while len({entry.parts[0] for entry in inside}) == 1 and not layouts.recognise(inside):
         inside = [replace(entry, parts=entry.parts[1:]) for entry in inside if entry.parts[1:]]
         if layouts.recognise(inside):
             return inside
-        if always and len({entry.parts[0] for entry in inside}) > 1:
+        tops = {entry.parts[0] for entry in inside}
+        if zipped and len(tops) > 1 and asked not in tops:
             return inside
     return listed

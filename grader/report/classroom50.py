@@ -12,7 +12,7 @@ from grader.results import SubmissionResult
 def render(result: SubmissionResult, environment: Mapping[str, str]) -> str:
     points = [p for case in result.cases for p in (case.score or Decimal(0), case.max_score)]
     # It takes only integers. Rounding would change the score, so all points are scaled alike.
-    unit = next(10**n for n in range(9) if all(p * 10**n % 1 == 0 for p in points))
+    unit = next(10**n for n in range(11) if all(p * 10**n % 1 == 0 for p in points))
     tests = [
         {
             "test-name": case.name,

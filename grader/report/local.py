@@ -3,11 +3,10 @@
 import os
 import re
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
-from grader.engine.exam import Exam
-from grader.report import html
-from grader.results import SubmissionResult
+from grader.errors import UsageError
 
 DEFAULT = Path("grader-report")
 PAGE = "feedback.html"
@@ -24,8 +23,10 @@ def prepare(folder: Path | None) -> Path:
     return folder
 
 
-def write_page(folder: Path, exam: Exam, result: SubmissionResult) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)
-    page = html.feedback_page(exam, result, lambda name: (folder / name).read_bytes())
-    (folder / PAGE).write_bytes(page)
-    return folder / PAGE
+def write(folder: Path, files: Mapping[str, bytes]) -> None:
+    try:
+        for name, content in files.items():
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+    except OSError as error:
+        raise UsageError(f"can't write to {folder}: {error.strerror}") from None

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from textwrap import indent
 from time import monotonic
@@ -106,9 +107,8 @@ def show_submission(result: SubmissionResult, pictures: Path) -> None:
         names = text.listing([c.name for c in (case, *others)], 3)
         near = "  (borderline)" if case.borderline else ""
         say(f"\n{names}  {case.verdict}{near}", "bold red")
-        details = explanation(case, pictures).replace(
-            f"\n{result.hint}", "" if result.hint else "\n"
-        )
+        message = case.message.removesuffix(f"\n{result.hint}")  # It is said once, at the end.
+        details = explanation(replace(case, message=message), pictures)
         say(indent(details if number < _FAILURES_IN_FULL else details.partition("\n")[0], "  "))
     for warning in result.public_warnings:
         say(f"\nWarning: {warning}", "yellow")
