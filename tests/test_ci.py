@@ -12,7 +12,7 @@ COMMANDS = "::warning::x\\n  ::add-mask::y\\r::stop-commands::z ##[error]w </pre
 def test_under_actions_only_the_grader_gives_commands(tmp_path):
     make_assignment("a", cases=numbered_cases(3, hidden={2}))
     source = f"def f(x):\n    print('{COMMANDS}')\n    if x: raise OSError('\\n{COMMANDS}')\n"
-        "    return x"
+    source += "    return x"
     write(".", {"src/a,b.py": source})
     actions = {
         "GITHUB_ACTIONS": "true",

@@ -134,3 +134,9 @@ def test_from_a_moodle_download_to_its_uploads():
     assert [suites.get(key) for key in ("tests", "failures", "errors")] == ["20", "10", "0"]
     assert suites[0].get("name") == "=SUM(A1)<b>&_12"
     assert suites[0].find("testcase/system-out").text == "\\x00]]><b>\n"
+
+
+def test_canvas_is_understood_in_another_language():
+    sheet = GRADEBOOK.replace("Points Possible,,,,,5.00,10", "Punti possibili,,,,,5.00,20")
+    with pytest.raises(UsageError, match="out of 20"):
+        filled(fill_canvas, sheet.encode(), student("a", "1", "canvas", "1201"))

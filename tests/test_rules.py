@@ -52,7 +52,7 @@ def ruled(bench, more=""):
 )
 def test_a_violation_is_found_with_its_line_even_if_it_is_caught(bench, line):
     source = f"import images, random\ndef f(x):\n    try:\n        {line}\n"
-        "    except: pass\n    return x"
+    source += "    except: pass\n    return x"
     case = ruled(bench).case(source)
     assert (case.verdict, case.line) == ("forbidden", 4)
     assert case.message.startswith("line 4: ")

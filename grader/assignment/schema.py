@@ -159,6 +159,6 @@ def _explain(problem: Any, data: Any) -> str:
         return f"unknown key {key!r}{place}" + (f". Did you mean {guess[0]!r}?" if guess else "")
     if problem["type"] == "missing":
         return f"the key {key!r} is missing{place}"
-    if problem["type"] == "literal_error" and key == "format":
+    if key == "format" and isinstance(inside, int):
         return f"format {inside!r} needs a newer version of the grader"
     return f"{' '.join(steps)}: {problem['msg'].removeprefix('Value error, ')}"

@@ -49,7 +49,7 @@ def fill_moodle(sheet: Sheet, results: Results, options: Options) -> Outcome:
     if options.comment_column:
         comment = _required(sheet, header, [options.comment_column])
     maximum, group, editable = (_column(header, names) for names in (_MAXIMUM, _GROUP, _EDITABLE))
-    if maximum is None and options.grade_column:
+    if maximum is None:
         maximum = grade + 1  # where Moodle puts it, in every language
     identifier, name = _column(header, _IDENTIFIER) or 0, _column(header, _NAME) or 1
 
@@ -65,7 +65,7 @@ def fill_moodle(sheet: Sheet, results: Results, options: Options) -> Outcome:
         if group is not None and not result:
             result = index.by_team(row[group])
         locked = editable is not None and _folded(row[editable]) == "no"
-        top = None if maximum is None else parse_number(row[maximum])
+        top = parse_number(row[maximum])
         who = f"{row[name]} ({row[identifier]})"
         filled = filler.fill(row, grade, who, result, top, "Moodle has locked the grade" * locked)
         if filled and result and comment is not None:
@@ -76,18 +76,19 @@ def fill_moodle(sheet: Sheet, results: Results, options: Options) -> Outcome:
 
 
 def fill_canvas(sheet: Sheet, results: Results, options: Options) -> Outcome:
-    header, rows = _table(sheet, ["ID"], "Is this a gradebook that Canvas exported?")
+    header, rows = _table(sheet, ["ID"], "Use the gradebook that Canvas exports")
     identifier = _required(sheet, header, ["ID"])
     grade = _canvas_column(sheet, header, options.grade_column, results)
-    possible = next((row for row in rows if "points possible" in row[0].casefold()), None)
+    # "Points Possible", in any language, is the first row that has a number and no student.
+    maxima = (parse_number(row[grade]) for row in rows if not row[identifier])
+    top = next((maximum for maximum in maxima if maximum is not None), None)
     logins = [column for name in _CANVAS_IDS if (column := _column(header, [name])) is not None]
     filler = _Filler(sheet, results, options, [grade, *range(grade + 1, len(header.raw))])
-    students = [row for row in rows if row is not possible and any(row.cells[: identifier + 1])]
+    students = [row for row in rows if row[identifier]]
     index = _Index(results.submissions, "canvas", students, [*logins, 0], set())
     for row in students:
-        result = index.by_number(row[identifier]) or index.by_words(row)
+        result = index.by_number(re.sub(r"[.,]0+$", "", row[identifier])) or index.by_words(row)
         excused = "excused in Canvas" * (row[grade].upper() == "EX")
-        top = parse_number(possible[grade]) if possible else None
         filler.fill(row, grade, f"{row[0]} ({row[identifier]})", result, top, excused)
     return filler.finish()
 
@@ -137,7 +138,7 @@ class _Filler:
         sheet: Sheet,
         results: Results,
         options: Options,
-        numeric: list[int | None],
+        numeric: list[int],
         *,
         comma: bool = False,
     ) -> None:
@@ -145,7 +146,7 @@ class _Filler:
         self._results = results
         self._scale = options.scale
         usual = "," if comma or sheet.separator == ";" else "."
-        self._mark = sheet.decimal_mark([c for c in numeric if c is not None]) or usual
+        self._mark = sheet.decimal_mark(numeric) or usual
         self._matched: set[str] = set()
         self._outcome = Outcome()
 
