@@ -29,8 +29,9 @@ pytestmark = needs_kernel
 
 def assert_refused(bench, line):
     case = bench.body(f"import fcntl, os, resource, socket, subprocess, sys\n{line}\nreturn x")
-    assert case.verdict == "crashed"
-    assert case.cause == "PermissionError"
+    if "module 'os' has no attribute" in case.message:
+        pytest.skip("this build of Python can't make that call")
+    assert (case.verdict, case.cause) == ("crashed", "PermissionError")
 
 
 @pytest.mark.parametrize(
@@ -120,7 +121,9 @@ def test_limits_stay_as_they_were_set(bench):
     ],
 )
 def test_other_processes_are_out_of_reach(bench, line):
-    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as bystander:
+    with subprocess.Popen(
+        [sys.executable, "-c", "open(0).read()"], stdin=subprocess.PIPE
+    ) as bystander:
         assert_refused(bench, line.replace("PID", str(bystander.pid)))
         bystander.communicate(b"\n")
     assert bystander.returncode == 0

@@ -31,7 +31,7 @@ def test_a_file_is_graded_however_it_was_saved(bench, content, note):
     [
         ("def f(x):\n    return (x\n", "invalid", ["line 2", "SyntaxError"]),
         ("def f(x):\n    print 'hi'\n", "invalid", ["line 2", "Python 2"]),
-        ("try: pass\nexcept ValueError, e: pass\n", "invalid", ["Python 2"]),
+        ("raise ValueError, 'no'\n", "invalid", ["Python 2"]),
         ("def helper(x): pass\ndef F(x): pass\n", "invalid", ["no function named f", "is F"]),
         ("class A:\n    def f(self): pass\n", "invalid", ["indented"]),
         ("def f(x):\n    return x\0\n", "invalid", ["null bytes"]),
