@@ -23,6 +23,8 @@ def detect_encoding(data: bytes) -> tuple[bytes, str]:
     for mark, encoding in _BYTE_ORDER_MARKS.items():
         if data.startswith(mark) and _decodes(data, encoding):
             return mark, encoding
+    if data.startswith(codecs.BOM_UTF8):  # Then edited in a program that ignored the mark.
+        return codecs.BOM_UTF8, detect_encoding(b" " + data[3:])[1]
     head = data[:200]
     for zeros, encoding in (head[1::2], "utf-16-le"), (head[::2], "utf-16-be"):
         if zeros.count(0) > len(head) / 3 and head.strip(b"\0") and _decodes(data, encoding):

@@ -82,7 +82,7 @@ def test_an_error_is_left_blank_and_a_folder_is_matched_by_login():
 
 
 def test_a_team_is_matched_by_name_not_by_a_participants_number():
-    sheet = "Identifier,Full name,Group,Grade\nP 1,A,Red,{0}\nP 2,B,Red,{0}\nP 3,C,Blue,\n"
+    sheet = "Identifier,Full name,Gruppe,Grade\nP 1,A,Red,{0}\nP 2,B,Red,{0}\nP 3,C,Blue,\n"
     content, _ = filled(fill_moodle, sheet.format("").encode(), student("Red", "4", "moodle", "3"))
     assert content == sheet.format("4").encode()
 

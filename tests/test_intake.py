@@ -220,3 +220,77 @@ def test_one_odd_name_does_not_change_the_layout(read):
 
 def test_a_class_of_one_keeps_its_name(read):
     assert sources(read({"only/answer.py": A, "only/helper.py": ""})) == {"only": A}
+
+
+def test_numbers_in_plain_names_do_not_make_a_canvas_download(read):
+    found = read({"cs_101_4711_answer.py": A, "cs_101_4712_answer.py": B})
+    assert sources(found) == {"cs_101_4711_answer": A, "cs_101_4712_answer": B}
+
+
+def test_a_layout_can_be_ruled_out(assignment):
+    folder = write("class", {"cs_101_1_x.py": A, "cs_102_2_x.py": B})
+    found = read_class(folder, assignment, plain=True).submissions
+    assert [submission.id for submission in found] == ["cs_101_1_x", "cs_102_2_x"]
+
+
+MOODLE = {
+    f"{who}_assignsubmission_file/answer.py": code for who, code in (("a_1", A), (". b_2", B))
+}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"class/download.zip": zipped(MOODLE), "class/worksheet.csv": ""},
+        {f"class/dl/{name}": code for name, code in MOODLE.items()} | {"class/worksheet.csv": ""},
+        {"class.zip": zipped({"all/a/answer.py": A, "all/b/answer.py": B, "README.txt": ""})},
+    ],
+    ids=range(3),
+)
+def test_a_wrapper_round_the_class_is_not_a_student(assignment, files):
+    write(".", files)
+    found = read_class(Path(min(files).partition("/")[0]), assignment).submissions
+    assert sorted(submission.source for submission in found) == [A, B]
+
+
+def test_a_report_beside_a_loose_file_is_the_same_students(read):
+    assert sources(read({"a.py": A, "a.pdf": "%PDF", "b.py": B})) == {"a": A, "b": B}
+
+
+def test_only_a_later_upload_of_the_same_file_replaces_it(read):
+    found = read(
+        {
+            "a_101_1_answer.py": A,
+            "a_101_2_answer.txt": "My notes.",
+            "b_102_3_answer.py": A,
+            "b_102_4_work.zip": zipped({"answer.py": B}),
+        }
+    )
+    assert sources(found) == {"a_101": A, "b_102": B}
+
+
+def test_falling_back_on_an_earlier_attempt_is_a_guess(read):
+    attempt = "Hw_a_attempt_2026-03-0{}-18-05-41_{}".format
+    shot = "Screenshot_2026-03-01-10-00-00_a.png"
+    found = read({attempt(1, "answer.py"): A, attempt(2, "answer.rar"): "", attempt(2, shot): ""})
+    assert sources(found) == {"a": A}
+    assert "latest attempt" in found["a"].doubts[0]
+
+
+def test_a_student_with_only_hidden_files_gets_a_row(read):
+    assert sources(read({"a/.answer.py": A, "b/answer.py": B})) == {"a": "", "b": B}
+
+
+def test_damage_to_the_download_itself_gives_nobody_a_zero(assignment):
+    with zipfile.ZipFile("class.zip", "w") as archive:
+        archive.writestr("a.py", A, zipfile.ZIP_BZIP2)
+        archive.writestr("b.py", B)
+    assert [s.source for s in read_class(Path("class.zip"), assignment).submissions] == [A, B]
+    write(".", {"class.zip": Path("class.zip").read_bytes().replace(b"return 1", b"return 2")})
+    with pytest.raises(UsageError, match="Download it again"):
+        read_class(Path("class.zip"), assignment)
+
+
+def test_a_pick_that_names_no_file_is_refused(assignment):
+    with pytest.raises(UsageError, match=r"picks typo\.py\. They have: answer\.py"):
+        read_class(write("class", {"a/answer.py": A}), assignment, {"a": "typo.py"})

@@ -108,12 +108,14 @@ def start_slow_run():
 
 @needs_linux
 def test_a_second_run_is_kept_out_and_a_killed_one_is_resumed():
+    grader(*GRADE)
     process = start_slow_run()
     process.send_signal(signal.SIGSTOP)
     assert "another run is using" in grader(*GRADE, status=2)
     process.kill()
     process.wait()
-    assert 0 < cases_run(grader(*GRADE)) < 28
+    assert "has not finished" in grader("export", "junit", "out", status=2)
+    assert 0 < cases_run(grader(*GRADE)) < 24
     assert sum(result["score"] for result in results("out").values()) == 27
 
 
@@ -155,8 +157,8 @@ def test_files_that_are_not_the_graders_are_safe(name):
 
 def test_results_inside_the_class_folder_are_not_a_student():
     for _ in range(2):
-        grader("grade", "a", "class", "--out", "class/out")
-    assert list(results("class/out")) == ["right", "zero"]
+        grader("grade", "a", "class", "--out", "class/out/week-1")
+    assert list(results("class/out/week-1")) == ["right", "zero"]
 
 
 def test_an_override_survives_regrades_and_reaches_every_total():
@@ -202,3 +204,18 @@ def test_a_terminal_gets_a_progress_bar_and_a_table():
     os.close(ours)
     os.close(theirs)
     assert all(part in shown for part in ("Grading", "─", "[red]\\x1b[2J"))
+
+
+def test_an_export_never_lags_behind_unnoticed():
+    write("class", {"both/1/answer.py": IDENTITY, "both/2/answer.py": "f = None"})
+    grader(*GRADE)
+    grader("export", "junit", "out")
+    write("out", {"overrides.toml": '[student.both]\nfile = "1/answer.py"'})
+    assert "has changed" in grader("export", "junit", "out", status=2)
+    assert "export junit.xml again" in grader(*GRADE)
+
+
+def test_another_assignments_folder_is_not_reused():
+    grader(*GRADE)
+    grader("new", "b")
+    assert "another assignment" in grader("grade", "b", "b/submissions", "--out", "out", status=2)

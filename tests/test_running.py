@@ -16,6 +16,7 @@ SHORT_LIMIT = "[limits]\nseconds = 0.3\nmemory_mb = 64"
         (f"# -*- coding: iso-8859-15 -*-\n{ACCENTED}".encode("iso-8859-15"), None),
         (ACCENTED.encode("utf-8-sig"), "byte order mark"),
         (ACCENTED.encode("cp1252"), "cp1252"),
+        (b"\xef\xbb\xbf" + ACCENTED.encode("cp1252"), "cp1252"),
         (ACCENTED.encode("utf-16"), "utf-16"),
         (ACCENTED.encode("utf-16-be"), "utf-16"),
     ],

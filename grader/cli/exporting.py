@@ -16,6 +16,7 @@ app = typer.Typer(
     help="Write grades and feedback in another system's format.", no_args_is_help=True
 )
 
+EXPORTS = "moodle-worksheet.csv", "moodle-feedback.zip", "canvas-gradebook.csv", "junit.xml"
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of `grader grade`.")]
 GradeColumn = Annotated[str | None, typer.Option(metavar="HEADING", help="The column to fill.")]
 Scale = Annotated[
@@ -81,11 +82,19 @@ def junit(folder: Folder) -> None:
 
 def _current_results(folder: Path) -> "Results":
     """Totals must be equal everywhere, so an override has to reach the reports first."""
-    from grader.engine import overrides
+    from grader.engine import overrides, store
     from grader.report import results_json
 
-    results, (scores, _) = results_json.read(folder), overrides.read(folder)
-    if changed := [r.id for r in results.submissions if r.override != scores.get(r.id)]:
+    results, (scores, picks) = results_json.read(folder), overrides.read(folder)
+    if (folder / store.UNFINISHED).exists():
+        raise UsageError("the last `grader grade` on this folder has not finished. Run it again")
+    changed = [
+        result.id
+        for result in results.submissions
+        if result.override != scores.get(result.id)
+        or picks.get(result.id, result.file) != result.file
+    ]
+    if changed:
         raise UsageError(
             f"the override for {text.listing(changed, 3)} has changed. Run `grader grade` again"
         )

@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from grader import text
+from grader.cli.exporting import EXPORTS
 from grader.cli.options import AssignmentName, Jobs, Portable, TimeScale, exam_for
 from grader.errors import UsageError
 
 if TYPE_CHECKING:
     from grader.engine.exam import Exam
     from grader.engine.history import Move
-    from grader.results import SubmissionResult
+    from grader.intake.reading import Intake
+    from grader.results import Override, SubmissionResult
 
 
 def grade(
@@ -31,6 +33,10 @@ def grade(
         bool, typer.Option("--require-isolation", help="Refuse to run without full isolation.")
     ] = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Run everything again.")] = False,
+    plain: Annotated[
+        bool,
+        typer.Option("--plain", help="Take names as they are, even if they look like an LMS's."),
+    ] = False,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
@@ -49,16 +55,15 @@ def grade(
         raise UsageError(f"--out must be a folder of its own, such as {out / 'results'}")
     exam = exam_for(loading.load(assignment), portable, time_scale, (source, out))
     scores, picks = overrides.read(out)
-    intake = read_class(source, exam.assignment, picks)
-    if intake.ignored:
-        terminal.warn(f"these files are no student's: {text.listing(intake.ignored, 5)}")
-    if unknown := sorted({*scores, *picks} - {submission.id for submission in intake.submissions}):
-        terminal.warn(f"{out / overrides.FILE} names no submission: {text.listing(unknown)}")
+    intake = read_class(source, exam.assignment, picks, plain=plain, out=out)
+    _question(intake, scores, picks, exam)
 
     with ClusterWorkers(exam, scheduler) if scheduler else LocalWorkers(exam, jobs) as workers:
         exam = workers.exam
         _announce_isolation(exam, require_isolation)
         with store.open_folder(out, publish.NAMES) as folder:
+            history = History(folder, exam)
+            (out / store.UNFINISHED).touch()
             if fresh:
                 folder.forget_results()
             grading = Grading(exam, exam.assignment.cases, folder)
@@ -66,8 +71,6 @@ def grade(
             runs = sum(map(len, plan.values()))
             with terminal.progress("Grading", runs) as advance:
                 grading.run(plan, workers, workers.jobs, advance)
-
-            history = History(folder, exam)
 
             def results() -> Iterator["SubmissionResult"]:
                 for submission in intake.submissions:
@@ -78,13 +81,34 @@ def grade(
             overview = publish.publish(folder, exam, results())
             overrides.offer_template(out)
             _log(out / publish.CHANGES, moves := history.finish())
+            (out / store.UNFINISHED).unlink()
 
     terminal.show_class(overview, moves)
     graded = text.count(len(overview.rows), "submission")
     terminal.say(f"\nGraded {graded}; ran {text.count(runs, 'case')}. Report: {out / 'index.html'}")
+    if moves and (stale := [name for name in EXPORTS if (out / name).exists()]):
+        terminal.warn(f"scores have moved, so export {text.listing(stale)} again")
     if overview.has_errors:
         terminal.warn("the grader failed on some cases, which have no score. Run the command again")
         raise typer.Exit(3)
+
+
+def _question(
+    intake: "Intake", scores: dict[str, "Override"], picks: dict[str, str], exam: "Exam"
+) -> None:
+    """Warn of what is more likely a slip of the TA's than what they meant."""
+    from grader.report.terminal import warn
+
+    if intake.ignored:
+        warn(f"these files are no student's: {text.listing(intake.ignored, 5)}")
+    if len(intake.submissions) == 1 and intake.submissions[0].doubts:
+        warn(f"all of the source was taken for one student's: {intake.submissions[0].id}")
+    if unknown := sorted({*scores, *picks} - {submission.id for submission in intake.submissions}):
+        warn(f"these overrides name no submission: {text.listing(unknown)}")
+    if over := [name for name, given in scores.items() if given.score > exam.assignment.max_score]:
+        warn(
+            f"these overrides are above the maximum, which an LMS may refuse: {text.listing(over)}"
+        )
 
 
 def _announce_isolation(exam: "Exam", required: bool) -> None:

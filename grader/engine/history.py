@@ -8,6 +8,7 @@ from typing import Any
 from grader import text
 from grader.engine.exam import Exam
 from grader.engine.store import ResultsFolder
+from grader.errors import UsageError
 from grader.results import SubmissionResult
 
 _EXAM = "exam"
@@ -25,8 +26,12 @@ class Move:
 class History:
     def __init__(self, folder: ResultsFolder, exam: Exam) -> None:
         self._folder = folder
-        self._now = {"conditions": exam.conditions, "cases": exam.case_digests}
+        self._now: dict[str, Any] = {"conditions": exam.conditions, "cases": exam.case_digests}
         self._before = folder.recall(_EXAM)
+        name = text.digest(exam.assignment.title, exam.assignment.file, exam.assignment.function)
+        if self._before and self._before.get("name", name) != name and self._no_case_in_common():
+            raise UsageError(f"{folder.path} holds another assignment's results. Choose another")
+        self._now["name"] = name
         self._remembered = {_EXAM: json.dumps(self._now)}
         self._moves: list[Move] = []
 
@@ -55,6 +60,9 @@ class History:
                 self._moves.append(gone)
         self._folder.remember(self._remembered)
         return self._moves
+
+    def _no_case_in_common(self) -> bool:
+        return set(self._before["cases"]).isdisjoint(self._now["cases"])
 
     def _why(self, before: dict[str, Any], now: dict[str, Any]) -> str:
         if now["override"] or before["override"]:

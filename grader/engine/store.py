@@ -18,6 +18,7 @@ from grader.intake.reading import RESULTS_MARKER
 from grader.results import Verdict
 
 FORMAT = 1
+UNFINISHED = f"{RESULTS_MARKER}/unfinished"  # there while the reports lag behind the results
 _TABLES = """
 CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, reusable INTEGER, graded TEXT);
 CREATE TABLE IF NOT EXISTS pictures (name TEXT PRIMARY KEY, content BLOB);

@@ -8,6 +8,7 @@ from enum import IntEnum
 
 from grader import text
 from grader.assignment.model import Assignment
+from grader.errors import UsageError
 from grader.intake import entries
 from grader.intake.entries import Entry, RefusedError
 from grader.intake.layouts import Student
@@ -45,10 +46,12 @@ def choose(student: Student, assignment: Assignment, wanted: str = "") -> Submis
     blank = Submission(student.id, student.name, origin=student.origin, notes=tuple(student.notes))
     try:
         files, refusals = entries.unpacked(student.entries)
-        lone = student.loose and len(files) == 1 and files[0] in student.entries
-        candidates = _candidates(files, assignment, wanted, lone=lone)
+        candidates = _candidates(files, assignment, wanted, loose=student.loose)
+        if wanted and not candidates:
+            paths = text.listing([entry.path for entry in files]) or "none"
+            raise UsageError(f"the override for {student.id!r} picks {wanted}. They have: {paths}")
         if not candidates:
-            raise _UndecidedError(_nothing_to_grade(files, refusals, wanted or assignment.file))
+            raise _UndecidedError(_nothing_to_grade(files, refusals, assignment.file))
         chosen, reasons = _pick(candidates, assignment)
     except _UndecidedError as undecided:
         return replace(blank, problem=str(undecided), doubts=(str(undecided),))
@@ -57,6 +60,8 @@ def choose(student: Student, assignment: Assignment, wanted: str = "") -> Submis
         return replace(blank, problem=problem, unreadable=True)
 
     path, notes, doubts = chosen.entry.path, [*student.notes, *chosen.notes], [*refusals]
+    if chosen.entry.attempt < (last := max(entry.attempt for entry in student.entries)):
+        reasons.append(f"the latest attempt, {last}, has nothing better to grade")
     if reasons:
         doubts.append(f"graded {path}: {'; '.join(reasons)}")
     elif chosen.fit is not _Fit.EXACT:
@@ -76,20 +81,21 @@ def choose(student: Student, assignment: Assignment, wanted: str = "") -> Submis
 
 
 def _candidates(
-    files: list[Entry], assignment: Assignment, wanted: str, *, lone: bool
+    files: list[Entry], assignment: Assignment, wanted: str, *, loose: bool
 ) -> list[_Candidate]:
     if wanted:
         return [_read(entry, _Fit.EXACT) for entry in files if entry.path == wanted]
     given = {f"{name}.py" for name in assignment.provides} | {"conftest.py", "png.py"}
-    fits = [(_fit(entry.name, assignment.file), entry) for entry in files]
-    ranked = sorted(
-        (
-            (_Fit.EXACT if lone else fit, entry)
-            for fit, entry in fits
-            if fit is not None and (lone or fit is _Fit.EXACT or entry.name not in given)
-        ),
-        key=lambda pair: (pair[0], len(pair[1].parts)),
-    )
+    ranked = []
+    for entry in files:
+        fit = _fit(entry.name, assignment.file)
+        if fit is not None and loose and len(entry.parts) == 1:
+            fit = _Fit.EXACT  # It is named after the student.
+        if fit is _Fit.EXACT or (fit is not None and entry.name not in given):
+            ranked.append((fit, entry))
+    ranked.sort(key=lambda pair: (pair[0], len(pair[1].parts)))
+    if len(ranked) > _MOST_READ and ranked[0][0] == ranked[_MOST_READ][0]:
+        raise _UndecidedError(f"it is ambiguous which of {len(ranked):,} files to grade")
     return [_read(entry, fit) for fit, entry in ranked[:_MOST_READ]]
 
 
@@ -99,7 +105,7 @@ def _fit(name: str, asked: str) -> _Fit | None:
     stem, wanted = name.lower().strip(), asked.lower().removesuffix(".py")
     base = re.sub(r"(\.txt|\.py|\.pyw)+$", "", stem)
     if _COPY_SUFFIX.sub("", base).removesuffix(".py") == wanted or base == wanted:
-        return _Fit.MANGLED
+        return _Fit.MANGLED if ".py" in stem else _Fit.OTHER  # answer.txt may be prose.
     if not stem.endswith((".py", ".py.txt")):
         return None
     return _Fit.SIMILAR if wanted in base and not base.startswith("test") else _Fit.OTHER
@@ -138,7 +144,8 @@ def _pick(candidates: list[_Candidate], assignment: Assignment) -> tuple[_Candid
         [c for c in candidates if c.entry.attempt == latest], f"it is the latest attempt, {latest}"
     )
     if newest := max((c.entry.upload for c in candidates if c.fit <= _Fit.MANGLED), default=0):
-        keep([c for c in candidates if c.entry.upload == newest], "it was uploaded after {}")
+        current = [c for c in candidates if c.entry.upload == newest or c.fit > _Fit.MANGLED]
+        keep(current, "it was uploaded after {}")
     best = min(c.fit for c in candidates)
     keep([c for c in candidates if c.fit == best], "its name fits better than {}")
     top = min(len(c.entry.parts) for c in candidates)

@@ -7,14 +7,16 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from io import BytesIO
+from itertools import takewhile
 from pathlib import Path
 from typing import IO
 
 from grader import text
+from grader.errors import UsageError
 
 MAX_DOWNLOAD_FILES = 200_000
 MAX_STUDENT_FILES = 20_000
@@ -37,6 +39,7 @@ class Entry:
     opener: Callable[[], IO[bytes] | None] | None = None  # None for a folder
     refusal: str = ""
     attempt: str = ""  # a later one replaces an earlier one
+    download: str = ""  # the TA's archive that it is a member of
     upload: int = 0  # of two files with one name, the higher is the newer
 
     @property
@@ -51,20 +54,21 @@ class Entry:
         if self.refusal or not self.opener:
             raise RefusedError(self.refusal or "is a folder")
         if self.size <= limit:
-            with _as_refusal(), self.opener() or BytesIO() as file:
+            with _as_refusal(self), self.opener() or BytesIO() as file:
                 if len(content := file.read(limit + 1)) <= limit:
                     return content
         raise RefusedError(f"is too large: the limit is {max(1, round(limit / 2**20))} MB")
 
 
 def is_clutter(name: str) -> bool:
-    return name.startswith(".") or name.lower() in _CLUTTER
+    # Someone with one name is often enrolled with "." as the other.
+    return (name.startswith(".") and "_assignsubmission_" not in name) or name.lower() in _CLUTTER
 
 
 def from_path(path: Path) -> Iterator[Entry]:
     """The file, or the folder and all that is in it. No link is followed out of it."""
     if not path.is_dir():
-        yield _from_file(path, (path.name,), path.resolve())
+        yield _from_file(path, (path.name,), Path(os.path.realpath(path)))
         return
     root = path.resolve()
     pending: list[tuple[Path, tuple[str, ...]]] = [(root, (path.name,))]
@@ -98,7 +102,15 @@ def _from_file(path: Path, parts: tuple[str, ...], root: Path) -> Entry:
     return replace(entry, size=path.stat().st_size)
 
 
-def from_zip(file: IO[bytes], most: int) -> list[Entry]:
+def from_download(path: Path, stack: ExitStack) -> list[Entry]:
+    """The TA's own archive. If it is damaged, that must not cost a student anything."""
+    if not path.name.lower().endswith(".zip"):
+        return _open_archive(next(from_path(path)))[0]
+    listed = _from_zip(stack.enter_context(path.open("rb")), MAX_DOWNLOAD_FILES, trusted=True)
+    return [replace(entry, download=str(path)) for entry in listed]
+
+
+def _from_zip(file: IO[bytes], most: int, *, trusted: bool = False) -> list[Entry]:
     with _as_refusal():
         archive = zipfile.ZipFile(file)
     if len(archive.infolist()) > most:
@@ -111,6 +123,8 @@ def from_zip(file: IO[bytes], most: int) -> list[Entry]:
                 name = name.encode("cp437").decode()
         if stat.S_ISLNK(info.external_attr >> 16):
             refusal = "is a link"
+        elif trusted:
+            pass
         elif info.flag_bits & 1:
             refusal = "is protected by a password"
         elif info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
@@ -144,7 +158,10 @@ def unpacked(entries: Iterable[Entry]) -> tuple[list[Entry], list[str]]:
             continue
         room -= size
         pending += (
-            (replace(e, parts=entry.parts + e.parts, attempt=entry.attempt), depth + 1)
+            (
+                replace(e, parts=entry.parts + e.parts, attempt=entry.attempt, upload=entry.upload),
+                depth + 1,
+            )
             for e in inside
             if e.opener
         )
@@ -158,7 +175,7 @@ def _open_archive(entry: Entry) -> tuple[list[Entry], int]:
         # Listing a zip takes memory for each file, so count their headers first.
         if content.count(b"PK\1\2") > MAX_STUDENT_FILES:
             raise RefusedError(f"holds more than {MAX_STUDENT_FILES:,} files")
-        return from_zip(BytesIO(content), MAX_STUDENT_FILES), len(content)
+        return _from_zip(BytesIO(content), MAX_STUDENT_FILES), len(content)
     if content.startswith(b"\x1f\x8b"):
         packed = BytesIO(content)
         content = Entry((), opener=partial(gzip.open, packed)).read(MAX_STUDENT_BYTES)  # type: ignore[arg-type]
@@ -179,13 +196,23 @@ def _split(name: str) -> tuple[str, ...]:
 
 
 def _tidy(entries: list[Entry]) -> list[Entry]:
-    return [entry for entry in entries if entry.parts and not any(map(is_clutter, entry.parts))]
+    """Drop the clutter, but not the folder that it was in: that may be all of a student's."""
+    tidied = []
+    for entry in entries:
+        kept = tuple(takewhile(lambda part: not is_clutter(part), entry.parts))
+        if kept:
+            tidied.append(entry if kept == entry.parts else Entry(kept))
+    return tidied
 
 
 @contextmanager
-def _as_refusal() -> Iterator[None]:
+def _as_refusal(entry: Entry | None = None) -> Iterator[None]:
     damage = zipfile.BadZipFile, gzip.BadGzipFile, tarfile.TarError, zlib.error, EOFError
     try:
         yield
-    except (*damage, ValueError, OverflowError, RuntimeError):
+    except (*damage, ValueError, OverflowError, RuntimeError) as error:
+        if entry and entry.download:
+            raise UsageError(
+                f"{entry.download} can't be read: {error}. Download it again"
+            ) from None
         raise RefusedError("is damaged, and can't be opened") from None

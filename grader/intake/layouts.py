@@ -14,7 +14,7 @@ _MOODLE = re.compile(
     r"(?P<who>(?P<name>.+?)(?:_(?P<id>\d+))?_+assignsubmission_)[a-z]+(?:_(?P<file>.*))?"
 )
 _BLACKBOARD = re.compile(
-    r"(?P<who>.+)_[^\W\d_]+_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)"
+    r"(?P<who>.+?)_[^\W\d_]+_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)"
 )
 _CANVAS_FILE = r"_(?:(?P<upload>\d+)_(?P<file>.+)|text\.html|link\.html)"
 _CANVAS = [
@@ -84,7 +84,8 @@ def _plain(entry: Entry) -> _Claim | None:
     ending = next((end for end in _HANDED_IN if top.lower().endswith(end)), None)
     if not ending or top.lower().startswith("readme."):
         return None
-    return ("plain", top), Student(top[: -len(ending)], loose=True), entry
+    stem = top[: -len(ending)]  # ada.py and ada.pdf are one student's.
+    return ("loose", stem), Student(stem, loose=True), entry
 
 
 def recognise(entries: Iterable[Entry]) -> _Layout | None:
@@ -92,16 +93,31 @@ def recognise(entries: Iterable[Entry]) -> _Layout | None:
     tops = list({entry.parts[0]: entry for entry in entries}.values())
     layouts: list[_Layout] = [_moodle, _blackboard, _canvas]
     claims = {layout: sum(layout(entry) is not None for entry in tops) for layout in layouts}
-    # Canvas's names have no word of their own, so it takes a majority to be sure.
-    if 2 * claims[_canvas] <= sum(bool(_plain(entry) or _canvas(entry)) for entry in tops):
+    if not _is_canvas(tops):
         claims[_canvas] = 0
     best = max(layouts, key=claims.__getitem__)
     return best if claims[best] else None
 
 
-def students(entries: list[Entry]) -> tuple[list[Student], list[str]]:
+def _is_canvas(tops: list[Entry]) -> bool:
+    """Canvas's names have no word of their own, and cs_101_4711_hw.py could be anyone's."""
+    claims = list(filter(None, map(_canvas, tops)))
+    if 2 * len(claims) <= sum(bool(_plain(entry) or _canvas(entry)) for entry in tops):
+        return False
+    if len({student.origin.id for _, student, _ in claims}) > 1:
+        return True
+    # One user has one name, and Canvas never gives two of their files the same one.
+    names = {entry.name for _, _, entry in claims}
+    return len({key for key, _, _ in claims}) == 1 and len(names) == len(claims)
+
+
+def is_someones(entry: Entry) -> bool:
+    return _plain(entry) is not None
+
+
+def students(entries: list[Entry], *, plain: bool = False) -> tuple[list[Student], list[str]]:
     """The students, each with an id of their own, and the files that are nobody's."""
-    layout = recognise(entries) or _plain
+    layout = (None if plain else recognise(entries)) or _plain
     found: dict[object, Student] = {}
     ignored = []
     for entry in entries:

@@ -1,7 +1,7 @@
 """Reads a class, or one student's work, from a path."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,28 +23,25 @@ class Intake:
 
 
 def read_class(
-    source: Path, assignment: Assignment, picks: Mapping[str, str] | None = None
+    source: Path,
+    assignment: Assignment,
+    picks: Mapping[str, str] | None = None,
+    *,
+    plain: bool = False,
+    out: Path | None = None,
 ) -> Intake:
-    """`picks` gives, by id, the file that a TA has chosen."""
+    """`picks` gives, by id, the file that a TA has chosen. `plain` takes no name for an LMS's."""
     _check_exists(source)
-    is_zip = source.suffix.lower() == ".zip" and source.is_file()
-    if not is_zip and not source.is_dir():
+    if not source.is_dir() and not _is_archive(source):
         return Intake([read_one(source, assignment)], [])
     with ExitStack() as stack:
         try:
-            if is_zip:
-                listed = entries.from_zip(
-                    stack.enter_context(source.open("rb")), entries.MAX_DOWNLOAD_FILES
-                )
-            else:
-                listed = [
-                    entry for child in _children(source) for entry in entries.from_path(child)
-                ]
+            listed = _listing(source, assignment.file, out, stack)
         except entries.RefusedError as refusal:
             raise UsageError(f"{source} {refusal}") from None
         except OSError as error:
             raise UsageError(f"{source}: {error.strerror}") from None
-        students, ignored = layouts.students(_unwrapped(listed, assignment.file, zipped=is_zip))
+        students, ignored = layouts.students(listed, plain=plain)
         if not students:
             raise UsageError(f"there are no submissions in {source}")
         chosen, room = [], MAX_CLASS_BYTES
@@ -74,29 +71,51 @@ def _check_exists(path: Path) -> None:
         raise UsageError(f"no such file or folder: {path}")
 
 
-def _children(folder: Path) -> list[Path]:
-    return [
+def _is_archive(path: Path) -> bool:
+    return path.name.lower().endswith(entries.ARCHIVES) and path.is_file()
+
+
+def _listing(source: Path, asked: str, out: Path | None, stack: ExitStack) -> list[Entry]:
+    if not source.is_dir():
+        return _unwrapped(entries.from_download(source, stack), asked, zipped=True)
+    children = [
         child
-        for child in sorted(folder.iterdir())
-        if not entries.is_clutter(child.name) and not _holds_results(child)
+        for child in sorted(source.iterdir())
+        if not entries.is_clutter(child.name) and not _holds_results(child, out)
     ]
+    listed = [entry for child in children for entry in entries.from_path(child)]
+    tops = _tops(listed)
+    if len(tops) == 1 and _is_archive(lone := source / min(tops)):
+        with suppress(entries.RefusedError):
+            if layouts.recognise(inside := entries.from_download(lone, stack)):
+                return inside
+    return _unwrapped(listed, asked, zipped=False)
 
 
-def _holds_results(folder: Path) -> bool:
+def _holds_results(folder: Path, out: Path | None) -> bool:
     try:
+        if out and folder.is_dir() and out.resolve().is_relative_to(folder.resolve()):
+            return not any(folder.rglob("*.py"))
         return (folder / RESULTS_MARKER / "owned.txt").is_file() and not any(folder.glob("*.py"))
     except OSError:
         return False
 
 
+def _tops(listed: list[Entry]) -> set[str]:
+    return {entry.parts[0] for entry in listed if layouts.is_someones(entry)}
+
+
 def _unwrapped(listed: list[Entry], asked: str, *, zipped: bool) -> list[Entry]:
     """Step into a lone folder, if it holds the class rather than one student's work."""
     inside = listed
-    while len({entry.parts[0] for entry in inside}) == 1 and not layouts.recognise(inside):
-        inside = [replace(entry, parts=entry.parts[1:]) for entry in inside if entry.parts[1:]]
+    while len(tops := _tops(inside)) == 1 and not layouts.recognise(inside):
+        inside = [
+            replace(e, parts=e.parts[1:]) for e in inside if e.parts[0] in tops and e.parts[1:]
+        ]
         if layouts.recognise(inside):
             return inside
-        tops = {entry.parts[0] for entry in inside}
-        if zipped and len(tops) > 1 and asked not in tops:
+        # Zipping a folder of students wraps it. On disk, a folder's name is a student's.
+        folders = {entry.parts[0] for entry in inside if entry.parts[1:] and entry.name == asked}
+        if zipped and len(tops := _tops(inside)) > 1 and (asked not in tops or len(folders) > 1):
             return inside
     return listed

@@ -20,7 +20,7 @@ _GRADE = "Grade", "Valutazione", "Voto"
 _MAXIMUM = "Maximum Grade", "Valutazione massima", "Voto massimo"
 _COMMENT = "Feedback comments", "Commenti di feedback", "Commenti feedback", "Commenti", "Commento"
 _NAME = "Full name", "Nome completo", "Nome"
-_GROUP = "Group", "Gruppo"
+_SCALE = "Scale", "Scala"
 _EDITABLE = "Grade can be changed", "La valutazione può essere cambiata"
 _CANVAS_IDS = "SIS User ID", "SIS Login ID"
 
@@ -48,13 +48,19 @@ def fill_moodle(sheet: Sheet, results: Results, options: Options) -> Outcome:
     comment = _column(header, _COMMENT)
     if options.comment_column:
         comment = _required(sheet, header, [options.comment_column])
-    maximum, group, editable = (_column(header, names) for names in (_MAXIMUM, _GROUP, _EDITABLE))
+    if comment == grade:
+        raise UsageError("the grade and the comment need a column each")
+    if _column(header, _SCALE) is not None:
+        raise UsageError(f"{sheet.path} is graded by a scale of words. Set Moodle to use points")
+    maximum, editable = (_column(header, names) for names in (_MAXIMUM, _EDITABLE))
     if maximum is None:
         maximum = grade + 1  # where Moodle puts it, in every language
     identifier, name = _column(header, _IDENTIFIER) or 0, _column(header, _NAME) or 1
 
     # A team's number could be some participant's too, so teams are matched by name alone.
-    teams = {_folded(row[group]) for row in rows if group is not None} - {""}
+    details = range(name + 1, grade)  # The group's column is among these, in any language.
+    teams = {_folded(row[column]) for row in rows for column in details} - {""}
+    teams -= {_folded(row[name]) for row in rows}
     index = _Index(results.submissions, "moodle", rows, range(name, max(grade, name + 1)), teams)
     italian = _folded(header[identifier]) == _folded(_IDENTIFIER[1])
     filler = _Filler(sheet, results, options, [maximum, grade], comma=italian)
@@ -62,8 +68,7 @@ def fill_moodle(sheet: Sheet, results: Results, options: Options) -> Outcome:
     for row in rows:
         number = row[identifier][len(row[identifier].rstrip("0123456789")) :]
         result = index.by_number(number) or index.by_words(row)
-        if group is not None and not result:
-            result = index.by_team(row[group])
+        result = result or next(filter(None, (index.by_team(row[c]) for c in details)), None)
         locked = editable is not None and _folded(row[editable]) == "no"
         top = parse_number(row[maximum])
         who = f"{row[name]} ({row[identifier]})"
@@ -235,8 +240,8 @@ def _canvas_column(sheet: Sheet, header: Row, asked: str | None, results: Result
         return _required(sheet, header, [asked])
     wanted = {_folded(name) for name in ([asked] if asked else [results.title, results.assignment])}
     fitting = [column for column, title in titles.items() if _folded(title) in wanted]
-    if len(choices := fitting or ([] if asked else list(titles))) == 1:
-        return choices[0]
+    if len(fitting) == 1:
+        return fitting[0]
     offer = text.listing([repr(header[column]) for column in titles], 30) or "no assignment"
     raise UsageError(f"say which column to fill, with --grade-column. {sheet.path} has {offer}")
 
