@@ -150,3 +150,15 @@ def test_a_reference_that_breaks_the_rules_can_be_recorded_but_is_not_sound():
     write("a", {"assignment.toml": config, "solution.py": f"import math\n{IDENTITY}"})
     grader("record", "a")
     assert "math is not allowed" in grader("verify", "a", status=1)
+
+
+def test_one_crash_is_too_little_for_a_hint_and_is_never_accepted(bench):
+    bench.using(with_mistakes(zero="x * x // x"))
+    assert bench.grade("def f(n):\n    return n or 1 // 0").hint == ""
+    with_mistakes('accept = ["zero"]', zero="x * x // x")
+    assert "accepting it won't pass those" in grader("verify", "a")
+
+
+def test_verify_warns_if_doing_nothing_would_pass():
+    make_assignment("a", reference="def f(x):\n    pass")
+    assert "does nothing earns points" in grader("verify", "a")

@@ -152,8 +152,10 @@ def test_a_missing_file_names_what_was_written_instead(bench):
         ("a.json", b'{"a": 1}', b"{'a': 1}", "a.json is not valid JSON"),
         ("a.json", b"[]", b"[" * 100_000, "not valid JSON"),
         ("a.bin", b"\0\1\2", b"\0\1", "first at byte 2"),
+        ("a.bin", b"\xc8\r\n\xff", b"\xc8\n\xff", "first at byte 1"),
+        ("a.txt", "è".encode(), "è".encode("cp1252"), "not text in UTF-8"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_text_json_and_binary_files(name, expected, got, words):
     found = difference(expected, got, name)

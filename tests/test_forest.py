@@ -172,6 +172,12 @@ def test_a_script_runs_under_plain_python(tmp_path, module):
             "wrong",
             "never called gaa_ut()",
         ),
+        (
+            "first-steps",
+            "import threading\nthreading.Thread(target=lambda: 1 / 0).start()",
+            "crashed",
+            "line 3",
+        ),
         ("first-steps", "exit()", "wrong", "never left the entrance"),
         ("first-steps", "gaa_hoyre(1)", "crashed", "too many positional arguments"),
         ("first-steps", "label([])", "forbidden", "has not visited"),

@@ -11,7 +11,18 @@ banned = ["eval", "exec", "input"]
 images = "images"
 helper = "helper.py"
 """
-HELPER = {"helper.py": "import os\ncount = 0\ndef bump():\n    global count\n    count += 1\n"}
+HELPER = {
+    "helper.py": """
+        import os
+        count, chosen = 0, print
+        def bump():
+            global count
+            count += 1
+        def choose(function):
+            global chosen
+            chosen = function
+    """
+}
 
 
 def ruled(bench, more=""):
@@ -86,6 +97,9 @@ def test_reading_the_source_finds_what_never_runs(bench):
         "import random as r\nr.Random(1).sample(range(9), 2); r._inst; dir(r); r.__name__; repr(r)",
         "import helper\nhelper.bump()\nassert helper.count == 1\nhelper.count = 5\nhelper.bump()\n"
         "assert helper.count == 6",
+        "import helper\nhelper.choose(len)\nassert helper.chosen is len",
+        "def g(a: eval[int], b: input | None = None) -> exec: pass",
+        "import random\n[getattr(random, name) for name in dir(random)]",
         "from json import decoder, loads\nloads('1')",
         "'import os; eval(1)'  # import os",
         "class A: pass\na = A()\na._os = 1\na._os\n__import__('random')",
@@ -130,3 +144,8 @@ def test_structure_rules(bench):
 
 def test_without_rules_nothing_is_banned(bench):
     assert bench.body("import os\nf.__globals__\nreturn eval('x')").passed
+
+
+def test_using_a_library_that_came_with_a_star_is_a_violation(bench):
+    case = ruled(bench).case("from helper import *\ndef f(x):\n    os.getcwd()")
+    assert (case.verdict, case.line) == ("forbidden", 3)

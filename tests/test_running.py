@@ -42,6 +42,11 @@ def test_a_file_is_graded_however_it_was_saved(bench, content, note):
         ("def f(x):\n    exit()\n", "crashed", ["called exit", "line 2"]),
         ("import os\ndef f(x):\n    os._exit(0)\n", "crashed", ["exit status 0"]),
         ("import os\ndef f(x):\n    os.kill(os.getpid(), 9)\n", "crashed", []),
+        ("def f(x):\n    return x\nexit()", "crashed", ["Line 3", "__main__"]),
+        ("def f(x):\n    return x\nf = f(1)", "invalid", ["line 3", "something else"]),
+        ("def f(x):\n    result = x\n    return reslut", "crashed", ["Did you mean result?"]),
+        ("def f(x):\n    return xrange(x)", "crashed", ["Python 2"]),
+        ("import sys\ndef f(x):\n    return list(sys.stdin)", "crashed", ["line 3", "nobody"]),
         ("def f():\n    pass\n", "crashed", ["TypeError", "parameters"]),
         ("def f(x):\n    print(x)\n", "wrong", ["returned None", "`return`"]),
         ("def f(x):\n    return True\n", "wrong", ["wrong type", "the int 1", "the bool True"]),
@@ -185,3 +190,23 @@ def test_a_file_that_was_never_closed_is_still_written(any_bench):
     cases = '[[case]]\nname = "only"\nargs = [{ output = "sub/out.txt" }]'
     any_bench.given(reference="def f(p):\n    open(p, 'w').write('hi')", cases=cases)
     assert any_bench.case("def f(p):\n    f.kept = open(p, 'w')\n    f.kept.write('hi')").passed
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "import os\nos.chdir(os.path.dirname(__file__))",
+        "import sys\nsys.stdout.close()\nprint('still here', file=sys.stderr)",
+        "down = lambda n: n and down(n - 1)\ndown(995)",
+        "import threading\nthreading.stack_size(2**29)\nthreading.Thread(target=int).start()",
+    ],
+)
+def test_what_works_under_plain_python_works_here(any_bench, body):
+    case = any_bench.body(f"{body}\nreturn x")
+    assert (case.verdict, case.message) == ("passed", "")
+
+
+def test_a_failed_import_is_not_sent_under_the_main_guard(bench):
+    message = bench.case("import my_helper").message
+    assert "Only your one file" in message
+    assert "__main__" not in message

@@ -1,6 +1,7 @@
 """Turns a [[case]] table into a case."""
 
 from collections.abc import Callable
+from datetime import date, time
 from decimal import Decimal
 from pathlib import PurePosixPath, PureWindowsPath
 
@@ -102,7 +103,7 @@ class _Files:
             return {key: self._plain(value) for key, value in arg.items()}
         if isinstance(arg, list):
             return list(map(self._plain, arg))
-        if not isinstance(arg, int | float | str):
+        if isinstance(arg, date | time):  # TOML has these, and plain data doesn't.
             raise AssignmentError(
                 f"case {self._case!r}: {arg} can't be an argument. Put it in quotes"
             )

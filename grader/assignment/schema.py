@@ -83,7 +83,7 @@ class AssignmentFile(Table):
     name: Label | None = None
     title: str = ""
     file: Annotated[str, AfterValidator(_python_file)]
-    function: Identifier | None = None
+    function: Annotated[str, Field(pattern=r"^[^\W\d]\w*$")] | None = None
     world: str | None = None
     reference: str | None = None
     statement: str | None = None

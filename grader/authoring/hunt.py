@@ -4,10 +4,8 @@ import tempfile
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from time import monotonic
-from typing import Any
 
 import hypothesis
-import tomlkit
 from hypothesis.configuration import set_hypothesis_home_dir
 
 from grader import pixels
@@ -140,7 +138,8 @@ class _Hunter:
             self._examiner.attempt(self._readings[name], example.case) if name else expected
             for name in (REFERENCE, *self._assignment.accept)
         )
-        if any(agree(self._assignment, right.reading, got.reading) for right in accepted):
+        readings = (attempt.reading for attempt in accepted if not attempt.reading.failure)
+        if any(agree(self._assignment, reading, got.reading) for reading in readings):
             return None
         return Catch(example, expected, got, Graded({}))
 
@@ -148,8 +147,7 @@ class _Hunter:
 def evidence(catch: Catch) -> dict[str, bytes]:
     """The files that show a catch: the input, both results and the picture."""
     mark = catch.graded.marks[REFERENCE]
-    table: dict[str, Any] = {"case": [catch.example.table]}
-    files = {**catch.example.files, "case.toml": tomlkit.dumps(table).encode()}
+    files = {**catch.example.files, "case.txt": f"{catch.example.table!r}\n".encode()}
     files["verdict.txt"] = f"{mark.verdict}\n{mark.message}\n".encode()
     for side, attempt in ("expected", catch.expected), ("got", catch.got):
         files[f"{side}.txt"] = f"{_outcome(attempt)}\n".encode(errors="backslashreplace")

@@ -57,7 +57,7 @@ def verify(
         for name, cases in caught_by.items()
         if not cases and name not in fresh.accept
     ]
-    return Findings(problems, list(_twins(fresh, caught_by)), caught_by, slowest)
+    return Findings(problems, [*_twins(fresh, caught_by), *_weaknesses(fresh)], caught_by, slowest)
 
 
 def _against_recording(fresh: Assignment) -> list[str]:
@@ -88,3 +88,13 @@ def _twins(fresh: Assignment, caught_by: dict[str, list[str]]) -> Iterator[str]:
         same_cases = caught_by[one] == caught_by[other] != []
         if same_cases and all(agree(fresh, given[one], given[other]) for given in readings):
             yield f"no public case tells {one} from {other}, so neither hint is ever given"
+
+
+def _weaknesses(fresh: Assignment) -> Iterator[str]:
+    expected = fresh.expected.values()
+    value_counts = fresh.value_share or not any(each.reference.files for each in expected)
+    if fresh.function and value_counts and all(each.reference.value is None for each in expected):
+        yield "the reference returns only None, so a function that does nothing earns points"
+    for name in fresh.accept:
+        if any(each.mistakes[name].failure for each in expected if name in each.mistakes):
+            yield f"{name} gives no result on some cases, and accepting it won't pass those"

@@ -69,7 +69,9 @@ def _call(exam: Exam, case: Case, source: str, filename: str) -> tuple[bool, str
     folder = Path(os.getcwd())
     folders.furnish(folder, case.inputs, case.outputs)
     module = _execute(source, filename, "submission")
-    value = getattr(module, assignment.function or "")(*case.args)
+    if not callable(function := getattr(module, assignment.function or "", None)):
+        return False, f"the file has no function named {assignment.function}"
+    value = function(*case.args)
     encoded = plain.encode(value)
     terminal.say(f"{assignment.function} returned {show(value)}")
     files = {name: folders.read_output(folder, name) for name in case.outputs}

@@ -9,6 +9,8 @@ from grader.engine.graded import REFERENCE, Graded, Mark
 from grader.intake.submission import Submission
 from grader.results import CaseResult, SubmissionResult, Verdict
 
+_TELLING_FAILURES = 3
+
 Row = tuple[Case, Graded, str]  # with the result's key
 
 
@@ -63,9 +65,10 @@ def _mistake(assignment: Assignment, rows: Sequence[Row]) -> str:
     public = [graded for case, graded, _ in rows if not case.hidden]
     if len(public) < len(assignment.public_cases):
         return ""
-    verdicts = {graded.verdict for graded in public}
-    # Crashing on every case is what a great many mistakes have in common, so it shows none.
-    if verdicts == {Verdict.PASSED} or verdicts.isdisjoint([Verdict.PASSED, Verdict.WRONG]):
+    # Many a mistake crashes alike, so without a wrong result it takes a telling pattern of them.
+    verdicts = [graded.verdict for graded in public]
+    passes = verdicts.count(Verdict.PASSED)
+    if Verdict.WRONG not in verdicts and not 0 < passes <= len(verdicts) - _TELLING_FAILURES:
         return ""
     suspects = set(assignment.hints).intersection(*(graded.matches for graded in public))
     return suspects.pop() if len(suspects) == 1 and suspects.isdisjoint(assignment.accept) else ""

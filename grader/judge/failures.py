@@ -1,5 +1,6 @@
 """Verdicts for runs that gave no result, worded for a first-year student."""
 
+import builtins
 import re
 import signal
 from collections.abc import Sequence
@@ -22,6 +23,7 @@ _PYTHON_2 = re.compile(
     r"""^\s*(print|exec)\s+[\w"'>]|^\s*except\s+[\w.]+\s*,\s*\w+\s*:|^\s*raise\s+\w+\s*,"""
     r"""|<>|\b\d+L\b|\bur["']|`\w+`"""
 )
+_PYTHON_2_NAMES = {"xrange": "range", "raw_input": "input", "unicode": "str", "long": "int"}
 _STACK_OVERFLOW = (
     "The stack overflowed: the recursion went too deep. Check that it has a case that ends it, "
     "or use a loop."
@@ -30,9 +32,9 @@ _ADVICE = {
     "RecursionError": _STACK_OVERFLOW,
     "EOFError": "Nobody types anything while your code is graded.",
     "FileNotFoundError": "Use the file names that you are given: your own files are not here.",
-    "PermissionError": "Your code may use only the files that it is given, and its own folder.",
+    "PermissionError": "Your code gets its own folder: no other files, programs or network.",
     "ModuleNotFoundError": "Only your one file is graded, with the modules that you were given.",
-    "IndexError": "An index is past the end. Check the edges, and the order of row and column.",
+    "IndexError": "An index is past the end, or the list is empty. Check the edge cases.",
 }
 
 
@@ -101,7 +103,7 @@ class Failures:
     def _memory(self, line: int) -> Judgement:
         message = (
             f"needed more than {self.assignment.memory_mb} MB of memory. "
-            "Look for a list that keeps growing."
+            "Look for a list that keeps growing, or for very many threads."
         )
         return self.at(line, Verdict.MEMORY, message, "too much memory")
 
@@ -118,6 +120,10 @@ class Failures:
     def _missing(self, functions: Sequence[str]) -> Judgement:
         wanted = self.assignment.function or ""
         message = f"the file has no function named {wanted}."
+        for line, words in enumerate(self.lines, 1):
+            if re.match(rf"{wanted}\s*=(?!=)", words):
+                reused = f"{message} This line gives that name to something else."
+                return self.at(line, Verdict.INVALID, reused, "no function")
         by_lower_case = {name.lower(): name for name in functions}
         if closest := get_close_matches(wanted.lower(), by_lower_case, n=1, cutoff=0):
             message += f" The closest that it has is {by_lower_case[closest[0]]}."
@@ -127,17 +133,21 @@ class Failures:
 
     def _raised(self, error: endings.Raised) -> Judgement:
         line = error.frames[-1][0] if error.frames else 0
-        if error.kind == "MemoryError" and error.depth < _RUNAWAY_DEPTH:
+        no_room = error.kind == "MemoryError" or error.text == "can't start new thread"
+        if no_room and error.depth < _RUNAWAY_DEPTH:
             return self._memory(line)
         kind = "RecursionError" if error.depth >= _RUNAWAY_DEPTH else error.kind
         parts = [f"{error.kind}: {error.text}".removesuffix(": "), *self._traceback(error)]
         if kind == "SystemExit":
-            parts[0] = f"called exit({error.text}) before it was done"
+            parts[0] = "called exit() before it was done"
+        elif kind == "NameError":
+            parts += self._near_name(error.text)
         elif kind == "TypeError" and not error.frames and self.assignment.function:
             parts.append(
                 f"Give {self.assignment.function} the parameters that the statement lists."
             )
-        elif error.importing and error.frames:
+        first = self.quote(error.frames[0][0]) if error.frames else ""
+        if error.importing and first and not first.startswith(("import ", "from ")):
             parts.append(
                 f"Line {error.frames[0][0]} runs as soon as your file is imported. If it is there "
                 'to try your code, put it under `if __name__ == "__main__":`.'
@@ -145,6 +155,14 @@ class Failures:
         if kind in _ADVICE:
             parts.append(_ADVICE[kind])
         return Judgement(Verdict.CRASHED, "\n".join(parts), kind, line)
+
+    def _near_name(self, complaint: str) -> list[str]:
+        name = "".join(re.findall(r"name '(\w+)'", complaint)[:1])
+        if name in _PYTHON_2_NAMES:
+            return [f"{name} is from Python 2. In Python 3 it is {_PYTHON_2_NAMES[name]}."]
+        words = re.findall(r"[^\W\d]\w{0,40}", "\n".join(self.lines)[:100_000])
+        near = get_close_matches(name, sorted({*words, *dir(builtins)} - {name}), 1, 0.75)
+        return [f"Did you mean {word}?" for word in near]
 
     def _traceback(self, error: endings.Raised) -> list[str]:
         shown = []

@@ -1,6 +1,7 @@
 """Compares an output file in the way that suits it: image, JSON, text or bytes."""
 
 import json
+import re
 from io import StringIO
 from itertools import zip_longest
 
@@ -10,6 +11,7 @@ from grader.judge.judgement import Difference
 from grader.judge.value import Comparison
 
 _SLACK = 1 << 20
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f]")  # A file with any of these is not text.
 
 
 def same(name: str, expected: bytes, got: bytes, tolerance: float) -> bool:
@@ -28,12 +30,22 @@ def difference(
     if len(got) > 10 * len(expected) + _SLACK:
         sizes = f"{len(got):,} bytes, where about {len(expected):,} were expected"
         return Difference(f"{name} is far too large: {sizes}", "wrong file")
-    if b"\0" in expected:
+    wanted, found = _as_text(expected), _as_text(got)
+    if wanted is None or _CONTROL.search(wanted):
         at = next(n for n, (a, b) in enumerate(zip_longest(expected, got)) if a != b)
         return Difference(f"{name} differs, first at byte {at:,}", "wrong file")
+    if found is None:
+        return Difference(f"{name} is not text in UTF-8", "wrong file")
     if name.lower().endswith(".json"):
-        return _json_difference(name, text.decode(expected), text.decode(got), tolerance)
-    return _text_difference(name, text.decode(expected), text.decode(got))
+        return _json_difference(name, wanted, found, tolerance)
+    return _text_difference(name, wanted, found)
+
+
+def _as_text(content: bytes) -> str | None:
+    try:
+        return content.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        return None
 
 
 def _json_difference(name: str, expected: str, got: str, tolerance: float) -> Difference | None:

@@ -64,7 +64,8 @@ def _walk(tree: ast.Module, runs_as_main: bool, rules: Rules) -> Iterator[tuple[
         node, scopes, inherited = pending.pop()
         yield node, scopes
         scopes[0 if isinstance(node, ast.Global) else -1].update(_bound_by(node, rules))
-        children: Iterable[ast.AST] = ast.iter_child_nodes(node)
+        annotation = getattr(node, "annotation", None) or getattr(node, "returns", None)
+        children: Iterable[ast.AST] = (n for n in ast.iter_child_nodes(node) if n is not annotation)
         if isinstance(node, _FUNCTIONS):
             scopes = inherited = (*inherited, set())
         elif isinstance(node, ast.ClassDef):

@@ -14,6 +14,7 @@ from grader.sandbox.launcher import Process
 
 MAX_THREADS = 128
 _TICK = 0.01
+_FIRST_LOOK = 0.04  # Most cases are over by then, and looking would only slow them.
 _MAX_WARNINGS = 20
 _MAX_DRAINS = 80
 _STACK_PATIENCE = 0.5
@@ -67,10 +68,12 @@ class Supervisor:
 
     def _await_ending(self) -> Ending | None:
         """None if it exits without a word."""
-        next_look = monotonic() + _TICK
+        next_look = monotonic() + _FIRST_LOOK
         exited = False
         while True:
-            replies, printed = self._process.read(0 if exited else _TICK)
+            replies, printed = self._process.read(
+                0 if exited else max(_TICK, next_look - monotonic())
+            )
             self._keep(printed)
             try:
                 for message in self._reader.feed(replies):

@@ -56,8 +56,10 @@ class Guard:
     def _allows(self, name: str) -> bool:
         return self._imports is None or name.partition(".")[0] in self._imports
 
-    def _banned_builtin(self, name: str) -> Callable[..., None]:
-        return lambda *_args, **_kwargs: self._report("banned", name)
+    def _banned_builtin(self, name: str) -> type:
+        """A class, so that it can still stand in an annotation such as `set[int]`."""
+        calling = {"__new__": lambda *_args, **_kwargs: self._report("banned", name)}
+        return type(name, (), {**calling, "__class_getitem__": lambda cls, _: cls})
 
     def _getattr(self, target: object, name: str, /, *default: object) -> object:
         if name in ESCAPES:
@@ -74,7 +76,22 @@ class Guard:
                 return self._tripwire(name, __import__(name))
             self._report("imports", name)
             return __import__(name, globals, locals, fromlist, level)
-        return self._facade(__import__(name, globals, locals, fromlist, level))
+        module = __import__(name, globals, locals, fromlist, level)
+        return self._for_star_import(module) if fromlist == ("*",) else self._facade(module)
+
+    def _for_star_import(self, module: ModuleType) -> ModuleType:
+        """`*` may bring along a library that the student never meant to use."""
+        if hasattr(module, "__all__") or module is builtins:
+            return self._facade(module)
+        copy = ModuleType(module.__name__)
+        for name, value in vars(module).items():
+            if not name.startswith("_"):
+                if origin := self._foreign(module, name, value):
+                    value = self._tripwire(origin, value)
+                elif isinstance(value, ModuleType):
+                    value = self._facade(value)
+                setattr(copy, name, value)
+        return copy
 
     def _audit(self, event: str, _args: tuple[object, ...]) -> None:
         """Notices the use of what was reached by a way that nothing else here knows."""
@@ -119,8 +136,6 @@ class Guard:
             return module
 
         def fetch(_facade: ModuleType, name: str) -> object:
-            if name == "__all__" and name not in members:
-                return [n for n in vars(module) if not n.startswith("_") and n not in foreign]
             value = self._getattr(module, name)
             if origin := self._foreign(module, name, value):
                 self._report("imports", origin)
@@ -134,17 +149,25 @@ class Guard:
         def watched(name: str) -> property:
             return property(lambda facade: fetch(facade, name))
 
-        methods = {"__getattr__": fetch, "__setattr__": store, "__dir__": lambda _: dir(module)}
+        methods = {
+            "__getattr__": fetch,
+            "__setattr__": store,
+            "__dir__": lambda _: [n for n in members if n not in foreign],
+        }
         kind = type("module", (ModuleType,), methods | {name: watched(name) for name in foreign})
         facade: ModuleType = kind(module.__name__, module.__doc__)
         # Functions are copied for speed. Other values may change, so they are fetched each time.
-        vars(facade).update({name: value for name, value in members.items() if callable(value)})
+        vars(facade).update({n: v for n, v in members.items() if callable(v) and _is_named(v, n)})
         vars(facade).update({n: self._tripwire(foreign[n], members[n]) for n in foreign})
         return facade
 
     def _tripwire(self, origin: str, value: Any) -> ModuleType:
         """Stands for `value` where merely holding it is no offence, but using it is."""
         return _Tripwire(origin, lambda: self._report("imports", origin) or value)
+
+
+def _is_named(function: object, name: str) -> bool:
+    return getattr(function, "__name__", None) == name
 
 
 class _Tripwire(ModuleType):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]
+import _thread
 import faulthandler
 import gc
 import io
@@ -21,11 +22,13 @@ MAX_PRINTED = 16_000
 
 # What a Python frame costs at most, with the traceback that a RecursionError builds for it.
 _BYTES_PER_FRAME = 500
+_OWN_FRAMES = 10  # that lie under the submission's
 
 
 class _CappedOutput(io.RawIOBase):
     """Past the cap, printing makes no system call, so a chatty solution stays fast."""
 
+    name = "<stdout>"
     room = MAX_PRINTED
 
     def writable(self) -> bool:
@@ -40,6 +43,18 @@ class _CappedOutput(io.RawIOBase):
         return len(data)
 
 
+class Keyboard(io.TextIOBase):
+    """Standard input, which calls `on_read` since nobody is there."""
+
+    def __init__(self, on_read: Callable[[], Any]) -> None:
+        self._on_read = on_read
+
+    def read(self, *_: object) -> Any:
+        return self._on_read()
+
+    readline = read
+
+
 def prepare(site_folders: list[str]) -> None:
     """Set up all that is the same for every case."""
     sys.path += site_folders
@@ -49,19 +64,21 @@ def prepare(site_folders: list[str]) -> None:
     _fix_seeds()
     for name in "chmod", "utime":
         setattr(os, name, _forgiving(getattr(os, name)))
-    sys.stdout = sys.stderr = io.TextIOWrapper(
-        _CappedOutput(),
-        encoding="utf-8",
-        errors="backslashreplace",
-        newline="\n",
-        line_buffering=True,
+    sys.stdout, sys.stderr = (
+        io.TextIOWrapper(_CappedOutput(), "utf-8", "backslashreplace", "\n", line_buffering=True)
+        for _ in range(2)
     )
+    sys.setrecursionlimit(sys.getrecursionlimit() + _OWN_FRAMES)
+    gc.set_threshold(2000)  # as in Python 3.13, where an image is looked through less often
 
 
 def enter(memory: int) -> None:
     """Set up what belongs to one case."""
     random.seed(0)
     _cap_recursion(memory // _BYTES_PER_FRAME)
+    # Stacks count as memory even while unused, and students ask for huge ones just in case.
+    set_stack = _thread.stack_size
+    _thread.stack_size = lambda size=0: set_stack(min(size, memory // 4))
     # A signal handler in C can name the running line even in the middle of sum(range(10**11)).
     faulthandler.enable(2)
     if sys.platform != "win32":
@@ -78,6 +95,7 @@ def flush_files() -> None:
 
 def flush_output() -> None:
     _flush(sys.stdout)
+    _flush(sys.stderr)
 
 
 def _flush(file: Any) -> None:

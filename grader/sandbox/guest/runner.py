@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import _thread
 import builtins
 import marshal
+import os
 import sys
 import time
 import warnings
@@ -66,6 +68,8 @@ class Run:
         self._filename: str = request["filename"]
         self._code = marshal.loads(request["code"])
         self._importing = request["function"] is not None
+        self._folder = os.getcwd() + os.sep
+        self._thread_failure: bytes | None = None
         self._reported: set[tuple[str, str]] = set()
 
         provided.install_modules(request["modules"], request["decoded"])
@@ -74,11 +78,15 @@ class Run:
             time.sleep = lambda _seconds: None
         for name in "input", "breakpoint":
             setattr(builtins, name, self._needs_a_person(name))
+        sys.stdin = habitat.Keyboard(self._needs_a_person("sys.stdin.read"))
+        _thread._excepthook = self._note_thread_failure
         guard = Guard(self._filename, request["imports"], request["banned"], self._report)
 
         name = self._filename.removesuffix(".py") if self._importing else "__main__"
         self._module = ModuleType(name)
-        vars(self._module).update(__file__=self._filename, __builtins__=guard.install())
+        vars(self._module).update(
+            __file__=self._folder + self._filename, __builtins__=guard.install()
+        )
         if name == "__main__" or name not in sys.modules:
             sys.modules[name] = self._module
         sys.argv = [self._filename]
@@ -116,7 +124,12 @@ class Run:
     def _end_script(self) -> bytes:
         if threading := sys.modules.get("threading"):
             threading._shutdown()  # Waits for the script's threads, as Python does at exit.
-        return pack("ended")
+        return self._thread_failure or pack("ended")
+
+    def _note_thread_failure(self, failure: Any) -> None:
+        if not isinstance(error := failure.exc_value, SystemExit):
+            print(f"A thread stopped with {type(error).__name__}: {error}")
+            self._thread_failure = self._thread_failure or self._describe(error)
 
     def _describe(self, error: BaseException) -> bytes:
         frames: list[tuple[int, str]] = []
@@ -131,7 +144,7 @@ class Run:
                     del frames[_KEPT_FRAMES // 2]
             step = step.tb_next
         try:
-            text = str(error)[:500]
+            text = str(error)[:2000].replace(self._folder, "")[:500]  # Its name differs each run.
         except BaseException:
             text = ""
         kind = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__[:80]
