@@ -1,6 +1,7 @@
 """Looks for the smallest input on which a submission and the reference disagree."""
 
 import tempfile
+from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from time import monotonic
@@ -54,7 +55,7 @@ def hunt(exam: Exam, reference: str, source: str, *, seed: int, seconds: float) 
             raise AssignmentError(
                 "hunting needs a function `strategy()` in the assignment's hooks.py"
             )
-        strategy = make_strategy()
+        strategy, simpler = make_strategy(), scripts.hook("simpler")
     with closing(Examiner(exam)) as examiner, tempfile.TemporaryDirectory() as scratch:
         set_hypothesis_home_dir(scratch)
         hunter = _Hunter(exam.assignment, examiner, reference, source, monotonic() + seconds)
@@ -64,7 +65,7 @@ def hunt(exam: Exam, reference: str, source: str, *, seed: int, seconds: float) 
             max_examples=10**9,
             database=None,
             deadline=None,
-            phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
+            phases=[hypothesis.Phase.generate, *([] if simpler else [hypothesis.Phase.shrink])],
             report_multiple_bugs=False,
             suppress_health_check=list(hypothesis.HealthCheck),
             verbosity=hypothesis.Verbosity.quiet,
@@ -76,6 +77,8 @@ def hunt(exam: Exam, reference: str, source: str, *, seed: int, seconds: float) 
         with suppress(_Stop), scripts.blamed():
             with suppress(_DisagreementError):
                 agrees_with_the_reference()
+            while simpler and hunter.take_a_step(simpler):
+                pass
             hunter.progress.shrunk = True
         set_hypothesis_home_dir(None)
     return hunter.finish()
@@ -91,6 +94,7 @@ class _Hunter:
         self._source = source
         self._until = until
         self._seen: dict[str, Catch | None] = {}  # Many draws come to the same input.
+        self._caught: object = None
         self._failure: Exception | None = None
         self.progress = Hunt()
 
@@ -105,9 +109,18 @@ class _Hunter:
             self._failure = error
             raise _Stop from None
         if catch := self._seen[example.case.digest]:
-            # Hypothesis only ever goes on to simpler inputs, so the latest catch is the best.
-            self.progress.catch = catch
+            # After a catch only simpler inputs are tried, so the latest is the best.
+            self.progress.catch, self._caught = catch, made
             raise _DisagreementError
+
+    def take_a_step(self, simpler: Callable[[object], Iterable[object]]) -> bool:
+        """Move on to the first of the teacher's simpler inputs that fails too, if one does."""
+        try:
+            for made in simpler(self._caught) if self.progress.catch else ():
+                self.probe(made)
+        except _DisagreementError:
+            return True
+        return False
 
     def finish(self) -> Hunt:
         if isinstance(self._failure, AssignmentError | GraderError):

@@ -49,6 +49,12 @@ def strategy() -> Any:
     return small_maps.cases()
 
 
+def simpler(case: dict[str, Any]) -> Any:
+    import small_maps
+
+    return small_maps.simpler(case)
+
+
 def _cells(original: Image.Image) -> tuple[list[range], list[range]]:
     """The pixels of each row of cells, and of each column."""
     width, height = original.size

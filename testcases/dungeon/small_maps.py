@@ -1,9 +1,10 @@
 """Lawful maps of at most 9 by 9 cells: any scribble of cells is mended until it is one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any
 
+import drawing
 from drawing import Cell, Grid, Style, as_case
 
 SIZE = 9
@@ -42,7 +43,9 @@ def grids() -> Any:
     from hypothesis import strategies as st
 
     cell, side = st.sampled_from(EVERYWHERE), st.integers(0, 3)
-    scribble = st.lists(st.sampled_from(PALETTE), min_size=SIZE**2, max_size=SIZE**2)
+    # One draw of bytes is many times quicker than a draw for each cell.
+    data = st.binary(min_size=SIZE**2, max_size=SIZE**2)
+    scribble = data.map(lambda drawn: [PALETTE[byte % len(PALETTE)] for byte in drawn])
     doors = st.lists(st.tuples(cell, side), max_size=8)
     return st.builds(mend, scribble, doors, cell, st.none() | side)
 
@@ -60,6 +63,36 @@ def cases() -> Any:
     offset = st.tuples(st.integers(0, 11), st.integers(0, 11))
     hit_points = st.integers(1, 6) | st.integers(1, 60)
     return st.builds(as_case, st.just("map"), grids(), styles(), offset, hit_points)
+
+
+def simpler(case: dict[str, Any]) -> Iterator[dict[str, object]]:
+    """Cases that are a step simpler, the biggest steps first."""
+    grid, style = drawing.parse(case["files"]["map.txt"])
+    *_, y, x, hit_points = case["args"]
+    offset = y - style.edge(drawing.start(grid)[0]), x - style.edge(drawing.start(grid)[1])
+    for other in _smaller(grid):
+        words = {(r, c): word for r, row in enumerate(other) for c, word in enumerate(row)}
+        if "@" in words.values():
+            scribble = [words.get(cell, "#") for cell in EVERYWHERE]
+            mended = mend(scribble, [], drawing.start(other), None)
+            yield as_case("map", mended, style, offset, hit_points)
+    for fewer in sorted({1, hit_points // 2, hit_points - 1} - {0, hit_points}):
+        yield as_case("map", grid, style, offset, fewer)
+    if (style, offset) != (Style(), (0, 0)):
+        yield as_case("map", grid, Style(), (0, 0), hit_points)
+
+
+def _smaller(grid: Grid) -> Iterator[Grid]:
+    for row in range(len(grid)):
+        yield grid[:row] + grid[row + 1 :]
+    for column in range(len(grid[0])):
+        yield [words[:column] + words[column + 1 :] for words in grid]
+    for plainer, replaces in ("#", ".mtD"), (".", "mt"):
+        for row, column in product(range(len(grid)), range(len(grid[0]))):
+            if grid[row][column][0] in replaces:
+                changed = [list(words) for words in grid]
+                changed[row][column] = plainer
+                yield changed
 
 
 def _beside(cell: Cell, side: int) -> Cell:
