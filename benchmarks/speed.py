@@ -22,6 +22,7 @@ BIN = Path(sys.executable).parent
 REFERENCE = Path(__file__).resolve().parents[1] / "reference/dungeon/program01.py"
 # Installed code has its bytecode cached, so the code that is measured must too.
 ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+TURNS = 5
 
 
 class Cost(NamedTuple):
@@ -70,14 +71,15 @@ def record_boards() -> int:
     return steps
 
 
-def a_class() -> None:
+def one_turn() -> tuple[float, float, float]:
+    """Seconds for the grader and for the usual tools on 100 submissions, and for one's own work."""
     steps = record_boards()
     boards.write_class(Path("class"), 100)
-    ours = median(grade("boards", "class", f"out-{n}").seconds for n in range(3))
-
+    ours = grade("boards", "class", "out").seconds
     work, values = own_work(steps), recorded_values(Path("boards"))
+
     tests = boards.PLAIN_TESTS.format(folder=Path("boards").resolve(), steps=steps, values=values)
-    students = sorted(Path("class").iterdir())
+    students = sorted(Path("class").iterdir())[::TURNS]
     for student in students:
         (student / "images.py").write_text(boards.PLAIN_IMAGES)
         (student / "test_robot.py").write_text(tests)
@@ -89,7 +91,16 @@ def a_class() -> None:
     began = time.perf_counter()
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(run_pytest, students))
-    usual = time.perf_counter() - began
+    return ours, TURNS * (time.perf_counter() - began), work
+
+
+def a_class() -> None:
+    """A shared machine's speed drifts, so the two take turns, the slower on a part of the class."""
+    turns = []
+    for _ in range(TURNS):
+        with chdir(tempfile.mkdtemp(dir=".")):
+            turns.append(one_turn())
+    ours, usual, work = map(mean, zip(*turns, strict=True))
     print(f"100 submissions by 5 images: {ours:.1f} s; pytest and pypng: {usual:.1f} s")
     print(f"  {usual / ours:.1f} times faster (target: 10)")
     print(

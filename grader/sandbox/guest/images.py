@@ -13,6 +13,7 @@ _Pixel = tuple[int, int, int]
 # entry can't go stale when the file is rewritten.
 _decoded: dict[bytes, list[bytes]] = {}
 _REMEMBERED_FILES = 8
+_ADLER_BASE = 65521
 
 
 def load(filename: str) -> list[list[_Pixel]]:
@@ -107,15 +108,17 @@ def _encode(rows: list[bytes]) -> bytes:
     # pypng writes in pure Python, which takes longer than most solutions do. Here a repeated
     # row becomes zeros (PNG's "up" filter), and each distinct piece is compressed only once.
     deflate = zlib.compressobj(1, wbits=-13, memLevel=5)
-    pieces: dict[bytes | int, tuple[bytes, bytes]] = {}  # by a row, or by a number of repeats
+    pieces: dict[bytes | int, tuple[bytes, int, int]] = {}  # by a row, or by a number of repeats
     stream, checksum = [b"\x78\x01"], 1
     for row, run in groupby(rows):
         for key in row, len(list(run)) - 1:
             if key not in pieces:
                 raw = (b"\2" + bytes(len(row))) * key if isinstance(key, int) else b"\0" + row
-                pieces[key] = raw, deflate.compress(raw) + deflate.flush(zlib.Z_FULL_FLUSH)
-            checksum = zlib.adler32(pieces[key][0], checksum)
-            stream.append(pieces[key][1])
+                deflated = deflate.compress(raw) + deflate.flush(zlib.Z_FULL_FLUSH)
+                pieces[key] = deflated, zlib.adler32(raw, 0), len(raw)
+            deflated, own_checksum, size = pieces[key]
+            stream.append(deflated)
+            checksum = _extend(checksum, own_checksum, size)
     stream += [deflate.flush(), struct.pack(">I", checksum)]
     header = struct.pack(">IIBBBBB", len(rows[0]) // 3, len(rows), 8, 2, 0, 0, 0)
     chunks = [b"IHDR" + header, b"IDAT" + b"".join(stream), b"IEND"]
@@ -123,3 +126,9 @@ def _encode(rows: list[bytes]) -> bytes:
         struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
         for chunk in chunks
     )
+
+
+def _extend(checksum: int, added: int, size: int) -> int:
+    """Adler-32 (RFC 1950) after `size` more bytes, whose own checksum from zero is `added`."""
+    (high, low), (added_high, added_low) = divmod(checksum, 1 << 16), divmod(added, 1 << 16)
+    return (high + added_high + size * low) % _ADLER_BASE << 16 | (low + added_low) % _ADLER_BASE

@@ -12,7 +12,8 @@ from .kernel import prctl
 from .syscalls import HARMLESS, MACHINES, SPECIAL
 
 _PR_SET_SECCOMP, _MODE_FILTER = 22, 2
-_LOAD, _AND, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x54, 0x15, 0x06
+_LOAD, _AND, _JUMP_IF_EQUAL, _JUMP_IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
+_STEP_BYTES = 8
 _NUMBER, _ARCHITECTURE, _ARGUMENTS = 0, 4, 16
 _ALLOW, _FAIL_WITH, _KILL = 0x7FFF0000, 0x00050000, 0x80000000
 
@@ -35,10 +36,9 @@ def available() -> bool:
     return False
 
 
-def build() -> bytes:
-    column, architecture = MACHINES[os.uname().machine]
-    allow = _step(_RETURN, _ALLOW)
-    rules = {
+def build(machine: str) -> bytes:
+    column, architecture = MACHINES[machine]
+    special = {
         "clone": _allow_if(0, (_CLONE_THREAD,), mask=_CLONE_THREAD),
         "clone3": _fail(errno.ENOSYS),  # Its flags can't be inspected; libc falls back on clone.
         "fcntl": _allow_if(1, _FCNTL),
@@ -51,19 +51,32 @@ def build() -> bytes:
         "listxattr": _fail(errno.ENOTSUP),  # An answer that shutil.copy2 takes calmly.
         "llistxattr": _fail(errno.ENOTSUP),
     }
+    rules = {row[column]: _step(_RETURN, _ALLOW) for row in HARMLESS.values()}
+    rules |= {SPECIAL[name][column]: rule for name, rule in special.items()}
+    stretches: list[tuple[int, bytes]] = []
+    for number in range(max(filter(None, rules)) + 2):  # The last stands for all that are higher.
+        rule = rules.get(number, _fail(errno.EPERM))
+        if not stretches or rule != stretches[-1][1]:
+            stretches.append((number, rule))
     program = _step(_LOAD, _ARCHITECTURE) + _step(_JUMP_IF_EQUAL, architecture, 1, 0)
-    program += _step(_RETURN, _KILL) + _step(_LOAD, _NUMBER)
-    for name, rule in rules.items():
-        if (number := SPECIAL[name][column]) is not None:
-            program += _step(_JUMP_IF_EQUAL, number, 0, len(rule) // len(allow)) + rule
-    harmless = [number for row in HARMLESS.values() if (number := row[column]) is not None]
-    return program + _allow_any(harmless)
+    return program + _step(_RETURN, _KILL) + _step(_LOAD, _NUMBER) + _search(stretches)
 
 
 def enforce(program: bytes) -> None:
     program = program.replace(struct.pack("I", _OWN_PID), struct.pack("I", os.getpid()))
     address = ctypes.cast(program, ctypes.c_void_p).value  # type: ignore[arg-type]
-    prctl(_PR_SET_SECCOMP, _MODE_FILTER, struct.pack("HP", len(program) // 8, address))
+    prctl(_PR_SET_SECCOMP, _MODE_FILTER, struct.pack("HP", len(program) // _STEP_BYTES, address))
+
+
+def _search(stretches: list[tuple[int, bytes]]) -> bytes:
+    """Finds the rule for a call, given the first number of each stretch that shares a rule.
+
+    It halves them, as the kernel tries the filter on every number whenever a case loads it.
+    """
+    if not (half := len(stretches) // 2):
+        return stretches[0][1]
+    lower, higher = _search(stretches[:half]), _search(stretches[half:])
+    return _step(_JUMP_IF_AT_LEAST, stretches[half][0], len(lower) // _STEP_BYTES) + lower + higher
 
 
 def _step(operation: int, value: int, skip_if_true: int = 0, skip_if_false: int = 0) -> bytes:
@@ -74,13 +87,10 @@ def _fail(error: int) -> bytes:
     return _step(_RETURN, _FAIL_WITH | error)
 
 
-def _allow_any(values: tuple[int, ...] | list[int]) -> bytes:
-    tests = (_step(_JUMP_IF_EQUAL, value, len(values) - n) for n, value in enumerate(values))
-    return b"".join(tests) + _fail(errno.EPERM) + _step(_RETURN, _ALLOW)
-
-
 def _allow_if(argument: int, values: tuple[int, ...], mask: int = 0xFFFFFFFF) -> bytes:
-    return _step(_LOAD, _ARGUMENTS + 8 * argument) + _step(_AND, mask) + _allow_any(values)
+    load = _step(_LOAD, _ARGUMENTS + 8 * argument) + _step(_AND, mask)
+    tests = (_step(_JUMP_IF_EQUAL, value, len(values) - n) for n, value in enumerate(values))
+    return load + b"".join(tests) + _fail(errno.EPERM) + _step(_RETURN, _ALLOW)
 
 
 def _no_truncating_reads(argument: int) -> bytes:

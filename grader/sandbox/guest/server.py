@@ -26,7 +26,7 @@ def main() -> None:
     habitat.prepare(settings["site_folders"])
     _remember_listings()
     ruleset = settings["landlock"] and landlock.build(settings["readable"], [folder, os.devnull])
-    program = settings["seccomp"] and seccomp.build()
+    program = settings["seccomp"] and seccomp.build(os.uname().machine)
     if user := settings["user"]:
         os.chown(folder, user, user)
         os.setgroups([])
