@@ -213,6 +213,22 @@ def test_stopping_the_grader_leaves_nothing_behind(tmp_path, stop, options):
     assert list(scratch.iterdir()) == []
 
 
+@pytest.mark.parametrize("options", [[], ["--portable"]])
+def test_a_terminated_worker_clears_up_and_costs_no_points(tmp_path, options):
+    make_assignment("a", "[limits]\nseconds = 100", cases=numbered_cases(2))
+    source = "import time\ndef f(x):\n    open('here', 'w')\n    time.sleep(1.5)\n    return x"
+    write(".", {"s.py": source})
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    command = [*GRADER, "grade", "a", "s.py", "--out", "out", "--jobs=2", *options]
+    with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(scratch)}) as process:
+        wait_until(lambda: list(scratch.glob("*/here")))
+        children = psutil.Process(process.pid).children()
+        next(worker for worker in children if worker.children()).terminate()
+    assert (process.returncode, results("out")["s"]["score"]) == (0, 2)
+    assert list(scratch.iterdir()) == []
+
+
 def test_the_isolation_is_reported_and_can_be_required():
     make_assignment("a")
     write(".", {"s.py": IDENTITY})

@@ -5,8 +5,7 @@ import signal
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
-from contextlib import suppress
-from multiprocessing import Pipe, get_context, util
+from multiprocessing import Pipe, connection, get_context, util
 from threading import Thread
 from typing import Any, Self
 
@@ -119,9 +118,12 @@ def _start(exam: Exam, lifeline: Any, graders_end: Any) -> None:
     _worker[:] = [(examiner, exam)]
     util.Finalize(None, examiner.close, exitpriority=0)
 
+    # When one worker leaves, the pool terminates the others, which have to clear up first too.
+    terminated, own_end = Pipe(duplex=False)
+    signal.signal(signal.SIGTERM, lambda *_: own_end.close())
+
     def leave_with_the_grader() -> None:
-        with suppress(EOFError, OSError):
-            lifeline.recv()
+        connection.wait([lifeline, terminated])
         try:
             examiner.abandon()
         finally:

@@ -92,7 +92,8 @@ class Sandbox:
             if isinstance(error, OSError):
                 raise GraderError(f"the sandbox failed: {error}") from error
             raise
-        return run
+        with self._changing:  # Once it is abandoned, the guest's death is not its own doing.
+            return run
 
     def _new_launcher(self) -> Launcher:
         if self._isolation.launcher == "fork":

@@ -78,11 +78,18 @@ def enter(memory: int) -> None:
     _cap_recursion(memory // _BYTES_PER_FRAME)
     # Stacks count as memory even while unused, and students ask for huge ones just in case.
     set_stack = _thread.stack_size
-    _thread.stack_size = lambda size=0: set_stack(min(size, memory // 4))
+    replace_for_threads("stack_size", lambda size=0: set_stack(min(size, memory // 4)))
     # A signal handler in C can name the running line even in the middle of sum(range(10**11)).
     faulthandler.enable(2)
     if sys.platform != "win32":
         faulthandler.register(_signal.SIGUSR1, 2, chain=True)
+
+
+def replace_for_threads(name: str, function: Callable[..., object]) -> None:
+    """`threading` copies these from `_thread` as it is imported, which may have happened."""
+    setattr(_thread, name, function)
+    if threading := sys.modules.get("threading"):
+        setattr(threading, name.lstrip("_"), function)
 
 
 def flush_files() -> None:

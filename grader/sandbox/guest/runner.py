@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import _thread
 import builtins
 import marshal
 import os
@@ -79,7 +78,7 @@ class Run:
         for name in "input", "breakpoint":
             setattr(builtins, name, self._needs_a_person(name))
         sys.stdin = habitat.Keyboard(self._needs_a_person("sys.stdin.read"))
-        _thread._excepthook = self._note_thread_failure
+        habitat.replace_for_threads("_excepthook", self._note_thread_failure)
         guard = Guard(self._filename, request["imports"], request["banned"], self._report)
 
         name = self._filename.removesuffix(".py") if self._importing else "__main__"
