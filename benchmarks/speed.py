@@ -145,11 +145,13 @@ def scale() -> None:
     record_boards()
     boards.write_class(Path("small"), 200)
     boards.write_class(Path("large"), 2000)
-    first = grade("boards", "small", "out-small")
-    again = median(grade("boards", "small", "out-small").seconds for _ in range(5))
+    before = [grade("boards", "small", f"before-{n}") for n in range(3)]
+    large = grade("boards", "large", "out-large")
+    after = [grade("boards", "small", f"after-{n}") for n in range(3)]
+    first = Cost(*map(mean, zip(*before, *after, strict=True)))
+    again = median(grade("boards", "small", "after-0").seconds for _ in range(5))
     print(f"200 submissions: {first.seconds:.1f} s, {first.megabytes:.0f} MB; again: {again:.2f} s")
     print(f"  {again / first.seconds:.1%} of the first run (target: 5%)")
-    large = grade("boards", "large", "out-large")
     print(f"2,000 submissions: {large.seconds:.0f} s, {large.megabytes:.0f} MB")
     print(f"  {large.seconds / first.seconds:.1f} times the time (target: 11)")
     print(f"  {large.megabytes / first.megabytes:.2f} times the memory (target: 2)")
