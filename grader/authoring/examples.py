@@ -1,7 +1,7 @@
 """A case that a teacher's strategy or generator made: a [[case]] table, plus `files`."""
 
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 from typing import Any, Self
 
 from grader.assignment import cases, schema
@@ -33,9 +33,3 @@ class Example:
 
         checked = schema.validate(schema.Case, table, "an example")
         return cls(table, files, cases.build(checked, read, world=assignment.world is not None))
-
-
-def write_files(folder: Path, files: dict[str, bytes]) -> None:
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)

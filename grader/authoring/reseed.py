@@ -11,7 +11,8 @@ import tomlkit
 from grader import text, values
 from grader.assignment import cases, loading, scripts
 from grader.authoring import record
-from grader.authoring.examples import Example, write_files
+from grader.authoring.examples import Example
+from grader.disk import write_files
 from grader.engine.exam import Exam
 from grader.engine.examiner import Examiner
 from grader.errors import AssignmentError

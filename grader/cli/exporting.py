@@ -16,7 +16,11 @@ app = typer.Typer(
     help="Write grades and feedback in another system's format.", no_args_is_help=True
 )
 
-EXPORTS = "moodle-worksheet.csv", "moodle-feedback.zip", "canvas-gradebook.csv", "junit.xml"
+_WORKSHEET = "moodle-worksheet.csv"
+_FEEDBACK = "moodle-feedback.zip"
+_GRADEBOOK = "canvas-gradebook.csv"
+_JUNIT = "junit.xml"
+EXPORTS = _WORKSHEET, _FEEDBACK, _GRADEBOOK, _JUNIT
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of `grader grade`.")]
 GradeColumn = Annotated[str | None, typer.Option(metavar="HEADING", help="The column to fill.")]
 Scale = Annotated[
@@ -47,9 +51,9 @@ def moodle(
         outcome = gradebooks.fill_moodle(
             sheet, results, gradebooks.Options(grade_column, comment_column, scale)
         )
-        files["moodle-worksheet.csv"] = sheet.to_bytes()
+        files[_WORKSHEET] = sheet.to_bytes()
     if archive := moodle_feedback.render(results, folder, outcome.participants if outcome else {}):
-        files["moodle-feedback.zip"] = archive
+        files[_FEEDBACK] = archive
     elif not worksheet:
         raise UsageError("these submissions did not come from Moodle. Give its worksheet too")
     _deliver(folder, files, results, outcome)
@@ -68,7 +72,7 @@ def canvas(
 
     results, sheet = _current_results(folder), Sheet.read(gradebook)
     outcome = gradebooks.fill_canvas(sheet, results, gradebooks.Options(grade_column, None, scale))
-    _deliver(folder, {"canvas-gradebook.csv": sheet.to_bytes()}, results, outcome)
+    _deliver(folder, {_GRADEBOOK: sheet.to_bytes()}, results, outcome)
 
 
 @app.command()
@@ -77,7 +81,7 @@ def junit(folder: Folder) -> None:
     from grader.report.junit import render
 
     results = _current_results(folder)
-    _deliver(folder, {"junit.xml": render(results)}, results, None)
+    _deliver(folder, {_JUNIT: render(results)}, results, None)
 
 
 def _current_results(folder: Path) -> "Results":

@@ -163,8 +163,8 @@ def reseed(
 def handout(assignment: AssignmentName, folder: NewFolder) -> None:
     """Write the student's kit: statement, starter, public cases and the harness."""
     from grader.assignment import loading
-    from grader.authoring.examples import write_files
     from grader.authoring.new import require_empty
+    from grader.disk import write_files
     from grader.handout import kit
     from grader.report.terminal import say
 

@@ -28,7 +28,7 @@ class LocalWorkers:
     def __init__(self, exam: Exam, jobs: int | None = None) -> None:
         self.exam = exam
         self.jobs = jobs or cores()
-        self.examiner: Examiner | None = None
+        self._examiner: Examiner | None = None
         self._pool: ProcessPoolExecutor | None = None
         self._lifeline: tuple[Any, ...] = ()
 
@@ -43,13 +43,13 @@ class LocalWorkers:
             yield from self._run_in_pool(iter(tasks))
             return
         for task in tasks:
-            self.examiner = self.examiner or Examiner(self.exam)
-            yield task, task.perform(self.examiner, self.exam)
+            self._examiner = self._examiner or Examiner(self.exam)
+            yield task, task.perform(self._examiner, self.exam)
 
     def close(self, *, abruptly: bool = False) -> None:
-        if self.examiner:
-            self.examiner.close()
-        pool, self._pool, self.examiner = self._pool, None, None
+        if self._examiner:
+            self._examiner.close()
+        pool, self._pool, self._examiner = self._pool, None, None
         if pool and abruptly:
             self._lifeline[1].close()
         if pool:

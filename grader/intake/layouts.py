@@ -91,10 +91,10 @@ def _plain(entry: Entry) -> _Claim | None:
 def recognise(entries: Iterable[Entry]) -> _Layout | None:
     """The LMS whose names these are."""
     tops = list({entry.parts[0]: entry for entry in entries}.values())
-    layouts: list[_Layout] = [_moodle, _blackboard, _canvas]
+    layouts: list[_Layout] = [_moodle, _blackboard]
+    if _is_canvas(tops):
+        layouts.append(_canvas)
     claims = {layout: sum(layout(entry) is not None for entry in tops) for layout in layouts}
-    if not _is_canvas(tops):
-        claims[_canvas] = 0
     best = max(layouts, key=claims.__getitem__)
     return best if claims[best] else None
 

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from grader.disk import write_files
 from grader.errors import UsageError
 
 DEFAULT = Path("grader-report")
@@ -25,8 +26,6 @@ def prepare(folder: Path | None) -> Path:
 
 def write(folder: Path, files: Mapping[str, bytes]) -> None:
     try:
-        for name, content in files.items():
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content)
+        write_files(folder, files)
     except OSError as error:
         raise UsageError(f"can't write to {folder}: {error.strerror}") from None

@@ -49,9 +49,8 @@ def publish(folder: ResultsFolder, exam: Exam, results: Iterable[SubmissionResul
 
     with folder.writing("grades.csv") as file:
         # Excel reads a CSV as UTF-8 only after a byte order mark. Plain ASCII needs none.
-        file.write(
-            grades.getvalue().encode("utf-8" if grades.getvalue().isascii() else "utf-8-sig")
-        )
+        table = grades.getvalue()
+        file.write(table.encode("utf-8" if table.isascii() else "utf-8-sig"))
     folder.page("index.html", everything, partial(html.class_page, exam, overview))
     folder.remove_old_pages(("students/", "feedback/", "pictures/"))
     return overview
