@@ -10,7 +10,7 @@ from functools import partial
 
 from grader.assignment import loading
 from grader.authoring import hunt, record
-from grader.engine.exam import Exam
+from grader.engine.config import GradingConfig
 from grader.sandbox import Isolation
 
 SECONDS = 25  # the command's default
@@ -22,7 +22,7 @@ def measure(seed: int, mistake: str) -> str:
     source = record.readings(dungeon, reference)[mistake]
     began = time.perf_counter()
     found = hunt.hunt(
-        Exam(dungeon, Isolation.detect()), reference, source, seed=seed, seconds=SECONDS
+        GradingConfig(dungeon, Isolation.detect()), reference, source, seed=seed, seconds=SECONDS
     )
     took = f"{time.perf_counter() - began:5.1f} s {found.tried:5} maps"
     if not found.catch:

@@ -6,17 +6,17 @@ from typing import Any
 
 import pytest
 
-from grader import text
 from grader.assignment import loading
 from grader.assignment.model import Case
-from grader.engine.exam import Exam
+from grader.common import text
+from grader.common.errors import UsageError
+from grader.common.results import CaseResult, SubmissionResult
+from grader.engine.config import GradingConfig
 from grader.engine.grading import grade_one
 from grader.engine.pool import LocalWorkers
-from grader.errors import UsageError
 from grader.intake.reading import read_class
 from grader.intake.submission import Submission
 from grader.report import local, terminal
-from grader.results import CaseResult, SubmissionResult
 from grader.sandbox import Isolation
 
 
@@ -35,10 +35,10 @@ class GradingSession:
         except UsageError as error:
             raise pytest.UsageError(text.printable(str(error))) from None
         isolation = Isolation.detect(portable=config.getoption("grader_portable"))
-        self.exam = Exam(loaded, isolation, scale, secrets=(source.resolve(),))
+        self.grading_config = GradingConfig(loaded, isolation, scale, secrets=(source.resolve(),))
         self.source = source.resolve()
         self.pictures = local.prepare(None)
-        self._workers = LocalWorkers(self.exam)
+        self._workers = LocalWorkers(self.grading_config)
         self._results: dict[str, SubmissionResult | None] = {}
 
     def outcome(self, item: "CaseItem") -> CaseResult:
@@ -72,11 +72,9 @@ class GradingSession:
         return pytest.CollectReport(collector.nodeid, "passed", None, found)
 
     def pytest_report_header(self) -> list[str]:
-        warnings = [f"warning: {warning}" for warning in self.exam.assignment.warnings]
-        return [
-            f"grader: {self.exam.assignment.title}. Isolation: {self.exam.isolation}",
-            *warnings,
-        ]
+        warnings = [f"warning: {warning}" for warning in self.grading_config.assignment.warnings]
+        config = self.grading_config
+        return [f"grader: {config.assignment.title}. Isolation: {config.isolation}", *warnings]
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         for result in filter(None, self._results.values()):
@@ -99,10 +97,12 @@ class SubmissionNode(pytest.Collector):
         self.submission = submission
 
     def collect(self) -> Iterator["CaseItem"]:
-        exam = self.grading.exam
+        config = self.grading.grading_config
         # The engine stops each case. This backstop is for the engine, and counts wall time.
-        patience = exam.budget.backstop + 10 * exam.budget.seconds * len(exam.assignment.cases)
-        for case in exam.assignment.cases:
+        patience = config.budget.backstop + 10 * config.budget.seconds * len(
+            config.assignment.cases
+        )
+        for case in config.assignment.cases:
             item = CaseItem.from_parent(self, name=case.name, case=case, node=self)
             item.add_marker(pytest.mark.timeout(max(60, patience)))
             yield item

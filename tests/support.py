@@ -17,7 +17,7 @@ from PIL import Image
 
 from grader.assignment import loading, recording, scripts
 from grader.authoring import record
-from grader.engine.exam import Exam
+from grader.engine.config import GradingConfig
 from grader.engine.grading import grade_one
 from grader.engine.pool import LocalWorkers
 from grader.intake.reading import read_one
@@ -82,7 +82,7 @@ def make_assignment(folder, settings="", reference=IDENTITY, cases=ONE_CASE, fil
     config = f"{head}{dedent(settings)}\n{dedent(cases)}"
     write(folder, {"assignment.toml": config, "solution.py": reference, **(files or {})})
     loaded = loading.load_unrecorded(folder)
-    with LocalWorkers(Exam(loaded, Isolation.detect(), time_scale=5), 1) as workers:
+    with LocalWorkers(GradingConfig(loaded, Isolation.detect(), time_scale=5), 1) as workers:
         sources = record.readings(loaded, loading.reference_source(loaded))
         recording.write(record.with_expected(loaded, record.observe(loaded, sources, workers)))
     return Path(folder)
@@ -141,8 +141,8 @@ class Bench:
         assignment = self.assignment or self.given().assignment
         submission = read_one(write(self.folder, {"answer.py": source}) / "answer.py", assignment)
         cases = [case for case in assignment.cases if not names or case.name in names]
-        exam = Exam(assignment, self.isolation)
-        with closing(LocalWorkers(exam, jobs)) as workers:
+        config = GradingConfig(assignment, self.isolation)
+        with closing(LocalWorkers(config, jobs)) as workers:
             result, self.pictures = grade_one(submission, cases, workers)
         return result
 

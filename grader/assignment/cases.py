@@ -5,10 +5,10 @@ from datetime import date, time
 from decimal import Decimal
 from pathlib import PurePosixPath, PureWindowsPath
 
-from grader import text
 from grader.assignment import schema
 from grader.assignment.model import Case
-from grader.errors import AssignmentError
+from grader.common import text
+from grader.common.errors import AssignmentError
 
 
 def build(

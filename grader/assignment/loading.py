@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from grader import text
 from grader.assignment import cases, mistakes, recording, schema, scripts
 from grader.assignment.model import Assignment, Case, Rules
-from grader.errors import AssignmentError
+from grader.common import text
+from grader.common.errors import AssignmentError
 
 CONFIG = "assignment.toml"
 BUILT_IN_IMAGES = "images"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from grader.assignment import schema
 from grader.assignment.model import Mistake
-from grader.errors import AssignmentError
+from grader.common.errors import AssignmentError
 
 
 def read(path: Path) -> tuple[Mistake, ...]:

@@ -72,6 +72,18 @@ class Assignment:
     mistakes: tuple[Mistake, ...] | None  # None while neither a list nor a recording is at hand
     expected: Mapping[str, Expected] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    path: str = ""  # a pattern for where the file lies in a student's folder
+    prefix: str = ""  # its name, in a homework of several exercises
+    language: str = "en"
+
+    @property
+    def exercises(self) -> tuple["Assignment", ...]:
+        return (self,)
+
+    @property
+    def required_names(self) -> tuple[str, ...]:
+        """The functions and classes that a solution has to define, as far as they are known."""
+        return (self.function,) if self.function else ()
 
     @property
     def public_cases(self) -> tuple[Case, ...]:
@@ -84,3 +96,6 @@ class Assignment:
     @property
     def hints(self) -> dict[str, str]:
         return {mistake.name: mistake.hint for mistake in self.mistakes or ()}
+
+
+Exercise = Assignment

@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from grader import text, values
 from grader.assignment.model import Assignment, Expected, Mistake, Reading
-from grader.errors import AssignmentError
+from grader.common import text, values
+from grader.common.errors import AssignmentError
 
 FORMAT = 1
 FOLDER = "expected"

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from grader import text
-from grader.errors import AssignmentError
+from grader.common import text
+from grader.common.errors import AssignmentError
 
 
 def _identifier(name: str) -> str:

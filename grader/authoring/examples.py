@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from grader.assignment import cases, schema
 from grader.assignment.model import Assignment, Case
-from grader.errors import AssignmentError
+from grader.common.errors import AssignmentError
 
 
 @dataclass(frozen=True)

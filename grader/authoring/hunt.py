@@ -9,18 +9,18 @@ from time import monotonic
 import hypothesis
 from hypothesis.configuration import set_hypothesis_home_dir
 
-from grader import pixels
 from grader.assignment.model import Assignment, Expected
 from grader.assignment.scripts import Scripts
 from grader.authoring import record
 from grader.authoring.examples import Example
-from grader.engine.exam import Exam
+from grader.common import pixels
+from grader.common.errors import AssignmentError, GraderError
+from grader.common.results import Verdict
+from grader.engine.config import GradingConfig
 from grader.engine.examiner import Attempt, Examiner
 from grader.engine.graded import REFERENCE, Graded
-from grader.errors import AssignmentError, GraderError
 from grader.judge import picture
 from grader.judge.result import agree
-from grader.results import Verdict
 from grader.sandbox.endings import Returned
 
 
@@ -48,17 +48,17 @@ class _DisagreementError(Exception):
     pass
 
 
-def hunt(exam: Exam, reference: str, source: str, *, seed: int, seconds: float) -> Hunt:
-    scripts = Scripts(exam.assignment.scripts)
+def hunt(config: GradingConfig, reference: str, source: str, *, seed: int, seconds: float) -> Hunt:
+    scripts = Scripts(config.assignment.scripts)
     with scripts.blamed():
         if not (make_strategy := scripts.hook("strategy")):
             raise AssignmentError(
                 "hunting needs a function `strategy()` in the assignment's hooks.py"
             )
         strategy, simpler = make_strategy(), scripts.hook("simpler")
-    with closing(Examiner(exam)) as examiner, tempfile.TemporaryDirectory() as scratch:
+    with closing(Examiner(config)) as examiner, tempfile.TemporaryDirectory() as scratch:
         set_hypothesis_home_dir(scratch)
-        hunter = _Hunter(exam.assignment, examiner, reference, source, monotonic() + seconds)
+        hunter = _Hunter(config.assignment, examiner, reference, source, monotonic() + seconds)
 
         @hypothesis.seed(seed)
         @hypothesis.settings(

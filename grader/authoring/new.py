@@ -6,9 +6,9 @@ from typing import Any
 
 import tomlkit
 
-from grader import text
 from grader.assignment import loading
-from grader.errors import UsageError
+from grader.common import text
+from grader.common.errors import UsageError
 
 TEMPLATE = Path(__file__).with_name("template")
 

@@ -7,13 +7,13 @@ from textwrap import indent
 
 from grader.assignment import mistakes
 from grader.assignment.model import Assignment, Expected, Rules
+from grader.common.errors import AssignmentError
+from grader.common.results import Verdict
 from grader.engine import tasks
-from grader.engine.exam import Exam
+from grader.engine.config import GradingConfig
 from grader.engine.examiner import Attempt
 from grader.engine.graded import REFERENCE
-from grader.errors import AssignmentError
 from grader.judge.result import agree
-from grader.results import Verdict
 from grader.sandbox.endings import NoFile
 
 Attempts = dict[str, dict[str, Attempt]]  # by reading, then by case
@@ -25,9 +25,9 @@ def readings(assignment: Assignment, reference: str) -> dict[str, str]:
     return {REFERENCE: reference, **patched}
 
 
-def without_rules(exam: Exam) -> Exam:
+def without_rules(config: GradingConfig) -> GradingConfig:
     """What a reading gives doesn't depend on the course's rules, and a patch may well break one."""
-    return replace(exam, assignment=replace(exam.assignment, rules=Rules()))
+    return replace(config, assignment=replace(config.assignment, rules=Rules()))
 
 
 def observe(

@@ -8,24 +8,24 @@ from typing import Any
 
 import tomlkit
 
-from grader import text, values
 from grader.assignment import cases, loading, scripts
 from grader.authoring import record
 from grader.authoring.examples import Example
-from grader.disk import write_files
-from grader.engine.exam import Exam
+from grader.common import text, values
+from grader.common.disk import write_files
+from grader.common.errors import AssignmentError
+from grader.engine.config import GradingConfig
 from grader.engine.examiner import Examiner
-from grader.errors import AssignmentError
 
 
-def generate(exam: Exam, seed: str) -> list[Example]:
-    assignment = exam.assignment
+def generate(config: GradingConfig, seed: str) -> list[Example]:
+    assignment = config.assignment
     reference = loading.reference_source(assignment)
     name = loading.settings(assignment.folder).generator
     if not name or not (assignment.folder / name).is_file():
         raise AssignmentError(f"{assignment.name} has no `generator` file to make cases with")
     loaded = scripts.Scripts(scripts.gather(assignment.folder / name))
-    with closing(Examiner(exam)) as examiner, loaded.blamed():
+    with closing(Examiner(config)) as examiner, loaded.blamed():
 
         def solve(made: object) -> tuple[object, dict[str, bytes]]:
             attempt = examiner.attempt(reference, Example.parse(made, assignment).case)

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
-from grader import text
 from grader.assignment import recording
 from grader.assignment.model import Assignment, Expected
 from grader.authoring import record
+from grader.common import text
 from grader.engine.examiner import Attempt
 from grader.engine.graded import REFERENCE
 from grader.judge.result import agree

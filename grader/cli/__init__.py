@@ -8,9 +8,9 @@ from typing import Annotated, NoReturn
 import typer
 
 import grader
-from grader import text
 from grader.cli import checking, exporting, grading, teaching
-from grader.errors import GraderError, UsageError
+from grader.common import text
+from grader.common.errors import GraderError, UsageError
 
 app = typer.Typer(
     help="Grades Python assignments in a sandbox, and tells students what to fix.",

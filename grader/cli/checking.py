@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from grader import text
-from grader.cli.options import Jobs, Portable, TimeScale, exam_for
-from grader.errors import UsageError
+from grader.cli.options import Jobs, Portable, TimeScale, config_for
+from grader.common import text
+from grader.common.errors import UsageError
 
 if TYPE_CHECKING:
     from grader.assignment.model import Assignment, Case
@@ -50,24 +50,24 @@ def check(
     path = file or Path(loaded.file)
     # In a repository, a missing file is the student's to hear about, not a slip in the command.
     submission = read_one(path, loaded, required=bool(file) and not classroom50)
-    exam = exam_for(loaded, portable, time_scale, (path,))
+    config = config_for(loaded, portable, time_scale, (path,))
     cases = _chosen_cases(loaded, case)
     if debug:
         from grader.cli.debugging import run_in_process
 
-        raise typer.Exit(run_in_process(exam, path, submission, cases))
+        raise typer.Exit(run_in_process(config, path, submission, cases))
 
     folder = local.prepare(out)
-    with LocalWorkers(exam, 1 if len(cases) == 1 else jobs) as workers:
+    with LocalWorkers(config, 1 if len(cases) == 1 else jobs) as workers:
         result, pictures = grade_one(submission, cases, workers)
     local.write(folder, pictures)
-    terminal.say(f"{loaded.title}: {path}. Isolation: {exam.isolation.level}.")
+    terminal.say(f"{loaded.title}: {path}. Isolation: {config.isolation.level}.")
     terminal.show_submission(result, folder)
     passed = all(outcome.passed for outcome in result.cases)
     if not passed or out or actions.active():
-        local.write(folder, {local.PAGE: html.feedback_page(exam, result, pictures.__getitem__)})
+        local.write(folder, {local.PAGE: html.feedback_page(config, result, pictures.__getitem__)})
         terminal.say(f"Report: {folder / local.PAGE}")
-    actions.report(result, path / submission.file if path.is_dir() else path)
+    actions.report(result, path / submission.work[0].file if path.is_dir() else path)
     if result.has_error:
         raise typer.Exit(3)
     if classroom50:
@@ -85,16 +85,18 @@ def gradescope_run(root: Path, time_scale: TimeScale = 1) -> None:
     from grader.intake.reading import read_one
     from grader.report import gradescope, terminal
 
-    exam = exam_for(loading.load(root / "source/assignment"), False, time_scale, (root / "source",))
-    submission = read_one(root / "submission", exam.assignment)
+    config = config_for(
+        loading.load(root / "source/assignment"), False, time_scale, (root / "source",)
+    )
+    submission = read_one(root / "submission", config.assignment)
     # One job: there is half a processor, whatever the machine says, and little memory.
-    with LocalWorkers(exam, 1) as workers:
-        result, pictures = grade_one(submission, exam.assignment.cases, workers)
-    report = gradescope.render(result, str(exam.isolation), pictures.__getitem__)
+    with LocalWorkers(config, 1) as workers:
+        result, pictures = grade_one(submission, config.assignment.cases, workers)
+    report = gradescope.render(result, str(config.isolation), pictures.__getitem__)
     draft = root / "results/results.draft"
     draft.write_text(report, "utf-8")
     draft.replace(root / "results/results.json")
-    terminal.say(f"Isolation: {exam.isolation}")
+    terminal.say(f"Isolation: {config.isolation}")
     for case in result.cases:
         if case.score is None:
             terminal.warn(f"{case.name}: {case.message}")

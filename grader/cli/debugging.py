@@ -10,19 +10,19 @@ from pathlib import Path
 from random import seed
 from types import ModuleType
 
-from grader import values
 from grader.assignment.model import Assignment, Case
 from grader.assignment.scripts import Scripts
-from grader.engine.exam import Exam
+from grader.common import values
+from grader.common.errors import UsageError
+from grader.common.results import Verdict
+from grader.engine.config import GradingConfig
 from grader.engine.examiner import Attempt, Examiner, compile_provided
 from grader.engine.game import Game
 from grader.engine.graded import REFERENCE
-from grader.errors import UsageError
 from grader.intake.submission import Submission
 from grader.judge.failures import Failures
 from grader.judge.value import show
 from grader.report import terminal
-from grader.results import Verdict
 from grader.sandbox import folders
 from grader.sandbox.endings import Returned, Run, Stop
 from grader.sandbox.guest import plain, provided
@@ -32,13 +32,15 @@ class _GameOver(BaseException):
     """Unwinds the script, past any `except Exception`."""
 
 
-def run_in_process(exam: Exam, path: Path, submission: Submission, cases: list[Case]) -> int:
+def run_in_process(
+    config: GradingConfig, path: Path, submission: Submission, cases: list[Case]
+) -> int:
     """Returns the exit status."""
     if len(cases) != 1:
         raise UsageError(f"--debug runs one case: add, for example, --case {cases[0].name}")
-    if submission.problem or not path.is_file():
-        raise UsageError(submission.problem or "--debug needs the path of your file")
-    assignment, (case,) = exam.assignment, cases
+    if submission.work[0].problem or not path.is_file():
+        raise UsageError(submission.work[0].problem or "--debug needs the path of your file")
+    assignment, (case,) = config.assignment, cases
     terminal.say(f"Debugging {case.name}: no limits, no rules and no score.")
     provided.install_modules(compile_provided(assignment), {})
     filename = str(path.resolve())  # Breakpoints are set by this name.
@@ -46,7 +48,7 @@ def run_in_process(exam: Exam, path: Path, submission: Submission, cases: list[C
         seed(0)
         try:
             run = _play if assignment.world else _call
-            right, message = run(exam, case, submission.source, filename)
+            right, message = run(config, case, submission.work[0].source, filename)
         except (Exception, SystemExit) as error:
             step = error.__traceback__
             while step and step.tb_frame.f_code.co_filename != filename:
@@ -64,8 +66,8 @@ def _execute(source: str, filename: str, name: str) -> ModuleType:
     return module
 
 
-def _call(exam: Exam, case: Case, source: str, filename: str) -> tuple[bool, str]:
-    assignment: Assignment = exam.assignment
+def _call(config: GradingConfig, case: Case, source: str, filename: str) -> tuple[bool, str]:
+    assignment: Assignment = config.assignment
     folder = Path(os.getcwd())
     folders.furnish(folder, case.inputs, case.outputs)
     module = _execute(source, filename, "submission")
@@ -76,13 +78,13 @@ def _call(exam: Exam, case: Case, source: str, filename: str) -> tuple[bool, str
     terminal.say(f"{assignment.function} returned {show(value)}")
     files = {name: folders.read_output(folder, name) for name in case.outputs}
     attempt = Attempt(Run(Returned(values.decode(encoded), encoded), files=files), None)
-    marks = Examiner(exam).judge(attempt, case, assignment.expected[case.name]).marks
+    marks = Examiner(config).judge(attempt, case, assignment.expected[case.name]).marks
     right = any(mark.verdict is Verdict.PASSED for mark in marks.values())
     return right, "" if right else marks[REFERENCE].message
 
 
-def _play(exam: Exam, case: Case, source: str, filename: str) -> tuple[bool, str]:
-    assignment = exam.assignment
+def _play(config: GradingConfig, case: Case, source: str, filename: str) -> tuple[bool, str]:
+    assignment = config.assignment
     game = Game(Scripts(assignment.scripts), assignment.world or "", case, budgeted=False)
 
     def stub(name: str) -> Callable[..., object]:

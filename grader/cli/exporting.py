@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from grader import text
-from grader.errors import UsageError
+from grader.common import text
+from grader.common.errors import UsageError
 
 if TYPE_CHECKING:
     from grader.report.gradebooks import Outcome

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from grader import text
 from grader.cli.exporting import EXPORTS
-from grader.cli.options import AssignmentName, Jobs, Portable, TimeScale, exam_for
-from grader.errors import UsageError
+from grader.cli.options import AssignmentName, Jobs, Portable, TimeScale, config_for
+from grader.common import text
+from grader.common.errors import UsageError
 
 if TYPE_CHECKING:
-    from grader.engine.exam import Exam
+    from grader.common.results import Override, SubmissionResult
+    from grader.engine.config import GradingConfig
     from grader.engine.history import Move
     from grader.intake.reading import Intake
-    from grader.results import Override, SubmissionResult
 
 
 def grade(
@@ -53,20 +53,20 @@ def grade(
 
     if out.resolve() == source.resolve():
         raise UsageError(f"--out must be a folder of its own, such as {out / 'results'}")
-    exam = exam_for(loading.load(assignment), portable, time_scale, (source, out))
+    config = config_for(loading.load(assignment), portable, time_scale, (source, out))
     scores, picks = overrides.read(out)
-    intake = read_class(source, exam.assignment, picks, plain=plain, out=out)
-    _question(intake, scores, picks, exam)
+    intake = read_class(source, config.assignment, picks, plain=plain, out=out)
+    _question(intake, scores, picks, config)
 
-    with ClusterWorkers(exam, scheduler) if scheduler else LocalWorkers(exam, jobs) as workers:
-        exam = workers.exam
-        _announce_isolation(exam, require_isolation)
+    with ClusterWorkers(config, scheduler) if scheduler else LocalWorkers(config, jobs) as workers:
+        config = workers.config
+        _announce_isolation(config, require_isolation)
         with store.open_folder(out, publish.NAMES) as folder:
-            history = History(folder, exam)
+            history = History(folder, config)
             (out / store.UNFINISHED).touch()
             if fresh:
                 folder.forget_results()
-            grading = Grading(exam, exam.assignment.cases, folder)
+            grading = Grading(config, config.assignment.cases, folder)
             plan = grading.plan(intake.submissions)
             runs = sum(map(len, plan.values()))
             with terminal.progress("Grading", runs) as advance:
@@ -78,7 +78,7 @@ def grade(
                     history.add(result)
                     yield result
 
-            overview = publish.publish(folder, exam, results())
+            overview = publish.publish(folder, config, results())
             overrides.offer_template(out)
             _log(out / publish.CHANGES, moves := history.finish())
             (out / store.UNFINISHED).unlink()
@@ -94,7 +94,7 @@ def grade(
 
 
 def _question(
-    intake: "Intake", scores: dict[str, "Override"], picks: dict[str, str], exam: "Exam"
+    intake: "Intake", scores: dict[str, "Override"], picks: dict[str, str], config: "GradingConfig"
 ) -> None:
     """Warn of what is more likely a slip of the TA's than what they meant."""
     from grader.report.terminal import warn
@@ -105,21 +105,23 @@ def _question(
         warn(f"all of the source was taken for one student's: {intake.submissions[0].id}")
     if unknown := sorted({*scores, *picks} - {submission.id for submission in intake.submissions}):
         warn(f"these overrides name no submission: {text.listing(unknown)}")
-    if over := [name for name, given in scores.items() if given.score > exam.assignment.max_score]:
+    if over := [
+        name for name, given in scores.items() if given.score > config.assignment.max_score
+    ]:
         warn(
             f"these overrides are above the maximum, which an LMS may refuse: {text.listing(over)}"
         )
 
 
-def _announce_isolation(exam: "Exam", required: bool) -> None:
+def _announce_isolation(config: "GradingConfig", required: bool) -> None:
     from grader.report import terminal
 
-    gaps = f"without full isolation, a submission can {'; and '.join(exam.isolation.gaps)}"
-    if exam.isolation.gaps and required:
+    gaps = f"without full isolation, a submission can {'; and '.join(config.isolation.gaps)}"
+    if config.isolation.gaps and required:
         raise UsageError(f"--require-isolation was given, and {gaps}")
-    scaled = f" Time limit: {exam.budget.seconds:g} s (scaled)." if exam.time_scale != 1 else ""
-    terminal.say(f"{exam.assignment.title}. Isolation: {exam.isolation}.{scaled}")
-    if exam.isolation.gaps:
+    scaled = f" Time limit: {config.budget.seconds:g} s (scaled)." if config.time_scale != 1 else ""
+    terminal.say(f"{config.assignment.title}. Isolation: {config.isolation}.{scaled}")
+    if config.isolation.gaps:
         terminal.warn(gaps)
 
 

@@ -7,7 +7,7 @@ import typer
 
 if TYPE_CHECKING:
     from grader.assignment.model import Assignment
-    from grader.engine.exam import Exam
+    from grader.engine.config import GradingConfig
 
 AssignmentName = Annotated[
     str,
@@ -27,13 +27,13 @@ TimeScale = Annotated[
 ]
 
 
-def exam_for(
+def config_for(
     assignment: "Assignment",
     portable: bool = False,
     time_scale: float = 1,
     secrets: tuple[Path, ...] = (),
-) -> "Exam":
-    from grader.engine.exam import Exam
+) -> "GradingConfig":
+    from grader.engine.config import GradingConfig
     from grader.report import terminal
     from grader.sandbox import Isolation
 
@@ -42,4 +42,6 @@ def exam_for(
     for warning in assignment.warnings:
         terminal.warn(warning)
     hidden = tuple(path.resolve() for path in secrets)
-    return Exam(assignment, Isolation.detect(portable=portable), time_scale, secrets=hidden)
+    return GradingConfig(
+        assignment, Isolation.detect(portable=portable), time_scale, secrets=hidden
+    )

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from grader import text
-from grader.cli.options import AssignmentName, Jobs, Portable, TimeScale, exam_for
-from grader.errors import UsageError
+from grader.cli.options import AssignmentName, Jobs, Portable, TimeScale, config_for
+from grader.common import text
+from grader.common.errors import UsageError
 
 NewFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")]
 _GRADESCOPE_SECONDS = 600
@@ -45,8 +45,8 @@ def record(
     loaded = loading.load_unrecorded(assignment)
     sources = readings(loaded, loading.reference_source(loaded))
     steps = len(sources) * len(loaded.cases)
-    exam = without_rules(exam_for(loaded, portable, time_scale))
-    with LocalWorkers(exam, jobs) as workers, terminal.progress("Recording", steps) as advance:
+    config = without_rules(config_for(loaded, portable, time_scale))
+    with LocalWorkers(config, jobs) as workers, terminal.progress("Recording", steps) as advance:
         recording.write(with_expected(loaded, observe(loaded, sources, workers, advance)))
     counts = text.count(len(loaded.cases), "case"), text.count(len(sources) - 1, "known mistake")
     terminal.say(f"Recorded {' and '.join(counts)} in {loaded.folder / recording.FOLDER}")
@@ -68,14 +68,14 @@ def verify(
 
     loaded = loading.load_unrecorded(assignment)
     sources = readings(loaded, loading.reference_source(loaded))
-    exam = exam_for(loaded, portable, time_scale)
+    config = config_for(loaded, portable, time_scale)
     steps = (len(sources) + 1) * len(loaded.cases)
     with terminal.progress("Verifying", steps) as advance:
-        with LocalWorkers(without_rules(exam), jobs) as workers:
+        with LocalWorkers(without_rules(config), jobs) as workers:
             attempts = observe(loaded, sources, workers, advance)
-        with LocalWorkers(exam, jobs) as workers:
+        with LocalWorkers(config, jobs) as workers:
             again = observe(loaded, {REFERENCE: sources[REFERENCE]}, workers, advance)[REFERENCE]
-    findings = examine(loaded, attempts, again, exam.budget.seconds)
+    findings = examine(loaded, attempts, again, config.budget.seconds)
     if findings.caught_by:
         rows = [
             [name + " (accepted)" * (name in loaded.accept), text.listing(cases, 4) or "none"]
@@ -88,7 +88,7 @@ def verify(
         terminal.say(f"problem: {problem}", "red")
     if findings.problems:
         raise typer.Exit(1)
-    slowest = f"{findings.slowest:.2f} s of {exam.budget.seconds:g} s"
+    slowest = f"{findings.slowest:.2f} s of {config.budget.seconds:g} s"
     terminal.say(f"{loaded.name} is sound. The reference's slowest case takes {slowest}.", "green")
 
 
@@ -110,13 +110,13 @@ def hunt(
 
     loaded = loading.load_unrecorded(assignment)
     submission = read_one(file, loaded)
-    if submission.problem:
-        raise UsageError(submission.problem)
-    exam, reference = (
-        exam_for(loaded, portable, time_scale, (file, out)),
+    if submission.work[0].problem:
+        raise UsageError(submission.work[0].problem)
+    config, reference = (
+        config_for(loaded, portable, time_scale, (file, out)),
         loading.reference_source(loaded),
     )
-    found = hunting.hunt(exam, reference, submission.source, seed=seed, seconds=seconds)
+    found = hunting.hunt(config, reference, submission.work[0].source, seed=seed, seconds=seconds)
     files = hunting.evidence(found.catch) if found.catch else {}
     with store.open_folder(out, sorted({name.partition("/")[0] for name in files})) as folder:
         folder.replace_group("hunt", files)
@@ -152,7 +152,7 @@ def reseed(
         raise UsageError(
             f"{assignment} comes with the grader. Add --out DIR, to get a copy of your own"
         )
-    examples = reseeding.generate(exam_for(loaded), seed)
+    examples = reseeding.generate(config_for(loaded), seed)
     if out:
         copying.copy(loaded.folder, out)
     reseeding.replace_hidden(out or loaded.folder, examples)
@@ -164,7 +164,7 @@ def handout(assignment: AssignmentName, folder: NewFolder) -> None:
     """Write the student's kit: statement, starter, public cases and the harness."""
     from grader.assignment import loading
     from grader.authoring.new import require_empty
-    from grader.disk import write_files
+    from grader.common.disk import write_files
     from grader.handout import kit
     from grader.report.terminal import say
 
@@ -184,15 +184,15 @@ def gradescope(
     from grader.handout import autograder
     from grader.report import terminal
 
-    exam = exam_for(loading.load(assignment), time_scale=time_scale)
+    config = config_for(loading.load(assignment), time_scale=time_scale)
     if archive.exists():
         raise UsageError(f"{archive} is there already, and won't be overwritten")
     archive.parent.mkdir(parents=True, exist_ok=True)
-    archive.write_bytes(autograder.build(exam.assignment, time_scale))
+    archive.write_bytes(autograder.build(config.assignment, time_scale))
     terminal.say(
-        f"Wrote {archive}. Set the assignment to {text.number(exam.assignment.max_score)} points."
+        f"Wrote {archive}. Set the assignment to {text.number(config.assignment.max_score)} points."
     )
-    longest = 2 * exam.budget.stop_after * len(exam.assignment.cases)  # on half a processor
+    longest = 2 * config.budget.stop_after * len(config.assignment.cases)  # on half a processor
     if longest > _GRADESCOPE_SECONDS:
         terminal.warn(
             f"an endless loop takes {longest / 60:.0f} minutes. Raise Gradescope's timeout"

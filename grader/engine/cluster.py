@@ -1,4 +1,4 @@
-"""Workers on a Dask cluster. They share no files with the TA: the exam travels whole."""
+"""Workers on a Dask cluster. They share no files with the TA: the config travels whole."""
 
 import platform
 import threading
@@ -7,10 +7,10 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any, Self
 
-from grader.engine.exam import Exam, grader_digest
+from grader.common.errors import GraderError, UsageError
+from grader.engine.config import GradingConfig, grader_digest
 from grader.engine.examiner import Examiner
 from grader.engine.tasks import Outcome, Task
-from grader.errors import GraderError, UsageError
 from grader.sandbox import Isolation
 
 _CONNECT_SECONDS = 15
@@ -20,9 +20,9 @@ _local = threading.local()
 
 
 class ClusterWorkers:
-    """`exam` is the one that was given, under the workers' own Python and isolation."""
+    """`config` is the one that was given, under the workers' own Python and isolation."""
 
-    def __init__(self, exam: Exam, address: str) -> None:
+    def __init__(self, config: GradingConfig, address: str) -> None:
         try:
             import distributed
         except ImportError:
@@ -36,7 +36,7 @@ class ClusterWorkers:
             raise UsageError(f"can't reach a Dask scheduler at {address}: {error}") from None
         try:
             self._await_worker()
-            self.exam = self._agreed(exam)
+            self.config = self._agreed(config)
             self.jobs: int = sum(self._client.nthreads().values())
         except BaseException:
             self._client.close()
@@ -49,14 +49,14 @@ class ClusterWorkers:
         self._client.close()
 
     def run(self, tasks: Iterable[Task[Outcome]]) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
-        # The exam is itself a task's result, so Dask makes it again if every copy is lost.
-        exam = self._client.submit(_unpack, _Parcel(self.exam), pure=False)
+        # The config is itself a task's result, so Dask makes it again if every copy is lost.
+        config = self._client.submit(_unpack, _Parcel(self.config), pure=False)
         waiting = iter(tasks)
         running: dict[Any, Task[Outcome]] = {}
         while True:
             room = 3 * max(1, sum(self._client.nthreads().values())) - len(running)
             for task in islice(waiting, max(0, room)):
-                running[self._client.submit(_perform, exam, _Parcel(task), pure=False)] = task
+                running[self._client.submit(_perform, config, _Parcel(task), pure=False)] = task
             if not running:
                 return
             try:
@@ -80,8 +80,8 @@ class ClusterWorkers:
         except Exception as error:
             raise GraderError(f"the cluster has no workers: {error}") from None
 
-    def _agreed(self, exam: Exam) -> Exam:
-        portable = exam.isolation.launcher == "portable" and platform.system() == "Linux"
+    def _agreed(self, config: GradingConfig) -> GradingConfig:
+        portable = config.isolation.launcher == "portable" and platform.system() == "Linux"
         try:
             kinds = set(self._client.run(_describe, portable).values())
         except Exception as error:
@@ -95,7 +95,7 @@ class ClusterWorkers:
                 "the workers differ in their Python or isolation, so verdicts might too"
             )
         _, python, isolation = kinds.pop()
-        return replace(exam, isolation=isolation, python=python, secrets=())
+        return replace(config, isolation=isolation, python=python, secrets=())
 
 
 class _Parcel:
@@ -113,9 +113,9 @@ def _describe(portable: bool) -> tuple[str, str, Isolation]:
     return grader_digest(), platform.python_version(), Isolation.detect(portable=portable)
 
 
-def _perform(exam: _Parcel, task: _Parcel) -> list[Any]:
-    if getattr(_local, "parcel", None) is not exam:
-        wanted: Exam = exam.content
+def _perform(config: _Parcel, task: _Parcel) -> list[Any]:
+    if getattr(_local, "parcel", None) is not config:
+        wanted: GradingConfig = config.content
         code, python, isolation = _describe(wanted.isolation.launcher == "portable")
         agreed = wanted.conditions["the grader"], wanted.python, wanted.isolation.level
         here = replace(wanted, python=python, isolation=isolation)
@@ -123,6 +123,6 @@ def _perform(exam: _Parcel, task: _Parcel) -> list[Any]:
             raise GraderError(f"it joined with another grader ({code[:8]}), Python or isolation")
         if previous := getattr(_local, "examiner", None):
             previous.close()
-        _local.examiner, _local.parcel = Examiner(here), exam
-    outcomes: list[Any] = task.content.perform(_local.examiner, exam.content)
+        _local.examiner, _local.parcel = Examiner(here), config
+    outcomes: list[Any] = task.content.perform(_local.examiner, config.content)
     return outcomes

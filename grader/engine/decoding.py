@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from grader import pixels
+from grader.common import pixels
 from grader.sandbox.guest import images
 
 

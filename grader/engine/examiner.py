@@ -9,18 +9,18 @@ from functools import lru_cache, partial
 
 from PIL import Image
 
-from grader import text
 from grader.assignment.model import Assignment, Case, Expected, Reading, Rules
 from grader.assignment.scripts import Scripts
+from grader.common import text
+from grader.common.errors import GraderError
+from grader.common.results import Verdict
 from grader.engine import decoding
-from grader.engine.exam import Exam
+from grader.engine.config import GradingConfig
 from grader.engine.game import Game
 from grader.engine.graded import REFERENCE, Graded
-from grader.errors import GraderError
 from grader.judge import result, rules
 from grader.judge.failures import Failures
 from grader.judge.judgement import Judgement
-from grader.results import Verdict
 from grader.sandbox import Job, Program, Sandbox
 from grader.sandbox.endings import Compiled, Returned, Run, Stop, Uncompilable, Violation
 from grader.sandbox.jobs import BORDERLINE
@@ -61,12 +61,12 @@ def compile_provided(assignment: Assignment) -> dict[str, bytes | None]:
 
 
 class Examiner:
-    def __init__(self, exam: Exam) -> None:
-        self._exam = exam
-        self._assignment = assignment = exam.assignment
+    def __init__(self, config: GradingConfig) -> None:
+        self._config = config
+        self._assignment = assignment = config.assignment
         self._scripts = Scripts(assignment.scripts)
         reference = [assignment.reference] if assignment.reference else []
-        self._sandbox = Sandbox(exam.isolation, [assignment.folder, *reference, *exam.secrets])
+        self._sandbox = Sandbox(config.isolation, [assignment.folder, *reference, *config.secrets])
         self._modules = compile_provided(assignment)
         self._rules = assignment.rules
         if assignment.world and self._rules.imports is not None:
@@ -100,9 +100,11 @@ class Examiner:
         prepared = self._prepared(source)
         if isinstance(prepared.program, Judgement):
             return Attempt(Run(Stop.ENDED), prepared.program)
-        limit = self._exam.budget.seconds
+        limit = self._config.budget.seconds
         run, game = self._run(prepared.program, case, room)
-        near_miss = limit < run.seconds <= self._exam.budget.stop_after and run.ending != Stop.TIME
+        near_miss = (
+            limit < run.seconds <= self._config.budget.stop_after and run.ending != Stop.TIME
+        )
         if near_miss:
             again = self._run(prepared.program, case, room)
             run, game = again if again[0].seconds < run.seconds else (run, game)
@@ -161,15 +163,15 @@ class Examiner:
     def _run(self, program: Program, case: Case, room: int) -> tuple[Run, Game | None]:
         if self._assignment.world:
             game = Game(self._scripts, self._assignment.world, case)
-            return self._sandbox.run(program, Job(), self._exam.budget, game), game
+            return self._sandbox.run(program, Job(), self._config.budget, game), game
         images = case.inputs.values() if None in self._modules.values() else ()
         decoded = {content: rows for content in images if (rows := decoding.rgb_rows(content))}
         job = Job(self._assignment.function, case.args, case.inputs, case.outputs, decoded, room)
-        return self._sandbox.run(program, job, self._exam.budget), None
+        return self._sandbox.run(program, job, self._config.budget), None
 
     def _prepare(self, source: str) -> _Prepared:
         assignment, course = self._assignment, self._rules
-        failures = Failures(assignment, source.split("\n"), self._exam.budget.seconds)
+        failures = Failures(assignment, source.split("\n"), self._config.budget.seconds)
         compiled = self._sandbox.compile(source, assignment.file).ending
         too_deep = Uncompilable("RecursionError", "", 0)
         if not isinstance(compiled, Compiled):

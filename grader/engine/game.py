@@ -5,12 +5,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from grader import pixels, text
 from grader.assignment.model import Case
 from grader.assignment.scripts import Scripts
+from grader.common import pixels, text
+from grader.common.results import Verdict
 from grader.judge.failures import Failures
 from grader.judge.judgement import Judgement
-from grader.results import Verdict
 from grader.sandbox import Reply
 from grader.sandbox.endings import Run, Stop
 from grader.world import Lost, Refused, Settled

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Self
 
-from grader import text
+from grader.common import text
+from grader.common.results import Verdict
 from grader.judge.judgement import Judgement
-from grader.results import Verdict
 
 REFERENCE = ""  # the name of the statement's own reading
 _MAX_MESSAGE = 4000

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from grader.assignment.model import Case
+from grader.common.results import SubmissionResult, Verdict
 from grader.engine import scoring, tasks
-from grader.engine.exam import Exam
+from grader.engine.config import GradingConfig
 from grader.engine.graded import REFERENCE, Graded
 from grader.engine.pool import LocalWorkers
 from grader.intake.submission import Submission
 from grader.judge.judgement import Judgement
-from grader.results import SubmissionResult, Verdict
 
 
 class Store(Protocol):
@@ -25,7 +25,7 @@ class Store(Protocol):
 
 @dataclass(frozen=True)
 class Grading:
-    exam: Exam
+    config: GradingConfig
     cases: tuple[Case, ...]
     store: Store
 
@@ -33,11 +33,13 @@ class Grading:
         """The names of the cases that have to be run, for each distinct source."""
         plan = {}
         for submission in submissions:
-            if not submission.problem and submission.source not in plan:
-                keys = self.exam.result_keys(submission.source, self.cases)
+            if not submission.work[0].problem and submission.work[0].source not in plan:
+                keys = self.config.result_keys(submission.work[0].source, self.cases)
                 done = self.store.reusable(keys)
                 pairs = zip(self.cases, keys, strict=True)
-                plan[submission.source] = [case.name for case, key in pairs if key not in done]
+                plan[submission.work[0].source] = [
+                    case.name for case, key in pairs if key not in done
+                ]
         return {source: names for source, names in plan.items() if names}
 
     def run(
@@ -56,20 +58,22 @@ class Grading:
         )
         by_name = {case.name: case for case in self.cases}
         for task, outcomes in workers.run(work):
-            keys = self.exam.result_keys(task.source, tuple(by_name[n] for n in task.cases))
+            keys = self.config.result_keys(task.source, tuple(by_name[n] for n in task.cases))
             self.store.put(dict(zip(keys, outcomes, strict=True)))
             advance(len(outcomes))
 
     def result(self, submission: Submission) -> SubmissionResult:
-        keys = self.exam.result_keys(submission.problem or submission.source, self.cases)
-        if submission.problem:
-            verdict = Verdict.ERROR if submission.unreadable else Verdict.INVALID
-            judgement = Judgement(verdict, submission.problem, "no file to grade")
+        keys = self.config.result_keys(
+            submission.work[0].problem or submission.work[0].source, self.cases
+        )
+        if submission.work[0].problem:
+            verdict = Verdict.ERROR if submission.work[0].unreadable else Verdict.INVALID
+            judgement = Judgement(verdict, submission.work[0].problem, "no file to grade")
             graded = [Graded.of({REFERENCE: judgement})] * len(keys)
         else:
             graded = self.store.get(keys)
         rows = list(zip(self.cases, graded, keys, strict=True))
-        return scoring.combine(self.exam.assignment, submission, rows)
+        return scoring.combine(self.config.assignment, submission, rows)
 
 
 class MemoryStore:
@@ -93,10 +97,10 @@ def grade_one(
     submission: Submission, cases: Sequence[Case], workers: LocalWorkers
 ) -> tuple[SubmissionResult, dict[str, bytes]]:
     """Grade some cases afresh, and return their pictures too, by name."""
-    assignment, store = workers.exam.assignment, MemoryStore()
+    assignment, store = workers.config.assignment, MemoryStore()
     # Which reading serves best can't be told from a few cases.
     everything = assignment.cases if any(c.hidden for c in cases) else assignment.public_cases
-    grading = Grading(workers.exam, everything if assignment.accept else tuple(cases), store)
+    grading = Grading(workers.config, everything if assignment.accept else tuple(cases), store)
     grading.run(grading.plan([submission]), workers, workers.jobs)
     result = grading.result(submission)
     wanted = {case.name for case in cases}

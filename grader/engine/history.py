@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from grader import text
-from grader.engine.exam import Exam
+from grader.common import text
+from grader.common.errors import UsageError
+from grader.common.results import SubmissionResult
+from grader.engine.config import GradingConfig
 from grader.engine.store import ResultsFolder
-from grader.errors import UsageError
-from grader.results import SubmissionResult
 
 _EXAM = "exam"
 _STUDENT = "student:"
@@ -24,11 +24,13 @@ class Move:
 
 
 class History:
-    def __init__(self, folder: ResultsFolder, exam: Exam) -> None:
+    def __init__(self, folder: ResultsFolder, config: GradingConfig) -> None:
         self._folder = folder
-        self._now: dict[str, Any] = {"conditions": exam.conditions, "cases": exam.case_digests}
+        self._now: dict[str, Any] = {"conditions": config.conditions, "cases": config.case_digests}
         self._before = folder.recall(_EXAM)
-        name = text.digest(exam.assignment.title, exam.assignment.file, exam.assignment.function)
+        name = text.digest(
+            config.assignment.title, config.assignment.file, config.assignment.function
+        )
         if self._before and self._before.get("name", name) != name and self._no_case_in_common():
             raise UsageError(f"{folder.path} holds another assignment's results. Choose another")
         self._now["name"] = name

@@ -6,10 +6,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from grader import text
 from grader.assignment import schema
-from grader.errors import UsageError
-from grader.results import Override
+from grader.common import text
+from grader.common.errors import UsageError
+from grader.common.results import Override
 
 FILE = "overrides.toml"
 _TEMPLATE = """\

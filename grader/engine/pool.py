@@ -9,7 +9,7 @@ from multiprocessing import Pipe, connection, get_context, util
 from threading import Thread
 from typing import Any, Self
 
-from grader.engine.exam import Exam
+from grader.engine.config import GradingConfig
 from grader.engine.examiner import Examiner
 from grader.engine.tasks import Outcome, Task
 
@@ -25,8 +25,8 @@ def cores() -> int:
 class LocalWorkers:
     """Starts its processes when there is work for them. With one job it needs none."""
 
-    def __init__(self, exam: Exam, jobs: int | None = None) -> None:
-        self.exam = exam
+    def __init__(self, config: GradingConfig, jobs: int | None = None) -> None:
+        self.config = config
         self.jobs = jobs or cores()
         self._examiner: Examiner | None = None
         self._pool: ProcessPoolExecutor | None = None
@@ -43,8 +43,8 @@ class LocalWorkers:
             yield from self._run_in_pool(iter(tasks))
             return
         for task in tasks:
-            self._examiner = self._examiner or Examiner(self.exam)
-            yield task, task.perform(self._examiner, self.exam)
+            self._examiner = self._examiner or Examiner(self.config)
+            yield task, task.perform(self._examiner, self.config)
 
     def close(self, *, abruptly: bool = False) -> None:
         if self._examiner:
@@ -96,9 +96,9 @@ class LocalWorkers:
         if not self._pool:
             # A worker may be a fork of the grader: it holds the answers anyway, and never runs
             # student code. The portable launcher starts its workers as Windows has to.
-            method = "fork" if self.exam.isolation.launcher == "fork" else "spawn"
+            method = "fork" if self.config.isolation.launcher == "fork" else "spawn"
             self._lifeline = Pipe(duplex=False)
-            arguments = self.exam, *self._lifeline
+            arguments = self.config, *self._lifeline
             self._pool = ProcessPoolExecutor(self.jobs, get_context(method), _start, arguments)
         try:
             return self._pool.submit(_perform, task)
@@ -108,14 +108,14 @@ class LocalWorkers:
             return failed
 
 
-_worker: list[tuple[Examiner, Exam]] = []  # In a worker process, its one examiner.
+_worker: list[tuple[Examiner, GradingConfig]] = []  # In a worker process, its one examiner.
 
 
-def _start(exam: Exam, lifeline: Any, graders_end: Any) -> None:
+def _start(config: GradingConfig, lifeline: Any, graders_end: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     graders_end.close()
-    examiner = Examiner(exam)
-    _worker[:] = [(examiner, exam)]
+    examiner = Examiner(config)
+    _worker[:] = [(examiner, config)]
     util.Finalize(None, examiner.close, exitpriority=0)
 
     # When one worker leaves, the pool terminates the others, which have to clear up first too.

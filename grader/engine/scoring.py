@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from decimal import Decimal
 
-from grader import text
 from grader.assignment.model import Assignment, Case
+from grader.common import text
+from grader.common.results import CaseResult, ExerciseResult, SubmissionResult, Verdict
 from grader.engine.graded import REFERENCE, Graded, Mark
 from grader.intake.submission import Submission
-from grader.results import CaseResult, SubmissionResult, Verdict
 
 _TELLING_FAILURES = 3
 
@@ -29,18 +29,15 @@ def combine(
     hint = assignment.hints.get(mistake, "")
     if _is_starter(assignment, submission):
         mistake, hint = "", f"This is still the starter. Write your solution in {assignment.file}."
+    (work,) = submission.work
     return SubmissionResult(
         id=submission.id,
         name=submission.name,
-        file=submission.file,
-        source=submission.source,
+        exercises=(ExerciseResult("", work.file, work.source, {}, reading, mistake, hint),),
         origin=submission.origin,
         notes=submission.notes,
         doubts=submission.doubts,
         cases=tuple(_case_result(assignment, row, reading, hint) for row in rows),
-        reading=reading,
-        mistake=mistake,
-        hint=hint,
     )
 
 
@@ -76,7 +73,9 @@ def _mistake(assignment: Assignment, rows: Sequence[Row]) -> str:
 
 def _is_starter(assignment: Assignment, submission: Submission) -> bool:
     starter = assignment.starter
-    return bool(starter) and submission.source.split() == text.decode(starter or b"").split()
+    return (
+        bool(starter) and submission.work[0].source.split() == text.decode(starter or b"").split()
+    )
 
 
 def _case_result(assignment: Assignment, row: Row, reading: str, hint: str) -> CaseResult:
@@ -90,7 +89,8 @@ def _case_result(assignment: Assignment, row: Row, reading: str, hint: str) -> C
         max_score=case.points,
         hidden=case.hidden,
         seconds=graded.seconds,
-        message=f"{mark.message}\n{hint}" if hinted else mark.message,
+        message=mark.message,
+        hint=hint if hinted else "",
         group=case.group,
         cause=mark.cause,
         line=mark.line,

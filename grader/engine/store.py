@@ -11,11 +11,11 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from grader import text
+from grader.common import text
+from grader.common.errors import GraderError, UsageError
+from grader.common.results import Verdict
 from grader.engine.graded import Graded
-from grader.errors import GraderError, UsageError
 from grader.intake.reading import RESULTS_MARKER
-from grader.results import Verdict
 
 FORMAT = 1
 UNFINISHED = f"{RESULTS_MARKER}/unfinished"  # there while the reports lag behind the results

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
 from grader.assignment.model import Case
-from grader.engine.exam import Exam
+from grader.common.errors import GraderError
+from grader.engine.config import GradingConfig
 from grader.engine.examiner import Attempt, Examiner
 from grader.engine.graded import Graded
-from grader.errors import GraderError
 
 Outcome = TypeVar("Outcome")
 
@@ -21,8 +21,8 @@ class Task(Generic[Outcome]):
     source: str
     cases: tuple[str, ...]
 
-    def perform(self, examiner: Examiner, exam: Exam) -> list[Outcome]:
-        by_name = {case.name: case for case in exam.assignment.cases}
+    def perform(self, examiner: Examiner, config: GradingConfig) -> list[Outcome]:
+        by_name = {case.name: case for case in config.assignment.cases}
         return [self._one(examiner, by_name[name]) for name in self.cases]
 
     def lost(self, why: str) -> list[Outcome]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from grader.assignment import loading
 from grader.assignment.model import Assignment
-from grader.errors import AssignmentError
+from grader.common.errors import AssignmentError
 from grader.handout import packing, wheel
 from grader.sandbox.guest import images
 

@@ -11,11 +11,11 @@ from typing import Any
 
 import tomlkit
 
-from grader import text
 from grader.assignment import cases, loading, recording, schema
 from grader.assignment.model import Assignment, Case, Mistake
 from grader.authoring.reseed import case_toml
-from grader.errors import AssignmentError
+from grader.common import text
+from grader.common.errors import AssignmentError
 
 FOLDER = "assignment"
 _TEACHERS_KEYS = "reference", "mistakes", "generator", "statement", "handout", "case"

@@ -6,13 +6,13 @@ import warnings
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
-from grader import text
 from grader.assignment.model import Assignment
-from grader.errors import UsageError
+from grader.common import text
+from grader.common.errors import UsageError
 from grader.intake import entries
 from grader.intake.entries import Entry, RefusedError
 from grader.intake.layouts import Student
-from grader.intake.submission import MAX_SOURCE_BYTES, Submission, decode_source, disguise
+from grader.intake.submission import MAX_SOURCE_BYTES, Submission, Work, decode_source, disguise
 
 _MOST_READ = 50
 _LONGEST_STARTER = 30_000
@@ -54,10 +54,10 @@ def choose(student: Student, assignment: Assignment, wanted: str = "") -> Submis
             raise _UndecidedError(_nothing_to_grade(files, refusals, assignment.file))
         chosen, reasons = _pick(candidates, assignment)
     except _UndecidedError as undecided:
-        return replace(blank, problem=str(undecided), doubts=(str(undecided),))
+        return replace(blank, work=(Work(problem=str(undecided)),), doubts=(str(undecided),))
     except OSError as error:
         problem = f"the grader could not read {error.filename or 'the files'}: {error.strerror}"
-        return replace(blank, problem=problem, unreadable=True)
+        return replace(blank, work=(Work(problem=problem, unreadable=True),))
 
     path, notes, doubts = chosen.entry.path, [*student.notes, *chosen.notes], [*refusals]
     if chosen.entry.attempt < (last := max(entry.attempt for entry in student.entries)):
@@ -72,9 +72,7 @@ def choose(student: Student, assignment: Assignment, wanted: str = "") -> Submis
         doubts.append(chosen.problem)
     return replace(
         blank,
-        file=path,
-        source=chosen.source,
-        problem=chosen.problem,
+        work=(Work(path, chosen.source, problem=chosen.problem),),
         notes=(*notes, *doubts),
         doubts=tuple(doubts),
     )

@@ -15,8 +15,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import IO
 
-from grader import text
-from grader.errors import UsageError
+from grader.common import text
+from grader.common.errors import UsageError
 
 MAX_DOWNLOAD_FILES = 200_000
 MAX_STUDENT_FILES = 20_000

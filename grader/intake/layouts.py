@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from unicodedata import normalize
 
-from grader import text
+from grader.common import text
+from grader.common.results import Origin
 from grader.intake.entries import ARCHIVES, Entry, RefusedError
-from grader.results import Origin
 
 _MOODLE = re.compile(
     r"(?P<who>(?P<name>.+?)(?:_(?P<id>\d+))?_+assignsubmission_)[a-z]+(?:_(?P<file>.*))?"

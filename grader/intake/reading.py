@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from grader.assignment.model import Assignment
-from grader.errors import UsageError
+from grader.common.errors import UsageError
 from grader.intake import entries, layouts
 from grader.intake.choosing import choose
 from grader.intake.entries import Entry
-from grader.intake.submission import Submission
+from grader.intake.submission import Submission, Work
 
 RESULTS_MARKER = ".grader"
 MAX_CLASS_BYTES = 256 << 20
@@ -47,7 +47,7 @@ def read_class(
         chosen, room = [], MAX_CLASS_BYTES
         for student in students:
             chosen.append(choose(student, assignment, (picks or {}).get(student.id, "")))
-            if (room := room - len(chosen[-1].source)) < 0:
+            if (room := room - len(chosen[-1].work[0].source)) < 0:
                 raise UsageError(f"{source} holds over {MAX_CLASS_BYTES >> 20} MB of source code")
     return Intake(chosen, ignored)
 
@@ -55,7 +55,7 @@ def read_class(
 def read_one(path: Path, assignment: Assignment, *, required: bool = True) -> Submission:
     """One student's file, whatever its name, or their folder or archive."""
     if not required and not path.exists():
-        return Submission(path.stem, problem=f"there is no {path} in this folder.")
+        return Submission(path.stem, work=(Work(problem=f"there is no {path} in this folder."),))
     _check_exists(path)
     listed = list(entries.from_path(path))
     if path.is_dir():

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import groupby
 
-from grader import text
 from grader.assignment.model import Assignment
+from grader.common import text
+from grader.common.results import Verdict
 from grader.judge import rules
 from grader.judge.judgement import Judgement
-from grader.results import Verdict
 from grader.sandbox import endings, folders
 from grader.sandbox.endings import Stop
 from grader.sandbox.supervisor import MAX_THREADS

@@ -5,7 +5,7 @@ import re
 from io import StringIO
 from itertools import zip_longest
 
-from grader import pixels, text
+from grader.common import pixels, text
 from grader.judge import image
 from grader.judge.judgement import Difference
 from grader.judge.value import Comparison

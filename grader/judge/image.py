@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PIL import Image
 
-from grader import pixels, text
+from grader.common import pixels, text
 from grader.judge.judgement import Difference
 
 # Says, in the assignment's terms, how two RGB images of one size differ.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from grader.results import Verdict
+from grader.common.results import Verdict
 
 
 @dataclass(frozen=True)

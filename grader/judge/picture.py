@@ -4,7 +4,7 @@ from functools import cache
 
 from PIL import Image, ImageChops, ImageDraw, ImageFont
 
-from grader import pixels
+from grader.common import pixels
 
 _SMALLEST, _LARGEST = 280, 1200  # a panel's longer side
 _PAPER, _INK, _FRAME = "#f3f4f6", "#111827", "#6b7280"

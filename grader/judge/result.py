@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from grader import text, values
 from grader.assignment.model import Assignment, Reading
+from grader.common import text, values
+from grader.common.results import Verdict
 from grader.judge import files, image
 from grader.judge.judgement import Difference, Judgement
 from grader.judge.value import Comparison, show
-from grader.results import Verdict
 from grader.sandbox.endings import NoFile, Returned, Run
 
 

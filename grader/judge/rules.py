@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
 
-from grader import text
 from grader.assignment.model import Rules
+from grader.common import text
 from grader.sandbox.endings import Violation
 from grader.sandbox.guest.guard import ESCAPES
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from grader import text
+from grader.common import text
+from grader.common.values import Opaque
 from grader.judge.judgement import Difference
-from grader.values import Opaque
 
 _MOST_SHOWN = 4
 _SHORT = 70

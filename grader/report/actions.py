@@ -4,9 +4,9 @@ import os
 from html import escape
 from pathlib import Path
 
-from grader import text
+from grader.common import text
+from grader.common.results import SubmissionResult
 from grader.report.overview import score_text
-from grader.results import SubmissionResult
 
 _MOST_ANNOTATIONS = 10  # GitHub shows no more for a step.
 _SUMMARY_BUDGET = 200_000  # characters; GitHub drops a summary of over 1 MiB
@@ -35,7 +35,7 @@ def annotations(result: SubmissionResult, file: Path) -> list[str]:
         where = {"file": file.as_posix(), "line": str(case.line or 1)}
         properties = where | {"title": f"{case.name}: {case.verdict}"}
         listed = ",".join(f"{key}={_property(value)}" for key, value in properties.items())
-        lines.append(f"::error {listed}::{_data(case.message)}")
+        lines.append(f"::error {listed}::{_data(case.message_with_hint)}")
     return lines
 
 

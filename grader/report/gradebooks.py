@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from decimal import ROUND_HALF_UP, Decimal
 from unicodedata import normalize
 
-from grader import text
-from grader.errors import UsageError
+from grader.common import text
+from grader.common.errors import UsageError
+from grader.common.results import SubmissionResult
 from grader.report.overview import tally
 from grader.report.results_json import Results
 from grader.report.sheets import Row, Sheet, inert, parse_number
-from grader.results import SubmissionResult
 
 # Moodle's headings in English and Italian. For any other language, the TA names the columns.
 _IDENTIFIER = "Identifier", "Identificativo"

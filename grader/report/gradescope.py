@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable
 from html import escape
 
-from grader import text
+from grader.common import text
+from grader.common.results import CaseResult, SubmissionResult
 from grader.report.html import embedded
 from grader.report.results_json import exact
-from grader.results import CaseResult, SubmissionResult
 
 # Gradescope states no limit. These keep the file under a megabyte for a hundred cases.
 PICTURE_BUDGET = 600_000
@@ -39,7 +39,7 @@ def render(result: SubmissionResult, isolation: str, picture: Callable[[str], by
 
 
 def _test(case: CaseResult, picture: str | None) -> dict[str, object]:
-    words = f"{case.verdict}\n{text.shorten(case.message, _MESSAGE_WIDTH)}".strip()
+    words = f"{case.verdict}\n{text.shorten(case.message_with_hint, _MESSAGE_WIDTH)}".strip()
     if case.output and not case.passed:
         words += f"\n\nYour code printed:\n{text.shorten(case.output, _OUTPUT_WIDTH)}"
     image = f'<img src="{picture}" alt="What went wrong" style="max-width:100%">' if picture else ""

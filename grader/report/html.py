@@ -7,10 +7,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from grader import text
-from grader.engine.exam import Exam
+from grader.common import text
+from grader.common.results import SubmissionResult, total
+from grader.engine.config import GradingConfig
 from grader.report.overview import Overview, score_text, tally
-from grader.results import SubmissionResult, total
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _FEEDBACK_PICTURE_BYTES = 3 << 20
@@ -28,22 +28,24 @@ def page_name(student: str) -> str:
     return f"{text.slug(student)}.html"
 
 
-def class_page(exam: Exam, overview: Overview) -> bytes:
-    return _render("class.html", exam=exam, assignment=exam.assignment, overview=overview)
+def class_page(config: GradingConfig, overview: Overview) -> bytes:
+    return _render("class.html", config=config, assignment=config.assignment, overview=overview)
 
 
-def student_page(exam: Exam, result: SubmissionResult) -> bytes:
+def student_page(config: GradingConfig, result: SubmissionResult) -> bytes:
     """For the TA: every case."""
     pictures = {case.picture: f"../pictures/{case.picture}" for case in result.cases}
-    return _student(exam, result, result, pictures, for_student=False)
+    return _student(config, result, result, pictures, for_student=False)
 
 
-def feedback_page(exam: Exam, result: SubmissionResult, picture: Callable[[str], bytes]) -> bytes:
+def feedback_page(
+    config: GradingConfig, result: SubmissionResult, picture: Callable[[str], bytes]
+) -> bytes:
     """For the student: one file, whose template is given nothing of hidden cases but a score."""
     names = [case.picture for case in result.public if case.picture]
     pictures = dict(embedded(names, picture, _FEEDBACK_PICTURE_BYTES))
     shown = replace(result, cases=tuple(result.public))
-    return _student(exam, result, shown, pictures, for_student=True)
+    return _student(config, result, shown, pictures, for_student=True)
 
 
 def embedded(
@@ -58,7 +60,7 @@ def embedded(
 
 
 def _student(
-    exam: Exam,
+    config: GradingConfig,
     whole: SubmissionResult,
     shown: SubmissionResult,
     pictures: dict[str, str],
@@ -70,7 +72,7 @@ def _student(
     lines = enumerate(text.printable(shown.source).removesuffix("\n").split("\n"), 1)
     return _render(
         "student.html",
-        title=exam.assignment.title,
+        title=config.assignment.title,
         result=shown,
         score=whole.score,
         earned=whole.earned,

@@ -3,9 +3,9 @@
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from grader import text
+from grader.common import text
+from grader.common.results import Verdict
 from grader.report.results_json import Results
-from grader.results import Verdict
 
 
 def render(results: Results) -> bytes:

@@ -6,8 +6,8 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from grader.disk import write_files
-from grader.errors import UsageError
+from grader.common.disk import write_files
+from grader.common.errors import UsageError
 
 DEFAULT = Path("grader-report")
 PAGE = "feedback.html"

@@ -5,8 +5,8 @@ from io import BytesIO
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from grader import text
-from grader.errors import UsageError
+from grader.common import text
+from grader.common.errors import UsageError
 from grader.report.html import page_name
 from grader.report.results_json import Results
 

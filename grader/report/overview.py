@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from statistics import median
 
-from grader import text
 from grader.assignment.model import Case
-from grader.results import SubmissionResult, Verdict
+from grader.common import text
+from grader.common.results import SubmissionResult, Verdict
 
 _BINS = 10
 

@@ -1,15 +1,22 @@
 """results.json: written a submission at a time, and read back for exports."""
 
 import json
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 import grader
-from grader.engine.exam import Exam
-from grader.errors import UsageError
-from grader.results import CaseResult, Origin, Override, SubmissionResult, Verdict
+from grader.common.errors import UsageError
+from grader.common.results import (
+    CaseResult,
+    ExerciseResult,
+    Origin,
+    Override,
+    SubmissionResult,
+    Verdict,
+)
+from grader.engine.config import GradingConfig
 
 FORMAT = 1
 FILE = "results.json"
@@ -30,22 +37,22 @@ def exact(number: object) -> int | float:
     return int(number) if number == int(number) else float(number)
 
 
-def opening(exam: Exam) -> str:
-    isolation = exam.isolation
+def opening(config: GradingConfig) -> str:
+    isolation = config.isolation
     header = {
         "format": FORMAT,
-        "assignment": exam.assignment.name,
-        "title": exam.assignment.title,
+        "assignment": config.assignment.name,
+        "title": config.assignment.title,
         "grader": grader.__version__,
-        "python": exam.python,
+        "python": config.python,
         "isolation": {
             "level": isolation.level,
             "mechanisms": isolation.mechanisms,
             "gaps": isolation.gaps,
         },
-        "time_scale": exam.time_scale,
-        "limits": {"seconds": exam.budget.seconds, "memory_mb": exam.budget.memory_mb},
-        "accept": exam.assignment.accept,
+        "time_scale": config.time_scale,
+        "limits": {"seconds": config.budget.seconds, "memory_mb": config.budget.memory_mb},
+        "accept": config.assignment.accept,
     }
     return json.dumps(header).removesuffix("}") + ',\n"submissions": [\n'
 
@@ -65,7 +72,12 @@ def entry(result: SubmissionResult) -> str:
         "hint": result.hint,
         "override": result.override and {**vars(result.override), "earned": result.earned},
         "cases": [
-            vars(case) | {"picture": case.picture and f"pictures/{case.picture}"}
+            asdict(case)
+            | {
+                "picture": case.picture and f"pictures/{case.picture}",
+                "message": case.message_with_hint,
+                "hint": "",
+            }
             for case in result.cases
         ],
     }
@@ -90,7 +102,11 @@ def read(folder: Path) -> Results:
 def _submission(record: dict[str, Any]) -> SubmissionResult:
     override = record["override"]
     return SubmissionResult(
-        **{key: record[key] for key in ("id", "name", "file", "reading", "mistake", "hint")},
+        id=record["id"],
+        name=record["name"],
+        exercises=(
+            ExerciseResult(**{k: record[k] for k in ("file", "reading", "mistake", "hint")}),
+        ),
         cases=tuple(map(_case, record["cases"])),
         origin=Origin(**record["origin"]),
         notes=tuple(record["notes"]),
@@ -109,5 +125,6 @@ def _case(record: dict[str, Any]) -> CaseResult:
         "picture": record["picture"].removeprefix("pictures/"),
     }
     return CaseResult(
-        **{field.name: record[field.name] for field in fields(CaseResult)} | converted
+        **{field.name: record[field.name] for field in fields(CaseResult) if field.name in record}
+        | converted
     )

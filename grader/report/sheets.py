@@ -9,8 +9,8 @@ from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Self
 
-from grader import text
-from grader.errors import UsageError
+from grader.common import text
+from grader.common.errors import UsageError
 
 _SEPARATORS = ",;\t"
 _DECIMAL = re.compile(r"-?\d+([.,])\d+")

@@ -9,10 +9,10 @@ from pathlib import Path
 from textwrap import indent
 from time import monotonic
 
-from grader import text
+from grader.common import text
+from grader.common.results import CaseResult, SubmissionResult, total
 from grader.engine.history import Move
 from grader.report.overview import Overview, score_text
-from grader.results import CaseResult, SubmissionResult, total
 
 _OUTPUT_LINES = 10
 _MOST_LISTED = 40
@@ -83,7 +83,7 @@ def table(
 
 def explanation(case: CaseResult, pictures: Path) -> str:
     """Why a case failed: the message, the picture's place, and the start of what was printed."""
-    parts = [case.message]
+    parts = [case.message_with_hint]
     if case.picture:
         parts.append(f"Picture: {pictures / case.picture}")
     if lines := case.output.splitlines():
@@ -107,8 +107,7 @@ def show_submission(result: SubmissionResult, pictures: Path) -> None:
         names = text.listing([c.name for c in (case, *others)], 3)
         near = "  (borderline)" if case.borderline else ""
         say(f"\n{names}  {case.verdict}{near}", "bold red")
-        message = case.message.removesuffix(f"\n{result.hint}")  # It is said once, at the end.
-        details = explanation(replace(case, message=message), pictures)
+        details = explanation(replace(case, hint=""), pictures)  # The hint comes once, at the end.
         say(indent(details if number < _FAILURES_IN_FULL else details.partition("\n")[0], "  "))
     for warning in result.public_warnings:
         say(f"\nWarning: {warning}", "yellow")

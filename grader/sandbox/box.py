@@ -7,7 +7,7 @@ from math import ceil
 from pathlib import Path
 from threading import RLock
 
-from grader.errors import GraderError
+from grader.common.errors import GraderError
 from grader.sandbox import folders
 from grader.sandbox.endings import NoFile, Returned, Run, Stop
 from grader.sandbox.isolation import Isolation

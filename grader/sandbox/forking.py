@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import gettempdir
 
-from grader.errors import GraderError
+from grader.common.errors import GraderError
 from grader.sandbox import folders
 from grader.sandbox.clock import LinuxClock
 from grader.sandbox.guest import kernel

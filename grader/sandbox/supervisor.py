@@ -4,7 +4,7 @@ import marshal
 import re
 from time import monotonic
 
-from grader.errors import GraderError
+from grader.common.errors import GraderError
 from grader.sandbox import folders, wire
 from grader.sandbox.endings import Compiled, Died, Ending, Run, Stop, Uncompilable, Violation
 from grader.sandbox.guest.channel import frame

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from grader import values
+from grader.common import values
 from grader.sandbox import endings
 from grader.sandbox.guest.channel import HEADER
 

@@ -9,11 +9,11 @@ from xml.etree import ElementTree
 import pytest
 from support import IDENTITY, grader, make_assignment, numbered_cases, write, zipped
 
-from grader.errors import UsageError
+from grader.common.errors import UsageError
+from grader.common.results import CaseResult, Origin, SubmissionResult, Verdict
 from grader.report.gradebooks import Options, fill_canvas, fill_moodle
 from grader.report.results_json import Results
 from grader.report.sheets import Sheet
-from grader.results import CaseResult, Origin, SubmissionResult, Verdict
 
 
 def student(name, score, platform="", number=""):

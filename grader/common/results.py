@@ -18,7 +18,19 @@ class Verdict(StrEnum):
 
 
 @dataclass(frozen=True)
+class Crash:
+    """The exception that ended a case. The report groups students by these facts."""
+
+    type: str  # such as "TypeError"
+    text: str
+    missing: str = ""  # the module or name that Python could not find
+    inside: str = ""  # the library or provided module that raised it; "" for the student's own code
+
+
+@dataclass(frozen=True)
 class CaseResult:
+    """One submission's verdict and points on one case."""
+
     name: str
     verdict: Verdict
     score: Decimal | None  # None under `error`, which must never pass for a zero
@@ -35,6 +47,21 @@ class CaseResult:
     warnings: tuple[str, ...] = ()
     borderline: bool = False
     hash: str = ""  # of everything that could change this result
+    exercise: str = ""  # its exercise's name, in a homework of several
+    file: str = ""  # the student's further module that `line` is in; "" for the main file
+    hint: str = ""
+    about: str = ""  # the teacher's sentence about the case
+    input: str = ""  # what was run: the call, the code, or the command and its standard input
+    input_picture: str = ""  # a file name in the folder of pictures
+    expected: str = ""  # the expected values and text, written out, for a wrong case
+    got: str = ""  # the same, as the submission gave them
+    answer: str = ""  # a hash of what a wrong case gave: equal for students who agree
+    crash: Crash | None = None
+
+    @property
+    def message_with_hint(self) -> str:
+        """For formats that have a single text for each case."""
+        return f"{self.message}\n{self.hint}" if self.hint else self.message
 
     @property
     def passed(self) -> bool:
@@ -57,19 +84,50 @@ class Override:
 
 
 @dataclass(frozen=True)
+class ExerciseResult:
+    """What was graded for one exercise, and what its cases show when they are taken together."""
+
+    name: str = ""  # "" unless the assignment is a homework of several exercises
+    file: str = ""
+    source: str = ""
+    modules: Mapping[str, str] = field(default_factory=dict)  # further sources, by file name
+    reading: str = ""  # the accepted reading that it was scored by
+    mistake: str = ""  # a key of `Assignment.hints`
+    hint: str = ""
+
+
+@dataclass(frozen=True)
 class SubmissionResult:
+    """One student's results on the whole assignment."""
+
     id: str
     cases: tuple[CaseResult, ...]
     name: str = ""
-    file: str = ""
-    source: str = ""
+    exercises: tuple[ExerciseResult, ...] = ()
     origin: Origin = field(default_factory=Origin)
     notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()  # what was guessed at intake, or could not be
-    reading: str = ""  # the accepted reading that it was scored by
-    mistake: str = ""
-    hint: str = ""
     override: Override | None = None
+
+    @property
+    def file(self) -> str:
+        return ", ".join(exercise.file for exercise in self.exercises if exercise.file)
+
+    @property
+    def source(self) -> str:
+        return "\n".join(exercise.source for exercise in self.exercises)
+
+    @property
+    def reading(self) -> str:
+        return ", ".join(exercise.reading for exercise in self.exercises if exercise.reading)
+
+    @property
+    def mistake(self) -> str:
+        return ", ".join(exercise.mistake for exercise in self.exercises if exercise.mistake)
+
+    @property
+    def hint(self) -> str:
+        return "\n".join(exercise.hint for exercise in self.exercises if exercise.hint)
 
     @property
     def earned(self) -> Decimal | None:

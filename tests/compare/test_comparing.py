@@ -8,9 +8,9 @@ import pytest
 from PIL import Image
 from support import png
 
+from grader.common.values import Opaque
 from grader.judge import files
 from grader.judge.value import Comparison
-from grader.values import Opaque
 
 COMPASS = "north", "south", "east", "west"
 RIGHT = [(), (20, 0, 0), (39, 16, 40), ()]

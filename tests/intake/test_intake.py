@@ -10,7 +10,7 @@ import pytest
 from support import make_assignment, needs_linux, write, zipped
 
 from grader.assignment import loading
-from grader.errors import UsageError
+from grader.common.errors import UsageError
 from grader.intake import entries
 from grader.intake.reading import read_class
 
@@ -37,7 +37,7 @@ def read(request, assignment):
 
 
 def sources(submissions):
-    return {name: submission.source for name, submission in submissions.items()}
+    return {name: submission.work[0].source for name, submission in submissions.items()}
 
 
 @pytest.mark.parametrize("shape", ["file_{}", "file_/{}", "file/{}", "file/work/{}"])
@@ -115,7 +115,7 @@ def test_folders_files_and_clones_never_merge(read):
 )
 def test_each_guess_is_noted(read, files):
     found = read({f"s/{name}": content for name, content in files.items()} | {"t/answer.py": A})
-    assert (found["s"].source, len(found["s"].doubts)) == (B, 1)
+    assert (found["s"].work[0].source, len(found["s"].doubts)) == (B, 1)
     assert found["t"].doubts == found["t"].notes == ()
 
 
@@ -143,7 +143,9 @@ def nested(depth):
     ids=range(4),
 )
 def test_archives_are_read_without_being_unpacked(read, files, tmp_path):
-    assert read({f"s/{name}": c for name, c in files.items()} | {"t.py": A})["s"].source == B
+    assert (
+        read({f"s/{name}": c for name, c in files.items()} | {"t.py": A})["s"].work[0].source == B
+    )
     assert len(list(tmp_path.iterdir())) == 1
 
 
@@ -168,9 +170,9 @@ def test_archives_are_read_without_being_unpacked(read, files, tmp_path):
 )
 def test_work_that_cant_be_graded_still_gets_a_row(read, files, words):
     found = read({f"s/{name}": content for name, content in files.items()} | {"t.py": A})
-    assert words in found["s"].problem
+    assert words in found["s"].work[0].problem
     assert found["s"].doubts
-    assert found["t"].source == A
+    assert found["t"].work[0].source == A
 
 
 def test_damage_anywhere_in_a_students_zip_spoils_only_that_student(assignment):
@@ -178,7 +180,9 @@ def test_damage_anywhere_in_a_students_zip_spoils_only_that_student(assignment):
     damaged = {f"s{n}/w.zip": whole[:n] + b"\xff" + whole[n + 1 :] for n in range(len(whole))}
     found = read_class(write("class", damaged), assignment).submissions
     assert len(found) == len(whole)
-    assert all(s.source == B or (s.problem and not s.unreadable) for s in found)
+    assert all(
+        s.work[0].source == B or (s.work[0].problem and not s.work[0].unreadable) for s in found
+    )
 
 
 @needs_linux
@@ -188,9 +192,9 @@ def test_a_link_to_someone_elses_work_and_a_pipe_are_refused(assignment):
     os.mkfifo("class/pipe/answer.py")
     Path("class/empty").mkdir()
     empty, _, link, pipe = read_class(Path("class"), assignment).submissions
-    assert "Nothing was handed in" in empty.problem
-    assert "link to a file outside" in link.problem
-    assert "not an ordinary file" in pipe.problem
+    assert "Nothing was handed in" in empty.work[0].problem
+    assert "link to a file outside" in link.work[0].problem
+    assert "not an ordinary file" in pipe.work[0].problem
 
 
 def test_names_from_a_mac_are_read_as_utf8(assignment):
@@ -250,7 +254,7 @@ MOODLE = {
 def test_a_wrapper_round_the_class_is_not_a_student(assignment, files):
     write(".", files)
     found = read_class(Path(min(files).partition("/")[0]), assignment).submissions
-    assert sorted(submission.source for submission in found) == [A, B]
+    assert sorted(submission.work[0].source for submission in found) == [A, B]
 
 
 def test_a_report_beside_a_loose_file_is_the_same_students(read):
@@ -285,7 +289,10 @@ def test_damage_to_the_download_itself_gives_nobody_a_zero(assignment):
     with zipfile.ZipFile("class.zip", "w") as archive:
         archive.writestr("a.py", A, zipfile.ZIP_BZIP2)
         archive.writestr("b.py", B)
-    assert [s.source for s in read_class(Path("class.zip"), assignment).submissions] == [A, B]
+    assert [s.work[0].source for s in read_class(Path("class.zip"), assignment).submissions] == [
+        A,
+        B,
+    ]
     write(".", {"class.zip": Path("class.zip").read_bytes().replace(b"return 1", b"return 2")})
     with pytest.raises(UsageError, match="Download it again"):
         read_class(Path("class.zip"), assignment)

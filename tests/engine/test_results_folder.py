@@ -25,7 +25,7 @@ from support import (
 
 from grader.assignment import loading
 from grader.assignment.model import Rules
-from grader.engine.exam import Exam
+from grader.engine.config import GradingConfig
 from grader.sandbox import Isolation
 
 GRADE = "grade", "a", "class", "--out", "out"
@@ -78,7 +78,7 @@ def test_a_regrade_runs_only_what_changed_and_says_whose_score_moved():
 
 def test_whatever_could_change_a_verdict_changes_its_key(monkeypatch):
     assignment = loading.load("a")
-    exam = Exam(assignment, Isolation("fork", 1, True))
+    config = GradingConfig(assignment, Isolation("fork", 1, True))
     changes = {
         "seconds": 3,
         "memory_mb": 1,
@@ -89,13 +89,15 @@ def test_whatever_could_change_a_verdict_changes_its_key(monkeypatch):
         "tolerance": 1,
         "expected": {"case-0": assignment.expected["case-1"]},
     }
-    exams = [exam, replace(exam, time_scale=2), replace(exam, python="3.99")]
-    exams += [replace(exam, isolation=Isolation("portable"))]
-    exams += [replace(exam, assignment=replace(assignment, **{k: v})) for k, v in changes.items()]
-    keys = {other.result_keys("", assignment.cases)[0] for other in exams}
-    monkeypatch.setattr("grader.engine.exam.grader_digest", lambda: "another")
-    keys.add(replace(exam).result_keys("", assignment.cases)[0])
-    assert len(keys) == len(exams) + 1
+    configs = [config, replace(config, time_scale=2), replace(config, python="3.99")]
+    configs += [replace(config, isolation=Isolation("portable"))]
+    configs += [
+        replace(config, assignment=replace(assignment, **{k: v})) for k, v in changes.items()
+    ]
+    keys = {other.result_keys("", assignment.cases)[0] for other in configs}
+    monkeypatch.setattr("grader.engine.config.grader_digest", lambda: "another")
+    keys.add(replace(config).result_keys("", assignment.cases)[0])
+    assert len(keys) == len(configs) + 1
 
 
 def start_slow_run():

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from grader import text
 from grader.assignment.model import Assignment, Case, Reading
+from grader.common import text
 from grader.sandbox import Budget, Isolation
 
 _PACKAGE = Path(__file__).parents[1]
@@ -15,13 +15,13 @@ _PACKAGE = Path(__file__).parents[1]
 @cache
 def grader_digest() -> str:
     """A hash of the code that reaches verdicts. Unlike a version number, it can't be forgotten."""
-    folders = "assignment", "sandbox", "sandbox/guest", "judge", "engine", "."
+    folders = "assignment", "sandbox", "sandbox/guest", "judge", "engine", "common", "."
     files = [file for folder in folders for file in sorted((_PACKAGE / folder).glob("*.py"))]
     return text.digest(*(file.read_bytes().replace(b"\r\n", b"\n") for file in files))
 
 
 @dataclass(frozen=True)
-class Exam:
+class GradingConfig:
     assignment: Assignment
     isolation: Isolation
     time_scale: float = 1

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import numbered_cases
 
-from grader import pixels, values
+from grader.common import pixels, values
 from grader.judge.value import Comparison
 from grader.sandbox import wire
 from grader.sandbox.guest import plain

@@ -4,7 +4,7 @@ import pytest
 from support import files_in_page, grader, write
 
 from grader.assignment import loading
-from grader.errors import AssignmentError
+from grader.common.errors import AssignmentError
 
 FILES = files_in_page("worlds.md")
 

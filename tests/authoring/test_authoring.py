@@ -19,7 +19,7 @@ from support import (
 )
 
 from grader.assignment import loading
-from grader.errors import AssignmentError
+from grader.common.errors import AssignmentError
 
 MISTAKES = """
 [[mistake]]

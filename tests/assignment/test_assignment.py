@@ -7,7 +7,7 @@ import pytest
 from support import IDENTITY, ONE_CASE, grader, make_assignment, write
 
 from grader.assignment import loading
-from grader.errors import AssignmentError
+from grader.common.errors import AssignmentError
 
 HEAD = 'title = "T"\nfile = "a.py"\nfunction = "f"\n'
 READS = '[[case]]\nname = "reads"\nargs = [{ input = "in.txt" }]\n'
@@ -131,7 +131,7 @@ def test_files_with_one_name_stay_apart(bench):
 
 def test_what_format_1_stored_still_opens():
     """tests/format1 is as the first release wrote it. It is never regenerated."""
-    shutil.copytree(Path(__file__).with_name("format1"), "old")
+    shutil.copytree(Path(__file__).parents[1] / "format1", "old")
     grader("export", "junit", "old/results")
     said = grader("grade", "old/assignment", "old/assignment/submissions", "--out", "old/results")
     assert "made-up-wrong  2.5/4" in said

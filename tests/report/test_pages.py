@@ -9,10 +9,10 @@ from PIL import Image
 from support import grader, make_assignment, png, write
 
 from grader.assignment import loading
-from grader.engine.exam import Exam
+from grader.common.results import CaseResult, SubmissionResult, Verdict
+from grader.engine.config import GradingConfig
 from grader.report import html
 from grader.report.overview import Overview
-from grader.results import CaseResult, SubmissionResult, Verdict
 from grader.sandbox import Isolation
 
 HOSTILE = "<img src=x onerror=document.title=1>"
@@ -119,8 +119,8 @@ def test_a_large_class_is_shown_a_part_at_a_time(page, report, tmp_path):
     for number in range(2000):
         case = CaseResult("open-case", Verdict.WRONG, Decimal(number % 3), Decimal(2), False, 0, "")
         overview.add(SubmissionResult(f"s{number}", (case,)))
-    exam = Exam(loading.load(report.parent / "a"), Isolation.detect())
-    (tmp_path / "index.html").write_bytes(html.class_page(exam, overview))
+    config = GradingConfig(loading.load(report.parent / "a"), Isolation.detect())
+    (tmp_path / "index.html").write_bytes(html.class_page(config, overview))
     page.goto((tmp_path / "index.html").as_uri())
     assert page.inner_text("#shown") == "100 of 2000 shown"
     page.get_by_label("Search").fill("s1999")

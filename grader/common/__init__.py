@@ -1,0 +1,1 @@
+"""Small modules that every other package may use: errors, text, files, PNG, results, language."""
