@@ -99,6 +99,7 @@ def _build(folder: Path, config: schema.AssignmentFile) -> Assignment:
         title=config.title or config.name or folder.name,
         folder=folder,
         file=config.file,
+        path=config.path,
         function=config.function,
         world=world.stem if world else None,
         cases=_cases(folder, config, context),

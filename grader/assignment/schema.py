@@ -83,6 +83,7 @@ class AssignmentFile(Table):
     name: Label | None = None
     title: str = ""
     file: Annotated[str, AfterValidator(_python_file)]
+    path: str = ""  # a glob pattern for where the file lies in a student's folder
     function: Annotated[str, Field(pattern=r"^[^\W\d]\w*$")] | None = None
     world: str | None = None
     reference: str | None = None
