@@ -117,6 +117,7 @@ def _build(folder: Path, config: schema.AssignmentFile) -> Assignment:
         if config.starter
         else None,
         mistakes=mistakes.read(listed) if listed and listed.is_file() else None,
+        late=config.late,
     )
 
 

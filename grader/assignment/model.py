@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
 
+from grader.assignment.late import LatePolicy
+
 
 @dataclass(frozen=True)
 class Case:
@@ -75,6 +77,7 @@ class Assignment:
     path: str = ""  # a pattern for where the file lies in a student's folder
     prefix: str = ""  # its name, in a homework of several exercises
     language: str = "en"
+    late: LatePolicy | None = None
 
     @property
     def exercises(self) -> tuple["Assignment", ...]:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
+from grader.assignment.late import LatePolicy
 from grader.common import text
 from grader.common.errors import AssignmentError
 
@@ -98,6 +99,7 @@ class AssignmentFile(Table):
     limits: Limits | None = None
     rules: Rules | None = None
     credit: Credit | None = None
+    late: LatePolicy | None = None
     provides: dict[Identifier, str] = {}
     group: dict[str, Group] = {}
     case: list[Case] = Field(min_length=1)
@@ -151,7 +153,8 @@ def _explain(problem: Any, data: Any) -> str:
     *path, key = steps or [""]
     place = f" in {' '.join(path)}" if path else ""
     if problem["type"] == "extra_forbidden":
-        known = {field for table in Table.__subclasses__() for field in table.model_fields}
+        tables: list[type[BaseModel]] = [*Table.__subclasses__(), LatePolicy]
+        known = {field for table in tables for field in table.model_fields}
         if key in known:
             return (
                 f"unknown key {key!r}{place}: it belongs under another heading, or above them all"

@@ -79,7 +79,26 @@ class Origin:
 
 @dataclass(frozen=True)
 class Override:
+    """A score that a TA has fixed by hand. It is final: nothing is added to it or taken off it."""
+
     score: Decimal
+    reason: str
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """A TA's comment, with the points that it adds or takes off. The student sees both."""
+
+    comment: str
+    add: Decimal = Decimal(0)
+    symptom: str = ""  # the group that it was written for; "" if it is for this student alone
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """The points that late work loses, and a sentence for the student that says why."""
+
+    points: Decimal
     reason: str
 
 
@@ -108,6 +127,8 @@ class SubmissionResult:
     notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()  # what was guessed at intake, or could not be
     override: Override | None = None
+    adjustments: tuple[Adjustment, ...] = ()
+    penalty: Penalty | None = None
 
     @property
     def file(self) -> str:
@@ -131,11 +152,35 @@ class SubmissionResult:
 
     @property
     def earned(self) -> Decimal | None:
+        """What the cases gave. It is None if the grader failed on any of them."""
         return total(self.cases)
 
     @property
+    def score_before_penalty(self) -> Decimal | None:
+        """What the cases gave, with the TA's decisions applied."""
+        if self.override:
+            return self.override.score
+        earned = self.earned
+        if earned is None or not self.adjustments:
+            return earned
+        adjusted = earned + sum(adjustment.add for adjustment in self.adjustments)
+        return max(Decimal(0), min(adjusted, self.max_score))
+
+    @property
     def score(self) -> Decimal | None:
-        return self.override.score if self.override else self.earned
+        """The grade."""
+        before = self.score_before_penalty
+        if before is None or self.penalty is None:
+            return before
+        return before - self.penalty.points
+
+    @property
+    def comments(self) -> list[str]:
+        """All that the TA wrote for this student to read."""
+        written = [adjustment.comment for adjustment in self.adjustments]
+        if self.override:
+            written.insert(0, self.override.reason)
+        return [comment for comment in written if comment]
 
     @property
     def max_score(self) -> Decimal:
