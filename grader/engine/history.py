@@ -22,6 +22,9 @@ class Move:
     after: str
     why: str
 
+    def __str__(self) -> str:
+        return text.one_line(f"{self.id}: {self.before} -> {self.after}, {self.why}")
+
 
 class History:
     def __init__(self, folder: ResultsFolder, config: GradingConfig) -> None:

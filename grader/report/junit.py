@@ -26,7 +26,8 @@ def render(results: Results) -> bytes:
                 kind = "error" if case.verdict is Verdict.ERROR else "failure"
                 counts[f"{kind}s"] += 1
                 summary = case.message.partition("\n")[0]
-                SubElement(test, kind, type=case.verdict.value, message=summary).text = case.message
+                failure = SubElement(test, kind, type=case.verdict.value, message=summary)
+                failure.text = case.message_with_hint
             if case.output:
                 SubElement(test, "system-out").text = case.output
         suite.attrib.update({key: str(number) for key, number in counts.items()})

@@ -1,43 +1,89 @@
-"""results.json: written a submission at a time, and read back for exports."""
+"""results.json. `grader grade` writes it a submission at a time, and the exports read it back.
+
+docs/reference.md lists the keys. The reader passes over keys that it doesn't know, and gives a
+default to those that an earlier version didn't write.
+"""
 
 import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import cache
 from pathlib import Path
-from typing import Any
+
+from pydantic import TypeAdapter
 
 import grader
 from grader.common.errors import UsageError
 from grader.common.results import (
+    Adjustment,
     CaseResult,
     ExerciseResult,
     Origin,
     Override,
+    Penalty,
     SubmissionResult,
-    Verdict,
 )
 from grader.engine.config import GradingConfig
 
 FORMAT = 1
 FILE = "results.json"
 CLOSING = "\n]}\n"
+_PICTURES = "pictures/"
 
 
 @dataclass(frozen=True)
 class Results:
+    """A results.json that has been read back. It has no student's source."""
+
     assignment: str
     title: str
     submissions: list[SubmissionResult]
 
 
+@dataclass(frozen=True)
+class _StoredOverride:
+    """A fixed score as the file has it, beside what the cases gave."""
+
+    score: Decimal
+    reason: str
+    earned: Decimal | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Entry:
+    """One item of `submissions`. It also spells out what `SubmissionResult` works out."""
+
+    id: str
+    score: Decimal | None
+    max_score: Decimal
+    name: str = ""
+    file: str = ""
+    origin: Origin = field(default_factory=Origin)
+    notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    reading: str = ""
+    mistake: str = ""
+    hint: str = ""
+    override: _StoredOverride | None = None
+    adjustments: tuple[Adjustment, ...] = ()
+    score_before_penalty: Decimal | None = None
+    penalty: Penalty | None = None
+    exercises: tuple[ExerciseResult, ...] = ()
+    cases: tuple[CaseResult, ...]
+
+
 def exact(number: object) -> int | float:
-    """Scores have few enough digits that a float is written with exactly the same ones."""
+    """The `default` of `json.dumps` for scores, which pydantic would write as strings.
+
+    Scores have few enough digits that a float is written with exactly the same ones.
+    """
     if not isinstance(number, Decimal):
         raise TypeError(f"{number!r} is not JSON")
     return int(number) if number == int(number) else float(number)
 
 
 def opening(config: GradingConfig) -> str:
+    """The start of the file, up to its first submission."""
     isolation = config.isolation
     header = {
         "format": FORMAT,
@@ -58,30 +104,31 @@ def opening(config: GradingConfig) -> str:
 
 
 def entry(result: SubmissionResult) -> str:
-    record = {
-        "id": result.id,
-        "score": result.score,
-        "max_score": result.max_score,
-        "name": result.name,
-        "file": result.file,
-        "origin": vars(result.origin),
-        "notes": result.notes,
-        "doubts": result.doubts,
-        "reading": result.reading,
-        "mistake": result.mistake,
-        "hint": result.hint,
-        "override": result.override and {**vars(result.override), "earned": result.earned},
-        "cases": [
-            asdict(case)
-            | {
-                "picture": case.picture and f"pictures/{case.picture}",
-                "message": case.message_with_hint,
-                "hint": "",
-            }
-            for case in result.cases
-        ],
-    }
-    return json.dumps(record, default=exact)
+    """One submission's line in the file."""
+    override = None
+    if result.override:
+        override = _StoredOverride(result.override.score, result.override.reason, result.earned)
+    stored = _Entry(
+        id=result.id,
+        score=result.score,
+        max_score=result.max_score,
+        name=result.name,
+        file=result.file,
+        origin=result.origin,
+        notes=result.notes,
+        doubts=result.doubts,
+        reading=result.reading,
+        mistake=result.mistake,
+        hint=result.hint,
+        override=override,
+        adjustments=result.adjustments,
+        score_before_penalty=result.score_before_penalty,
+        penalty=result.penalty,
+        exercises=result.exercises,
+        cases=tuple(_case_to_store(case) for case in result.cases),
+    )
+    sources = {"exercises": {"__all__": {"source", "modules"}}}
+    return json.dumps(_adapter().dump_python(stored, exclude=sources), default=exact)
 
 
 def read(folder: Path) -> Results:
@@ -90,41 +137,56 @@ def read(folder: Path) -> Results:
         data = json.loads(path.read_bytes(), parse_float=Decimal)
         if data["format"] != FORMAT:
             raise UsageError(f"{path} was written by a newer version of the grader")
-        return Results(
-            data["assignment"], data["title"], list(map(_submission, data["submissions"]))
-        )
+        entries = [_adapter().validate_python(item) for item in data["submissions"]]
+        return Results(data["assignment"], data["title"], [_result(item) for item in entries])
     except OSError:
         raise UsageError(f"there is no {path}. Run `grader grade` with --out {folder}") from None
     except (ValueError, LookupError, TypeError):
         raise UsageError(f"{path} is damaged. Run `grader grade` again") from None
 
 
-def _submission(record: dict[str, Any]) -> SubmissionResult:
-    override = record["override"]
+@cache
+def _adapter() -> TypeAdapter[_Entry]:
+    return TypeAdapter(_Entry)
+
+
+def _result(stored: _Entry) -> SubmissionResult:
+    only_exercise = ExerciseResult(
+        file=stored.file, reading=stored.reading, mistake=stored.mistake, hint=stored.hint
+    )
+    override = None
+    if stored.override:
+        override = Override(stored.override.score, stored.override.reason)
     return SubmissionResult(
-        id=record["id"],
-        name=record["name"],
-        exercises=(
-            ExerciseResult(**{k: record[k] for k in ("file", "reading", "mistake", "hint")}),
-        ),
-        cases=tuple(map(_case, record["cases"])),
-        origin=Origin(**record["origin"]),
-        notes=tuple(record["notes"]),
-        doubts=tuple(record["doubts"]),
-        override=override and Override(Decimal(override["score"]), override["reason"]),
+        id=stored.id,
+        name=stored.name,
+        exercises=stored.exercises or (only_exercise,),
+        cases=tuple(_case_from_store(case) for case in stored.cases),
+        origin=stored.origin,
+        notes=stored.notes,
+        doubts=stored.doubts,
+        override=override,
+        adjustments=stored.adjustments,
+        penalty=stored.penalty,
     )
 
 
-def _case(record: dict[str, Any]) -> CaseResult:
-    converted = {
-        "verdict": Verdict(record["verdict"]),
-        "score": None if record["score"] is None else Decimal(record["score"]),
-        "max_score": Decimal(record["max_score"]),
-        "seconds": float(record["seconds"]),
-        "warnings": tuple(record["warnings"]),
-        "picture": record["picture"].removeprefix("pictures/"),
-    }
-    return CaseResult(
-        **{field.name: record[field.name] for field in fields(CaseResult) if field.name in record}
-        | converted
+def _case_to_store(case: CaseResult) -> CaseResult:
+    """In the file, a message ends with its hint, and a picture is a path from the file's folder."""
+    if not (case.hint or case.picture or case.input_picture):
+        return case
+    return replace(
+        case,
+        message=case.message_with_hint,
+        picture=case.picture and _PICTURES + case.picture,
+        input_picture=case.input_picture and _PICTURES + case.input_picture,
+    )
+
+
+def _case_from_store(case: CaseResult) -> CaseResult:
+    return replace(
+        case,
+        message=case.message.removesuffix(f"\n{case.hint}") if case.hint else case.message,
+        picture=case.picture.removeprefix(_PICTURES),
+        input_picture=case.input_picture.removeprefix(_PICTURES),
     )

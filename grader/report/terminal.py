@@ -11,8 +11,7 @@ from time import monotonic
 
 from grader.common import text
 from grader.common.results import CaseResult, SubmissionResult, total
-from grader.engine.history import Move
-from grader.report.overview import Overview, score_text
+from grader.report.overview import score_text
 
 _OUTPUT_LINES = 10
 _MOST_LISTED = 40
@@ -117,29 +116,6 @@ def show_submission(result: SubmissionResult, pictures: Path) -> None:
     score = f"{score_text(total(result.cases))} of {text.number(result.max_score)} points"
     reading = f" (by the accepted reading {result.reading})" if result.reading else ""
     say(f"\n{passed} of {text.count(len(result.cases), 'case')} passed: {score}{reading}", "bold")
-
-
-def show_class(overview: Overview, moves: Sequence[Move]) -> None:
-    out_of = text.number(overview.max_score)
-    table(
-        ["Student", "Score", "Cases", "Remark"],
-        [
-            [
-                r.id,
-                "error" if r.score is None else f"{text.number(r.score)}/{out_of}",
-                r.tally,
-                r.remark,
-            ]
-            for r in overview.rows
-        ],
-        ["green" if row.all_passed else "yellow" if row.score else "red" for row in overview.rows],
-    )
-    show_list("Needs a look", [f"{row.id}: {what}" for row, _, what in overview.attention])
-    show_list("Scores that moved", list(map(move_text, moves)))
-
-
-def move_text(move: Move) -> str:
-    return text.one_line(f"{move.id}: {move.before} -> {move.after}, {move.why}")
 
 
 def show_list(heading: str, items: Sequence[str], most: int | None = _MOST_LISTED) -> None:

@@ -1,0 +1,75 @@
+"""results.json is read back as it was written, whichever version wrote it."""
+
+import json
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from support import ROOT
+
+from grader.common.errors import UsageError
+from grader.common.results import (
+    Adjustment,
+    CaseResult,
+    Crash,
+    ExerciseResult,
+    Penalty,
+    SubmissionResult,
+    Verdict,
+)
+from grader.report import results_json
+
+CASE = CaseResult(
+    "one",
+    Verdict.CRASHED,
+    Decimal("0.1"),
+    Decimal("0.3"),
+    hidden=False,
+    seconds=0.25,
+    message="It crashed.",
+    hint="Try again.",
+    picture="p.png",
+    parts={"value": False},
+    crash=Crash("NameError", "name 'png' is not defined", missing="png"),
+)
+RESULT = SubmissionResult(
+    "undecodable-\udcff",
+    (CASE,),
+    exercises=(ExerciseResult("first", "a.py", hint="Try again."),),
+    adjustments=(Adjustment("Our fault.", Decimal("0.2")),),
+    penalty=Penalty(Decimal("0.03"), "One day late."),
+)
+
+
+def save(entry, version=1):
+    whole = {"format": version, "assignment": "a", "title": "A", "submissions": [entry]}
+    Path("results.json").write_text(json.dumps(whole))
+
+
+def test_a_result_comes_back_whole_and_its_scores_are_exact_numbers():
+    written = results_json.entry(RESULT)
+    assert '"score": 0.27, "max_score": 0.3' in written
+    entry = json.loads(written)
+    assert entry["cases"][0]["message"] == "It crashed.\nTry again."
+    assert entry["cases"][0]["picture"] == "pictures/p.png"
+    entry["unknown"] = entry["cases"][0]["unknown"] = 1
+    save(entry)
+    assert results_json.read(Path()).submissions == [RESULT]
+
+
+def test_the_first_releases_file_is_read_and_none_of_its_keys_is_lost():
+    folder = ROOT / "tests/format1/results"
+    old = json.loads((folder / "results.json").read_text())["submissions"][1]
+    result = results_json.read(folder).submissions[1]
+    assert (result.score, result.earned, result.mistake) == (Decimal("2.5"), 1, "keeps-capitals")
+    new = json.loads(results_json.entry(result))
+    for old_case, new_case in zip(old.pop("cases"), new["cases"], strict=True):
+        assert old_case.items() <= new_case.items()
+    assert old.items() <= new.items()
+
+
+@pytest.mark.parametrize(("version", "complaint"), [(1, "is damaged"), (2, "newer version")])
+def test_a_file_that_cannot_be_read_is_refused(version, complaint):
+    save({"id": "no cases"}, version)
+    with pytest.raises(UsageError, match=complaint):
+        results_json.read(Path())
