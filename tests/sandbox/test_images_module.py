@@ -18,6 +18,14 @@ shares_a_folder = settings(
 
 
 def by_pypng(content):
+    if b"sBIT" in content:  # pypng's asRGBA8 crashes on most of these, so scale as it would.
+        _, _, rows, info = png.Reader(bytes=content).asDirect()
+        step, scale = info["planes"], 255 / (2 ** info["bitdepth"] - 1)
+        colours = (0, 0, 0) if info["greyscale"] else (0, 1, 2)
+        return [
+            [tuple(round(row[x + c] * scale) for c in colours) for x in range(0, len(row), step)]
+            for row in rows
+        ]
     rows = map(list, png.Reader(bytes=content).asRGBA8()[2])
     return [[tuple(row[x : x + 3]) for x in range(0, len(row), 4)] for row in rows]
 
@@ -38,7 +46,7 @@ def png_files(draw):
         rows = grids(draw, width, st.integers(0, len(options["palette"]) - 1))
     else:
         grey, alpha = draw(st.booleans()), draw(st.booleans())
-        depth = draw(st.sampled_from([1, 2, 4, 8, 16] if grey and not alpha else [8, 16]))
+        depth = draw(st.sampled_from([1, 2, 3, 4, 5, 8, 12, 16]))  # An odd one is stored with sBIT.
         options |= {"greyscale": grey, "alpha": alpha, "bitdepth": depth}
         if not alpha and depth in (8, 16) and draw(st.booleans()):
             options["transparent"] = 0 if grey else (0, 0, 0)
@@ -77,6 +85,23 @@ def test_what_is_saved_is_what_pypng_and_load_read_back(picture):
     assert by_pypng(Path("out.png").read_bytes()) == images.load("out.png") == expected
 
 
+def test_a_generator_may_reuse_its_pixels():
+    def rows(pixel):
+        for shade in range(3):
+            pixel[0] = shade
+            yield [pixel]
+
+    images.save(rows([0, 0, 0]), "out.png")
+    assert images.load("out.png") == [[(0, 0, 0)], [(1, 0, 0)], [(2, 0, 0)]]
+
+
+def test_a_row_that_differs_only_in_its_last_pixel_is_not_taken_for_a_repeat():
+    black, white = (0, 0, 0), (255, 255, 255)
+    picture = [[black, black], [black, black], [black, white], [white, white]]
+    images.save(picture, "out.png")
+    assert by_pypng(Path("out.png").read_bytes()) == picture
+
+
 def test_rows_may_come_from_a_generator_that_reuses_its_list():
     def rows(row):
         for shade in range(3):
@@ -94,6 +119,7 @@ def test_rows_may_come_from_a_generator_that_reuses_its_list():
         ([(0, 0, 0), (256, 0, 0)], r"row 1, column 1 is \(256, 0, 0\)"),
         ([(0, 0, -1), (0, 0, 0)], "row 1, column 0"),
         ([(0, 0, 0), (127.5, 0, 0)], "row 1, column 1"),
+        ([(0, 0, 0), (0.0, 0, 0)], "row 1, column 1"),  # It equals the row above.
         ([(0, 0), (0, 0, 0, 0)], "row 1, column 0"),
         ([(0, 0, 0), 7], "row 1, column 1 is 7"),
         ([(0, 0, 0), "red"], "row 1, column 1"),

@@ -1,18 +1,28 @@
-"""Load and save PNG images, as lists of rows of (r, g, b) tuples."""
+"""Load and save PNG images, as lists of rows of (r, g, b) tuples.
 
+This is the module `images` that an assignment can provide. Submissions import it, in the sandbox
+and on the student's own computer. Saving needs only Python, and loading needs pypng.
+"""
+
+import ctypes
 import struct
 import zlib
 from collections.abc import Iterable, Sequence
-from itertools import chain, groupby
+from itertools import groupby, starmap
 
 __all__ = ["load", "save"]
 
 _Pixel = tuple[int, int, int]
+_RGB = struct.Struct("BBB")
 
-# The RGB rows of PNG files that are already decoded. The key is a file's whole content, so an
-# entry can't go stale when the file is rewritten.
+# The rows of PNG files that are already decoded, at 3 bytes a pixel. The key is a file's whole
+# content, so an entry stays right when the file is rewritten. The grader adds each case's inputs.
 _decoded: dict[bytes, list[bytes]] = {}
 _REMEMBERED_FILES = 8
+
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_ZLIB_HEADER = b"\x78\x01"
+_NO_FILTER, _UP_FILTER = b"\0", b"\2"
 _ADLER_BASE = 65521
 
 
@@ -21,7 +31,7 @@ def load(filename: str) -> list[list[_Pixel]]:
     with open(filename, "rb") as file:
         content = file.read()
     rows = _decoded.get(content) or _decode(content, filename)
-    unpacked = {row: list(struct.iter_unpack("BBB", row)) for row in set(rows)}
+    unpacked = {row: list(_RGB.iter_unpack(row)) for row in set(rows)}
     return [unpacked[row].copy() for row in rows]
 
 
@@ -46,51 +56,61 @@ def _decode(content: bytes, filename: str) -> list[bytes]:
 
 
 def _to_rgb(row: Sequence[int], width: int, planes: int, brightest: int) -> bytes:
-    """Grey is spread over the three colours, and alpha is dropped."""
-    values = bytes(iter(row) if brightest == 255 else [round(v * (255 / brightest)) for v in row])
+    """One row at 3 bytes a pixel. Grey is copied to the three colours, and alpha is dropped."""
+    if brightest == 255:
+        values = bytes(iter(row))
+    else:
+        values = bytes(round(value * (255 / brightest)) for value in row)
     rgb = bytearray(3 * width)
     for colour in range(3):
-        rgb[colour::3] = values[colour if planes >= 3 else 0 :: planes]
+        plane = colour if planes >= 3 else 0
+        rgb[colour::3] = values[plane::planes]
     return bytes(rgb)
 
 
 def _pack(img: Iterable[Iterable[Sequence[int]]]) -> list[bytes]:
+    """Check the image, and return its rows at 3 bytes a pixel."""
     if isinstance(img, str | bytes) or not isinstance(img, Iterable):
         raise TypeError(
             f"images.save(img, filename): img must be a list of rows, not {type(img).__name__}"
         )
     rows: list[bytes] = []
-    above: list[Sequence[int]] = []
+    addresses_above = None
     for y, row in enumerate(img):
         if not isinstance(row, Iterable):
             raise TypeError(f"images.save: row {y} is {row!r}; it must be a list of pixels")
-        # A generator may refill one buffer, which would then always equal itself.
-        pixels = row if type(img) is list and type(row) is list else list(row)
-        if rows and len(pixels) != len(above):
+        pixels = tuple(row)
+        if rows and 3 * len(pixels) != len(rows[0]):
             raise ValueError(
-                f"images.save: row {y} has {len(pixels)} pixels, but row 0 has {len(above)}"
+                f"images.save: row {y} has {len(pixels)} pixels, but row 0 has {len(rows[0]) // 3}"
             )
-        rows.append(rows[-1] if rows and _equal(pixels, above) else _pack_row(pixels, y))
-        above = pixels
-    if not above:
+        # A row of the very same objects as the row above need not be packed again. That holds
+        # only in lists: a generator may change its pixels between one row and the next.
+        addresses = _addresses(pixels) if type(img) is list and type(row) is list else None
+        if addresses and addresses == addresses_above:
+            rows.append(rows[-1])
+        else:
+            rows.append(_pack_row(pixels, y))
+        addresses_above = addresses
+    if not rows or not rows[0]:
         raise ValueError("images.save: the image has no pixels")
     return rows
 
 
-def _equal(row: list[Sequence[int]], other: list[Sequence[int]]) -> bool:
-    try:
-        return row == other
-    except ValueError:  # NumPy pixels have no single truth value.
-        return False
+def _addresses(items: tuple[object, ...]) -> bytes:
+    """The `id` of every item, copied straight from the tuple's memory.
+
+    Comparing rows with == would take 255.0 for 255, and comparing each pixel with `is` is about
+    five times slower than this.
+    """
+    return ctypes.string_at(id(items) + tuple.__basicsize__, len(items) * tuple.__itemsize__)
 
 
-def _pack_row(row: list[Sequence[int]], y: int) -> bytes:
+def _pack_row(row: Sequence[Sequence[int]], y: int) -> bytes:
     try:
-        if set(map(len, row)) <= {3}:
-            return bytes(chain.from_iterable(row))
-    except (TypeError, ValueError):
-        pass
-    x = next(x for x, pixel in enumerate(row) if not _is_pixel(pixel))
+        return b"".join(starmap(_RGB.pack, row))
+    except (TypeError, struct.error):
+        x = [_is_pixel(pixel) for pixel in row].index(False)
     raise ValueError(
         f"images.save: the pixel at row {y}, column {x} is {row[x]!r:.60}; "
         "a pixel is three integers (r, g, b), each from 0 to 255"
@@ -99,36 +119,63 @@ def _pack_row(row: list[Sequence[int]], y: int) -> bytes:
 
 def _is_pixel(pixel: Sequence[int]) -> bool:
     try:
-        return len(pixel) == len(bytes(iter(pixel))) == 3
-    except (TypeError, ValueError):
+        _RGB.pack(*pixel)
+    except (TypeError, struct.error):
         return False
+    return True
 
 
 def _encode(rows: list[bytes]) -> bytes:
-    # pypng writes in pure Python, which takes longer than most solutions do. Here a repeated
-    # row becomes zeros (PNG's "up" filter), and each distinct piece is compressed only once.
-    deflate = zlib.compressobj(1, wbits=-13, memLevel=5)
-    pieces: dict[bytes | int, tuple[bytes, int, int]] = {}  # by a row, or by a number of repeats
-    stream, checksum = [b"\x78\x01"], 1
-    for row, run in groupby(rows):
-        for key in row, len(list(run)) - 1:
-            if key not in pieces:
-                raw = (b"\2" + bytes(len(row))) * key if isinstance(key, int) else b"\0" + row
-                deflated = deflate.compress(raw) + deflate.flush(zlib.Z_FULL_FLUSH)
-                pieces[key] = deflated, zlib.adler32(raw, 0), len(raw)
-            deflated, own_checksum, size = pieces[key]
-            stream.append(deflated)
-            checksum = _extend(checksum, own_checksum, size)
-    stream += [deflate.flush(), struct.pack(">I", checksum)]
+    """The PNG file for these rows.
+
+    No library writes it, because the time counts against the student. On a board of 600 by 600
+    pixels this takes 0.3 ms, pypng takes 3 ms, and Pillow takes 6 ms after 60 ms to import it.
+    """
+    # Width, height, 8 bits a colour, RGB, and the usual compression, filters and order of rows.
     header = struct.pack(">IIBBBBB", len(rows[0]) // 3, len(rows), 8, 2, 0, 0, 0)
-    chunks = [b"IHDR" + header, b"IDAT" + b"".join(stream), b"IEND"]
-    return b"\x89PNG\r\n\x1a\n" + b"".join(
-        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
-        for chunk in chunks
+    return (
+        _SIGNATURE
+        + _chunk(b"IHDR", header)
+        + _chunk(b"IDAT", _compress(rows))
+        + _chunk(b"IEND", b"")
     )
 
 
-def _extend(checksum: int, added: int, size: int) -> int:
+def _chunk(kind: bytes, data: bytes) -> bytes:
+    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+
+def _compress(rows: list[bytes]) -> bytes:
+    """The rows as a zlib stream. A drawing repeats itself, so each piece is compressed only once.
+
+    A piece is a row, or the number of times that the row above is repeated. A repeat is written as
+    zeros, with PNG's "up" filter.
+    """
+    deflate = zlib.compressobj(1, wbits=-13, memLevel=5)
+    known: dict[bytes | int, tuple[bytes, int, int]] = {}
+    stream = [_ZLIB_HEADER]
+    checksum = 1
+    for row, run in groupby(rows):
+        repeats = len(list(run)) - 1
+        for piece in row, repeats:
+            if piece not in known:
+                if isinstance(piece, bytes):
+                    raw = _NO_FILTER + row
+                else:
+                    raw = (_UP_FILTER + bytes(len(row))) * repeats
+                # After a full flush, what follows doesn't refer back, so a piece can be reused.
+                deflated = deflate.compress(raw) + deflate.flush(zlib.Z_FULL_FLUSH)
+                known[piece] = deflated, zlib.adler32(raw, 0), len(raw)
+            deflated, piece_checksum, size = known[piece]
+            stream.append(deflated)
+            checksum = _extend_checksum(checksum, piece_checksum, size)
+    return b"".join(stream) + deflate.flush() + struct.pack(">I", checksum)
+
+
+def _extend_checksum(checksum: int, added: int, size: int) -> int:
     """Adler-32 (RFC 1950) after `size` more bytes, whose own checksum from zero is `added`."""
-    (high, low), (added_high, added_low) = divmod(checksum, 1 << 16), divmod(added, 1 << 16)
-    return (high + added_high + size * low) % _ADLER_BASE << 16 | (low + added_low) % _ADLER_BASE
+    high, low = divmod(checksum, 1 << 16)
+    added_high, added_low = divmod(added, 1 << 16)
+    new_high = (high + added_high + size * low) % _ADLER_BASE
+    new_low = (low + added_low) % _ADLER_BASE
+    return new_high << 16 | new_low
