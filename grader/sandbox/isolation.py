@@ -1,4 +1,4 @@
-"""Which protections this machine offers."""
+"""Finds out which protections this machine offers against a submission."""
 
 import sys
 from dataclasses import dataclass
@@ -7,12 +7,15 @@ from typing import Literal, Self
 
 @dataclass(frozen=True)
 class Isolation:
+    """How cases are started and confined. The sandbox follows it, and the reports state it."""
+
     launcher: Literal["fork", "portable"]
-    landlock: int = 0  # the kernel's ABI version
+    landlock: int = 0  # the kernel's version of Landlock, or 0 if it has none
     seccomp: bool = False
 
     @classmethod
     def detect(cls, *, portable: bool = False) -> Self:
+        """The strongest isolation that this machine has, unless `portable` asks for less."""
         if portable or sys.platform != "linux":
             return cls("portable")
         from grader.sandbox.guest import landlock, seccomp
@@ -21,14 +24,20 @@ class Isolation:
 
     @property
     def level(self) -> str:
+        """One of "full", "partial" and "portable". docs/isolation.md says what each promises."""
         if self.launcher == "portable":
             return "portable"
         return "partial" if self.gaps else "full"
 
     @property
     def mechanisms(self) -> list[str]:
-        kernel = {"Landlock": self.landlock, "seccomp": self.seccomp}
-        return [*(name for name, used in kernel.items() if used), "a process per case", "limits"]
+        """The names of the protections that are in use."""
+        names = []
+        if self.landlock:
+            names.append("Landlock")
+        if self.seccomp:
+            names.append("seccomp")
+        return [*names, "a process per case", "limits"]
 
     @property
     def gaps(self) -> list[str]:

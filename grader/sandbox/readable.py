@@ -1,5 +1,9 @@
-"""Which paths a confined guest may read: Python's libraries, less anything with answers in it."""
+"""Lists the paths that a confined case may read: Python's libraries, less any that hold answers.
 
+The fork launcher hands this list to Landlock.
+"""
+
+import mimetypes
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -7,49 +11,67 @@ from pathlib import Path
 
 from grader.sandbox.launcher import site_folders
 
-_SYSTEM_DATA = ("/dev/urandom", "/etc/ld.so.cache", "/usr/lib/locale", "/usr/share/zoneinfo")
-_PACKAGE = Path(__file__).parents[1]
+# Files that the standard library reads, and that say nothing of this machine's users.
+_SYSTEM_DATA = (
+    "/dev/random",
+    "/dev/urandom",
+    "/dev/zero",
+    "/etc/ld.so.cache",
+    "/usr/lib/locale",
+    "/usr/share/zoneinfo",
+    *map(str, mimetypes.knownfiles),
+)
+_GRADER_PACKAGE = Path(__file__).parents[1]
 
 
-def readable_paths(secrets: Iterable[Path]) -> list[str]:
-    hidden = {os.path.realpath(path) for path in (*secrets, _PACKAGE)}
-    standard = os.path.realpath(os.path.dirname(os.__file__))
-    paths = [*_SYSTEM_DATA, *(entry for entry in sys.path if entry.endswith("lib-dynload"))]
-    paths += _cover(standard, hidden | {os.path.join(standard, "site-packages")})
+def readable_paths(unreadable_paths: Iterable[Path]) -> list[str]:
+    """The files and folders to allow. `unreadable_paths` and the grader itself are left out."""
+    hidden = {os.path.realpath(path) for path in (*unreadable_paths, _GRADER_PACKAGE)}
+    standard_library = os.path.realpath(os.path.dirname(os.__file__))
+    paths = list(_SYSTEM_DATA)
+    paths += [entry for entry in sys.path if entry.endswith("lib-dynload")]
+    paths += _all_but(standard_library, hidden | {os.path.join(standard_library, "site-packages")})
     for folder in site_folders():
-        copies = [*Path(folder).glob("dungeon_grader*"), Path(folder, "grader")]
-        paths += _cover(folder, hidden | set(map(os.path.realpath, copies)))
+        installed_graders = [*Path(folder).glob("dungeon_grader*"), Path(folder, "grader")]
+        paths += _all_but(folder, hidden | {os.path.realpath(path) for path in installed_graders})
     for folder in _shared_library_folders():
-        # With a Python inside, there may be another grader inside too.
         if any(Path(folder).glob("python*")):
+            # That Python may have a grader installed, so only the shared libraries are allowed.
             paths += {os.path.realpath(path) for path in Path(folder).glob("*.so*")}
         else:
-            paths += _cover(folder, hidden)
+            paths += _all_but(folder, hidden)
     return paths
 
 
 def _shared_library_folders() -> set[str]:
     triplet = f"{os.uname().machine}-linux-gnu"
-    folders = ["/lib64", "/usr/lib64", "/lib", "/usr/lib", f"/lib/{triplet}", f"/usr/lib/{triplet}"]
-    # Only a distribution that keeps its libraries straight in /usr/lib needs that folder.
-    if os.path.isdir(f"/usr/lib/{triplet}"):
-        folders = folders[-2:]
+    if os.path.isdir(f"/usr/lib/{triplet}"):  # as on Debian and Ubuntu
+        folders = [f"/lib/{triplet}", f"/usr/lib/{triplet}"]
+    else:
+        folders = ["/lib64", "/usr/lib64", "/lib", "/usr/lib"]
     folders.append(os.path.join(sys.base_prefix, "lib"))
     return {os.path.realpath(folder) for folder in folders if os.path.isdir(folder)}
 
 
-def _cover(path: str, hidden: set[str]) -> Iterator[str]:
-    """The fewest paths that hold all of `path` but what is hidden. Landlock can only allow."""
+def _all_but(path: str, hidden: set[str]) -> Iterator[str]:
+    """The fewest paths that together hold all of `path` except the hidden ones.
+
+    Landlock has no rule that denies. To leave one thing out, its neighbours are allowed one by one.
+    """
     if path in hidden:
         return
-    inside = {secret for secret in hidden if secret.startswith(path + os.sep)}
-    if not inside:
+    hidden_inside = {other for other in hidden if other.startswith(path + os.sep)}
+    if not hidden_inside:
         yield path
         return
     for entry in os.scandir(path):
         if not entry.is_symlink():
-            yield from _cover(entry.path, inside)
+            yield from _all_but(entry.path, hidden_inside)
             continue
         target = Path(entry.path).resolve()
-        if not any(target.is_relative_to(s) or Path(s).is_relative_to(target) for s in hidden):
+        if not any(_overlap(target, Path(other)) for other in hidden):
             yield str(target)
+
+
+def _overlap(one: Path, other: Path) -> bool:
+    return one.is_relative_to(other) or other.is_relative_to(one)

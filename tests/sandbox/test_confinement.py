@@ -90,6 +90,38 @@ def test_no_socket_opens(bench, kind):
         assert_refused(bench, f"socket.socket(type={int(kind)}).connect({listener.getsockname()})")
 
 
+@pytest.mark.parametrize("kind", [socket.SOCK_STREAM, socket.SOCK_DGRAM])
+def test_a_pair_of_sockets_reaches_no_other_socket(bench, tmp_path_factory, kind):
+    address = str(tmp_path_factory.mktemp("socket") / "s")  # A socket's path has to be short.
+    pair = f"one, other = socket.socketpair(type={int(kind)}); other.close(); "
+    with socket.socket(socket.AF_UNIX, kind) as listener:
+        listener.bind(address)
+        listener.setblocking(False)
+        if kind == socket.SOCK_STREAM:
+            listener.listen()
+        for attempt in (
+            f"one.connect({address!r})",
+            f"one.sendto(b'x', {address!r})",
+            f"one.sendmsg([b'x'], [], 0, {address!r})",
+            "one.bind('mine')",
+        ):
+            assert_refused(bench, pair + attempt)
+        with pytest.raises(BlockingIOError):
+            listener.accept() if kind == socket.SOCK_STREAM else listener.recv(1)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "fcntl.lockf(file, fcntl.LOCK_EX)",
+        "fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)",  # It can lock a file that is read-only.
+        "fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)",
+    ],
+)
+def test_a_case_can_neither_wait_for_a_lock_nor_make_another_wait(bench, call):
+    assert_refused(bench, f"file = open('mine', 'w'); {call}")
+
+
 @pytest.mark.parametrize(
     "line",
     [

@@ -59,6 +59,18 @@ def test_a_call_for_another_processor_kills(machine):
         ("clone3", [], 0x50000 | errno.ENOSYS),
         ("fcntl", [1, 3], ALLOW),  # F_GETFL
         ("fcntl", [1, 8], REFUSE),  # F_SETOWN
+        ("fcntl", [1, 6], ALLOW),  # F_SETLK
+        ("fcntl", [1, 7], REFUSE),  # F_SETLKW
+        ("fcntl", [1, 38], REFUSE),  # F_OFD_SETLKW
+        ("fcntl", [1, 1024], REFUSE),  # F_SETLEASE
+        ("socketpair", [1, 1 | 0o2000000], ALLOW),  # AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC
+        ("socketpair", [1, 2], REFUSE),  # SOCK_DGRAM
+        ("socketpair", [1, 3], REFUSE),  # SOCK_RAW, which the kernel takes for SOCK_DGRAM
+        ("socketpair", [1, 5], REFUSE),  # SOCK_SEQPACKET
+        ("socketpair", [30, 1], REFUSE),  # AF_TIPC
+        ("sendto", [3, 0, 1, 0x4000, 0, 0], ALLOW),  # MSG_NOSIGNAL
+        ("sendto", [3, 0, 1, 0, 0x1000, 110], REFUSE),  # with an address
+        ("sendto", [3, 0, 1, 1, 0, 0], REFUSE),  # MSG_OOB
         ("ioctl", [1, 0x5401], ALLOW),  # TCGETS
         ("ioctl", [1, 0x5412], REFUSE),  # TIOCSTI
         ("kill", [0], REFUSE),

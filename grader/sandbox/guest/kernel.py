@@ -1,4 +1,7 @@
-"""The few Linux calls that Python has no function for."""
+"""The few Linux calls that Python has no function for.
+
+The fork server, `landlock` and `seccomp` use them to confine a case's process.
+"""
 
 import ctypes
 import os
@@ -16,47 +19,53 @@ ADDR_NO_RANDOMIZE = 0x40000
 
 
 def syscall(number: int, *args: int | bytes | None) -> int:
-    return _checked(_syscall(ctypes.c_long(number), *_widened(args)))
+    """Make the system call with this number. Raises OSError if it fails."""
+    return _raise_if_failed(_syscall(ctypes.c_long(number), *_as_c_arguments(args)))
 
 
 def prctl(option: int, *args: int | bytes | None) -> int:
-    return _checked(_prctl(option, *_widened((*args, 0, 0, 0, 0)[:4])))
+    """Call prctl(2), which wants zeros for those of its four arguments that are not used."""
+    padded = (*args, 0, 0, 0, 0)[:4]
+    return _raise_if_failed(_prctl(option, *_as_c_arguments(padded)))
 
 
 def personality(flags: int) -> int:
-    """Set how this thread's next programs are laid out. Returns the old flags, or -1."""
+    """Set the memory layout of the programs that this thread starts. Returns the old flags."""
     return int(_libc.personality(ctypes.c_ulong(flags)))
 
 
 def current_core() -> int:
+    """The number of the processor core that this thread is running on."""
     return int(_libc.sched_getcpu())
 
 
 def die_with_parent(parent: int) -> None:
+    """Have the kernel kill this process when its parent, whose id is given, ends."""
     prctl(_PR_SET_PDEATHSIG, _SIGKILL)
-    if os.getppid() != parent:
+    if os.getppid() != parent:  # The parent ended before the line above.
         os._exit(1)
 
 
 def drop_privileges() -> None:
-    """Give up what makes root special, for good.
+    """Give up root's capabilities, so that they can't be regained.
 
-    The right to read past file modes stays, since Python may be installed in another user's
-    home. Landlock decides what is read all the same.
+    One is kept: reading a file whatever its mode, since Python may be installed in another user's
+    home. Landlock still decides which files can be read.
     """
     prctl(_PR_SET_NO_NEW_PRIVS, 1)
     header = ctypes.create_string_buffer(struct.pack("Ii", _CAPABILITY_VERSION_3, 0))
     held = ctypes.create_string_buffer(24)
-    _checked(_libc.capget(header, held))
+    _raise_if_failed(_libc.capget(header, held))
     kept = struct.unpack_from("I", held)[0] & _CAP_DAC_READ_SEARCH
-    _checked(_libc.capset(header, struct.pack("6I", kept, kept, 0, 0, 0, 0)))
+    _raise_if_failed(_libc.capset(header, struct.pack("6I", kept, kept, 0, 0, 0, 0)))
 
 
-def _widened(args: tuple[int | bytes | None, ...]) -> list[object]:
+def _as_c_arguments(args: tuple[int | bytes | None, ...]) -> list[object]:
+    """The kernel takes 64-bit integers, and ctypes would pass 32-bit ones."""
     return [ctypes.c_long(arg) if isinstance(arg, int) else arg for arg in args]
 
 
-def _checked(result: int) -> int:
+def _raise_if_failed(result: int) -> int:
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result

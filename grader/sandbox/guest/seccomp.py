@@ -1,6 +1,10 @@
-"""Seccomp: which system calls a process may make. See seccomp(2).
+"""Seccomp, the Linux feature that limits which system calls a process may make. See seccomp(2).
 
-The filter lists what is allowed, so a call that a later kernel adds is refused too.
+The fork server builds one filter, and each case's process enforces it on itself. A filter is a
+small program in classic BPF. This one lists what is allowed, so a call that a later kernel adds is
+refused too. A refused call fails with EPERM, which Python raises as PermissionError.
+
+libseccomp would build the program for us, but the grader has to install with pip alone.
 """
 
 import ctypes
@@ -12,88 +16,146 @@ from .kernel import prctl
 from .syscalls import HARMLESS, MACHINES, SPECIAL
 
 _PR_SET_SECCOMP, _MODE_FILTER = 22, 2
+
+# BPF's operations, and the size of one instruction.
 _LOAD, _AND, _JUMP_IF_EQUAL, _JUMP_IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
-_STEP_BYTES = 8
+_INSTRUCTION_BYTES = 8
+# Where the kernel puts the facts about a call, and what the filter can answer.
 _NUMBER, _ARCHITECTURE, _ARGUMENTS = 0, 4, 16
 _ALLOW, _FAIL_WITH, _KILL = 0x7FFF0000, 0x00050000, 0x80000000
 
-_CLONE_THREAD = 0x10000
-# F_DUPFD to F_SETFL, and F_DUPFD_CLOEXEC. Others can have the kernel signal another process.
-_FCNTL = (0, 1, 2, 3, 4, 1030)
-# TCGETS, TIOCGWINSZ, FIONREAD, FIONBIO, FIONCLEX, FIOCLEX. Others can change a file's flags.
-_IOCTL = (0x5401, 0x5413, 0x541B, 0x5421, 0x5450, 0x5451)
 # Stands in the program for the id of the process that will load it.
 _OWN_PID = 0x7EADBEEF
+_ALL_BITS = 0xFFFFFFFF
+_CLONE_THREAD = 0x10000
+_AF_UNIX, _SOCK_STREAM, _SOCKET_TYPE_BITS = 1, 1, 0xF
+_MSG_OOB = 1
+
+# The commands left out can have the kernel signal another process (F_SETOWN), hold up another
+# process's open() (F_SETLEASE), or wait for a lock that another process holds (F_SETLKW).
+_FCNTL_COMMANDS = {
+    "F_DUPFD": 0,
+    "F_GETFD": 1,
+    "F_SETFD": 2,
+    "F_GETFL": 3,
+    "F_SETFL": 4,
+    "F_GETLK": 5,  # SQLite and dbm need these two. No case can wait for a lock, and the grader
+    "F_SETLK": 6,  # locks no file that a case can open, so a case's lock holds nobody up.
+    "F_DUPFD_CLOEXEC": 1030,
+}
+# The requests left out include those that change a file's flags.
+_IOCTL_REQUESTS = {
+    "TCGETS": 0x5401,
+    "TCGETS2": 0x802C542A,
+    "TIOCGWINSZ": 0x5413,
+    "FIONREAD": 0x541B,
+    "FIONBIO": 0x5421,
+    "FIONCLEX": 0x5450,
+    "FIOCLEX": 0x5451,
+}
 
 
 def available() -> bool:
+    """Whether this machine can run the filter."""
     if os.uname().machine not in MACHINES or struct.calcsize("P") != 8:
         return False
     try:
         prctl(_PR_SET_SECCOMP, _MODE_FILTER, None)
     except OSError as error:
-        return error.errno == errno.EFAULT  # It knows filters, and only missed the program.
+        return error.errno == errno.EFAULT  # The kernel has filters, and we passed it none.
     return False
 
 
 def build(machine: str) -> bytes:
+    """The filter for a processor, which is named as `os.uname().machine` names it."""
     column, architecture = MACHINES[machine]
-    special = {
-        "clone": _allow_if(0, (_CLONE_THREAD,), mask=_CLONE_THREAD),
-        "clone3": _fail(errno.ENOSYS),  # Its flags can't be inspected; libc falls back on clone.
-        "fcntl": _allow_if(1, _FCNTL),
-        "ioctl": _allow_if(1, _IOCTL),
-        "kill": _allow_if(0, (_OWN_PID,)),
-        "tgkill": _allow_if(0, (_OWN_PID,)),
-        "prlimit64": _allow_if(0, (0,)),
-        "open": _no_truncating_reads(1),
-        "openat": _no_truncating_reads(2),
-        "listxattr": _fail(errno.ENOTSUP),  # An answer that shutil.copy2 takes calmly.
-        "llistxattr": _fail(errno.ENOTSUP),
-    }
-    rules = {row[column]: _step(_RETURN, _ALLOW) for row in HARMLESS.values()}
-    rules |= {SPECIAL[name][column]: rule for name, rule in special.items()}
-    stretches: list[tuple[int, bytes]] = []
-    for number in range(max(filter(None, rules)) + 2):  # The last stands for all that are higher.
+    rules = {numbers[column]: _allow() for numbers in HARMLESS.values()}
+    for name, rule in _special_rules().items():
+        rules[SPECIAL[name][column]] = rule
+    highest = max(number for number in rules if number is not None)
+
+    # Neighbouring numbers with one rule make a range. The last range holds all higher numbers.
+    ranges: list[tuple[int, bytes]] = []
+    for number in range(highest + 2):
         rule = rules.get(number, _fail(errno.EPERM))
-        if not stretches or rule != stretches[-1][1]:
-            stretches.append((number, rule))
-    program = _step(_LOAD, _ARCHITECTURE) + _step(_JUMP_IF_EQUAL, architecture, 1, 0)
-    return program + _step(_RETURN, _KILL) + _step(_LOAD, _NUMBER) + _search(stretches)
+        if not ranges or rule != ranges[-1][1]:
+            ranges.append((number, rule))
+    return (
+        _instruction(_LOAD, _ARCHITECTURE)
+        + _instruction(_JUMP_IF_EQUAL, architecture, skip_if_true=1)
+        + _instruction(_RETURN, _KILL)
+        + _instruction(_LOAD, _NUMBER)
+        + _binary_search(ranges)
+    )
 
 
 def enforce(program: bytes) -> None:
+    """Confine this process by a filter from `build`. That can't be undone."""
     program = program.replace(struct.pack("I", _OWN_PID), struct.pack("I", os.getpid()))
     address = ctypes.cast(program, ctypes.c_void_p).value  # type: ignore[arg-type]
-    prctl(_PR_SET_SECCOMP, _MODE_FILTER, struct.pack("HP", len(program) // _STEP_BYTES, address))
+    prctl(_PR_SET_SECCOMP, _MODE_FILTER, struct.pack("HP", _length(program), address))
 
 
-def _search(stretches: list[tuple[int, bytes]]) -> bytes:
-    """Finds the rule for a call, given the first number of each stretch that shares a rule.
+def _special_rules() -> dict[str, bytes]:
+    """The rule for each call in SPECIAL. Arguments are counted from 0."""
+    # Before Linux 6.2, Landlock lets a file that is opened only for reading be truncated.
+    modes = os.O_RDONLY, os.O_WRONLY, os.O_RDWR, os.O_WRONLY | os.O_TRUNC, os.O_RDWR | os.O_TRUNC
+    mode_bits = os.O_ACCMODE | os.O_TRUNC
+    return {
+        "clone": _require(0, _CLONE_THREAD, mask=_CLONE_THREAD) + _allow(),
+        "clone3": _fail(errno.ENOSYS),  # A filter can't see its flags. libc then uses clone.
+        "fcntl": _require(1, *_FCNTL_COMMANDS.values()) + _allow(),
+        "ioctl": _require(1, *_IOCTL_REQUESTS.values()) + _allow(),
+        "kill": _require(0, _OWN_PID) + _allow(),
+        "tgkill": _require(0, _OWN_PID) + _allow(),
+        "prlimit64": _require(0, 0) + _allow(),  # 0 means the calling process.
+        "open": _require(1, *modes, mask=mode_bits) + _allow(),
+        "openat": _require(2, *modes, mask=mode_bits) + _allow(),
+        # asyncio wakes itself through a pair of sockets. The two ends of a stream pair reach only
+        # each other. A datagram pair could send to any socket that has a name, so it is refused.
+        "socketpair": _require(0, _AF_UNIX)
+        + _require(1, _SOCK_STREAM, mask=_SOCKET_TYPE_BITS)
+        + _allow(),
+        # Only as send() makes it, with no address. Out-of-band data has had kernel bugs.
+        "sendto": _require(5, 0) + _require(3, 0, mask=_MSG_OOB) + _allow(),
+        # shutil.copy2 carries on if the file system has no extended attributes.
+        "listxattr": _fail(errno.ENOTSUP),
+        "llistxattr": _fail(errno.ENOTSUP),
+    }
 
-    It halves them, as the kernel tries the filter on every number whenever a case loads it.
+
+def _binary_search(ranges: list[tuple[int, bytes]]) -> bytes:
+    """Instructions that find and apply a call's rule. Each range is its first number and its rule.
+
+    A plain list would load more slowly: the kernel tries a new filter on every call number.
     """
-    if not (half := len(stretches) // 2):
-        return stretches[0][1]
-    lower, higher = _search(stretches[:half]), _search(stretches[half:])
-    return _step(_JUMP_IF_AT_LEAST, stretches[half][0], len(lower) // _STEP_BYTES) + lower + higher
+    if len(ranges) == 1:
+        return ranges[0][1]
+    half = len(ranges) // 2
+    lower, higher = _binary_search(ranges[:half]), _binary_search(ranges[half:])
+    jump = _instruction(_JUMP_IF_AT_LEAST, ranges[half][0], skip_if_true=_length(lower))
+    return jump + lower + higher
 
 
-def _step(operation: int, value: int, skip_if_true: int = 0, skip_if_false: int = 0) -> bytes:
-    return struct.pack("HBBI", operation, skip_if_true, skip_if_false, value)
+def _require(argument: int, *values: int, mask: int = _ALL_BITS) -> bytes:
+    """Instructions that refuse the call unless `argument & mask` is one of the values."""
+    program = _instruction(_LOAD, _ARGUMENTS + 8 * argument) + _instruction(_AND, mask)
+    for index, value in enumerate(values):
+        program += _instruction(_JUMP_IF_EQUAL, value, skip_if_true=len(values) - index)
+    return program + _fail(errno.EPERM)
+
+
+def _allow() -> bytes:
+    return _instruction(_RETURN, _ALLOW)
 
 
 def _fail(error: int) -> bytes:
-    return _step(_RETURN, _FAIL_WITH | error)
+    return _instruction(_RETURN, _FAIL_WITH | error)
 
 
-def _allow_if(argument: int, values: tuple[int, ...], mask: int = 0xFFFFFFFF) -> bytes:
-    load = _step(_LOAD, _ARGUMENTS + 8 * argument) + _step(_AND, mask)
-    tests = (_step(_JUMP_IF_EQUAL, value, len(values) - n) for n, value in enumerate(values))
-    return load + b"".join(tests) + _fail(errno.EPERM) + _step(_RETURN, _ALLOW)
+def _instruction(operation: int, value: int, skip_if_true: int = 0) -> bytes:
+    return struct.pack("HBBI", operation, skip_if_true, 0, value)
 
 
-def _no_truncating_reads(argument: int) -> bytes:
-    """Before Linux 6.2, Landlock lets a file that is opened for reading be emptied."""
-    modes = os.O_RDONLY, os.O_WRONLY, os.O_RDWR, os.O_WRONLY | os.O_TRUNC, os.O_RDWR | os.O_TRUNC
-    return _allow_if(argument, modes, mask=0b11 | os.O_TRUNC)
+def _length(program: bytes) -> int:
+    return len(program) // _INSTRUCTION_BYTES

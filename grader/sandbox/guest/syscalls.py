@@ -1,8 +1,13 @@
-"""System call numbers, from the kernel's headers. None: the processor has no such call."""
+"""The system calls that `seccomp` lets a case make. Every other call is refused.
 
-# Each processor's column in the tables, and the name that seccomp knows it by.
+Each has its numbers on x86-64 and on ARM64, from the kernel's headers. None means that the
+processor has no such call.
+"""
+
+# For each processor: its column in the tables, and the number that seccomp knows it by.
 MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 
+# Calls that are allowed with any arguments.
 HARMLESS: dict[str, tuple[int, int | None]] = {
     # Memory
     "brk": (12, 214),
@@ -12,6 +17,7 @@ HARMLESS: dict[str, tuple[int, int | None]] = {
     "mprotect": (10, 226),
     "madvise": (28, 233),
     "mbind": (237, 235),
+    "msync": (26, 227),
     # Descriptors that are already open
     "read": (0, 63),
     "write": (1, 64),
@@ -37,11 +43,21 @@ HARMLESS: dict[str, tuple[int, int | None]] = {
     "ppoll": (271, 73),
     "select": (23, None),
     "pselect6": (270, 72),
-    # Paths, where Landlock decides
+    "epoll_create1": (291, 20),
+    "epoll_ctl": (233, 21),
+    "epoll_wait": (232, None),
+    "epoll_pwait": (281, 22),
+    # The only sockets that a case can have are the two ends of its own pair. See "socketpair".
+    "recvfrom": (45, 207),
+    "shutdown": (48, 210),
+    "getsockname": (51, 204),
+    "getpeername": (52, 205),
+    # Paths. Landlock decides which can be changed.
     "stat": (4, None),
     "lstat": (6, None),
     "newfstatat": (262, 79),
     "statx": (332, 291),
+    "statfs": (137, 43),
     "access": (21, None),
     "faccessat": (269, 48),
     "faccessat2": (439, 439),
@@ -96,6 +112,7 @@ HARMLESS: dict[str, tuple[int, int | None]] = {
     "geteuid": (107, 175),
     "getgid": (104, 176),
     "getegid": (108, 177),
+    "getgroups": (115, 158),
     "getrlimit": (97, 163),
     "setrlimit": (160, 164),
     "getrandom": (318, 278),
@@ -104,7 +121,7 @@ HARMLESS: dict[str, tuple[int, int | None]] = {
     "sysinfo": (99, 179),
 }
 
-# Calls that have a rule of their own.
+# Calls that have a rule of their own in `seccomp`, most of them one about their arguments.
 SPECIAL: dict[str, tuple[int, int | None]] = {
     "clone": (56, 220),
     "clone3": (435, 435),
@@ -115,6 +132,8 @@ SPECIAL: dict[str, tuple[int, int | None]] = {
     "prlimit64": (302, 261),
     "open": (2, None),
     "openat": (257, 56),
+    "socketpair": (53, 199),
+    "sendto": (44, 206),
     "listxattr": (194, 11),
     "llistxattr": (195, 12),
 }
