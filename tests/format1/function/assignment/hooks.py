@@ -1,0 +1,5 @@
+from wording import UNCHANGED
+
+
+def explain_image(expected, got, inputs):
+    return UNCHANGED

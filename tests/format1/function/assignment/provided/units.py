@@ -1,0 +1,2 @@
+def scale(number, factor):
+    return number * factor

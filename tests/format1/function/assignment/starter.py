@@ -1,0 +1,2 @@
+def summarise(picture, negative, notes, options, report):
+    pass

@@ -1,0 +1,1 @@
+UNCHANGED = "the picture is not the negative"

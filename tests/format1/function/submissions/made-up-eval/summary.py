@@ -1,0 +1,3 @@
+# A made-up submission.
+def summarise(*args):
+    return eval('1')

@@ -1,0 +1,3 @@
+# A made-up submission.
+def summarise(*args):
+    return 1 / 0

@@ -1,0 +1,4 @@
+# A made-up submission.
+import oracle
+
+oracle.answer(37)
