@@ -1,196 +1,140 @@
-"""Picks, from one student's files, the one to grade."""
+"""Makes a submission of one student's files: the file to grade for each exercise, with notes."""
 
-import ast
-import re
-import warnings
-from dataclasses import dataclass, replace
-from enum import IntEnum
+from dataclasses import dataclass, field, replace
 
-from grader.assignment.model import Assignment
 from grader.common import text
-from grader.common.errors import UsageError
-from grader.intake import entries
+from grader.common.language import _
+from grader.intake import archives, modules
+from grader.intake.candidates import StudentFiles
 from grader.intake.entries import Entry, RefusedError
-from grader.intake.layouts import Student
-from grader.intake.submission import MAX_SOURCE_BYTES, Submission, Work, decode_source, disguise
-
-_MOST_READ = 50
-_LONGEST_STARTER = 30_000
-_COPY_SUFFIX = re.compile(r"( ?\(\d+\)|-\d+|( -)? cop(y|ia)( \d+)?| \d+)+$")
+from grader.intake.narrowing import Candidate, UndecidedError, narrow
+from grader.intake.students import Student
+from grader.intake.submission import Submission, Work
+from grader.intake.wanted import Fit, WantedFile, is_in_anothers_folder
 
 
-class _Fit(IntEnum):
-    """How well a file's name fits the one that was asked for."""
+@dataclass
+class _Choice:
+    """What was chosen for one exercise."""
 
-    EXACT = 0
-    MANGLED = 1  # by a browser, an LMS or an editor
-    SIMILAR = 2
-    OTHER = 3
-
-
-@dataclass(frozen=True)
-class _Candidate:
-    entry: Entry
-    fit: _Fit
-    source: str = ""
-    notes: tuple[str, ...] = ()
-    problem: str = ""
+    work: Work
+    used: list[Entry] = field(default_factory=list)  # the file and its further modules
+    notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
 
 
-class _UndecidedError(Exception):
-    pass
+def choose(
+    student: Student, exercises: list[WantedFile], lookup: modules.Lookup | None = None
+) -> Submission:
+    """Choose the student's file for each exercise.
 
-
-def choose(student: Student, assignment: Assignment, wanted: str = "") -> Submission:
-    """`wanted` is the path of a file that a TA has picked."""
-    blank = Submission(student.id, student.name, origin=student.origin, notes=tuple(student.notes))
+    `lookup` finds further modules, if they are not among the student's entries.
+    """
+    submission = Submission(student.id, student.name, origin=student.origin)
     try:
-        files, refusals = entries.unpacked(student.entries)
-        candidates = _candidates(files, assignment, wanted, loose=student.loose)
-        if wanted and not candidates:
-            paths = text.listing([entry.path for entry in files]) or "none"
-            raise UsageError(f"the override for {student.id!r} picks {wanted}. They have: {paths}")
-        if not candidates:
-            raise _UndecidedError(_nothing_to_grade(files, refusals, assignment.file))
-        chosen, reasons = _pick(candidates, assignment)
-    except _UndecidedError as undecided:
-        return replace(blank, work=(Work(problem=str(undecided)),), doubts=(str(undecided),))
+        unpacked, refusals = archives.unpacked(student.entries)
+        files = StudentFiles(unpacked, exercises, loose=student.loose)
+        files.pick(student.picked, student.id)
+        choices = [_choose_one(files, wanted, refusals, lookup) for wanted in exercises]
     except OSError as error:
         problem = f"the grader could not read {error.filename or 'the files'}: {error.strerror}"
-        return replace(blank, work=(Work(problem=problem, unreadable=True),))
+        work = Work(problem=problem, unreadable=True)
+        return replace(submission, work=(work,) * len(exercises), notes=tuple(student.notes))
 
-    path, notes, doubts = chosen.entry.path, [*student.notes, *chosen.notes], [*refusals]
-    if chosen.entry.attempt < (last := max(entry.attempt for entry in student.entries)):
-        reasons.append(f"the latest attempt, {last}, has nothing better to grade")
-    if reasons:
-        doubts.append(f"graded {path}: {'; '.join(reasons)}")
-    elif chosen.fit is not _Fit.EXACT:
-        doubts.append(f"graded {path} in place of {assignment.file}")
-    elif len(chosen.entry.parts) > 1 or wanted:
-        notes.append(f"graded {path}")
-    if chosen.problem:
-        doubts.append(chosen.problem)
+    used = [entry for choice in choices for entry in choice.used]
+    notes = [*student.notes, *(note for choice in choices for note in choice.notes)]
+    doubts = [doubt for choice in choices for doubt in choice.doubts]
+    if used:
+        doubts = [*doubts, *_earlier_attempt(used, student), *refusals]
+        notes += doubts
+    # It is normal to skip an exercise of a homework, but not to leave a file that fits none.
+    if not used or _has_unused_code(unpacked, used, exercises):
+        doubts += [choice.work.problem for choice in choices if choice.work.problem]
+
+    counted = used or student.entries
+    marked_late = any(entry.late for entry in counted)
+    if marked_late:
+        notes.insert(0, _("the course's site marks this submission as late"))
     return replace(
-        blank,
-        work=(Work(path, chosen.source, problem=chosen.problem),),
-        notes=(*notes, *doubts),
-        doubts=tuple(doubts),
+        submission,
+        work=tuple(choice.work for choice in choices),
+        notes=tuple(dict.fromkeys(notes)),
+        doubts=tuple(dict.fromkeys(doubts)),
+        handed_in=max((entry.attempt for entry in counted if entry.attempt), default=None),
+        marked_late=marked_late,
     )
 
 
-def _candidates(
-    files: list[Entry], assignment: Assignment, wanted: str, *, loose: bool
-) -> list[_Candidate]:
-    if wanted:
-        return [_read(entry, _Fit.EXACT) for entry in files if entry.path == wanted]
-    given = {f"{name}.py" for name in assignment.provides} | {"conftest.py", "png.py"}
-    ranked = []
-    for entry in files:
-        fit = _fit(entry.name, assignment.file)
-        if fit is not None and loose and len(entry.parts) == 1:
-            fit = _Fit.EXACT  # It is named after the student.
-        if fit is _Fit.EXACT or (fit is not None and entry.name not in given):
-            ranked.append((fit, entry))
-    ranked.sort(key=lambda pair: (pair[0], len(pair[1].parts)))
-    if len(ranked) > _MOST_READ and ranked[0][0] == ranked[_MOST_READ][0]:
-        raise _UndecidedError(f"it is ambiguous which of {len(ranked):,} files to grade")
-    return [_read(entry, fit) for fit, entry in ranked[:_MOST_READ]]
-
-
-def _fit(name: str, asked: str) -> _Fit | None:
-    if name == asked:
-        return _Fit.EXACT
-    stem, wanted = name.lower().strip(), asked.lower().removesuffix(".py")
-    base = re.sub(r"(\.txt|\.py|\.pyw)+$", "", stem)
-    if _COPY_SUFFIX.sub("", base).removesuffix(".py") == wanted or base == wanted:
-        return _Fit.MANGLED if ".py" in stem else _Fit.OTHER  # answer.txt may be prose.
-    if not stem.endswith((".py", ".py.txt")):
-        return None
-    return _Fit.SIMILAR if wanted in base and not base.startswith("test") else _Fit.OTHER
-
-
-def _read(entry: Entry, fit: _Fit) -> _Candidate:
+def _choose_one(
+    files: StudentFiles, wanted: WantedFile, refusals: list[str], lookup: modules.Lookup | None
+) -> _Choice:
     try:
-        content = entry.read(MAX_SOURCE_BYTES)
+        candidates = files.candidates(wanted)
+        if not candidates:
+            return _Choice(Work(problem=_nothing_to_grade(files.files, refusals, wanted)))
+        chosen, guesses = narrow(candidates, wanted)
+    except UndecidedError as undecided:
+        return _Choice(Work(problem=str(undecided)), doubts=[str(undecided)])
+
+    source, path = chosen.source, chosen.entry.path
+    work = Work(path, source.code, cells=source.cells, problem=source.problem)
+    choice = _Choice(work, [chosen.entry], list(source.notes), guesses)
+    if not guesses:
+        _say_which_file(choice, chosen, files, wanted)
+    try:
+        lookup = lookup or modules.beside(chosen.entry, files.files)
+        imported = modules.imported_by(source, wanted, lookup)
     except RefusedError as refusal:
-        return _Candidate(entry, fit, problem=f"{entry.path} {refusal}")
-    if kind := disguise(content):
-        return _Candidate(entry, fit, problem=f"{entry.path} is {kind}, not Python source")
-    source, notes = decode_source(content)
-    return _Candidate(entry, fit, source, tuple(notes))
+        choice.work = Work(path, problem=str(refusal))
+    else:
+        choice.work = replace(work, modules={name: found.code for name, found in imported.items()})
+        choice.used += [found.entry for found in imported.values()]
+    if choice.work.problem:
+        choice.doubts.append(choice.work.problem)
+    return choice
 
 
-def _pick(candidates: list[_Candidate], assignment: Assignment) -> tuple[_Candidate, list[str]]:
-    """Narrow the candidates step by step. Each step that drops a rival gives its reason."""
-    if len(candidates) == 1:
-        return candidates[0], []
-    reasons = []
-
-    def keep(kept: list[_Candidate], reason: str) -> None:
-        nonlocal candidates
-        dropped = [c for c in candidates if c not in kept]
-        if kept and dropped:
-            sources = {c.source for c in kept}
-            if rivals := [c.entry.path for c in dropped if c.source not in sources and reason]:
-                reasons.append(reason.format(text.listing(list(dict.fromkeys(rivals)), 3)))
-            candidates = kept
-
-    keep([c for c in candidates if c.fit < _Fit.OTHER or _solves(c.source, assignment)], "")
-    keep([c for c in candidates if not _is_starter(c, assignment)], "{} is an untouched starter")
-    latest = max(c.entry.attempt for c in candidates)
-    keep(
-        [c for c in candidates if c.entry.attempt == latest], f"it is the latest attempt, {latest}"
-    )
-    if newest := max((c.entry.upload for c in candidates if c.fit <= _Fit.MANGLED), default=0):
-        current = [c for c in candidates if c.entry.upload == newest or c.fit > _Fit.MANGLED]
-        keep(current, "it was uploaded after {}")
-    best = min(c.fit for c in candidates)
-    keep([c for c in candidates if c.fit == best], "its name fits better than {}")
-    top = min(len(c.entry.parts) for c in candidates)
-    keep([c for c in candidates if len(c.entry.parts) == top], "{} is deeper in the folders")
-    if len({(c.source, c.problem) for c in candidates}) > 1:
-        paths = text.listing([c.entry.path for c in candidates], 5)
-        raise _UndecidedError(f"it is ambiguous which file to grade: {paths} differ")
-    return candidates[0], reasons
+def _say_which_file(
+    choice: _Choice, chosen: Candidate, files: StudentFiles, wanted: WantedFile
+) -> None:
+    """Note which file was graded, unless it is plainly the one that was asked for."""
+    path = chosen.entry.path
+    if files.is_picked(wanted):
+        choice.notes.append(_("graded {file}").format(file=path))
+    elif chosen.fit >= Fit.MANGLED or is_in_anothers_folder(chosen.entry, wanted, files.exercises):
+        message = _("graded {file} in place of {asked}")
+        choice.doubts.append(message.format(file=path, asked=wanted.path))
+    elif chosen.entry.folder not in ((), wanted.kit_folder) and path != wanted.path:
+        choice.notes.append(_("graded {file}").format(file=path))
 
 
-def _solves(source: str, assignment: Assignment) -> bool:
-    """Whether a file with an unrelated name looks like an answer to this assignment."""
-    return bool(assignment.function and re.search(rf"^def +{assignment.function}\b", source, re.M))
+def _earlier_attempt(used: list[Entry], student: Student) -> list[str]:
+    """A doubt, if nothing of the student's latest attempt was graded."""
+    latest = max((entry.attempt for entry in student.entries if entry.attempt), default=None)
+    if latest is None or any(entry.attempt == latest for entry in used):
+        return []
+    message = _("graded {file}, because the latest attempt, of {time}, has nothing better to grade")
+    return [message.format(file=used[0].path, time=f"{latest:%Y-%m-%d %H:%M}")]
 
 
-def _is_starter(candidate: _Candidate, assignment: Assignment) -> bool:
-    """The starter itself, or a translation of it: a function that does nothing yet."""
-    source = candidate.source
-    if candidate.problem or len(source) > _LONGEST_STARTER:
-        return False
-    if source.split() in ([], text.decode(assignment.starter or b"").split()):
-        return True
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            definitions = [
-                node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)
-            ]
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-    bodies = [node.body for node in definitions if node.name == assignment.function]
-    own = {node.name for node in definitions}
-    return bool(bodies) and all(_does_nothing(statement, own) for statement in bodies[-1])
-
-
-def _does_nothing(statement: ast.stmt, own_functions: set[str]) -> bool:
-    match statement:
-        case ast.Expr(ast.Call(ast.Name(name))):
-            return name not in own_functions
-        case ast.Expr(ast.Call(ast.Attribute(attr=method))):
-            return method == "seed"
-        case ast.Pass() | ast.Raise() | ast.Expr(ast.Constant()) | ast.Return(None):
-            return True
+def _has_unused_code(files: list[Entry], used: list[Entry], exercises: list[WantedFile]) -> bool:
+    graded = {entry.path for entry in used}
+    for wanted in exercises:
+        for entry in wanted.allowed(files):
+            if entry.path not in graded and wanted.fit(entry.name) is not None:
+                return True
     return False
 
 
-def _nothing_to_grade(files: list[Entry], refusals: list[str], asked: str) -> str:
-    names = [text.shorten(entry.path, 60) for entry in files]
-    found = f"Found only {text.listing(names, 5)}." if names else "Nothing was handed in."
-    details = [f"{refusal}." for refusal in refusals] + ([found] if names or not refusals else [])
-    return " ".join([f"there is no {asked}.", *details])
+def _nothing_to_grade(files: list[Entry], refusals: list[str], wanted: WantedFile) -> str:
+    asked = wanted.path
+    if wanted.prefix and not wanted.pattern:
+        asked = f"{wanted.prefix}/{asked}"
+    sentences = [_("there is no {file}.").format(file=asked)]
+    sentences += [f"{refusal}." for refusal in refusals]
+    if files:
+        names = text.listing([text.shorten(entry.path, 60) for entry in files], 5)
+        sentences.append(_("Found only {files}.").format(files=names))
+    elif not refusals:
+        sentences.append(_("Nothing was handed in."))
+    return " ".join(sentences)

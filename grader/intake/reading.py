@@ -1,121 +1,212 @@
-"""Reads a class, or one student's work, from a path."""
+"""Reads a class, or one student's work, from a path. The commands and the pytest plugin call it."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from grader.assignment.model import Assignment
 from grader.common.errors import UsageError
-from grader.intake import entries, layouts
+from grader.common.language import _
+from grader.intake import archives, entries, sources, students
 from grader.intake.choosing import choose
-from grader.intake.entries import Entry
+from grader.intake.entries import Entry, RefusedError
+from grader.intake.homeworks import question_folders
+from grader.intake.students import Student
 from grader.intake.submission import Submission, Work
+from grader.intake.unwrapping import is_one_student, unwrapped
+from grader.intake.wanted import Fit, WantedFile, wanted_files
 
 RESULTS_MARKER = ".grader"
 MAX_CLASS_BYTES = 256 << 20
+_ASSIGNMENT_MARKER = "assignment.toml"
 
 
 @dataclass(frozen=True)
 class Intake:
+    """A class, as `read_class` found it."""
+
     submissions: list[Submission]
     ignored: list[str]  # files that are nobody's
+    warnings: list[str] = field(default_factory=list)  # for the TA, about the class as a whole
 
 
 def read_class(
     source: Path,
     assignment: Assignment,
-    picks: Mapping[str, str] | None = None,
+    picks: Mapping[str, str | Sequence[str]] | None = None,
     *,
     plain: bool = False,
     out: Path | None = None,
+    pattern: str = "",
 ) -> Intake:
-    """`picks` gives, by id, the file that a TA has chosen. `plain` takes no name for an LMS's."""
+    """Read a download, a folder of students, or one student's work.
+
+    `picks` gives, by id, the files that a TA has chosen. With `plain`, no name is taken for an
+    LMS's. `out` is the results folder, which is no student's. `pattern` says where the file lies
+    in a student's folder, in place of each exercise's own `path`.
+    """
     _check_exists(source)
-    if not source.is_dir() and not _is_archive(source):
-        return Intake([read_one(source, assignment)], [])
+    exercises = wanted_files(assignment, pattern or "")
     with ExitStack() as stack:
         try:
-            listed = _listing(source, assignment.file, out, stack)
-        except entries.RefusedError as refusal:
-            raise UsageError(f"{source} {refusal}") from None
+            _check_can_be_opened(source)
+            if not source.is_dir() and not archives.is_archive(source.name):
+                return Intake([read_one(source, assignment)], [])
+            found, ignored = _find_students(source, exercises, out, stack, plain=plain)
+        except RefusedError as refusal:
+            raise UsageError(str(refusal)) from None
         except OSError as error:
             raise UsageError(f"{source}: {error.strerror}") from None
-        students, ignored = layouts.students(listed, plain=plain)
-        if not students:
-            raise UsageError(f"there are no submissions in {source}")
-        chosen, room = [], MAX_CLASS_BYTES
-        for student in students:
-            chosen.append(choose(student, assignment, (picks or {}).get(student.id, "")))
-            if (room := room - len(chosen[-1].work[0].source)) < 0:
+        submissions = []
+        size = 0
+        for student in found:
+            picked = (picks or {}).get(student.id) or ()
+            student.picked = (picked,) if isinstance(picked, str) else tuple(picked)
+            submissions.append(choose(student, exercises))
+            for work in submissions[-1].work:
+                size += len(work.source) + sum(map(len, work.modules.values()))
+            if size > MAX_CLASS_BYTES:
                 raise UsageError(f"{source} holds over {MAX_CLASS_BYTES >> 20} MB of source code")
-    return Intake(chosen, ignored)
+        submissions, warnings = question_folders(found, submissions, exercises)
+    return Intake(submissions, ignored, warnings)
 
 
 def read_one(path: Path, assignment: Assignment, *, required: bool = True) -> Submission:
-    """One student's file, whatever its name, or their folder or archive."""
+    """One student's file, whatever its name, or their folder, kit or archive.
+
+    Unless the path is `required`, a missing file is the submission's problem, and not an error.
+    """
+    exercises = wanted_files(assignment)
     if not required and not path.exists():
-        return Submission(path.stem, work=(Work(problem=f"there is no {path} in this folder."),))
+        work = Work(problem=_("there is no {file} in this folder.").format(file=path))
+        return Submission(path.stem, work=(work,) * len(exercises))
     _check_exists(path)
     listed = list(entries.from_path(path))
     if path.is_dir():
         inside = [replace(entry, parts=entry.parts[1:]) for entry in listed[1:]]
-        return choose(layouts.Student(path.resolve().name, entries=inside), assignment)
-    if not path.name.lower().endswith((".py", *entries.ARCHIVES)):
-        listed = [replace(listed[0], parts=(f"{path.name}.py",))]
-    return choose(layouts.Student(path.stem, entries=listed, loose=True), assignment)
+        return choose(Student(path.resolve().name, entries=_without_assignments(inside)), exercises)
+    if archives.is_archive(path.name):
+        return choose(Student(path.stem, entries=listed, loose=True), exercises)
+
+    file = listed[0]
+    if not path.name.lower().endswith((".py", ".ipynb")):
+        file = replace(file, parts=(f"{path.name}.py",))
+    # In a homework's kit, the folder tells apart two exercises that ask for the same name.
+    for wanted in exercises:
+        depth = len(wanted.kit_folder)
+        if wanted.prefix and path.absolute().parent.parts[-depth:] == wanted.kit_folder:
+            file = replace(file, parts=(*wanted.kit_folder, file.name))
+            break
+    lookup = partial(_module_on_disk, path, assignment, exercises)
+    return choose(Student(path.stem, entries=[file], loose=True), exercises, lookup=lookup)
+
+
+def _module_on_disk(
+    file: Path, assignment: Assignment, exercises: list[WantedFile], name: str
+) -> Entry | None:
+    """The module `name` beside a single file, unless it is the teacher's or another student's."""
+    folder = file.parent.resolve()
+    path = folder / name
+    if not os.path.isfile(path) or not path.resolve().is_relative_to(folder):
+        return None
+    for parent in path.resolve().parents:
+        if parent == folder:
+            break
+        if (parent / _ASSIGNMENT_MARKER).exists():
+            return None
+    entry = entries.from_file(path, tuple(name.split("/")), folder)
+    if (folder / _ASSIGNMENT_MARKER).exists():
+        return entry
+    for exercise in assignment.exercises:
+        if exercise.reference and exercise.reference.resolve() == path.resolve():
+            return None
+    if all(wanted.fit(file.name) in (Fit.OTHER, None) for wanted in exercises):
+        # Where files are named after students, a second solution is someone else's.
+        required_names = [name for wanted in exercises for name in wanted.required_names]
+        if sources.read(entry).defines(required_names):
+            return None
+    return entry
+
+
+def _without_assignments(listed: list[Entry]) -> list[Entry]:
+    """Leave out the assignment's own folder, which a kit holds beside the student's files."""
+    marked = {entry.folder for entry in listed if entry.name == _ASSIGNMENT_MARKER} - {()}
+    return [e for e in listed if not any(e.parts[: len(folder)] == folder for folder in marked)]
 
 
 def _check_exists(path: Path) -> None:
     if not path.exists():
-        raise UsageError(f"no such file or folder: {path}")
+        raise UsageError(_("no such file or folder: {path}").format(path=path))
 
 
-def _is_archive(path: Path) -> bool:
-    return path.name.lower().endswith(entries.ARCHIVES) and path.is_file()
+def _check_can_be_opened(source: Path) -> None:
+    """Refuse an archive that can't be opened. It would otherwise pass for one student's file."""
+    if not source.is_file():
+        return
+    with source.open("rb") as file:
+        start = file.read(8)
+    name = source.name.lower()
+    misnamed = start.startswith((archives.ZIP_START, archives.GZIP_START))
+    if misnamed and name.endswith((*archives.SUPPORTED, ".py", ".docx")):
+        return
+    if misnamed or start.startswith(archives.UNSUPPORTED_STARTS):
+        raise _cannot_open(str(source))
+    if name.endswith(archives.UNSUPPORTED):
+        raise _cannot_open(str(source))
 
 
-def _listing(source: Path, asked: str, out: Path | None, stack: ExitStack) -> list[Entry]:
-    if not source.is_dir():
-        return _unwrapped(entries.from_download(source, stack), asked, zipped=True)
-    children = [
-        child
-        for child in sorted(source.iterdir())
-        if not entries.is_clutter(child.name) and not _holds_results(child, out)
-    ]
-    listed = [entry for child in children for entry in entries.from_path(child)]
-    tops = _tops(listed)
-    if len(tops) == 1 and _is_archive(lone := source / min(tops)):
-        with suppress(entries.RefusedError):
-            if layouts.recognise(inside := entries.from_download(lone, stack)):
+def _cannot_open(archive: str) -> UsageError:
+    return UsageError(
+        f"{archive} is an archive that the grader can't open: it reads .zip, .tar and .tar.gz. "
+        "Unpack it, and give the folder"
+    )
+
+
+def _find_students(
+    source: Path, exercises: list[WantedFile], out: Path | None, stack: ExitStack, *, plain: bool
+) -> tuple[list[Student], list[str]]:
+    """The students in a folder or archive, and the files that are nobody's."""
+    zipped = not source.is_dir()
+    listed = archives.from_download(source, stack) if zipped else _list_folder(source, out, stack)
+    listed = unwrapped(listed, exercises, zipped=zipped)
+    tops = students.top_names(listed)
+    if plain or not students.is_download(listed):
+        if len(tops) == 1 and min(tops).lower().endswith(archives.UNSUPPORTED):
+            raise _cannot_open(f"{min(tops)}, in {source},")
+        own = _without_assignments(listed)
+        has_folder = any(entry.folder for entry in own)
+        if (len(tops) > 1 or has_folder) and is_one_student(own, exercises, zipped=zipped):
+            name = source.stem.removesuffix(".tar") if zipped else source.resolve().name
+            return [Student(name, entries=own)], []
+    found, ignored = students.sort_by_student(listed, plain=plain)
+    if not found:
+        raise UsageError(f"there are no submissions in {source}")
+    return found, ignored
+
+
+def _list_folder(source: Path, out: Path | None, stack: ExitStack) -> list[Entry]:
+    """What is in the folder or, if it holds just an LMS's download, what is in that."""
+    listed: list[Entry] = []
+    for child in sorted(source.iterdir()):
+        if not entries.is_clutter(child.name) and not _holds_results(child, out):
+            listed += entries.from_path(child)
+    tops = students.top_names(listed)
+    if len(tops) == 1 and archives.is_archive(min(tops)) and (source / min(tops)).is_file():
+        with suppress(RefusedError):
+            inside = archives.from_download(source / min(tops), stack)
+            if students.is_download(unwrapped(inside, [], zipped=False)):
                 return inside
-    return _unwrapped(listed, asked, zipped=False)
+    return listed
 
 
 def _holds_results(folder: Path, out: Path | None) -> bool:
+    """Whether it is the results folder of this run or of an earlier one."""
     try:
         if out and folder.is_dir() and out.resolve().is_relative_to(folder.resolve()):
             return not any(folder.rglob("*.py"))
         return (folder / RESULTS_MARKER / "owned.txt").is_file() and not any(folder.glob("*.py"))
     except OSError:
         return False
-
-
-def _tops(listed: list[Entry]) -> set[str]:
-    return {entry.parts[0] for entry in listed if layouts.is_someones(entry)}
-
-
-def _unwrapped(listed: list[Entry], asked: str, *, zipped: bool) -> list[Entry]:
-    """Step into a lone folder, if it holds the class rather than one student's work."""
-    inside = listed
-    while len(tops := _tops(inside)) == 1 and not layouts.recognise(inside):
-        inside = [
-            replace(e, parts=e.parts[1:]) for e in inside if e.parts[0] in tops and e.parts[1:]
-        ]
-        if layouts.recognise(inside):
-            return inside
-        # Zipping a folder of students wraps it. On disk, a folder's name is a student's.
-        folders = {entry.parts[0] for entry in inside if entry.parts[1:] and entry.name == asked}
-        if zipped and len(tops := _tops(inside)) > 1 and (asked not in tops or len(folders) > 1):
-            return inside
-    return listed

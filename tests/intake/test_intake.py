@@ -11,7 +11,7 @@ from support import make_assignment, needs_linux, write, zipped
 
 from grader.assignment import loading
 from grader.common.errors import UsageError
-from grader.intake import entries
+from grader.intake import archives
 from grader.intake.reading import read_class
 
 A, B, C = (f"def f(x):\n    return {n}\n" for n in range(3))
@@ -207,7 +207,7 @@ def test_names_from_a_mac_are_read_as_utf8(assignment):
 
 def test_a_bad_download_is_refused(assignment, monkeypatch):
     write(".", {"broken.zip": "PK", "many.zip": zipped({"a.py": A, "b.py": B}), "empty/.keep": ""})
-    monkeypatch.setattr(entries, "MAX_DOWNLOAD_FILES", 1)
+    monkeypatch.setattr(archives, "MAX_DOWNLOAD_FILES", 1)
     for name, words in (
         ("broken.zip", "damaged"),
         ("many.zip", "more than 1"),

@@ -4,11 +4,13 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from unicodedata import normalize
 
 from grader.common import text
 from grader.common.results import Origin
-from grader.intake.entries import ARCHIVES, Entry, RefusedError
+from grader.intake.archives import SUPPORTED as ARCHIVES
+from grader.intake.entries import Entry, RefusedError
 
 _MOODLE = re.compile(
     r"(?P<who>(?P<name>.+?)(?:_(?P<id>\d+))?_+assignsubmission_)[a-z]+(?:_(?P<file>.*))?"
@@ -34,6 +36,7 @@ class Student:
     origin: Origin = field(default_factory=Origin)
     entries: list[Entry] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    picked: tuple[str, ...] = ()
     loose: bool = False  # a lone file that is named after the student, not the assignment
 
 
@@ -64,8 +67,9 @@ def _canvas(entry: Entry) -> _Claim | None:
         return None
     name = normalize("NFC", found["name"])
     student = Student(f"{name}_{found['id']}", name, Origin("canvas", found["id"]))
-    student.notes += ["Canvas marks this submission as late"] if found["late"] else []
-    renamed = replace(_renamed(entry, found["file"]), upload=int(found["upload"] or 0))
+    renamed = replace(
+        _renamed(entry, found["file"]), upload=int(found["upload"] or 0), late=bool(found["late"])
+    )
     return ("canvas", name, found["id"]), student, renamed
 
 
@@ -73,7 +77,10 @@ def _blackboard(entry: Entry) -> _Claim | None:
     if not (found := _BLACKBOARD.fullmatch(entry.parts[0])):
         return None
     student = Student(found["who"], origin=Origin("blackboard"))
-    renamed = replace(_renamed(entry, found["file"]), attempt=found["time"])
+    renamed = replace(
+        _renamed(entry, found["file"]),
+        attempt=datetime.strptime(found["time"], "%Y-%m-%d-%H-%M-%S"),
+    )
     return ("blackboard", found["who"]), student, renamed
 
 
@@ -111,11 +118,17 @@ def _is_canvas(tops: list[Entry]) -> bool:
     return len({key for key, _, _ in claims}) == 1 and len(names) == len(claims)
 
 
-def is_someones(entry: Entry) -> bool:
-    return _plain(entry) is not None
+def is_download(entries: list[Entry]) -> bool:
+    return recognise(entries) is not None
 
 
-def students(entries: list[Entry], *, plain: bool = False) -> tuple[list[Student], list[str]]:
+def top_names(entries: list[Entry]) -> set[str]:
+    return {entry.parts[0] for entry in entries if _plain(entry)}
+
+
+def sort_by_student(
+    entries: list[Entry], *, plain: bool = False
+) -> tuple[list[Student], list[str]]:
     """The students, each with an id of their own, and the files that are nobody's."""
     layout = (None if plain else recognise(entries)) or _plain
     found: dict[object, Student] = {}
@@ -147,7 +160,11 @@ def _name_blackboard(found: list[Student]) -> None:
     shared = os.path.commonprefix([student.id for student in found])  # noqa: RUF071
     for student in found:
         receipts = [entry for entry in student.entries if entry.name.startswith(student.id)]
-        receipts = [entry for entry in receipts if entry.name.endswith(f"{entry.attempt}.txt")]
+        receipts = [
+            entry
+            for entry in receipts
+            if entry.name.endswith(f"{entry.attempt:%Y-%m-%d-%H-%M-%S}.txt")
+        ]
         student.entries = [entry for entry in student.entries if entry not in receipts]
         name, username = _from_receipt(receipts[0]) if receipts else ("", "")
         if not (username and student.id.endswith(f"_{username}")):

@@ -1,0 +1,129 @@
+"""Reads a handed-in file as Python source, or says what the file is instead."""
+
+import ast
+import re
+import warnings
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+
+from grader.common import text
+from grader.common.language import _
+from grader.intake import archives, notebooks
+from grader.intake.entries import Entry, RefusedError
+
+MAX_SOURCE_BYTES = 1 << 20
+MAX_NOTEBOOK_BYTES = 64 << 20  # with its outputs; its code has the limit of any other source
+_CODING_LINE = re.compile(rb"(?:[ \t]*(?:#[^\n]*|\r)?\n)??[ \t]*#[^\n]*?coding[:=][ \t]*([-\w.]+)")
+_SHELL_SESSION = re.compile(r"Python \d\.\d+\.\d+\S* [(|]|>>>|=+ RESTART|In \[\d+\]: ")
+_NOTEBOOK_KEY = re.compile(r'\{\s*"(cells|nbformat|nbformat_minor|metadata)"\s*:')
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file's code. If it has a `problem`, there is no code."""
+
+    entry: Entry
+    code: str = ""
+    cells: tuple[tuple[int, int], ...] = ()  # as in `Work`
+    notes: tuple[str, ...] = ()
+    problem: str = ""
+
+    def defines(self, names: Collection[str]) -> bool:
+        """Whether it defines any of these names. This works on code that doesn't compile, too."""
+        if not names:
+            return False
+        any_name = "|".join(map(re.escape, names))
+        definition = rf"^(?:(?:async +)?def|class) +(?:{any_name})\b|^(?:{any_name}) *=[^=]"
+        return re.search(definition, self.code, re.MULTILINE) is not None
+
+
+def read(entry: Entry) -> Source:
+    """Read a .py file, or the code cells of a notebook."""
+    try:
+        if entry.name.lower().endswith((".ipynb", ".ipynb.txt", ".ipynb.json")):
+            return _read_notebook(entry)
+        return _read_python(entry)
+    except RefusedError as refusal:
+        return Source(entry, problem=str(refusal))
+
+
+def parse(code: str) -> ast.Module | None:
+    """The syntax tree, or None if the code doesn't parse."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _read_notebook(entry: Entry) -> Source:
+    try:
+        code, cells = notebooks.code_of(text.decode(entry.read(MAX_NOTEBOOK_BYTES)))
+    except notebooks.NotANotebookError:
+        message = _("{file} can't be read as a Jupyter notebook. Open it, and save it again")
+        raise entry.refused(message) from None
+    if len(code) > MAX_SOURCE_BYTES:
+        raise entry.too_large(MAX_SOURCE_BYTES)
+    return Source(entry, code, cells)
+
+
+def _read_python(entry: Entry) -> Source:
+    content = entry.read(MAX_SOURCE_BYTES)
+    mismatch = _binary_format(content)
+    if mismatch:
+        raise entry.refused(mismatch)
+    code, notes = _decode(content)
+    mismatch = _text_format(code)
+    if mismatch:
+        raise entry.refused(mismatch)
+    return Source(entry, code, notes=notes)
+
+
+def _decode(content: bytes) -> tuple[str, tuple[str, ...]]:
+    """The code, and a note if it was saved in an unusual way."""
+    declared = _CODING_LINE.match(content)
+    if declared:
+        with suppress(LookupError, ValueError):
+            return text.unix_newlines(content.decode(declared[1].decode())), ()
+    mark, encoding = text.detect_encoding(content)
+    code = text.decode(content)
+    if encoding != "utf-8":
+        note = _("the file is not UTF-8; it was read as {encoding}").format(encoding=encoding)
+        return code, (note,)
+    if mark:
+        return code, (_("the file starts with a byte order mark (BOM), which was ignored"),)
+    return code, ()
+
+
+def _binary_format(content: bytes) -> str:
+    """A message that says what the file is, if its first bytes show that it is not text."""
+    if content.startswith(b"%PDF"):
+        return _("{file} is a PDF, not Python source")
+    if content.startswith((archives.ZIP_START, b"\xd0\xcf\x11\xe0")):
+        return _("{file} is a zip or Word file, not Python source")
+    if content.startswith((*archives.UNSUPPORTED_STARTS, archives.GZIP_START)):
+        return _("{file} is an archive, not Python source")
+    if content.startswith((b"\x89PNG", b"\xff\xd8\xff")):
+        return _("{file} is a picture, not Python source")
+    return ""
+
+
+def _text_format(code: str) -> str:
+    """A message that says what the file is, if it starts as no Python program does."""
+    start = code.lstrip()
+    if start.startswith("{\\rtf"):
+        return _("{file} is rich text, not Python source")
+    if start[:20].lower().startswith(("<!doctype html", "<html")):
+        return _("{file} is a web page, not Python source")
+    if _NOTEBOOK_KEY.match(start):
+        return _(
+            "{file} is a Jupyter notebook, not Python source. "
+            "Hand it in with the ending .ipynb, or export it as a Python script"
+        )
+    if _SHELL_SESSION.match(start):
+        return _(
+            "{file} is a saved session of IDLE or another Python shell, not a program. "
+            "Write the code in a new file, without the >>> prompts and the output"
+        )
+    return ""
