@@ -1,31 +1,118 @@
-"""The folder where a self-check leaves its pictures and its page."""
+"""The folder where `grader check` and the pytest plugin leave their pictures and their page.
+
+The folder may hold the user's own files too. The grader lists each file that it writes, with a
+hash of its content, and never removes or replaces any other.
+"""
 
 import os
-import re
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from grader.common.disk import write_files
+from grader.common import text
 from grader.common.errors import UsageError
+from grader.common.language import _
 
 DEFAULT = Path("grader-report")
 PAGE = "feedback.html"
-_OURS = re.compile(rf".*-[0-9a-f]{{12}}\.png|{PAGE}")
+# A line for each file: the format's version, the hash and the name, with tabs between them.
+_LIST = ".grader-files"
+_LIST_FORMAT = "1"
+# The start of the style sheet in the first release's pages. That release kept no list.
+_FIRST_RELEASE_PAGE = b"/* Blue and orange stay apart for colour-blind eyes"
 
 
 def prepare(folder: Path | None) -> Path:
-    """Clear away the last check's files, which would now mislead. The folder is made on demand."""
-    if folder is None:
-        folder = DEFAULT if os.access(".", os.W_OK) else Path(tempfile.mkdtemp(prefix="report-"))
-    for file in folder.iterdir() if folder.is_dir() else ():
-        if _OURS.fullmatch(file.name):
+    """Clear away the last check's files, which would now mislead. The folder is made on demand.
+
+    `folder` is the one that the user asked for, if any.
+    """
+    chosen = folder or _default_folder()
+    try:
+        for file in _graders_files(chosen):
             file.unlink(missing_ok=True)
-    return folder
+        if (chosen / _LIST).is_file():
+            (chosen / _LIST).write_bytes(b"")
+    except OSError as error:
+        raise _unwritable(chosen, error) from None
+    if folder and os.path.lexists(folder / PAGE):
+        raise _taken(folder / PAGE)  # Say so now, and not after all the cases have run.
+    return chosen
 
 
 def write(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Add files to a folder that `prepare` has cleared."""
     try:
-        write_files(folder, files)
+        for name, content in files.items():
+            path = folder / name
+            if os.path.lexists(path) and name not in _listed(folder):
+                if path.is_file() and path.read_bytes() == content:
+                    continue
+                raise _taken(path)
+            folder.mkdir(parents=True, exist_ok=True)
+            # Lines are appended, because pytest's workers may write here at the same time.
+            with (folder / _LIST).open("a", encoding="utf-8") as listing:
+                listing.write(f"{_LIST_FORMAT}\t{text.digest(content)}\t{name}\n")
+            path.write_bytes(content)
     except OSError as error:
-        raise UsageError(f"can't write to {folder}: {error.strerror}") from None
+        raise _unwritable(folder, error) from None
+
+
+def _default_folder() -> Path:
+    if os.access(".", os.W_OK):
+        return DEFAULT
+    return Path(tempfile.mkdtemp(prefix="report-"))
+
+
+def _listed(folder: Path) -> dict[str, str]:
+    """The hash of each file that the grader wrote, by name."""
+    hashes = {}
+    for line in _content(folder / _LIST).decode(errors="replace").splitlines():
+        fields = line.split("\t")
+        if len(fields) == 3 and fields[0] == _LIST_FORMAT:
+            hashes[fields[2]] = fields[1]
+    return hashes
+
+
+def _graders_files(folder: Path) -> list[Path]:
+    """The files that the grader wrote, and that nobody has changed since."""
+    if not folder.is_dir():
+        return []
+    if not (folder / _LIST).exists():
+        return _first_releases_files(folder)
+    hashes = _listed(folder)
+    listed = [file for file in folder.iterdir() if file.name in hashes]
+    return [file for file in listed if text.digest(_content(file)) == hashes[file.name]]
+
+
+def _first_releases_files(folder: Path) -> list[Path]:
+    """With no list, a page is known by its style sheet, and a picture by the hash in its name."""
+    files = []
+    if _FIRST_RELEASE_PAGE in _content(folder / PAGE):
+        files.append(folder / PAGE)
+    if files or folder.name == DEFAULT.name:
+        for picture in folder.glob("*-*.png"):
+            if picture.stem.endswith(text.digest(_content(picture))[:12]):
+                files.append(picture)
+    return files
+
+
+def _content(file: Path) -> bytes:
+    """Empty if there is no such file. Another of pytest's workers may just have removed it."""
+    try:
+        return file.read_bytes() if file.is_file() else b""
+    except FileNotFoundError:
+        return b""
+
+
+def _taken(path: Path) -> UsageError:
+    message = _(
+        "{path} is not the grader's, and won't be overwritten. "
+        "Move it, or choose another folder with --out"
+    )
+    return UsageError(message.format(path=path))
+
+
+def _unwritable(folder: Path, error: OSError) -> UsageError:
+    message = _("can't write to {folder}: {reason}")
+    return UsageError(message.format(folder=folder, reason=error.strerror))
