@@ -10,6 +10,7 @@ from grader.assignment import loading
 from grader.assignment.model import Case
 from grader.common import text
 from grader.common.errors import UsageError
+from grader.common.language import _
 from grader.common.results import CaseResult, SubmissionResult
 from grader.engine.config import GradingConfig
 from grader.engine.grading import grade_one
@@ -21,10 +22,12 @@ from grader.sandbox import Isolation
 
 
 class CaseFailedError(Exception):
-    pass
+    """A case didn't pass. The message is all that pytest shows, with no traceback."""
 
 
 class GradingSession:
+    """The plugin that `pytest_plugin` registers when pytest is asked to grade."""
+
     def __init__(self, config: pytest.Config, assignment: str, source: Path) -> None:
         scale = config.getoption("grader_time_scale")
         try:
@@ -51,7 +54,8 @@ class GradingSession:
             graded, pictures = grade_one(submission, cases, self._workers)
             local.write(self.pictures, pictures)
             self._results[submission.id] = graded
-        if not (result := self._results[submission.id]):
+        result = self._results[submission.id]
+        if not result:
             raise RuntimeError("grading this submission was cut short")
         return next(case for case in result.cases if case.name == item.case.name)
 
@@ -62,13 +66,14 @@ class GradingSession:
         """Stands in for normal collection, which would import whatever is lying about."""
         if not isinstance(collector, pytest.Session):
             return None
-        found: list[pytest.Item | pytest.Collector] = [
-            SubmissionNode.from_parent(
-                collector, name=name, nodeid=name, grading=self, submission=s
+        found: list[pytest.Item | pytest.Collector] = []
+        for submission in self.submissions:
+            name = terminal.safe(text.one_line(submission.id)).replace("::", ": :")
+            found.append(
+                SubmissionNode.from_parent(
+                    collector, name=name, nodeid=name, grading=self, submission=submission
+                )
             )
-            for s in self.submissions
-            for name in [terminal.safe(text.one_line(s.id)).replace("::", ": :")]
-        ]
         return pytest.CollectReport(collector.nodeid, "passed", None, found)
 
     def pytest_report_header(self) -> list[str]:
@@ -77,13 +82,15 @@ class GradingSession:
         return [f"grader: {config.assignment.title}. Isolation: {config.isolation}", *warnings]
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        for result in filter(None, self._results.values()):
-            warnings = [f"Warning: {warning}" for warning in result.public_warnings]
-            for remark in (
-                *result.notes,
-                *warnings,
-                *([f"Hint: {result.hint}"] if result.hint else []),
-            ):
+        for result in self._results.values():
+            if not result:
+                continue
+            remarks = [*result.notes]
+            for warning in result.public_warnings:
+                remarks.append(_("Warning: {warning}").format(warning=warning))
+            if result.hint:
+                remarks.append(_("Hint: {hint}").format(hint=result.hint))
+            for remark in remarks:
                 terminalreporter.write_line(terminal.safe(f"{text.one_line(result.id)}: {remark}"))
 
     def pytest_unconfigure(self) -> None:
@@ -91,6 +98,8 @@ class GradingSession:
 
 
 class SubmissionNode(pytest.Collector):
+    """One submission in pytest's tree. It collects an item for each case."""
+
     def __init__(self, *, grading: GradingSession, submission: Submission, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.grading = grading
@@ -109,6 +118,8 @@ class SubmissionNode(pytest.Collector):
 
 
 class CaseItem(pytest.Item):
+    """One case of one submission, as a test that pytest runs and reports."""
+
     def __init__(self, *, case: Case, node: SubmissionNode, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.case = case
@@ -125,9 +136,8 @@ class CaseItem(pytest.Item):
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> str:
         if isinstance(excinfo.value, CaseFailedError):
             return str(excinfo.value)
-        return terminal.safe(
-            f"error: the grader failed, through no fault of the submission: {excinfo.value}"
-        )
+        message = _("the grader failed, through no fault of the submission: {why}")
+        return terminal.safe("error: " + message.format(why=excinfo.value))
 
     def reportinfo(self) -> tuple[Path, None, str]:
         return self._grading.source, None, self.nodeid.replace("::", ": ")

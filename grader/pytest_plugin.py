@@ -32,13 +32,20 @@ def pytest_configure(config: pytest.Config) -> None:
         raise pytest.UsageError("give both --assignment=ASSIGNMENT and --submission=SOURCE")
     from grader.pytest_items import GradingSession
 
+    # pytest's default is the current folder's full path, which it refuses if it has a "[" in it.
+    # Grading collects no files, so any path will do.
+    if config.args_source == pytest.Config.ArgsSource.INVOCATION_DIR:
+        config.args = ["."]
     config.pluginmanager.register(GradingSession(config, assignment, Path(submission)))
 
 
 def _setting(config: pytest.Config, name: str) -> str | None:
-    default = config.getini(f"grader_{name}")
+    """The option from the command line, or else its default from pytest.ini."""
     given: str | None = config.getoption(name)
-    return given or (str(config.rootpath / default) if default else None)
+    if given:
+        return given
+    default = config.getini(f"grader_{name}")
+    return str(config.rootpath / default) if default else None
 
 
 def _refuse_bare_paths(args: list[str]) -> None:

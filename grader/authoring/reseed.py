@@ -1,24 +1,33 @@
-"""Replaces an assignment's hidden cases with new ones, made from a TA's own seed."""
+"""Replaces an assignment's hidden cases with new ones, made from a TA's own seed.
+
+`grader reseed` uses this. The teacher's folder is changed only after the new cases have been
+written and recorded in a copy.
+"""
 
 import random
-from collections.abc import Iterator
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import tomlkit
+from tomlkit.items import Array
 
-from grader.assignment import cases, loading, scripts
-from grader.authoring import record
+from grader.assignment import loading, recording, schema, scripts
+from grader.authoring import case_tables, new, record
 from grader.authoring.examples import Example
 from grader.common import text, values
 from grader.common.disk import write_files
-from grader.common.errors import AssignmentError
+from grader.common.errors import AssignmentError, UsageError
 from grader.engine.config import GradingConfig
 from grader.engine.examiner import Examiner
 
 
 def generate(config: GradingConfig, seed: str) -> list[Example]:
+    """The new hidden cases. The reference has solved each, and TOML can hold each."""
     assignment = config.assignment
     reference = loading.reference_source(assignment)
     name = loading.settings(assignment.folder).generator
@@ -29,56 +38,117 @@ def generate(config: GradingConfig, seed: str) -> list[Example]:
 
         def solve(made: object) -> tuple[object, dict[str, bytes]]:
             attempt = examiner.attempt(reference, Example.parse(made, assignment).case)
-            if problem := record.shortcoming(attempt):
+            problem = record.shortcoming(attempt)
+            if problem:
                 raise AssignmentError(f"the reference fails a generated case: {problem}")
             return values.decode(attempt.reading.value), dict(attempt.reading.files)
 
         made = loaded.module(Path(name).stem).hidden_cases(random.Random(seed), solve)
         examples = [Example.parse({**table, "hidden": True}, assignment) for table in made]
-        for example in examples:  # Before anything is replaced.
+        for example in examples:
+            case_tables.as_inline_table(example.table)
             solve({**example.table, "files": example.files})
+    if not examples:
+        raise AssignmentError(f"{name} made no cases")
     return examples
 
 
-def replace_hidden(folder: Path, examples: list[Example]) -> None:
-    """Rewrite the [[case]] tables, and keep the rest of assignment.toml as it was typed."""
-    config = folder / loading.CONFIG
-    document: Any = tomlkit.parse(text.decode(config.read_bytes()))
-    tables = document["case"].unwrap()
+def write_copy(
+    original: Path, target: Path, examples: list[Example], record_in: Callable[[Path], None]
+) -> None:
+    """Make a copy that has the new hidden cases. `record_in` records the assignment in a folder."""
+    with new.filling(target):
+        new.copy(original, target)
+        write_files(target, _changed_files(target, examples))
+        record_in(target)
+
+
+def replace_hidden(
+    folder: Path, examples: list[Example], record_in: Callable[[Path], None]
+) -> None:
+    """Give the assignment in `folder` the new hidden cases, and their recording."""
+    files = _changed_files(folder, examples)
+    with tempfile.TemporaryDirectory() as scratch:
+        trial = Path(scratch, folder.name)
+        write_copy(folder, trial, examples, record_in)
+        recorded = _recording(trial)
+    # The copy began with all that was there, so what it lacks is what recording removed.
+    outdated = _recording(folder).keys() - recorded.keys()
+    try:
+        _write_all_or_none(folder, recorded | files)
+    except OSError as error:
+        raise UsageError(f"can't write to {folder}: {error.strerror}") from error
+    for name in outdated:
+        (folder / name).unlink()
+
+
+def _recording(folder: Path) -> dict[str, bytes]:
+    """The files in the recording's folder, less those that a copy leaves out."""
+    files = {}
+    for path in (folder / recording.FOLDER).rglob("*"):
+        name = path.relative_to(folder).as_posix()
+        if path.is_file() and "/." not in name and "/__pycache__/" not in name:
+            files[name] = path.read_bytes()
+    return files
+
+
+def _write_all_or_none(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Every file is written before any takes its place, so a full disk changes nothing."""
+    with tempfile.TemporaryDirectory(prefix=".reseed-", dir=folder) as drafts:
+        write_files(Path(drafts), files)
+        for name in files:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            if (folder / name).exists():
+                shutil.copymode(folder / name, Path(drafts, name))
+        for name in files:
+            Path(drafts, name).replace(folder / name)
+
+
+def _changed_files(folder: Path, examples: list[Example]) -> dict[str, bytes]:
+    """The new cases' inputs, and assignment.toml, in which all else stays as it was typed."""
+    tables = schema.read_toml(folder / loading.CONFIG)["case"]
     public = [table for table in tables if not table.get("hidden")]
-    new_files = {name: content for example in examples for name, content in example.files.items()}
-    names = [table["name"] for table in public + [example.table for example in examples]]
-    clashes = {name for name in names if names.count(name) > 1}
-    if clashes := clashes | set(_inputs(public)).intersection(new_files):
-        raise AssignmentError(f"the generator reuses {text.listing(sorted(clashes))}")
+    wanted = public + [example.table for example in examples]
+    for name, times in Counter(table["name"] for table in wanted).items():
+        if times > 1:
+            raise AssignmentError(f"the generator reuses the name {name!r}")
 
-    for index in reversed([n for n, table in enumerate(tables) if table.get("hidden")]):
-        del document["case"][index]
-    added = "".join(f"\n{case_toml(example.table)}" for example in examples)
-    write_files(folder, new_files)
-    config.write_text(tomlkit.dumps(document).rstrip() + "\n" + added, "utf-8", newline="\n")
-
-
-def case_toml(table: dict[str, Any]) -> str:
-    lines = (f"{key} = {_inline(value)}\n" for key, value in table.items())
-    return "[[case]]\n" + "".join(lines)
-
-
-def _inline(value: object) -> str:
-    if isinstance(value, dict):
-        pairs = (f"{tomlkit.key(k).as_string()} = {_inline(v)}" for k, v in value.items())
-        return "{ " + ", ".join(pairs) + " }"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_inline, value)) + "]"
-    return str(tomlkit.item(value).as_string())
+    document: Any = tomlkit.parse(text.decode((folder / loading.CONFIG).read_bytes()))
+    written = document["case"]
+    for example in examples:
+        if isinstance(written, Array):
+            written.append(case_tables.as_inline_table(example.table))
+        else:
+            written.append(case_tables.as_table(example.table))
+    for index in reversed(range(len(tables))):
+        if tables[index].get("hidden"):
+            del written[index]
+    config = case_tables.checked_text(document, wanted)
+    return _new_inputs(folder, tables, examples) | {loading.CONFIG: config}
 
 
-def _inputs(node: object) -> Iterator[str]:
-    """The paths of the files that some [[case]] tables read."""
-    if isinstance(node, list):
-        for item in node:
-            yield from _inputs(item)
-    elif isinstance(node, dict) and "name" in node:
-        yield from _inputs(node.get("args", [{"input": node.get("input")}]))
-    elif (file := cases.file_argument(node)) and file[0] == "input":
-        yield file[1]
+def _new_inputs(
+    folder: Path, old_tables: list[dict[str, Any]], examples: list[Example]
+) -> dict[str, bytes]:
+    """The files that the generator made. They may replace only the old hidden cases' inputs."""
+    hidden: set[Path] = set()
+    public: set[Path] = set()
+    for table in old_tables:
+        paths = hidden if table.get("hidden") else public
+        paths.update((folder / name).resolve() for name in case_tables.inputs(table))
+    replaceable = hidden - public
+
+    files: dict[str, bytes] = {}
+    for example in examples:
+        for name, content in example.files.items():
+            path = folder / name
+            if files.setdefault(Path(name).as_posix(), content) != content:
+                raise AssignmentError(f"the generator reuses {name}, for two different files")
+            if not path.exists() or path.resolve() in replaceable:
+                continue
+            if not path.is_file() or path.read_bytes() != content:
+                raise AssignmentError(
+                    f"the generator would overwrite {name}, which is not an input of the hidden "
+                    "cases alone. Move that file, or have the generator use another name"
+                )
+    return files

@@ -1,5 +1,7 @@
 """The commands for whoever writes an assignment."""
 
+from contextlib import redirect_stdout
+from io import StringIO
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +12,10 @@ from grader.common import text
 from grader.common.errors import UsageError
 
 NewFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")]
+# What Gradescope gives a container by default, and what the grader itself needs of that.
 _GRADESCOPE_SECONDS = 600
+_GRADESCOPE_MEMORY_MB = 768
+_GRADERS_MEMORY_MB = 100
 
 
 def new(
@@ -21,12 +26,14 @@ def new(
 ) -> None:
     """Start an assignment of your own."""
     from grader.assignment import loading
-    from grader.authoring.new import TEMPLATE, copy
+    from grader.authoring.new import TEMPLATE, copy, filling
     from grader.report.terminal import say
 
-    copy(loading.locate(original) if original else TEMPLATE, folder)
-    if not original:
-        record(str(folder))
+    source = loading.locate(original) if original else TEMPLATE
+    with filling(folder):
+        copy(source, folder)
+        if not original:
+            record(str(folder))
     say(f"Wrote {folder}. Edit its {loading.CONFIG}, then run `grader record` and `grader verify`.")
 
 
@@ -153,24 +160,30 @@ def reseed(
             f"{assignment} comes with the grader. Add --out DIR, to get a copy of your own"
         )
     examples = reseeding.generate(config_for(loaded), seed)
+
+    def record_in(folder: Path) -> None:
+        with redirect_stdout(StringIO()):  # It would name a temporary folder.
+            record(str(folder), jobs)
+
     if out:
-        copying.copy(loaded.folder, out)
-    reseeding.replace_hidden(out or loaded.folder, examples)
-    record(str(out or loaded.folder), jobs)
+        reseeding.write_copy(loaded.folder, out, examples, record_in)
+    else:
+        reseeding.replace_hidden(loaded.folder, examples, record_in)
     say(f"{out or assignment} has {text.count(len(examples), 'new hidden case')}. Keep it private.")
 
 
 def handout(assignment: AssignmentName, folder: NewFolder) -> None:
     """Write the student's kit: statement, starter, public cases and the harness."""
     from grader.assignment import loading
-    from grader.authoring.new import require_empty
+    from grader.authoring.new import filling
     from grader.common.disk import write_files
     from grader.handout import kit
     from grader.report.terminal import say
 
     loaded = loading.load(assignment)
-    require_empty(folder)
-    write_files(folder, kit.build(loaded))
+    files = kit.build(loaded)
+    with filling(folder):
+        write_files(folder, files)
     say(f"Wrote the kit, with {text.count(len(loaded.public_cases), 'public case')}, to {folder}")
 
 
@@ -187,8 +200,9 @@ def gradescope(
     config = config_for(loading.load(assignment), time_scale=time_scale)
     if archive.exists():
         raise UsageError(f"{archive} is there already, and won't be overwritten")
+    content = autograder.build(config.assignment, time_scale)
     archive.parent.mkdir(parents=True, exist_ok=True)
-    archive.write_bytes(autograder.build(config.assignment, time_scale))
+    archive.write_bytes(content)
     terminal.say(
         f"Wrote {archive}. Set the assignment to {text.number(config.assignment.max_score)} points."
     )
@@ -196,6 +210,13 @@ def gradescope(
     if longest > _GRADESCOPE_SECONDS:
         terminal.warn(
             f"an endless loop takes {longest / 60:.0f} minutes. Raise Gradescope's timeout"
+        )
+    memory_mb = max(exercise.memory_mb for exercise in config.assignment.exercises)
+    if memory_mb + _GRADERS_MEMORY_MB > _GRADESCOPE_MEMORY_MB:
+        terminal.warn(
+            f"a case may use {memory_mb} MB of memory, and Gradescope's default container has "
+            f"{_GRADESCOPE_MEMORY_MB} MB for it and the grader together. In the autograder's "
+            f"settings, choose a container with at least {memory_mb + _GRADERS_MEMORY_MB} MB"
         )
 
 

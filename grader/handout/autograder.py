@@ -1,15 +1,32 @@
-"""A Gradescope autograder zip."""
+"""The autograder zip that `grader gradescope` writes: every case, and no reference."""
+
+from collections.abc import Mapping
+from io import BytesIO
+from zipfile import ZipFile
 
 from grader.assignment.model import Assignment
-from grader.handout import packing, wheel
+from grader.handout import leaks, packing, wheel
 from grader.report import gradescope
 
 _SCRIPTS = "setup.sh", "run_autograder"
 
 
 def build(assignment: Assignment, time_scale: float) -> bytes:
-    name, content = wheel.build(assignment)
-    stopped = gradescope.failure("It stopped before it could give a result.")
-    files = {script: packing.template(script, time_scale=f"{time_scale:g}") for script in _SCRIPTS}
-    files |= {f"harness/{name}": content, "failure.json": stopped.encode()}
-    return wheel.zipped(files | packing.pack(assignment, assignment.cases), _SCRIPTS)
+    """The zip's content."""
+    files = packing.pack(assignment, assignment.cases)
+    for exercise in assignment.exercises:
+        leaks.refuse_solutions(exercise, files, "the autograder zip")
+    for script in _SCRIPTS:
+        files[script] = packing.template(script, time_scale=f"{time_scale:g}")
+    wheel_name, wheel_content = wheel.build(assignment)
+    files[f"harness/{wheel_name}"] = wheel_content
+    files["failure.json"] = gradescope.failure("It stopped before it could give a result.").encode()
+    return _zipped(files)
+
+
+def _zipped(files: Mapping[str, bytes]) -> bytes:
+    buffer = BytesIO()
+    with ZipFile(buffer, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(wheel.zip_entry(name, executable=name in _SCRIPTS), content)
+    return buffer.getvalue()

@@ -1,0 +1,117 @@
+"""Refuses a kit or an autograder zip that would give away what is the teacher's alone.
+
+A secret can get in by `handout`, `statement`, `starter` or `provides`, or as a module or a data
+file of a hook. So the finished files are searched by their content, whatever their names are.
+"""
+
+import json
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from io import BytesIO
+from zipfile import BadZipFile, ZipFile, is_zipfile
+
+from grader.assignment import loading
+from grader.assignment.model import Case, Exercise
+from grader.common import text
+from grader.common.errors import AssignmentError
+
+_LARGEST_ZIP_MEMBER = 16 << 20
+_HIDDEN_CASE_TABLE = re.compile(rb"""(?m)(^|[{,])\s*["']?hidden["']?\s*=\s*true\b""")
+
+
+def refuse_solutions(exercise: Exercise, files: Mapping[str, bytes], bundle: str) -> None:
+    """Refuse the reference and the known mistakes. `bundle` is what the message calls the files."""
+    settings = loading.settings(exercise.folder)
+    _refuse_quoted(exercise, settings.reference, "the reference", files, bundle)
+    _refuse_quoted(exercise, settings.mistakes, "the known mistakes", files, bundle)
+
+
+def refuse_hidden_cases(exercise: Exercise, files: Mapping[str, bytes]) -> None:
+    """Refuse the hidden cases' generator, tables, inputs and answers in a kit."""
+    generator = loading.settings(exercise.folder).generator
+    _refuse_quoted(exercise, generator, "the generator", files, "the kit")
+    hidden = [case for case in exercise.cases if case.hidden]
+    if not hidden:
+        return
+    secrets = _case_files(exercise, hidden)
+    for content in [b"", *_case_files(exercise, exercise.public_cases)]:
+        secrets.pop(content, None)
+    names = [case.name for case in hidden]
+    for name, content in _with_zip_members(files):
+        secret = secrets.get(_comparable(content)) or _record_of_hidden_cases(content, names)
+        if secret:
+            raise _leak("the kit", secret, name)
+
+
+def _refuse_quoted(
+    exercise: Exercise, path: str | None, what: str, files: Mapping[str, bytes], bundle: str
+) -> None:
+    """Refuse any file that holds all the lines of the teacher's file at `path`."""
+    if not path or not (exercise.folder / path).is_file():
+        return
+    secret = _lines((exercise.folder / path).read_bytes())
+    for name, content in _with_zip_members(files):
+        if secret.strip() and secret in _lines(content):
+            raise _leak(bundle, f"{what} ({path})", name)
+
+
+def _case_files(exercise: Exercise, cases: Iterable[Case]) -> dict[bytes, str]:
+    """The content of the cases' inputs and expected files, each with what a message calls it."""
+    described = {}
+    for case in cases:
+        expected = exercise.expected.get(case.name)
+        observations = [expected.reference, *expected.mistakes.values()] if expected else []
+        for observed in observations:
+            for content in observed.files.values():
+                described[_comparable(content)] = f"an answer to the hidden case {case.name!r}"
+        for content in case.inputs.values():
+            described[_comparable(content)] = f"an input of the hidden case {case.name!r}"
+    return described
+
+
+def _record_of_hidden_cases(content: bytes, hidden_names: list[str]) -> str:
+    """What the file is, if it is one of the grader's own kinds and tells of hidden cases.
+
+    This goes by the look of the file, so that it also finds a backup or an earlier version.
+    """
+    if b"case" in content and _HIDDEN_CASE_TABLE.search(content):
+        return "the tables of hidden cases"
+    if b'"hidden": true' in content and b'"verdict"' in content:
+        return "results on hidden cases"
+    if b'"made_from"' in content:
+        for name in hidden_names:
+            if f"{json.dumps(name)}:".encode() in content:
+                return f"the recorded answer to the hidden case {name!r}"
+    return ""
+
+
+def _with_zip_members(files: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
+    """Each file, and each file inside those that are zip archives."""
+    for name, content in files.items():
+        yield name, content
+        if not is_zipfile(BytesIO(content)):
+            continue
+        # What can't be opened here, such as an archive with a password, is passed over.
+        with suppress(BadZipFile, RuntimeError, zlib.error), ZipFile(BytesIO(content)) as archive:
+            for member in archive.infolist():
+                if member.file_size <= _LARGEST_ZIP_MEMBER:
+                    yield f"{member.filename} in {name}", archive.read(member)
+
+
+def _comparable(content: bytes) -> bytes:
+    return content.replace(b"\r\n", b"\n").strip()
+
+
+def _lines(content: bytes) -> str:
+    """The text without its encoding, its indentation and its empty lines."""
+    lines = [line.strip() for line in text.decode(content).splitlines()]
+    return "\n" + "".join(f"{line}\n" for line in lines if line)
+
+
+def _leak(bundle: str, secret: str, name: str) -> AssignmentError:
+    return AssignmentError(
+        f"{bundle} would give away {secret}, as {name}. Keep it out of `handout`, "
+        "and out of what the hooks and the world import or open"
+    )
