@@ -6,13 +6,13 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
-from support import ROOT, run, write, zipped
+from support import ROOT, needs_linux, run, write, zipped
 from wheel.wheelfile import WheelFile
 
 from grader.assignment import loading
 from grader.cli import teaching
 from grader.common.errors import AssignmentError
-from grader.handout import kit
+from grader.handout import kit, packing
 
 STORED = ROOT / "tests/format1/function"
 REFERENCE = (STORED / "assignment/solution.py").read_text("utf-8")
@@ -112,3 +112,15 @@ def test_a_kit_works_in_a_folder_with_brackets_and_its_hooks_find_their_files():
     output = run(sys.executable, "-m", "pytest", cwd="Lab [1]", status=1)
     assert "2 failed" in output
     assert "Mind the blue." in output
+
+
+@needs_linux
+def test_earlier_results_on_gradescope_are_out_of_reach_while_grading():
+    earlier = '{"previous_submissions": ["50% of the hidden cases"]}\n'
+    stand_in = "#!/bin/sh\ncat submission_metadata.json\necho graded"
+    files = {"source/failure.json": "{}", "submission_metadata.json": earlier}
+    files["run_autograder"] = packing.template("run_autograder", time_scale="1")
+    write("root", files | {"venv/bin/python": stand_in})
+    Path("root/venv/bin/python").chmod(0o755)
+    assert run("bash", "run_autograder", cwd="root") == "graded\n"
+    assert Path("root/submission_metadata.json").read_text() == earlier
