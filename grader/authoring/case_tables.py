@@ -99,7 +99,7 @@ def _string(value: str) -> String:
 
 def checked_text(document: tomlkit.TOMLDocument, tables: list[dict[str, Any]]) -> bytes:
     """The document as a file, once it is certain that its cases read back as `tables`."""
-    content = tomlkit.dumps(document)
+    content = tomlkit.dumps(document).rstrip() + "\n"
     try:
         read_back = tomllib.loads(content).get("case", [])
     except tomllib.TOMLDecodeError as error:

@@ -119,7 +119,7 @@ def _changed_files(folder: Path, examples: list[Example]) -> dict[str, bytes]:
         if isinstance(written, Array):
             written.append(case_tables.as_inline_table(example.table))
         else:
-            written.append(case_tables.as_table(example.table))
+            written.append(case_tables.as_table(example.table).add(tomlkit.nl()))
     for index in reversed(range(len(tables))):
         if tables[index].get("hidden"):
             del written[index]

@@ -117,7 +117,7 @@ def test_a_kit_works_in_a_folder_with_brackets_and_its_hooks_find_their_files():
 @needs_linux
 def test_earlier_results_on_gradescope_are_out_of_reach_while_grading():
     earlier = '{"previous_submissions": ["50% of the hidden cases"]}\n'
-    stand_in = "#!/bin/sh\ncat submission_metadata.json\necho graded"
+    stand_in = "#!/bin/sh\ncat submission_metadata.json 2>/dev/null\necho graded"
     files = {"source/failure.json": "{}", "submission_metadata.json": earlier}
     files["run_autograder"] = packing.template("run_autograder", time_scale="1")
     write("root", files | {"venv/bin/python": stand_in})
