@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
-from tomlkit.items import Array
+from tomlkit.items import AoT, Array, Comment
 
 from grader.assignment import loading, recording, schema, scripts
 from grader.authoring import case_tables, new, record
@@ -113,18 +113,43 @@ def _changed_files(folder: Path, examples: list[Example]) -> dict[str, bytes]:
         if times > 1:
             raise AssignmentError(f"the generator reuses the name {name!r}")
 
-    document: Any = tomlkit.parse(text.decode((folder / loading.CONFIG).read_bytes()))
+    typed = text.decode((folder / loading.CONFIG).read_bytes())
+    document: Any = tomlkit.parse(typed.rstrip() + "\n\n")
     written = document["case"]
-    for example in examples:
-        if isinstance(written, Array):
-            written.append(case_tables.as_inline_table(example.table))
-        else:
+    if isinstance(written, Array):
+        written.extend(case_tables.as_inline_table(example.table) for example in examples)
+    else:
+        for example in examples:
             written.append(case_tables.as_table(example.table).add(tomlkit.nl()))
+        _rescue_comments(written, [bool(table.get("hidden")) for table in tables])
     for index in reversed(range(len(tables))):
         if tables[index].get("hidden"):
             del written[index]
     config = case_tables.checked_text(document, wanted)
     return _new_inputs(folder, tables, examples) | {loading.CONFIG: config}
+
+
+def _rescue_comments(written: AoT, hidden: list[bool]) -> None:
+    """Move the comments that end a hidden case's table, if they are about what stays after it.
+
+    tomlkit counts a comment above a heading as part of the table before, and deletes it with that.
+    `hidden` tells of the old tables. The new ones come after them.
+    """
+    for index, is_hidden in enumerate(hidden):
+        if not is_hidden:
+            continue
+        comments: list[Comment] = []
+        for key, item in written[index].value.body:
+            if key is not None:
+                comments.clear()
+            elif isinstance(item, Comment):
+                comments.append(item)
+        if index == len(hidden) - 1:
+            for comment in comments:
+                written[-1].add(comment)
+        elif not hidden[index + 1]:
+            heading = written[index + 1].trivia
+            heading.indent = "".join(comment.as_string() for comment in comments) + heading.indent
 
 
 def _new_inputs(

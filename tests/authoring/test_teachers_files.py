@@ -20,15 +20,36 @@ name = "old"
 hidden = true
 args = [2]
 
+# About the limits.
 [limits]
 seconds = 5  # Plenty.
 """
+SCATTERED = """
+[[case]]
+name = "old"
+hidden = true
+args = [2]
+
+# The first.
+[[case]]
+name = "open"
+args = [1]
+
+[limits]
+seconds = 5  # Plenty.
+
+[[case]]
+name = "older"
+hidden = true
+args = [3]
+# About the limits."""
 INLINE = """
 case = [  # The first.
     { name = "old", hidden = true, args = [2] },
     { name = "open", args = [1] },
 ]
 
+# About the limits.
 [limits]
 seconds = 5  # Plenty.
 """
@@ -44,7 +65,9 @@ def with_generator(example, cases=TABLES):
     write("a", {"assignment.toml": head + cases, "solution.py": IDENTITY, "g.py": generator})
 
 
-@pytest.mark.parametrize("cases", [TABLES, INLINE], ids=["tables", "inline"])
+@pytest.mark.parametrize(
+    "cases", [TABLES, SCATTERED, INLINE], ids=["tables", "scattered", "inline"]
+)
 def test_reseed_writes_what_was_made_and_keeps_the_rest(cases):
     value = [{"a b": [{"é": -0.0}], "": {}}, [], 'q"\\e\n\x1b\x00\x7f', 1e300, 2**70, True]
     with_generator({"args": [value]}, cases)
@@ -55,6 +78,7 @@ def test_reseed_writes_what_was_made_and_keeps_the_rest(cases):
         {"name": "new", "args": [value], "hidden": True},
     ]
     assert "# The first." in config
+    assert "# About the limits." in config
     assert "seconds = 5  # Plenty." in config
     assert [case.name for case in loading.load("a").cases] == ["open", "new"]
 
