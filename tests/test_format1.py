@@ -63,7 +63,8 @@ def test_a_regrade_gives_the_stored_grades_and_moves_no_score(kind):
         assert from_the_hooks in results("results")["made-up-blue"]["cases"][0]["message"]
 
 
-def test_the_stored_results_export_without_a_regrade(kind):
+@pytest.mark.parametrize("kind", ["world"], indirect=True)
+def test_the_stored_results_export_to_junit_without_a_regrade(kind):
     stored = results("results")
     grader("export", "junit", "results")
     tests = ElementTree.parse("results/junit.xml").findall(".//testcase")
@@ -72,6 +73,10 @@ def test_the_stored_results_export_without_a_regrade(kind):
         case["verdict"] == "passed" for case in cases
     ]
 
+
+@pytest.mark.parametrize("kind", ["function"], indirect=True)
+def test_the_stored_results_export_to_canvas_without_a_regrade(kind):
+    stored = results("results")
     maximum = stored["made-up-right"]["max_score"]
     rows = "".join(f"{student},{n},,{student},A,\n" for n, student in enumerate(stored, start=1))
     heading = "Student,ID,SIS User ID,SIS Login ID,Section,Homework (7)\n"
@@ -88,5 +93,8 @@ def test_check_works_in_the_stored_kit(kind):
     said = grader("check", "--jobs", "1", cwd="kit", status=1)
     assert results("results")[mistaken]["hint"] in said
 
+
+@pytest.mark.parametrize("kind", ["function"], indirect=True)
+def test_a_right_submission_passes_in_the_stored_kit(kind):
     shutil.copytree("submissions/made-up-right", "kit", dirs_exist_ok=True)
     assert "2 of 2 cases passed" in grader("check", "--jobs", "1", cwd="kit")
