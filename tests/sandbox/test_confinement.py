@@ -83,6 +83,14 @@ def test_answers_among_the_libraries_are_left_out(tmp_path, monkeypatch):
     assert sorted(paths) == [str(site / "course/a.py"), str(site / "lib")]
 
 
+def test_a_python_that_the_sandbox_cannot_read_costs_no_points(bench, monkeypatch):
+    bench.given()
+    monkeypatch.setattr("grader.sandbox.forking.readable_paths", lambda _hidden: [])
+    case = bench.body("import csv\nreturn x")
+    assert (case.verdict, case.score) == ("error", None)
+    assert "can't be read under Landlock" in case.message
+
+
 @pytest.mark.parametrize("kind", [socket.SOCK_STREAM, socket.SOCK_DGRAM])
 def test_no_socket_opens(bench, kind):
     with socket.socket(type=kind) as listener:

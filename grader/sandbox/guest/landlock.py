@@ -3,7 +3,9 @@
 The fork server builds one ruleset, and each case's process enforces it on itself.
 """
 
+import errno
 import os
+import resource
 import stat
 import struct
 
@@ -50,8 +52,11 @@ def version() -> int:
         return 0
 
 
-def build(readable: list[str], writable: list[str]) -> int:
-    """Return the descriptor of a ruleset that allows only these paths and what lies under them."""
+def build(readable: list[str], writable: list[str]) -> list[int]:
+    """Make a ruleset that allows only these paths, and what lies under them.
+
+    Returns the ruleset's descriptor, followed by others that must stay open while it is in use.
+    """
     abi = version()
     # Each right that the ruleset names here is denied, unless a rule below grants it.
     file_rights = (1 << _RIGHTS_IN_VERSION.get(abi, 16)) - 1
@@ -59,25 +64,58 @@ def build(readable: list[str], writable: list[str]) -> int:
     scopes = _ABSTRACT_SOCKETS_AND_SIGNALS if abi >= 6 else 0
     attributes = struct.pack("QQQ", file_rights, network_rights, scopes)
     ruleset = syscall(_CREATE_RULESET, attributes, len(attributes), 0)
-    for path in readable:
-        _allow(ruleset, path, _READ & file_rights)
-    for path in writable:
-        _allow(ruleset, path, (_READ | _WRITE) & file_rights)
-    return ruleset
+
+    most_open_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_open_files, most_open_files))
+    devices_on_9p = _devices_on_9p()
+    descriptors = [ruleset]
+    for paths, rights in (readable, _READ), (writable, _READ | _WRITE):
+        for path in paths:
+            try:
+                target = os.open(path, os.O_PATH)
+            except OSError as error:
+                if error.errno == errno.EMFILE:
+                    raise
+                continue  # The path is missing or closed to this user: there is nothing to allow.
+            _allow(ruleset, target, rights & file_rights)
+            # A rule belongs to an inode. 9p, which is how WSL2 mounts /mnt/c, gives a file a new
+            # inode each time unless someone holds it open, and the rule would then match nothing.
+            if os.fstat(target).st_dev in devices_on_9p:
+                descriptors.append(target)
+            else:
+                os.close(target)
+    return descriptors
 
 
-def enforce(ruleset: int) -> None:
-    """Confine this process by the ruleset. That can't be undone."""
-    syscall(_RESTRICT_SELF, ruleset, 0)
-    os.close(ruleset)
+def enforce(descriptors: list[int]) -> None:
+    """Confine this process by a ruleset from `build`. That can't be undone.
 
-
-def _allow(ruleset: int, path: str, rights: int) -> None:
+    Raises OSError if Python's own library can't be read afterwards, as every import would fail.
+    """
+    syscall(_RESTRICT_SELF, descriptors[0], 0)
+    for descriptor in descriptors:
+        os.close(descriptor)
     try:
-        target = os.open(path, os.O_PATH)
-    except OSError:
-        return  # The path is missing or closed to this user, so there is nothing to allow.
+        os.close(os.open(os.__file__, os.O_RDONLY))
+    except PermissionError:
+        raise OSError(
+            f"Python's library in {os.path.dirname(os.__file__)} can't be read under Landlock. "
+            "Install Python on a local Linux disk, or pass --portable to do without Landlock"
+        ) from None
+
+
+def _devices_on_9p() -> set[int]:
+    """The device numbers of the mounted 9p file systems. proc(5) describes the lines read here."""
+    devices = set()
+    with open("/proc/self/mountinfo", "rb") as mounts:
+        for line in mounts:
+            if b" - 9p " in line:
+                major, minor = line.split()[2].split(b":")
+                devices.add(os.makedev(int(major), int(minor)))
+    return devices
+
+
+def _allow(ruleset: int, target: int, rights: int) -> None:
     if not stat.S_ISDIR(os.fstat(target).st_mode):
         rights &= _RIGHTS_OF_A_FILE
     syscall(_ADD_RULE, ruleset, _RULE_PATH_BENEATH, struct.pack("=Qi", rights, target), 0)
-    os.close(target)
