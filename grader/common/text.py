@@ -1,6 +1,7 @@
 """Text from outside: how it is decoded, and how it is made safe to show."""
 
 import codecs
+import math
 import re
 from collections.abc import Sequence
 from decimal import Decimal
@@ -19,17 +20,29 @@ _UNPRINTABLE = re.compile(
 
 
 def detect_encoding(data: bytes) -> tuple[bytes, str]:
-    """The byte order mark and the encoding that an editor saved `data` with."""
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if data.startswith(mark) and _decodes(data, encoding):
-            return mark, encoding
-    if data.startswith(codecs.BOM_UTF8):  # Then edited in a program that ignored the mark.
-        return codecs.BOM_UTF8, detect_encoding(b" " + data[3:])[1]
+    """The byte order mark and the encoding that an editor saved `data` with.
+
+    charset-normalizer chooses, but only among the encodings that are possible. Left to choose among
+    all five, it misread valid UTF-8 (3 of 2,813 real programs), and took short cp1252 for UTF-16.
+    """
+    mark, encoding = b"", "utf-8"
+    for known in _BYTE_ORDER_MARKS:
+        if data.startswith(known):
+            mark, encoding = known, _BYTE_ORDER_MARKS[known]
+    # In UTF-16, every other byte of Latin text is zero, which is valid UTF-8 too.
     head = data[:200]
-    for zeros, encoding in (head[1::2], "utf-16-le"), (head[::2], "utf-16-be"):
-        if zeros.count(0) > len(head) / 3 and head.strip(b"\0") and _decodes(data, encoding):
-            return b"", encoding
-    return b"", next(name for name in ("utf-8", "cp1252", "latin-1") if _decodes(data, name))
+    zeros = max(head[::2].count(0), head[1::2].count(0))
+    is_wide = not mark and len(data) % 2 == 0 and zeros > len(head) / 3 and any(head)
+    if not is_wide and _decodes(data, encoding):
+        return mark, encoding
+
+    from charset_normalizer import from_bytes
+
+    mark = mark if encoding == "utf-8" else b""  # An editor may keep the mark, and save as cp1252.
+    possible = ["utf_16_le", "utf_16_be"] if is_wide else ["cp1252"]
+    # Source code looks like noise to the library, so no amount of noise may rule an encoding out.
+    best = from_bytes(data[len(mark) :], cp_isolation=possible, threshold=math.inf).best()
+    return mark, best.encoding.replace("_", "-") if best else "latin-1"
 
 
 def decode(data: bytes) -> str:
