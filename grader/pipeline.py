@@ -3,21 +3,23 @@
 `grader grade` calls `grade_class`, and prints the summary that it returns.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
+from grader.assignment.model import Assignment
 from grader.common import text
 from grader.common.errors import UsageError
-from grader.common.results import Override, SubmissionResult
-from grader.engine import overrides, store
+from grader.common.results import SubmissionResult
+from grader.engine import lateness, overrides, store, symptoms
 from grader.engine.cluster import ClusterWorkers
 from grader.engine.config import GradingConfig
 from grader.engine.grading import Grading
 from grader.engine.history import History, Move
 from grader.engine.pool import LocalWorkers
-from grader.intake.reading import Intake, read_class
+from grader.intake.reading import read_class
 from grader.intake.submission import Submission
 from grader.report import publish, terminal
 from grader.report.overview import Overview
@@ -36,6 +38,7 @@ class Options:
     require_isolation: bool = False
     fresh: bool = False
     plain: bool = False
+    path: str = ""
 
 
 @dataclass(frozen=True)
@@ -52,9 +55,9 @@ def grade_class(config: GradingConfig, options: Options) -> Summary:
     out = options.out
     if out.resolve() == options.source.resolve():
         raise UsageError(f"--out must be a folder of its own, such as {out / 'results'}")
-    scores, picks = overrides.read(out)
-    intake = read_class(options.source, config.assignment, picks, plain=options.plain, out=out)
-    _warn_of_slips(intake, scores, picks, config)
+    decisions = overrides.read(out)
+    submissions = _read_submissions(config.assignment, options, decisions)
+    _warn_of_slips(config.assignment, submissions, decisions)
 
     with _start_workers(config, options) as workers:
         config = workers.config  # A cluster has its own isolation and Python version.
@@ -64,20 +67,39 @@ def grade_class(config: GradingConfig, options: Options) -> Summary:
             (out / store.UNFINISHED).touch()
             if options.fresh:
                 folder.forget_results()
-            cases_run, result_of = _run_cases(workers, folder, intake.submissions)
-
-            def results() -> Iterator[SubmissionResult]:
-                for submission in intake.submissions:
-                    result = replace(result_of(submission), override=scores.get(submission.id))
-                    history.add(result)
-                    yield result
-
-            overview = publish.publish(folder, config, results())
+            cases_run, result_of = _run_cases(workers, folder, submissions)
+            results = (
+                _reviewed(result_of(submission), submission, config.assignment, decisions, history)
+                for submission in submissions
+            )
+            overview = publish.publish(folder, config, results)
             overrides.offer_template(out)
             moves = history.finish()
             _log_moves(out / publish.CHANGES, moves)
             (out / store.UNFINISHED).unlink()
+
+    unused = sorted(decisions.symptom.keys() - overview.groups.keys())
+    if unused:
+        terminal.warn(f"no student has these symptoms in {overrides.FILE}: {text.listing(unused)}")
     return Summary(overview, moves, cases_run)
+
+
+def _read_submissions(
+    assignment: Assignment, options: Options, decisions: overrides.Overrides
+) -> Sequence[Submission]:
+    intake = read_class(
+        options.source,
+        assignment,
+        decisions.picks,
+        plain=options.plain,
+        out=options.out,
+        pattern=options.path,
+    )
+    for warning in intake.warnings:
+        terminal.warn(warning)
+    if intake.ignored:
+        terminal.warn(f"these files are no student's: {text.listing(intake.ignored, 5)}")
+    return intake.submissions
 
 
 def _start_workers(config: GradingConfig, options: Options) -> Workers:
@@ -101,21 +123,40 @@ def _run_cases(
     return count, grading.result
 
 
+def _reviewed(
+    result: SubmissionResult,
+    submission: Submission,
+    assignment: Assignment,
+    decisions: overrides.Overrides,
+    history: History,
+) -> SubmissionResult:
+    """Take a result from what the cases gave to the grade: the TA's decisions, then lateness."""
+    result = replace(result, symptoms=symptoms.find(result, history.case_ages))
+    result = decisions.apply(result)
+    if assignment.late:
+        own = decisions.for_student(submission.id)
+        handed_in = own.handed_in or submission.handed_in
+        result = lateness.apply(result, assignment.late, handed_in, own.due, submission.marked_late)
+    return history.add(result)
+
+
 def _warn_of_slips(
-    intake: Intake, scores: dict[str, Override], picks: dict[str, str], config: GradingConfig
+    assignment: Assignment, submissions: Sequence[Submission], decisions: overrides.Overrides
 ) -> None:
     """Warn of what is more likely a slip of the TA's than what they meant."""
-    if intake.ignored:
-        terminal.warn(f"these files are no student's: {text.listing(intake.ignored, 5)}")
-    if len(intake.submissions) == 1 and intake.submissions[0].doubts:
-        terminal.warn(f"all of the source was taken for one student's: {intake.submissions[0].id}")
-    unknown = sorted({*scores, *picks} - {submission.id for submission in intake.submissions})
-    if unknown:
-        terminal.warn(f"these overrides name no submission: {text.listing(unknown)}")
-    too_high = [name for name, fixed in scores.items() if fixed.score > config.assignment.max_score]
-    if too_high:
-        names = text.listing(too_high)
-        terminal.warn(f"these overrides are above the maximum, which an LMS may refuse: {names}")
+    if len(submissions) == 1 and submissions[0].doubts:
+        terminal.warn(f"all of the source was taken for one student's: {submissions[0].id}")
+    known = {submission.id for submission in submissions}
+    slips = defaultdict(list)
+    for student, decision in decisions.student.items():
+        if student not in known:
+            slips["name no submission"].append(student)
+        if decision.score is not None and decision.score > assignment.max_score:
+            slips["are above the maximum, which an LMS may refuse"].append(student)
+        if (decision.due or decision.handed_in) and not assignment.late:
+            slips["give a time, but the assignment has no [late] policy"].append(student)
+    for slip, students in slips.items():
+        terminal.warn(f"these overrides {slip}: {text.listing(students)}")
 
 
 def _announce_isolation(config: GradingConfig, required: bool) -> None:

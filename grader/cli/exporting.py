@@ -87,21 +87,18 @@ def junit(folder: Folder) -> None:
 def _current_results(folder: Path) -> "Results":
     """Totals must be equal everywhere, so an override has to reach the reports first."""
     from grader.engine import overrides, store
-    from grader.report import results_json
+    from grader.report import html, results_json
 
-    results, (scores, picks) = results_json.read(folder), overrides.read(folder)
+    results, decisions = results_json.read(folder), overrides.read(folder)
     if (folder / store.UNFINISHED).exists():
         raise UsageError("the last `grader grade` on this folder has not finished. Run it again")
-    changed = [
-        result.id
-        for result in results.submissions
-        if result.override != scores.get(result.id)
-        or picks.get(result.id, result.file) != result.file
-    ]
+    changed = [result.id for result in results.submissions if not decisions.are_applied_to(result)]
     if changed:
         raise UsageError(
             f"the override for {text.listing(changed, 3)} has changed. Run `grader grade` again"
         )
+    for result in results.submissions:
+        html.copy_first_release_feedback(folder, result.id)
     return results
 
 

@@ -27,6 +27,14 @@ def grade(
         bool,
         typer.Option("--plain", help="Take names as they are, even if they look like an LMS's."),
     ] = False,
+    path: Annotated[
+        str,
+        typer.Option(
+            metavar="PATTERN",
+            help="Where the file lies in each student's folder, such as 'homework03/*.py'.",
+            show_default=False,
+        ),
+    ] = "",
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
@@ -45,6 +53,7 @@ def grade(
         require_isolation=require_isolation,
         fresh=fresh,
         plain=plain,
+        path=path,
     )
     summary = pipeline.grade_class(config, options)
 

@@ -1,4 +1,4 @@
-"""Verdicts and scores, as every report receives them."""
+"""Verdicts and scores. The engine makes these records, and every report and export reads them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -7,6 +7,8 @@ from enum import StrEnum
 
 
 class Verdict(StrEnum):
+    """How a case ended. `ERROR` is the grader's own failure, and never the student's."""
+
     PASSED = "passed"
     WRONG = "wrong"
     TIMEOUT = "timeout"
@@ -103,6 +105,26 @@ class Penalty:
 
 
 @dataclass(frozen=True)
+class Timing:
+    """When work was due and when it came. Times are ISO 8601, in the course's time zone."""
+
+    due: str
+    handed_in: str = ""  # "" if it is unknown
+    days_late: int = 0
+    extended: bool = False  # `due` is this student's own
+    marked_late: bool = False  # by the LMS
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """The way in which an exercise fails. Only the TA sees it: it may quote a hidden case."""
+
+    id: str  # equal for students who fail alike
+    words: str
+    case: str  # the name of a case that shows it
+
+
+@dataclass(frozen=True)
 class ExerciseResult:
     """What was graded for one exercise, and what its cases show when they are taken together."""
 
@@ -129,6 +151,13 @@ class SubmissionResult:
     override: Override | None = None
     adjustments: tuple[Adjustment, ...] = ()
     penalty: Penalty | None = None
+    timing: Timing | None = None  # None unless the assignment has a late policy
+    symptoms: tuple[Symptom, ...] = ()  # at most one for each exercise
+    stale_override: str = ""  # what has changed since the TA fixed the score
+    overrides_hash: str = ""  # of what overrides.toml said about this student
+
+    def cases_of(self, exercise: ExerciseResult) -> list[CaseResult]:
+        return [case for case in self.cases if case.exercise == exercise.name]
 
     @property
     def file(self) -> str:
@@ -204,6 +233,7 @@ class SubmissionResult:
 
 
 def total(cases: Iterable[CaseResult]) -> Decimal | None:
+    """The sum of the scores, or None if the grader failed on any of the cases."""
     result = Decimal(0)
     for case in cases:
         if case.score is None:

@@ -1,7 +1,11 @@
-"""Compares a run with the one before it: whose score moved, and why."""
+"""Compares a grading with the one before it in the same results folder.
+
+The class pipeline uses it to say whose score moved and why, and to notice a fixed score that was
+decided on facts that no longer hold.
+"""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any
 
@@ -11,12 +15,16 @@ from grader.common.results import SubmissionResult
 from grader.engine.config import GradingConfig
 from grader.engine.store import ResultsFolder
 
-_EXAM = "exam"
+# The names under which the results folder remembers things.
+_ASSIGNMENT = "exam"
 _STUDENT = "student:"
+_NO_SCORE = "no score"
 
 
 @dataclass(frozen=True)
 class Move:
+    """A score that differs from the last grading's."""
+
     id: str
     before: str
     after: str
@@ -26,38 +34,62 @@ class Move:
         return text.one_line(f"{self.id}: {self.before} -> {self.after}, {self.why}")
 
 
+@dataclass(frozen=True)
+class _Memo:
+    """What is remembered of one student. A new field needs a default, for older folders."""
+
+    score: str
+    source: str  # a hash
+    override: str | None  # the reason for a fixed score
+    cases: dict[str, str]  # such as "wrong 0.5"
+    added: str = "0"
+    penalty: str = ""  # its reason
+    decided_on: list[str] = field(default_factory=list)  # `facts` when the score was fixed
+
+    @property
+    def facts(self) -> list[str]:
+        """The hash of the source, and the score that the cases gave."""
+        scores = [outcome.split(" ", 1)[1] for outcome in self.cases.values()]
+        if _NO_SCORE in scores:
+            return [self.source, _NO_SCORE]
+        return [self.source, _shown(sum(map(Decimal, scores), Decimal(0)))]
+
+
 class History:
+    """Call `add` with each result, and `finish` when the reports are written."""
+
     def __init__(self, folder: ResultsFolder, config: GradingConfig) -> None:
         self._folder = folder
         self._now: dict[str, Any] = {"conditions": config.conditions, "cases": config.case_digests}
-        self._before = folder.recall(_EXAM)
+        self._before = folder.recall(_ASSIGNMENT)
         name = text.digest(
             config.assignment.title, config.assignment.file, config.assignment.function
         )
         if self._before and self._before.get("name", name) != name and self._no_case_in_common():
             raise UsageError(f"{folder.path} holds another assignment's results. Choose another")
         self._now["name"] = name
-        self._remembered = {_EXAM: json.dumps(self._now)}
+        self.case_ages = self._now["ages"] = self._case_ages()
+        self._remembered = {_ASSIGNMENT: json.dumps(self._now)}
         self._moves: list[Move] = []
 
-    def add(self, result: SubmissionResult) -> None:
-        now: dict[str, Any] = {
-            "score": _shown(result.score),
-            "source": text.digest(result.source),
-            "override": result.override and result.override.reason,
-            "cases": {c.name: f"{c.verdict} {_shown(c.score)}" for c in result.cases},
-        }
-        self._remembered[_STUDENT + result.id] = json.dumps(now)
-        before = self._folder.recall(_STUDENT + result.id)
+    def add(self, result: SubmissionResult) -> SubmissionResult:
+        """Remember a result, and return it with a warning if its fixed score may be out of date."""
+        recalled = self._folder.recall(_STUDENT + result.id)
+        before = _Memo(**recalled) if recalled else None
+        now = _memo(result)
+        if result.override:
+            now = replace(now, decided_on=_facts_at_decision(before, now))
+            result = replace(result, stale_override=_changes_since_decision(now))
+        self._remembered[_STUDENT + result.id] = json.dumps(vars(now))
+
         if self._before and not before:
-            self._moves.append(Move(result.id, "absent", now["score"], "a new submission"))
-        elif before and before["score"] != now["score"]:
-            self._moves.append(
-                Move(result.id, before["score"], now["score"], self._why(before, now))
-            )
+            self._moves.append(Move(result.id, "absent", now.score, "a new submission"))
+        elif before and before.score != now.score:
+            self._moves.append(Move(result.id, before.score, now.score, self._why(before, now)))
+        return result
 
     def finish(self) -> list[Move]:
-        """Call this once the reports are written: the next run is compared with them."""
+        """Store what the next grading is compared with, and return the scores that moved."""
         for name in self._folder.remembered_names():
             if name not in self._remembered:
                 score = self._folder.recall(name)["score"]
@@ -69,28 +101,88 @@ class History:
     def _no_case_in_common(self) -> bool:
         return set(self._before["cases"]).isdisjoint(self._now["cases"])
 
-    def _why(self, before: dict[str, Any], now: dict[str, Any]) -> str:
-        if now["override"] or before["override"]:
-            return (
-                f"overridden: {now['override']}" if now["override"] else "the override was removed"
-            )
-        old, new = before["cases"], now["cases"]
+    def _case_ages(self) -> dict[str, int]:
+        """0 for the cases of the first grading, 1 for the next to be added, and so on."""
+        known: dict[str, int] = {}
+        if self._before:
+            known = self._before.get("ages") or dict.fromkeys(self._before["cases"], 0)
+        newest = max(known.values(), default=-1) + 1
+        return {name: known.get(name, newest) for name in self._now["cases"]}
+
+    def _why(self, before: _Memo, now: _Memo) -> str:
+        if now.override:
+            return f"overridden: {now.override}"
+        if before.override:
+            return "the override was removed"
+        reasons = []
+        if before.cases != now.cases:
+            reasons.append(self._why_the_cases_moved(before, now))
+        if before.added != now.added:
+            reasons.append(f"the points added by hand went from {before.added} to {now.added}")
+        if before.penalty != now.penalty:
+            reasons.append("the late penalty changed")
+        return "; ".join(reasons) or "the maximum changed"
+
+    def _why_the_cases_moved(self, before: _Memo, now: _Memo) -> str:
+        old, new = before.cases, now.cases
         moved = [name for name in old | new if old.get(name) != new.get(name)]
-        causes = ["the submission"] if before["source"] != now["source"] else []
-        conditions = self._before["conditions"]
-        causes += [what for what, d in self._now["conditions"].items() if conditions.get(what) != d]
+        details = [_case_change(name, old.get(name), new.get(name)) for name in moved]
+
+        changed = []
+        if before.source != now.source:
+            changed.append("the submission")
+        for condition, digest in self._now["conditions"].items():
+            if self._before["conditions"].get(condition) != digest:
+                changed.append(condition)
         if any(self._before["cases"].get(name) != self._now["cases"].get(name) for name in moved):
-            causes.append("the cases")
-        details = [_change(name, old.get(name), new.get(name)) for name in moved]
-        if not causes and all(detail.endswith("points") for detail in details):
-            causes = ["the points"]
-        cause = f"{text.listing(causes)} changed" if causes else "it was run again"
+            changed.append("the cases")
+        if not changed and all(detail.endswith("points") for detail in details):
+            changed.append("the points")
+        cause = f"{text.listing(changed)} changed" if changed else "it was run again"
         return f"{cause} ({text.listing(details, 3)})"
 
 
-def _change(case: str, before: str | None, now: str | None) -> str:
-    if not before or not now:
-        return f"{case} was {'added' if now else 'removed'}"
+def _memo(result: SubmissionResult) -> _Memo:
+    modules = [
+        sorted(exercise.modules.items()) for exercise in result.exercises if exercise.modules
+    ]
+    return _Memo(
+        score=_shown(result.score),
+        source=text.digest(result.source, *modules),
+        override=result.override.reason if result.override else None,
+        cases={case.name: f"{case.verdict} {_shown(case.score)}" for case in result.cases},
+        added=_shown(sum((adjustment.add for adjustment in result.adjustments), Decimal(0))),
+        penalty=result.penalty.reason if result.penalty else "",
+    )
+
+
+def _facts_at_decision(before: _Memo | None, now: _Memo) -> list[str]:
+    """What the TA had in front of them when they last changed the fixed score or its reason."""
+    if before is None:
+        return now.facts
+    unchanged = (before.score, before.override) == (now.score, now.override)
+    if unchanged and before.decided_on:
+        return before.decided_on
+    return before.facts
+
+
+def _changes_since_decision(now: _Memo) -> str:
+    (old_source, old_earned), (source, earned) = now.decided_on, now.facts
+    changes = []
+    if source != old_source:
+        changes.append("the submission has changed")
+    if earned not in (old_earned, _NO_SCORE):
+        changes.append(f"the automatic score has changed from {old_earned} to {earned}")
+    if not changes:
+        return ""
+    return f"since the score was fixed at {now.score}, {' and '.join(changes)}"
+
+
+def _case_change(case: str, before: str | None, now: str | None) -> str:
+    if not before:
+        return f"{case} was added"
+    if not now:
+        return f"{case} was removed"
     (old_verdict, old_score), (verdict, score) = before.split(" ", 1), now.split(" ", 1)
     if old_verdict != verdict:
         return f"{case}: {old_verdict} -> {verdict}"
@@ -98,4 +190,4 @@ def _change(case: str, before: str | None, now: str | None) -> str:
 
 
 def _shown(score: Decimal | None) -> str:
-    return "no score" if score is None else text.number(score)
+    return _NO_SCORE if score is None else text.number(score)

@@ -1,54 +1,130 @@
-"""A TA's own decisions, in `overrides.toml` in the results folder."""
+"""A TA's own decisions, in `overrides.toml` in the results folder.
+
+The class pipeline reads them at every grading and applies them to each result, so they outlast
+a regrade. The exports use them to check that the results are up to date.
+"""
 
 import os
+from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from grader.assignment import schema
+from grader.assignment.late import Deadline
 from grader.common import text
-from grader.common.errors import UsageError
-from grader.common.results import Override
+from grader.common.results import Adjustment, Override, SubmissionResult
 
 FILE = "overrides.toml"
 _TEMPLATE = """\
 # Your own decisions. They outlast every regrade: edit this, then run `grader grade` again.
 format = 1
 
+# For all the students who fail alike. The report has these lines ready for each group.
+# [symptom."the id in the report"]
+# comment = "Count from 0, not from 1."   # The students see this.
+# add = 2                                 # Points to add. A negative number takes them off.
+
+# For one student. Every key may be left out.
 # [student."the id in the report"]
-# score = 17.5
-# reason = "Extension granted."      # The student sees this.
-# file = "final/program01.py"        # Which of several files to grade.
+# add = 1.5                               # Or `score = 17.5`, which fixes the grade.
+# reason = "Agreed on appeal."            # The student sees this.
+# due = 2025-10-17T23:59:00               # An extension.
+# file = "final/program01.py"             # Which of several files to grade.
 """
 
+_AddedPoints = Annotated[Decimal, Field(ge=-(10**4), le=10**4, decimal_places=6, strict=False)]
 
-class _Decision(schema.Table):
+
+class StudentDecision(schema.Table):
+    """The keys of `[student."ID"]`."""
+
     score: schema.Points | None = None
+    add: _AddedPoints = Decimal(0)
     reason: str = ""
-    file: str = ""
+    file: str | list[str] = ""
+    due: Deadline | None = None
+    handed_in: Deadline | None = None  # for a download that has no times
+
+    @model_validator(mode="after")
+    def _check_fixed_score(self) -> Self:
+        if self.score is not None and self.add:
+            raise ValueError("give either `score` or `add`, not both")
+        if self.score is not None and not self.reason.strip():
+            raise ValueError("the score needs a `reason`")
+        return self
+
+    @property
+    def files(self) -> list[str]:
+        names = [self.file] if isinstance(self.file, str) else self.file
+        return [name for name in names if name]
 
 
-class _OverridesFile(schema.Table):
+class SymptomDecision(schema.Table):
+    """The keys of `[symptom."ID"]`."""
+
+    comment: str = ""
+    add: _AddedPoints = Decimal(0)
+
+
+class Overrides(schema.Table):
+    """The whole file."""
+
     format: Literal[1] = 1
-    student: dict[str, _Decision] = Field(default_factory=dict)
+    student: dict[str, StudentDecision] = Field(default_factory=dict)
+    symptom: dict[str, SymptomDecision] = Field(default_factory=dict)
+
+    @property
+    def picks(self) -> dict[str, list[str]]:
+        """The files that the TA has chosen, by student."""
+        return {name: decision.files for name, decision in self.student.items() if decision.files}
+
+    def for_student(self, student: str) -> StudentDecision:
+        return self.student.get(student) or StudentDecision()
+
+    def apply(self, result: SubmissionResult) -> SubmissionResult:
+        """Give a result its fixed score, or its added points, and its comments."""
+        own = self.for_student(result.id)
+        adjustments = []
+        for symptom in result.symptoms:
+            shared = self.symptom.get(symptom.id, SymptomDecision())
+            added = shared.add if own.score is None else Decimal(0)  # A fixed score is final.
+            adjustments.append(Adjustment(_tidy(shared.comment), added, symptom.id))
+        override = None
+        if own.score is None:
+            adjustments.append(Adjustment(_tidy(own.reason), own.add))
+        else:
+            override = Override(own.score, text.printable(own.reason))
+        kept = tuple(item for item in adjustments if item.comment or item.add)
+        shared_parts = [(item.symptom, item.comment, text.number(item.add)) for item in kept]
+        hashed = text.digest(shared_parts, own.model_dump_json(exclude_defaults=True))
+        return replace(result, override=override, adjustments=kept, overrides_hash=hashed)
+
+    def are_applied_to(self, result: SubmissionResult) -> bool:
+        """Whether a result that was read back from results.json reflects these decisions."""
+        again = self.apply(result)
+        if result.overrides_hash:
+            return again.overrides_hash == result.overrides_hash
+        # The first release stored no hash, and knew only fixed scores and chosen files.
+        own = self.for_student(result.id)
+        same_file = own.files in ([], [result.file])
+        return again.override == result.override and same_file and not (own.add or own.due)
+
+
+def read(folder: Path) -> Overrides:
+    path = folder / FILE
+    if not path.is_file():
+        return Overrides()
+    return schema.validate(Overrides, schema.read_toml(path), path)
 
 
 def offer_template(folder: Path) -> None:
+    """Write an overrides.toml of examples, unless there is one already."""
     if not os.path.lexists(folder / FILE):
         (folder / FILE).write_text(_TEMPLATE, "utf-8")
 
 
-def read(folder: Path) -> tuple[dict[str, Override], dict[str, str]]:
-    """By id: the scores that are overridden, and the files that are picked."""
-    path = folder / FILE
-    if not path.is_file() or (data := schema.read_toml(path)) == {"format": 1}:
-        return {}, {}
-    decisions = schema.validate(_OverridesFile, data, path).student
-    scores = {}
-    for student, decision in decisions.items():
-        if decision.score is not None:
-            if not decision.reason.strip():
-                raise UsageError(f"{path}: the score for {student!r} needs a `reason`")
-            scores[student] = Override(decision.score, text.printable(decision.reason))
-    return scores, {student: d.file for student, d in decisions.items() if d.file}
+def _tidy(comment: str) -> str:
+    return text.printable(comment).strip()

@@ -1,36 +1,58 @@
-"""Draws expected, got and their difference side by side."""
+"""Draws the expected image, the submitted one and their difference side by side.
 
+The image comparator calls it for a wrong picture. Every image here is RGBA.
+"""
+
+from base64 import b64encode
 from functools import cache
+from io import BytesIO
+from math import ceil
 
 from PIL import Image, ImageChops, ImageDraw, ImageFont
 
-from grader.common import pixels
+from grader.common import pixels, zoom
 
 _SMALLEST, _LARGEST = 280, 1200  # a panel's longer side
 _PAPER, _INK, _FRAME = "#f3f4f6", "#111827", "#6b7280"
 _MARK = "#c2007a"  # Far darker than the faded background, so it shows without colour vision.
+_EASY_TO_MISS = 100  # Fewer marked pixels than this get a frame around them.
+_NONZERO_TO_WHITE = [0] + [255] * 255
+_FADE = [190 + shade // 4 for shade in range(256)]
 
 
 def differing(expected: Image.Image, got: Image.Image) -> Image.Image:
     """A mask of the pixels that differ in any channel, alpha included."""
     red, green, blue, alpha = ImageChops.difference(expected, got).split()
     largest = ImageChops.lighter(ImageChops.lighter(red, green), ImageChops.lighter(blue, alpha))
-    return largest.point([0] + [255] * 255)
+    return largest.point(_NONZERO_TO_WHITE)
 
 
 def side_by_side(expected: Image.Image, got: Image.Image) -> bytes:
-    whole = max(expected.width, got.width), max(expected.height, got.height)
+    """A PNG file of three panels, which carries close-ups of the first difference."""
+    whole = 0, 0, max(expected.width, got.width), max(expected.height, got.height)
     longer = max(whole)
-    scale = -(-_SMALLEST // longer) if longer <= _LARGEST else _LARGEST / longer
-    mask = differing(expected.crop((0, 0, *whole)), got.crop((0, 0, *whole)))
+    scale = ceil(_SMALLEST / longer) if longer <= _LARGEST else _LARGEST / longer
+    padded = expected.crop(whole)
+    mask = differing(padded, got.crop(whole))
+    bounds = mask.getbbox()
+
+    scaled_mask = _scaled(mask, scale).point(_NONZERO_TO_WHITE)
+    difference = _marked(_opaque(_scaled(padded, scale)), scaled_mask)
+    _frame_small_difference(difference, scaled_mask)
     panels = {
         "Expected": _opaque(_scaled(expected, scale)),
         "Got": _opaque(_scaled(got, scale)),
-        "Difference" if mask.getbbox() else "No difference": _marked(
-            _opaque(_scaled(expected.crop((0, 0, *whole)), scale)), mask, scale
-        ),
+        "Difference" if bounds else "No difference": difference,
     }
-    width, height = (max(1, round(side * scale)) for side in whole)
+    info = zoom.png_info(_zoom(expected, got, mask, bounds)) if bounds else None
+    buffer = BytesIO()
+    _sheet(panels, difference.size).save(buffer, "PNG", compress_level=3, pnginfo=info)
+    return buffer.getvalue()
+
+
+def _sheet(panels: dict[str, Image.Image], largest: tuple[int, int]) -> Image.Image:
+    """The panels in a row, each under its title."""
+    width, height = largest
     gap = max(14, width // 28)
     column = max(width, 8 * gap) + gap
     sheet = Image.new("RGB", (3 * column + gap, height + 4 * gap), _PAPER)
@@ -40,7 +62,7 @@ def side_by_side(expected: Image.Image, got: Image.Image) -> bytes:
         draw.text((left, gap), title, fill=_INK, font=_font(gap * 5 // 4))
         draw.rectangle((left - 1, top - 1, left + panel.width, top + panel.height), outline=_FRAME)
         sheet.paste(panel, (left, top))
-    return pixels.encode(sheet)
+    return sheet
 
 
 @cache
@@ -49,8 +71,14 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 
 
 def _scaled(image: Image.Image, scale: float) -> Image.Image:
+    if scale == 1:
+        return image
     size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
-    return image.resize(size, Image.Resampling.NEAREST if scale >= 1 else Image.Resampling.BOX)
+    if image.mode == "L" and scale < 1:
+        # Averaging 8-bit values would round a lone differing pixel away in a very large image.
+        shrunk = image.convert("F").resize(size, Image.Resampling.BOX)
+        return shrunk.point(lambda value: value * 10**6).convert("L")
+    return image.resize(size, Image.Resampling.NEAREST if scale > 1 else Image.Resampling.BOX)
 
 
 def _opaque(image: Image.Image) -> Image.Image:
@@ -63,12 +91,58 @@ def _opaque(image: Image.Image) -> Image.Image:
     return Image.alpha_composite(board.convert("RGBA"), image).convert("RGB")
 
 
-def _marked(background: Image.Image, mask: Image.Image, scale: float) -> Image.Image:
-    panel = background.convert("L").point([190 + shade // 4 for shade in range(256)]).convert("RGB")
-    mask = _scaled(mask, scale).point([0] + [255] * 255)
+def _marked(background: Image.Image, mask: Image.Image) -> Image.Image:
+    """The background faded to grey, with the masked pixels in colour."""
+    panel = background.convert("L").point(_FADE).convert("RGB")
     panel.paste(_MARK, mask=mask)
-    if (box := mask.getbbox()) and mask.histogram()[255] < 100:  # A few pixels are easy to miss.
-        left, top, right, bottom = box
-        ring = left - 12, top - 12, right + 11, bottom + 11
-        ImageDraw.Draw(panel).rectangle(ring, outline=_MARK, width=3)
     return panel
+
+
+def _frame_small_difference(panel: Image.Image, mask: Image.Image) -> None:
+    bounds = mask.getbbox()
+    if bounds and mask.histogram()[255] < _EASY_TO_MISS:
+        left, top, right, bottom = bounds
+        frame = left - 12, top - 12, right + 11, bottom + 11
+        ImageDraw.Draw(panel).rectangle(frame, outline=_MARK, width=3)
+
+
+def _zoom(
+    expected: Image.Image, got: Image.Image, mask: Image.Image, bounds: tuple[int, int, int, int]
+) -> zoom.Zoom:
+    left, top, right, bottom = bounds
+    row, column = top, mask.crop((0, top, mask.width, top + 1)).tobytes().index(255)
+    steps = (1, 5) if max(mask.size) > zoom.CELLS else (1,)
+    return zoom.Zoom(
+        row=row,
+        column=column,
+        expected=_colour(expected, row, column),
+        got=_colour(got, row, column),
+        rows=(top, bottom - 1),
+        columns=(left, right - 1),
+        close_ups=tuple(_close_up(expected, got, mask, row, column, step) for step in steps),
+    )
+
+
+def _close_up(
+    expected: Image.Image, got: Image.Image, mask: Image.Image, row: int, column: int, step: int
+) -> zoom.CloseUp:
+    rows, columns = _around(row, mask.height, step), _around(column, mask.width, step)
+    box = columns[0], rows[0], columns[-1] + step, rows[-1] + step
+    background = expected.crop(box)
+    parts = background, got.crop(box), _marked(background, mask.crop(box))
+    files = [b64encode(pixels.encode(part)).decode() for part in parts]
+    return zoom.CloseUp(step, rows, columns, *files)
+
+
+def _around(position: int, length: int, step: int) -> tuple[int, ...]:
+    """The rows or columns to number, with `position` as near their middle as the edges allow."""
+    every = range(0, length, step)
+    first = max(0, min(position // step - zoom.CELLS // 2, len(every) - zoom.CELLS))
+    return tuple(every[first : first + zoom.CELLS])
+
+
+def _colour(image: Image.Image, row: int, column: int) -> str:
+    if row >= image.height or column >= image.width:
+        return ""
+    channels = tuple(image.crop((column, row, column + 1, row + 1)).tobytes())
+    return str(channels[:3] if channels[3] == 255 else channels)

@@ -1,20 +1,37 @@
-"""The web pages. Each opens from disk, and asks nothing of the network."""
+"""The web pages: the class page, a TA's page for each student, and each student's feedback.
 
+Each opens from disk and asks nothing of the network. `publish` writes them for a class, and
+`grader check` writes one feedback page. Their text is in the folder `templates`.
+"""
+
+import json
+import re
+import shlex
+import shutil
 from base64 import b64encode
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
+from gettext import NullTranslations
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
+from unicodedata import category, normalize
 
-from grader.common import text
-from grader.common.results import SubmissionResult, total
+from grader.common import language, text
+from grader.common.results import SubmissionResult
 from grader.engine.config import GradingConfig
-from grader.report.overview import Overview, score_text, tally
+from grader.report import page_parts, roster
+from grader.report.overview import Overview, concerns, percent, score_text, tally
 
+if TYPE_CHECKING:
+    import jinja2
+
+ROSTER = "roster.js"
 _TEMPLATES = Path(__file__).with_name("templates")
 _FEEDBACK_PICTURE_BYTES = 3 << 20
-_SOURCE_LINES = 3000
+_NAME_LENGTH = 50  # characters; even at four bytes each, every file system takes that many
+
+PictureReader = Callable[[str], bytes]  # from a picture's name to its PNG file
 
 
 @cache
@@ -25,31 +42,77 @@ def design_digest() -> str:
 
 
 def page_name(student: str) -> str:
-    return f"{text.slug(student)}.html"
+    """A file name that is safe everywhere, is no other student's, and keeps every letter."""
+    if student.isascii():
+        return f"{text.slug(student)}.html"
+    letters = normalize("NFKC", student).lower()
+    spaced = "".join(letter if category(letter)[0] in "LMN" else " " for letter in letters)
+    return f"{'-'.join(spaced.split())[:_NAME_LENGTH]}_{text.digest(student)[:8]}.html"
+
+
+def copy_first_release_feedback(folder: Path, student: str) -> None:
+    """The first release left accented letters out of file names. Exports look for `page_name`."""
+    old = folder / "feedback" / f"{text.slug(student)}.html"
+    new = old.with_name(page_name(student))
+    if old.is_file() and not new.exists():
+        shutil.copy(old, new)
 
 
 def class_page(config: GradingConfig, overview: Overview) -> bytes:
-    return _render("class.html", config=config, assignment=config.assignment, overview=overview)
+    rows = {row.id: row for row in overview.rows}
+    return _render(
+        "class.html",
+        config=config,
+        assignment=config.assignment,
+        overview=overview,
+        alert_rows=[[rows[student] for student in alert.students] for alert in overview.alerts],
+        roster=roster.build(overview, page_name),
+    )
 
 
-def student_page(config: GradingConfig, result: SubmissionResult) -> bytes:
-    """For the TA: every case."""
-    pictures = {case.picture: f"../pictures/{case.picture}" for case in result.cases}
-    return _student(config, result, result, pictures, for_student=False)
+def roster_script(overview: Overview) -> bytes:
+    """The class list, from which a TA's page for one student finds the previous and the next."""
+    return _render(ROSTER, roster=roster.build(overview, page_name))
 
 
-def feedback_page(
-    config: GradingConfig, result: SubmissionResult, picture: Callable[[str], bytes]
-) -> bytes:
+def student_page(config: GradingConfig, result: SubmissionResult, picture: PictureReader) -> bytes:
+    """For the TA: every case, hidden ones included."""
+    failed = [case for case in result.cases if not case.passed]
+    names = page_parts.picture_names(result.cases)
+    return _render(
+        "student.html",
+        title=config.assignment.title,
+        result=result,
+        concerns=concerns(result),
+        scores=page_parts.Scores.of(result),
+        failures=page_parts.failing_alike(failed),
+        sources=page_parts.sources(result),
+        pictures={name: f"../pictures/{name}" for name in names},
+        zooms=page_parts.zooms(failed, picture),
+    )
+
+
+def feedback_page(config: GradingConfig, result: SubmissionResult, picture: PictureReader) -> bytes:
     """For the student: one file, whose template is given nothing of hidden cases but a score."""
-    names = [case.picture for case in result.public if case.picture]
-    pictures = dict(embedded(names, picture, _FEEDBACK_PICTURE_BYTES))
-    shown = replace(result, cases=tuple(result.public))
-    return _student(config, result, shown, pictures, for_student=True)
+    public = replace(result, cases=tuple(result.public), symptoms=())
+    failures = page_parts.failing_alike([case for case in public.cases if not case.passed])
+    examples = [alike[0] for alike in failures]
+    pictures = dict(embedded(page_parts.picture_names(examples), picture, _FEEDBACK_PICTURE_BYTES))
+    return _render(
+        "feedback.html",
+        student_language=config.assignment.language,
+        title=config.assignment.title,
+        result=public,
+        scores=page_parts.Scores.of(result),
+        failures=failures,
+        sources=page_parts.sources(public),
+        pictures=pictures,
+        zooms=page_parts.zooms([case for case in examples if case.picture in pictures], picture),
+    )
 
 
 def embedded(
-    names: list[str], picture: Callable[[str], bytes], budget: int
+    names: Iterable[str], picture: PictureReader, budget: int
 ) -> Iterator[tuple[str, str]]:
     """The pictures as data URLs, leaving out those that the budget has no room for."""
     for name in names:
@@ -59,49 +122,50 @@ def embedded(
             yield name, url
 
 
-def _student(
-    config: GradingConfig,
-    whole: SubmissionResult,
-    shown: SubmissionResult,
-    pictures: dict[str, str],
-    *,
-    for_student: bool,
-) -> bytes:
-    hidden = replace(whole, cases=tuple(whole.hidden))
-    marked = {case.line for case in shown.cases if case.line and not case.passed}
-    lines = enumerate(text.printable(shown.source).removesuffix("\n").split("\n"), 1)
-    return _render(
-        "student.html",
-        title=config.assignment.title,
-        result=shown,
-        score=whole.score,
-        earned=whole.earned,
-        max_score=whole.max_score,
-        hidden=(total(hidden.cases), hidden.max_score) if hidden.cases else None,
-        warnings=list(dict.fromkeys(w for case in shown.cases for w in case.warnings)),
-        source=[(n, line[:500]) for n, line in lines if n <= _SOURCE_LINES or n in marked],
-        marked=marked,
-        pictures=pictures,
-        for_student=for_student,
-    )
-
-
-def _render(template: str, **context: object) -> bytes:
-    page: str = _environment().get_template(template).render(context)
-    return text.printable(page).encode()
+def _render(template: str, student_language: str = "", **context: object) -> bytes:
+    """A page for a TA has no `student_language`, and is in English."""
+    found = _environment(translated=bool(student_language)).get_template(template)
+    return text.printable(found.render(context, language=student_language or "en")).encode()
 
 
 @cache
-def _environment() -> Any:
+def _environment(translated: bool) -> "jinja2.Environment":
     import jinja2
 
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
+        extensions=["jinja2.ext.i18n"],
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters.update(score=score_text, page=page_name, tally=tally, count=text.count)
+    english = NullTranslations()
+    environment.globals.update(gettext=english.gettext, ngettext=english.ngettext, percent=percent)
+    if translated:
+        environment.globals.update(gettext=language._, ngettext=language.ngettext)
+    environment.filters.update(
+        score=score_text,
+        page=page_name,
+        count=text.count,
+        tally=tally,
+        toml=_toml_string,
+        argument=_shell_argument,
+    )
     return environment
+
+
+def _toml_string(words: str) -> str:
+    """JSON's strings are TOML's too. What would not show on a page is written as an escape."""
+    quoted = json.dumps(words, ensure_ascii=False)
+    return "".join(letter if letter.isprintable() else f"\\U{ord(letter):08x}" for letter in quoted)
+
+
+def _shell_argument(words: str) -> str:
+    """Double quotes, where they are enough, work in Windows's shells too."""
+    if re.fullmatch(r"[\w./-]+", words):
+        return words
+    if re.search(r"""["$`\\!]""", words):
+        return shlex.quote(words)
+    return f'"{words}"'

@@ -1,14 +1,19 @@
-"""What is worth knowing about a class. It keeps a line per student, never their results."""
+"""What is worth knowing about a class, for the terminal summary and the class page.
 
-from collections import Counter, defaultdict
+It keeps a line for each student and an example of each symptom, so that it stays small.
+"""
+
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cached_property
 from statistics import median
 
 from grader.assignment.model import Case
 from grader.common import text
-from grader.common.results import SubmissionResult, Verdict
+from grader.common.results import Adjustment, CaseResult, SubmissionResult, Symptom, Verdict
+from grader.report.alerts import Alert, AlertFinder
 
 _BINS = 10
 
@@ -23,14 +28,36 @@ def tally(result: SubmissionResult) -> str:
     return ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
 
 
+def percent(part: int, whole: int) -> int:
+    """The nearest whole per cent, except that only all is 100 and only none is 0."""
+    if part in (0, whole):
+        return 100 if part else 0
+    rounded = (200 * part + whole) // (2 * whole)
+    return max(1, min(rounded, 99))
+
+
+@dataclass(frozen=True)
+class Concern:
+    """A reason why a student is listed under "Needs a look"."""
+
+    kind: str
+    words: str
+
+
 @dataclass(frozen=True, slots=True)
 class Row:
+    """One student's line in the class list."""
+
     id: str
     name: str
     score: Decimal | None
+    passes: int
     tally: str
     remark: str
     all_passed: bool
+    concerns: tuple[Concern, ...]
+    late: bool
+    adjusted: bool  # The TA has written a comment, or changed the score.
 
     @property
     def label(self) -> str:
@@ -38,45 +65,75 @@ class Row:
 
 
 @dataclass
-class Overview:
-    max_score: Decimal
+class Group:
+    """The students who have one symptom. `example` is a case of the first of them."""
+
+    symptom: Symptom
+    example: CaseResult
     rows: list[Row] = field(default_factory=list)
-    passes: Counter[str] = field(default_factory=Counter)
-    causes: dict[tuple[str, str], list[Row]] = field(default_factory=lambda: defaultdict(list))
-    mistakes: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
-    attention: list[tuple[Row, str, str]] = field(default_factory=list)  # who, what kind, what
+    decision: Adjustment | None = None  # what overrides.toml says about the symptom
+
+
+class Overview:
+    """Call `add` with every result before reading anything else."""
+
+    def __init__(self, max_score: Decimal) -> None:
+        self.max_score = max_score
+        self.rows: list[Row] = []
+        self.groups: dict[str, Group] = {}  # by the symptom's id
+        self._passes: Counter[str] = Counter()
+        self._alert_finder = AlertFinder()
 
     def add(self, result: SubmissionResult) -> Row:
-        failed = [case for case in result.cases if not case.passed]
-        causes = Counter((case.verdict.value, case.cause) for case in failed)
-        commonest = causes.most_common(1)[0][0][1] if causes else ""
-        remarks = [
-            result.override and "score overridden",
-            result.reading and f"reading: {result.reading}",
-            f"known mistake: {result.mistake}" if result.mistake else commonest,
-            any(case.warnings for case in result.cases) and "rule warning",
-        ]
-        remark = "; ".join(remark for remark in remarks if isinstance(remark, str) and remark)
-        row = Row(result.id, result.name, result.score, tally(result), remark, not failed)
+        row = Row(
+            id=result.id,
+            name=result.name,
+            score=result.score,
+            passes=sum(case.passed for case in result.cases),
+            tally=tally(result),
+            remark=_remark(result),
+            all_passed=all(case.passed for case in result.cases),
+            concerns=tuple(concerns(result)),
+            late=bool(result.timing and result.timing.days_late),
+            adjusted=bool(result.override or result.adjustments),
+        )
         self.rows.append(row)
-        self.passes.update(case.name for case in result.cases if case.passed)
-        for cause in causes:
-            self.causes[cause].append(row)
-        if result.mistake:
-            self.mistakes[result.mistake].append(row)
-
-        if errors := [case for case in failed if case.verdict is Verdict.ERROR]:
-            self.attention.append((row, "error", errors[0].message))
-        if close := [f"{c.name} ({c.seconds:.2f} s)" for c in result.cases if c.borderline]:
-            self.attention.append(
-                (row, "borderline", f"near the time limit: {text.listing(close, 3)}")
-            )
-        self.attention += [(row, "intake", doubt) for doubt in result.doubts]
+        self._passes.update(case.name for case in result.cases if case.passed)
+        self._alert_finder.add(result)
+        for symptom in result.symptoms:
+            self._join_group(symptom, result, row)
         return row
+
+    def _join_group(self, symptom: Symptom, result: SubmissionResult, row: Row) -> None:
+        if symptom.id not in self.groups:
+            (example,) = [case for case in result.cases if case.name == symptom.case]
+            self.groups[symptom.id] = Group(symptom, example)
+        group = self.groups[symptom.id]
+        group.rows.append(row)
+        for adjustment in result.adjustments:
+            # A student with a fixed score is given the comment, but not the points.
+            if adjustment.symptom == symptom.id and not (result.override and group.decision):
+                group.decision = adjustment
+
+    @cached_property
+    def alerts(self) -> list[Alert]:
+        return self._alert_finder.alerts()
+
+    @property
+    def shared_symptoms(self) -> list[Group]:
+        """The groups of two or more students, largest first."""
+        shared = [group for group in self.groups.values() if len(group.rows) > 1]
+        return sorted(shared, key=lambda group: -len(group.rows))
+
+    @property
+    def needs_a_look(self) -> list[Row]:
+        """Those without a score come first."""
+        rows = [row for row in self.rows if row.concerns]
+        return sorted(rows, key=lambda row: row.concerns[0].kind != "error")
 
     @property
     def has_errors(self) -> bool:
-        return any(kind == "error" for _, kind, _ in self.attention)
+        return any(concern.kind == "error" for row in self.rows for concern in row.concerns)
 
     @property
     def scores(self) -> list[Decimal]:
@@ -89,13 +146,46 @@ class Overview:
     @property
     def spread(self) -> list[int]:
         """How many scores fall in each tenth of the maximum. The last tenth includes its top."""
-        tenths = (int(_BINS * s / self.max_score) if self.max_score else 0 for s in self.scores)
-        counts = Counter(min(tenth, _BINS - 1) for tenth in tenths)
-        return [counts[tenth] for tenth in range(_BINS)]
-
-    @property
-    def commonest_causes(self) -> list[tuple[tuple[str, str], list[Row]]]:
-        return sorted(self.causes.items(), key=lambda item: -len(item[1]))
+        counts = [0] * _BINS
+        for score in self.scores:
+            tenth = int(_BINS * score / self.max_score) if self.max_score else 0
+            counts[min(tenth, _BINS - 1)] += 1
+        return counts
 
     def hardest_first(self, cases: Iterable[Case]) -> list[tuple[Case, int]]:
-        return sorted(((case, self.passes[case.name]) for case in cases), key=lambda pair: pair[1])
+        """Each case, with the number of students who passed it."""
+        counted = [(case, self._passes[case.name]) for case in cases]
+        return sorted(counted, key=lambda pair: pair[1])
+
+
+def concerns(result: SubmissionResult) -> list[Concern]:
+    """Why this student's grade needs a look before it goes out."""
+    found = []
+    errors = [case for case in result.cases if case.verdict is Verdict.ERROR]
+    if errors:
+        found.append(Concern("error", errors[0].message))
+    if result.stale_override:
+        found.append(Concern("fixed score", result.stale_override))
+    if result.timing and result.timing.marked_late and not result.timing.handed_in:
+        found.append(Concern("late", "marked late in the download, which doesn't say by how much"))
+    close = [f"{case.name} ({case.seconds:.2f} s)" for case in result.cases if case.borderline]
+    if close:
+        found.append(Concern("borderline", f"near the time limit: {text.listing(close, 3)}"))
+    return found + [Concern("intake", doubt) for doubt in result.doubts]
+
+
+def _remark(result: SubmissionResult) -> str:
+    remarks = []
+    if result.override:
+        remarks.append("score overridden")
+    added = sum((adjustment.add for adjustment in result.adjustments), Decimal(0))
+    if added:
+        remarks.append(f"adjusted by {added.normalize():+f}")
+    if result.timing and result.timing.days_late:
+        remarks.append(f"{text.count(result.timing.days_late, 'day')} late")
+    if result.reading:
+        remarks.append(f"reading: {result.reading}")
+    remarks += [symptom.words for symptom in result.symptoms]
+    if any(case.warnings for case in result.cases):
+        remarks.append("rule warning")
+    return "; ".join(remarks)

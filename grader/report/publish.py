@@ -1,7 +1,11 @@
-"""Writes a class's results folder, one submission at a time, so that memory stays flat."""
+"""Writes a class's results folder, one submission at a time, so that memory stays flat.
+
+The class pipeline calls `publish`. A page is written again only if what it shows has changed.
+"""
 
 import csv
 from collections.abc import Iterable
+from decimal import Decimal
 from functools import partial
 from io import StringIO
 
@@ -9,62 +13,80 @@ from grader.common import text
 from grader.common.results import SubmissionResult
 from grader.engine.config import GradingConfig
 from grader.engine.store import ResultsFolder
-from grader.report import html, results_json
-from grader.report.overview import Overview
+from grader.report import html, page_parts, results_json
+from grader.report.overview import Overview, Row
 from grader.report.sheets import inert
 
 CHANGES = "changes.txt"
-NAMES = results_json.FILE, "grades.csv", "index.html", "students", "feedback", "pictures", CHANGES
+_GRADES = "grades.csv"
+_INDEX = "index.html"
+_FOLDERS = "students", "feedback", "pictures"
+NAMES = results_json.FILE, _GRADES, _INDEX, html.ROSTER, CHANGES, *_FOLDERS
+
+_COLUMNS = "id", "name", "score", "max_score", "cases", "remark", "notes"
+_LATE_COLUMNS = "score_before_penalty", "penalty", "penalty_reason"
 
 
 def publish(
     folder: ResultsFolder, config: GradingConfig, results: Iterable[SubmissionResult]
 ) -> Overview:
-    overview = Overview(config.assignment.max_score)
+    assignment = config.assignment
+    overview = Overview(assignment.max_score)
     opening = results_json.opening(config)
-    design = text.digest(html.design_digest(), config.assignment.title)
-    everything = text.digest(design, opening, config.assignment.hints)
+    design = text.digest(html.design_digest(), assignment.title, assignment.language)
+    whole_class = text.digest(design, opening)
     grades = StringIO()
-    sheet = csv.writer(grades)
-    sheet.writerow(["id", "name", "score", "max_score", "cases", "remark", "notes"])
+    columns = _COLUMNS + _LATE_COLUMNS if assignment.late else _COLUMNS
+    sheet = csv.DictWriter(grades, columns, extrasaction="ignore")
+    sheet.writeheader()
 
     with folder.writing(results_json.FILE) as file:
         file.write(opening.encode())
-        for number, result in enumerate(results):
+        for result in results:
             entry = results_json.entry(result).encode()
-            file.write(b",\n" * bool(number) + entry)
+            file.write(b",\n" + entry if overview.rows else entry)
             made_from = text.digest(design, entry)  # The entry's hashes cover the source.
-            everything = text.digest(everything, made_from)
+            whole_class = text.digest(whole_class, made_from)
             _write_pages(folder, config, result, made_from)
+            sheet.writerow(_grade_line(result, overview.add(result)))
+        file.write(results_json.closing(overview.alerts).encode())
 
-            row = overview.add(result)
-            score = "" if row.score is None else text.number(row.score)
-            notes = "; ".join(
-                [*([result.override.reason] if result.override else []), *result.notes]
-            )
-            names, words = (
-                map(inert, (row.id, row.name)),
-                map(inert, (row.tally, row.remark, notes)),
-            )
-            sheet.writerow([*names, score, text.number(result.max_score), *words])
-        file.write(results_json.CLOSING.encode())
-
-    with folder.writing("grades.csv") as file:
+    with folder.writing(_GRADES) as file:
         # Excel reads a CSV as UTF-8 only after a byte order mark. Plain ASCII needs none.
         table = grades.getvalue()
         file.write(table.encode("utf-8" if table.isascii() else "utf-8-sig"))
-    folder.page("index.html", everything, partial(html.class_page, config, overview))
-    folder.remove_old_pages(("students/", "feedback/", "pictures/"))
+    folder.page(_INDEX, whole_class, partial(html.class_page, config, overview))
+    folder.page(html.ROSTER, whole_class, partial(html.roster_script, overview))
+    folder.remove_old_pages(tuple(f"{name}/" for name in _FOLDERS))
     return overview
 
 
 def _write_pages(
     folder: ResultsFolder, config: GradingConfig, result: SubmissionResult, made_from: str
 ) -> None:
-    for case in result.cases:
-        if case.picture:
-            folder.page(f"pictures/{case.picture}", "", partial(folder.picture, case.picture))
+    for picture in page_parts.picture_names(result.cases):
+        folder.page(f"pictures/{picture}", "", partial(folder.picture, picture))
     name = html.page_name(result.id)
-    folder.page(f"students/{name}", made_from, partial(html.student_page, config, result))
-    feedback = partial(html.feedback_page, config, result, folder.picture)
-    folder.page(f"feedback/{name}", made_from, feedback)
+    for place, render in ("students", html.student_page), ("feedback", html.feedback_page):
+        folder.page(f"{place}/{name}", made_from, partial(render, config, result, folder.picture))
+
+
+def _grade_line(result: SubmissionResult, row: Row) -> dict[str, str]:
+    """A student's line in grades.csv."""
+    penalty = result.penalty
+    return {
+        "id": inert(row.id),
+        "name": inert(row.name),
+        "score": _number(row.score),
+        "max_score": _number(result.max_score),
+        "cases": row.tally,
+        "remark": inert(row.remark),
+        "notes": inert("; ".join([*result.comments, *result.notes])),
+        "score_before_penalty": _number(result.score_before_penalty),
+        "penalty": _number(penalty.points) if penalty else "0",
+        "penalty_reason": inert(penalty.reason) if penalty else "",
+    }
+
+
+def _number(score: Decimal | None) -> str:
+    return "" if score is None else text.number(score)

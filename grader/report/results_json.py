@@ -5,6 +5,7 @@ default to those that an earlier version didn't write.
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cache
@@ -22,12 +23,14 @@ from grader.common.results import (
     Override,
     Penalty,
     SubmissionResult,
+    Symptom,
+    Timing,
 )
 from grader.engine.config import GradingConfig
+from grader.report.alerts import Alert
 
 FORMAT = 1
 FILE = "results.json"
-CLOSING = "\n]}\n"
 _PICTURES = "pictures/"
 
 
@@ -68,6 +71,11 @@ class _Entry:
     adjustments: tuple[Adjustment, ...] = ()
     score_before_penalty: Decimal | None = None
     penalty: Penalty | None = None
+    timing: Timing | None = None
+    symptom: str | None = None  # the id of the first of `symptoms`
+    symptoms: tuple[Symptom, ...] = ()
+    stale_override: str = ""
+    overrides_hash: str = ""
     exercises: tuple[ExerciseResult, ...] = ()
     cases: tuple[CaseResult, ...]
 
@@ -124,11 +132,25 @@ def entry(result: SubmissionResult) -> str:
         adjustments=result.adjustments,
         score_before_penalty=result.score_before_penalty,
         penalty=result.penalty,
+        timing=result.timing,
+        symptom=result.symptoms[0].id if result.symptoms else None,
+        symptoms=result.symptoms,
+        stale_override=result.stale_override,
+        overrides_hash=result.overrides_hash,
         exercises=result.exercises,
         cases=tuple(_case_to_store(case) for case in result.cases),
     )
     sources = {"exercises": {"__all__": {"source", "modules"}}}
     return json.dumps(_adapter().dump_python(stored, exclude=sources), default=exact)
+
+
+def closing(alerts: Sequence[Alert]) -> str:
+    """The end of the file. The alerts come last because they are known last."""
+    records = [
+        {"kind": alert.kind, "message": alert.message, "students": alert.students}
+        for alert in alerts
+    ]
+    return f'\n],\n"alerts": {json.dumps(records)}}}\n'
 
 
 def read(folder: Path) -> Results:
@@ -168,6 +190,10 @@ def _result(stored: _Entry) -> SubmissionResult:
         override=override,
         adjustments=stored.adjustments,
         penalty=stored.penalty,
+        timing=stored.timing,
+        symptoms=stored.symptoms,
+        stale_override=stored.stale_override,
+        overrides_hash=stored.overrides_hash,
     )
 
 

@@ -1,42 +1,89 @@
-"""The HTML report, in a real browser."""
+"""The web pages, in a real browser."""
 
 import os
 import shutil
+import tomllib
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
+from made_up import case, crashed, overview_of, student, wrong
 from PIL import Image
-from support import grader, make_assignment, png, write
+from support import make_assignment, png
 
 from grader.assignment import loading
-from grader.common.results import CaseResult, SubmissionResult, Verdict
+from grader.common import language, zoom
+from grader.common.results import Adjustment, ExerciseResult, Penalty, Verdict
+from grader.engine import store
 from grader.engine.config import GradingConfig
-from grader.report import html
-from grader.report.overview import Overview
+from grader.judge import picture
+from grader.report import html, publish
 from grader.sandbox import Isolation
 
-HOSTILE = "<img src=x onerror=document.title=1>"
-COPY = "import images\ndef f(a, b, word):\n    images.save(images.load(a), b)\n"
+HOSTILE = '</script><img src=x onerror="document.title=1">\\'
 QUIET = "--disable-quic", "--disable-background-networking", "--disable-component-update"
+PHONE = {"width": 360, "height": 700}
+
+BLANK = Image.new("RGBA", (1500, 200), (10, 20, 30, 255))
+SPOTTED = BLANK.copy()
+SPOTTED.putpixel((1234, 150), (200, 0, 0, 255))
+PICTURES = {
+    "difference.png": picture.side_by_side(BLANK, SPOTTED),
+    "input.png": png(Image.new("RGB", (9, 9), "green")),
+    "secret.png": png(Image.new("RGB", (9, 9), "blue")),
+}
+PAINTER = student(
+    "painter",
+    wrong(
+        "open case",
+        picture="difference.png",
+        input_picture="input.png",
+        input="f('in.png')",
+        about="One spot.",
+    ),
+    crashed("OSError", "secret-word", "secret-1", hidden=True, line=2, input_picture="secret.png"),
+    crashed("OSError", "secret-word", "secret-2", hidden=True, line=2, input="f('secret')"),
+    source=f"def f(x):\n    raise OSError(x)\n# {'long ' * 200}",
+    adjustments=(Adjustment("Nearly.", Decimal(1)),),
+    penalty=Penalty(Decimal("0.1"), "One day late."),
+)
+
+
+def three_cases(make):
+    return [
+        make(name, hidden=name != "open case") for name in ("open case", "secret-1", "secret-2")
+    ]
+
+
+def without_png(name, **more):
+    return crashed("NameError", HOSTILE, name, missing="png", line=1, output=HOSTILE, **more)
+
+
+CLASS = [
+    student("Émile Ødegård", *three_cases(case), doubts=("two files", "a late one")),
+    student(HOSTILE, *three_cases(without_png)),
+    student("nopng", *three_cases(without_png)),
+    PAINTER,
+    student(
+        "unlucky", case("open case"), case("secret-1", hidden=True), wrong("secret-2", hidden=True)
+    ),
+]
 
 
 @pytest.fixture(scope="module")
-def report(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("report")
-    cases = "".join(
-        f'[[case]]\nname = "{word}-case"\nhidden = {hidden}\n'
-        f'args = [{{ input = "{word}.png" }}, {{ output = "o.png" }}, "{word}-word"]\n'
-        for word, hidden in (("open", "false"), ("secret", "true"))
-    )
-    files = {f"{n}.png": png(Image.new("RGB", (9, 9), c)) for n, c in (("open", 1), ("secret", 2))}
-    make_assignment(folder / "a", '[provides]\nimages = "images"', COPY, cases, files)
-    students = {
-        "Émile.py": COPY,
-        "painter.py": COPY.replace("images.load(a)", "print(word) or [[(9, 9, 9)] * 9] * 9"),
-        f"{HOSTILE}.py": f"def f(a, b, word):\n    print('{HOSTILE}')\n    raise OSError(word)",
-    }
-    grader("grade", folder / "a", write(folder / "class", students), "--out", folder / "out")
-    return folder / "out"
+def config(tmp_path_factory):
+    cases = "".join(f'[[case]]\nname = "{each.name}"\nargs = [1]\n' for each in PAINTER.cases)
+    folder = make_assignment(tmp_path_factory.mktemp("assignment"), cases=cases)
+    return GradingConfig(loading.load(folder), Isolation.detect())
+
+
+@pytest.fixture(scope="module")
+def report(config, tmp_path_factory):
+    out = tmp_path_factory.mktemp("report")
+    with store.open_folder(out, publish.NAMES) as folder:
+        folder.picture = PICTURES.__getitem__
+        publish.publish(folder, config, CLASS)
+    return out
 
 
 @pytest.fixture(scope="module")
@@ -61,67 +108,179 @@ def page(browser):
     assert problems == []
 
 
-def column(page, number):
-    return page.locator(f"#students tbody td:nth-child({number})").all_inner_texts()
+def listed(page):
+    return page.locator("#students tbody a").all_inner_texts()
 
 
-def test_the_class_can_be_sorted_and_searched(page, report):
+def press_to_leave(page, key):
+    with page.expect_navigation():
+        page.keyboard.press(key)
+
+
+def feedback(config, result):
+    return html.feedback_page(config, result, PICTURES.__getitem__).decode()
+
+
+def test_search_filter_and_order_last_through_a_walk_by_keyboard(page, report):
     page.goto((report / "index.html").as_uri())
-    page.get_by_role("button", name="Score").click()
-    assert [score.strip() for score in column(page, 2)] == ["0", "0", "2"]
-    page.get_by_role("button", name="Score").click()
-    assert column(page, 1)[0] == "Émile"
-    for words, found in ("emile", "Émile"), ("crashed", HOSTILE):
-        page.get_by_label("Search").fill(words)
-        assert column(page, 1) == [found]
-    assert "OSError" in page.inner_text("#causes")
-    assert "33%" in page.inner_text("#cases")
+    page.get_by_label("Filter").select_option("failing")
+    for _ in range(2):
+        page.get_by_role("button", name="Score").press("Enter")
+    page.keyboard.press("/")
+    page.keyboard.type("wrong")
+    assert listed(page) == ["unlucky", "painter"]
+
+    page.keyboard.press("Enter")
+    press_to_leave(page, "Enter")
+    press_to_leave(page, "n")
+    assert page.inner_text("h1") == "painter"
+    assert page.inner_text("#position") == "2 of 2 · Failed a case · search: wrong"
+    assert page.is_hidden("#next")
+    press_to_leave(page, "c")
+    assert listed(page) == ["unlucky", "painter"]
+    assert (page.input_value("#search"), page.input_value("#filter")) == ("wrong", "failing")
+    assert page.inner_text(":focus") == "painter"
+    page.keyboard.press("ArrowUp")
+    assert page.inner_text(":focus") == "unlucky"
 
 
-def test_a_students_words_stay_text_and_the_failing_line_is_marked(page, report):
+def test_every_count_agrees_with_its_list(page, report):
     page.goto((report / "index.html").as_uri())
-    page.locator("#students").get_by_text(HOSTILE).click()
+    page.locator(".symptom summary").click()
+    links = page.locator("a.filter").all()
+    assert len(links) == 6
+    for link in links:
+        (count,) = [int(word) for word in link.inner_text().split() if word.isdigit()]
+        link.click()
+        assert len(listed(page)) == count
+    page.get_by_label("Filter").select_option("")
+    page.get_by_label("Search").fill("emile")
+    assert (listed(page), page.inner_text("#shown")) == (["Émile Ødegård"], "1 of 5")
+    assert "40%" in page.inner_text("#cases")
+
+
+def test_a_students_words_stay_text_and_the_lines_to_paste_are_toml(page, report):
+    page.goto((report / "index.html").as_uri())
+    pasted = tomllib.loads(page.locator(".symptom .paste pre").text_content())
+    assert pasted == {"symptom": {CLASS[1].symptoms[0].id: {"comment": "", "add": 0}}}
+    page.locator("#students").get_by_role("link", name=HOSTILE).click()
     assert page.inner_text("h1") == HOSTILE
     assert page.locator("img").count() == 0
-    assert page.inner_text("mark").strip() == "raise OSError(word)"
-    assert "secret-word" in page.content()
+    assert list(tomllib.loads(page.locator(".paste pre").first.text_content())["student"]) == [
+        HOSTILE
+    ]
 
 
-def test_feedback_stands_alone_and_zooms(page, report, tmp_path):
+def test_the_tas_page_has_all_that_an_appeal_needs(page, report):
+    page.goto((report / "students/painter.html").as_uri())
+    assert page.inner_text("mark").strip() == "raise OSError(x)"
+    shown = page.text_content("main")
+    assert all(words in shown for words in ("f('secret')", "secret-word", "Expected1Got7"))
+    assert page.locator(".source span").last.inner_text().endswith("...")
+
+
+def test_feedback_stands_alone_and_its_zoom_is_on_the_difference(page, report, tmp_path):
+    page.set_viewport_size(PHONE)
     shutil.copy(report / "feedback/painter.html", tmp_path)
     page.goto((tmp_path / "painter.html").as_uri())
-    (picture,) = page.locator("img").all()
-    fitted = picture.bounding_box()["width"]
-    page.get_by_label("4\N{MULTIPLICATION SIGN}").check()
-    assert picture.bounding_box()["width"] > 3 * fitted > 600
+    assert "row 150, column 1234" in page.inner_text("legend")
+    got = page.locator(".step-1 figure").nth(1)
+    assert got.locator(".columns i").all_inner_texts() == [str(n) for n in range(1230, 1239)]
+    got.locator(".pixels").screenshot(path=tmp_path / "zoom.png")
+    shot = Image.open(tmp_path / "zoom.png").convert("RGB")
+    assert shot.width > 200
+    assert shot.getpixel((shot.width // 2, shot.height // 2)) == (200, 0, 0)
+    page.get_by_label("Single pixels").press("ArrowRight")
+    assert page.is_visible(".step-5")
+    assert page.is_hidden(".step-1")
+
+
+@pytest.mark.parametrize("name", ["index.html", "students/painter.html", "feedback/painter.html"])
+def test_a_page_is_accessible_and_fits_a_phone_in_light_and_dark(page, report, name):
+    from axe_playwright_python.sync_playwright import Axe
+
+    page.set_viewport_size(PHONE)
+    page.goto((report / name).as_uri())
+    page.evaluate("document.querySelectorAll('details').forEach((each) => each.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    light = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    assert Axe().run(page).response["violations"] == []
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light
+    assert Axe().run(page, options={"runOnly": ["color-contrast"]}).response["violations"] == []
+
+
+def test_a_large_class_is_shown_a_part_at_a_time(page, config, tmp_path):
+    overview = overview_of([student(f"s{n}", wrong(answer=str(n % 30))) for n in range(2000)])
+    (tmp_path / "index.html").write_bytes(html.class_page(config, overview))
+    page.goto((tmp_path / "index.html").as_uri())
+    assert page.inner_text("#shown") == "2000 of 2000, the first 100 shown"
+    page.get_by_label("Search").fill("s1999")
+    assert listed(page) == ["s1999"]
 
 
 def test_feedback_shows_nothing_of_hidden_cases_or_of_anyone_else(report):
-    pages = [path.read_text("utf-8") for path in (report / "feedback").iterdir()]
-    assert len(pages) == 3
-    assert not any("secret" in text for text in pages)
-    assert sum("painter" in text for text in pages) == 1
-    assert all("on hidden cases" in text for text in pages)
+    pages = {path.stem: path.read_text("utf-8") for path in (report / "feedback").iterdir()}
+    assert len(pages) == len(CLASS)
+    assert not any("secret" in text or "<script" in text for text in pages.values())
+    assert [name for name, text in pages.items() if "painter" in text] == ["painter"]
+    assert [name for name, text in pages.items() if "grader hunt" in text] == ["unlucky"]
+    assert "<mark" not in pages["painter"]
+    assert (
+        dict(html.embedded(["secret.png"], PICTURES.get, 9999))["secret.png"]
+        not in pages["painter"]
+    )
 
 
-@pytest.mark.parametrize("name", ["index.html", "students/painter.html"])
-def test_a_page_fits_a_phone_in_light_and_dark(page, report, name):
-    page.set_viewport_size({"width": 360, "height": 700})
-    page.goto((report / name).as_uri())
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    light = page.evaluate("getComputedStyle(document.body).backgroundColor")
-    page.emulate_media(color_scheme="dark")
-    assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light
+def test_feedback_explains_a_public_case_and_the_score(config):
+    page = feedback(config, PAINTER)
+    for words in "One spot.", "f(&#39;in.png&#39;)", 'class="input"', "Nearly.", "One day late.":
+        assert words in page
+    assert "grader check --case &#34;open case&#34;" in page
+    assert "0.9 / 3" in page
 
 
-def test_a_large_class_is_shown_a_part_at_a_time(page, report, tmp_path):
-    overview = Overview(Decimal(2))
-    for number in range(2000):
-        case = CaseResult("open-case", Verdict.WRONG, Decimal(number % 3), Decimal(2), False, 0, "")
-        overview.add(SubmissionResult(f"s{number}", (case,)))
-    config = GradingConfig(loading.load(report.parent / "a"), Isolation.detect())
-    (tmp_path / "index.html").write_bytes(html.class_page(config, overview))
-    page.goto((tmp_path / "index.html").as_uri())
-    assert page.inner_text("#shown") == "100 of 2000 shown"
-    page.get_by_label("Search").fill("s1999")
-    assert column(page, 1) == ["s1999"]
+def test_cases_that_fail_alike_are_shown_once(config):
+    cases = [crashed("KeyError", f"'{name}'", name, line=1) for name in ("a", "b", "c")]
+    page = feedback(config, student("s", *cases, wrong("d"), wrong("e", "8")))
+    assert page.count("<details") == 3
+    assert "fail in the same way: b, c." in page
+
+
+def test_each_file_of_a_homework_has_its_own_marked_lines(config):
+    exercises = (
+        ExerciseResult("one", "a.py", "first\nsecond", {"tools.py": "third\nfourth"}),
+        ExerciseResult("two", "b.py", "fifth\nsixth"),
+    )
+    cases = [
+        case("one/x", Verdict.CRASHED, exercise="one", file="tools.py", line=2),
+        case("two/x", Verdict.CRASHED, exercise="two", line=1),
+    ]
+    page = feedback(config, student("s", *cases, exercises=exercises))
+    assert page.count("<mark") == 2
+    for anchor, words in ("F1L2", "fourth"), ("F2L1", "fifth"):
+        assert f'href="#{anchor}"' in page
+        assert f'id="{anchor}" data-n="{anchor[-1]}">{words}</mark>' in page
+
+
+def test_feedback_is_translated_and_the_tas_page_is_not(config, monkeypatch):
+    monkeypatch.setattr(language._current, "gettext", lambda words: f"«{words}»")
+    italian = replace(config, assignment=replace(config.assignment, language="it"))
+    assert '<html lang="it">' in feedback(italian, PAINTER)
+    assert "«What was run»" in feedback(italian, PAINTER)
+    assert "«" not in html.student_page(italian, PAINTER, PICTURES.get).decode()
+
+
+def test_file_names_keep_their_letters_and_never_collide():
+    assert html.page_name("Émile Ødegård").startswith("émile-ødegård_")
+    ids = ["é", "É", "e\u0301", "e", "../é", "李" * 300, "李" * 301, "\udcff", "con"]
+    names = [html.page_name(each) for each in ids]
+    assert len({name.casefold() for name in names}) == len(ids)
+    assert all(len(name.encode()) < 255 and "/" not in name for name in names)
+
+
+def test_the_zoom_stays_inside_a_small_picture_and_names_a_missing_pixel():
+    found = zoom.read(picture.side_by_side(BLANK.crop((0, 0, 3, 2)), BLANK.crop((0, 0, 2, 2))))
+    assert (found.row, found.column, found.expected, found.got) == (0, 2, "(10, 20, 30)", "")
+    assert [(view.rows, view.columns) for view in found.close_ups] == [((0, 1), (0, 1, 2))]
+    assert zoom.read(picture.side_by_side(BLANK, BLANK)) is None

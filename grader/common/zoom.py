@@ -1,0 +1,62 @@
+"""Close-ups of the place where two images first differ.
+
+The difference picture carries them in a PNG text chunk, so they are stored wherever it is. The
+web pages read them back, and show them with their rows and columns.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from io import BytesIO
+
+from PIL import PngImagePlugin
+from pydantic import TypeAdapter
+
+CELLS = 9  # the most rows, and the most columns, that a close-up numbers
+_KEYWORD = "grader-zoom-1"
+
+
+@dataclass(frozen=True)
+class CloseUp:
+    """One part of both images, and of their difference, as PNG files in base 64."""
+
+    step: int  # pixels from one numbered row or column to the next
+    rows: tuple[int, ...]  # those that are numbered
+    columns: tuple[int, ...]
+    expected: str
+    got: str
+    difference: str
+
+
+@dataclass(frozen=True)
+class Zoom:
+    """Where two images differ. Rows and columns count from 0, as a list of lists does."""
+
+    row: int  # of the first pixel that differs
+    column: int
+    expected: str  # that pixel's colour; "" if it is outside the image
+    got: str
+    rows: tuple[int, int]  # the first and the last with a difference
+    columns: tuple[int, int]
+    close_ups: tuple[CloseUp, ...]
+
+
+def png_info(zoom: Zoom) -> PngImagePlugin.PngInfo:
+    """What Pillow's `save` takes as `pnginfo`."""
+    info = PngImagePlugin.PngInfo()
+    info.add_text(_KEYWORD, _adapter().dump_json(zoom).decode())
+    return info
+
+
+def read(picture: bytes) -> Zoom | None:
+    """The close-ups in a picture. One that a world or a hook drew has none."""
+    try:
+        return _adapter().validate_json(
+            PngImagePlugin.PngImageFile(BytesIO(picture)).info[_KEYWORD]
+        )
+    except (KeyError, ValueError, SyntaxError, OSError):  # Pillow's "not a PNG" is a SyntaxError.
+        return None
+
+
+@cache
+def _adapter() -> TypeAdapter[Zoom]:
+    return TypeAdapter(Zoom)

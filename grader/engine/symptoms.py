@@ -1,0 +1,120 @@
+"""Names the way in which a submission fails, so that students who fail alike form a group.
+
+A TA writes a symptom's id in overrides.toml, so the id has to last. It is a hash of facts about
+the one submission: nothing of the rest of the class goes into it, and no sentence of a message.
+tests/engine/test_symptoms.py pins the ids, because changing one drops a TA's comments.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from grader.common import text
+from grader.common.results import (
+    CaseResult,
+    Crash,
+    ExerciseResult,
+    SubmissionResult,
+    Symptom,
+    Verdict,
+)
+
+_WIDTH = 140  # of a symptom's words
+_QUOTED = re.compile(r"""(?<!\w)b?('[^']*'|"[^"]*")""")
+_NUMBER = re.compile(r"(?<![\w.])(0x[0-9a-f]+|-?\d+(\.\d+)?(e[-+]?\d+)?)(?!\w)")
+_CALLED_FUNCTION = re.compile(r"^[\w.<>]+\(\)(?= (takes|missing|got) )")
+_TYPE_NAME = re.compile("NoneType|bool|bytes|dict|float|function|int|list|map|range|set|str|tuple")
+
+
+def find(result: SubmissionResult, case_ages: Mapping[str, int]) -> tuple[Symptom, ...]:
+    """A symptom for each exercise with a failed case. The one with most such cases comes first.
+
+    `case_ages` is 0 for the cases of the first grading, and more for those added since. A case
+    that was added counts only if the older ones all pass, so adding it breaks up no group.
+    """
+    found = []
+    for exercise in result.exercises:
+        failed = [case for case in result.cases_of(exercise) if not case.passed]
+        if not failed or any(case.verdict is Verdict.ERROR for case in failed):
+            continue
+        oldest = min(case_ages.get(case.name, 0) for case in failed)
+        telling = [case for case in failed if case_ages.get(case.name, 0) == oldest]
+        found.append((len(failed), _symptom(exercise, _commonest_failure(telling))))
+    found.sort(key=lambda pair: -pair[0])
+    return tuple(symptom for _, symptom in found)
+
+
+def failure_facts(case: CaseResult) -> tuple[str, ...]:
+    """What two failed cases share if they failed in the same way. All wrong answers are one way."""
+    if case.crash and case.crash.missing:
+        return case.crash.type, case.crash.missing
+    if case.crash:
+        return case.crash.type, case.crash.inside, general_text(case.crash)
+    if case.verdict in (Verdict.WRONG, Verdict.TIMEOUT, Verdict.MEMORY):
+        return (case.verdict.value,)
+    return case.verdict.value, case.cause
+
+
+def failure_words(case: CaseResult) -> str:
+    """The way in which a case failed, in words that fit everyone who shares its facts."""
+    crash = case.crash
+    if crash is None:
+        return case.cause or case.verdict.value
+    if crash.missing:
+        return f"{crash.type}: {crash.missing} can't be found"
+    words = f"{crash.type}: {general_text(crash)}".removesuffix(": ")
+    words = text.shorten(text.one_line(words), _WIDTH)
+    return f"{words} (raised inside {crash.inside})" if crash.inside else words
+
+
+def difference_words(case: CaseResult) -> str:
+    """How a wrong answer differs from the expected one, in one short line."""
+    return text.shorten(text.one_line(case.message.partition("\n")[0]), 90)
+
+
+def general_text(crash: Crash) -> str:
+    """An exception's text, less the values and the names that differ from student to student."""
+    if crash.type == "KeyError":
+        return "a key that is not there"
+    if crash.type == "RecursionError":
+        return "the recursion went too deep"
+    words = crash.text.partition("\n")[0][:500]
+    if crash.type in ("AttributeError", "ImportError"):
+        return words.partition(" (")[0]  # The names are the cause. A path may follow in brackets.
+    words = _CALLED_FUNCTION.sub("a function", words)
+    words = _QUOTED.sub(_unless_a_type_name, words)
+    return _NUMBER.sub("N", words)
+
+
+def _unless_a_type_name(quoted: re.Match[str]) -> str:
+    return quoted[0] if _TYPE_NAME.fullmatch(quoted[1][1:-1]) else "'...'"
+
+
+def _commonest_failure(failed: Sequence[CaseResult]) -> list[CaseResult]:
+    """The largest set of cases that failed in one way. The order of the cases breaks no tie."""
+    alike = defaultdict(list)
+    for case in failed:
+        alike[failure_facts(case)].append(case)
+    return alike[max(sorted(alike), key=lambda facts: len(alike[facts]))]
+
+
+def _symptom(exercise: ExerciseResult, cases: Sequence[CaseResult]) -> Symptom:
+    example = min(cases, key=lambda case: case.hidden)  # the first public one, if there is one
+    facts = list(failure_facts(example))
+    words = failure_words(example)
+    if example.verdict is Verdict.WRONG and not example.crash:
+        facts += sorted(f"{case.name}={case.answer}" for case in cases)
+        words = _wrong_answer_words(example, len(cases))
+    if exercise.mistake:
+        words = f"known mistake: {exercise.mistake}"
+    if exercise.name:
+        words = f"{exercise.name}: {words}"
+    label = re.sub(r"[^a-z0-9]", "", facts[0].lower())[:30] or "crashed"
+    return Symptom(f"{label}-{text.digest(exercise.name, *facts)[:8]}", words, example.name)
+
+
+def _wrong_answer_words(example: CaseResult, count: int) -> str:
+    where = example.name.removeprefix(f"{example.exercise}/")
+    if count > 1:
+        where += f" and {text.count(count - 1, 'more case')}"
+    return f"{example.cause} on {where} ({difference_words(example)})"

@@ -1,0 +1,130 @@
+"""Arranges one student's result for a page: the scores, the failures and the marked source.
+
+`grader.report.html` gives these parts to the templates of the TA's page and of the feedback.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import TYPE_CHECKING, Self
+
+from grader.common import text
+from grader.common.results import CaseResult, SubmissionResult, Verdict, total
+from grader.engine.symptoms import failure_facts
+
+if TYPE_CHECKING:
+    from grader.common.zoom import Zoom
+
+_SOURCE_LINES = 3000
+_LINE_WIDTH = 500
+
+
+@dataclass(frozen=True)
+class Subtotal:
+    """The points of some of the cases."""
+
+    name: str
+    score: Decimal | None
+    max_score: Decimal
+
+    @classmethod
+    def of(cls, name: str, cases: Sequence[CaseResult]) -> Self:
+        return cls(name, total(cases), sum((case.max_score for case in cases), Decimal(0)))
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Every total on a page. This is all that feedback is told about the hidden cases."""
+
+    final: Decimal | None
+    before_penalty: Decimal | None
+    earned: Decimal | None
+    maximum: Decimal
+    hidden: Subtotal | None
+    exercises: list[Subtotal]  # empty unless there are several
+    fails_only_hidden: list[str]  # the names of such exercises
+
+    @classmethod
+    def of(cls, result: SubmissionResult) -> Self:
+        exercises, fails_only_hidden = [], []
+        for exercise in result.exercises:
+            cases = result.cases_of(exercise)
+            exercises.append(Subtotal.of(exercise.name, cases))
+            failed = [case for case in cases if not case.passed]
+            if failed and all(case.hidden and case.score is not None for case in failed):
+                fails_only_hidden.append(exercise.name)
+        return cls(
+            final=result.score,
+            before_penalty=result.score_before_penalty,
+            earned=result.earned,
+            maximum=result.max_score,
+            hidden=Subtotal.of("", result.hidden) if result.hidden else None,
+            exercises=exercises if len(exercises) > 1 else [],
+            fails_only_hidden=fails_only_hidden,
+        )
+
+
+@dataclass(frozen=True)
+class Source:
+    """One of a student's files, ready to show."""
+
+    name: str
+    anchor: str  # With a line's number after it, this is the id of that line in the page.
+    lines: list[tuple[int, str]]
+    marked: set[int]
+    is_cut: bool
+
+
+def sources(result: SubmissionResult) -> dict[tuple[str, str], Source]:
+    """Every source file, by a case's `exercise` and `file`, with the failed cases' lines marked."""
+    marked = defaultdict(set)
+    for case in result.cases:
+        if case.line and not case.passed:
+            marked[case.exercise, case.file].add(case.line)
+    found: dict[tuple[str, str], Source] = {}
+    for exercise in result.exercises:
+        for module, source in {"": exercise.source, **exercise.modules}.items():
+            if source:
+                anchor = f"F{len(found)}L" if found else "L"
+                key = exercise.name, module
+                found[key] = _source(module or exercise.file, anchor, source, marked[key])
+    return found
+
+
+def _source(name: str, anchor: str, source: str, marked: set[int]) -> Source:
+    every_line = text.printable(source).removesuffix("\n").split("\n")
+    lines = [
+        (number, text.shorten(line, _LINE_WIDTH))
+        for number, line in enumerate(every_line, 1)
+        if number <= _SOURCE_LINES or number in marked
+    ]
+    in_file = {number for number in marked if number <= len(every_line)}
+    return Source(name, anchor, lines, in_file, is_cut=len(lines) < len(every_line))
+
+
+def failing_alike(failed: Iterable[CaseResult]) -> list[list[CaseResult]]:
+    """The failed cases in sets that one explanation covers, in the order of their first cases."""
+    alike = defaultdict(list)
+    for case in failed:
+        key = [case.exercise, case.verdict, case.file, case.line, *failure_facts(case)]
+        if case.verdict in (Verdict.WRONG, Verdict.ERROR):
+            key += [case.message, case.picture]
+        alike[tuple(key)].append(case)
+    return list(alike.values())
+
+
+def picture_names(cases: Sequence[CaseResult]) -> list[str]:
+    """The pictures that these cases show. Differences come before inputs, as they matter more."""
+    names = [case.picture for case in cases] + [case.input_picture for case in cases]
+    return [name for name in dict.fromkeys(names) if name]
+
+
+def zooms(cases: Iterable[CaseResult], picture: Callable[[str], bytes]) -> dict[str, "Zoom | None"]:
+    """The close-ups in the cases' difference pictures, by the picture's name."""
+    names = {case.picture for case in cases if case.picture}
+    if not names:
+        return {}
+    from grader.common import zoom  # It imports Pillow, which most checks never need.
+
+    return {name: zoom.read(picture(name)) for name in names}

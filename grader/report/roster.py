@@ -1,0 +1,51 @@
+"""The class list as data for the pages' scripts, which search, filter and sort it.
+
+The class page shows each filter's size from this same data, so a count and its list agree.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from grader.report.overview import Overview, Row
+
+
+def build(overview: Overview, page_name: Callable[[str], str]) -> dict[str, Any]:
+    """`students` is in the order of the rows. A filter's `members` are positions in it."""
+    rows = overview.rows
+    positions = {row.id: position for position, row in enumerate(rows)}
+    filters = {}
+
+    def add(key: str, label: str, members: Iterable[Row], *, in_menu: bool = True) -> None:
+        found = [positions[row.id] for row in members]
+        filters[key] = {"label": label, "members": found, "inMenu": in_menu and bool(found)}
+
+    in_a_group = {row.id for group in overview.shared_symptoms for row in group.rows}
+    failing = [row for row in rows if not row.all_passed]
+    add("look", "Needs a look", overview.needs_a_look)
+    add("failing", "Failed a case", failing)
+    add("alone", "Failed like nobody else", [row for row in failing if row.id not in in_a_group])
+    add("passed", "Passed every case", [row for row in rows if row.all_passed])
+    add("late", "Late", [row for row in rows if row.late])
+    add("adjusted", "Commented on or adjusted", [row for row in rows if row.adjusted])
+    for number, alert in enumerate(overview.alerts, 1):
+        members = [rows[positions[student]] for student in alert.students]
+        add(f"alert-{number}", f"Alert {number}: {alert.kind}", members)
+    symptom_ids: dict[str, list[str]] = {row.id: [] for row in rows}
+    for group in sorted(overview.groups.values(), key=lambda group: -len(group.rows)):
+        add(group.symptom.id, group.symptom.words, group.rows, in_menu=len(group.rows) > 1)
+        for row in group.rows:
+            symptom_ids[row.id].append(group.symptom.id)
+
+    students = [
+        {
+            "id": row.id,
+            "name": row.label,
+            "page": page_name(row.id),
+            "score": -1 if row.score is None else float(row.score),
+            "passes": row.passes,
+            "remark": row.remark,
+            "more": " ".join([row.tally, *symptom_ids[row.id]]),  # Searches look here too.
+        }
+        for row in rows
+    ]
+    return {"students": students, "filters": filters}

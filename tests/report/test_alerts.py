@@ -1,0 +1,90 @@
+"""Alerts point at the set-up, and stay quiet about students' ordinary mistakes."""
+
+import pytest
+from made_up import case, crashed, overview_of, student, wrong
+
+from grader.common.results import ExerciseResult, Timing, Verdict
+from grader.report.overview import percent
+
+IPYTHON = crashed("ModuleNotFoundError", "No module named 'IPython'", missing="IPython")
+NO_PNG = crashed("NameError", "name 'png' is not defined", missing="png")
+IN_PNG = crashed("TypeError", "'float' object cannot be interpreted as an integer", inside="png")
+
+
+def some(count, label, *cases, **more):
+    return [student(f"{label}{number}", *cases, **more) for number in range(count)]
+
+
+def alerts(*groups):
+    return overview_of([result for group in groups for result in group]).alerts
+
+
+def ordinary_mistakes():
+    unset = crashed("NameError", "name 'total' is not defined", missing="total")
+    return [
+        *some(20, "index", crashed("IndexError", "list index out of range")),
+        *some(6, "scope", unset, source="def helper():\n    total = 0\n"),
+        *some(9, "off", wrong(answer="2")),
+        *some(25, "unfinished", wrong(answer="None", cause="no value")),
+        *some(8, "slow", case(verdict=Verdict.TIMEOUT)),
+        student("typo", crashed("NameError", "name 'pritn' is not defined", missing="pritn")),
+        student("own", crashed("ModuleNotFoundError", "No module named 'mine'", missing="mine")),
+        student("misuse", crashed("ValueError", "rows differ in length", inside="png")),
+    ]
+
+
+def test_ordinary_mistakes_are_no_alert():
+    assert alerts(some(110, "right", case()), ordinary_mistakes()) == []
+
+
+def test_faults_of_the_set_up_are_found_among_them_largest_first():
+    faults = some(2, "i", IPYTHON), some(6, "n", NO_PNG), some(7, "t", IN_PNG)
+    found = alerts(some(110, "right", case()), ordinary_mistakes(), *faults)
+    assert [(alert.kind, len(alert.students)) for alert in found] == [
+        ("library", 7),
+        ("missing name", 6),
+        ("missing module", 2),
+    ]
+    assert "cannot be interpreted as an integer (raised inside png)" in found[0].message
+    assert found[2].students == ("i0", "i1")
+
+
+def test_the_cases_that_nearly_everyone_fails_are_one_alert():
+    failures = [crashed("TypeError", "'str' and 'int'", name) for name in ("one", "two")]
+    right = student("right", case("one"), case("two"), case("fair"))
+    (alert,) = alerts([right], some(24, "s", *failures, case("fair")))
+    assert "fails one and two. On one, 24 of 25 students fail" in alert.message
+    assert len(alert.students) == 24
+
+
+def test_students_who_hand_in_nothing_do_not_make_a_case_look_broken():
+    nothing = some(30, "none", case(verdict=Verdict.INVALID), exercises=(ExerciseResult(),))
+    assert [alert.kind for alert in alerts(nothing, some(2, "right", case()))] == ["no file"]
+
+
+@pytest.mark.parametrize("right", [0, 20])
+def test_an_answer_that_many_share_is_one_alert_however_many_cases_show_it(right):
+    others = some(10, "other", wrong("one", "7"), wrong("two", "9"), mistake="rounds-up")
+    (alert,) = alerts(some(right, "right", case("one"), case("two")), others)
+    assert f"10 of {10 + right} students agree on an answer to one" in alert.message
+    assert "also agree on two" in alert.message
+    assert "list rounds-up under `accept`" in alert.message
+
+
+def test_a_rule_that_many_break_is_an_alert():
+    rule = case(verdict=Verdict.FORBIDDEN, cause="uses math")
+    assert alerts(some(20, "right", case()), some(3, "s", rule)) == []
+    (alert,) = alerts(some(20, "right", case()), some(10, "s", rule))
+    assert "10 students break the same rule: uses math" in alert.message
+
+
+def test_unknown_times_are_one_alert_and_those_marked_late_need_a_look():
+    late = student("late", case(), timing=Timing("2025-10-10", marked_late=True))
+    overview = overview_of([*some(3, "s", case(), timing=Timing("2025-10-10")), late])
+    assert [len(alert.students) for alert in overview.alerts] == [4]
+    assert [row.id for row in overview.needs_a_look] == ["late"]
+
+
+def test_a_pass_rate_is_rounded_but_never_to_all_or_none():
+    pairs = (0, 0), (0, 5), (1, 500), (1, 8), (2, 3), (499, 500), (5, 5)
+    assert [percent(*pair) for pair in pairs] == [0, 0, 1, 13, 67, 99, 100]
