@@ -5,22 +5,32 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from grader import lms
 from grader.common import text
 from grader.common.errors import UsageError
+from grader.lms.interface import Export, Fill, Outcome
+from grader.lms.sheets import Sheet
 
 if TYPE_CHECKING:
-    from grader.report.gradebooks import Outcome
     from grader.report.results_json import Results
 
 app = typer.Typer(
     help="Write grades and feedback in another system's format.", no_args_is_help=True
 )
 
+# Moodle has a command of its own, because it takes comments and feedback files too.
+_GRADEBOOKS = {
+    system.name: system.fill
+    for system in lms.registered()
+    if system.fill and system.name != "moodle"
+}
+_GRADEBOOK = "{lms}-gradebook.csv"
 _WORKSHEET = "moodle-worksheet.csv"
 _FEEDBACK = "moodle-feedback.zip"
-_GRADEBOOK = "canvas-gradebook.csv"
 _JUNIT = "junit.xml"
-EXPORTS = _WORKSHEET, _FEEDBACK, _GRADEBOOK, _JUNIT
+# Every file that an export can write. `grader grade` says when one has gone stale.
+EXPORTS = _WORKSHEET, _FEEDBACK, *(_GRADEBOOK.format(lms=name) for name in _GRADEBOOKS), _JUNIT
+
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of `grader grade`.")]
 GradeColumn = Annotated[str | None, typer.Option(metavar="HEADING", help="The column to fill.")]
 Scale = Annotated[
@@ -42,37 +52,51 @@ def moodle(
     scale: Scale = None,
 ) -> None:
     """Write DIR/moodle-feedback.zip and, given a worksheet, DIR/moodle-worksheet.csv."""
-    from grader.report import gradebooks, moodle_feedback
-    from grader.report.sheets import Sheet
+    from grader.lms.moodle import fill
+    from grader.report import moodle_feedback
 
-    results, files, outcome = _current_results(folder), {}, None
+    results = _current_results(folder)
+    files = {}
+    outcome = None
     if worksheet:
         sheet = Sheet.read(worksheet)
-        outcome = gradebooks.fill_moodle(
-            sheet, results, gradebooks.Options(grade_column, comment_column, scale)
+        export = Export(
+            results.submissions,
+            grade_column=grade_column,
+            scale=scale,
+            comment_column=comment_column,
+            comment=moodle_feedback.comment,
         )
+        outcome = fill(sheet, export)
         files[_WORKSHEET] = sheet.to_bytes()
-    if archive := moodle_feedback.render(results, folder, outcome.participants if outcome else {}):
+    archive = moodle_feedback.render(results, folder, outcome.participants if outcome else {})
+    if archive:
         files[_FEEDBACK] = archive
-    elif not worksheet:
+    if not files:
         raise UsageError("these submissions did not come from Moodle. Give its worksheet too")
     _deliver(folder, files, results, outcome)
 
 
-@app.command()
-def canvas(
-    folder: Folder,
-    gradebook: Annotated[Path, typer.Argument(help="The gradebook CSV that Canvas exported.")],
-    grade_column: GradeColumn = None,
-    scale: Scale = None,
-) -> None:
-    """Write DIR/canvas-gradebook.csv."""
-    from grader.report import gradebooks
-    from grader.report.sheets import Sheet
+def _add_gradebook_command(name: str, fill: Fill) -> None:
+    """Add `grader export NAME DIR GRADEBOOK`."""
+    file = _GRADEBOOK.format(lms=name)
 
-    results, sheet = _current_results(folder), Sheet.read(gradebook)
-    outcome = gradebooks.fill_canvas(sheet, results, gradebooks.Options(grade_column, None, scale))
-    _deliver(folder, {_GRADEBOOK: sheet.to_bytes()}, results, outcome)
+    @app.command(name, help=f"Write DIR/{file}.")
+    def command(
+        folder: Folder,
+        gradebook: Annotated[Path, typer.Argument(help="The gradebook CSV that the LMS exported.")],
+        grade_column: GradeColumn = None,
+        scale: Scale = None,
+    ) -> None:
+        results = _current_results(folder)
+        sheet = Sheet.read(gradebook)
+        titles = results.title, results.assignment
+        outcome = fill(sheet, Export(results.submissions, titles, grade_column, scale))
+        _deliver(folder, {file: sheet.to_bytes()}, results, outcome)
+
+
+for _name, _fill in _GRADEBOOKS.items():
+    _add_gradebook_command(_name, _fill)
 
 
 @app.command()
@@ -103,8 +127,9 @@ def _current_results(folder: Path) -> "Results":
 
 
 def _deliver(
-    folder: Path, files: dict[str, bytes], results: "Results", outcome: "Outcome | None"
+    folder: Path, files: dict[str, bytes], results: "Results", outcome: Outcome | None
 ) -> None:
+    """Write the files, and say what was left out of them."""
     from grader.engine import store
     from grader.report import terminal
 
@@ -120,6 +145,9 @@ def _deliver(
         )
         terminal.show_list("Submissions with no row", outcome.without_row, None)
         terminal.show_list("Not changed", outcome.left_alone, None)
-    if failed := [result.id for result in results.submissions if result.score is None]:
+        for warning in outcome.warnings:
+            terminal.warn(warning)
+    failed = [result.id for result in results.submissions if result.score is None]
+    if failed:
         terminal.warn(f"the grader failed on {text.listing(failed)}, so they have no grade yet")
         raise typer.Exit(3)

@@ -1,28 +1,71 @@
-"""The zip of feedback files that Moodle hands out to students."""
+"""What a student reads in Moodle: the comment beside the grade, and the feedback file.
+
+`grader export moodle` uses both. Like all feedback, they tell nothing of single hidden cases.
+"""
 
 from collections.abc import Mapping
+from html import escape
 from io import BytesIO
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from grader.common import text
 from grader.common.errors import UsageError
+from grader.common.language import _
+from grader.common.results import SubmissionResult
 from grader.report.html import page_name
+from grader.report.overview import tally
 from grader.report.results_json import Results
+from grader.report.sheets import inert
+
+
+def comment(result: SubmissionResult) -> str:
+    """The worksheet's comment cell, which Moodle shows as HTML."""
+    sentences = []
+    if result.public:
+        public = SubmissionResult(result.id, tuple(result.public))
+        sentences.append(_("Public cases: {tally}.").format(tally=tally(public)))
+    sentences.append(result.hint)
+    before = result.score_before_penalty
+    if result.penalty and result.penalty.points and before is not None:
+        sentences.append(
+            _("Score before the late penalty: {score} of {maximum}. Penalty: {points}.").format(
+                score=text.number(before),
+                maximum=text.number(result.max_score),
+                points=text.number(result.penalty.points),
+            )
+        )
+        sentences.append(result.penalty.reason)
+    sentences += result.comments
+    return inert(escape(" ".join(" ".join(sentences).split()), quote=False))
 
 
 def render(results: Results, folder: Path, participants: Mapping[str, str]) -> bytes | None:
-    """`participants` has Moodle's number for each submission that a worksheet matched."""
+    """The zip of feedback files, or None if Moodle could hand out none of them.
+
+    `participants` has Moodle's number for each submission that a worksheet matched.
+    """
     buffer = BytesIO()
     with ZipFile(buffer, "w", ZIP_DEFLATED) as archive:
         for result in results.submissions:
-            place = result.origin.folder
-            if not place and (number := participants.get(result.id)):
-                place = f"{text.slug(result.id).replace('_', '-')}_{number}_assignsubmission_file_"
-            if place and result.score is not None:
-                page = folder / "feedback" / page_name(result.id)
-                if not page.is_file():
-                    raise UsageError(f"{page} is missing. Run `grader grade` again")
-                archive.writestr(f"{text.one_line(place)}/feedback.html", page.read_bytes())
-        written = bool(archive.namelist())
-    return buffer.getvalue() if written else None
+            place = _place_in_zip(result, participants)
+            if not place or result.score is None:
+                continue
+            page = folder / "feedback" / page_name(result.id)
+            if not page.is_file():
+                raise UsageError(f"{page} is missing. Run `grader grade` again")
+            archive.writestr(f"{text.one_line(place)}/feedback.html", page.read_bytes())
+        if not archive.namelist():
+            return None
+    return buffer.getvalue()
+
+
+def _place_in_zip(result: SubmissionResult, participants: Mapping[str, str]) -> str:
+    """The folder by which Moodle knows whose a feedback file is, or "" if there is none."""
+    if result.origin.folder:
+        return result.origin.folder
+    number = participants.get(result.id)
+    if not number:
+        return ""
+    # Moodle takes the field after the first underscore for the number.
+    return f"{text.slug(result.id).replace('_', '-')}_{number}_assignsubmission_file_"

@@ -16,7 +16,7 @@ SHORT = ["è", "café", "x = 'è'\n", "# perché\n", "blåbær", "€5", "“hi�
 )
 def test_short_files_are_read_as_they_were_saved(encoding):
     for words in SHORT:
-        line = f"s = {words}"
+        line = f"s = {words}\n"
         assert text.decode(line.encode(encoding)) == line
 
 

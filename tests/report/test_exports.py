@@ -2,6 +2,7 @@
 
 import csv
 import zipfile
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from xml.etree import ElementTree
@@ -10,10 +11,13 @@ import pytest
 from support import IDENTITY, grader, make_assignment, numbered_cases, write, zipped
 
 from grader.common.errors import UsageError
-from grader.common.results import CaseResult, Origin, SubmissionResult, Verdict
-from grader.report.gradebooks import Options, fill_canvas, fill_moodle
-from grader.report.results_json import Results
-from grader.report.sheets import Sheet
+from grader.common.results import Adjustment, CaseResult, Origin, Penalty, SubmissionResult, Verdict
+from grader.lms.brightspace import fill as fill_brightspace
+from grader.lms.canvas import fill as fill_canvas
+from grader.lms.interface import Export
+from grader.lms.moodle import fill as fill_moodle
+from grader.lms.sheets import Sheet
+from grader.report.moodle_feedback import comment
 
 
 def student(name, score, platform="", number=""):
@@ -24,7 +28,7 @@ def student(name, score, platform="", number=""):
 def filled(fill, content, *students, **options):
     Path("sheet.csv").write_bytes(content)
     sheet = Sheet.read(Path("sheet.csv"))
-    outcome = fill(sheet, Results("maze", "Maze", list(students)), Options(**options))
+    outcome = fill(sheet, Export(students, ["Maze"], comment=comment, **options))
     return sheet.to_bytes(), outcome
 
 
@@ -140,3 +144,91 @@ def test_canvas_is_understood_in_another_language():
     sheet = GRADEBOOK.replace("Points Possible,,,,,5.00,10", "Punti possibili,,,,,5.00,20")
     with pytest.raises(UsageError, match="out of 20"):
         filled(fill_canvas, sheet.encode(), student("a", "1", "canvas", "1201"))
+
+
+def test_drafts_and_grades_above_the_maximum_are_named():
+    sheet = "Identifier,Full name,Status,Grade,Maximum grade\nP 11,One,Draft (not submitted),,5\n"
+    above, draft = filled(fill_moodle, sheet.encode(), ONE, scale=False)[1].warnings
+    assert "Moodle will skip them: One (P 11)" in above
+    assert "drafts that were never handed in: One (P 11)" in draft
+
+
+TEAMS = "Identifier,Full name,Group,Grade\nP 11,Ada,{},{}\nP 12,Bo,Herons,{}\nP 14,Cy,Herons,{}\n"
+
+
+@pytest.mark.parametrize(
+    ("cell", "folder", "grade"),
+    [
+        ("Team 1: Owls", "Team 1 Owls", "4"),
+        ("R&D/O'Neil_2", "RDONeil 2", "4"),
+        ("Ada", "Ada", "4"),
+        ("Renamed", "Owls", ""),
+    ],
+)
+def test_a_teams_grade_never_goes_to_the_participant_with_its_number(cell, folder, grade):
+    sheet = TEAMS.format(cell, "", "", "").encode()
+    teams = student(folder, "4", "moodle", "12"), student("Herons", "1", "moodle", "11")
+    assert filled(fill_moodle, sheet, *teams)[0] == TEAMS.format(cell, grade, 1, 1).encode()
+    assert filled(fill_moodle, sheet, teams[0], student("Cy", "2"))[1].filled == 1 + bool(grade)
+
+
+def test_an_older_moodle_has_a_folder_for_each_member_of_a_team():
+    sheet = TEAMS.format("Owls", "", "", "").encode()
+    content, _ = filled(fill_moodle, sheet, student("Herons-Bo", "4", "moodle", "12"))
+    assert content == TEAMS.format("Owls", "", 4, "").encode()
+
+
+def test_feedback_in_a_team_assignment_is_not_sent_by_a_participants_number():
+    sheet = TEAMS.format("Owls", "", "", "").encode()
+    _, outcome = filled(fill_moodle, sheet, student("ada", "4"), student("herons", "2"))
+    assert (outcome.filled, outcome.participants) == (3, {})
+    assert "no feedback file" in outcome.warnings[0]
+
+
+def test_a_late_penalty_is_explained_and_warned_of():
+    changes = {
+        "penalty": Penalty(Decimal("0.85"), "1 day late."),
+        "adjustments": (Adjustment("Good <tests>.", Decimal(1)),),
+    }
+    content, outcome = filled(
+        fill_moodle, WORKSHEET.format("", "").encode(), replace(ONE, **changes)
+    )
+    said = (
+        "Score before the late penalty: 8.5 of 10. Penalty: 0.85. 1 day late. Good &lt;tests&gt;."
+    )
+    assert content == WORKSHEET.format("7.65", f"{COMMENT} {said}").encode()
+    assert "taken twice" in outcome.warnings[0]
+    late = replace(student("a", "5", "canvas", "1201"), **changes)
+    assert (
+        "Canvas's own late policy" in filled(fill_canvas, GRADEBOOK.encode(), late)[1].warnings[0]
+    )
+
+
+BRIGHTSPACE = (
+    "OrgDefinedId,Username,Last Name,First Name,Quiz Points Grade <Numeric MaxPoints:5>,"
+    "Maze Points Grade <Numeric MaxPoints:10 Weight:2.5>,End-of-Line Indicator\r\n"
+    "#001,#aquill,Quill,Ada Mae,1,{},#\r\n"
+    "#002,#bfenn,Fenn,Bo,2,{},#\r\n"
+    "#003,#cmoor,Moor,Cy,,,#\r\n"
+    "#004,#cmoor2,Moor,Cy,,,#\r\n"
+)
+
+
+def test_a_brightspace_gradebook_is_matched_by_name_but_never_among_namesakes():
+    students = [
+        replace(student(name, score, "brightspace", score), id=f"{name}_{score}")
+        for name, score in (("Ada Mae Quill", "7"), ("Cy Moor", "3"))
+    ]
+    sheet = BRIGHTSPACE.format("", "").encode()
+    content, outcome = filled(fill_brightspace, sheet, *students, student("bfenn", "2.5"))
+    assert content == BRIGHTSPACE.format("7", "2.5").encode()
+    assert outcome.without_row == ["Cy Moor_3"]
+    with pytest.raises(UsageError, match="out of 5"):
+        filled(fill_brightspace, sheet, *students, grade_column="quiz")
+
+
+def test_each_member_of_a_gradescope_group_gets_its_grade():
+    group = student("aquill@example.org + x@example.org", "6", "gradescope")
+    group = replace(group, name="A. Quill + Bo Fenn")
+    content, _ = filled(fill_brightspace, BRIGHTSPACE.format("", "").encode(), group)
+    assert content == BRIGHTSPACE.format("6", "6").encode()

@@ -1,0 +1,96 @@
+"""D2L Brightspace: its download of an assignment's submissions, and its grade import.
+
+Each upload is a folder such as `1201-77 - Ada Quill - Oct 9, 2025 905 PM`. In a flat download,
+` - ` and the file's own name follow. The first number is not in the gradebook, so rows are
+matched by name.
+"""
+
+import re
+from dataclasses import replace
+from datetime import datetime
+from unicodedata import normalize
+
+from grader.common.results import Origin
+from grader.lms import dates, matching
+from grader.lms.gradebook import GradeColumn, assignment_column
+from grader.lms.interface import Claim, Export, Item, Lms, Outcome
+from grader.lms.sheets import Row, Sheet, parse_number
+
+_ITEM = re.compile(
+    r"""(?P<id>\d+)-\d+[ ]-[ ](?P<name>.+?)[ ]-[ ]
+    (?P<date>(?:(?![ ]-[ ]).)*?\d{4}(?:(?![ ]-[ ]).)*?)\s
+    (?P<hour>\d\d?)[:_.h]?(?P<minute>\d\d)(?P<half>\s?[AP]\.?M\.?)?
+    (?:[ ]?-[ ]?(?P<file>.+))?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_GRADE_HEADING = re.compile(r"(?P<title>.+?)\s+Points\s+Grade\s*(<.*>)?", re.IGNORECASE)
+_MAXIMUM = re.compile(r"MaxPoints:\s*([\d.,]*\d)", re.IGNORECASE)
+_KEYS = "OrgDefinedId", "Org Defined ID", "Username"
+
+
+def claim(items: list[Item]) -> dict[str, Claim]:
+    claims = {}
+    names: dict[str, str] = {}  # A student who is renamed between uploads stays one student.
+    for item in items:
+        found = _ITEM.fullmatch(item.name)
+        if not found:
+            continue
+        name = names.setdefault(found["id"], normalize("NFC", found["name"]))
+        claims[item.name] = Claim(
+            id=f"{name}_{found['id']}",
+            name=name,
+            origin=Origin("brightspace", found["id"]),
+            file=found["file"] or "",
+            handed_in=_time(found),
+        )
+    # If one of a student's dates is unclear, so is which of their uploads is the latest.
+    unclear = {found.id for found in claims.values() if found.handed_in is None}
+    for item_name, known in claims.items():
+        if known.id in unclear:
+            claims[item_name] = replace(known, handed_in=None)
+    return claims
+
+
+def _time(found: re.Match[str]) -> datetime | None:
+    try:
+        return dates.read(f"{found['date']} {found['hour']}:{found['minute']}{found['half'] or ''}")
+    except dates.UnclearDateError:
+        return None
+
+
+def fill(sheet: Sheet, export: Export) -> Outcome:
+    header = sheet.header(_KEYS, "Use the CSV that Brightspace's Grades > Export gives")
+    titles = {}
+    for column, cell in enumerate(header.cells):
+        heading = _GRADE_HEADING.fullmatch(cell)
+        if heading:
+            titles[column] = heading["title"]
+    grade = assignment_column(sheet, header, titles, export)
+    stated = _MAXIMUM.search(header[grade])
+    maximum = parse_number(stated[1]) if stated else None
+
+    words = {row: _words(header, row) for row in sheet.rows_below(header)}
+    matched = matching.by_words(words, export.submissions)
+    grades = GradeColumn(sheet, grade, export, [grade, *titles])
+    for row in words:
+        who = " ".join(_cells(header, row, ["First Name", "Last Name", *_KEYS]))
+        grades.fill(row, who, matched.get(row), maximum)
+    return grades.finish(
+        above_maximum="Brightspace will cap them, unless the grade item can exceed it",
+        advice="Export it with the users' first and last names, by which rows are matched",
+    )
+
+
+def _words(header: Row, row: Row) -> list[str]:
+    """All that a row's student may be called in a download."""
+    name = ", ".join(_cells(header, row, ["Last Name", "First Name"]))
+    return [*_cells(header, row, [*_KEYS, "Email"]), name]
+
+
+def _cells(header: Row, row: Row, headings: list[str]) -> list[str]:
+    """The row's values under those of the headings that are there, less the `#` before an id."""
+    columns = [header.find([heading]) for heading in headings]
+    return [row[column].removeprefix("#") for column in columns if column is not None]
+
+
+LMS = Lms("brightspace", claim, fill, own_files=("index.html",))

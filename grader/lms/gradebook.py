@@ -1,0 +1,114 @@
+"""What filling in a gradebook has in common, whichever LMS gave it out."""
+
+from collections.abc import Mapping, Sequence
+from decimal import ROUND_HALF_UP, Decimal
+
+from grader.common import text
+from grader.common.errors import UsageError
+from grader.common.results import SubmissionResult
+from grader.lms.interface import Export, Outcome
+from grader.lms.sheets import Row, Sheet, folded
+
+
+def assignment_column(sheet: Sheet, header: Row, titles: Mapping[int, str], export: Export) -> int:
+    """The column to fill, in a gradebook of many assignments. `titles` has those, by column."""
+    asked = export.grade_column
+    if asked and header.find([asked]) is not None:
+        return sheet.column(header, [asked])
+    wanted = {folded(title) for title in ([asked] if asked else export.titles)}
+    fitting = [column for column, title in titles.items() if folded(title) in wanted]
+    if len(fitting) == 1:
+        return fitting[0]
+    offer = text.listing([repr(header[column]) for column in titles], 30) or "no assignment"
+    raise UsageError(f"say which column to fill, with --grade-column. {sheet.path} has {offer}")
+
+
+def late_policy_warnings(lms: str, export: Export) -> list[str]:
+    """A warning, if some grades have lost points that the LMS could take off again."""
+    penalised = [s for s in export.submissions if s.penalty and s.penalty.points]
+    if not penalised:
+        return []
+    return [
+        f"a late penalty is already taken off {text.count(len(penalised), 'grade')}. If {lms}'s "
+        "own late policy is on for this assignment, turn it off, or the penalty is taken twice"
+    ]
+
+
+class GradeColumn:
+    """Writes scores into one column, and keeps account of the rows that got none."""
+
+    def __init__(
+        self,
+        sheet: Sheet,
+        column: int,
+        export: Export,
+        numeric_columns: Sequence[int],
+        *,
+        decimal_comma: bool = False,
+    ) -> None:
+        """Numbers are written like those in `numeric_columns`, if any of them has decimals."""
+        self._sheet = sheet
+        self._column = column
+        self._export = export
+        usual_mark = "," if decimal_comma or sheet.separator == ";" else "."
+        self._decimal_mark = sheet.decimal_mark(numeric_columns) or usual_mark
+        self._matched: set[str] = set()
+        self._above_maximum: list[str] = []
+        self._outcome = Outcome()
+
+    def fill(
+        self,
+        row: Row,
+        who: str,
+        result: SubmissionResult | None,
+        maximum: Decimal | None,
+        obstacle: str = "",
+    ) -> bool:
+        """Write the row's grade, unless there is none or an `obstacle`. Says whether it did."""
+        if result is None:
+            self._outcome.without_submission.append(who)
+            return False
+        self._matched.add(result.id)
+        if result.score is None or obstacle:
+            self._outcome.left_alone.append(f"{who}: {obstacle or 'the grader failed'}")
+            return False
+        score = self._scaled(result.score, result.max_score, maximum)
+        if maximum and score > maximum:
+            self._above_maximum.append(who)
+        self._sheet.set(row, self._column, text.number(score).replace(".", self._decimal_mark))
+        self._outcome.filled += 1
+        return True
+
+    def finish(
+        self, above_maximum: str, advice: str = "Is it the sheet of this assignment?"
+    ) -> Outcome:
+        """What came of it all.
+
+        `above_maximum` says what the LMS does with a grade above its maximum. `advice` ends the
+        error that is raised if no row matched.
+        """
+        ids = [result.id for result in self._export.submissions]
+        if not self._matched:
+            raise UsageError(
+                f"no row of {self._sheet.path} matches a submission, such as {ids[0]!r}. {advice}"
+            )
+        self._outcome.without_row = [name for name in ids if name not in self._matched]
+        if self._above_maximum:
+            self._outcome.warnings.append(
+                f"these grades are above the sheet's maximum, and {above_maximum}: "
+                + text.listing(self._above_maximum, 30)
+            )
+        return self._outcome
+
+    def _scaled(self, score: Decimal, out_of: Decimal, maximum: Decimal | None) -> Decimal:
+        scale = self._export.scale
+        if scale and not (maximum and out_of):
+            raise UsageError(f"--scale needs a maximum, and {self._sheet.path} gives none")
+        if not maximum or maximum == out_of or scale is False:
+            return score
+        if scale is None:
+            raise UsageError(
+                f"the sheet is out of {text.number(maximum)}, and the assignment out of "
+                f"{text.number(out_of)}. Say --scale to convert the scores, or --no-scale"
+            )
+        return (score * maximum / out_of).quantize(Decimal("0.01"), ROUND_HALF_UP)

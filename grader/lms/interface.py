@@ -1,0 +1,74 @@
+"""What the module of an LMS is given, and what it gives back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from grader.common.results import Origin, SubmissionResult
+from grader.lms.sheets import Sheet
+
+# Stands between the members of a group, in its submission's id and name.
+MEMBER_SEPARATOR = " + "
+
+
+@dataclass(frozen=True)
+class Item:
+    """A file or folder at the top of a download."""
+
+    name: str
+    is_folder: bool
+    could_be_work: bool  # it would be a student's, if the download were a plain folder
+    read: Callable[[], str]  # gives a file's text, or "" if it can't be read
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What an item's name says. Items with the same `id` and `origin.id` are one student's."""
+
+    id: str
+    name: str
+    origin: Origin
+    file: str = ""  # the name that the student gave the item; "" for a folder that the LMS made
+    handed_in: datetime | None = None
+    upload: int = 0  # of two files with one name, the one with the higher number is newer
+    late: bool = False
+    is_receipt: bool = False  # the LMS wrote this file about the student's attempt
+
+
+@dataclass(frozen=True)
+class Export:
+    """The grades to export, and the options of `grader export`."""
+
+    submissions: Sequence[SubmissionResult]
+    titles: Sequence[str] = ()  # what the assignment may be called in a gradebook
+    grade_column: str | None = None
+    scale: bool | None = None  # None: refuse if the sheet's maximum is not the assignment's
+    comment_column: str | None = None
+    comment: Callable[[SubmissionResult], str] | None = None  # writes a student's comment
+
+
+@dataclass
+class Outcome:
+    """What filling in a gradebook came to. `grader export` prints it."""
+
+    filled: int = 0
+    without_submission: list[str] = field(default_factory=list)
+    without_row: list[str] = field(default_factory=list)
+    left_alone: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    participants: dict[str, str] = field(default_factory=dict)  # Moodle's number for each id
+
+
+# Changes the grade cells of a gradebook that the LMS gave out.
+Fill = Callable[[Sheet, Export], Outcome]
+
+
+@dataclass(frozen=True)
+class Lms:
+    """One learning management system."""
+
+    name: str  # in lower case, as in `grader export NAME` and `Origin.platform`
+    # Gives a claim for each item that is named in this LMS's way, by the item's name.
+    claim: Callable[[list[Item]], dict[str, Claim]]
+    fill: Fill | None = None
+    own_files: tuple[str, ...] = ()  # what it adds to every download, such as an index

@@ -1,0 +1,98 @@
+"""Finds the submission that belongs to each row of a sheet. A row that is in doubt gets none."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Protocol, TypeVar
+
+from grader.common.results import Origin
+from grader.lms.interface import MEMBER_SEPARATOR
+from grader.lms.sheets import Row, folded
+
+
+class Identified(Protocol):
+    """A submission, before or after it is graded."""
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def origin(self) -> Origin: ...
+
+
+AnySubmission = TypeVar("AnySubmission", bound=Identified)
+_Value = TypeVar("_Value")
+
+
+def comparable(name: str) -> str:
+    """A name without its case, its commas, and the marks that a file name can't hold."""
+    return folded(re.sub(r"""[&<>"':\\/|`*?]""", "", name).replace(",", " "))
+
+
+def unique(pairs: Iterable[tuple[str, _Value]]) -> dict[str, _Value]:
+    """The values by key, less the empty key and those that come more than once."""
+    values = defaultdict(list)
+    for key, value in pairs:
+        values[key].append(value)
+    return {key: found[0] for key, found in values.items() if key and len(found) == 1}
+
+
+def by_number(
+    numbers: Mapping[Row, str], submissions: Iterable[AnySubmission]
+) -> dict[Row, AnySubmission]:
+    """Match by the LMS's own number, which `numbers` gives for each row."""
+    known = unique((submission.origin.id, submission) for submission in submissions)
+    return {row: known[number] for row, number in numbers.items() if number in known}
+
+
+def by_words(
+    words: Mapping[Row, Sequence[str]], submissions: Sequence[AnySubmission]
+) -> dict[Row, AnySubmission]:
+    """Match by a login, an e-mail address or a full name that only one row and one student have.
+
+    `words` gives those of each row. A student's id is tried first, and then their name.
+    """
+    rows = unique((form, row) for row, cells in words.items() for form in _forms(cells))
+    members = [(*member, s) for s in submissions for member in _members(s)]
+    sharing = Counter(form for login, name, _ in members for form in _forms([login, name]))
+    matched: dict[Row, AnySubmission] = {}
+    unmatched = []
+    for login, name, submission in members:
+        row = _first_row(login, rows, sharing)
+        if row is None:
+            unmatched.append((name, submission))
+        else:
+            matched.setdefault(row, submission)
+    for name, submission in unmatched:
+        row = _first_row(name, rows, sharing)
+        if row is not None:
+            matched.setdefault(row, submission)
+    return matched
+
+
+def _first_row(word: str, rows: Mapping[str, Row], sharing: Counter[str]) -> Row | None:
+    for form in _forms([word]):
+        if form in rows and sharing[form] == 1:
+            return rows[form]
+    return None
+
+
+def _members(submission: Identified) -> list[tuple[str, str]]:
+    """The id and the name of each student who handed it in."""
+    ids = submission.id.split(MEMBER_SEPARATOR)
+    names = submission.name.split(MEMBER_SEPARATOR)
+    if len(names) != len(ids):
+        return [(submission.id, submission.name)]
+    return list(zip(ids, names, strict=True))
+
+
+def _forms(words: Iterable[str]) -> list[str]:
+    """Each word, an address without its domain, and "Quill, Ada" as "Ada Quill"."""
+    forms = []
+    for word in words:
+        last_name, _, first_name = word.partition(",")
+        forms += [word, word.partition("@")[0], f"{first_name} {last_name}"]
+    return list(dict.fromkeys(comparable(form) for form in forms))

@@ -1,0 +1,197 @@
+"""Moodle: its "Download all submissions", and its offline grading worksheet.
+
+A student's folder is called `Ada Quill_4711_assignsubmission_file`. The number is that of the
+participant in this assignment or, in a team assignment, that of the group.
+"""
+
+import re
+from collections.abc import Sequence
+from unicodedata import normalize
+
+from grader.common import text
+from grader.common.errors import UsageError
+from grader.common.results import Origin
+from grader.lms import matching
+from grader.lms.gradebook import GradeColumn, late_policy_warnings
+from grader.lms.interface import Claim, Export, Item, Lms, Outcome
+from grader.lms.matching import AnySubmission, comparable
+from grader.lms.sheets import Row, Sheet, folded, parse_number
+
+_ITEM = re.compile(
+    r"(?P<prefix>(?P<name>.+?)(?:_(?P<id>\d+))?_+assignsubmission_)[a-z]+(?:_(?P<file>.*))?"
+)
+
+# The worksheet's headings in English and Italian. In another language, the TA names the columns.
+_IDENTIFIER = "Identifier", "Identificativo"
+_NAME = "Full name", "Nome completo", "Nome"
+_STATUS = "Status", "Stato"
+_GROUP = "Group", "Gruppo", "Gruppe", "Groupe", "Grupo", "Grupp", "Groep"
+_GRADE = "Grade", "Valutazione", "Voto"
+_MAXIMUM = "Maximum Grade", "Valutazione massima", "Voto massimo"
+_SCALE = "Scale", "Scala"
+_EDITABLE = "Grade can be changed", "La valutazione può essere cambiata"
+_HANDED_IN = "Last modified (submission)", "Ultima modifica (consegna)"
+_COMMENT = "Feedback comments", "Commenti di feedback", "Commenti feedback", "Commenti", "Commento"
+
+
+def claim(items: list[Item]) -> dict[str, Claim]:
+    claims = {}
+    for item in items:
+        found = _ITEM.fullmatch(item.name)
+        if not found:
+            continue
+        name = normalize("NFC", found["name"])
+        number = found["id"] or ""  # The default group has none.
+        file = found["file"] or ""
+        feedback_folder = item.name if item.is_folder and not file else f"{found['prefix']}file_"
+        student_id = f"{name}_{number}" if number else name
+        claims[item.name] = Claim(student_id, name, Origin("moodle", number, feedback_folder), file)
+    return claims
+
+
+class Worksheet:
+    """The participants' rows of a worksheet. The export and `--times` both read it."""
+
+    def __init__(self, sheet: Sheet, header: Row, end_of_details: int) -> None:
+        """The columns before `end_of_details` say who a participant is."""
+        self.header = header
+        self.rows = sheet.rows_below(header)
+        self._identifier = header.find(_IDENTIFIER) or 0
+        self._name = header.find(_NAME) or 1
+        self._status = header.find(_STATUS)
+        self._group = header.find(_GROUP)  # Only a team assignment has this column.
+        self._details = range(self._name + 1, end_of_details)
+
+    @property
+    def has_teams(self) -> bool:
+        return self._group is not None
+
+    @property
+    def is_italian(self) -> bool:
+        return folded(self.header[self._identifier]) == "identificativo"
+
+    def who(self, row: Row) -> str:
+        return f"{row[self._name]} ({row[self._identifier]})"
+
+    def number(self, row: Row) -> str:
+        """The 4711 of "Participant 4711". In some languages no space comes before it."""
+        identifier = row[self._identifier]
+        return identifier[len(identifier.rstrip("0123456789")) :]
+
+    def is_draft(self, row: Row) -> bool:
+        return self._status_says(row, r"^(draft|bozza)\b")
+
+    def is_late(self, row: Row) -> bool:
+        return self._status_says(row, r"\blate\b|\bin ritardo\b")
+
+    def has_extension(self, row: Row) -> bool:
+        return self._status_says(row, r"\b(extension|proroga)\b")
+
+    def _status_says(self, row: Row, pattern: str) -> bool:
+        return self._status is not None and bool(re.search(pattern, folded(row[self._status])))
+
+    def match(self, submissions: Sequence[AnySubmission]) -> dict[Row, AnySubmission]:
+        """The submission of each row that has one. A team's is that of all its members' rows."""
+        downloaded = [s for s in submissions if s.origin.platform == "moodle"]
+        others = [s for s in submissions if s.origin.platform != "moodle"]
+        by_team = self._match_teams(submissions if self.has_teams else downloaded)
+        teams = {submission.id for submission in by_team.values()}
+
+        numbers = {row: self.number(row) for row in self.rows}
+        by_number = matching.by_number(numbers, [s for s in downloaded if s.id not in teams])
+        if self.has_teams or teams:
+            # A group's number can be some participant's too, so the name has to agree.
+            by_number = {row: s for row, s in by_number.items() if self._is_named_in(row, s.name)}
+        words = {row: [row[self._name], *self._details_of(row)] for row in self.rows}
+        by_words = matching.by_words(words, [s for s in others if s.id not in teams])
+        return by_team | by_words | by_number
+
+    def _match_teams(self, submissions: Sequence[AnySubmission]) -> dict[Row, AnySubmission]:
+        if self._group is not None:
+            cells = [(row, row[self._group]) for row in self.rows]
+        else:
+            # In a language that we don't know, any of the details may be the group.
+            people = {row[self._name] for row in self.rows}
+            cells = [(row, cell) for row in self.rows for cell in self._details_of(row)]
+            cells = [(row, cell) for row, cell in cells if cell not in people]
+        # Moodle drops punctuation from a folder's name, which can make two teams look alike.
+        distinct = matching.unique((comparable(cell), cell) for cell in {cell for _, cell in cells})
+        named = matching.unique((comparable(s.name or s.id), s) for s in submissions)
+        teams = {cell: named[name] for name, cell in distinct.items() if name in named}
+        return {row: teams[cell] for row, cell in cells if cell in teams}
+
+    def _details_of(self, row: Row) -> list[str]:
+        return [row[column] for column in self._details]
+
+    def _is_named_in(self, row: Row, folder_name: str) -> bool:
+        """Before Moodle 4.1, each member of a team had a folder, called "Team-Full name"."""
+        name = comparable(folder_name)
+        if row[self._name] and name.endswith(comparable(row[self._name])):
+            return True
+        return any(name.startswith(f"{comparable(cell)}-") for cell in self._details_of(row))
+
+
+def find_times(sheet: Sheet) -> tuple[Worksheet, int]:
+    """The worksheet, and its column of hand-in times, in any language."""
+    for row in sheet.rows[:20]:
+        if row.find(_HANDED_IN) is not None:
+            column = sheet.column(row, _HANDED_IN)
+            return Worksheet(sheet, row, row.find(_GRADE) or column), column
+        # "Last modified (submission)" comes before "Last modified (grade)", and starts alike.
+        starts = [folded(cell).partition("(") for cell in row.cells]
+        bracketed = [start if bracket else "" for start, bracket, _ in starts]
+        for column, start in enumerate(bracketed):
+            if start and bracketed.count(start) == 2:
+                return Worksheet(sheet, row, column), column
+    raise UsageError(
+        f"{sheet.path} has no column {_HANDED_IN[0]!r}. Use the grading worksheet that Moodle gives"
+    )
+
+
+def fill(sheet: Sheet, export: Export) -> Outcome:
+    headings = [export.grade_column] if export.grade_column else _GRADE
+    header = sheet.header(headings, "Name it with --grade-column")
+    grade = sheet.column(header, headings)
+    comment = header.find(_COMMENT)
+    if export.comment_column:
+        comment = sheet.column(header, [export.comment_column])
+    if comment == grade:
+        raise UsageError("the grade and the comment need a column each")
+    if header.find(_SCALE) is not None:
+        raise UsageError(f"{sheet.path} is graded by a scale of words. Set Moodle to use points")
+    editable = header.find(_EDITABLE)
+    maximum = header.find(_MAXIMUM)
+    if maximum is None:
+        maximum = grade + 1  # where Moodle puts it, in every language
+
+    worksheet = Worksheet(sheet, header, grade)
+    matched = worksheet.match(export.submissions)
+    grades = GradeColumn(sheet, grade, export, [maximum, grade], decimal_comma=worksheet.is_italian)
+    drafts = []
+    for row in worksheet.rows:
+        result = matched.get(row)
+        obstacle = ""
+        if editable is not None and folded(row[editable]) == "no":
+            obstacle = "Moodle has locked the grade"
+        filled = grades.fill(row, worksheet.who(row), result, parse_number(row[maximum]), obstacle)
+        if filled and result and comment is not None and export.comment:
+            sheet.set(row, comment, export.comment(result))
+        if filled and worksheet.is_draft(row):
+            drafts.append(worksheet.who(row))
+
+    outcome = grades.finish(above_maximum="Moodle will skip them")
+    outcome.warnings += late_policy_warnings("Moodle", export)
+    if drafts:
+        names = text.listing(drafts, 30)
+        outcome.warnings.append(f"these grades are for drafts that were never handed in: {names}")
+    if not worksheet.has_teams:
+        outcome.participants = {result.id: worksheet.number(row) for row, result in matched.items()}
+    elif any(not result.origin.folder for result in matched.values()):
+        outcome.warnings.append(
+            "work that did not come in Moodle's download gets no feedback file: Moodle hands those "
+            "out by a team's number, which the worksheet does not give"
+        )
+    return outcome
+
+
+LMS = Lms("moodle", claim, fill)

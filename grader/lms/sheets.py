@@ -1,0 +1,167 @@
+"""A CSV file from an LMS, in which single cells can be changed while every other byte stays.
+
+The exports fill these in, and `--times` reads one.
+"""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from io import StringIO
+from itertools import islice
+from pathlib import Path
+from typing import Self
+from unicodedata import normalize
+
+from grader.common import text
+from grader.common.errors import UsageError
+
+MAX_SHEET_BYTES = 64 << 20
+_SEPARATORS = ",;\t"
+_ROWS_ABOVE_HEADINGS = 20
+_WORKBOOK_STARTS = b"PK\3\4", b"\xd0\xcf\x11\xe0"
+_DECIMAL = re.compile(r"-?\d+([.,])\d+")
+
+
+def folded(words: str) -> str:
+    """A heading or a name in the form in which it is compared."""
+    return " ".join(normalize("NFKC", words).casefold().replace("_", " ").split())
+
+
+def parse_number(cell: str) -> Decimal | None:
+    """The number in a cell, if it holds one. The last `.` or `,` is the decimal mark."""
+    digits = re.sub(r"[.,\s](?=.*[.,])", "", cell).replace(",", ".")
+    try:
+        number = Decimal(digits)
+    except InvalidOperation:
+        return None
+    return number if number.is_finite() else None
+
+
+@dataclass(eq=False)
+class Row:
+    """One row. `row[column]` is a cell's value, or "" past the row's end."""
+
+    cells: list[str]
+    # Each cell as it was written. `csv` forgets which were quoted, and Moodle quotes any with a
+    # space, so a row that went through `csv.writer` would change in nearly every cell.
+    written: list[str]
+    line_end: str
+
+    def __getitem__(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+    def find(self, headings: Sequence[str]) -> int | None:
+        """The column of the first of these headings that the row has."""
+        present = [folded(cell) for cell in self.cells]
+        for heading in headings:
+            if folded(heading) in present:
+                return present.index(folded(heading))
+        return None
+
+
+@dataclass
+class Sheet:
+    """A whole file, and how it was saved."""
+
+    path: Path
+    rows: list[Row]
+    separator: str
+    byte_order_mark: bytes
+    encoding: str
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            with path.open("rb") as file:
+                data = file.read(MAX_SHEET_BYTES + 1)
+        except OSError as error:
+            raise UsageError(f"{path}: {error.strerror}") from None
+        if data.startswith(_WORKBOOK_STARTS):
+            raise UsageError(f"{path} is a workbook. Save it as CSV, which is what the LMS takes")
+        if len(data) > MAX_SHEET_BYTES:
+            raise UsageError(f"{path} is too large: the limit is {MAX_SHEET_BYTES >> 20} MB")
+        mark, encoding = text.detect_encoding(data)
+        content = data[len(mark) :].decode(encoding)
+        csv.field_size_limit(MAX_SHEET_BYTES)  # A cell may hold a whole essay.
+        separator = max(_SEPARATORS, key=lambda separator: _regularity(content, separator))
+        return cls(path, list(_rows(content, separator)), separator, mark, encoding)
+
+    def to_bytes(self) -> bytes:
+        content = "".join(self.separator.join(row.written) + row.line_end for row in self.rows)
+        return self.byte_order_mark + content.encode(self.encoding, errors="replace")
+
+    def set(self, row: Row, column: int, value: str) -> None:
+        """Change one cell. If it was quoted, it stays so."""
+        missing = [""] * (column + 1 - len(row.cells))
+        row.cells += missing
+        row.written += missing
+        was_quoted = row.written[column].startswith('"')
+        written = StringIO()
+        writer = csv.writer(
+            written,
+            delimiter=self.separator,
+            quoting=csv.QUOTE_ALL if was_quoted else csv.QUOTE_MINIMAL,
+        )
+        writer.writerow([value])
+        row.cells[column] = value
+        # `csv` quotes an empty cell that is alone in its row, as this one is.
+        row.written[column] = written.getvalue().removesuffix("\r\n") if value else ""
+
+    def header(self, headings: Sequence[str], advice: str) -> Row:
+        """The row that has one of these headings. There may be a title above it."""
+        for row in self.rows[:_ROWS_ABOVE_HEADINGS]:
+            if row.find(headings) is not None:
+                return row
+        found = text.listing([cell for row in self.rows[:1] for cell in row.cells], 15)
+        raise UsageError(
+            f"{self.path} has no column {headings[0]!r}. {advice}. Its headings: {found}"
+        )
+
+    def rows_below(self, header: Row) -> list[Row]:
+        """The rows under the headings, less empty ones and repeats of the headings."""
+        below = self.rows[self.rows.index(header) + 1 :]
+        return [row for row in below if any(row.cells) and row.cells != header.cells]
+
+    def column(self, header: Row, headings: Sequence[str]) -> int:
+        """The column with one of these headings. There has to be exactly one."""
+        column = header.find(headings)
+        if column is None:
+            raise UsageError(f"{self.path} has no column {headings[0]!r}")
+        if [folded(cell) for cell in header.cells].count(folded(header[column])) > 1:
+            raise UsageError(f"{self.path} has more than one column {header[column]!r}")
+        return column
+
+    def decimal_mark(self, columns: Sequence[int]) -> str | None:
+        """The mark that the numbers in these columns have, if any has one."""
+        for column in columns:
+            for row in self.rows:
+                number = _DECIMAL.fullmatch(row[column])
+                if number:
+                    return number[1]
+        return None
+
+
+def _rows(content: str, separator: str) -> Iterator[Row]:
+    lines = StringIO(content, newline="").readlines()
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    start = 0
+    for cells in reader:
+        record = "".join(lines[start : reader.line_num])
+        start = reader.line_num
+        body = record.rstrip("\r\n")
+        # A cell that holds n separators is written as n + 1 of these pieces.
+        pieces = iter(body.split(separator))
+        written = [separator.join(islice(pieces, cell.count(separator) + 1)) for cell in cells]
+        yield Row([cell.strip() for cell in cells], written, record[len(body) :])
+
+
+def _regularity(content: str, separator: str) -> tuple[int, int]:
+    """How many of the first rows this separator splits into equally many cells, and how many.
+
+    `csv.Sniffer` won't do: a title row or decimal commas make it fail, or choose the comma.
+    """
+    widths = Counter(len(row.cells) for row in islice(_rows(content, separator), 50))
+    return max(((rows, width) for width, rows in widths.items() if width > 2), default=(0, 0))
