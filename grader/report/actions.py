@@ -1,14 +1,17 @@
-"""GitHub Actions: annotations on the student's lines, and a job summary."""
+"""What `grader check` adds under GitHub Actions: notes on the student's lines, and a summary."""
 
 import os
 from html import escape
 from pathlib import Path
 
 from grader.common import text
-from grader.common.results import SubmissionResult
+from grader.common.language import _, ngettext
+from grader.common.results import CaseResult, SubmissionResult
 from grader.report.overview import score_text
+from grader.report.page_parts import failing_alike
 
 _MOST_ANNOTATIONS = 10  # GitHub shows no more for a step.
+_MOST_WARNINGS = 20
 _SUMMARY_BUDGET = 200_000  # characters; GitHub drops a summary of over 1 MiB
 
 
@@ -17,43 +20,71 @@ def active() -> bool:
 
 
 def report(result: SubmissionResult, file: Path) -> None:
+    """Print the annotations and write the job's summary. Elsewhere than Actions, do nothing."""
     if not active():
         return
     workspace = Path(os.environ.get("GITHUB_WORKSPACE", ".")).resolve()
-    inside = file.resolve().is_relative_to(workspace)
-    for line in annotations(result, (file.resolve().relative_to(workspace) if inside else file)):
+    if file.resolve().is_relative_to(workspace):
+        file = file.resolve().relative_to(workspace)
+    for line in annotations(result, file):
         print(line)
-    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-        with open(path, "a", encoding="utf-8") as stream:
+    summary_file = os.environ.get("GITHUB_STEP_SUMMARY")
+    if summary_file:
+        with open(summary_file, "a", encoding="utf-8") as stream:
             stream.write(summary(result))
 
 
 def annotations(result: SubmissionResult, file: Path) -> list[str]:
-    failed = {case.message: case for case in reversed(result.public) if not case.passed}
+    """A workflow command for each distinct failure. `file` is the first exercise's main file."""
     lines = []
-    for case in [c for c in result.public if failed.get(c.message) is c][:_MOST_ANNOTATIONS]:
-        where = {"file": file.as_posix(), "line": str(case.line or 1)}
-        properties = where | {"title": f"{case.name}: {case.verdict}"}
+    for alike in failing_alike(case for case in result.public if not case.passed):
+        case = alike[0]
+        properties = {
+            "file": _file_of(case, result, file).as_posix(),
+            "line": str(case.line or 1),
+            "title": f"{case.name}: {case.verdict}",
+        }
         listed = ",".join(f"{key}={_property(value)}" for key, value in properties.items())
         lines.append(f"::error {listed}::{_data(case.message_with_hint)}")
-    return lines
+    return lines[:_MOST_ANNOTATIONS]
+
+
+def _file_of(case: CaseResult, result: SubmissionResult, first_file: Path) -> Path:
+    """The file that a case's line is in: its exercise's main file, or a module beside that."""
+    main = first_file
+    for exercise in result.exercises[1:]:
+        if exercise.name == case.exercise and exercise.file:
+            depth = len(Path(result.exercises[0].file).parts)
+            main = Path(*first_file.parts[: len(first_file.parts) - depth], exercise.file)
+    return main.parent / case.file if case.file else main
 
 
 def summary(result: SubmissionResult) -> str:
     """Every outside word is in a one-line HTML block, where Markdown is not read."""
-    passed = sum(case.passed for case in result.public)
-    parts = [
-        f"## {passed} of {text.count(len(result.public), 'public case')} passed",
-        f"{score_text(result.score)} of {text.number(result.max_score)} points. "
-        "This is feedback, not your grade. The run's artifact has the full report, with pictures.",
-    ]
-    parts += [f"<p><b>Hint:</b> {_html(result.hint)}</p>"] if result.hint else []
-    parts += [f"<pre>Warning: {_html(warning)}</pre>" for warning in result.public_warnings[:20]]
+    cases = len(result.public)
+    heading = ngettext(
+        "{passed} of {cases} public case passed", "{passed} of {cases} public cases passed", cases
+    ).format(passed=sum(case.passed for case in result.public), cases=cases)
+    score = _(
+        "{score} of {maximum} points. This is feedback, not your grade. "
+        "The run's artifact has the full report, with pictures."
+    ).format(score=score_text(result.score), maximum=text.number(result.max_score))
+    parts = [f"## {heading}", score]
+    if result.hint:
+        hint = _("Hint: {hint}").format(hint=result.hint)
+        parts.append(f"<p>{_html(hint)}</p>")
+    for warning in result.public_warnings[:_MOST_WARNINGS]:
+        words = _("Warning: {warning}").format(warning=warning)
+        parts.append(f"<pre>{_html(words)}</pre>")
+
     room = _SUMMARY_BUDGET
     for case in result.public:
+        if case.passed:
+            continue
         title = f"<b>{_html(case.name)}</b>: {case.verdict}"
         block = f"<details><summary>{title}</summary><pre>{_html(case.message)}</pre></details>"
-        if not case.passed and (room := room - len(block)) > 0:
+        room -= len(block)
+        if room > 0:
             parts.append(block)
     return "\n\n".join(parts) + "\n"
 
@@ -63,9 +94,11 @@ def _html(words: str) -> str:
 
 
 def _data(words: str) -> str:
+    """Text escaped for the message of a workflow command."""
     words = text.printable(words).replace("##[", "## [")
     return words.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
 
 
 def _property(words: str) -> str:
+    """Text escaped for a property of a workflow command."""
     return _data(words).replace(":", "%3A").replace(",", "%2C")

@@ -1,4 +1,4 @@
-"""Classroom 50's result.json."""
+"""The result.json that `grader check --classroom50` leaves for Classroom 50."""
 
 import json
 import subprocess
@@ -10,9 +10,7 @@ from grader.common.results import SubmissionResult
 
 
 def render(result: SubmissionResult, environment: Mapping[str, str]) -> str:
-    points = [p for case in result.cases for p in (case.score or Decimal(0), case.max_score)]
-    # It takes only integers. Rounding would change the score, so all points are scaled alike.
-    unit = next(10**n for n in range(11) if all(p * 10**n % 1 == 0 for p in points))
+    unit = _whole_number_factor(result)
     tests = [
         {
             "test-name": case.name,
@@ -42,7 +40,18 @@ def render(result: SubmissionResult, environment: Mapping[str, str]) -> str:
     return json.dumps(record, indent=1) + "\n"
 
 
+def _whole_number_factor(result: SubmissionResult) -> int:
+    """Classroom 50 takes only integers. Rounding would change the score, so points are scaled."""
+    points = [case.max_score for case in result.cases]
+    points += [case.score or Decimal(0) for case in result.cases]
+    factor = 1
+    while any(each * factor % 1 for each in points):
+        factor *= 10
+    return factor
+
+
 def _commit_time() -> datetime:
+    """When the checked-out commit was made, or now if git can't say."""
     try:
         command = ["git", "show", "--no-patch", "--format=%ct"]
         return datetime.fromtimestamp(int(subprocess.run(command, capture_output=True).stdout), UTC)

@@ -1,12 +1,19 @@
-"""Gradescope's results.json."""
+"""The results.json that Gradescope's autograder leaves, and its late penalty."""
 
 import json
 from collections.abc import Callable
+from datetime import datetime
 from html import escape
 
+from pydantic import BaseModel, Field, ValidationError
+
+from grader.assignment.late import LatePolicy
 from grader.common import text
-from grader.common.results import CaseResult, SubmissionResult
+from grader.common.language import _
+from grader.common.results import CaseResult, Penalty, SubmissionResult
+from grader.engine import lateness
 from grader.report.html import embedded
+from grader.report.overview import score_text
 from grader.report.results_json import exact
 
 # Gradescope states no limit. These keep the file under a megabyte for a hundred cases.
@@ -14,26 +21,69 @@ PICTURE_BUDGET = 600_000
 _MESSAGE_WIDTH, _OUTPUT_WIDTH = 1500, 500
 
 
+class _Dates(BaseModel, defer_build=True):
+    """An `assignment` in submission_metadata.json: the class's, or one student's own."""
+
+    due_date: datetime | None = None
+
+
+class _User(BaseModel, defer_build=True):
+    """One of the students who handed the submission in."""
+
+    assignment: _Dates | None = None
+
+
+class _Metadata(BaseModel, defer_build=True):
+    """The parts of submission_metadata.json that decide lateness."""
+
+    created_at: datetime | None = None
+    assignment: _Dates | None = None
+    users: list[_User] = Field(default_factory=list)
+
+
+def with_lateness(result: SubmissionResult, policy: LatePolicy, metadata: str) -> SubmissionResult:
+    """Apply the policy by the text of submission_metadata.json. Without it, nothing is late."""
+    try:
+        known = _Metadata.model_validate_json(metadata)
+    except ValidationError:
+        known = _Metadata()
+    extensions = []
+    for user in known.users:
+        own = user.assignment.due_date if user.assignment else None
+        if own and known.assignment and own != known.assignment.due_date:
+            extensions.append(own)
+    return lateness.apply(result, policy, known.created_at, max(extensions, default=None))
+
+
 def failure(why: str) -> str:
     """It has no score, so that the grader's failure can't be taken for a student's zero."""
-    output = f"The grader failed, through no fault of yours. Tell your teacher.\n\n{why}"
-    test = {"name": "The grader failed", "status": "failed", "output": output}
+    output = _("The grader failed, through no fault of yours. Tell your teacher.") + f"\n\n{why}"
+    test = {"name": _("The grader failed"), "status": "failed", "output": output}
     return json.dumps({"output": output, "output_format": "text", "tests": [test]})
 
 
 def render(result: SubmissionResult, isolation: str, picture: Callable[[str], bytes]) -> str:
     if result.has_error:
-        return failure("Some cases could not be run. The staff can see why in the log.")
+        return failure(_("Some cases could not be run. The staff can see why in the log."))
     names = [case.picture for case in result.public if case.picture]
     pictures = dict(embedded(names, picture, PICTURE_BUDGET))
-    remarks = [result.hint, *result.notes, *(f"Warning: {w}" for w in result.public_warnings)]
+    tests = [_test(case, pictures.get(case.picture)) for case in result.cases]
+
+    remarks = [result.hint, *result.notes]
+    for warning in result.public_warnings:
+        remarks.append(_("Warning: {warning}").format(warning=warning))
+    if result.penalty:
+        remarks.append(result.penalty.reason)
+        tests.append(_penalty_test(result, result.penalty))
+    if result.timing and not result.timing.handed_in:
+        remarks.append(_("The hand-in time is unknown, so no late penalty was taken."))
     record = {
         "score": result.score,
-        "output": text.printable("\n".join(filter(None, remarks))),
+        "output": text.printable("\n".join(remark for remark in remarks if remark)),
         "output_format": "text",
         "stdout_visibility": "hidden",
         "extra_data": {"isolation": isolation},
-        "tests": [_test(case, pictures.get(case.picture)) for case in result.cases],
+        "tests": tests,
     }
     return json.dumps(record, default=exact)
 
@@ -41,15 +91,35 @@ def render(result: SubmissionResult, isolation: str, picture: Callable[[str], by
 def _test(case: CaseResult, picture: str | None) -> dict[str, object]:
     words = f"{case.verdict}\n{text.shorten(case.message_with_hint, _MESSAGE_WIDTH)}".strip()
     if case.output and not case.passed:
-        words += f"\n\nYour code printed:\n{text.shorten(case.output, _OUTPUT_WIDTH)}"
-    image = f'<img src="{picture}" alt="What went wrong" style="max-width:100%">' if picture else ""
+        printed = text.shorten(case.output, _OUTPUT_WIDTH)
+        words += "\n\n" + _("Your code printed:") + f"\n{printed}"
+    output = f"<pre>{escape(words)}</pre>"
+    if picture:
+        description = escape(_("What went wrong in {case}").format(case=case.name))
+        output += f'<img src="{picture}" alt="{description}" style="max-width:100%">'
     return {
         "name": case.name,
         "name_format": "text",
         "score": case.score,
         "max_score": case.max_score,
         "status": "passed" if case.passed else "failed",
-        "output": f"<pre>{escape(words)}</pre>{image}",
+        "output": output,
         "output_format": "html",
         "visibility": "hidden" if case.hidden else "visible",
+    }
+
+
+def _penalty_test(result: SubmissionResult, penalty: Penalty) -> dict[str, object]:
+    """Its points would give away the score on the hidden cases, until grades are published."""
+    score = score_text(result.score_before_penalty)
+    before = _("Score before the late penalty: {score}.").format(score=score)
+    return {
+        "name": _("Late penalty"),
+        "name_format": "text",
+        "score": -penalty.points,
+        "max_score": 0,
+        "status": "failed",
+        "output": f"{before} {penalty.reason}",
+        "output_format": "text",
+        "visibility": "after_published" if result.hidden else "visible",
     }

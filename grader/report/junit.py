@@ -1,37 +1,48 @@
-"""JUnit XML: a suite for each submission."""
+"""JUnit XML for `grader export junit`: a test suite for each submission."""
 
-from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from grader.common import text
-from grader.common.results import Verdict
+from grader.common.results import CaseResult, SubmissionResult, Verdict
 from grader.report.results_json import Results
 
 
 def render(results: Results) -> bytes:
     root = Element("testsuites", name=text.one_line(results.assignment))
-    totals: Counter[str] = Counter()
-    for result in results.submissions:
-        name = text.one_line(result.id)
-        suite = SubElement(root, "testsuite", name=name)
-        properties = SubElement(suite, "properties")
-        for key, points in ("score", result.score), ("max_score", result.max_score):
-            if points is not None:
-                SubElement(properties, "property", name=key, value=text.number(points))
-        counts = Counter(tests=len(result.cases), failures=0, errors=0)
-        for case in result.cases:
-            test = SubElement(suite, "testcase", classname=name, name=case.name)
-            test.set("time", f"{case.seconds:.3f}")
-            if not case.passed:
-                kind = "error" if case.verdict is Verdict.ERROR else "failure"
-                counts[f"{kind}s"] += 1
-                summary = case.message.partition("\n")[0]
-                failure = SubElement(test, kind, type=case.verdict.value, message=summary)
-                failure.text = case.message_with_hint
-            if case.output:
-                SubElement(test, "system-out").text = case.output
-        suite.attrib.update({key: str(number) for key, number in counts.items()})
-        totals.update(counts)
-    root.attrib.update({key: str(number) for key, number in totals.items()})
+    root.extend([_suite(result) for result in results.submissions])
+    _add_counts(root)
     indent(root)
     return bytes(tostring(root, encoding="utf-8", xml_declaration=True))
+
+
+def _suite(result: SubmissionResult) -> Element:
+    student = text.one_line(result.id)
+    suite = Element("testsuite", name=student)
+    scores = {"score": result.score, "max_score": result.max_score}
+    if result.penalty:
+        scores["score_before_penalty"] = result.score_before_penalty
+        scores["penalty"] = result.penalty.points
+    properties = SubElement(suite, "properties")
+    for name, points in scores.items():
+        if points is not None:
+            SubElement(properties, "property", name=name, value=text.number(points))
+    suite.extend([_test(student, case) for case in result.cases])
+    _add_counts(suite)
+    return suite
+
+
+def _test(student: str, case: CaseResult) -> Element:
+    test = Element("testcase", classname=student, name=case.name, time=f"{case.seconds:.3f}")
+    if not case.passed:
+        tag = "error" if case.verdict is Verdict.ERROR else "failure"
+        first_line = case.message.partition("\n")[0]
+        failure = SubElement(test, tag, type=case.verdict.value, message=first_line)
+        failure.text = case.message_with_hint
+    if case.output:
+        SubElement(test, "system-out").text = case.output
+    return test
+
+
+def _add_counts(element: Element) -> None:
+    for attribute, tag in ("tests", "testcase"), ("failures", "failure"), ("errors", "error"):
+        element.set(attribute, str(len(element.findall(f".//{tag}"))))
