@@ -6,7 +6,7 @@ from grader.common import text
 from grader.common.language import _
 from grader.intake import archives, modules
 from grader.intake.candidates import StudentFiles
-from grader.intake.entries import Entry, RefusedError
+from grader.intake.entries import Entry, RefusedError, without_assignments
 from grader.intake.narrowing import Candidate, UndecidedError, narrow
 from grader.intake.students import Student
 from grader.intake.submission import Submission, Work
@@ -33,6 +33,7 @@ def choose(
     submission = Submission(student.id, student.name, origin=student.origin)
     try:
         unpacked, refusals = archives.unpacked(student.entries)
+        unpacked = without_assignments(unpacked)
         files = StudentFiles(unpacked, exercises, loose=student.loose)
         files.pick(student.picked, student.id)
         choices = [_choose_one(files, wanted, refusals, lookup) for wanted in exercises]
@@ -54,7 +55,8 @@ def choose(
     counted = used or student.entries
     marked_late = any(entry.late for entry in counted)
     if marked_late:
-        notes.insert(0, _("the course's site marks this submission as late"))
+        lms = student.origin.platform.title()
+        notes.insert(0, _("{lms} marks this submission as late").format(lms=lms))
     return replace(
         submission,
         work=tuple(choice.work for choice in choices),

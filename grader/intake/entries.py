@@ -28,6 +28,7 @@ DAMAGE = (
     OverflowError,
     RuntimeError,
 )
+ASSIGNMENT_MARKER = "assignment.toml"
 _CLUTTER = {"__macosx", "__pycache__", "node_modules", "site-packages", "thumbs.db", "desktop.ini"}
 
 
@@ -102,6 +103,19 @@ def is_clutter(name: str) -> bool:
     if name.startswith(".") and "_assignsubmission_" not in name:
         return True
     return name.lower() in _CLUTTER
+
+
+def without_assignments(listed: list[Entry]) -> list[Entry]:
+    """Leave out the assignment's own folder, which a kit holds beside the student's code."""
+    marked = {entry.folder for entry in listed if entry.name == ASSIGNMENT_MARKER} - {()}
+    if not marked:
+        return listed
+    outside = []
+    for entry in listed:
+        if not any(entry.parts[:depth] in marked for depth in range(1, len(entry.parts) + 1)):
+            outside.append(entry)
+    # With no code outside it, that folder is where the student has worked.
+    return outside if any(entry.name.endswith((".py", ".ipynb")) for entry in outside) else listed
 
 
 def from_path(path: Path) -> Iterator[Entry]:

@@ -54,6 +54,8 @@ def _code_cells(notebook: str) -> list[tuple[int, str]]:
     found = []
     try:
         for number, cell in enumerate(json.loads(notebook)["cells"], start=1):
+            if cell["cell_type"] not in ("code", "markdown", "raw"):
+                raise NotANotebookError
             if cell["cell_type"] == "code":
                 source = "".join(cell["source"])  # A list of lines, or one string.
                 # JSON can spell half of a surrogate pair, which UTF-8 can't hold.

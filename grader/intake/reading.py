@@ -21,7 +21,6 @@ from grader.intake.wanted import Fit, WantedFile, wanted_files
 
 RESULTS_MARKER = ".grader"
 MAX_CLASS_BYTES = 256 << 20
-_ASSIGNMENT_MARKER = "assignment.toml"
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ def read_one(path: Path, assignment: Assignment, *, required: bool = True) -> Su
     listed = list(entries.from_path(path))
     if path.is_dir():
         inside = [replace(entry, parts=entry.parts[1:]) for entry in listed[1:]]
-        return choose(Student(path.resolve().name, entries=_without_assignments(inside)), exercises)
+        return choose(Student(path.resolve().name, entries=inside), exercises)
     if archives.is_archive(path.name):
         return choose(Student(path.stem, entries=listed, loose=True), exercises)
 
@@ -115,10 +114,10 @@ def _module_on_disk(
     for parent in path.resolve().parents:
         if parent == folder:
             break
-        if (parent / _ASSIGNMENT_MARKER).exists():
+        if (parent / entries.ASSIGNMENT_MARKER).exists():
             return None
     entry = entries.from_file(path, tuple(name.split("/")), folder)
-    if (folder / _ASSIGNMENT_MARKER).exists():
+    if (folder / entries.ASSIGNMENT_MARKER).exists():
         return entry
     for exercise in assignment.exercises:
         if exercise.reference and exercise.reference.resolve() == path.resolve():
@@ -129,12 +128,6 @@ def _module_on_disk(
         if sources.read(entry).defines(required_names):
             return None
     return entry
-
-
-def _without_assignments(listed: list[Entry]) -> list[Entry]:
-    """Leave out the assignment's own folder, which a kit holds beside the student's files."""
-    marked = {entry.folder for entry in listed if entry.name == _ASSIGNMENT_MARKER} - {()}
-    return [e for e in listed if not any(e.parts[: len(folder)] == folder for folder in marked)]
 
 
 def _check_exists(path: Path) -> None:
@@ -149,19 +142,17 @@ def _check_can_be_opened(source: Path) -> None:
     with source.open("rb") as file:
         start = file.read(8)
     name = source.name.lower()
-    misnamed = start.startswith((archives.ZIP_START, archives.GZIP_START))
-    if misnamed and name.endswith((*archives.SUPPORTED, ".py", ".docx")):
-        return
-    if misnamed or start.startswith(archives.UNSUPPORTED_STARTS):
+    if name.endswith(archives.UNSUPPORTED) or start.startswith(archives.UNSUPPORTED_STARTS):
         raise _cannot_open(str(source))
-    if name.endswith(archives.UNSUPPORTED):
+    is_packed = start.startswith((archives.ZIP_START, archives.GZIP_START))
+    if is_packed and not name.endswith((*archives.SUPPORTED, ".py", ".docx")):
         raise _cannot_open(str(source))
 
 
 def _cannot_open(archive: str) -> UsageError:
     return UsageError(
-        f"{archive} is an archive that the grader can't open: it reads .zip, .tar and .tar.gz. "
-        "Unpack it, and give the folder"
+        f"{archive} is an archive that the grader can't open: it reads those that end in .zip, "
+        ".tar or .tar.gz. Unpack it, and give the folder"
     )
 
 
@@ -176,7 +167,7 @@ def _find_students(
     if plain or not students.is_download(listed):
         if len(tops) == 1 and min(tops).lower().endswith(archives.UNSUPPORTED):
             raise _cannot_open(f"{min(tops)}, in {source},")
-        own = _without_assignments(listed)
+        own = entries.without_assignments(listed)
         has_folder = any(entry.folder for entry in own)
         if (len(tops) > 1 or has_folder) and is_one_student(own, exercises, zipped=zipped):
             name = source.stem.removesuffix(".tar") if zipped else source.resolve().name

@@ -29,7 +29,7 @@ def is_one_student(listed: list[Entry], exercises: list[WantedFile], *, zipped: 
     They are if a file that was asked for is at the top, and nothing else looks like a solution.
     """
     files = [entry for entry in listed if entry.is_file]
-    own = {e: wanted for wanted in exercises for e in files if _is_in_place(e, wanted)}
+    own = {entry: wanted for wanted in exercises for entry in _in_place(files, wanted)}
     if not own or len(files) > archives.MAX_STUDENT_FILES:
         return False
     imported: set[Entry] = set()
@@ -51,12 +51,13 @@ def is_one_student(listed: list[Entry], exercises: list[WantedFile], *, zipped: 
     return zipped and in_folders and len({entry.parts[0] for entry in rivals}) == 1
 
 
-def _is_in_place(entry: Entry, wanted: WantedFile) -> bool:
-    """Whether it is the exercise's file, where it lies in one student's own folder."""
-    if entry.folder not in ((), ("src",), wanted.folder, wanted.kit_folder, wanted.pattern[:-1]):
-        return False
-    fit = wanted.fit(entry.name)
-    return fit is not None and fit <= Fit.MANGLED
+def _in_place(files: list[Entry], wanted: WantedFile) -> list[Entry]:
+    """The exercise's file, if it lies where it would in one student's own folder."""
+    places = (), ("src",), wanted.folder, wanted.kit_folder, wanted.pattern[:-1]
+    fits = {entry: wanted.fit(entry.name) for entry in files if entry.folder in places}
+    named = [entry for entry, fit in fits.items() if fit in (Fit.EXACT, Fit.OTHER_FORMAT)]
+    # Only one mangled name counts: answer-101.py and answer-102.py are two students'.
+    return named or [entry for entry, fit in fits.items() if fit is Fit.MANGLED][:1]
 
 
 def _could_be_a_solution(entry: Entry, exercises: list[WantedFile]) -> bool:
@@ -73,7 +74,7 @@ def _is_a_solution(entry: Entry, exercises: list[WantedFile]) -> bool:
     if archives.is_archive(entry.name):
         return True
     for wanted in exercises:
-        if wanted.fit(entry.name) is Fit.EXACT or not wanted.required_names:
+        if wanted.fit(entry.name) in (Fit.EXACT, Fit.MANGLED) or not wanted.required_names:
             return True
         if sources.read(entry).defines(wanted.required_names):
             return True

@@ -52,9 +52,16 @@ def claim(items: list[Item]) -> dict[str, Claim]:
 
 
 def _time(found: re.Match[str]) -> datetime | None:
+    hour = int(found["hour"])
+    if found["half"]:
+        hour %= 12
+        if "p" in found["half"].lower():
+            hour += 12
     try:
-        return dates.read(f"{found['date']} {found['hour']}:{found['minute']}{found['half'] or ''}")
-    except dates.UnclearDateError:
+        # Reading a date in words is slow, and is remembered. A class has few dates, but many times.
+        noon = dates.read(f"{found['date']} 12:00")
+        return noon.replace(hour=hour, minute=int(found["minute"]))
+    except (dates.UnclearDateError, ValueError):
         return None
 
 

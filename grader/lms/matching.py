@@ -53,31 +53,24 @@ def by_words(
 ) -> dict[Row, AnySubmission]:
     """Match by a login, an e-mail address or a full name that only one row and one student have.
 
-    `words` gives those of each row. A student's id is tried first, and then their name.
+    `words` gives those of each row.
     """
     rows = unique((form, row) for row, cells in words.items() for form in _forms(cells))
-    members = [(*member, s) for s in submissions for member in _members(s)]
-    sharing = Counter(form for login, name, _ in members for form in _forms([login, name]))
+    students = []
+    for submission in submissions:
+        for login, name in _members(submission):
+            students.append((_forms([login, name]), submission))
+    sharing = Counter(form for forms, _ in students for form in forms)
+    offers = []
+    for forms, submission in students:
+        usable = [form for form in forms if form in rows and sharing[form] == 1]
+        if usable:
+            offers.append((forms.index(usable[0]), rows[usable[0]], submission))
+    # If two students fit one row, it goes to the one who fits it in the surer way.
     matched: dict[Row, AnySubmission] = {}
-    unmatched = []
-    for login, name, submission in members:
-        row = _first_row(login, rows, sharing)
-        if row is None:
-            unmatched.append((name, submission))
-        else:
-            matched.setdefault(row, submission)
-    for name, submission in unmatched:
-        row = _first_row(name, rows, sharing)
-        if row is not None:
-            matched.setdefault(row, submission)
+    for _rank, row, submission in sorted(offers, key=lambda offer: offer[0]):
+        matched.setdefault(row, submission)
     return matched
-
-
-def _first_row(word: str, rows: Mapping[str, Row], sharing: Counter[str]) -> Row | None:
-    for form in _forms([word]):
-        if form in rows and sharing[form] == 1:
-            return rows[form]
-    return None
 
 
 def _members(submission: Identified) -> list[tuple[str, str]]:
@@ -89,10 +82,11 @@ def _members(submission: Identified) -> list[tuple[str, str]]:
     return list(zip(ids, names, strict=True))
 
 
-def _forms(words: Iterable[str]) -> list[str]:
-    """Each word, an address without its domain, and "Quill, Ada" as "Ada Quill"."""
-    forms = []
+def _forms(words: Sequence[str]) -> list[str]:
+    """The words, then "Quill, Ada" as "Ada Quill", then addresses without their domain."""
+    forms = list(words)
     for word in words:
         last_name, _, first_name = word.partition(",")
-        forms += [word, word.partition("@")[0], f"{first_name} {last_name}"]
+        forms.append(f"{first_name} {last_name}")
+    forms += [word.partition("@")[0] for word in words]
     return list(dict.fromkeys(comparable(form) for form in forms))

@@ -85,6 +85,8 @@ class Sheet:
             raise UsageError(f"{path} is too large: the limit is {MAX_SHEET_BYTES >> 20} MB")
         mark, encoding = text.detect_encoding(data)
         content = data[len(mark) :].decode(encoding)
+        if not content.strip():
+            raise UsageError(f"{path} is empty. Download it again")
         csv.field_size_limit(MAX_SHEET_BYTES)  # A cell may hold a whole essay.
         separator = max(_SEPARATORS, key=lambda separator: _regularity(content, separator))
         return cls(path, list(_rows(content, separator)), separator, mark, encoding)
@@ -161,7 +163,8 @@ def _rows(content: str, separator: str) -> Iterator[Row]:
 def _regularity(content: str, separator: str) -> tuple[int, int]:
     """How many of the first rows this separator splits into equally many cells, and how many.
 
-    `csv.Sniffer` won't do: a title row or decimal commas make it fail, or choose the comma.
+    `csv.Sniffer` gives up on a sheet with a few rows of details above its headings, or with
+    Excel's `sep=;` line.
     """
     widths = Counter(len(row.cells) for row in islice(_rows(content, separator), 50))
     return max(((rows, width) for width, rows in widths.items() if width > 2), default=(0, 0))

@@ -77,6 +77,13 @@ def test_a_kit_and_a_single_file_of_it():
     assert graded(read_one(kit / "one/p.py", asked)) == ["one/p.py", ""]
 
 
+def test_only_a_kits_assignment_folder_is_passed_over():
+    kit = {"answer.py": F, "assignment/answer.py": OLD_F, "assignment/assignment.toml": ""}
+    assert student({"kit.zip": zipped(kit)}).doubts == ()
+    folder = write("upload", {"lab/answer.py": F, "lab/assignment.toml": ""})
+    assert graded(read_one(folder, assignment())) == ["lab/answer.py"]
+
+
 def test_a_pick_goes_to_the_exercise_that_it_fits():
     files = {"p1.py": OLD_F, "new/p1.py": F, "p2.py": G, "x.py": "", "y.py": ""}
     assert graded(student(files, homework(), "new/p1.py")) == ["new/p1.py", "p2.py"]
@@ -236,10 +243,11 @@ def test_magics_are_neutralised_and_every_line_stays(cell, x):
         ("answer.py", "\n<!DOCTYPE html>\n", "is a web page"),
         ("answer.ipynb", notebook(F)[:-9], "can't be read as a Jupyter notebook"),
         ("answer.ipynb", '{"cells": [3]}', "can't be read as a Jupyter notebook"),
+        ("answer.ipynb", notebook(F).replace("code", "Code"), "can't be read as a Jupyter"),
         ("work.7z", "", "make an ordinary zip"),
         ("work.zip", b"Rar!\x1a\x07\0", "make an ordinary zip"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_file_that_is_not_python_is_named_for_what_it_is(name, content, words):
     assert words in student({name: content}).work[0].problem
@@ -277,6 +285,10 @@ def test_one_students_zip_or_folder_is_one_submission(place):
 
 
 def test_a_stray_file_does_not_make_a_class_one_student():
-    for others in {"a.py": F}, {"a/answer.py": F, "b/answer.py": F}:
+    for others in (
+        {"a.py": F},
+        {"answer-101.py": F, "answer-102.py": F},
+        {"a/answer.py": F, "b/answer.py": F},
+    ):
         write(".", {"class.zip": zipped({"answer.py": OLD_F} | others)})
         assert len(read_class(Path("class.zip"), assignment()).submissions) == 1 + len(others)
