@@ -142,9 +142,9 @@ def _environment(translated: bool) -> "jinja2.Environment":
         auto_reload=False,
     )
     english = NullTranslations()
-    environment.globals.update(gettext=english.gettext, ngettext=english.ngettext, percent=percent)
+    environment.globals.update(_=english.gettext, ngettext=english.ngettext, percent=percent)
     if translated:
-        environment.globals.update(gettext=language._, ngettext=language.ngettext)
+        environment.globals.update(_=language._, ngettext=language.ngettext)
     environment.filters.update(
         score=score_text,
         page=page_name,
