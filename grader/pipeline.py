@@ -21,6 +21,7 @@ from grader.engine.history import History, Move
 from grader.engine.pool import LocalWorkers
 from grader.intake.reading import read_class
 from grader.intake.submission import Submission
+from grader.intake.times import with_worksheet_times
 from grader.report import publish, terminal
 from grader.report.overview import Overview
 
@@ -39,6 +40,7 @@ class Options:
     fresh: bool = False
     plain: bool = False
     path: str = ""
+    times: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,11 @@ def _read_submissions(
         terminal.warn(warning)
     if intake.ignored:
         terminal.warn(f"these files are no student's: {text.listing(intake.ignored, 5)}")
-    return intake.submissions
+    if not options.times:
+        return intake.submissions
+    if not assignment.late:
+        terminal.warn("--times changes no score, since the assignment has no [late] policy")
+    return with_worksheet_times(intake.submissions, options.times)
 
 
 def _start_workers(config: GradingConfig, options: Options) -> Workers:

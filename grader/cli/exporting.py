@@ -110,6 +110,7 @@ def junit(folder: Folder) -> None:
 
 def _current_results(folder: Path) -> "Results":
     """Totals must be equal everywhere, so an override has to reach the reports first."""
+    from grader.common import language
     from grader.engine import overrides, store
     from grader.report import html, results_json
 
@@ -123,6 +124,7 @@ def _current_results(folder: Path) -> "Results":
         )
     for result in results.submissions:
         html.copy_first_release_feedback(folder, result.id)
+    language.use(results.language)
     return results
 
 

@@ -35,6 +35,10 @@ def grade(
             show_default=False,
         ),
     ] = "",
+    times: Annotated[
+        Path | None,
+        typer.Option(metavar="SHEET", help="Moodle's grading worksheet, for the hand-in times."),
+    ] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
@@ -54,6 +58,7 @@ def grade(
         fresh=fresh,
         plain=plain,
         path=path,
+        times=times,
     )
     summary = pipeline.grade_class(config, options)
 

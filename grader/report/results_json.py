@@ -41,6 +41,7 @@ class Results:
     assignment: str
     title: str
     submissions: list[SubmissionResult]
+    language: str = "en"  # of what students read
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,7 @@ def opening(config: GradingConfig) -> str:
         "format": FORMAT,
         "assignment": config.assignment.name,
         "title": config.assignment.title,
+        "language": config.assignment.language,
         "grader": grader.__version__,
         "python": config.python,
         "isolation": {
@@ -160,7 +162,8 @@ def read(folder: Path) -> Results:
         if data["format"] != FORMAT:
             raise UsageError(f"{path} was written by a newer version of the grader")
         entries = [_adapter().validate_python(item) for item in data["submissions"]]
-        return Results(data["assignment"], data["title"], [_result(item) for item in entries])
+        results = [_result(item) for item in entries]
+        return Results(data["assignment"], data["title"], results, data.get("language", "en"))
     except OSError:
         raise UsageError(f"there is no {path}. Run `grader grade` with --out {folder}") from None
     except (ValueError, LookupError, TypeError):

@@ -111,6 +111,19 @@ def test_a_fixed_score_is_flagged_from_a_change_until_it_is_confirmed():
     assert flags() == []
 
 
+def test_a_moodle_worksheet_gives_the_times_and_path_finds_the_file():
+    make_assignment("a", '[late]\ndue = 2025-10-10\ntimezone = "Europe/Rome"\nper_day = 0.1')
+    folder = "Made Up_7_assignsubmission_file"
+    write("class", {f"{folder}/week1/answer.py": ZERO, f"{folder}/week2/answer.py": IDENTITY})
+    sheet = (
+        "Identifier,Full name,Status,Grade,Maximum Grade,Last modified (submission)\n"
+        'Participant 7,Made Up,Submitted for grading,,1.00,"Sunday, 12 October 2025, 9:22 AM"\n'
+    )
+    grade(times=write(".", {"sheet.csv": sheet}) / "sheet.csv", path="week2/*.py")
+    (result,) = results("out").values()
+    assert (result["score"], result["timing"]["handed_in"]) == (0.8, "2025-10-12 09:22:00+02:00")
+
+
 def test_changing_the_late_policy_moves_scores_and_runs_no_case():
     policy = '[late]\ndue = 2025-10-10\ntimezone = "Europe/Oslo"\nper_day = 0.1\n'
     make_assignment("a", policy, cases=numbered_cases(2))

@@ -9,11 +9,12 @@ from decimal import Decimal
 import pytest
 from made_up import case, crashed, overview_of, student, wrong
 from PIL import Image
-from support import make_assignment, png
+from support import make_assignment, png, write
 
 from grader.assignment import loading
 from grader.common import language, zoom
 from grader.common.results import Adjustment, ExerciseResult, Penalty, Verdict
+from grader.common.text import slug
 from grader.engine import store
 from grader.engine.config import GradingConfig
 from grader.judge import picture
@@ -175,7 +176,8 @@ def test_the_tas_page_has_all_that_an_appeal_needs(page, report):
     page.goto((report / "students/painter.html").as_uri())
     assert page.inner_text("mark").strip() == "raise OSError(x)"
     shown = page.text_content("main")
-    assert all(words in shown for words in ("f('secret')", "secret-word", "Expected1Got7"))
+    assert all(words in shown for words in ("f('secret')", "secret-word"))
+    assert page.locator(".pair pre").all_inner_texts() == ["1", "7"]
     assert page.locator(".source span").last.inner_text().endswith("...")
 
 
@@ -277,6 +279,12 @@ def test_file_names_keep_their_letters_and_never_collide():
     names = [html.page_name(each) for each in ids]
     assert len({name.casefold() for name in names}) == len(ids)
     assert all(len(name.encode()) < 255 and "/" not in name for name in names)
+
+
+def test_feedback_that_the_first_release_named_is_still_found(tmp_path):
+    write(tmp_path, {f"feedback/{slug('Émile')}.html": "old page"})
+    html.copy_first_release_feedback(tmp_path, "Émile")
+    assert (tmp_path / "feedback" / html.page_name("Émile")).read_text() == "old page"
 
 
 def test_the_zoom_stays_inside_a_small_picture_and_names_a_missing_pixel():
