@@ -93,6 +93,12 @@ def _choose_one(
         choice.used += [found.entry for found in imported.values()]
     if choice.work.problem:
         choice.doubts.append(choice.work.problem)
+    # Two copies of one file can stand beside different versions of its modules.
+    copies = [c.entry for c in candidates if c.source.code == source.code]
+    elsewhere = [copy.path for copy in copies if copy.folder != chosen.entry.folder]
+    if choice.work.modules and elsewhere:
+        message = _("graded {file} with the modules beside it, and not those beside {others}")
+        choice.doubts.append(message.format(file=path, others=text.listing(elsewhere, 3)))
     return choice
 
 

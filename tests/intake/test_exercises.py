@@ -189,6 +189,11 @@ def test_no_module_is_another_students_or_the_teachers():
     assert list(read_one(folder / "task/solution.py", asked).work[0].modules) == ["hooks.py"]
 
 
+def test_two_versions_that_differ_only_in_a_module_need_a_look():
+    files = {"v1/answer.py": "import h", "v1/h.py": OLD_F, "v2/answer.py": "import h", "v2/h.py": F}
+    assert "not those beside v2/answer.py" in student(files).doubts[0]
+
+
 def test_modules_are_bounded(monkeypatch):
     monkeypatch.setattr(modules, "MAX_MODULES", 2)
     assert "imports too much" in student(PACKAGE).work[0].problem
