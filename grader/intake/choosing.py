@@ -1,5 +1,6 @@
 """Makes a submission of one student's files: the file to grade for each exercise, with notes."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from grader.common import text
@@ -79,18 +80,23 @@ def _choose_one(
         return _Choice(Work(problem=str(undecided)), doubts=[str(undecided)])
 
     source, path = chosen.source, chosen.entry.path
-    work = Work(path, source.code, cells=source.cells, problem=source.problem)
-    choice = _Choice(work, [chosen.entry], list(source.notes), guesses)
-    if not guesses:
-        _say_which_file(choice, chosen, files, wanted)
     try:
         lookup = lookup or modules.beside(chosen.entry, files.files)
         imported = modules.imported_by(source, wanted, lookup)
     except RefusedError as refusal:
-        choice.work = Work(path, problem=str(refusal))
-    else:
-        choice.work = replace(work, modules={name: found.code for name, found in imported.items()})
-        choice.used += [found.entry for found in imported.values()]
+        return _Choice(Work(path, problem=str(refusal)), [chosen.entry], doubts=[str(refusal)])
+    module_entries = [module.entry for module in imported.values()]
+    if guesses and module_entries:
+        # A module that the file imports was no rival to it, so passing it over was no guess.
+        rivals = [c for c in candidates if c.entry not in module_entries]
+        with suppress(UndecidedError):
+            guesses = narrow(rivals, wanted)[1]
+
+    module_code = {name: module.code for name, module in imported.items()}
+    work = Work(path, source.code, module_code, source.cells, source.problem)
+    choice = _Choice(work, [chosen.entry, *module_entries], list(source.notes), guesses)
+    if not guesses:
+        _say_which_file(choice, chosen, files, wanted)
     if choice.work.problem:
         choice.doubts.append(choice.work.problem)
     # Two copies of one file can stand beside different versions of its modules.

@@ -67,18 +67,13 @@ def _time(found: re.Match[str]) -> datetime | None:
 
 def fill(sheet: Sheet, export: Export) -> Outcome:
     header = sheet.header(_KEYS, "Use the CSV that Brightspace's Grades > Export gives")
-    titles = {}
-    for column, cell in enumerate(header.cells):
-        heading = _GRADE_HEADING.fullmatch(cell)
-        if heading:
-            titles[column] = heading["title"]
-    grade = assignment_column(sheet, header, titles, export)
+    grade = assignment_column(sheet, header, _GRADE_HEADING, export)
     stated = _MAXIMUM.search(header[grade])
     maximum = parse_number(stated[1]) if stated else None
 
     words = {row: _words(header, row) for row in sheet.rows_below(header)}
     matched = matching.by_words(words, export.submissions)
-    grades = GradeColumn(sheet, grade, export, [grade, *titles])
+    grades = GradeColumn(sheet, grade, export, [grade, *range(len(header.cells))])
     for row in words:
         who = " ".join(_cells(header, row, ["First Name", "Last Name", *_KEYS]))
         grades.fill(row, who, matched.get(row), maximum)

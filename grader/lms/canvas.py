@@ -94,12 +94,7 @@ def _most_likely(possible: dict[str, list[Claim]]) -> dict[str, Claim]:
 def fill(sheet: Sheet, export: Export) -> Outcome:
     header = sheet.header(["ID"], "Use the gradebook that Canvas exports")
     identifier = sheet.column(header, ["ID"])
-    titles = {}
-    for column, cell in enumerate(header.cells):
-        heading = _ASSIGNMENT_HEADING.fullmatch(cell)
-        if heading:
-            titles[column] = heading["title"]
-    grade = assignment_column(sheet, header, titles, export)
+    grade = assignment_column(sheet, header, _ASSIGNMENT_HEADING, export)
     rows = sheet.rows_below(header)
     maximum = _points_possible([row for row in rows if not row[identifier]], grade)
     students = [row for row in rows if row[identifier]]

@@ -1,6 +1,7 @@
 """What filling in a gradebook has in common, whichever LMS gave it out."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Decimal
 
 from grader.common import text
@@ -10,8 +11,16 @@ from grader.lms.interface import Export, Outcome
 from grader.lms.sheets import Row, Sheet, folded
 
 
-def assignment_column(sheet: Sheet, header: Row, titles: Mapping[int, str], export: Export) -> int:
-    """The column to fill, in a gradebook of many assignments. `titles` has those, by column."""
+def assignment_column(sheet: Sheet, header: Row, heading: re.Pattern[str], export: Export) -> int:
+    """The column to fill, in a gradebook of many assignments.
+
+    `heading` matches the heading of an assignment's column, and has a group called "title".
+    """
+    titles = {}
+    for column, cell in enumerate(header.cells):
+        found = heading.fullmatch(cell)
+        if found:
+            titles[column] = found["title"]
     asked = export.grade_column
     if asked and header.find([asked]) is not None:
         return sheet.column(header, [asked])

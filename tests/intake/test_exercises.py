@@ -190,8 +190,13 @@ def test_no_module_is_another_students_or_the_teachers():
 
 
 def test_two_versions_that_differ_only_in_a_module_need_a_look():
-    files = {"v1/answer.py": "import h", "v1/h.py": OLD_F, "v2/answer.py": "import h", "v2/h.py": F}
-    assert "not those beside v2/answer.py" in student(files).doubts[0]
+    files = {"a/answer.py": "import h", "a/h.py": OLD_F, "b/answer.py": "import h", "b/h.py": F}
+    assert "not those beside b/answer.py" in student(files).doubts[-1]
+
+
+def test_the_required_function_may_come_from_a_module():
+    found = student({"answer.py": "from h import f", "h.py": F})
+    assert (graded(found), found.doubts) == (["answer.py"], ())
 
 
 def test_modules_are_bounded(monkeypatch):
