@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import grader
-from grader.cli import checking, exporting, grading, teaching
+from grader.cli import checking, exporting, grading, similar, teaching
 from grader.common import text
 from grader.common.errors import GraderError, UsageError
 
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in grading.grade, checking.check, *teaching.COMMANDS:
+for command in grading.grade, checking.check, similar.similar, *teaching.COMMANDS:
     app.command()(command)
 app.command(hidden=True)(checking.gradescope_run)
 app.add_typer(exporting.app, name="export")

@@ -1,0 +1,160 @@
+"""Compares a class's submissions, one exercise at a time, into ranked pairs and groups."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from itertools import islice
+
+from grader.assignment.model import Assignment, Exercise
+from grader.common import text
+from grader.intake.submission import Submission, Work
+from grader.similar import scoring
+from grader.similar.functions import Function, mark_uncalled, read_functions
+from grader.similar.statements import read_statements
+
+LOWEST_SCORE = 0.1  # Pairs below this are not listed.
+GROUP_SCORE = 0.3  # Pairs from this score up join their students into a group.
+MOST_STATEMENTS = 5000  # of one student's work on one exercise
+
+
+@dataclass(frozen=True)
+class Program:
+    """One student's work on one exercise, ready to compare and to show."""
+
+    student: str  # the submission's id
+    name: str
+    earlier: bool  # it is from an earlier year
+    files: Mapping[str, str]
+    functions: list[Function]
+    profile: scoring.Profile
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two programs that are alike. The first is never from an earlier year."""
+
+    first: Program
+    second: Program
+    score: float
+
+
+@dataclass(frozen=True)
+class Group:
+    """Students who are joined by high scores, directly or through one another."""
+
+    members: list[Program]
+    pairs: list[Pair]  # the fewest and strongest pairs that join them, most alike first
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What was found in one exercise. output.py writes it out."""
+
+    exercise: str
+    compared: int  # how many submissions had code to compare
+    pairs: list[Pair]  # most alike first
+    groups: list[Group]
+    notes: list[tuple[str, str]]  # a student's id, and why not all of their work was compared
+    given_shapes: Set[str]  # of the statements in the starter and the provided modules
+
+
+def compare_class(
+    assignment: Assignment, submissions: Sequence[Submission], earlier: Sequence[Submission] = ()
+) -> list[Comparison]:
+    """Earlier years' submissions are compared with this class's, but not with one another."""
+    return [
+        _compare(exercise, number, submissions, earlier)
+        for number, exercise in enumerate(assignment.exercises)
+    ]
+
+
+def _compare(
+    exercise: Exercise,
+    number: int,
+    submissions: Sequence[Submission],
+    earlier: Sequence[Submission],
+) -> Comparison:
+    everyone = [*submissions, *earlier]
+    class_size = len(submissions)
+    files = [_files(submission.work[number]) for submission in everyone]
+    functions = [_read(sources) for sources in files]
+    asked_for = {*exercise.required_names, *_defined_by_most(functions[:class_size])}
+    for own in functions:
+        mark_uncalled(own, asked_for)
+    given_shapes = _given_shapes(exercise)
+    profiles = scoring.profiles(functions, class_size, given_shapes)
+
+    programs = []
+    notes = []
+    for index, submission in enumerate(everyone):
+        is_earlier = index >= class_size
+        own = functions[index]
+        programs.append(
+            Program(submission.id, submission.name, is_earlier, files[index], own, profiles[index])
+        )
+        if not own:
+            notes.append((submission.id, submission.work[number].problem or "there is no code."))
+        elif _length(own) == MOST_STATEMENTS:
+            note = f"only the first {MOST_STATEMENTS:,} statements were compared."
+            notes.append((submission.id, note))
+
+    pairs = []
+    for first, second in set(scoring.candidates(profiles, class_size)):
+        score = round(scoring.score(profiles[first], profiles[second]), 4)
+        if score >= LOWEST_SCORE:
+            pairs.append(Pair(programs[first], programs[second], score))
+    pairs.sort(key=lambda pair: (-pair.score, pair.first.student, pair.second.student))
+    compared = sum(1 for own in functions if own)
+    name = exercise.prefix or exercise.name
+    return Comparison(name, compared, pairs, _groups(pairs), notes, given_shapes)
+
+
+def _files(work: Work) -> dict[str, str]:
+    return {work.file: work.source, **work.modules}
+
+
+def _read(files: Mapping[str, str]) -> list[Function]:
+    functions: list[Function] = []
+    room = MOST_STATEMENTS
+    for file, source in files.items():
+        statements = list(islice(read_statements(source), room))
+        room -= len(statements)
+        functions += read_functions(file, statements)
+    return functions
+
+
+def _length(functions: Iterable[Function]) -> int:
+    return sum(len(function.statements) for function in functions)
+
+
+def _defined_by_most(programs: Sequence[Sequence[Function]]) -> set[str]:
+    """The names of functions that most of the class has. The assignment must ask for those."""
+    with_code = [functions for functions in programs if functions]
+    counts = Counter(name for own in with_code for name in {function.name for function in own})
+    return {name for name, count in counts.items() if count > len(with_code) / 2}
+
+
+def _given_shapes(exercise: Exercise) -> set[str]:
+    sources = [text.decode(exercise.starter or b""), *exercise.provides.values()]
+    return {statement.shape for source in sources for statement in read_statements(source or "")}
+
+
+def _groups(pairs: Sequence[Pair]) -> list[Group]:
+    """Join groups pair by pair, strongest first. The group with the highest score comes first."""
+    group_of: dict[str, Group] = {}
+    for pair in pairs:
+        if pair.score < GROUP_SCORE:
+            break
+        one = group_of.setdefault(pair.first.student, Group([pair.first], []))
+        other = group_of.setdefault(pair.second.student, Group([pair.second], []))
+        if one is not other:
+            one.members.extend(other.members)
+            one.pairs.extend([*other.pairs, pair])
+            for member in other.members:
+                group_of[member.student] = one
+
+    groups = [group for student, group in group_of.items() if group.members[0].student == student]
+    for group in groups:
+        group.members.sort(key=lambda member: (member.earlier, member.student))
+        group.pairs.sort(key=lambda pair: -pair.score)
+    return sorted(groups, key=lambda group: -group.pairs[0].score)

@@ -1,0 +1,107 @@
+"""Makes the two files that `grader similar` writes: similar.json, and a page for the TA."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from markupsafe import escape
+
+from grader import report
+from grader.common import text
+from grader.similar.comparison import GROUP_SCORE, Comparison, Group, Pair
+from grader.similar.passages import Excerpt, passages
+
+FORMAT = 1
+JSON_FILE = "similar.json"
+PAGE_FILE = "similar.html"
+_MOST_PAIRS = 20_000  # in similar.json
+# The page's limits. The exercises share them equally.
+_PAGE_PAIRS = 300
+_PAGE_CODE_BYTES = 3 << 20
+_MARKUP_BYTES = 50  # around one line of code
+_LOWER_PAIRS = 15  # of each exercise: the pairs that score too low for a group
+
+
+@dataclass(frozen=True)
+class _Section:
+    """What the page shows of one exercise."""
+
+    comparison: Comparison
+    groups: list[Group]
+    lower_pairs: list[Pair]
+    passages: dict[tuple[str, str], list[tuple[Excerpt, Excerpt]]]  # by the pair's two ids
+
+
+def ranked_pairs(comparisons: Sequence[Comparison]) -> list[dict[str, Any]]:
+    """One entry for each two students, whose score is that of their most alike exercise."""
+    entries: dict[tuple[str, str], dict[str, Any]] = {}
+    for comparison in comparisons:
+        for pair in comparison.pairs:
+            blank = {"students": _ids(pair), "score": 0, "exercises": {}}
+            entry = entries.setdefault(_ids(pair), blank)
+            entry["score"] = max(entry["score"], pair.score)
+            entry["exercises"][comparison.exercise] = pair.score
+    ranked = sorted(entries.values(), key=lambda entry: (-entry["score"], entry["students"]))
+    return ranked[:_MOST_PAIRS]
+
+
+def as_json(comparisons: Sequence[Comparison]) -> bytes:
+    groups = []
+    notes = []
+    for comparison in comparisons:
+        exercise = comparison.exercise
+        for group in comparison.groups:
+            students = [member.student for member in group.members]
+            score = group.pairs[0].score
+            groups.append({"exercise": exercise, "students": students, "score": score})
+        for student, note in comparison.notes:
+            notes.append({"exercise": exercise, "student": student, "message": note})
+    pairs = ranked_pairs(comparisons)
+    document = {"format": FORMAT, "pairs": pairs, "groups": groups, "notes": notes}
+    return json.dumps(document, indent=1).encode() + b"\n"
+
+
+def as_page(title: str, comparisons: Sequence[Comparison]) -> bytes:
+    import jinja2
+
+    folders = [Path(file).with_name("templates") for file in (__file__, report.__file__)]
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(folders),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(count=text.count, ids=_ids)
+    sections = [_section(comparison, len(comparisons)) for comparison in comparisons]
+    template = environment.get_template(PAGE_FILE)
+    page = template.render(title=title, sections=sections, group_score=GROUP_SCORE)
+    return text.printable(page).encode()
+
+
+def _ids(pair: Pair) -> tuple[str, str]:
+    return pair.first.student, pair.second.student
+
+
+def _section(comparison: Comparison, exercises: int) -> _Section:
+    """Every group's best pair gets its passages before any group's second pair does."""
+    most_pairs = max(_PAGE_PAIRS // exercises, 1)
+    groups = comparison.groups[:most_pairs]
+    lower_pairs = [pair for pair in comparison.pairs if pair.score < GROUP_SCORE][:_LOWER_PAIRS]
+    by_turn = [(turn, pair) for group in groups for turn, pair in enumerate(group.pairs)]
+    by_turn.sort(key=lambda item: item[0])
+    wanted = [pair for _, pair in by_turn] + lower_pairs
+
+    shown = {}
+    room = _PAGE_CODE_BYTES // exercises
+    for pair in wanted[:most_pairs]:
+        found = passages(pair, comparison.given_shapes)
+        shown[_ids(pair)] = found
+        for left, right in found:
+            for line in left.lines + right.lines:
+                room -= len(escape(text.printable(line.text)).encode()) + _MARKUP_BYTES
+        if room < 0:
+            break
+    return _Section(comparison, groups, lower_pairs, shown)

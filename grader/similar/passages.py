@@ -1,0 +1,104 @@
+"""Chooses what the page shows of a pair: the functions that match, and the lines in them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Set
+from dataclasses import dataclass
+
+from grader.common import text
+from grader.similar.comparison import Pair, Program
+from grader.similar.fingerprints import fingerprints
+from grader.similar.functions import Function
+
+_MOST_PASSAGES = 12
+_MOST_LINES = 150
+_LINE_WIDTH = 200
+_LONGEST_GAP = 4  # Comments between statements are shown, up to this many lines of them.
+_LEAST_MATCHES = 4  # Two functions with fewer fingerprints in common are no passage.
+_MOST_PLACES = 5  # A fingerprint is looked for in this many of a program's functions.
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line of a student's file. One with no number stands for lines that are not shown."""
+
+    number: int | None
+    text: str
+    matches: bool = False
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """One student's side of a passage."""
+
+    program: Program
+    function: Function
+    lines: list[Line]
+
+
+def passages(pair: Pair, given_shapes: Set[str]) -> list[tuple[Excerpt, Excerpt]]:
+    """Each function beside its best match in the other program, the largest match first."""
+    shared = pair.first.profile.weights.keys() & pair.second.profile.weights.keys()
+    first_places = _places(pair.first, shared, given_shapes)
+    second_places = _places(pair.second, shared, given_shapes)
+    in_common: dict[tuple[int, int], set[int]] = defaultdict(set)
+    for key, places in first_places.items():
+        for first in places[:_MOST_PLACES]:
+            for second in second_places[key][:_MOST_PLACES]:
+                in_common[first, second].add(key)
+
+    found: list[tuple[Excerpt, Excerpt]] = []
+    shown: set[int] = set()
+    counts = Counter({functions: len(keys) for functions, keys in in_common.items()})
+    for (first, second), _ in counts.most_common():
+        keys = in_common[first, second]
+        if found and len(keys - shown) < _LEAST_MATCHES:
+            continue
+        shown |= keys
+        left = _excerpt(pair.first, pair.first.functions[first], keys, given_shapes)
+        right = _excerpt(pair.second, pair.second.functions[second], keys, given_shapes)
+        found.append((left, right))
+        if len(found) == _MOST_PASSAGES:
+            break
+    return found
+
+
+def _places(program: Program, shared: Set[int], given_shapes: Set[str]) -> dict[int, list[int]]:
+    """For each shared fingerprint, the indexes of the functions that have it."""
+    places = defaultdict(list)
+    for index, function in enumerate(program.functions):
+        for key in dict.fromkeys(found.key for found in fingerprints(function, given_shapes)):
+            if key in shared:
+                places[key].append(index)
+    return places
+
+
+def _excerpt(
+    program: Program, function: Function, keys: Set[int], given_shapes: Set[str]
+) -> Excerpt:
+    matching: set[int] = set()
+    for key, _, statement in fingerprints(function, given_shapes):
+        if key in keys:
+            matching.update(range(statement.first_line, statement.last_line + 1))
+
+    numbers: list[int] = []
+    for statement in function.statements:
+        start = statement.first_line
+        if numbers and start - numbers[-1] <= _LONGEST_GAP + 1:
+            start = numbers[-1] + 1
+        numbers += range(start, statement.last_line + 1)
+    if len(numbers) > _MOST_LINES:  # Start a long function where it begins to match.
+        numbers = [number for number in numbers if number >= min(matching) - _LONGEST_GAP]
+
+    source = program.files[function.file].split("\n")
+    lines = []
+    previous = numbers[0] - 1
+    for number in numbers[:_MOST_LINES]:
+        if number > previous + 1:
+            lines.append(Line(None, "..."))
+        previous = number
+        code = text.shorten(source[number - 1].rstrip(), _LINE_WIDTH)
+        if code:
+            lines.append(Line(number, code, number in matching))
+    if len(numbers) > _MOST_LINES:
+        lines.append(Line(None, f"... and {text.count(len(numbers) - _MOST_LINES, 'more line')}"))
+    return Excerpt(program, function, lines)
