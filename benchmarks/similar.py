@@ -57,7 +57,7 @@ def made_up_program(random: Random) -> str:
     return "\n".join([*lines, "    return rows\n"])
 
 
-def plant(files: dict[str, bytes], random: Random) -> list[set[str]]:
+def plant(files: dict[str, bytes], mixes: list[list[str]], random: Random) -> list[set[str]]:
     """Add the copies to `files`, and return each one's pair of ids."""
     originals = {}
     defined: Counter[str] = Counter()
@@ -73,14 +73,14 @@ def plant(files: dict[str, bytes], random: Random) -> list[set[str]]:
     asked_for = {name for name, count in defined.items() if count > len(files) / 2}
     planted = []
     for number, student in enumerate(random.sample(sorted(originals), COPIES)):
-        copy = disguise(originals[student], MIXES[number % len(MIXES)], asked_for, random)
+        copy = disguise(originals[student], mixes[number % len(mixes)], asked_for, random)
         files[f"t{number}"] = copy.encode()
         planted.append({student, f"t{number}"})
     return planted
 
 
-def measure(files: dict[str, bytes], seed: int, folder: Path) -> str:
-    planted = plant(files, Random(seed))
+def measure(files: dict[str, bytes], mixes: list[list[str]], seed: int, folder: Path) -> str:
+    planted = plant(files, mixes, Random(seed))
     (folder / "assignment.toml").write_text(SETTINGS)
     for student, content in files.items():
         (folder / "class" / student).mkdir(parents=True)
@@ -104,16 +104,21 @@ def measure(files: dict[str, bytes], seed: int, folder: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", metavar="GLOB")
+    parser.add_argument("--students", type=int, default=2000, help="in the made-up class")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--rewrite", action="store_true", help="reword each copy's statements too")
     options = parser.parse_args()
+    mixes = MIXES
+    if options.rewrite:
+        mixes = [["rewrite", *mix] for mix in MIXES]
     if options.files:
         contents = [Path(path).read_bytes() for path in sorted(glob.glob(options.files))]
     else:
         random = Random(options.seed)
-        contents = [made_up_program(random).encode() for _ in range(2000 - COPIES)]
+        contents = [made_up_program(random).encode() for _ in range(options.students - COPIES)]
     files = {f"s{number}": content for number, content in enumerate(contents)}
     with tempfile.TemporaryDirectory() as folder:
-        print(measure(files, options.seed, Path(folder)))
+        print(measure(files, mixes, options.seed, Path(folder)))
 
 
 if __name__ == "__main__":

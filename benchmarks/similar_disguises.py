@@ -114,6 +114,42 @@ def _scatter(templates: list[str], chance: float) -> Disguise:
     return scatter
 
 
+_MIRRORED: dict[type[ast.cmpop], type[ast.cmpop]] = {
+    ast.Lt: ast.Gt, ast.Gt: ast.Lt, ast.LtE: ast.GtE, ast.GtE: ast.LtE,
+    ast.Eq: ast.Eq, ast.NotEq: ast.NotEq,
+}  # fmt: skip
+
+
+def rewrite(tree: ast.Module, keep: set[str], random: Random) -> None:
+    """Say the same in other words, at half the places where that is easy.
+
+    It mirrors comparisons, swaps `if` and `else`, and gives a name to what is looped over or
+    returned. The detector has no rule for any of these.
+    """
+    for node in list(ast.walk(tree)):
+        if random.random() < 0.5:
+            continue
+        if isinstance(node, ast.Compare) and len(node.ops) == 1 and type(node.ops[0]) in _MIRRORED:
+            node.left, node.comparators = node.comparators[0], [node.left]
+            node.ops = [_MIRRORED[type(node.ops[0])]()]
+        if isinstance(node, ast.If) and node.orelse:
+            node.test = ast.UnaryOp(ast.Not(), node.test)
+            node.body, node.orelse = node.orelse, node.body
+        if isinstance(node, ast.FunctionDef | ast.For | ast.While | ast.If):
+            node.body = [new for old in node.body for new in _in_two_steps(old, random)]
+
+
+def _in_two_steps(statement: ast.stmt, random: Random) -> list[ast.stmt]:
+    name = ast.Name(_new_name(random), ast.Store())
+    if isinstance(statement, ast.For):
+        value, statement.iter = statement.iter, name
+    elif isinstance(statement, ast.Return) and statement.value:
+        value, statement.value = statement.value, name
+    else:
+        return [statement]
+    return [ast.Assign([name], value, lineno=0), statement]
+
+
 DISGUISES: dict[str, Disguise] = {
     "names": rename,
     "order": reorder,
@@ -121,6 +157,7 @@ DISGUISES: dict[str, Disguise] = {
     "dead blocks": _scatter(DEAD_BLOCKS, 0.15),
     "busy work": _scatter(BUSY_WORK, 0.1),
     "functions": add_functions,
+    "rewrite": rewrite,
 }
 # Every copy has new comments and a new layout, so the first mix has those alone.
 MIXES = [
@@ -133,7 +170,7 @@ MIXES = [
     ["names", "order", "functions"],
     ["names", "assignments", "dead blocks"],
     ["names", "busy work"],
-    list(DISGUISES),
+    ["names", "order", "assignments", "dead blocks", "busy work", "functions"],
 ]
 
 

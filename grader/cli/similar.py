@@ -1,18 +1,16 @@
-"""`grader similar`."""
+"""`grader similar`. It reads the options and prints; `grader.similar` does the work."""
 
+import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from grader.cli.options import AssignmentName
 from grader.common import text
 from grader.common.errors import UsageError
-
-if TYPE_CHECKING:
-    from grader.assignment.model import Assignment
-    from grader.intake.submission import Submission
 
 _PAIRS_PRINTED = 10
 
@@ -31,6 +29,14 @@ def similar(
         bool,
         typer.Option("--plain", help="Take names as they are, even if they look like an LMS's."),
     ] = False,
+    path: Annotated[
+        str,
+        typer.Option(
+            metavar="PATTERN",
+            help="Where the file lies in each student's folder, such as 'homework03/*.py'.",
+            show_default=False,
+        ),
+    ] = "",
 ) -> None:
     """Find submissions that are alike. This runs no student's code, and changes no grade."""
     from grader.assignment import loading
@@ -43,11 +49,16 @@ def similar(
     if out.resolve() == source.resolve():
         raise UsageError(f"--out must be a folder of its own, such as {out / 'results'}")
     loaded = loading.load_unrecorded(assignment)
-    picks = overrides.read(out).picks
-    intake = read_class(source, loaded, picks, plain=plain, out=out)
+    read = partial(read_class, assignment=loaded, plain=plain, out=out, pattern=path)
+    intake = read(source, picks=overrides.read(out).picks)
+    for warning in intake.warnings:
+        warn(warning)
     if intake.ignored:
         warn(f"these files are no student's: {text.listing(intake.ignored, 5)}")
-    older = _read_earlier(earlier or [], source, loaded, plain=plain, out=out)
+    older = []
+    for label, earlier_source in _labelled(earlier or [], source).items():
+        for submission in read(earlier_source).submissions:
+            older.append(replace(submission, id=f"{label}/{submission.id}"))
     if len(intake.submissions) == 1 and not older:
         warn(f"there is only one submission, {intake.submissions[0].id}, so there are no pairs")
 
@@ -62,28 +73,26 @@ def similar(
     if noted:
         warn(f"not all work could be compared. The page says why for {text.listing(noted, 5)}")
     for pair in output.ranked_pairs(comparisons)[:_PAIRS_PRINTED]:
-        say(f"{pair['score']:.2f}  {text.one_line(' and '.join(pair['students']))}")
+        line = f"{pair['score']:.2f}  {' and '.join(pair['students'])}"
+        if pair["exercises"]:
+            line += f", in {max(pair['exercises'], key=pair['exercises'].get)}"
+        say(text.one_line(line))
     groups = text.count(sum(len(comparison.groups) for comparison in comparisons), "group")
-    submissions = text.count(len(intake.submissions) + len(older), "submission")
+    compared = {student for comparison in comparisons for student in comparison.compared}
+    submissions = text.count(len(compared), "submission")
     say(f"Found {groups} among {submissions}. Similarity is a reason to look, not proof.")
     say(f"Page: {out / output.PAGE_FILE}")
 
 
-def _read_earlier(
-    paths: list[Path], source: Path, assignment: "Assignment", *, plain: bool, out: Path
-) -> list["Submission"]:
-    """Each id gets its source's name in front, as in `2025/ID`, since an id may come again."""
-    from grader.intake.reading import read_class
-
-    sources = list(dict.fromkeys(path.resolve() for path in paths))
-    names = [path.name for path in sources]
-    submissions = []
-    for number, path in enumerate(sources, 1):
-        if path.is_relative_to(source.resolve()) or source.resolve().is_relative_to(path):
+def _labelled(earlier: list[Path], source: Path) -> dict[str, Path]:
+    """Each earlier year by the label that goes before its ids, since an id may come again."""
+    this_year = source.resolve()
+    paths = list(dict.fromkeys(path.resolve() for path in earlier))
+    for path in paths:
+        if path.is_relative_to(this_year) or this_year.is_relative_to(path):
             raise UsageError(f"--earlier {path} overlaps this year's {source}. Keep them apart")
-        label = path.name
-        if names.count(label) > 1:
-            label = f"{label}-{number}"
-        for submission in read_class(path, assignment, plain=plain, out=out).submissions:
-            submissions.append(replace(submission, id=f"{label}/{submission.id}"))
-    return submissions
+    if len({path.name for path in paths}) == len(paths):
+        return {path.name: path for path in paths}
+    # Such as 2024/download.zip and 2025/download.zip.
+    shared = os.path.commonpath([path.parent for path in paths])
+    return {path.relative_to(shared).as_posix(): path for path in paths}

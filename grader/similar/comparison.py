@@ -1,7 +1,7 @@
 """Compares a class's submissions, one exercise at a time, into ranked pairs and groups."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from itertools import islice
 
@@ -24,9 +24,18 @@ class Program:
     student: str  # the submission's id
     name: str
     earlier: bool  # it is from an earlier year
-    files: Mapping[str, str]
+    work: Work
     functions: list[Function]
     profile: scoring.Profile
+
+    @property
+    def structure(self) -> frozenset[tuple[str, ...]]:
+        """The shapes of each function's statements, without the code that has no effect."""
+        return frozenset(
+            tuple(statement.shape for statement in function.statements if not statement.unused)
+            for function in self.functions
+            if not function.unused
+        ) - {()}
 
 
 @dataclass(frozen=True)
@@ -45,13 +54,22 @@ class Group:
     members: list[Program]
     pairs: list[Pair]  # the fewest and strongest pairs that join them, most alike first
 
+    @property
+    def same_structure(self) -> list[list[Program]]:
+        """The sets of members whose programs agree statement for statement, the largest first."""
+        by_structure = defaultdict(list)
+        for member in self.members:
+            by_structure[member.structure].append(member)
+        sets = [members for members in by_structure.values() if len(members) > 1]
+        return sorted(sets, key=len, reverse=True)
+
 
 @dataclass(frozen=True)
 class Comparison:
     """What was found in one exercise. output.py writes it out."""
 
-    exercise: str
-    compared: int  # how many submissions had code to compare
+    exercise: str  # its name in a homework of several, and otherwise ""
+    compared: list[str]  # the ids of the submissions that had code to compare
     pairs: list[Pair]  # most alike first
     groups: list[Group]
     notes: list[tuple[str, str]]  # a student's id, and why not all of their work was compared
@@ -76,8 +94,7 @@ def _compare(
 ) -> Comparison:
     everyone = [*submissions, *earlier]
     class_size = len(submissions)
-    files = [_files(submission.work[number]) for submission in everyone]
-    functions = [_read(sources) for sources in files]
+    functions = [_read(submission.work[number]) for submission in everyone]
     asked_for = {*exercise.required_names, *_defined_by_most(functions[:class_size])}
     for own in functions:
         mark_uncalled(own, asked_for)
@@ -88,12 +105,13 @@ def _compare(
     notes = []
     for index, submission in enumerate(everyone):
         is_earlier = index >= class_size
+        work = submission.work[number]
         own = functions[index]
         programs.append(
-            Program(submission.id, submission.name, is_earlier, files[index], own, profiles[index])
+            Program(submission.id, submission.name, is_earlier, work, own, profiles[index])
         )
         if not own:
-            notes.append((submission.id, submission.work[number].problem or "there is no code."))
+            notes.append((submission.id, work.problem or "there is no code."))
         elif _length(own) == MOST_STATEMENTS:
             note = f"only the first {MOST_STATEMENTS:,} statements were compared."
             notes.append((submission.id, note))
@@ -104,19 +122,14 @@ def _compare(
         if score >= LOWEST_SCORE:
             pairs.append(Pair(programs[first], programs[second], score))
     pairs.sort(key=lambda pair: (-pair.score, pair.first.student, pair.second.student))
-    compared = sum(1 for own in functions if own)
-    name = exercise.prefix or exercise.name
-    return Comparison(name, compared, pairs, _groups(pairs), notes, given_shapes)
+    compared = [program.student for program in programs if program.functions]
+    return Comparison(exercise.prefix, compared, pairs, _groups(pairs), notes, given_shapes)
 
 
-def _files(work: Work) -> dict[str, str]:
-    return {work.file: work.source, **work.modules}
-
-
-def _read(files: Mapping[str, str]) -> list[Function]:
+def _read(work: Work) -> list[Function]:
     functions: list[Function] = []
     room = MOST_STATEMENTS
-    for file, source in files.items():
+    for file, source in {"": work.source, **work.modules}.items():
         statements = list(islice(read_statements(source), room))
         room -= len(statements)
         functions += read_functions(file, statements)

@@ -20,7 +20,7 @@ _JUMPS = ("return", "raise", "break", "continue")
 class Function:
     """A function or method. The code outside all of a file's functions is one with no name."""
 
-    file: str
+    file: str  # a further module's path, or "" for the main file
     name: str
     statements: list[Statement] = field(default_factory=list)
     unused: bool = False  # nothing calls it

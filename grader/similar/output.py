@@ -1,6 +1,7 @@
 """Makes the two files that `grader similar` writes: similar.json, and a page for the TA."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,7 +43,8 @@ def ranked_pairs(comparisons: Sequence[Comparison]) -> list[dict[str, Any]]:
             blank = {"students": _ids(pair), "score": 0, "exercises": {}}
             entry = entries.setdefault(_ids(pair), blank)
             entry["score"] = max(entry["score"], pair.score)
-            entry["exercises"][comparison.exercise] = pair.score
+            if comparison.exercise:
+                entry["exercises"][comparison.exercise] = pair.score
     ranked = sorted(entries.values(), key=lambda entry: (-entry["score"], entry["students"]))
     return ranked[:_MOST_PAIRS]
 
@@ -54,8 +56,15 @@ def as_json(comparisons: Sequence[Comparison]) -> bytes:
         exercise = comparison.exercise
         for group in comparison.groups:
             students = [member.student for member in group.members]
-            score = group.pairs[0].score
-            groups.append({"exercise": exercise, "students": students, "score": score})
+            same = [[member.student for member in members] for members in group.same_structure]
+            groups.append(
+                {
+                    "exercise": exercise,
+                    "students": students,
+                    "score": group.pairs[0].score,
+                    "same_structure": same,
+                }
+            )
         for student, note in comparison.notes:
             notes.append({"exercise": exercise, "student": student, "message": note})
     pairs = ranked_pairs(comparisons)
@@ -77,8 +86,25 @@ def as_page(title: str, comparisons: Sequence[Comparison]) -> bytes:
     environment.filters.update(count=text.count, ids=_ids)
     sections = [_section(comparison, len(comparisons)) for comparison in comparisons]
     template = environment.get_template(PAGE_FILE)
-    page = template.render(title=title, sections=sections, group_score=GROUP_SCORE)
+    page = template.render(
+        title=title,
+        language="en",
+        sections=sections,
+        repeated=_alike_in_several(comparisons),
+        group_score=GROUP_SCORE,
+    )
     return text.printable(page).encode()
+
+
+def _alike_in_several(comparisons: Sequence[Comparison]) -> list[list[tuple[str, Pair]]]:
+    """For two students who score high in several exercises: each exercise's name and their pair."""
+    by_students = defaultdict(list)
+    for comparison in comparisons:
+        for pair in comparison.pairs:
+            if pair.score >= GROUP_SCORE:
+                by_students[_ids(pair)].append((comparison.exercise, pair))
+    repeated = [found for found in by_students.values() if len(found) > 1]
+    return sorted(repeated, key=lambda found: -sum(pair.score for _, pair in found))
 
 
 def _ids(pair: Pair) -> tuple[str, str]:

@@ -1,10 +1,12 @@
 """Chooses what the page shows of a pair: the functions that match, and the lines in them."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Set
 from dataclasses import dataclass
 
 from grader.common import text
+from grader.intake.submission import Work
 from grader.similar.comparison import Pair, Program
 from grader.similar.fingerprints import fingerprints
 from grader.similar.functions import Function
@@ -19,7 +21,7 @@ _MOST_PLACES = 5  # A fingerprint is looked for in this many of a program's func
 
 @dataclass(frozen=True)
 class Line:
-    """A line of a student's file. One with no number stands for lines that are not shown."""
+    """A line of a student's file. One with no number marks a gap, or a notebook's next cell."""
 
     number: int | None
     text: str
@@ -31,7 +33,7 @@ class Excerpt:
     """One student's side of a passage."""
 
     program: Program
-    function: Function
+    file: str
     lines: list[Line]
 
 
@@ -89,16 +91,32 @@ def _excerpt(
     if len(numbers) > _MOST_LINES:  # Start a long function where it begins to match.
         numbers = [number for number in numbers if number >= min(matching) - _LONGEST_GAP]
 
-    source = program.files[function.file].split("\n")
-    lines = []
-    previous = numbers[0] - 1
-    for number in numbers[:_MOST_LINES]:
-        if number > previous + 1:
-            lines.append(Line(None, "..."))
-        previous = number
-        code = text.shorten(source[number - 1].rstrip(), _LINE_WIDTH)
-        if code:
-            lines.append(Line(number, code, number in matching))
+    lines = _lines(program.work, function.file, numbers[:_MOST_LINES], matching)
     if len(numbers) > _MOST_LINES:
         lines.append(Line(None, f"... and {text.count(len(numbers) - _MOST_LINES, 'more line')}"))
-    return Excerpt(program, function, lines)
+    return Excerpt(program, function.file or program.work.file, lines)
+
+
+def _lines(work: Work, file: str, numbers: list[int], matching: Set[int]) -> list[Line]:
+    """The lines with these numbers, less the blank ones. A notebook's are counted in each cell."""
+    source, cells = work.source, work.cells
+    if file:
+        source, cells = work.modules[file], ()
+    source_lines = source.split("\n")
+    cell_starts = [first_line for _, first_line in cells]
+
+    lines = []
+    previous = numbers[0] - 1
+    cell_start = 0
+    for number in numbers:
+        cells_begun = bisect_right(cell_starts, number)
+        if cells_begun and cell_starts[cells_begun - 1] != cell_start:
+            cell, cell_start = cells[cells_begun - 1]
+            lines.append(Line(None, f"Cell {cell}"))
+        elif number > previous + 1:
+            lines.append(Line(None, "..."))
+        previous = number
+        code = text.shorten(source_lines[number - 1].rstrip(), _LINE_WIDTH)
+        if code:
+            lines.append(Line(number - max(cell_start - 1, 0), code, number in matching))
+    return lines
