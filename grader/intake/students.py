@@ -94,7 +94,7 @@ def _text_of(entry: Entry) -> str:
 
 def _as_handed_in(entry: Entry, claim: Claim) -> Entry:
     """The entry without what the LMS added to its name, and with what that name said."""
-    parts = (claim.file, *entry.parts[1:]) if claim.file else entry.parts[1:]
+    parts = (*claim.file.split("/"), *entry.parts[1:]) if claim.file else entry.parts[1:]
     return replace(
         entry,
         parts=parts or entry.parts,

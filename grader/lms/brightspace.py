@@ -6,6 +6,7 @@ matched by name.
 """
 
 import re
+from collections import defaultdict
 from dataclasses import replace
 from datetime import datetime
 from unicodedata import normalize
@@ -19,35 +20,41 @@ from grader.lms.sheets import Row, Sheet, parse_number
 _ITEM = re.compile(
     r"""(?P<id>\d+)-\d+[ ]-[ ](?P<name>.+?)[ ]-[ ]
     (?P<date>(?:(?![ ]-[ ]).)*?\d{4}(?:(?![ ]-[ ]).)*?)\s
-    (?P<hour>\d\d?)[:_.h]?(?P<minute>\d\d)(?P<half>\s?[AP]\.?M\.?)?
+    (?P<time>(?P<hour>\d\d?)[:_.h]?(?P<minute>\d\d)(?P<half>\s?[AP]\.?M\.?)?)
     (?:[ ]?-[ ]?(?P<file>.+))?""",
     re.VERBOSE | re.IGNORECASE,
 )
 _GRADE_HEADING = re.compile(r"(?P<title>.+?)\s+Points\s+Grade\s*(<.*>)?", re.IGNORECASE)
 _MAXIMUM = re.compile(r"MaxPoints:\s*([\d.,]*\d)", re.IGNORECASE)
 _KEYS = "OrgDefinedId", "Org Defined ID", "Username"
+_END_OF_LINE = "End-of-Line Indicator"
 
 
 def claim(items: list[Item]) -> dict[str, Claim]:
     claims = {}
     names: dict[str, str] = {}  # A student who is renamed between uploads stays one student.
+    stamps: dict[str, dict[str, str]] = defaultdict(dict)  # by student, and then by item
     for item in items:
         found = _ITEM.fullmatch(item.name)
         if not found:
             continue
         name = names.setdefault(found["id"], normalize("NFC", found["name"]))
+        student = f"{name}_{found['id']}"
+        stamps[student][item.name] = item.name[found.start("date") : found.end("time")]
         claims[item.name] = Claim(
-            id=f"{name}_{found['id']}",
+            id=student,
             name=name,
             origin=Origin("brightspace", found["id"]),
             file=found["file"] or "",
             handed_in=_time(found),
         )
-    # If one of a student's dates is unclear, so is which of their uploads is the latest.
-    unclear = {found.id for found in claims.values() if found.handed_in is None}
-    for item_name, known in claims.items():
-        if known.id in unclear:
-            claims[item_name] = replace(known, handed_in=None)
+    # If one of a student's dates is unclear, so is which of their uploads is the latest. Each then
+    # becomes a folder that is named by its date, so that a TA can pick a file from it.
+    for student in {known.id for known in claims.values() if known.handed_in is None}:
+        if len(set(stamps[student].values())) > 1:
+            for item_name, stamp in stamps[student].items():
+                path = f"{stamp}/{claims[item_name].file}".removesuffix("/")
+                claims[item_name] = replace(claims[item_name], handed_in=None, file=path)
     return claims
 
 
@@ -77,10 +84,14 @@ def fill(sheet: Sheet, export: Export) -> Outcome:
     for row in words:
         who = " ".join(_cells(header, row, ["First Name", "Last Name", *_KEYS]))
         grades.fill(row, who, matched.get(row), maximum)
-    return grades.finish(
+    outcome = grades.finish(
         above_maximum="Brightspace will cap them, unless the grade item can exceed it",
         advice="Export it with the users' first and last names, by which rows are matched",
     )
+    # Brightspace's help says to import no names, e-mail addresses or calculated grades.
+    needed = [header.find([heading]) for heading in (*_KEYS, _END_OF_LINE)]
+    sheet.keep_columns(header, {grade, *(column for column in needed if column is not None)})
+    return outcome
 
 
 def _words(header: Row, row: Row) -> list[str]:

@@ -33,14 +33,27 @@ def assignment_column(sheet: Sheet, header: Row, heading: re.Pattern[str], expor
 
 
 def late_policy_warnings(lms: str, export: Export) -> list[str]:
-    """A warning, if some grades have lost points that the LMS could take off again."""
+    """Warns of late work that could lose its points twice, or not at all."""
+    warnings = []
     penalised = [s for s in export.submissions if s.penalty and s.penalty.points]
-    if not penalised:
-        return []
-    return [
-        f"a late penalty is already taken off {text.count(len(penalised), 'grade')}. If {lms}'s "
-        "own late policy is on for this assignment, turn it off, or the penalty is taken twice"
+    if penalised:
+        warnings.append(
+            f"a late penalty is already taken off {text.count(len(penalised), 'grade')}. If "
+            f"{lms}'s own late policy is on for this assignment, turn it off, or the penalty is "
+            "taken twice"
+        )
+    untimed = [
+        s.id
+        for s in export.submissions
+        if s.timing and s.timing.marked_late and not s.timing.handed_in
     ]
+    if untimed:
+        warnings.append(
+            f"no late penalty is taken off {text.listing(untimed, 10)}, whose work is marked late "
+            f"but has no known time. Leave it to {lms}'s own late policy, or write `handed_in` in "
+            "overrides.toml. With both, the penalty is taken twice"
+        )
+    return warnings
 
 
 class GradeColumn:

@@ -28,7 +28,7 @@ class Claim:
     id: str
     name: str
     origin: Origin
-    file: str = ""  # the name that the student gave the item; "" for a folder that the LMS made
+    file: str = ""  # the item's path in the student's folder; "" for a folder that the LMS made
     handed_in: datetime | None = None
     upload: int = 0  # of two files with one name, the one with the higher number is newer
     late: bool = False

@@ -6,7 +6,7 @@ The exports fill these in, and `--times` reads one.
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from io import StringIO
@@ -111,6 +111,13 @@ class Sheet:
         row.cells[column] = value
         # `csv` quotes an empty cell that is alone in its row, as this one is.
         row.written[column] = written.getvalue().removesuffix("\r\n") if value else ""
+
+    def keep_columns(self, header: Row, columns: Collection[int]) -> None:
+        """Remove all the other columns, from the headings down."""
+        for row in self.rows[self.rows.index(header) :]:
+            kept = [column for column in range(len(row.cells)) if column in columns]
+            row.cells = [row.cells[column] for column in kept]
+            row.written = [row.written[column] for column in kept]
 
     def header(self, headings: Sequence[str], advice: str) -> Row:
         """The row that has one of these headings. There may be a title above it."""

@@ -19,9 +19,9 @@ EXERCISE = SimpleNamespace(
 )
 
 
-def read(files):
+def read(files, picks=None):
     write(".", {"class.zip": zipped(files)})
-    intake = read_class(Path("class.zip"), SimpleNamespace(exercises=[EXERCISE]))
+    intake = read_class(Path("class.zip"), SimpleNamespace(exercises=[EXERCISE]), picks)
     assert intake.ignored == []
     return {submission.id: submission for submission in intake.submissions}
 
@@ -70,10 +70,15 @@ def test_brightspace_grades_the_latest_upload(shape):
     }
 
 
-def test_an_unclear_date_does_not_decide_between_uploads():
-    upload = "11-77 - Ada - {} 905 PM/answer.py".format
-    (found,) = read({upload("3.10.2025"): A, upload("13.9.2025"): B}).values()
-    assert (found.handed_in, "ambiguous" in found.work[0].problem) == (None, True)
+@pytest.mark.parametrize("shape", ["{} 905 PM/answer.py", "{} 905 PM - answer.py"])
+def test_an_unclear_date_leaves_the_choice_of_upload_to_the_ta(shape):
+    upload = f"11-77 - Ada - {shape}".format
+    files = {upload("3.10.2025"): A, upload("13.9.2025"): B}
+    (found,) = read(files).values()
+    assert found.handed_in is None
+    assert "13.9.2025 905 PM/answer.py and 3.10.2025 905 PM/answer.py" in found.work[0].problem
+    (found,) = read(files, {"Ada_11": "3.10.2025 905 PM/answer.py"}).values()
+    assert found.work[0].source == A
 
 
 METADATA = """---

@@ -11,7 +11,15 @@ import pytest
 from support import IDENTITY, grader, make_assignment, numbered_cases, write, zipped
 
 from grader.common.errors import UsageError
-from grader.common.results import Adjustment, CaseResult, Origin, Penalty, SubmissionResult, Verdict
+from grader.common.results import (
+    Adjustment,
+    CaseResult,
+    Origin,
+    Penalty,
+    SubmissionResult,
+    Timing,
+    Verdict,
+)
 from grader.lms.brightspace import fill as fill_brightspace
 from grader.lms.canvas import fill as fill_canvas
 from grader.lms.interface import Export
@@ -204,6 +212,16 @@ def test_a_late_penalty_is_explained_and_warned_of():
     )
 
 
+def test_work_that_is_marked_late_but_has_no_penalty_is_warned_of():
+    def warnings(marked_late):
+        timing = Timing("2025-10-10 23:59:00+02:00", marked_late=marked_late)
+        result = replace(student("a", "5", "canvas", "1201"), timing=timing)
+        return filled(fill_canvas, GRADEBOOK.encode(), result)[1].warnings
+
+    assert warnings(marked_late=False) == []
+    assert "no late penalty is taken off a," in warnings(marked_late=True)[0]
+
+
 BRIGHTSPACE = (
     "OrgDefinedId,Username,Last Name,First Name,Quiz Points Grade <Numeric MaxPoints:5>,"
     "Maze Points Grade <Numeric MaxPoints:10 Weight:2.5>,End-of-Line Indicator\r\n"
@@ -211,6 +229,11 @@ BRIGHTSPACE = (
     "#002,#bfenn,Fenn,Bo,2,{},#\r\n"
     "#003,#cmoor,Moor,Cy,,,#\r\n"
     "#004,#cmoor2,Moor,Cy,,,#\r\n"
+)
+BRIGHTSPACE_IMPORT = (
+    "OrgDefinedId,Username,"
+    "Maze Points Grade <Numeric MaxPoints:10 Weight:2.5>,End-of-Line Indicator\r\n"
+    "#001,#aquill,{},#\r\n#002,#bfenn,{},#\r\n#003,#cmoor,,#\r\n#004,#cmoor2,,#\r\n"
 )
 
 
@@ -221,7 +244,7 @@ def test_a_brightspace_gradebook_is_matched_by_name_but_never_among_namesakes():
     ]
     sheet = BRIGHTSPACE.format("", "").encode()
     content, outcome = filled(fill_brightspace, sheet, *students, student("bfenn", "2.5"))
-    assert content == BRIGHTSPACE.format("7", "2.5").encode()
+    assert content == BRIGHTSPACE_IMPORT.format("7", "2.5").encode()
     assert outcome.without_row == ["Cy Moor_3"]
     with pytest.raises(UsageError, match="out of 5"):
         filled(fill_brightspace, sheet, *students, grade_column="quiz")
@@ -231,4 +254,4 @@ def test_each_member_of_a_gradescope_group_gets_its_grade():
     group = student("aquill@example.org + x@example.org", "6", "gradescope")
     group = replace(group, name="A. Quill + Bo Fenn")
     content, _ = filled(fill_brightspace, BRIGHTSPACE.format("", "").encode(), group)
-    assert content == BRIGHTSPACE.format("6", "6").encode()
+    assert content == BRIGHTSPACE_IMPORT.format("6", "6").encode()
