@@ -38,6 +38,12 @@ def _known_zone(name: str) -> str:
     return name
 
 
+def _share(share: Decimal) -> Decimal:
+    if not 0 <= share <= 1:
+        raise ValueError("write a share from 0 to 1, such as 0.1 for 10% a day")
+    return share
+
+
 Deadline = Annotated[datetime, BeforeValidator(_deadline)]
 
 
@@ -48,7 +54,7 @@ class LatePolicy(BaseModel):
 
     due: Deadline
     timezone: Annotated[str, AfterValidator(_known_zone)] | None = None
-    per_day: Decimal = Field(ge=0, le=1, decimal_places=4, strict=False)  # a share of the score
+    per_day: Annotated[Decimal, Field(decimal_places=4, strict=False), AfterValidator(_share)]
     grace_minutes: int = Field(default=0, ge=0, le=10**6)  # work this late still costs nothing
     cutoff_days: int | None = Field(default=None, ge=0)  # work later than this earns nothing
 

@@ -64,6 +64,9 @@ def _penalty(policy: LatePolicy, timing: Timing, score: Decimal) -> Penalty:
         "Handed in {handed_in}, which is {days} days late: it was due {due}.",
         days,
     ).format(handed_in=_shown(timing.handed_in), due=_shown(timing.due), days=days)
+    offsets = {datetime.fromisoformat(time).utcoffset() for time in (timing.due, timing.handed_in)}
+    if len(offsets) > 1:
+        when += " " + _("The clocks changed in between, and a day is 24 hours.")
     if policy.cutoff_days is not None and days > policy.cutoff_days:
         share = Decimal(1)
         rule = _("That is past the cut-off, so it earns no points.")

@@ -66,6 +66,11 @@ def test_the_reason_gives_the_times_on_the_courses_clock():
     )
 
 
+def test_the_reason_says_when_the_clocks_changed():
+    reason = late("2025-10-26 23:30", policy("2025-10-25T23:59:00")).penalty.reason
+    assert "2 days late: it was due 2025-10-25 23:59. The clocks changed in between" in reason
+
+
 def test_added_points_are_penalised_but_a_fixed_score_or_no_score_is_not():
     def score(*cases, **more):
         return late("2025-10-11 12:00", result=student("s", *cases, **more)).score
@@ -85,7 +90,8 @@ def test_an_unknown_time_costs_nothing():
     [
         ("2025-10-10", "per_day = 0.1", "say which `timezone`"),
         ("2025-10-10", 'per_day = 0.1\ntimezone = "Europe"', "not a time zone's name"),
-        ("2025-10-10", 'per_day = 10\ntimezone = "UTC"', "per_day: Input should be less"),
+        ("2025-10-10", 'per_day = 10\ntimezone = "UTC"', "such as 0.1 for 10%"),
+        ("2025-10-10", 'per_day = nan\ntimezone = "UTC"', "per_day"),
         ('"10/11/2025"', 'per_day = 0.1\ntimezone = "UTC"', "due: write a date and a time"),
         ("2025-10-10", 'per_day = 0.1\ntime_zone = "UTC"', "Did you mean 'timezone'"),
     ],
