@@ -8,8 +8,8 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-from grader.assignment import loading
 from grader.authoring import hunt, record
+from grader.engine import loading
 from grader.engine.config import GradingConfig
 from grader.sandbox import Isolation
 
@@ -18,12 +18,9 @@ SECONDS = 25  # the command's default
 
 def measure(seed: int, mistake: str) -> str:
     dungeon = loading.load_unrecorded("dungeon")
-    reference = loading.reference_source(dungeon)
-    source = record.readings(dungeon, reference)[mistake]
+    work = record.mistaken_work(dungeon.exercises[0])[mistake]
     began = time.perf_counter()
-    found = hunt.hunt(
-        GradingConfig(dungeon, Isolation.detect()), reference, source, seed=seed, seconds=SECONDS
-    )
+    found = hunt.hunt(GradingConfig(dungeon, Isolation.detect()), work, seed=seed, seconds=SECONDS)
     took = f"{time.perf_counter() - began:5.1f} s {found.tried:5} maps"
     if not found.catch:
         return f"{mistake:32} {took}  NOT FOUND"

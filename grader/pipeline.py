@@ -16,7 +16,7 @@ from grader.common.results import SubmissionResult
 from grader.engine import lateness, overrides, store, symptoms
 from grader.engine.cluster import ClusterWorkers
 from grader.engine.config import GradingConfig
-from grader.engine.grading import Grading
+from grader.engine.grading import ClassRun
 from grader.engine.history import History, Move
 from grader.engine.pool import LocalWorkers
 from grader.intake.reading import read_class
@@ -121,9 +121,9 @@ def _run_cases(
 
     Returns how many were run, and a function that scores a submission from the stored results.
     """
-    grading = Grading(workers.config, workers.config.assignment.cases, folder)
+    grading = ClassRun(workers.config, workers.config.assignment.cases, folder)
     plan = grading.plan(submissions)
-    count = sum(len(cases) for cases in plan.values())
+    count = sum(len(names) for _work, names in plan)
     with terminal.progress("Grading", count) as advance:
         grading.run(plan, workers, workers.jobs, advance)
     return count, grading.result

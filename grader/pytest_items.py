@@ -6,12 +6,12 @@ from typing import Any
 
 import pytest
 
-from grader.assignment import loading
 from grader.assignment.model import Case
 from grader.common import text
 from grader.common.errors import UsageError
 from grader.common.language import _
 from grader.common.results import CaseResult, SubmissionResult
+from grader.engine import loading
 from grader.engine.config import GradingConfig
 from grader.engine.grading import grade_one
 from grader.engine.pool import LocalWorkers
@@ -38,7 +38,9 @@ class GradingSession:
         except UsageError as error:
             raise pytest.UsageError(text.printable(str(error))) from None
         isolation = Isolation.detect(portable=config.getoption("grader_portable"))
-        self.grading_config = GradingConfig(loaded, isolation, scale, secrets=(source.resolve(),))
+        self.grading_config = GradingConfig(
+            loaded, isolation, scale, unreadable_paths=(source.resolve(),)
+        )
         self.source = source.resolve()
         self.pictures = local.prepare(None)
         self._workers = LocalWorkers(self.grading_config)
@@ -108,7 +110,7 @@ class SubmissionNode(pytest.Collector):
     def collect(self) -> Iterator["CaseItem"]:
         config = self.grading.grading_config
         # The engine stops each case. This backstop is for the engine, and counts wall time.
-        patience = config.budget.backstop + 10 * config.budget.seconds * len(
+        patience = config.limits.backstop + 10 * config.limits.seconds * len(
             config.assignment.cases
         )
         for case in config.assignment.cases:

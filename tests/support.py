@@ -15,11 +15,13 @@ from textwrap import dedent
 import pytest
 from PIL import Image
 
-from grader.assignment import loading, recording, scripts
+from grader.assignment import recording, scripts
 from grader.authoring import record
+from grader.engine import loading
 from grader.engine.config import GradingConfig
 from grader.engine.grading import grade_one
 from grader.engine.pool import LocalWorkers
+from grader.engine.runner import CaseRunner
 from grader.intake.reading import read_one
 from grader.sandbox import Isolation
 
@@ -81,10 +83,17 @@ def make_assignment(folder, settings="", reference=IDENTITY, cases=ONE_CASE, fil
     head = 'title = "Test"\nfile = "answer.py"\nfunction = "f"\nreference = "solution.py"\n'
     config = f"{head}{dedent(settings)}\n{dedent(cases)}"
     write(folder, {"assignment.toml": config, "solution.py": reference, **(files or {})})
+    return recorded(folder)
+
+
+def recorded(folder):
+    """Record an assignment in the test's own process, as `grader record` would."""
     loaded = loading.load_unrecorded(folder)
-    with LocalWorkers(GradingConfig(loaded, Isolation.detect(), time_scale=5), 1) as workers:
-        sources = record.readings(loaded, loading.reference_source(loaded))
-        recording.write(record.with_expected(loaded, record.observe(loaded, sources, workers)))
+    config = record.without_rules(GradingConfig(loaded, Isolation.detect(), time_scale=5))
+    with LocalWorkers(config, 1) as workers, closing(CaseRunner(config)) as runner:
+        for exercise in loaded.exercises:
+            reference = record.observe_reference(exercise, workers)
+            recording.write(record.record(exercise, reference, runner, workers))
     return Path(folder)
 
 
@@ -123,6 +132,18 @@ class Bench:
 
     def given(self, *args, **kwargs):
         return self.using(make_assignment(self.folder / "assignment", *args, **kwargs))
+
+    def given_cases(self, cases, reference, settings="", files=None):
+        """An assignment that names no function, for code cases and programs."""
+        head = 'file = "answer.py"\nreference = "solution.py"\n'
+        config = f"{head}{dedent(settings)}\n{dedent(cases)}"
+        contents = {"assignment.toml": config, "solution.py": reference, **(files or {})}
+        return self.using(recorded(write(self.folder / "assignment", contents)))
+
+    def given_code(self, code, reference, more="", **options):
+        """An assignment with one code case. `more` is further keys of that case."""
+        case = f'[[case]]\nname = "only"\ncode = {json.dumps(dedent(code))}\n{dedent(more)}'
+        return self.given_cases(case, reference, **options)
 
     def using(self, assignment):
         self.assignment = loading.load(assignment)

@@ -9,22 +9,27 @@ from grader.common.errors import AssignmentError
 
 
 def read(path: Path) -> tuple[Mistake, ...]:
-    listed = schema.validate(schema.MistakesFile, schema.read_toml(path), path).mistake
-    for name, times in Counter(mistake.name for mistake in listed).items():
+    """The known mistakes that a file lists."""
+    tables = schema.validate(schema.MistakesFile, schema.read_toml(path), path).mistake
+    for name, times in Counter(table.name for table in tables).items():
         if times > 1:
             raise AssignmentError(f"{path}: duplicate mistake {name!r}")
-    return tuple(
-        Mistake(m.name, " ".join(m.hint.split()), tuple((e.old, e.new) for e in m.patch))
-        for m in listed
-    )
+    return tuple(map(_mistake, tables))
 
 
 def apply(mistake: Mistake, reference: str) -> str:
+    """The reference's source, with the mistake made in it."""
     for old, new in mistake.patch:
-        if (times := reference.count(old)) != 1:
+        times = reference.count(old)
+        if times != 1:
             raise AssignmentError(
                 f"the patch of the mistake {mistake.name!r} must match the reference exactly "
                 f"once, but this matches {times} times:\n  {old.strip()}"
             )
         reference = reference.replace(old, new)
     return reference
+
+
+def _mistake(table: schema.Mistake) -> Mistake:
+    hint = " ".join(table.hint.split())
+    return Mistake(table.name, hint, tuple((edit.old, edit.new) for edit in table.patch))

@@ -1,96 +1,157 @@
-"""An assignment with all its files read in, so that it can be sent whole to any worker."""
+"""What the teacher wrote, as records: an assignment has exercises, and an exercise has cases.
+
+All files are read in, so that an assignment can be sent whole to any worker.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
+from typing import Any, Literal
 
 from grader.assignment.late import LatePolicy
+from grader.common.observed import Observed
+from grader.sandbox.jobs import Limits
+
+REFERENCE = ""  # Among the readings of a statement, the name of the reference's own.
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What counts as the same: the `[compare]` table, with its defaults filled in."""
+
+    tolerance: float = 1e-9
+    text_tolerance: float = 0  # for decimal numbers in text
+    exact_types: bool = True
+    ignore_order: bool | Literal["deep"] = False
+    ignore_case: bool = False
+    ignore_whitespace: bool = False
+    json: bool = False
+    image_tolerance: int = 0
+    image_share: float = 0
+    printed: bool | None = None  # None: a program's always, and code's if the reference prints
+    prompts: bool = False
+    exit_status: bool = True
+    checker: str = ""  # a function in hooks.py
+    labels: tuple[str, ...] = ()  # names for the items of a function's result
 
 
 @dataclass(frozen=True)
 class Case:
-    name: str
-    args: tuple[object, ...]  # Files are already the names that they have in the working folder.
-    inputs: Mapping[str, bytes]  # Against a world: the one file that the world is made from.
-    outputs: tuple[str, ...]
+    """One way to try a submission. Only its kind of exercise looks into `details`."""
+
+    name: str  # in a homework: "EXERCISE/NAME"
+    kind: str
+    details: Any
     digest: str  # of all that decides what the reference gives
+    limits: Limits
+    comparison: Comparison = Comparison()
+    inputs: Mapping[str, bytes] = field(default_factory=dict)  # by name in the working folder
+    outputs: tuple[str, ...] = ()
+    stdin: str | None = None
+    argv: tuple[str, ...] = ()
     points: Decimal = Decimal(1)
     hidden: bool = False
     group: str = ""
+    about: str = ""  # the teacher's sentence, shown with a failure
+    exercise: str = ""  # its exercise's `prefix`
+
+    @property
+    def short_name(self) -> str:
+        """Its name in its own exercise's assignment.toml."""
+        return self.name.removeprefix(f"{self.exercise}/") if self.exercise else self.name
 
 
 @dataclass(frozen=True)
 class Rules:
-    imports: frozenset[str] | None = None  # top-level names; None allows any
+    """The course's rules, which `grader.rules` enforces."""
+
+    imports: frozenset[str] | None = None  # top-level names, or "stdlib"; None allows any
     banned: frozenset[str] = frozenset()
     no_global: bool = False
     max_complexity: int | None = None
+    recursive: bool = False
     warn: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
-class Reading:
-    """What one way of reading the statement gives on one case."""
-
-    value: object = None  # in its JSON form
-    files: Mapping[str, bytes] = field(default_factory=dict)
-    failure: str = ""  # how it failed, if it gave no result, such as "crashed: IndexError"
-
-
-@dataclass(frozen=True)
 class Expected:
-    reference: Reading
-    mistakes: Mapping[str, Reading] = field(default_factory=dict)  # only those that differ
+    """The recording of one case."""
+
+    reference: Observed
+    mistakes: Mapping[str, Observed] = field(default_factory=dict)  # only those that differ
 
 
 @dataclass(frozen=True)
 class Mistake:
+    """A known mistake: a patch that turns the reference into it, and the hint to give."""
+
     name: str
     hint: str
     patch: tuple[tuple[str, str], ...] = ()  # A student's kit has the hint alone.
 
 
 @dataclass(frozen=True)
-class Assignment:
-    name: str
+class Exercise:
+    """One file that students hand in, and its cases: one folder with an assignment.toml."""
+
     title: str
     folder: Path
     file: str
-    function: str | None
-    world: str | None  # a key of `scripts`
-    cases: tuple[Case, ...]
-    seconds: float
-    memory_mb: int
-    rules: Rules
-    provides: Mapping[str, str | None]  # source; None is the built-in `images`
-    scripts: Mapping[str, str]  # the source of the hooks and the world, and of what they import
-    labels: tuple[str, ...]
-    tolerance: float
-    value_share: Decimal | None  # the files earn the rest; None is all or nothing
-    accept: tuple[str, ...]
-    reference: Path | None
-    starter: bytes | None
-    mistakes: tuple[Mistake, ...] | None  # None while neither a list nor a recording is at hand
-    expected: Mapping[str, Expected] = field(default_factory=dict)
-    warnings: tuple[str, ...] = ()
-    path: str = ""  # a pattern for where the file lies in a student's folder
+    limits: Limits
     prefix: str = ""  # its name, in a homework of several exercises
-    language: str = "en"
-    late: LatePolicy | None = None
-
-    @property
-    def exercises(self) -> tuple["Assignment", ...]:
-        return (self,)
-
-    @property
-    def required_names(self) -> tuple[str, ...]:
-        """The functions and classes that a solution has to define, as far as they are known."""
-        return (self.function,) if self.function else ()
+    path: str = ""  # a pattern for where the file lies in a student's folder
+    cases: tuple[Case, ...] = ()
+    kind_keys: Mapping[str, Any] = field(default_factory=dict)  # the keys that kinds declare
+    required_names: tuple[str, ...] = ()  # what a solution has to define, as far as is known
+    rules: Rules = Rules()
+    provides: Mapping[str, str | None] = field(default_factory=dict)  # None: built-in `images`
+    scripts: Mapping[str, str] = field(default_factory=dict)  # the hooks, a world, their imports
+    value_share: Decimal | None = None  # the files earn the rest; None is all or nothing
+    accept: tuple[str, ...] = ()
+    reference: Path | None = None
+    starter: bytes | None = None
+    mistakes: tuple[Mistake, ...] | None = None  # None with neither a list nor a recording at hand
+    expected: Mapping[str, Expected] = field(default_factory=dict)  # by the case's name
+    warnings: tuple[str, ...] = ()
 
     @property
     def public_cases(self) -> tuple[Case, ...]:
         return tuple(case for case in self.cases if not case.hidden)
+
+    @property
+    def hints(self) -> dict[str, str]:
+        return {mistake.name: mistake.hint for mistake in self.mistakes or ()}
+
+    def qualified(self, name: str) -> str:
+        """The name of one of its cases or known mistakes, among those of the whole assignment."""
+        return f"{self.prefix}/{name}" if self.prefix else name
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """All that gets one report and one grade: a single exercise, or a homework of several."""
+
+    name: str
+    title: str
+    folder: Path
+    exercises: tuple[Exercise, ...]
+    language: str = "en"
+    late: LatePolicy | None = None
+
+    @property
+    def cases(self) -> tuple[Case, ...]:
+        return tuple(case for exercise in self.exercises for case in exercise.cases)
+
+    @property
+    def public_cases(self) -> tuple[Case, ...]:
+        return tuple(case for case in self.cases if not case.hidden)
+
+    @property
+    def hand_in(self) -> str:
+        """What is checked in a student's kit: the exercise's file, or a homework's folder."""
+        first = self.exercises[0]
+        return "." if first.prefix else first.file
 
     @property
     def max_score(self) -> Decimal:
@@ -98,7 +159,19 @@ class Assignment:
 
     @property
     def hints(self) -> dict[str, str]:
-        return {mistake.name: mistake.hint for mistake in self.mistakes or ()}
+        return {
+            exercise.qualified(name): hint
+            for exercise in self.exercises
+            for name, hint in exercise.hints.items()
+        }
 
+    @property
+    def accept(self) -> tuple[str, ...]:
+        return tuple(each.qualified(name) for each in self.exercises for name in each.accept)
 
-Exercise = Assignment
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(warning for exercise in self.exercises for warning in exercise.warnings)
+
+    def exercise_of(self, case: Case) -> Exercise:
+        return next(each for each in self.exercises if each.prefix == case.exercise)

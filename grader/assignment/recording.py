@@ -1,15 +1,24 @@
-"""The expected results on disk: `expected/recording.json`, and the files that it names."""
+"""An exercise's expected results on disk: `expected/recording.json`, and the files that it names.
+
+`grader record` writes them, and loading an assignment reads them.
+"""
 
 import json
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from grader.assignment.model import Assignment, Expected, Mistake, Reading
+from pydantic import BaseModel, ConfigDict
+
+from grader.assignment import fingerprint
+from grader.assignment.model import Exercise, Expected, Mistake
 from grader.common import text, values
+from grader.common.disk import write_files
 from grader.common.errors import AssignmentError
+from grader.common.judgement import Judgement
+from grader.common.observed import Form, Observed, Output
+from grader.common.results import Verdict
 
 FORMAT = 1
 FOLDER = "expected"
@@ -17,135 +26,215 @@ _INDEX = "recording.json"
 
 
 class StaleError(AssignmentError):
-    """There is no recording of the assignment as it is now."""
+    """There is no recording of the exercise as it is now."""
 
 
-def attach(assignment: Assignment) -> Assignment:
-    """The assignment with its expected results."""
-    folder = assignment.folder / FOLDER
+class _Stored(BaseModel):
+    """A part of recording.json. A key that was never set is not written."""
+
+    model_config = ConfigDict(defer_build=True)
+
+
+class _StoredObserved(_Stored):
+    """What the reference or a known mistake gave: a `failure`, or outputs."""
+
+    failure: str = ""  # Written as "" where the run itself settled that it passed.
+    value: Any = None  # a function's result
+    files: dict[str, str] = {}  # where each output file's content is kept
+    outputs: dict[str, tuple[Form, Any]] = {}  # all others
+    redefined: tuple[str, ...] = ()
+    recursed: bool = False
+
+
+class _StoredCase(_Stored):
+    """One case. `made_from` is its digest when it was recorded."""
+
+    made_from: str
+    reference: _StoredObserved
+    mistakes: dict[str, _StoredObserved]
+
+
+class _StoredMistake(_Stored):
+    """One known mistake. A kit gets its hint from here."""
+
+    hint: str
+    made_from: str
+
+
+class _Index(_Stored):
+    """The whole of recording.json. `reference` is a hash of the reference's source."""
+
+    format: int
+    reference: str | None
+    mistakes: dict[str, _StoredMistake]
+    cases: dict[str, _StoredCase]
+
+
+def attach(exercise: Exercise) -> Exercise:
+    """The exercise with its expected results. Raises StaleError if they can't be trusted."""
+    folder = exercise.folder / FOLDER
     try:
-        recorded = json.loads(text.decode((folder / _INDEX).read_bytes()))
-        if recorded["format"] != FORMAT:
-            raise AssignmentError(f"{folder / _INDEX} needs a newer version of the grader")
-        problem = _what_changed(assignment, recorded)
+        index = _read_index(folder)
+        problem = _what_changed(exercise, index)
         if not problem:
-            return _attach(assignment, recorded, folder)
+            return _attach(exercise, index, folder)
     except FileNotFoundError as error:
-        problem = f"is missing ({Path(error.filename).relative_to(assignment.folder)})"
-    except (ValueError, LookupError, TypeError, AttributeError, OSError):
+        problem = f"is missing ({Path(error.filename).relative_to(exercise.folder)})"
+    except (ValueError, OSError):
         problem = "is damaged"
-    raise StaleError(f"the recording {problem}. Run: grader record {assignment.folder}")
+    raise StaleError(f"the recording {problem}. Run: grader record {exercise.folder}")
 
 
-def _attach(assignment: Assignment, recorded: Any, folder: Path) -> Assignment:
-    contents: dict[str, bytes] = {}
+def render(exercise: Exercise) -> dict[str, bytes]:
+    """The recording of `exercise.expected`, as files by their paths in the exercise's folder."""
+    paths: dict[bytes, str] = {}  # Equal files are kept once.
+    references = {
+        case.name: _store(exercise.expected[case.name].reference, text.slug(case.short_name), paths)
+        for case in exercise.cases
+    }
+    cases = {}
+    for case in exercise.cases:
+        prefix = f"mistakes/{text.slug(case.short_name)}"
+        mistakes = {
+            name: _store(observed, f"{prefix}.{text.slug(name)}", paths)
+            for name, observed in exercise.expected[case.name].mistakes.items()
+        }
+        cases[case.short_name] = _StoredCase(
+            made_from=case.digest, reference=references[case.name], mistakes=mistakes
+        )
+    known = {
+        mistake.name: _StoredMistake(hint=mistake.hint, made_from=fingerprint.of(mistake.patch))
+        for mistake in exercise.mistakes or ()
+    }
+    index = _Index(format=FORMAT, reference=_reference_hash(exercise), mistakes=known, cases=cases)
+    files = {f"{FOLDER}/{path}": content for content, path in paths.items()}
+    laid_out = _one_result_a_line(index.model_dump(exclude_unset=True))
+    return {**files, f"{FOLDER}/{_INDEX}": f"{laid_out}\n".encode()}
 
-    def reading(entry: Any) -> Reading:
-        values.decode(entry.get("value"))
-        files = entry.get("files", {})
-        for path in set(files.values()) - contents.keys():
-            contents[path] = (folder / path).read_bytes()
-        named = {name: contents[path] for name, path in files.items()}
-        return Reading(entry.get("value"), named, entry.get("failure", ""))
 
-    expected = {}
-    for case in assignment.cases:
-        entry = recorded["cases"][case.name]
-        others = {name: reading(other) for name, other in entry["mistakes"].items()}
-        expected[case.name] = Expected(reading(entry["reference"]), others)
-    mistakes = assignment.mistakes
-    if mistakes is None:
-        mistakes = tuple(Mistake(name, m["hint"]) for name, m in recorded["mistakes"].items())
-    return replace(assignment, expected=expected, mistakes=mistakes)
+def write(exercise: Exercise) -> None:
+    """Replace the recording. Files that no recording put in its folder are left alone."""
+    files = render(exercise)
+    folder = exercise.folder / FOLDER
+    # Without its index, a recording that was cut short can't be taken for a whole one.
+    for name in [_INDEX, *_recorded_files(folder)]:
+        (folder / name).unlink(missing_ok=True)
+    write_files(exercise.folder, files)
 
 
-def _what_changed(assignment: Assignment, recorded: Any) -> str:
-    changed = [
-        case.name
-        for case in assignment.cases
-        if recorded["cases"].get(case.name, {}).get("made_from") != case.digest
-    ]
+def _read_index(folder: Path) -> _Index:
+    data = json.loads(text.decode((folder / _INDEX).read_bytes()))
+    if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
+        raise AssignmentError(f"{folder / _INDEX} needs a newer version of the grader")
+    return _Index.model_validate(data)
+
+
+def _what_changed(exercise: Exercise, index: _Index) -> str:
+    recorded = {name: case.made_from for name, case in index.cases.items()}
+    changed = [c.name for c in exercise.cases if recorded.get(c.short_name) != c.digest]
     if changed:
         return f"is stale: it was not made from today's {text.listing(changed, 3)}"
-    if _reference_digest(assignment) not in (None, recorded["reference"]):
+    if _reference_hash(exercise) not in (None, index.reference):
         return "is stale: the reference has changed"
-    if assignment.mistakes is not None:
-        patches = {mistake.name: text.digest(mistake.patch) for mistake in assignment.mistakes}
-        if patches != {name: entry["made_from"] for name, entry in recorded["mistakes"].items()}:
+    if exercise.mistakes is not None:
+        patches = {mistake.name: fingerprint.of(mistake.patch) for mistake in exercise.mistakes}
+        if patches != {name: mistake.made_from for name, mistake in index.mistakes.items()}:
             return "is stale: the known mistakes have changed"
     return ""
 
 
-def _reference_digest(assignment: Assignment) -> str | None:
+def _reference_hash(exercise: Exercise) -> str | None:
     """None where there is no reference to be had, as in a student's kit."""
-    if assignment.reference and assignment.reference.is_file():
-        return text.digest(text.decode(assignment.reference.read_bytes()))
+    if exercise.reference and exercise.reference.is_file():
+        return fingerprint.of(text.decode(exercise.reference.read_bytes()))
     return None
 
 
-def render(assignment: Assignment) -> dict[str, bytes]:
-    """The recording of `assignment.expected`, as files by their paths in the assignment."""
-    paths: dict[bytes, str] = {}
-
-    def entry(reading: Reading, prefix: str) -> dict[str, object]:
-        if reading.failure or assignment.world:
-            return {"failure": reading.failure}
-        for name, content in reading.files.items():
-            file = PurePosixPath(name)
-            paths.setdefault(content, f"{prefix}.{text.slug(file.stem)}{file.suffix}")
-            if list(paths.values()).count(paths[content]) > 1:
-                paths[content] = f"{prefix}.{text.digest(content)}{file.suffix}"
-        return {"value": reading.value, "files": {n: paths[c] for n, c in reading.files.items()}}
-
-    cases: dict[str, Any] = {}
-    for case in assignment.cases:
-        reference = entry(assignment.expected[case.name].reference, text.slug(case.name))
-        cases[case.name] = {"made_from": case.digest, "reference": reference}
-    for case in assignment.cases:
-        cases[case.name]["mistakes"] = {
-            name: entry(reading, f"mistakes/{text.slug(case.name)}.{text.slug(name)}")
-            for name, reading in assignment.expected[case.name].mistakes.items()
-        }
-    index = {
-        "format": FORMAT,
-        "reference": _reference_digest(assignment),
-        "mistakes": {
-            mistake.name: {"hint": mistake.hint, "made_from": text.digest(mistake.patch)}
-            for mistake in assignment.mistakes or ()
-        },
-        "cases": cases,
-    }
-    files = {f"{FOLDER}/{path}": content for content, path in paths.items()}
-    return {**files, f"{FOLDER}/{_INDEX}": (_one_reading_a_line(index) + "\n").encode()}
+def _attach(exercise: Exercise, index: _Index, folder: Path) -> Exercise:
+    contents = {path: (folder / path).read_bytes() for path in _paths(index, exercise)}
+    expected = {}
+    for case in exercise.cases:
+        stored = index.cases[case.short_name]
+        others = {name: _restore(other, contents) for name, other in stored.mistakes.items()}
+        expected[case.name] = Expected(_restore(stored.reference, contents), others)
+    mistakes = exercise.mistakes
+    if mistakes is None:
+        mistakes = tuple(Mistake(name, stored.hint) for name, stored in index.mistakes.items())
+    return replace(exercise, expected=expected, mistakes=mistakes)
 
 
-def _one_reading_a_line(node: object, depth: int = 0) -> str:
+def _restore(stored: _StoredObserved, contents: Mapping[str, bytes]) -> Observed:
+    observed = Observed(redefined=stored.redefined, recursed=stored.recursed)
+    if "failure" in stored.model_fields_set:
+        verdict, _, cause = stored.failure.partition(": ")
+        observed.judgement = Judgement(Verdict(verdict or Verdict.PASSED), cause=cause)
+    if "value" in stored.model_fields_set:
+        observed.outputs["value"] = Output("value", stored.value)
+    for name, (form, content) in stored.outputs.items():
+        observed.outputs[name] = Output(form, content)
+    for output in observed.outputs.values():
+        if output.form == "value":
+            values.decode(output.content)  # Damage is found now, not halfway through a class.
+    for name, path in stored.files.items():
+        observed.add_file(name, Output("file", contents[path]))
+    return observed
+
+
+def _store(observed: Observed, prefix: str, paths: dict[bytes, str]) -> _StoredObserved:
+    """`paths` says where each file's content is kept, and gains the ones that are new."""
+    fields: dict[str, Any] = {}
+    if observed.judgement:
+        fields["failure"] = observed.failure
+    else:
+        fields["files"] = {}
+        for name, output in observed.outputs.items():
+            if output.form == "file":
+                fields["files"][name] = _keep(name, output.content, prefix, paths)
+            elif name == "value":
+                fields["value"] = output.content
+            else:
+                fields.setdefault("outputs", {})[name] = output.form, output.content
+    if observed.redefined:
+        fields["redefined"] = observed.redefined
+    if observed.recursed:
+        fields["recursed"] = True
+    return _StoredObserved(**fields)
+
+
+def _keep(name: str, content: bytes, prefix: str, paths: dict[bytes, str]) -> str:
+    if content not in paths:
+        file = PurePosixPath(name)
+        path = f"{prefix}.{text.slug(file.stem)}{file.suffix}"
+        if path in paths.values():
+            path = f"{prefix}.{text.digest(content)}{file.suffix}"
+        paths[content] = path
+    return paths[content]
+
+
+def _one_result_a_line(node: object, depth: int = 0) -> str:
     """JSON that is laid out for reading in a diff."""
-    if not isinstance(node, Mapping) or not node:
-        return json.dumps(node)
-    if depth > 2 and {"value", "failure"} & set(node):
+    is_result = depth > 2 and isinstance(node, dict) and ("files" in node or "failure" in node)
+    if not isinstance(node, dict) or not node or is_result:
         return json.dumps(node)
     indent = "\n" + " " * (depth + 1)
-    members = (f"{json.dumps(k)}: {_one_reading_a_line(v, depth + 1)}" for k, v in node.items())
+    members = (f"{json.dumps(k)}: {_one_result_a_line(v, depth + 1)}" for k, v in node.items())
     return "{" + indent + f",{indent}".join(members) + indent[:-1] + "}"
 
 
-def write(assignment: Assignment) -> None:
-    """Replace the recording. Files that no recording put in its folder are left alone."""
-    files = render(assignment)
-    outdated = [assignment.folder / path for path in _recorded_files(assignment.folder)]
-    # Without its index, a recording that was cut short can't be taken for a whole one.
-    for path in assignment.folder / FOLDER / _INDEX, *outdated:
-        path.unlink(missing_ok=True)
-    for name, content in files.items():
-        (assignment.folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (assignment.folder / name).write_bytes(content)
-
-
-def _recorded_files(root: Path) -> set[str]:
+def _paths(index: _Index, exercise: Exercise | None = None) -> set[str]:
+    """The files that the index names, for the exercise's cases or for all."""
+    names = [case.short_name for case in exercise.cases] if exercise else index.cases
     paths: set[str] = set()
-    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-        for case in json.loads((root / FOLDER / _INDEX).read_bytes())["cases"].values():
-            for reading in case["reference"], *case["mistakes"].values():
-                paths.update(reading.get("files", {}).values())
-    return {f"{FOLDER}/{path}" for path in paths if ".." not in PurePosixPath(path).parts}
+    for name in names:
+        for stored in index.cases[name].reference, *index.cases[name].mistakes.values():
+            paths.update(stored.files.values())
+    return paths
+
+
+def _recorded_files(folder: Path) -> list[str]:
+    """The files of the recording that is there now, if it can be read."""
+    try:
+        paths = map(PurePosixPath, _paths(_read_index(folder)))
+    except (OSError, ValueError):
+        return []
+    return [str(path) for path in paths if ".." not in path.parts and not path.is_absolute()]

@@ -1,10 +1,13 @@
-"""The tables and keys of assignment.toml and of a list of known mistakes."""
+"""The tables and keys of assignment.toml and of a list of known mistakes.
+
+The keys that belong to one kind of exercise, such as `function`, are declared in `grader.kinds`.
+"""
 
 import builtins
 import tomllib
 from decimal import Decimal
 from difflib import get_close_matches
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
@@ -27,8 +30,9 @@ def _builtin(name: str) -> str:
 
 
 def _python_file(name: str) -> str:
-    if not name.endswith(".py") or PurePosixPath(name).name != name or "\\" in name:
-        raise ValueError(f"{name!r} must be a file's name, with no folder, ending in .py")
+    path = PureWindowsPath(name)
+    if not name.endswith((".py", ".ipynb")) or path.anchor or ".." in path.parts or "\\" in name:
+        raise ValueError(f"{name!r} must be a relative path with /, ending in .py or .ipynb")
     return name
 
 
@@ -44,84 +48,146 @@ Points = Annotated[Decimal, Field(ge=0, le=10**4, decimal_places=6, strict=False
 Share = Annotated[Decimal, Field(ge=0, le=1, decimal_places=4, strict=False)]
 
 
+Tolerance = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+RuleName = Literal["imports", "banned", "no_global", "max_complexity", "recursive"]
+
+
 class Table(BaseModel):
+    """A table in a TOML file. An unknown key is an error."""
+
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
 
 
 class Limits(Table):
+    """`[limits]`, for the exercise or for one case."""
+
     seconds: float = Field(default=2, gt=0, le=3600)
     memory_mb: int = Field(default=512, ge=1, le=1 << 20)
 
 
 class Rules(Table):
+    """`[rules]`."""
+
     imports: list[Identifier] | None = None
     banned: list[Annotated[str, AfterValidator(_builtin)]] = []
     no_global: bool = False
     max_complexity: int | None = Field(default=None, ge=1)
-    warn: list[Literal["imports", "banned", "no_global", "max_complexity"]] = []
+    recursive: bool = False
+    warn: list[RuleName] = []
+
+
+class Compare(Table):
+    """`[compare]`, for the exercise or for one case. The defaults are in `model.Comparison`."""
+
+    tolerance: Tolerance | None = None
+    exact_types: bool | None = None
+    ignore_order: Literal[True, False, "deep"] | None = None
+    ignore_case: bool | None = None
+    ignore_whitespace: bool | None = None
+    as_json: bool | None = Field(default=None, alias="json")
+    image_tolerance: int | None = Field(default=None, ge=0, le=255)
+    image_share: float | None = Field(default=None, ge=0, le=1)
+    printed: bool | None = None
+    prompts: bool | None = None
+    exit_status: bool | None = None
+    checker: str | None = None
 
 
 class Credit(Table):
+    """`[credit]`: how a case's points are shared between its value and its files."""
+
     value: Share
     files: Share
 
 
 class Group(Table):
+    """`[group.NAME]`."""
+
     points: Points | None = None
 
 
 class Case(Table):
+    """The keys that any `[[case]]` may have. A kind of exercise adds its own in a subclass."""
+
     name: Label
-    args: list[Any] | None = None
-    input: str | None = None
+    about: str = ""
     points: Points | None = None
     hidden: bool = False
     group: str = ""
+    inputs: list[str] = []
+    outputs: list[str] = []
+    stdin: str | None = None
+    argv: list[str] = []
+    limits: Limits | None = None
+    compare: Compare | None = None
 
 
 class AssignmentFile(Table):
+    """The keys that concern the whole assignment. With `exercises`, they are all that there is."""
+
     format: Literal[1] = 1
     name: Label | None = None
     title: str = ""
+    language: Literal["en", "it", "nb"] = "en"
+    late: LatePolicy | None = None
+    statement: str | None = None
+    handout: list[str] = []
+    exercises: list[Label] = []
+
+
+class ExerciseFile(AssignmentFile):
+    """The assignment.toml of one exercise."""
+
     file: Annotated[str, AfterValidator(_python_file)]
     path: str = ""  # a glob pattern for where the file lies in a student's folder
-    function: Annotated[str, Field(pattern=r"^[^\W\d]\w*$")] | None = None
-    world: str | None = None
     reference: str | None = None
-    statement: str | None = None
     starter: str | None = None
-    handout: list[str] = []
     generator: str | None = None
     mistakes: str | None = None
     accept: list[str] = []
     labels: list[str] = []
-    tolerance: float = Field(default=1e-9, ge=0, allow_inf_nan=False)
+    tolerance: Tolerance = 1e-9
     limits: Limits | None = None
     rules: Rules | None = None
+    compare: Compare | None = None
     credit: Credit | None = None
-    late: LatePolicy | None = None
     provides: dict[Identifier, str] = {}
     group: dict[str, Group] = {}
-    case: list[Case] = Field(min_length=1)
+    case: list[dict[str, Any]] = []  # Each is checked against the keys of its own kind.
 
 
 class Edit(Table):
+    """One replacement in the reference's source."""
+
     old: str = Field(min_length=1)
     new: str
 
 
 class Mistake(Table):
+    """`[[mistake]]`."""
+
     name: Label
     hint: str = Field(min_length=1)
     patch: list[Edit] = Field(min_length=1)
 
 
 class MistakesFile(Table):
+    """The file that the key `mistakes` names."""
+
     format: Literal[1] = 1
     mistake: list[Mistake] = []
 
 
 AnyTable = TypeVar("AnyTable", bound=Table)
+
+# What to write instead, for pydantic's commonest complaints.
+_FIXES = {
+    "string_type": "write text in quotes",
+    "list_type": "write a list in square brackets",
+    "bool_type": "write true or false, with no quotes",
+    "int_type": "write a whole number",
+    "float_type": "write a number",
+}
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -133,36 +199,62 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise AssignmentError(f"{path} is not valid TOML: {error}") from None
 
 
-def validate(table: type[AnyTable], data: object, where: object) -> AnyTable:
+def validate(table: type[AnyTable], data: object, where: object = "", inside: str = "") -> AnyTable:
+    """The table, or an error that names each wrong key. `inside` is like "case 'small'"."""
     try:
         return table.model_validate(data)
     except ValidationError as error:
-        problems = [_explain(problem, data) for problem in error.errors()[:10]]
-        raise AssignmentError(f"{where}: " + "\n  ".join(problems)) from None
+        problems = "\n  ".join(_explain(problem, data, inside) for problem in error.errors()[:10])
+        raise AssignmentError(f"{where}: {problems}" if where else problems) from None
 
 
-def _explain(problem: Any, data: Any) -> str:
-    steps, inside = [], data
-    for step in problem["loc"]:
-        try:
-            inside = inside[step]
-        except (LookupError, TypeError):
-            inside = None
-        name = inside.get("name") if isinstance(inside, dict) else None
-        steps.append(step if isinstance(step, str) else repr(name) if name else f"#{step + 1}")
+def _explain(problem: Any, data: Any, inside: str) -> str:
+    steps = [inside] if inside else []
+    steps += _name_steps(problem["loc"], data)
     *path, key = steps or [""]
     place = f" in {' '.join(path)}" if path else ""
     if problem["type"] == "extra_forbidden":
-        tables: list[type[BaseModel]] = [*Table.__subclasses__(), LatePolicy]
-        known = {field for table in tables for field in table.model_fields}
-        if key in known:
-            return (
-                f"unknown key {key!r}{place}: it belongs under another heading, or above them all"
-            )
-        guess = get_close_matches(key, known, n=1)
-        return f"unknown key {key!r}{place}" + (f". Did you mean {guess[0]!r}?" if guess else "")
+        return _explain_unknown_key(key, place)
     if problem["type"] == "missing":
         return f"the key {key!r} is missing{place}"
-    if key == "format" and isinstance(inside, int):
-        return f"format {inside!r} needs a newer version of the grader"
-    return f"{' '.join(steps)}: {problem['msg'].removeprefix('Value error, ')}"
+    if key == "format" and isinstance(problem["input"], int):
+        return f"format {problem['input']!r} needs a newer version of the grader"
+    message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] in _FIXES:
+        message = f"{_FIXES[problem['type']]}, not {text.shorten(repr(problem['input']), 40)}"
+    return f"{' '.join(steps)}: {message}"
+
+
+def _name_steps(location: tuple[str | int, ...], data: Any) -> list[str]:
+    """The way to a key. An item of a list goes by its `name`, or else by its number."""
+    steps = []
+    for step in location:
+        try:
+            data = data[step]
+        except (LookupError, TypeError):
+            data = None
+        if isinstance(step, str):
+            steps.append(step)
+        elif isinstance(data, dict) and data.get("name"):
+            steps.append(repr(data["name"]))
+        else:
+            steps.append(f"#{step + 1}")
+    return steps
+
+
+def _explain_unknown_key(key: str, place: str) -> str:
+    known = _keys_of(Table) | set(LatePolicy.model_fields)
+    if key in known:
+        return (
+            f"unknown key {key!r}{place}: it belongs under another heading, or above them all, "
+            "or to another kind of case"
+        )
+    for guess in get_close_matches(key, known, n=1):
+        return f"unknown key {key!r}{place}. Did you mean {guess!r}?"
+    return f"unknown key {key!r}{place}"
+
+
+def _keys_of(table: type[Table]) -> set[str]:
+    """The keys of a table and of all its subclasses."""
+    keys = {field.alias or name for name, field in table.model_fields.items()}
+    return keys.union(*map(_keys_of, table.__subclasses__()))

@@ -29,6 +29,8 @@ def with_inputs_renamed(table: CaseTable, rename: Callable[[str], str]) -> dict[
     copy = dict(table)
     if "input" in table:
         copy["input"] = rename(table["input"])
+    if "inputs" in table:
+        copy["inputs"] = [rename(path) for path in table["inputs"]]
     if "args" in table:
         copy["args"] = renamed(table["args"])
     return copy

@@ -1,35 +1,40 @@
-"""A case that a teacher's strategy or generator made: a [[case]] table, plus `files`."""
+"""Cases that a teacher's strategy or generator made. `hunt` and `reseed` use this."""
 
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
-from typing import Any, Self
+from typing import Any
 
-from grader.assignment import cases, schema
-from grader.assignment.model import Assignment, Case
+from grader.assignment.model import Case, Exercise
 from grader.common.errors import AssignmentError
+from grader.engine import loading
+from grader.kinds import kinds_for
+from grader.kinds.tables import build_case
 
 
 @dataclass(frozen=True)
 class Example:
+    """A [[case]] table, the input files that came with it, and the case that they make."""
+
     table: dict[str, Any]
     files: dict[str, bytes]
     case: Case
 
-    @classmethod
-    def parse(cls, made: object, assignment: Assignment) -> Self:
+
+class ExampleReader:
+    """Reads the examples of one exercise. Each is a dict like a [[case]] table, plus `files`."""
+
+    def __init__(self, exercise: Exercise) -> None:
+        self._kinds = kinds_for(exercise)
+        self._settings = loading.settings(exercise.folder)
+
+    def read(self, made: object) -> Example:
         if not isinstance(made, dict):
             raise AssignmentError(f"an example must be a dict, like a [[case]] table: {made!r:.80}")
         table = {"name": "example", **made}
-        files = {
-            path: content.encode() if isinstance(content, str) else content
-            for path, content in table.pop("files", {}).items()
-        }
-        for path in map(PureWindowsPath, files):
+        files = {}
+        for name, content in table.pop("files", {}).items():
+            path = PureWindowsPath(name)
             if path.anchor or ".." in path.parts:
                 raise AssignmentError(f"an example's file must have a relative path, not {path}")
-
-        def read(path: str) -> bytes:
-            return files[path] if path in files else (assignment.folder / path).read_bytes()
-
-        checked = schema.validate(schema.Case, table, "an example")
-        return cls(table, files, cases.build(checked, read, world=assignment.world is not None))
+            files[name] = content.encode() if isinstance(content, str) else content
+        return Example(table, files, build_case(table, self._kinds, self._settings, files))

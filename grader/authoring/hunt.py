@@ -9,27 +9,31 @@ from time import monotonic
 import hypothesis
 from hypothesis.configuration import set_hypothesis_home_dir
 
-from grader.assignment.model import Assignment, Expected
+from grader.assignment.model import REFERENCE, Expected
 from grader.assignment.scripts import Scripts
 from grader.authoring import record
-from grader.authoring.examples import Example
+from grader.authoring.examples import Example, ExampleReader
 from grader.common import pixels
 from grader.common.errors import AssignmentError, GraderError
+from grader.common.observed import Observed
 from grader.common.results import Verdict
+from grader.compare import picture
+from grader.compare.judging import written_out
+from grader.engine import loading
 from grader.engine.config import GradingConfig
-from grader.engine.examiner import Attempt, Examiner
-from grader.engine.graded import REFERENCE, Graded
-from grader.judge import picture
-from grader.judge.result import agree
-from grader.sandbox.endings import Returned
+from grader.engine.judged import JudgedCase
+from grader.engine.runner import CaseRunner
+from grader.intake.submission import Work
 
 
 @dataclass(frozen=True)
 class Catch:
+    """An input on which the submission and the reference disagree."""
+
     example: Example
-    expected: Attempt
-    got: Attempt
-    graded: Graded
+    expected: Observed
+    got: Observed
+    judged: JudgedCase
 
 
 @dataclass
@@ -48,17 +52,17 @@ class _DisagreementError(Exception):
     pass
 
 
-def hunt(config: GradingConfig, reference: str, source: str, *, seed: int, seconds: float) -> Hunt:
-    scripts = Scripts(config.assignment.scripts)
+def hunt(config: GradingConfig, work: Work, *, seed: int, seconds: float) -> Hunt:
+    scripts = Scripts(loading.only_exercise(config.assignment).scripts)
     with scripts.blamed():
         if not (make_strategy := scripts.hook("strategy")):
             raise AssignmentError(
                 "hunting needs a function `strategy()` in the assignment's hooks.py"
             )
         strategy, simpler = make_strategy(), scripts.hook("simpler")
-    with closing(Examiner(config)) as examiner, tempfile.TemporaryDirectory() as scratch:
+    with closing(CaseRunner(config)) as runner, tempfile.TemporaryDirectory() as scratch:
         set_hypothesis_home_dir(scratch)
-        hunter = _Hunter(config.assignment, examiner, reference, source, monotonic() + seconds)
+        hunter = _Hunter(runner, work, monotonic() + seconds)
 
         @hypothesis.seed(seed)
         @hypothesis.settings(
@@ -81,17 +85,18 @@ def hunt(config: GradingConfig, reference: str, source: str, *, seed: int, secon
                 pass
             hunter.progress.shrunk = True
         set_hypothesis_home_dir(None)
-    return hunter.finish()
+        return hunter.finish()
 
 
 class _Hunter:
-    def __init__(
-        self, assignment: Assignment, examiner: Examiner, reference: str, source: str, until: float
-    ) -> None:
-        self._assignment = assignment
-        self._examiner = examiner
-        self._readings = record.readings(assignment, reference)
-        self._source = source
+    def __init__(self, runner: CaseRunner, work: Work, until: float) -> None:
+        exercise = loading.only_exercise(runner.config.assignment)
+        mistaken = record.mistaken_work(exercise)
+        self._runner = runner
+        self._reader = ExampleReader(exercise)
+        self._reference = record.reference_work(exercise)
+        self._accepted = [mistaken[name] for name in exercise.accept]
+        self._work = work
         self._until = until
         self._seen: dict[str, Catch | None] = {}  # Many draws come to the same input.
         self._caught: object = None
@@ -102,7 +107,7 @@ class _Hunter:
         if monotonic() > self._until and self.progress.tried:
             raise _Stop
         try:
-            example = Example.parse(made, self._assignment)
+            example = self._reader.read(made)
             if example.case.digest not in self._seen:
                 self._seen[example.case.digest] = self._try(example)
         except Exception as error:  # It must not be shrunk as if it were the student's.
@@ -131,61 +136,57 @@ class _Hunter:
             raise AssignmentError("the reference fails on every input that the strategy gives")
         if not (catch := self.progress.catch):
             return self.progress
-        case = catch.example.case
-        got = (
-            self._examiner.attempt(self._source, case, draw=True)
-            if self._assignment.world
-            else catch.got
-        )
-        graded = self._examiner.judge(got, case, Expected(catch.expected.reading))
-        return replace(self.progress, catch=replace(catch, got=got, graded=graded))
+        case, expected = catch.example.case, Expected(catch.expected)
+        got = self._runner.observe(self._work, case, expected, draw=True)
+        judged = self._runner.judge(self._work, case, expected, got)
+        if judged.verdict is Verdict.PASSED:  # It fails only now and then.
+            got, judged = catch.got, self._runner.judge(self._work, case, expected, catch.got)
+        return replace(self.progress, catch=replace(catch, got=got, judged=judged))
 
     def _try(self, example: Example) -> Catch | None:
         self.progress.tried += 1
-        expected = self._examiner.attempt(self._readings[REFERENCE], example.case)
-        if record.shortcoming(expected):
+        runner, case = self._runner, example.case
+        expected = runner.observe(self._reference, case)
+        if record.shortcoming(runner, case, expected):
             self.progress.unusable += 1
             return None
-        got = self._examiner.attempt(self._source, example.case)
-        accepted = (
-            self._examiner.attempt(self._readings[name], example.case) if name else expected
-            for name in (REFERENCE, *self._assignment.accept)
-        )
-        readings = (attempt.reading for attempt in accepted if not attempt.reading.failure)
-        if any(agree(self._assignment, reading, got.reading) for reading in readings):
+        got = runner.observe(self._work, case, Expected(expected))
+        if runner.judge_of(case).judge(expected, got).passed:
             return None
-        return Catch(example, expected, got, Graded({}))
+        for work in self._accepted:
+            reading = runner.observe(work, case, Expected(expected))
+            if not reading.failure and runner.judge_of(case).judge(reading, got).passed:
+                return None
+        return Catch(example, expected, got, JudgedCase({}))
 
 
 def evidence(catch: Catch) -> dict[str, bytes]:
     """The files that show a catch: the input, both results and the picture."""
-    mark = catch.graded.marks[REFERENCE]
+    judgement = catch.judged.judgements[REFERENCE]
     files = {**catch.example.files, "case.txt": f"{catch.example.table!r}\n".encode()}
-    files["verdict.txt"] = f"{mark.verdict}\n{mark.message}\n".encode()
-    for side, attempt in ("expected", catch.expected), ("got", catch.got):
-        files[f"{side}.txt"] = f"{_outcome(attempt)}\n".encode(errors="backslashreplace")
-        files |= {f"{side}/{name}": content for name, content in attempt.reading.files.items()}
-    if drawn := catch.graded.pictures.get(mark.picture) or _same_images(catch):
+    files["verdict.txt"] = f"{judgement.verdict}\n{judgement.message}\n".encode()
+    for side, observed in ("expected", catch.expected), ("got", catch.got):
+        files[f"{side}.txt"] = f"{_outcome(observed)}\n".encode(errors="backslashreplace")
+        files |= {f"{side}/{name}": content for name, content in observed.files.items()}
+    drawn = catch.judged.pictures.get(judgement.picture_name) or _same_images(catch)
+    if drawn:
         files["picture.png"] = drawn
     return files
 
 
-def _outcome(attempt: Attempt) -> str:
-    if attempt.judgement:
-        return f"{attempt.judgement.verdict}: {attempt.judgement.message}"
-    ending = attempt.run.ending
-    try:
-        return repr(ending.value if isinstance(ending, Returned) else ending)
-    except ValueError:
-        return "a number too large to print"
+def _outcome(observed: Observed) -> str:
+    if observed.judgement:
+        return f"{observed.judgement.verdict}: {observed.judgement.message}"
+    outputs = [output for output in observed.outputs.values() if output.form != "file"]
+    return "\n".join(map(written_out, outputs))
 
 
 def _same_images(catch: Catch) -> bytes | None:
     """Where only the value is wrong, or there is no result, the expected image still helps."""
-    for name, content in catch.expected.reading.files.items():
+    for name, content in catch.expected.files.items():
         if content.startswith(pixels.SIGNATURE):
-            mark = catch.graded.marks[REFERENCE]
-            right = mark.verdict is Verdict.WRONG and mark.parts.get(name)
+            if not catch.judged.judgements[REFERENCE].parts.get(name):
+                return content
             image = pixels.decode(content)
-            return picture.side_by_side(image, image) if right else content
+            return picture.side_by_side(image, image)
     return None

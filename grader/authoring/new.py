@@ -12,11 +12,12 @@ from typing import Any
 
 import tomlkit
 
-from grader.assignment import loading, scripts
+from grader.assignment import scripts
 from grader.authoring import case_tables
 from grader.common import text
 from grader.common.disk import write_files
 from grader.common.errors import AssignmentError, UsageError
+from grader.engine import loading
 
 TEMPLATE = Path(__file__).with_name("template")
 _KEYS_THAT_NAME_A_FILE = "reference", "mistakes", "statement", "starter"
@@ -65,10 +66,21 @@ def copy(original: Path, target: Path) -> None:
         raise UsageError(f"{target} is inside the assignment that it would be a copy of")
     loading.load_unrecorded(original)
     _copy_folder(original, target)
-    document = tomlkit.parse(text.decode((original / loading.CONFIG).read_bytes()))
-    _Relocation(original, target).apply(document)
-    (target / loading.CONFIG).write_bytes(tomlkit.dumps(document).encode())
+    _correct_paths(original, target)
     loading.load_unrecorded(target)
+
+
+def _correct_paths(original: Path, target: Path) -> None:
+    document: Any = tomlkit.parse(text.decode((original / loading.CONFIG).read_bytes()))
+    _Relocation(original, target).apply(document)
+    for index, written in enumerate(document.get("exercises", [])):
+        exercise = Path(written)
+        if exercise.is_absolute() or ".." in exercise.parts:
+            exercise = Path("exercises", exercise.name)
+            _copy_folder(original / written, target / exercise)
+            document["exercises"][index] = exercise.as_posix()
+        _correct_paths(original / written, target / exercise)
+    (target / loading.CONFIG).write_bytes(tomlkit.dumps(document).encode())
 
 
 def _copy_folder(source: Path, target: Path) -> None:

@@ -1,79 +1,168 @@
-"""Runs the reference and each known mistake, to find out what every case should give."""
+"""Runs the reference and each known mistake, to find out what every case should give.
+
+`grader record` stores the outcome, and `grader verify` checks it.
+"""
 
 import json
-from collections.abc import Callable
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from textwrap import indent
 
 from grader.assignment import mistakes
-from grader.assignment.model import Assignment, Expected, Rules
+from grader.assignment.model import REFERENCE, Case, Exercise, Expected, Rules
+from grader.common import text
 from grader.common.errors import AssignmentError
+from grader.common.observed import Observed
 from grader.common.results import Verdict
-from grader.engine import tasks
+from grader.engine import loading, tasks
 from grader.engine.config import GradingConfig
-from grader.engine.examiner import Attempt
-from grader.engine.graded import REFERENCE
-from grader.judge.result import agree
-from grader.sandbox.endings import NoFile
+from grader.engine.runner import CaseRunner
+from grader.intake import notebooks
+from grader.intake.submission import Work
 
-Attempts = dict[str, dict[str, Attempt]]  # by reading, then by case
+Runs = dict[str, Observed]  # by the case's name
+Advance = Callable[[int], object]  # moves a progress bar on by a number of runs
 
 
-def readings(assignment: Assignment, reference: str) -> dict[str, str]:
-    """The source of the reference, and of each known mistake."""
-    patched = {m.name: mistakes.apply(m, reference) for m in assignment.mistakes or ()}
-    return {REFERENCE: reference, **patched}
+def reference_work(exercise: Exercise) -> Work:
+    """The reference, as if a student had handed it in."""
+    source = loading.reference_source(exercise)
+    if not exercise.reference or exercise.reference.suffix != ".ipynb":
+        return Work(exercise.file, source)
+    try:
+        code, cells = notebooks.code_of(source)
+    except notebooks.NotANotebookError:
+        raise AssignmentError(f"{exercise.reference} can't be read as a Jupyter notebook") from None
+    return Work(exercise.file, code, cells=cells)
+
+
+def mistaken_work(exercise: Exercise) -> dict[str, Work]:
+    """The reference with each known mistake made in it, by the mistake's name."""
+    reference = reference_work(exercise)
+    return {
+        mistake.name: replace(reference, source=mistakes.apply(mistake, reference.source))
+        for mistake in exercise.mistakes or ()
+    }
 
 
 def without_rules(config: GradingConfig) -> GradingConfig:
-    """What a reading gives doesn't depend on the course's rules, and a patch may well break one."""
-    return replace(config, assignment=replace(config.assignment, rules=Rules()))
+    """What a source gives doesn't depend on the course's rules, and a patch may well break one.
+
+    The rule on recursion stays, since it decides what is observed.
+    """
+    exercises = tuple(
+        replace(exercise, rules=Rules(recursive=exercise.rules.recursive))
+        for exercise in config.assignment.exercises
+    )
+    return replace(config, assignment=replace(config.assignment, exercises=exercises))
+
+
+def observe_reference(
+    exercise: Exercise, workers: tasks.Workers, advance: Advance = lambda _: None
+) -> Runs:
+    """Run the reference on every case."""
+    return observe(exercise, {REFERENCE: reference_work(exercise)}, {}, workers, advance)[REFERENCE]
 
 
 def observe(
-    assignment: Assignment,
-    sources: dict[str, str],
+    exercise: Exercise,
+    works: Mapping[str, Work],
+    reference: Runs,
     workers: tasks.Workers,
-    advance: Callable[[int], object] = lambda _: None,
-) -> Attempts:
-    names = [case.name for case in assignment.cases]
-    found: dict[str, dict[str, Attempt]] = {source: {} for source in sources.values()}
-    work = (tasks.Observe(source, batch) for source in found for batch in tasks.batches(names, 2))
-    for task, attempts in workers.run(work):
-        found[task.source].update(zip(task.cases, attempts, strict=True))
-        advance(len(attempts))
-    return {reading: found[source] for reading, source in sources.items()}
+    advance: Advance = lambda _: None,
+) -> dict[str, Runs]:
+    """Run each of `works` on every case, just as a submission is run against `reference`."""
+    names = [case.name for case in exercise.cases]
+    owners: dict[tasks.Task[Observed], str] = {}
+    for name, work in works.items():
+        for batch in tasks.batches(names, 2):
+            references = {case: reference[case] for case in batch if case in reference}
+            owners[tasks.Observe(work, batch, references)] = name
+    found: dict[str, Runs] = {name: {} for name in works}
+    for task, runs in workers.run(list(owners)):
+        found[owners[task]].update(zip(task.cases, runs, strict=True))
+        advance(len(runs))
+    return found
 
 
-def shortcoming(attempt: Attempt) -> str:
-    """Why this can't be a case's expected result, if it can't."""
-    if (judgement := attempt.judgement) and judgement.verdict is not Verdict.PASSED:
-        return f"{judgement.verdict}\n{indent(judgement.message, '  ')}"
-    for name, file in attempt.run.files.items():
-        if isinstance(file, NoFile):
-            return f"{name} {file.value}"
-    if '{"object": ' in json.dumps(attempt.reading.value):
-        return (
-            "its result is not plain data. Use None, bool, int, float, complex, str, bytes, "
-            "list, tuple, set, frozenset and dict, and no subclass of them"
-        )
-    return ""
-
-
-def with_expected(assignment: Assignment, attempts: Attempts) -> Assignment:
-    expected = {}
-    for case in assignment.cases:
-        if problem := shortcoming(attempts[REFERENCE][case.name]):
+def record(
+    exercise: Exercise,
+    reference: Runs,
+    runner: CaseRunner,
+    workers: tasks.Workers,
+    advance: Advance = lambda _: None,
+) -> Exercise:
+    """The exercise with its expected results: the reference's runs, and the mistakes' too."""
+    for case in exercise.cases:
+        problem = shortcoming(runner, case, reference[case.name])
+        if problem:
             raise AssignmentError(f"the reference fails the case {case.name!r}: {problem}")
-        reference = attempts[REFERENCE][case.name].reading
+    mistaken = observe(exercise, mistaken_work(exercise), reference, workers, advance)
+    expected = {}
+    for case in exercise.cases:
         differing = {}
-        for name in assignment.hints:
-            attempt = attempts[name][case.name]
-            if attempt.judgement and attempt.judgement.verdict is Verdict.INVALID:
-                raise AssignmentError(
-                    f"the mistake {name!r} can't run: {attempt.judgement.message}"
-                )
-            if not agree(assignment, reference, attempt.reading):
-                differing[name] = attempt.reading
-        expected[case.name] = Expected(reference, differing)
-    return replace(assignment, expected=expected)
+        for name, runs in mistaken.items():
+            judgement = runner.judge_of(case).judge(reference[case.name], runs[case.name])
+            if judgement.verdict is Verdict.INVALID:
+                raise AssignmentError(f"the mistake {name!r} can't run: {judgement.message}")
+            if not judgement.passed:
+                differing[name] = runs[case.name]
+        expected[case.name] = Expected(reference[case.name], differing)
+    return replace(exercise, expected=expected)
+
+
+def shortcoming(runner: CaseRunner, case: Case, observed: Observed) -> str:
+    """Why this run can't be a case's expected result, if it can't."""
+    if observed.judgement and observed.failure:
+        return f"{observed.judgement.verdict}\n{indent(observed.judgement.message, '  ')}"
+    for output in observed.outputs.values():
+        if output.form == "absent":
+            return str(output.content)
+        if output.form == "value" and '{"object": ' in json.dumps(output.content):
+            return (
+                f"{output.subject} is not plain data, so it can't be compared. In a `code` case, "
+                "look at its parts instead, as in `shape.area()` or `list(numbers)`, and write "
+                "`_ = ...` to leave a value out"
+            )
+    kind = runner.kind_of(case)
+    problem = kind.shortcoming(case, observed)
+    if problem or not case.comparison.checker:
+        return problem
+    with kind.scripts.blamed():
+        ruling = runner.judge_of(case).judge(observed, observed)
+    if ruling.passed:
+        return ""
+    return f"the checker {case.comparison.checker} refuses it: {ruling.message}"
+
+
+def warnings(exercise: Exercise, reference: Runs) -> Iterator[str]:
+    """What a teacher should know before a class is graded by these runs."""
+    changed: dict[str, bool] = {}
+    for observed in reference.values():
+        for argument, looked_at in observed.changed_arguments.items():
+            changed[argument] = changed.get(argument, False) or looked_at
+    for argument, looked_at in changed.items():
+        if not looked_at:
+            yield (
+                f"the reference changes {argument}, and no case looks at it afterwards. If the "
+                "change is part of the exercise, write a `code` case that names the argument, "
+                "makes the call, and ends with that name"
+            )
+    marked = _inputs_with_byte_order_mark(exercise)
+    if marked:
+        yield (
+            f"a byte order mark begins {text.listing(marked, 5)}. Editors hide it, but a solution "
+            "reads it as part of the first line. Save the file as UTF-8 without one"
+        )
+    if exercise.rules.recursive and not any(run.recursed for run in reference.values()):
+        yield "`recursive = true` asks for nothing, because the reference recurses on no case"
+
+
+def _inputs_with_byte_order_mark(exercise: Exercise) -> list[str]:
+    names = set()
+    for case in exercise.cases:
+        for name, content in case.inputs.items():
+            if content.startswith((BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE)):
+                names.add(name)
+    return sorted(names)

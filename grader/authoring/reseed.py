@@ -16,35 +16,41 @@ from typing import Any
 import tomlkit
 from tomlkit.items import AoT, Array, Comment
 
-from grader.assignment import loading, recording, schema, scripts
+from grader.assignment import recording, schema, scripts
 from grader.authoring import case_tables, new, record
-from grader.authoring.examples import Example
-from grader.common import text, values
+from grader.authoring.examples import Example, ExampleReader
+from grader.common import text
 from grader.common.disk import write_files
 from grader.common.errors import AssignmentError, UsageError
+from grader.compare.checker import Answer
+from grader.engine import loading
 from grader.engine.config import GradingConfig
-from grader.engine.examiner import Examiner
+from grader.engine.runner import CaseRunner
 
 
 def generate(config: GradingConfig, seed: str) -> list[Example]:
     """The new hidden cases. The reference has solved each, and TOML can hold each."""
-    assignment = config.assignment
-    reference = loading.reference_source(assignment)
-    name = loading.settings(assignment.folder).generator
-    if not name or not (assignment.folder / name).is_file():
-        raise AssignmentError(f"{assignment.name} has no `generator` file to make cases with")
-    loaded = scripts.Scripts(scripts.gather(assignment.folder / name))
-    with closing(Examiner(config)) as examiner, loaded.blamed():
+    exercise = loading.only_exercise(config.assignment)
+    reference, reader = record.reference_work(exercise), ExampleReader(exercise)
+    name = loading.settings(exercise.folder).generator
+    if not name or not (exercise.folder / name).is_file():
+        raise AssignmentError(
+            f"{config.assignment.name} has no `generator` file to make cases with"
+        )
+    loaded = scripts.Scripts(scripts.gather(exercise.folder / name))
+    with closing(CaseRunner(config)) as runner, loaded.blamed():
 
         def solve(made: object) -> tuple[object, dict[str, bytes]]:
-            attempt = examiner.attempt(reference, Example.parse(made, assignment).case)
-            problem = record.shortcoming(attempt)
+            case = reader.read(made).case
+            observed = runner.observe(reference, case)
+            problem = record.shortcoming(runner, case, observed)
             if problem:
                 raise AssignmentError(f"the reference fails a generated case: {problem}")
-            return values.decode(attempt.reading.value), dict(attempt.reading.files)
+            answer = Answer.of(observed)
+            return answer.value, answer.files
 
         made = loaded.module(Path(name).stem).hidden_cases(random.Random(seed), solve)
-        examples = [Example.parse({**table, "hidden": True}, assignment) for table in made]
+        examples = [reader.read({**table, "hidden": True}) for table in made]
         for example in examples:
             case_tables.as_inline_table(example.table)
             solve({**example.table, "files": example.files})

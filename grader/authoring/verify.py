@@ -1,99 +1,131 @@
-"""Is an assignment sound? Its reference passes, and its public cases catch its known mistakes."""
+"""Checks that an exercise is sound, for `grader verify`.
+
+It is sound if its reference passes, and its public cases catch all its known mistakes.
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 
 from grader.assignment import recording
-from grader.assignment.model import Assignment, Expected
+from grader.assignment.model import Exercise, Expected
 from grader.authoring import record
 from grader.common import text
-from grader.engine.examiner import Attempt
-from grader.engine.graded import REFERENCE
-from grader.judge.result import agree
+from grader.compare.judging import Judge
+from grader.engine import loading
+from grader.engine.pool import LocalWorkers
+from grader.engine.runner import CaseRunner
 
 SPARE = 0.5  # A reference that needs more of the limit leaves none for a plainer solution.
 
 
-@dataclass(frozen=True)
+@dataclass
 class Findings:
-    problems: list[str]
-    warnings: list[str]
-    caught_by: dict[str, list[str]]  # for each known mistake, the public cases that catch it
-    slowest: float
+    """What `verify` found out about one exercise. It is sound if there are no `problems`."""
+
+    problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    # For each known mistake, the public cases that catch it.
+    caught_by: dict[str, list[str]] = field(default_factory=dict)
+    slowest: tuple[float, float] = 0, 0  # the reference's longest run, and that case's limit
 
 
 def verify(
-    assignment: Assignment, attempts: record.Attempts, again: dict[str, Attempt], limit: float
+    exercise: Exercise, runner: CaseRunner, jobs: int | None, advance: record.Advance
 ) -> Findings:
-    """`again` is a second run of the reference, under the course's rules."""
-    first = attempts[REFERENCE]
-    seconds = {name: min(first[name].run.seconds, again[name].run.seconds) for name in first}
-    slowest = max(seconds.values())
-    problems = [
-        f"the reference fails {case.name}: {problem}"
-        for case in assignment.cases
-        if (problem := record.shortcoming(first[case.name]) or record.shortcoming(again[case.name]))
-    ]
-    if problems:
-        return Findings(problems, [], {}, slowest)
+    """Run the reference as `record` does and again under the course's rules, and each mistake."""
+    with LocalWorkers(runner.config, jobs) as workers:
+        again = record.observe_reference(exercise, workers, advance)
+    with LocalWorkers(record.without_rules(runner.config), jobs) as workers:
+        first = record.observe_reference(exercise, workers, advance)
+        findings = _examine_reference(exercise, runner, first, again)
+        if any(record.shortcoming(runner, case, first[case.name]) for case in exercise.cases):
+            return findings
+        fresh = record.record(exercise, first, runner, workers, advance)
 
-    for case in assignment.cases:
-        if seconds[case.name] > SPARE * limit:
-            took = f"{seconds[case.name]:.2f} s on {case.name}"
-            problems.append(f"the reference takes {took}, over half of the {limit:g} s limit")
-        if not agree(assignment, first[case.name].reading, again[case.name].reading):
-            problems.append(f"the reference gives different results on two runs of {case.name}")
-    fresh = record.with_expected(assignment, attempts)
-    problems += _against_recording(fresh)
-    caught_by = {
-        name: [
-            case.name for case in fresh.public_cases if name in fresh.expected[case.name].mistakes
-        ]
-        for name in fresh.hints
-    }
-    problems += [
-        f"no public case catches the mistake {name}"
-        for name, cases in caught_by.items()
-        if not cases and name not in fresh.accept
-    ]
-    return Findings(problems, [*_twins(fresh, caught_by), *_weaknesses(fresh)], caught_by, slowest)
+    findings.problems += _against_recording(fresh, runner)
+    for name in fresh.hints:
+        cases = [c.name for c in fresh.public_cases if name in fresh.expected[c.name].mistakes]
+        findings.caught_by[name] = cases
+        if not cases and name not in fresh.accept:
+            findings.problems.append(f"no public case catches the mistake {name}")
+    findings.warnings += record.warnings(exercise, first)
+    findings.warnings += _twins(fresh, runner, findings.caught_by)
+    findings.warnings += _weaknesses(fresh)
+    return findings
 
 
-def _against_recording(fresh: Assignment) -> list[str]:
+def _examine_reference(
+    exercise: Exercise, runner: CaseRunner, first: record.Runs, again: record.Runs
+) -> Findings:
+    findings = Findings()
+    for case in exercise.cases:
+        one, other = first[case.name], again[case.name]
+        problem = record.shortcoming(runner, case, one) or record.shortcoming(runner, case, other)
+        if problem:
+            findings.problems.append(f"the reference fails {case.name}: {problem}")
+            continue
+        seconds, limit = min(one.seconds, other.seconds), runner.config.limits_of(case).seconds
+        findings.slowest = max(findings.slowest, (seconds, limit))
+        if seconds > SPARE * limit:
+            findings.problems.append(
+                f"the reference takes {seconds:.2f} s on {case.name}, "
+                f"over half of the {limit:g} s limit"
+            )
+        if not runner.judge_of(case).judge(one, other).passed:
+            findings.problems.append(
+                f"the reference gives different results on two runs of {case.name}"
+            )
+    return findings
+
+
+def _against_recording(fresh: Exercise, runner: CaseRunner) -> list[str]:
+    """The problem with the stored recording, if today's runs are not what it says."""
     try:
         recorded = recording.attach(fresh).expected
     except recording.StaleError as stale:
-        return [str(stale)]
+        if fresh.mistakes or loading.needs_recording(fresh):
+            return [str(stale)]
+        return []
     differing = [
-        name for name, now in fresh.expected.items() if not _alike(fresh, recorded[name], now)
+        case.name
+        for case in fresh.cases
+        if not _alike(runner.judge_of(case), recorded[case.name], fresh.expected[case.name])
     ]
-    advice = f"Run: grader record {fresh.folder}"
-    return (
-        [f"the recording is wrong for {text.listing(differing, 5)}. {advice}"] if differing else []
-    )
+    if not differing:
+        return []
+    cases = text.listing(differing, 5)
+    return [f"the recording is wrong for {cases}. Run: grader record {fresh.folder}"]
 
 
-def _alike(assignment: Assignment, one: Expected, other: Expected) -> bool:
-    return (
-        agree(assignment, one.reference, other.reference)
-        and one.mistakes.keys() == other.mistakes.keys()
-        and all(agree(assignment, r, other.mistakes[name]) for name, r in one.mistakes.items())
-    )
+def _alike(judge: Judge, recorded: Expected, fresh: Expected) -> bool:
+    if not judge.judge(recorded.reference, fresh.reference).passed:
+        return False
+    if recorded.mistakes.keys() != fresh.mistakes.keys():
+        return False
+    return all(judge.alike(run, fresh.mistakes[name]) for name, run in recorded.mistakes.items())
 
 
-def _twins(fresh: Assignment, caught_by: dict[str, list[str]]) -> Iterator[str]:
+def _twins(fresh: Exercise, runner: CaseRunner, caught_by: dict[str, list[str]]) -> Iterator[str]:
+    """A warning for each two known mistakes that give the same results on all public cases."""
+    judges = {case.name: runner.judge_of(case) for case in fresh.cases}
     for one, other in combinations(caught_by, 2):
-        readings = (fresh.expected[case].mistakes for case in caught_by[one])
-        same_cases = caught_by[one] == caught_by[other] != []
-        if same_cases and all(agree(fresh, given[one], given[other]) for given in readings):
+        if not caught_by[one] or caught_by[one] != caught_by[other]:
+            continue
+        for case in caught_by[one]:
+            runs = fresh.expected[case].mistakes
+            if not judges[case].alike(runs[one], runs[other]):
+                break
+        else:
             yield f"no public case tells {one} from {other}, so neither hint is ever given"
 
 
-def _weaknesses(fresh: Assignment) -> Iterator[str]:
-    expected = fresh.expected.values()
-    value_counts = fresh.value_share or not any(each.reference.files for each in expected)
-    if fresh.function and value_counts and all(each.reference.value is None for each in expected):
+def _weaknesses(fresh: Exercise) -> Iterator[str]:
+    expected = list(fresh.expected.values())
+    outputs = [output for each in expected for output in each.reference.outputs.values()]
+    if fresh.value_share:  # The values earn points by themselves, whatever the files are.
+        outputs = [output for output in outputs if output.form == "value"]
+    if outputs and all(output.content is None for output in outputs):
         yield "the reference returns only None, so a function that does nothing earns points"
     for name in fresh.accept:
         if any(each.mistakes[name].failure for each in expected if name in each.mistakes):

@@ -13,6 +13,7 @@ from grader.common.errors import UsageError
 
 if TYPE_CHECKING:
     from grader.assignment.model import Assignment, Case
+    from grader.intake.submission import Submission
 
 
 def check(
@@ -38,24 +39,26 @@ def check(
     portable: Portable = False,
 ) -> None:
     """Check one solution on the public cases."""
-    from grader.assignment import loading
+    from grader.engine import loading
     from grader.engine.grading import grade_one
     from grader.engine.pool import LocalWorkers
     from grader.intake.reading import read_one
     from grader.report import actions, html, local, terminal
 
-    if assignment and not file and assignment.lower().endswith(".py"):
+    if assignment and not file and assignment.lower().endswith((".py", ".ipynb")):
         file, assignment = Path(assignment), None
     loaded = loading.load(assignment or _nearby_assignment())
-    path = file or Path(loaded.file)
+    path = file or Path(loaded.hand_in)
     # In a repository, a missing file is the student's to hear about, not a slip in the command.
     submission = read_one(path, loaded, required=bool(file) and not classroom50)
     config = config_for(loaded, portable, time_scale, (path,))
     cases = _chosen_cases(loaded, case)
+    if path.is_file() and not case:
+        cases = _cases_for_this_file(loaded, submission, cases)
     if debug:
-        from grader.cli.debugging import run_in_process
+        from grader.cli.debugging import debug as debug_one_case
 
-        raise typer.Exit(run_in_process(config, path, submission, cases))
+        debug_one_case(config, path, submission, cases)
 
     folder = local.prepare(out)
     with LocalWorkers(config, 1 if len(cases) == 1 else jobs) as workers:
@@ -79,7 +82,7 @@ def check(
 
 def gradescope_run(root: Path, time_scale: TimeScale = 1) -> None:
     """Grade the submission in Gradescope's folder. The zip's run_autograder calls this."""
-    from grader.assignment import loading
+    from grader.engine import loading
     from grader.engine.grading import grade_one
     from grader.engine.pool import LocalWorkers
     from grader.intake.reading import read_one
@@ -108,6 +111,15 @@ def _nearby_assignment() -> Path:
         if (folder / "assignment.toml").is_file():
             return folder
     raise UsageError("run this in your kit's folder, or say: grader check ASSIGNMENT FILE")
+
+
+def _cases_for_this_file(
+    assignment: "Assignment", submission: "Submission", cases: list["Case"]
+) -> list["Case"]:
+    """One file of a homework is checked on its own exercise, and the others are left out."""
+    pairs = zip(assignment.exercises, submission.work, strict=True)
+    answered = {exercise.prefix for exercise, work in pairs if not work.problem}
+    return [case for case in cases if case.exercise in answered] or cases
 
 
 def _chosen_cases(assignment: "Assignment", names: list[str] | None) -> list["Case"]:

@@ -1,114 +1,97 @@
-"""`grader check --debug`: one case in this very process, so that a debugger can step into it."""
+"""`grader check --debug`: one case in this very process, so that a debugger can step into it.
+
+The roles are the usual ones, but swapped between the processes. This process becomes the guest
+that runs the submission. The grader runs in a child, `debug_grader.py`, with the same engine as
+in every other command.
+"""
 
 import os
+import pickle
+import shutil
+import subprocess
 import sys
 import tempfile
-import traceback
-from collections.abc import Callable
-from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
-from random import seed
-from types import ModuleType
+from typing import NoReturn
 
-from grader.assignment.model import Assignment, Case
-from grader.assignment.scripts import Scripts
-from grader.common import values
+from grader.assignment.model import Case, Rules
+from grader.cli.debug_grader import FOLDER, PRINTED, REQUEST, VERDICT, Request
 from grader.common.errors import UsageError
-from grader.common.results import Verdict
+from grader.common.language import _
 from grader.engine.config import GradingConfig
-from grader.engine.examiner import Attempt, Examiner, compile_provided
-from grader.engine.game import Game
-from grader.engine.graded import REFERENCE
 from grader.intake.submission import Submission
-from grader.judge.failures import Failures
-from grader.judge.value import show
 from grader.report import terminal
-from grader.sandbox import folders
-from grader.sandbox.endings import Returned, Run, Stop
-from grader.sandbox.guest import plain, provided
+from grader.sandbox.guest import debugged
+from grader.sandbox.guest.channel import Channel
+
+# What every guest starts with. They decide the order of a set, and how `open` reads text.
+_GUESTS_VARIABLES = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
 
 
-class _GameOver(BaseException):
-    """Unwinds the script, past any `except Exception`."""
-
-
-def run_in_process(
-    config: GradingConfig, path: Path, submission: Submission, cases: list[Case]
-) -> int:
-    """Returns the exit status."""
+def debug(config: GradingConfig, path: Path, submission: Submission, cases: list[Case]) -> NoReturn:
+    """Run the one case, say how it went, and exit."""
     if len(cases) != 1:
-        raise UsageError(f"--debug runs one case: add, for example, --case {cases[0].name}")
-    if submission.work[0].problem or not path.is_file():
-        raise UsageError(submission.work[0].problem or "--debug needs the path of your file")
-    assignment, (case,) = config.assignment, cases
-    terminal.say(f"Debugging {case.name}: no limits, no rules and no score.")
-    provided.install_modules(compile_provided(assignment), {})
-    filename = str(path.resolve())  # Breakpoints are set by this name.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, chdir(scratch):
-        seed(0)
-        try:
-            run = _play if assignment.world else _call
-            right, message = run(config, case, submission.work[0].source, filename)
-        except (Exception, SystemExit) as error:
-            step = error.__traceback__
-            while step and step.tb_frame.f_code.co_filename != filename:
-                step = step.tb_next
-            traceback.print_exception(type(error), error, step)
-            return 1
-    terminal.say(message or "That is the expected result.")
-    return 0 if right else 1
+        message = _("--debug runs one case: add, for example, --case {name}")
+        raise UsageError(message.format(name=cases[0].name))
+    request = _request(config, path, submission, cases[0])
+    is_like_a_guest = sys.flags.utf8_mode and not sys.flags.hash_randomization
+    if not is_like_a_guest and not _is_under_a_debugger():
+        command = [sys.executable, "-P", "-m", "grader", *sys.argv[1:]]
+        if os.name == "posix":
+            os.execve(sys.executable, command, os.environ | _GUESTS_VARIABLES)
+        sys.exit(subprocess.call(command, env=os.environ | _GUESTS_VARIABLES))
+    terminal.say(
+        _("Debugging {name}: no limits, no rules and no score.").format(name=cases[0].name)
+    )
+    if not is_like_a_guest:
+        note = _("To get sets in the same order as when you are graded, set {variables}.")
+        terminal.say(note.format(variables="PYTHONHASHSEED=0 PYTHONUTF8=1"))
+    _serve_as_guest(request)
 
 
-def _execute(source: str, filename: str, name: str) -> ModuleType:
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = filename
-    exec(compile(source, filename, "exec", dont_inherit=True), vars(module))
-    return module
+def _is_under_a_debugger() -> bool:
+    """Starting afresh would leave a debugger behind."""
+    return sys.gettrace() is not None or any(name in sys.modules for name in ("bdb", "pydevd"))
 
 
-def _call(config: GradingConfig, case: Case, source: str, filename: str) -> tuple[bool, str]:
-    assignment: Assignment = config.assignment
-    folder = Path(os.getcwd())
-    folders.furnish(folder, case.inputs, case.outputs)
-    module = _execute(source, filename, "submission")
-    if not callable(function := getattr(module, assignment.function or "", None)):
-        return False, f"the file has no function named {assignment.function}"
-    value = function(*case.args)
-    encoded = plain.encode(value)
-    terminal.say(f"{assignment.function} returned {show(value)}")
-    files = {name: folders.read_output(folder, name) for name in case.outputs}
-    attempt = Attempt(Run(Returned(values.decode(encoded), encoded), files=files), None)
-    marks = Examiner(config).judge(attempt, case, assignment.expected[case.name]).marks
-    right = any(mark.verdict is Verdict.PASSED for mark in marks.values())
-    return right, "" if right else marks[REFERENCE].message
-
-
-def _play(config: GradingConfig, case: Case, source: str, filename: str) -> tuple[bool, str]:
+def _request(config: GradingConfig, path: Path, submission: Submission, case: Case) -> Request:
     assignment = config.assignment
-    game = Game(Scripts(assignment.scripts), assignment.world or "", case, budgeted=False)
+    exercise = assignment.exercise_of(case)
+    work = submission.work[assignment.exercises.index(exercise)]
+    file = path / work.file if path.is_dir() else path
+    if work.problem or not file.is_file():
+        raise UsageError(work.problem or _("--debug needs the path of your file"))
+    # A debugger sets its breakpoints by a file's full path.
+    paths = {name: str(file.resolve().parent / name) for name in work.modules}
+    if not work.cells:
+        paths[exercise.file] = str(file.resolve())
+    assignment = replace(assignment, exercises=(replace(exercise, rules=Rules()),))
+    return Request(replace(config, assignment=assignment), work, case, paths)
 
-    def stub(name: str) -> Callable[..., object]:
-        def call(*args: object, **kwargs: object) -> object:
-            if game.settled or (reply := game.answer(name, list(args), kwargs)) is None:
-                raise _GameOver
-            print(reply.printed, end="")
-            if reply.refusal:
-                raise TypeError(reply.refusal)
-            return reply.value
 
-        call.__name__ = name
-        return call
+def _serve_as_guest(request: Request) -> NoReturn:
+    scratch, started_in, screen = Path(tempfile.mkdtemp()).resolve(), Path.cwd(), sys.stdout
+    (scratch / REQUEST).write_bytes(pickle.dumps(request))
+    (scratch / FOLDER).mkdir()
+    printed = os.open(scratch / PRINTED, os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0))
+    command = [sys.executable, "-P", "-m", "grader.cli.debug_grader", str(scratch)]
+    grader = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert grader.stdin
+    assert grader.stdout
 
-    for name in game.modules:
-        sys.modules[name] = ModuleType(name)
-        vars(sys.modules[name]).update({function: stub(function) for function in game.functions})
-    grader_main = sys.modules["__main__"]
-    try:
-        _execute(source, filename, "__main__")
-    except (_GameOver, SystemExit):
-        pass
-    finally:
-        sys.modules["__main__"] = grader_main
-    run = Run(Stop.SETTLED if game.settled else Stop.ENDED)
-    judgement = game.judge(run, Failures(assignment, [], 0), draw=False)
-    return judgement.verdict is Verdict.PASSED, judgement.message
+    def leave(_status: int) -> NoReturn:
+        """The grader has hung up, so it has its verdict."""
+        status = grader.wait()
+        if (scratch / VERDICT).exists():
+            print(terminal.safe((scratch / VERDICT).read_text("utf-8")), file=screen, flush=True)
+        else:
+            status = 3
+        os.chdir(started_in)
+        os.close(printed)
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(status)  # No exception, since the submission's own code could catch it.
+
+    screen.flush()
+    os.chdir(scratch / FOLDER)
+    debugged.serve(Channel(grader.stdout.fileno(), grader.stdin.fileno(), leave), printed)

@@ -45,7 +45,7 @@ def grade(
 ) -> None:
     """Grade a class on every case. Run it again to resume, or to grade what has changed."""
     from grader import pipeline
-    from grader.assignment import loading
+    from grader.engine import loading
     from grader.report import class_summary, terminal
 
     config = config_for(loading.load(assignment), portable, time_scale, (source, out))

@@ -31,7 +31,7 @@ def config_for(
     assignment: "Assignment",
     portable: bool = False,
     time_scale: float = 1,
-    secrets: tuple[Path, ...] = (),
+    unreadable_paths: tuple[Path, ...] = (),
 ) -> "GradingConfig":
     from grader.engine.config import GradingConfig
     from grader.report import terminal
@@ -41,7 +41,7 @@ def config_for(
         raise typer.BadParameter("--time-scale must be a number")
     for warning in assignment.warnings:
         terminal.warn(warning)
-    hidden = tuple(path.resolve() for path in secrets)
+    hidden = tuple(path.resolve() for path in unreadable_paths)
     return GradingConfig(
-        assignment, Isolation.detect(portable=portable), time_scale, secrets=hidden
+        assignment, Isolation.detect(portable=portable), time_scale, unreadable_paths=hidden
     )

@@ -1,15 +1,18 @@
 """The commands for whoever writes an assignment."""
 
-from contextlib import redirect_stdout
+from contextlib import closing, redirect_stdout
 from io import StringIO
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from grader.cli.options import AssignmentName, Jobs, Portable, TimeScale, config_for
 from grader.common import text
 from grader.common.errors import UsageError
+
+if TYPE_CHECKING:
+    from grader.authoring.verify import Findings
 
 NewFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")]
 # What Gradescope gives a container by default, and what the grader itself needs of that.
@@ -25,8 +28,8 @@ def new(
     ] = None,
 ) -> None:
     """Start an assignment of your own."""
-    from grader.assignment import loading
     from grader.authoring.new import TEMPLATE, copy, filling
+    from grader.engine import loading
     from grader.report.terminal import say
 
     source = loading.locate(original) if original else TEMPLATE
@@ -44,19 +47,29 @@ def record(
     portable: Portable = False,
 ) -> None:
     """Run the reference and the known mistakes, and store the expected results."""
-    from grader.assignment import loading, recording
-    from grader.authoring.record import observe, readings, with_expected, without_rules
+    from grader.assignment import recording
+    from grader.authoring import record as recorder
+    from grader.engine import loading
     from grader.engine.pool import LocalWorkers
+    from grader.engine.runner import CaseRunner
     from grader.report import terminal
 
     loaded = loading.load_unrecorded(assignment)
-    sources = readings(loaded, loading.reference_source(loaded))
-    steps = len(sources) * len(loaded.cases)
-    config = without_rules(config_for(loaded, portable, time_scale))
-    with LocalWorkers(config, jobs) as workers, terminal.progress("Recording", steps) as advance:
-        recording.write(with_expected(loaded, observe(loaded, sources, workers, advance)))
-    counts = text.count(len(loaded.cases), "case"), text.count(len(sources) - 1, "known mistake")
-    terminal.say(f"Recorded {' and '.join(counts)} in {loaded.folder / recording.FOLDER}")
+    config = recorder.without_rules(config_for(loaded, portable, time_scale))
+    with LocalWorkers(config, jobs) as workers, closing(CaseRunner(config)) as runner:
+        for exercise in loaded.exercises:
+            if not exercise.reference and not loading.needs_recording(exercise):
+                terminal.say(f"{exercise.title} needs no recording.")
+                continue
+            steps = (1 + len(exercise.hints)) * len(exercise.cases)
+            with terminal.progress("Recording", steps) as advance:
+                reference = recorder.observe_reference(exercise, workers, advance)
+                recording.write(recorder.record(exercise, reference, runner, workers, advance))
+            cases = text.count(len(exercise.cases), "case")
+            mistakes = text.count(len(exercise.hints), "known mistake")
+            terminal.say(f"Recorded {cases} and {mistakes} in {exercise.folder / recording.FOLDER}")
+            for warning in recorder.warnings(exercise, reference):
+                terminal.warn(warning)
 
 
 def verify(
@@ -66,37 +79,40 @@ def verify(
     portable: Portable = False,
 ) -> None:
     """Check that the reference passes, and that the public cases catch every known mistake."""
-    from grader.assignment import loading
-    from grader.authoring.record import observe, readings, without_rules
     from grader.authoring.verify import verify as examine
-    from grader.engine.graded import REFERENCE
-    from grader.engine.pool import LocalWorkers
+    from grader.engine import loading
+    from grader.engine.runner import CaseRunner
     from grader.report import terminal
 
     loaded = loading.load_unrecorded(assignment)
-    sources = readings(loaded, loading.reference_source(loaded))
-    config = config_for(loaded, portable, time_scale)
-    steps = (len(sources) + 1) * len(loaded.cases)
-    with terminal.progress("Verifying", steps) as advance:
-        with LocalWorkers(without_rules(config), jobs) as workers:
-            attempts = observe(loaded, sources, workers, advance)
-        with LocalWorkers(config, jobs) as workers:
-            again = observe(loaded, {REFERENCE: sources[REFERENCE]}, workers, advance)[REFERENCE]
-    findings = examine(loaded, attempts, again, config.budget.seconds)
-    if findings.caught_by:
-        rows = [
-            [name + " (accepted)" * (name in loaded.accept), text.listing(cases, 4) or "none"]
-            for name, cases in findings.caught_by.items()
-        ]
+    is_sound = True
+    with closing(CaseRunner(config_for(loaded, portable, time_scale))) as runner:
+        for exercise in loaded.exercises:
+            steps = (2 + len(exercise.hints)) * len(exercise.cases)
+            with terminal.progress("Verifying", steps) as advance:
+                findings = examine(exercise, runner, jobs, advance)
+            _show_findings(exercise.prefix or loaded.name, exercise.accept, findings)
+            is_sound = is_sound and not findings.problems
+    raise typer.Exit(0 if is_sound else 1)
+
+
+def _show_findings(name: str, accepted: tuple[str, ...], findings: "Findings") -> None:
+    from grader.report import terminal
+
+    rows = []
+    for mistake, cases in findings.caught_by.items():
+        label = f"{mistake} (accepted)" if mistake in accepted else mistake
+        rows.append([label, text.listing(cases, 4) or "none"])
+    if rows:
         terminal.table(["Known mistake", "Public cases that catch it"], rows)
     for warning in findings.warnings:
         terminal.warn(warning)
     for problem in findings.problems:
         terminal.say(f"problem: {problem}", "red")
-    if findings.problems:
-        raise typer.Exit(1)
-    slowest = f"{findings.slowest:.2f} s of {config.budget.seconds:g} s"
-    terminal.say(f"{loaded.name} is sound. The reference's slowest case takes {slowest}.", "green")
+    if not findings.problems:
+        seconds, limit = findings.slowest
+        slowest = f"The reference's slowest case takes {seconds:.2f} s of {limit:g} s."
+        terminal.say(f"{name} is sound. {slowest}", "green")
 
 
 def hunt(
@@ -109,21 +125,18 @@ def hunt(
     portable: Portable = False,
 ) -> None:
     """Look for the smallest input on which a solution and the reference disagree."""
-    from grader.assignment import loading
     from grader.authoring import hunt as hunting
-    from grader.engine import store
+    from grader.engine import loading, store
     from grader.intake.reading import read_one
     from grader.report.terminal import say
 
     loaded = loading.load_unrecorded(assignment)
+    loading.only_exercise(loaded)
     submission = read_one(file, loaded)
     if submission.work[0].problem:
         raise UsageError(submission.work[0].problem)
-    config, reference = (
-        config_for(loaded, portable, time_scale, (file, out)),
-        loading.reference_source(loaded),
-    )
-    found = hunting.hunt(config, reference, submission.work[0].source, seed=seed, seconds=seconds)
+    config = config_for(loaded, portable, time_scale, (file, out))
+    found = hunting.hunt(config, submission.work[0], seed=seed, seconds=seconds)
     files = hunting.evidence(found.catch) if found.catch else {}
     with store.open_folder(out, sorted({name.partition("/")[0] for name in files})) as folder:
         folder.replace_group("hunt", files)
@@ -147,9 +160,9 @@ def reseed(
     jobs: Jobs = None,
 ) -> None:
     """Replace the hidden cases with new ones, made from your own seed."""
-    from grader.assignment import loading
     from grader.authoring import new as copying
     from grader.authoring import reseed as reseeding
+    from grader.engine import loading
     from grader.report.terminal import say
 
     loaded = loading.load_unrecorded(assignment)
@@ -174,9 +187,9 @@ def reseed(
 
 def handout(assignment: AssignmentName, folder: NewFolder) -> None:
     """Write the student's kit: statement, starter, public cases and the harness."""
-    from grader.assignment import loading
     from grader.authoring.new import filling
     from grader.common.disk import write_files
+    from grader.engine import loading
     from grader.handout import kit
     from grader.report.terminal import say
 
@@ -193,7 +206,7 @@ def gradescope(
     time_scale: TimeScale = 1,
 ) -> None:
     """Build a Gradescope autograder zip."""
-    from grader.assignment import loading
+    from grader.engine import loading
     from grader.handout import autograder
     from grader.report import terminal
 
@@ -206,12 +219,13 @@ def gradescope(
     terminal.say(
         f"Wrote {archive}. Set the assignment to {text.number(config.assignment.max_score)} points."
     )
-    longest = 2 * config.budget.stop_after * len(config.assignment.cases)  # on half a processor
+    limits = [config.limits_of(case) for case in config.assignment.cases]
+    longest = 2 * sum(each.stop_after for each in limits)  # on half a processor
     if longest > _GRADESCOPE_SECONDS:
         terminal.warn(
             f"an endless loop takes {longest / 60:.0f} minutes. Raise Gradescope's timeout"
         )
-    memory_mb = max(exercise.memory_mb for exercise in config.assignment.exercises)
+    memory_mb = max(each.memory_mb for each in limits)
     if memory_mb + _GRADERS_MEMORY_MB > _GRADESCOPE_MEMORY_MB:
         terminal.warn(
             f"a case may use {memory_mb} MB of memory, and Gradescope's default container has "

@@ -1,4 +1,7 @@
-"""Reads plain data back from its JSON form, which `sandbox/guest/plain.py` describes."""
+"""Reads a value back from its JSON form, which `sandbox/guest/plain.py` describes.
+
+The JSON may come from a submission, so nothing in it is taken on trust.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -10,7 +13,7 @@ _MAX_EQUAL_HASHES = 256
 
 @dataclass(frozen=True, eq=False)
 class Opaque:
-    """Stands for an object that was not plain data. It equals nothing."""
+    """Stands for an object that can't be compared by value. It equals nothing."""
 
     type_name: str
 
@@ -18,31 +21,65 @@ class Opaque:
         return f"<{self.type_name} object>"
 
 
-def decode(encoded: object) -> object:
-    """Raises ValueError, and nothing else, for anything that is not a well-formed value."""
+@dataclass(frozen=True)
+class Like:
+    """A Counter, a named tuple, an array or the like. It counts as its plain `content`."""
+
+    type_name: str
+    content: object
+    fields: tuple[str, ...] = ()  # of a named tuple
+
+
+@dataclass(frozen=True)
+class LibraryValue:
+    """A date, a fraction, a deque or the like. It equals one of the same type and `content`."""
+
+    type_name: str
+    content: object
+
+
+def decode(encoded: object, *, keep_names: bool = False) -> object:
+    """The value. With `keep_names`, a Counter is a `Like`, for showing; without, it is a dict.
+
+    Raises ValueError, and nothing else, for anything that is not a well-formed value.
+    """
     try:
-        return _decode(encoded, _MAX_DEPTH)
+        return _decode(encoded, _MAX_DEPTH, keep_names)
     except (TypeError, OverflowError, RecursionError) as error:
         raise ValueError(f"not plain data: {error}") from None
 
 
-def _decode(encoded: object, depth: int) -> object:
+def _decode(encoded: object, depth: int, keep_names: bool) -> object:
     if encoded is None or isinstance(encoded, int | float | str):
         return encoded
     if depth == 0:
         raise ValueError("nested too deeply")
+    depth -= 1
     if isinstance(encoded, list):
-        return [_decode(item, depth - 1) for item in encoded]
+        return [_decode(item, depth, keep_names) for item in encoded]
     match encoded:
         case {"tuple": list(items)}:
-            return tuple([_decode(item, depth - 1) for item in items])
+            return tuple([_decode(item, depth, keep_names) for item in items])
         case {"set": list(items)}:
             return set(_keys(items, depth))
         case {"frozenset": list(items)}:
             return frozenset(_keys(items, depth))
         case {"dict": list(pairs)}:
             keys = _keys((key for key, _ in pairs), depth)
-            return dict(zip(keys, [_decode(item, depth - 1) for _, item in pairs], strict=True))
+            contents = [_decode(item, depth, keep_names) for _, item in pairs]
+            return dict(zip(keys, contents, strict=True))
+        case {"like": [str(name), content, list(fields)]}:
+            value = _decode(content, depth, keep_names)
+            names = tuple(str(field)[:60] for field in fields)
+            return Like(name[:60], value, names) if keep_names else value
+        case {"library": [str(name), content]}:
+            return LibraryValue(name[:60], _decode(content, depth, False))
+    return _decode_single(encoded)
+
+
+def _decode_single(encoded: object) -> object:
+    """A value that holds no others."""
+    match encoded:
         case {"int": str(digits)}:
             return int(digits, 16)
         case {"float": str(word)}:
@@ -58,7 +95,7 @@ def _decode(encoded: object, depth: int) -> object:
 
 def _keys(items: Iterable[object], depth: int) -> list[object]:
     """Keys that were chosen to collide would take quadratic time to put in a set."""
-    keys = [_decode(item, depth - 1) for item in items]
+    keys = [_decode(item, depth, False) for item in items]
     if max(Counter(map(hash, keys)).values(), default=0) > _MAX_EQUAL_HASHES:
         raise ValueError("too many keys with one hash")
     return keys

@@ -3,15 +3,16 @@
 import platform
 import threading
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Self
 
 from grader.common.errors import GraderError, UsageError
 from grader.engine.config import GradingConfig, grader_digest
-from grader.engine.examiner import Examiner
+from grader.engine.runner import CaseRunner
 from grader.engine.tasks import Outcome, Task
 from grader.sandbox import Isolation
+from grader.sandbox.machine import installed_libraries
 
 _CONNECT_SECONDS = 15
 _WORKER_PATIENCE = 600  # A batch queue can take a while to start one.
@@ -50,7 +51,7 @@ class ClusterWorkers:
 
     def run(self, tasks: Iterable[Task[Outcome]]) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
         # The config is itself a task's result, so Dask makes it again if every copy is lost.
-        config = self._client.submit(_unpack, _Parcel(self.config), pure=False)
+        config = self._client.submit(_unpack, _Parcel((grader_digest(), self.config)), pure=False)
         waiting = iter(tasks)
         running: dict[Any, Task[Outcome]] = {}
         while True:
@@ -81,21 +82,37 @@ class ClusterWorkers:
             raise GraderError(f"the cluster has no workers: {error}") from None
 
     def _agreed(self, config: GradingConfig) -> GradingConfig:
+        """The config, with the Python, libraries and isolation that the workers have."""
         portable = config.isolation.launcher == "portable" and platform.system() == "Linux"
         try:
-            kinds = set(self._client.run(_describe, portable).values())
+            machines: list[_Machine] = list(self._client.run(_describe, portable).values())
         except Exception as error:
             raise UsageError(
                 f"the workers can't run the grader. Is it installed? {error}"
             ) from None
-        if {code for code, _, _ in kinds} != {grader_digest()}:
+        if {each.grader for each in machines} != {grader_digest()}:
             raise UsageError("the workers must have the very same version of the grader as you")
-        if len({(python, isolation.level) for _, python, isolation in kinds}) > 1:
+        if len({(each.python, each.isolation.level) for each in machines}) > 1:
             raise UsageError(
                 "the workers differ in their Python or isolation, so verdicts might too"
             )
-        _, python, isolation = kinds.pop()
-        return replace(config, isolation=isolation, python=python, secrets=())
+        return replace(
+            config,
+            isolation=machines[0].isolation,
+            python=machines[0].python,
+            libraries=" ".join(sorted({each.libraries for each in machines})),
+            unreadable_paths=(),
+        )
+
+
+@dataclass(frozen=True)
+class _Machine:
+    """What a worker has that could change a verdict."""
+
+    grader: str
+    python: str
+    libraries: str
+    isolation: Isolation
 
 
 class _Parcel:
@@ -109,20 +126,22 @@ def _unpack(parcel: _Parcel) -> _Parcel:
     return parcel
 
 
-def _describe(portable: bool) -> tuple[str, str, Isolation]:
-    return grader_digest(), platform.python_version(), Isolation.detect(portable=portable)
+def _describe(portable: bool) -> _Machine:
+    isolation = Isolation.detect(portable=portable)
+    return _Machine(grader_digest(), platform.python_version(), installed_libraries(), isolation)
 
 
-def _perform(config: _Parcel, task: _Parcel) -> list[Any]:
-    if getattr(_local, "parcel", None) is not config:
-        wanted: GradingConfig = config.content
-        code, python, isolation = _describe(wanted.isolation.launcher == "portable")
-        agreed = wanted.conditions["the grader"], wanted.python, wanted.isolation.level
-        here = replace(wanted, python=python, isolation=isolation)
-        if (here.conditions["the grader"], python, isolation.level) != agreed:
-            raise GraderError(f"it joined with another grader ({code[:8]}), Python or isolation")
-        if previous := getattr(_local, "examiner", None):
-            previous.close()
-        _local.examiner, _local.parcel = Examiner(here), config
-    outcomes: list[Any] = task.content.perform(_local.examiner, config.content)
+def _perform(parcel: _Parcel, task: _Parcel) -> list[Any]:
+    """Runs on a worker, which keeps its runner for as long as the config stays the same."""
+    if getattr(_local, "parcel", None) is not parcel:
+        digest, config = parcel.content
+        here = _describe(config.isolation.launcher == "portable")
+        agreed = digest, config.python, config.isolation.level
+        if (here.grader, here.python, here.isolation.level) != agreed:
+            raise GraderError("it joined with another grader, Python or isolation")
+        if hasattr(_local, "runner"):
+            _local.runner.close()
+        _local.runner = CaseRunner(replace(config, isolation=here.isolation))
+        _local.parcel = parcel
+    outcomes: list[Any] = task.content.perform(_local.runner)
     return outcomes

@@ -1,75 +1,117 @@
-"""Everything, apart from the submission, that decides a verdict."""
+"""`GradingConfig`: everything, apart from the submission, that decides a verdict."""
 
 import platform
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
-from grader.assignment.model import Assignment, Case, Reading
+from grader.assignment.model import Assignment, Case, Exercise
 from grader.common import text
-from grader.sandbox import Budget, Isolation
+from grader.intake.submission import Work
+from grader.sandbox import Isolation, Limits, machine
 
 _PACKAGE = Path(__file__).parents[1]
+_NOT_THE_GRADER = "bundled", "template"  # assignments that are installed with it
 
 
 @cache
 def grader_digest() -> str:
-    """A hash of the code that reaches verdicts. Unlike a version number, it can't be forgotten."""
-    folders = "assignment", "sandbox", "sandbox/guest", "judge", "engine", "common", "."
-    files = [file for folder in folders for file in sorted((_PACKAGE / folder).glob("*.py"))]
-    return text.digest(*(file.read_bytes().replace(b"\r\n", b"\n") for file in files))
+    """A hash of all the grader's code. Unlike a version number, it can't be forgotten."""
+    contents = []
+    for file in sorted(_PACKAGE.rglob("*.[pm][yo]")):  # Python, and translations
+        if not any(part in _NOT_THE_GRADER for part in file.relative_to(_PACKAGE).parts):
+            contents.append(file.read_bytes().replace(b"\r\n", b"\n"))
+    return text.digest(*contents)
+
+
+def work_digest(work: Work) -> str:
+    """A hash of what a student handed in for one exercise."""
+    return text.digest(work.problem, work.source, sorted(work.modules.items()), work.cells)
 
 
 @dataclass(frozen=True)
 class GradingConfig:
+    """It is sent whole to each worker. A stored result is keyed by a hash of it."""
+
     assignment: Assignment
     isolation: Isolation
     time_scale: float = 1
     python: str = platform.python_version()
-    secrets: tuple[Path, ...] = ()  # beside the assignment's own: the submissions, the results
+    libraries: str = field(default_factory=machine.installed_libraries)
+    # Beside the assignment's own folders, these too are kept from student code.
+    unreadable_paths: tuple[Path, ...] = ()
 
     @property
-    def budget(self) -> Budget:
-        return Budget(self.assignment.seconds * self.time_scale, self.assignment.memory_mb)
+    def limits(self) -> Limits:
+        """The assignment's limits, for a report. Exercises and cases may have their own."""
+        return self.assignment.exercises[0].limits.scaled(self.time_scale)
+
+    def limits_of(self, case: Case) -> Limits:
+        return case.limits.scaled(self.time_scale)
 
     @cached_property
     def conditions(self) -> dict[str, str]:
         """What every case depends on, under the words that a regrade uses for its change."""
-        assignment, rules = self.assignment, self.assignment.rules
-        parts = {
-            "the grader": grader_digest(),
-            "the Python version": self.python,
-            "the isolation": self.isolation.level,
-            "the limits": self.budget,
-            "the rules": [
-                sorted(v) if isinstance(v, frozenset) else v for v in vars(rules).values()
-            ],
-            "a provided module": sorted(assignment.provides.items()),
-            "the hooks or the world": sorted(assignment.scripts.items()),
-            "the accepted readings": assignment.accept,
-            "the known mistakes": sorted(assignment.hints),
-            "the comparison": (assignment.file, assignment.labels, assignment.tolerance),
-            "the starter": assignment.starter,
-        }
-        return {what: text.digest(part) for what, part in parts.items()}
+        each = [
+            self._exercise_conditions[exercise.prefix] for exercise in self.assignment.exercises
+        ]
+        return {what: text.digest([conditions[what] for conditions in each]) for what in each[0]}
 
     @cached_property
     def case_digests(self) -> dict[str, str]:
-        return {case.name: self._case_digest(case) for case in self.assignment.cases}
+        """For each case, a hash of it and of its recording."""
+        return {
+            case.name: _case_digest(exercise, case)
+            for exercise in self.assignment.exercises
+            for case in exercise.cases
+        }
+
+    def result_keys(self, work: Work, cases: list[Case]) -> list[str]:
+        """For each case of one exercise, a hash of all that could change this work's result."""
+        handed_in = work_digest(work)
+        return [text.digest(f"{handed_in}{self._keys[case.name]}".encode()) for case in cases]
 
     @cached_property
-    def digest(self) -> str:
-        return text.digest(self.conditions)
+    def _keys(self) -> dict[str, str]:
+        shared = {prefix: text.digest(each) for prefix, each in self._exercise_conditions.items()}
+        return {
+            c.name: shared[c.exercise] + self.case_digests[c.name] for c in self.assignment.cases
+        }
 
-    def result_keys(self, source: str, cases: tuple[Case, ...]) -> list[str]:
-        """For each case, a hash of all that could change this source's result."""
-        shared = text.digest(self.digest, source.encode(errors="surrogatepass"))
-        return [text.digest(f"{shared}{self.case_digests[case.name]}".encode()) for case in cases]
+    @cached_property
+    def _exercise_conditions(self) -> dict[str, dict[str, str]]:
+        return {each.prefix: self._conditions_of(each) for each in self.assignment.exercises}
 
-    def _case_digest(self, case: Case) -> str:
-        readings: dict[str, Reading] = {}
-        if expected := self.assignment.expected.get(case.name):
-            readings = {"": expected.reference, **expected.mistakes}
-        parts = [(name, r.value, r.failure, *r.files.values()) for name, r in readings.items()]
-        flat = [part for reading in parts for part in reading]
-        return text.digest(case.name, case.digest, *case.inputs.values(), *flat)
+    def _conditions_of(self, exercise: Exercise) -> dict[str, str]:
+        """All that can change a verdict or a message belongs here, or in `_case_digest`."""
+        rules = [
+            sorted(v) if isinstance(v, frozenset) else v for v in vars(exercise.rules).values()
+        ]
+        conditions = {
+            "the grader": grader_digest(),
+            "the Python version": self.python,
+            "the installed libraries": self.libraries,
+            "the isolation": self.isolation.level,
+            "the language": self.assignment.language,
+            "the limits": exercise.limits.scaled(self.time_scale),
+            "the rules": rules,
+            "a provided module": sorted(exercise.provides.items()),
+            "the hooks or the world": sorted(exercise.scripts.items()),
+            "the accepted readings": exercise.accept,
+            "the known mistakes": sorted(exercise.hints),
+            "the file's name": exercise.file,
+            "the starter": exercise.starter,
+        }
+        return {what: text.digest(condition) for what, condition in conditions.items()}
+
+
+def _case_digest(exercise: Exercise, case: Case) -> str:
+    parts: list[object] = [case.name, case.digest, case.limits, case.comparison]
+    parts += case.inputs.values()
+    expected = exercise.expected.get(case.name)
+    if expected:
+        for name, observed in {"": expected.reference, **expected.mistakes}.items():
+            parts += [name, observed.failure, observed.redefined, observed.recursed]
+            for key, output in observed.outputs.items():
+                parts += [key, output.content]
+    return text.digest(*parts)

@@ -62,9 +62,8 @@ class History:
         self._folder = folder
         self._now: dict[str, Any] = {"conditions": config.conditions, "cases": config.case_digests}
         self._before = folder.recall(_ASSIGNMENT)
-        name = text.digest(
-            config.assignment.title, config.assignment.file, config.assignment.function
-        )
+        first = config.assignment.exercises[0]
+        name = text.digest(config.assignment.title, first.file, first.kind_keys.get("function"))
         if self._before and self._before.get("name", name) != name and self._no_case_in_common():
             raise UsageError(f"{folder.path} holds another assignment's results. Choose another")
         self._now["name"] = name

@@ -5,12 +5,13 @@ import signal
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
+from itertools import islice
 from multiprocessing import Pipe, connection, get_context, util
 from threading import Thread
 from typing import Any, Self
 
 from grader.engine.config import GradingConfig
-from grader.engine.examiner import Examiner
+from grader.engine.runner import CaseRunner
 from grader.engine.tasks import Outcome, Task
 
 _TRIES = 3
@@ -18,6 +19,7 @@ _MOST_ON_WINDOWS = 61
 
 
 def cores() -> int:
+    """How many cases this machine can run at once."""
     usable = getattr(os, "sched_getaffinity", None)
     return len(usable(0)) if usable else min(os.cpu_count() or 1, _MOST_ON_WINDOWS)
 
@@ -28,7 +30,7 @@ class LocalWorkers:
     def __init__(self, config: GradingConfig, jobs: int | None = None) -> None:
         self.config = config
         self.jobs = jobs or cores()
-        self._examiner: Examiner | None = None
+        self._runner: CaseRunner | None = None
         self._pool: ProcessPoolExecutor | None = None
         self._lifeline: tuple[Any, ...] = ()
 
@@ -39,17 +41,18 @@ class LocalWorkers:
         self.close()
 
     def run(self, tasks: Iterable[Task[Outcome]]) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
+        """Each task with its outcomes, in the order that they finish."""
         if self.jobs > 1:
             yield from self._run_in_pool(iter(tasks))
             return
         for task in tasks:
-            self._examiner = self._examiner or Examiner(self.config)
-            yield task, task.perform(self._examiner, self.config)
+            self._runner = self._runner or CaseRunner(self.config)
+            yield task, task.perform(self._runner)
 
     def close(self, *, abruptly: bool = False) -> None:
-        if self._examiner:
-            self._examiner.close()
-        pool, self._pool, self._examiner = self._pool, None, None
+        if self._runner:
+            self._runner.close()
+        pool, self._pool, self._runner = self._pool, None, None
         if pool and abruptly:
             self._lifeline[1].close()
         if pool:
@@ -64,7 +67,7 @@ class LocalWorkers:
         suspects: deque[Task[Outcome]] = deque()
         try:
             while True:
-                while len(running) < 2 * self.jobs and (task := next(tasks, None)):
+                for task in islice(tasks, 2 * self.jobs - len(running)):
                     running[self._submit(task)] = task
                 if not running:
                     return
@@ -108,15 +111,16 @@ class LocalWorkers:
             return failed
 
 
-_worker: list[tuple[Examiner, GradingConfig]] = []  # In a worker process, its one examiner.
+_worker: list[CaseRunner] = []  # In a worker process, its one runner.
 
 
 def _start(config: GradingConfig, lifeline: Any, graders_end: Any) -> None:
+    """Set a worker process up. It leaves as soon as the grader's end of `lifeline` is closed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     graders_end.close()
-    examiner = Examiner(config)
-    _worker[:] = [(examiner, config)]
-    util.Finalize(None, examiner.close, exitpriority=0)
+    runner = CaseRunner(config)
+    _worker[:] = [runner]
+    util.Finalize(None, runner.close, exitpriority=0)
 
     # When one worker leaves, the pool terminates the others, which have to clear up first too.
     terminated, own_end = Pipe(duplex=False)
@@ -125,7 +129,7 @@ def _start(config: GradingConfig, lifeline: Any, graders_end: Any) -> None:
     def leave_with_the_grader() -> None:
         connection.wait([lifeline, terminated])
         try:
-            examiner.abandon()
+            runner.abandon()
         finally:
             os._exit(1)
 
@@ -133,4 +137,4 @@ def _start(config: GradingConfig, lifeline: Any, graders_end: Any) -> None:
 
 
 def _perform(task: Task[Outcome]) -> list[Outcome]:
-    return task.perform(*_worker[0])
+    return task.perform(_worker[0])

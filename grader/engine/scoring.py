@@ -1,103 +1,131 @@
-"""Chooses a submission's reading and hint, and gives its cases their points."""
+"""For one student's work on one exercise: chooses its reading and hint, and gives the points."""
 
 from collections.abc import Sequence
 from decimal import Decimal
+from typing import NamedTuple
 
-from grader.assignment.model import Assignment, Case
+from grader.assignment.model import REFERENCE, Case, Exercise
 from grader.common import text
-from grader.common.results import CaseResult, ExerciseResult, SubmissionResult, Verdict
-from grader.engine.graded import REFERENCE, Graded, Mark
-from grader.intake.submission import Submission
+from grader.common.judgement import Judgement
+from grader.common.language import _
+from grader.common.results import CaseResult, ExerciseResult, Verdict
+from grader.engine.judged import JudgedCase
+from grader.intake.submission import Work
 
 _TELLING_FAILURES = 3
 
-Row = tuple[Case, Graded, str]  # with the result's key
+
+class Row(NamedTuple):
+    """A case, its result, and the key that the result is stored under."""
+
+    case: Case
+    judged: JudgedCase
+    key: str
+
+    def judgement(self, reading: str) -> Judgement:
+        """Where a reading has no judgement of its own, it agrees with the reference."""
+        return self.judged.judgements.get(reading) or self.judged.judgements[REFERENCE]
 
 
-def combine(
-    assignment: Assignment, submission: Submission, rows: Sequence[Row]
-) -> SubmissionResult:
+def score(
+    exercise: Exercise, work: Work, rows: Sequence[Row]
+) -> tuple[ExerciseResult, list[CaseResult]]:
+    """All the cases are scored by the one reading that gives the most points."""
+
     def merit(reading: str) -> tuple[Decimal, int]:
-        marks = [(case, _mark(graded, reading)) for case, graded, _ in rows]
-        points = sum(
-            (_score(assignment, case, mark) or Decimal(0) for case, mark in marks), Decimal(0)
-        )
-        return points, sum(mark.verdict is Verdict.PASSED for _, mark in marks)
+        points = [_points(exercise, row.case, row.judgement(reading)) for row in rows]
+        total = sum((each for each in points if each), Decimal(0))
+        return total, sum(row.judgement(reading).passed for row in rows)
 
-    reading = max((REFERENCE, *assignment.accept), key=merit) if assignment.accept else REFERENCE
-    mistake = _mistake(assignment, rows)
-    hint = assignment.hints.get(mistake, "")
-    if _is_starter(assignment, submission):
-        mistake, hint = "", f"This is still the starter. Write your solution in {assignment.file}."
-    (work,) = submission.work
-    return SubmissionResult(
-        id=submission.id,
-        name=submission.name,
-        exercises=(ExerciseResult("", work.file, work.source, {}, reading, mistake, hint),),
-        origin=submission.origin,
-        notes=submission.notes,
-        doubts=submission.doubts,
-        cases=tuple(_case_result(assignment, row, reading, hint) for row in rows),
+    reading = max([REFERENCE, *exercise.accept], key=merit) if exercise.accept else REFERENCE
+    mistake = _known_mistake(exercise, rows)
+    hint = exercise.hints.get(mistake, "")
+    if exercise.starter and work.source.split() == text.decode(exercise.starter).split():
+        mistake = ""
+        hint = _("This is still the starter. Write your solution in {file}.")
+        hint = hint.format(file=exercise.file)
+    whole = ExerciseResult(
+        name=exercise.prefix,
+        file=work.file,
+        source=work.source,
+        modules=work.modules,
+        reading=exercise.qualified(reading) if reading else "",
+        mistake=exercise.qualified(mistake) if mistake else "",
+        hint=hint,
     )
+    return whole, [_case_result(exercise, row, reading, hint) for row in rows]
 
 
-def _mark(graded: Graded, reading: str) -> Mark:
-    return graded.marks.get(reading) or graded.marks[REFERENCE]
-
-
-def _score(assignment: Assignment, case: Case, mark: Mark) -> Decimal | None:
-    if mark.verdict is Verdict.ERROR:
+def _points(exercise: Exercise, case: Case, judgement: Judgement) -> Decimal | None:
+    if judgement.verdict is Verdict.ERROR:
         return None
-    if mark.verdict is Verdict.PASSED:
+    if judgement.passed:
         return case.points
-    files = [right for part, right in mark.parts.items() if part != "value"]
-    if assignment.value_share is None or not files:
+    if judgement.share:
+        return case.points * Decimal(str(round(judgement.share, 4)))
+    files = [right for part, right in judgement.parts.items() if _is_file(case, part)]
+    others = [right for part, right in judgement.parts.items() if not _is_file(case, part)]
+    if exercise.value_share is None or not files:
         return Decimal(0)
-    share = assignment.value_share * mark.parts["value"] + (1 - assignment.value_share) * all(files)
+    share = Decimal(0)
+    if all(others):
+        share += exercise.value_share
+    if all(files):
+        share += 1 - exercise.value_share
     return case.points * share
 
 
-def _mistake(assignment: Assignment, rows: Sequence[Row]) -> str:
+def _is_file(case: Case, part: str) -> bool:
+    """Whether a part of a judgement is an output file, an output folder, or a file in one."""
+    if part.startswith("./"):
+        return True
+    return part != "value" and any(f"{part}/".startswith(f"{name}/") for name in case.outputs)
+
+
+def _known_mistake(exercise: Exercise, rows: Sequence[Row]) -> str:
     """The one known mistake that gives these very results on every public case, if there is one."""
-    public = [graded for case, graded, _ in rows if not case.hidden]
-    if len(public) < len(assignment.public_cases):
+    public = [row.judged for row in rows if not row.case.hidden]
+    if len(public) < len(exercise.public_cases):
         return ""
     # Many a mistake crashes alike, so without a wrong result it takes a telling pattern of them.
-    verdicts = [graded.verdict for graded in public]
+    verdicts = [judged.verdict for judged in public]
     passes = verdicts.count(Verdict.PASSED)
     if Verdict.WRONG not in verdicts and not 0 < passes <= len(verdicts) - _TELLING_FAILURES:
         return ""
-    suspects = set(assignment.hints).intersection(*(graded.matches for graded in public))
-    return suspects.pop() if len(suspects) == 1 and suspects.isdisjoint(assignment.accept) else ""
+    suspects = set(exercise.hints).intersection(*(judged.matches for judged in public))
+    if len(suspects) != 1 or not suspects.isdisjoint(exercise.accept):
+        return ""
+    return suspects.pop()
 
 
-def _is_starter(assignment: Assignment, submission: Submission) -> bool:
-    starter = assignment.starter
-    return (
-        bool(starter) and submission.work[0].source.split() == text.decode(starter or b"").split()
-    )
-
-
-def _case_result(assignment: Assignment, row: Row, reading: str, hint: str) -> CaseResult:
-    case, graded, key = row
-    mark = _mark(graded, reading)
-    hinted = hint and not case.hidden and mark.verdict not in (Verdict.PASSED, Verdict.ERROR)
+def _case_result(exercise: Exercise, row: Row, reading: str, hint: str) -> CaseResult:
+    case, judged, judgement = row.case, row.judged, row.judgement(reading)
+    is_hinted = not case.hidden and judgement.verdict not in (Verdict.PASSED, Verdict.ERROR)
     return CaseResult(
         name=case.name,
-        verdict=mark.verdict,
-        score=_score(assignment, case, mark),
+        verdict=judgement.verdict,
+        score=_points(exercise, case, judgement),
         max_score=case.points,
         hidden=case.hidden,
-        seconds=graded.seconds,
-        message=mark.message,
-        hint=hint if hinted else "",
+        seconds=judged.seconds,
+        message=judgement.message,
         group=case.group,
-        cause=mark.cause,
-        line=mark.line,
-        parts=mark.parts,
-        picture=mark.picture,
-        output=graded.printed,
-        warnings=graded.warnings,
-        borderline=graded.borderline,
-        hash=key,
+        cause=judgement.cause,
+        line=judgement.place.line,
+        file=judgement.place.file,
+        parts=judgement.parts,
+        picture=judgement.picture_name,
+        output=judged.printed,
+        warnings=judged.warnings,
+        borderline=judged.borderline,
+        hash=row.key,
+        exercise=case.exercise,
+        hint=hint if is_hinted else "",
+        about=case.about,
+        input=judged.input,
+        input_picture=judged.input_picture,
+        expected=judgement.expected,
+        got=judgement.got,
+        answer="" if judgement.passed else judged.answer,
+        crash=judgement.crash,
     )

@@ -15,7 +15,7 @@ from grader.common.errors import GraderError, UsageError
 from grader.common.results import Verdict
 from grader.engine.database import Database
 from grader.engine.folder_files import FolderFiles, require_free
-from grader.engine.graded import Graded
+from grader.engine.judged import JudgedCase
 from grader.intake.reading import RESULTS_MARKER
 
 UNFINISHED = f"{RESULTS_MARKER}/unfinished"  # there while the reports lag behind the results
@@ -70,11 +70,13 @@ class ResultsFolder(FolderFiles):
         """Those of the keys that have a result which need not be run again."""
         return set(self._database.read("results", keys))
 
-    def get(self, keys: Sequence[str]) -> list[Graded]:
+    def get(self, keys: Sequence[str]) -> list[JudgedCase]:
         stored = self._database.read("results", keys)
-        return [Graded.from_json((stored.get(key) or self._errors[key]).decode()) for key in keys]
+        return [
+            JudgedCase.from_json((stored.get(key) or self._errors[key]).decode()) for key in keys
+        ]
 
-    def put(self, results: dict[str, Graded]) -> None:
+    def put(self, results: dict[str, JudgedCase]) -> None:
         lasting: dict[str, bytes] = {}
         pictures: dict[str, bytes] = {}
         for key, graded in results.items():

@@ -1,14 +1,16 @@
-"""The unit of work that a worker is given: one source, and a few cases."""
+"""The unit of work that a worker is given: one student's work on one exercise, and a few cases."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import ceil
 from typing import Generic, Protocol, TypeVar
 
-from grader.assignment.model import Case
+from grader.assignment.model import Case, Expected
 from grader.common.errors import GraderError
-from grader.engine.config import GradingConfig
-from grader.engine.examiner import Attempt, Examiner
-from grader.engine.graded import Graded
+from grader.common.observed import Observed
+from grader.engine.judged import JudgedCase
+from grader.engine.runner import CaseRunner
+from grader.intake.submission import Work
 
 Outcome = TypeVar("Outcome")
 
@@ -16,42 +18,56 @@ Outcome = TypeVar("Outcome")
 _MOST_CASES = 8
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Task(Generic[Outcome]):
-    source: str
+    """The cases go by name, since the worker has the assignment already."""
+
+    work: Work
     cases: tuple[str, ...]
 
-    def perform(self, examiner: Examiner, config: GradingConfig) -> list[Outcome]:
-        by_name = {case.name: case for case in config.assignment.cases}
-        return [self._one(examiner, by_name[name]) for name in self.cases]
+    def perform(self, runner: CaseRunner) -> list[Outcome]:
+        by_name = {case.name: case for case in runner.config.assignment.cases}
+        return [self._one(runner, by_name[name]) for name in self.cases]
 
     def lost(self, why: str) -> list[Outcome]:
         """What stands for the outcomes when no worker could deliver them."""
         raise GraderError(why)
 
-    def _one(self, examiner: Examiner, case: Case) -> Outcome:
+    def _one(self, runner: CaseRunner, case: Case) -> Outcome:
         raise NotImplementedError
 
 
-class Grade(Task[Graded]):
-    def lost(self, why: str) -> list[Graded]:
-        return [Graded.error(why) for _ in self.cases]
+class Grade(Task[JudgedCase]):
+    """Run the cases, and judge them against the recording."""
 
-    def _one(self, examiner: Examiner, case: Case) -> Graded:
-        return examiner.grade(self.source, case)
+    def lost(self, why: str) -> list[JudgedCase]:
+        return [JudgedCase.error(why) for _ in self.cases]
+
+    def _one(self, runner: CaseRunner, case: Case) -> JudgedCase:
+        return runner.grade(self.work, case)
 
 
-class Observe(Task[Attempt]):
-    def _one(self, examiner: Examiner, case: Case) -> Attempt:
-        return examiner.attempt(self.source, case)
+@dataclass(frozen=True, eq=False)
+class Observe(Task[Observed]):
+    """Run the cases and judge nothing, as for a recording."""
+
+    # The reference's runs, by case. There are none while the reference itself is being run.
+    references: Mapping[str, Observed]
+
+    def _one(self, runner: CaseRunner, case: Case) -> Observed:
+        if case.name not in self.references:
+            return runner.observe(self.work, case)
+        return runner.observe(self.work, case, Expected(self.references[case.name]))
 
 
 class Workers(Protocol):
+    """The processes that perform tasks: `pool.LocalWorkers` or `cluster.ClusterWorkers`."""
+
     def run(self, tasks: Iterable[Task[Outcome]]) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
         """Each task with its outcomes, in the order that they finish."""
 
 
 def batches(cases: Sequence[str], at_least: int = 1) -> list[tuple[str, ...]]:
-    """Dealt out like cards, since the large cases tend to stand together."""
-    hands = min(len(cases), max(at_least, -(-len(cases) // _MOST_CASES)))
+    """Split cases among tasks. They are dealt out like cards, as large ones stand together."""
+    hands = min(len(cases), max(at_least, ceil(len(cases) / _MOST_CASES)))
     return [tuple(cases[first::hands]) for first in range(hands)]

@@ -4,11 +4,13 @@ import json
 import os
 from dataclasses import replace
 from importlib import metadata
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from grader.assignment import loading
-from grader.assignment.model import Assignment
+from grader.assignment.model import Assignment, Exercise
+from grader.common import text
 from grader.common.errors import AssignmentError
+from grader.common.language import _
+from grader.engine import loading
 from grader.handout import leaks, packing, wheel
 from grader.intake.reading import RESULTS_MARKER
 from grader.sandbox.guest import images
@@ -21,26 +23,31 @@ def build(assignment: Assignment) -> dict[str, bytes]:
     """The kit's files, by their paths in it."""
     if not assignment.public_cases:
         raise AssignmentError("every case is hidden, so a kit would have nothing to check")
-    starter = assignment.starter or _blank_starter(assignment)
-    assignment = replace(assignment, starter=starter)
-    config = loading.settings(assignment.folder)
-    named = [config.statement, *config.handout] if config.statement else config.handout
-    files = _teachers_files(assignment.folder, named)
-    files |= packing.pack(assignment, assignment.public_cases)
-    files |= _provided_modules(assignment)
-    files[assignment.file] = starter
-    for exercise in assignment.exercises:
+    exercises = tuple(
+        replace(exercise, starter=exercise.starter or _blank_starter(exercise))
+        for exercise in assignment.exercises
+    )
+    assignment = replace(assignment, exercises=exercises)
+    files = packing.pack(assignment, assignment.public_cases)
+    statements = _add_teachers_files(files, assignment.folder, "")
+    places = _places(exercises)
+    for exercise, place in zip(exercises, places, strict=True):
+        if exercise.prefix:
+            statements += _add_teachers_files(files, exercise.folder, exercise.prefix)
+        for name, content in _provided_modules(exercise).items():
+            files[(place / name).as_posix()] = content
+        files[(place / exercise.file).as_posix()] = exercise.starter or b""
+    for exercise in exercises:
         leaks.refuse_solutions(exercise, files, "the kit")
         leaks.refuse_hidden_cases(exercise, files)
 
-    statement = Path(config.statement).name if config.statement else ""
-    if statement.lower() == "readme.md":
-        files["statement.md"] = files.pop(statement)  # The kit has a README of its own.
-        statement = "statement.md"
+    links = [f"[{statement}](<{statement}>)" for statement in statements]
+    own_files = [f"`{place / each.file}`" for each, place in zip(exercises, places, strict=True)]
     fields = {
         "title": assignment.title,
-        "file": assignment.file,
-        "read": f"Read [the statement](<{statement}>). " if statement else "",
+        "hand_in": assignment.hand_in,
+        "files": text.listing(own_files, len(own_files)),
+        "read": f"Read {text.listing(links, len(links))}. " if links else "",
         "case": _quoted(assignment.public_cases[0].name),
     }
     name, content = wheel.build(assignment)
@@ -57,13 +64,43 @@ def build(assignment: Assignment) -> dict[str, bytes]:
 
 def _quoted(name: str) -> str:
     """A case's name as it is typed in a shell."""
-    return name if name.replace("-", "").isalnum() else json.dumps(name, ensure_ascii=False)
+    return (
+        name
+        if name.replace("-", "").replace("/", "").isalnum()
+        else json.dumps(name, ensure_ascii=False)
+    )
+
+
+def _places(exercises: tuple[Exercise, ...]) -> list[PurePosixPath]:
+    """The folder of each exercise's file: the top of the kit, unless two files would clash."""
+    contents: dict[str, object] = {}
+    for exercise in exercises:
+        own = {exercise.file: exercise.prefix, **_provided_modules(exercise)}
+        for name, content in own.items():
+            if contents.setdefault(name.casefold(), content) != content:
+                return [PurePosixPath(each.prefix) for each in exercises]
+    return [PurePosixPath()] * len(exercises)
+
+
+def _add_teachers_files(files: dict[str, bytes], folder: Path, place: str) -> list[str]:
+    """Add a folder's `statement` and `handout` under `place`. Returns the statement's path."""
+    settings = loading.assignment_settings(folder)
+    named = _teachers_files(folder, settings.handout)
+    statements = []
+    for name, content in _teachers_files(folder, [settings.statement or ""]).items():
+        if name.lower() == "readme.md":
+            name = "statement.md"  # The kit has a README of its own.
+        named[name] = content
+        statements.append(PurePosixPath(place, name).as_posix())
+    for name, content in named.items():
+        files.setdefault(PurePosixPath(place, name).as_posix(), content)
+    return statements
 
 
 def _teachers_files(folder: Path, names: list[str]) -> dict[str, bytes]:
     """Each lands at the top of the kit, a folder with all that is in it."""
     files = {}
-    for name in names:
+    for name in filter(None, names):
         top = Path(os.path.abspath(folder / name.replace("\\", "/")))
         paths = sorted(top.rglob("*")) if top.is_dir() else [top]
         for path in paths:
@@ -75,10 +112,10 @@ def _teachers_files(folder: Path, names: list[str]) -> dict[str, bytes]:
     return files
 
 
-def _provided_modules(assignment: Assignment) -> dict[str, bytes]:
+def _provided_modules(exercise: Exercise) -> dict[str, bytes]:
     """Beside the student's file, so that it runs under any Python, with nothing installed."""
     files = {}
-    for name, source in assignment.provides.items():
+    for name, source in exercise.provides.items():
         if source is not None:
             files[f"{name}.py"] = source.encode()
             continue
@@ -89,6 +126,17 @@ def _provided_modules(assignment: Assignment) -> dict[str, bytes]:
     return files
 
 
-def _blank_starter(assignment: Assignment) -> bytes:
-    body = f"def {assignment.function}(*args):\n    pass\n" if assignment.function else ""
-    return f"# Write your solution here.\n{body}".encode()
+def _blank_starter(exercise: Exercise) -> bytes:
+    """A file with an empty function for each name that the cases call."""
+    source = f"# {_('Write your solution here.')}\n"
+    for name in exercise.required_names:
+        if name[0].isupper():
+            source += f"class {name}:\n    pass\n"
+        else:
+            source += f"def {name}(*args):\n    pass\n"
+    if not exercise.file.endswith(".ipynb"):
+        return source.encode()
+    cell: dict[str, object] = {"cell_type": "code", "source": source}
+    cell |= {"execution_count": None, "metadata": {}, "outputs": []}
+    notebook = {"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
+    return json.dumps(notebook, indent=1).encode()

@@ -12,10 +12,10 @@ from contextlib import suppress
 from io import BytesIO
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
-from grader.assignment import loading
 from grader.assignment.model import Case, Exercise
 from grader.common import text
 from grader.common.errors import AssignmentError
+from grader.engine import loading
 
 _LARGEST_ZIP_MEMBER = 16 << 20
 _HIDDEN_CASE_TABLE = re.compile(rb"""(?m)(^|[{,])\s*["']?hidden["']?\s*=\s*true\b""")
@@ -38,7 +38,7 @@ def refuse_hidden_cases(exercise: Exercise, files: Mapping[str, bytes]) -> None:
     secrets = _case_files(exercise, hidden)
     for content in [b"", *_case_files(exercise, exercise.public_cases)]:
         secrets.pop(content, None)
-    names = [case.name for case in hidden]
+    names = [case.short_name for case in hidden]
     for name, content in _with_zip_members(files):
         secret = secrets.get(_comparable(content)) or _record_of_hidden_cases(content, names)
         if secret:

@@ -11,14 +11,18 @@ from typing import Any
 
 import tomlkit
 
-from grader.assignment import loading, recording, schema, scripts
-from grader.assignment.model import Assignment, Case, Mistake
+from grader.assignment import recording, schema, scripts
+from grader.assignment.case_files import read_input
+from grader.assignment.model import Assignment, Case, Exercise, Mistake
 from grader.authoring import case_tables
 from grader.common import text
+from grader.engine import loading
+from grader.kinds import kinds_for
 
 FOLDER = "assignment"
 _STARTER = "starter.txt"  # Under this name, nobody takes it for the file to edit.
-_TEACHERS_KEYS = "reference", "mistakes", "generator", "statement", "handout", "case"
+# `path` says where the file lies in the teacher's download, and a copy grades a single hand-in.
+_TEACHERS_KEYS = "reference", "mistakes", "generator", "statement", "handout", "path", "case"
 
 
 def template(name: str, **fields: str) -> bytes:
@@ -29,39 +33,68 @@ def template(name: str, **fields: str) -> bytes:
 
 def pack(assignment: Assignment, kept: tuple[Case, ...]) -> dict[str, bytes]:
     """The files of an assignment that has only the cases in `kept`, all under `FOLDER`."""
-    config = schema.read_toml(assignment.folder / loading.CONFIG)
-    files = scripts.as_files(assignment.scripts)
-    settings = {key: value for key, value in config.items() if key not in _TEACHERS_KEYS}
-    settings["name"] = assignment.name
-    if assignment.world:
-        settings["world"] = f"{assignment.world}.py"
-    if assignment.starter is not None:
+    files = {}
+    prefixes = []
+    for exercise in assignment.exercises:
+        cases = tuple(case for case in kept if case.exercise == exercise.prefix)
+        if cases:
+            prefixes.append(exercise.prefix)
+            own = _pack_exercise(exercise, cases, exercise.prefix or assignment.name)
+            for name, content in own.items():
+                files[PurePosixPath(FOLDER, exercise.prefix, name).as_posix()] = content
+    if any(prefixes):
+        settings = _students_settings(assignment.folder, assignment.name)
+        settings["exercises"] = prefixes
+        files[f"{FOLDER}/{loading.CONFIG}"] = tomlkit.dumps(settings).encode()
+    return files
+
+
+def _students_settings(folder: Path, name: str) -> dict[str, Any]:
+    written = schema.read_toml(folder / loading.CONFIG)
+    settings = {key: value for key, value in written.items() if key not in _TEACHERS_KEYS}
+    return settings | {"name": name}
+
+
+def _pack_exercise(exercise: Exercise, kept: tuple[Case, ...], name: str) -> dict[str, bytes]:
+    files = scripts.as_files(exercise.scripts)
+    settings = _students_settings(exercise.folder, name)
+    for kind in kinds_for(exercise).values():
+        for key, path in kind.script_files().items():
+            settings[key] = PurePosixPath(path.replace("\\", "/")).name
+    if exercise.starter is not None:
         settings["starter"] = _STARTER
-        files[_STARTER] = assignment.starter
-    for name, source in assignment.provides.items():
+        files[_STARTER] = exercise.starter
+    for module, source in exercise.provides.items():
         if source is not None:
-            settings["provides"][name] = f"provided/{name}.py"
-            files[f"provided/{name}.py"] = source.encode()
+            settings["provides"][module] = f"provided/{module}.py"
+            files[f"provided/{module}.py"] = source.encode()
 
-    def add_input(given: str) -> str:
-        path = PurePosixPath(given.replace("\\", "/"))
-        name = str(path)
-        if ".." in path.parts or Path(given).is_absolute():
-            name = f"inputs/{text.digest(given)[:8]}/{path.name}"
-        files[name] = (assignment.folder / path).read_bytes()
-        return name
-
-    names = {case.name for case in kept}
+    names = {case.short_name for case in kept}
     tables = [
-        case_tables.with_inputs_renamed(table, add_input)
-        for table in config["case"]
+        case_tables.with_inputs_renamed(table, lambda path: _add_input(exercise, path, files))
+        for table in schema.read_toml(exercise.folder / loading.CONFIG).get("case", [])
         if table["name"] in names
     ]
     files[loading.CONFIG] = _config_file(settings, tables)
-    if assignment.expected:
-        hints = tuple(Mistake(name, hint) for name, hint in assignment.hints.items())
-        files |= recording.render(replace(assignment, cases=kept, mistakes=hints, reference=None))
-    return {f"{FOLDER}/{name}": content for name, content in files.items()}
+    if exercise.expected:
+        hints = tuple(Mistake(mistake, hint) for mistake, hint in exercise.hints.items())
+        files |= recording.render(replace(exercise, cases=kept, mistakes=hints, reference=None))
+    return files
+
+
+def _add_input(exercise: Exercise, written: str, files: dict[str, bytes]) -> str:
+    """Add an input file or folder to `files`, and return its path there."""
+    path = PurePosixPath(written.replace("\\", "/"))
+    name = str(path)
+    if ".." in path.parts or Path(written).is_absolute():
+        name = f"inputs/{text.digest(written)[:8]}/{path.name}"
+    contents = read_input(exercise.folder / path)
+    for inside, content in contents.items():
+        if not inside.endswith("/"):
+            files[name + inside] = content
+        elif sum(other.startswith(inside) for other in contents) == 1:
+            files[f"{name}{inside}.gitkeep"] = b""  # Git would drop an empty folder.
+    return name
 
 
 def _config_file(settings: dict[str, Any], tables: list[dict[str, Any]]) -> bytes:

@@ -19,7 +19,7 @@ from grader.common import text
 _DISTRIBUTION = "dungeon-grader"
 _PACKAGE = Path(grader.__file__).parent
 _FOLDERS_LEFT_OUT = {"bundled", "template", "__pycache__"}
-_ONLY_FOR_TEACHERS = {"hypothesis", "tomlkit", "wheel"}
+_ONLY_FOR_TEACHERS = {"dateparser", "hypothesis", "pyyaml", "tomlkit", "wheel"}
 _WHEEL_FILE = "Wheel-Version: 1.0\nGenerator: kit\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 

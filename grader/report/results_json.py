@@ -107,7 +107,7 @@ def opening(config: GradingConfig) -> str:
             "gaps": isolation.gaps,
         },
         "time_scale": config.time_scale,
-        "limits": {"seconds": config.budget.seconds, "memory_mb": config.budget.memory_mb},
+        "limits": {"seconds": config.limits.seconds, "memory_mb": config.limits.memory_mb},
         "accept": config.assignment.accept,
     }
     return json.dumps(header).removesuffix("}") + ',\n"submissions": [\n'

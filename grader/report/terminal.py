@@ -82,7 +82,7 @@ def table(
 
 def explanation(case: CaseResult, pictures: Path) -> str:
     """Why a case failed: the message, the picture's place, and the start of what was printed."""
-    parts = [case.message_with_hint]
+    parts = [part for part in (case.about, case.input, case.message_with_hint) if part]
     if case.picture:
         parts.append(f"Picture: {pictures / case.picture}")
     if lines := case.output.splitlines():

@@ -1,7 +1,12 @@
-"""One case in one fresh, confined process, which is timed and stopped from outside."""
+"""Runs student code: each case in a fresh, confined process, timed and stopped from outside.
 
-from grader.sandbox.box import Sandbox
+`Sandbox.open` gives a `Session`, which is how a kind of exercise talks to that process. The
+process is called the guest, and `guest/` is the code that runs in it.
+"""
+
 from grader.sandbox.isolation import Isolation
-from grader.sandbox.jobs import Budget, Job, Program, Referee, Reply
+from grader.sandbox.jobs import Job, Limits, Program
+from grader.sandbox.sandbox import Sandbox
+from grader.sandbox.session import Session, Stopped
 
-__all__ = ["Budget", "Isolation", "Job", "Program", "Referee", "Reply", "Sandbox"]
+__all__ = ["Isolation", "Job", "Limits", "Program", "Sandbox", "Session", "Stopped"]

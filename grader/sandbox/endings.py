@@ -1,72 +1,90 @@
-"""What happened in a run. These are facts; the judge turns them into verdicts."""
+"""The ways in which a case can end early. These are facts; `grader.explain` words them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
+
+from grader.common.listing import Place
 
 
-@dataclass(frozen=True)
-class Compiled:
-    code: bytes  # Marshalled. The grader passes it on and never loads it.
+class Frame(NamedTuple):
+    """One of the student's own calls on the stack."""
+
+    place: Place
+    function: str
 
 
 @dataclass(frozen=True)
 class Uncompilable:
-    kind: str
+    """The file has a syntax error, or is too much for the compiler."""
+
+    type: str
     text: str
     line: int
 
 
 @dataclass(frozen=True)
-class Returned:
-    value: object
-    encoded: object
-
-
-@dataclass(frozen=True)
 class Unsendable:
+    """The result is "too large", "too deep" or "circular"."""
+
     why: str
 
 
 @dataclass(frozen=True)
 class Missing:
-    """The function is not there. These are."""
+    """The file doesn't define `name`. `found` lists the functions and classes that it does."""
 
-    functions: tuple[str, ...]
+    name: str
+    found: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Raised:
-    kind: str
+    """An exception that the submission didn't catch."""
+
+    type: str
     text: str
-    frames: tuple[tuple[int, str], ...]  # the submission's own lines and functions, outermost first
-    depth: int  # how many frames there were, before the middle ones were dropped
-    importing: bool
+    frames: tuple[Frame, ...] = ()  # outermost first
+    depth: int = 0  # how many frames there were, before the middle ones were dropped
+    importing: bool = False  # It was raised as the file was imported.
+    classes: tuple[str, ...] = ()  # its class and bases; those that aren't builtins start with "."
+    inside: str = ""  # the library or provided module that the student's last line had called
+    missing: str = ""  # the module, name or attribute that was not found
+
+    @property
+    def place(self) -> Place:
+        return self.frames[-1].place if self.frames else Place()
 
 
 @dataclass(frozen=True)
 class Violation:
+    """One of the course's rules was broken."""
+
     rule: str
     what: str
-    line: int
+    place: Place
 
 
 @dataclass(frozen=True)
 class Prompted:
-    """It called input() or breakpoint()."""
+    """It waited for a person: `what` is "input", "breakpoint", "sys.stdin.read" or "more input"."""
 
-    builtin: str
-    line: int
+    what: str
+    place: Place
 
 
 @dataclass(frozen=True)
 class Died:
+    """The process ended without a word."""
+
     status: int  # negative for a signal
 
 
 class Stop(Enum):
-    ENDED = "the script reached its end"
-    SETTLED = "the world settled the game"
+    """The grader stopped the process."""
+
+    SETTLED = "the kind of exercise has its verdict"
+    RECURSED = "it recursed, which is all that this run was to find out"
     TIME = "over the time limit"
     MEMORY = "over the memory limit"
     THREADS = "too many threads"
@@ -74,32 +92,4 @@ class Stop(Enum):
     GARBLED = "it wrote to the grader's channel"
 
 
-class NoFile(Enum):
-    MISSING = "was not written"
-    IRREGULAR = "is a link, a pipe or a folder, not an ordinary file"
-    TOO_LARGE = "is far too large"
-
-
-Ending = (
-    Compiled
-    | Uncompilable
-    | Returned
-    | Unsendable
-    | Missing
-    | Raised
-    | Violation
-    | Prompted
-    | Died
-    | Stop
-)
-
-
-@dataclass(frozen=True)
-class Run:
-    ending: Ending
-    seconds: float = 0
-    printed: str = ""
-    line: int = 0  # where it stood when it was stopped or died, if that is known
-    files: Mapping[str, bytes | NoFile] = field(default_factory=dict)
-    stray_files: tuple[str, ...] = ()  # what it wrote in place of a missing output
-    warnings: tuple[Violation, ...] = ()
+Ending = Uncompilable | Unsendable | Missing | Raised | Violation | Prompted | Died | Stop

@@ -1,17 +1,28 @@
 """A guest's working folder. Whatever is in it afterwards is untrusted."""
 
+import errno
 import os
 import stat
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from enum import Enum
 from pathlib import Path
-
-from grader.sandbox.endings import NoFile
 
 MAX_FILE_BYTES = 32 << 20
 MAX_TOTAL_BYTES = 64 << 20
 MAX_FILES = 200
+
+
+class NoFile(Enum):
+    """Why an output can't be read."""
+
+    MISSING = "missing"
+    IRREGULAR = "irregular"  # a link, a pipe or the like
+    TOO_LARGE = "too large"
+
+
+Content = bytes | list[str] | NoFile  # of a file; or the paths in a folder
 
 
 def create() -> Path:
@@ -19,15 +30,43 @@ def create() -> Path:
 
 
 def furnish(folder: Path, inputs: Mapping[str, bytes], outputs: Sequence[str]) -> None:
-    for name, content in inputs.items():
-        with open(os.path.join(folder, name), "wb", buffering=0) as file:
-            file.write(content)
-    for name in outputs:
+    """Copy a case's inputs in, and make the folders that its outputs are to be written to."""
+    for name in *inputs, *outputs:
         if "/" in name:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name.rpartition("/")[0]).mkdir(parents=True, exist_ok=True)
+    for name, content in inputs.items():
+        if not name.endswith("/"):
+            with open(os.path.join(folder, name), "wb") as file:
+                file.write(content)
+
+
+def change(folder: Path, what: str, path: str, value: object) -> int:
+    """Set the "mode" or "times" of something in the folder, for a guest. Returns 0 or an errno.
+
+    A guest that needs this is under seccomp, and so can make no link to lead the grader astray.
+    """
+    try:
+        target = Path(os.path.realpath(path))
+        if folder not in target.parents:
+            return errno.EPERM
+        match what, value:
+            case "mode", int(mode):
+                os.chmod(target, mode & 0o777)
+            case "times", [int(accessed), int(modified)]:
+                os.utime(target, ns=(accessed, modified))
+            case "times", []:
+                os.utime(target)
+            case _:
+                return errno.EINVAL
+    except OSError as error:
+        return error.errno or errno.EINVAL
+    except (ValueError, OverflowError):
+        return errno.EINVAL
+    return 0
 
 
 def is_overfull(folder: Path, inputs: Mapping[str, bytes]) -> bool:
+    """Whether the guest has written more than it may, on top of its inputs."""
     files = MAX_FILES + len(inputs)
     size = MAX_TOTAL_BYTES + sum(map(len, inputs.values()))
     pending = [str(folder)]
@@ -48,14 +87,40 @@ def is_overfull(folder: Path, inputs: Mapping[str, bytes]) -> bool:
     return False
 
 
-def read_output(folder: Path, name: str) -> bytes | NoFile:
-    """Call this only once the guest is dead, so that nothing changes between look and read."""
+def read_outputs(folder: Path, names: Sequence[str]) -> dict[str, Content]:
+    """Each output and, for one that is a folder, each file in it too.
+
+    Call this only once the guest is dead, so that nothing changes between look and read.
+    """
+    contents: dict[str, Content] = {}
+    for name in names:
+        content = contents[name] = _read(folder, name)
+        if isinstance(content, list):
+            for inner in content:
+                if not inner.endswith("/"):
+                    contents[f"{name}/{inner}"] = _read(folder, f"{name}/{inner}")
+    return contents
+
+
+def list_folder(folder: Path) -> list[str]:
+    """The paths in a folder, at any depth. That of a folder ends in "/". No link is followed."""
+    paths = []
+    for parent, subfolders, files in os.walk(folder):
+        inside = Path(parent).relative_to(folder)
+        paths += [f"{(inside / name).as_posix()}/" for name in subfolders]
+        paths += [(inside / name).as_posix() for name in files]
+    return sorted(paths)
+
+
+def _read(folder: Path, name: str) -> Content:
     path = os.path.join(folder, name)
     try:
         found = os.lstat(path)
     except OSError:
         return NoFile.MISSING
     behind_a_link = "/" in name and Path(path).resolve() != Path(path)
+    if stat.S_ISDIR(found.st_mode) and not behind_a_link:
+        return list_folder(Path(path))
     if not stat.S_ISREG(found.st_mode) or found.st_nlink > 1 or behind_a_link:
         return NoFile.IRREGULAR
     if found.st_size > MAX_FILE_BYTES:

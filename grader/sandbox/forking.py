@@ -8,7 +8,7 @@ import socket
 import stat
 import struct
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from tempfile import gettempdir
@@ -23,6 +23,7 @@ from grader.sandbox.pairing import Pairing
 from grader.sandbox.readable import readable_paths
 
 _SERVER_PATIENCE = 120
+_MOST_LAST_READS = 80
 _NOBODY = 65534
 
 
@@ -38,8 +39,9 @@ def _unprivileged_user() -> int | None:
 class ForkLauncher:
     """One server, with one folder that is emptied between guests, so one Landlock ruleset."""
 
-    def __init__(self, isolation: Isolation, secrets: Iterable[Path]) -> None:
+    def __init__(self, isolation: Isolation, unreadable_paths: Iterable[Path]) -> None:
         self._folder = folders.create()
+        self._is_filtered = isolation.seccomp
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._control.settimeout(_SERVER_PATIENCE)
         # Objects such as None hash by address, and so decide the order of a set.
@@ -59,7 +61,7 @@ class ForkLauncher:
             theirs.close()
         settings = {
             "site_folders": site_folders(),
-            "readable": readable_paths(secrets),
+            "readable": readable_paths(unreadable_paths),
             "landlock": isolation.landlock,
             "seccomp": isolation.seccomp,
             "user": None if isolation.landlock else _unprivileged_user(),
@@ -75,7 +77,9 @@ class ForkLauncher:
             self._server.kill()
             complaint = self._server.communicate()[1].decode(errors="replace")[-300:]
             raise GraderError(f"the sandbox's server has stopped. {complaint}".strip())
-        return ForkedProcess(struct.unpack("i", pid)[0], descriptors, self._control, self._folder)
+        return ForkedProcess(
+            struct.unpack("i", pid)[0], descriptors, self._control, self._folder, self._is_filtered
+        )
 
     def close(self) -> None:
         with suppress(OSError):  # Closing would not do: a forked worker may hold a copy.
@@ -89,9 +93,18 @@ class ForkLauncher:
 
 
 class ForkedProcess:
+    """One guest of the fork server, with a pipe each for requests, replies and printing."""
+
     def __init__(
-        self, pid: int, descriptors: list[int], control: socket.socket, folder: Path
+        self,
+        pid: int,
+        descriptors: list[int],
+        control: socket.socket,
+        folder: Path,
+        is_filtered: bool,
     ) -> None:
+        self.has_limits = True
+        self.is_filtered = is_filtered
         self.folder = folder
         self._pid = pid
         self._control = control
@@ -133,6 +146,13 @@ class ForkedProcess:
             if not data:
                 self._poll.unregister(descriptor)
         return replies, printed
+
+    def last_printed(self) -> Iterator[bytes]:
+        for _ in range(_MOST_LAST_READS):  # A guest that is still running may never stop printing.
+            printed = self.read(0)[1]
+            if not printed:
+                return
+            yield printed
 
     def start_clock(self) -> None:
         self._clock = LinuxClock(self._pid)

@@ -1,15 +1,19 @@
-"""What the sandbox is asked to run."""
+"""What the sandbox is asked to run: a program, on a job, within limits."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from grader.common.listing import Listing
 
 # A run may go this far over its limit, so that a near miss can be told from an endless loop.
 BORDERLINE = 0.2
 
 
 @dataclass(frozen=True)
-class Budget:
+class Limits:
+    """The time and memory that one case may use."""
+
     seconds: float
     memory_mb: int
 
@@ -22,42 +26,43 @@ class Budget:
         """Wall-clock seconds after which the machine, not the submission, is to blame."""
         return 30 * self.seconds + 30
 
+    def scaled(self, time_scale: float) -> Self:
+        return replace(self, seconds=self.seconds * time_scale)
+
 
 @dataclass(frozen=True)
 class Program:
-    """A compiled submission, and the rules that it runs under."""
+    """A compiled submission, and the rules that it runs under. It serves for many cases."""
 
-    filename: str
-    code: bytes
-    modules: Mapping[str, bytes | None] = field(default_factory=dict)  # None: built-in `images`
-    imports: frozenset[str] | None = None  # None: any
+    main_file: str
+    # Marshalled code by file name, the main file first. The grader never loads it. A further
+    # module that doesn't compile is here as source, and fails only if it is imported.
+    code: Mapping[str, bytes | str]
+    listing: Listing
+    provided: Mapping[str, bytes | None] = field(default_factory=dict)  # None: built-in `images`
+    imports: frozenset[str] | None = None  # None allows any
     banned: frozenset[str] = frozenset()
-    warn: frozenset[str] = frozenset()
+    warn: frozenset[str] = frozenset()  # the rules that only give a warning
+    libraries: Sequence[str] = ()  # imported before the clock starts
+    paths: Mapping[str, str] = field(default_factory=dict)  # for a debugger: where each file is
+
+    @property
+    def filenames(self) -> list[str]:
+        """The names that the files were compiled under."""
+        return [self.paths.get(file, file) for file in self.code]
 
 
 @dataclass(frozen=True)
 class Job:
-    """One case. Without a function, the program runs as a script."""
+    """What one case's process starts with."""
 
-    function: str | None = None
-    args: Sequence[object] = ()
-    inputs: Mapping[str, bytes] = field(default_factory=dict)
-    outputs: Sequence[str] = ()
-    decoded: Mapping[bytes, list[bytes]] = field(default_factory=dict)  # the inputs' RGB rows
-    max_result: int = 1 << 20
-
-
-class Reply(NamedTuple):
-    value: Any = None
-    printed: str = ""
-    refusal: str = ""
-
-
-class Referee(Protocol):
-    """Answers the calls that a script makes through its stubs."""
-
-    modules: Sequence[str]
-    functions: Sequence[str]
-
-    def answer(self, name: str, args: list[Any], kwargs: dict[str, Any]) -> Reply | None:
-        """None ends the run: the game is settled."""
+    inputs: Mapping[str, bytes] = field(default_factory=dict)  # A folder's name ends in "/".
+    outputs: Sequence[str] = ()  # the files and folders that are read afterwards
+    stdin: str | None = None  # None: reading from it ends the case
+    argv: Sequence[str] = ()
+    decoded: Mapping[bytes, list[bytes]] = field(default_factory=dict)  # input images' RGB rows
+    max_result: int = 1 << 20  # bytes, for each message
+    max_printed: int = 0  # bytes that are kept for comparing; 0 if printing is only shown
+    compare_prompts: bool = False
+    charge_sleep: bool = True
+    watch_recursion: bool = False  # End the case as soon as it recurses.

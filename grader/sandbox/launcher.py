@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -11,6 +11,8 @@ CHUNK = 1 << 16
 
 
 class Usage(NamedTuple):
+    """What a guest has used so far."""
+
     cpu: float  # seconds on a processor, over all threads
     slept: float  # seconds with no thread able to run
     memory: int = 0  # bytes above the warm process's own, where no limit holds them down
@@ -21,11 +23,16 @@ class Process(Protocol):
     """One guest, waiting for its request. No method blocks on what the guest chooses to do."""
 
     folder: Path
+    has_limits: bool
+    is_filtered: bool  # by seccomp
 
     def send(self, data: bytes) -> None: ...
 
     def read(self, timeout: float) -> tuple[bytes, bytes]:
         """Some of what it has sent, and some of what it has printed."""
+
+    def last_printed(self) -> Iterator[bytes]:
+        """What it has printed that is still unread. Call this just before `end`."""
 
     def start_clock(self) -> None: ...
 
@@ -42,6 +49,8 @@ class Process(Protocol):
 
 
 class Launcher(Protocol):
+    """Starts guests, one at a time: `forking.py` on Linux, and `portable.py` anywhere."""
+
     def launch(self, lifetime: float) -> Process:
         """Start a guest in an empty folder."""
 

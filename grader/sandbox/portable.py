@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, Full, Queue, SimpleQueue
@@ -44,6 +45,9 @@ class PortableLauncher:
 
 class SpawnedProcess:
     """Threads do the reading and writing, since Windows can't wait on several pipes."""
+
+    has_limits = True
+    is_filtered = False
 
     def __init__(self, command: list[str], folder: Path) -> None:
         self.folder = folder
@@ -103,6 +107,18 @@ class SpawnedProcess:
         except Empty:
             return b"", b""
 
+    def last_printed(self) -> Iterator[bytes]:
+        """Only the end of the pipe shows that all is read, so the guest is killed first."""
+        self._kill()
+        give_up = time.monotonic() + 5
+        while time.monotonic() < give_up:
+            still_reading = self._readers[1].is_alive()
+            try:
+                yield self._inbox.get(timeout=0.001)[1]
+            except Empty:
+                if not still_reading:
+                    return
+
     def start_clock(self) -> None:
         with suppress(psutil.Error):
             self._warm_size = self._watched.memory_info().rss
@@ -139,6 +155,10 @@ class SpawnedProcess:
             return self._child.wait()
         self._ended = True
         self._outbox.put(b"")
+        self._kill()
+        return self._child.wait()
+
+    def _kill(self) -> None:
         if sys.platform == "win32":
             with suppress(psutil.Error):
                 for descendant in self._watched.children(recursive=True):
@@ -147,4 +167,3 @@ class SpawnedProcess:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._child.pid, signal.SIGKILL)
         self._child.kill()
-        return self._child.wait()

@@ -1,43 +1,28 @@
-"""Reads what a guest sends. Every byte may be a submission's, so nothing is taken on trust."""
+"""Reads what a guest sends. Every byte may be a submission's, so nothing is taken on trust.
+
+A message is a JSON list that starts with a word:
+
+    started, failed       the case begins, or can't; only these come before any student code runs
+    reply, question       for the kind of exercise that drives the case
+    packing, signalling   notices, for the clock and for telling who killed the process
+    change                asks the grader to set a file's mode or times
+    any other word        the case has ended; see `endings.py`
+"""
 
 import json
-from base64 import b64decode
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from grader.common import values
+from grader.common.listing import Place
 from grader.sandbox import endings
 from grader.sandbox.guest.channel import HEADER
 
-_SHORT_FRAME = 80
 _MAX_TEXT = 600
-_MAX_LINE = 10**7
+_MAX_NUMBER = 10**7
 
 
 class WireError(Exception):
     """The bytes are not what a guest sends."""
-
-
-@dataclass(frozen=True)
-class Started:
-    cpu: float
-
-
-@dataclass(frozen=True)
-class Failed:
-    why: str
-
-
-@dataclass(frozen=True)
-class Call:
-    name: str
-    args: list[Any]
-    kwargs: dict[str, Any]
-
-
-Message = Started | Failed | Call | endings.Ending
 
 
 class Reader:
@@ -47,7 +32,7 @@ class Reader:
         self._max_frame = max_frame
         self._buffer = bytearray()
 
-    def feed(self, data: bytes) -> Iterator[Message]:
+    def feed(self, data: bytes) -> Iterator[list[Any]]:
         buffer = self._buffer
         buffer += data
         while len(buffer) >= HEADER:
@@ -56,70 +41,72 @@ class Reader:
                 raise WireError("not a frame")
             if len(buffer) < HEADER + size:
                 return
-            body = bytes(buffer[HEADER : HEADER + size])
+            body = buffer[HEADER : HEADER + size]
             del buffer[: HEADER + size]
-            # A script makes the same few calls by the thousand. With no arguments they hold
-            # nothing that a world could change, so they can be shared.
-            bare = size < _SHORT_FRAME and body.endswith(b'[],{"dict":[]}]')
-            yield _parse_again(body) if bare else parse(body)
+            try:
+                message = json.loads(body.decode())
+            except (ValueError, RecursionError) as error:
+                raise WireError(str(error)) from None
+            yield message
 
 
-def parse(body: bytes) -> Message:
-    try:
-        return _message(json.loads(body))
-    except (ValueError, RecursionError) as error:
-        raise WireError(str(error)) from None
-
-
-_parse_again = lru_cache(maxsize=256)(parse)
-
-
-def _message(fields: object) -> Message:
-    match fields:
-        case ["call", str(name), list(args), {"dict": _} as kwargs]:
-            positional, named = values.decode(args), values.decode(kwargs)
-            if isinstance(positional, list) and isinstance(named, dict):
-                return Call(name, positional, named)
-        case ["started", float(cpu)]:
-            return Started(cpu)
-        case ["failed", str(why)]:
-            return Failed(why)
-        case ["compiled", str(code)]:
-            return endings.Compiled(b64decode(code))
-        case ["uncompilable", kind, text, line]:
-            return endings.Uncompilable(_text(kind), _text(text), _line(line))
-        case ["returned", encoded]:
-            return endings.Returned(values.decode(encoded), encoded)
+def ending(message: object, files: Sequence[str]) -> endings.Ending:
+    """The ending that a message tells of. `files` names the student's files, by their numbers."""
+    match message:
+        case ["raised", described]:
+            return raised(described, files)
         case ["unsendable", why]:
             return endings.Unsendable(_text(why))
-        case ["missing", list(names)]:
-            return endings.Missing(tuple(map(_text, names[:200])))
-        case ["raised", kind, text, list(frames), depth, bool(importing)]:
-            steps = tuple(map(_frame, frames[:100]))
-            return endings.Raised(_text(kind), _text(text), steps, _line(depth), importing)
-        case ["violation", "imports" | "banned" as rule, what, line]:
-            return endings.Violation(rule, _text(what), _line(line))
-        case ["prompted", name, line]:
-            return endings.Prompted(_text(name), _line(line))
-        case ["ended"]:
-            return endings.Stop.ENDED
-    raise ValueError("unknown message")
+        case ["missing", name, list(found)]:
+            return endings.Missing(_text(name), tuple(map(_text, found[:200])))
+        case ["violation", "imports" | "banned" as rule, what, where]:
+            return endings.Violation(rule, _text(what), place(where, files))
+        case ["prompted", "input" | "breakpoint" | "sys.stdin.read" | "more input" as what, where]:
+            return endings.Prompted(what, place(where, files))
+        case ["recursed"]:
+            return endings.Stop.RECURSED
+    raise WireError("unknown message")
 
 
-def _frame(fields: object) -> tuple[int, str]:
+def raised(described: Any, files: Sequence[str]) -> endings.Raised:
+    """An exception, from what the guest's `describe` made of it."""
+    match described:
+        case {"frames": list(frames), "classes": list(classes), "importing": bool(importing)}:
+            return endings.Raised(
+                type=_text(described.get("type")),
+                text=_text(described.get("text")),
+                frames=tuple(_frame(frame, files) for frame in frames[:100]),
+                depth=_number(described.get("depth")),
+                importing=importing,
+                classes=tuple(map(_text, classes[:20])),
+                inside=_text(described.get("inside")),
+                missing=_text(described.get("missing")),
+            )
+    raise WireError("not an exception")
+
+
+def place(where: object, files: Sequence[str]) -> Place:
+    """A place, from a file's number and a line."""
+    match where:
+        case [int(file), line] if 0 <= file < len(files):
+            return Place(_number(line), files[file])
+    raise WireError("not a place")
+
+
+def _frame(fields: object, files: Sequence[str]) -> endings.Frame:
     match fields:
-        case [line, function]:
-            return _line(line), _text(function)
-    raise ValueError("not a frame of a traceback")
+        case [file, line, function]:
+            return endings.Frame(place([file, line], files), _text(function))
+    raise WireError("not a frame of a traceback")
 
 
 def _text(field: object) -> str:
     if not isinstance(field, str):
-        raise ValueError("not text")
+        raise WireError("not text")
     return field[:_MAX_TEXT]
 
 
-def _line(field: object) -> int:
+def _number(field: object) -> int:
     if type(field) is not int:
-        raise ValueError("not a number")
-    return min(max(field, 0), _MAX_LINE)
+        raise WireError("not a number")
+    return min(max(field, 0), _MAX_NUMBER)

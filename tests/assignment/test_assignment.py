@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from support import IDENTITY, ONE_CASE, grader, make_assignment, write
 
-from grader.assignment import loading
 from grader.common.errors import AssignmentError
+from grader.engine import loading
 
 HEAD = 'title = "T"\nfile = "a.py"\nfunction = "f"\n'
 READS = '[[case]]\nname = "reads"\nargs = [{ input = "in.txt" }]\n'

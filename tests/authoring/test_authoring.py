@@ -18,8 +18,8 @@ from support import (
     write,
 )
 
-from grader.assignment import loading
 from grader.common.errors import AssignmentError
+from grader.engine import loading
 
 MISTAKES = """
 [[mistake]]

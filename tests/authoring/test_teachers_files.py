@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from support import IDENTITY, make_assignment, write
 
-from grader.assignment import loading
 from grader.cli import teaching
 from grader.common.errors import UsageError
+from grader.engine import loading
 
 TABLES = """
 [[case]]  # The first.

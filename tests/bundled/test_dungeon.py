@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from support import ROOT, png, teachers_module
 
-from grader.assignment import loading
+from grader.engine import loading
 from grader.sandbox.guest import images
 
 drawing, small_maps, hooks = (
@@ -154,7 +154,8 @@ def test_each_map_is_lawful_and_is_drawn_from_its_text():
         assert Image.open(BytesIO(content)).tobytes() == drawn.tobytes()
         corner = map(style.edge, drawing.start(grid))
         assert all(
-            0 <= at - edge < style.cell for at, edge in zip(case.args[2:4], corner, strict=True)
+            0 <= at - edge < style.cell
+            for at, edge in zip(case.details.args[2:4], corner, strict=True)
         )
 
 

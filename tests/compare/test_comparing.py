@@ -8,9 +8,12 @@ import pytest
 from PIL import Image
 from support import png
 
+from grader import compare
+from grader.assignment.model import Comparison
+from grader.common.observed import Output
 from grader.common.values import Opaque
-from grader.judge import files
-from grader.judge.value import Comparison
+from grader.compare.base import Context
+from grader.compare.value import Matcher, describe
 
 COMPASS = "north", "south", "east", "west"
 RIGHT = [(), (20, 0, 0), (39, 16, 40), ()]
@@ -31,11 +34,11 @@ RIGHT = [(), (20, 0, 0), (39, 16, 40), ()]
         ),
         (RIGHT[:3], "wrong shape: expected 4 items, got 3"),
         (tuple(RIGHT), "result (north, south, east, west): wrong type: expected the list"),
-        ([Opaque("Point"), *RIGHT[1:]], "type Point. It must be a plain one: try tuple(...)"),
+        ([Opaque("Point"), *RIGHT[1:]], "got an object of type Point"),
     ],
 )
 def test_a_difference_is_named_in_the_assignments_words(got, message):
-    assert message in Comparison().difference(RIGHT, got, "result", COMPASS).message
+    assert message in describe(RIGHT, got, "result", Matcher(Comparison()), COMPASS).message
 
 
 @pytest.mark.parametrize(
@@ -57,19 +60,21 @@ def test_a_difference_is_named_in_the_assignments_words(got, message):
     ],
 )
 def test_types_are_exact_and_floats_have_a_tolerance(expected, got, same):
-    assert Comparison(tolerance=1e-3).same(expected, got) is same
+    assert (Matcher(Comparison(tolerance=1e-3)).first_mismatch(expected, got) is None) is same
 
 
 def test_a_difference_deep_in_a_long_result_is_located():
     expected = {"rows": [list(range(50))] * 50}
     got = {"rows": [list(range(50))] * 49 + [[*range(49), 0]]}
-    message = Comparison().difference(expected, got, "result").message
-    assert message == "result['rows'][49][49]: expected 49, got 0"
+    message = describe(expected, got, "result", Matcher(Comparison())).message
+    assert message.startswith("result['rows'][49][49]: expected 49, got 0")
 
 
 def difference(expected, got, name="out.png"):
-    found = files.difference(name, expected, got, 1e-6, lambda *_: None)
-    assert files.same(name, expected, got, 1e-6) is (found is None)
+    outputs = Output("file", expected, name), Output("file", got, name)
+    found = compare.difference(name, *outputs, Context(Comparison(tolerance=1e-6)))
+    quickly = compare.difference(name, *outputs, Context(Comparison(1e-6), detailed=False))
+    assert (quickly is None) is (found is None)
     return found
 
 
@@ -145,6 +150,8 @@ def test_a_missing_file_names_what_was_written_instead(bench):
     ("name", "expected", "got", "words"),
     [
         ("a.txt", b"a\nb\n", b"\xef\xbb\xbfa\r\nb", None),
+        ("a.txt", b"a\nb\n", b"a\rb\r", None),
+        ("a.txt", "café".encode(), "cafe\u0301".encode(), "U+0301"),
         ("a.txt", b"a\nb\n", b"a\nb \n", "a.txt, line 2: expected 'b', got 'b '"),
         ("a.txt", b"a\nb\n", b"a\n", "line 2: expected 'b', got the end of the file"),
         ("a.json", b'{"a": 1, "b": [0.5]}', b'{"b":[0.50000001],\n"a":1.0}', None),
@@ -155,7 +162,7 @@ def test_a_missing_file_names_what_was_written_instead(bench):
         ("a.bin", b"\xc8\r\n\xff", b"\xc8\n\xff", "first at byte 1"),
         ("a.txt", "è".encode(), "è".encode("cp1252"), "not text in UTF-8"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_text_json_and_binary_files(name, expected, got, words):
     found = difference(expected, got, name)

@@ -10,9 +10,8 @@ from made_up import case, student, wrong
 from support import IDENTITY, make_assignment, numbered_cases, results, write
 
 from grader import pipeline
-from grader.assignment import loading
 from grader.common.errors import UsageError
-from grader.engine import overrides
+from grader.engine import loading, overrides
 from grader.engine.config import GradingConfig
 from grader.report import results_json
 from grader.sandbox import Isolation

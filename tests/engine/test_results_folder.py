@@ -23,10 +23,11 @@ from support import (
     write,
 )
 
-from grader.assignment import loading
-from grader.assignment.model import Rules
+from grader.assignment.model import Comparison, Rules
+from grader.engine import loading
 from grader.engine.config import GradingConfig
-from grader.sandbox import Isolation
+from grader.intake.submission import Work
+from grader.sandbox import Isolation, Limits
 
 GRADE = "grade", "a", "class", "--out", "out"
 SLOW = "import time\ndef f(x):\n    time.sleep(0.15)\n    return x  # {}\n"
@@ -79,25 +80,29 @@ def test_a_regrade_runs_only_what_changed_and_says_whose_score_moved():
 def test_whatever_could_change_a_verdict_changes_its_key(monkeypatch):
     assignment = loading.load("a")
     config = GradingConfig(assignment, Isolation("fork", 1, True))
-    changes = {
-        "seconds": 3,
-        "memory_mb": 1,
-        "rules": Rules(imports=frozenset()),
-        "provides": {"m": ""},
-        "scripts": {"hooks": ""},
-        "accept": ("x",),
-        "tolerance": 1,
-        "expected": {"case-0": assignment.expected["case-1"]},
-    }
-    configs = [config, replace(config, time_scale=2), replace(config, python="3.99")]
-    configs += [replace(config, isolation=Isolation("portable"))]
-    configs += [
-        replace(config, assignment=replace(assignment, **{k: v})) for k, v in changes.items()
+    exercise = assignment.exercises[0]
+    first = exercise.cases[0]
+    changes = [
+        {"limits": Limits(3, 512)},
+        {"limits": Limits(2, 1)},
+        {"rules": Rules(imports=frozenset())},
+        {"provides": {"m": ""}},
+        {"scripts": {"hooks": ""}},
+        {"accept": ("x",)},
+        {"cases": (replace(first, comparison=Comparison(tolerance=1)),)},
+        {"cases": (replace(first, limits=Limits(3, 512)),)},
+        {"expected": {"case-0": exercise.expected["case-1"]}},
     ]
-    keys = {other.result_keys("", assignment.cases)[0] for other in configs}
+    configs = [config, replace(config, time_scale=2), replace(config, python="3.99")]
+    configs += [replace(config, isolation=Isolation("portable")), replace(config, libraries="")]
+    assignments = [replace(assignment, exercises=(replace(exercise, **c),)) for c in changes]
+    assignments.append(replace(assignment, language="it"))
+    configs += [replace(config, assignment=other) for other in assignments]
+    keys = {other.result_keys(Work(), [first])[0] for other in configs}
+    keys.add(config.result_keys(Work(modules={"helper.py": ""}), [first])[0])
     monkeypatch.setattr("grader.engine.config.grader_digest", lambda: "another")
-    keys.add(replace(config).result_keys("", assignment.cases)[0])
-    assert len(keys) == len(configs) + 1
+    keys.add(replace(config).result_keys(Work(), [first])[0])
+    assert len(keys) == len(configs) + 2
 
 
 def start_slow_run():

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from support import IDENTITY, ROOT, grader, make_assignment, needs_kernel, needs_linux, run, write
 
-from grader.assignment import loading
+from grader.engine import loading
 
 SAMPLES = ROOT / "submissions"
 needs_uv = pytest.mark.skipif(
@@ -91,7 +91,8 @@ def test_a_kit_holds_no_secret(kits, name):
     everything = dict(item for p in files for item in contents(p.as_posix(), p.read_bytes()))
     assert any(path.endswith(".whl/grader/cli/__init__.py") for path in everything)
     secrets = [b"def hidden_cases"]
-    for assignment in map(loading.load, ("dungeon", "skumleskogen")):
+    for bundled in "dungeon", "skumleskogen":
+        (assignment,) = loading.load(bundled).exercises
         lines = assignment.reference.read_text().splitlines()
         lines += [
             line for m in assignment.mistakes for _, new in m.patch for line in new.splitlines()
@@ -108,7 +109,7 @@ def test_a_kit_holds_no_secret(kits, name):
 def test_the_starter_runs_anywhere_and_fails_kindly(kit, name):
     commands = kit(name)
     assert "This is still the starter" in run(commands / "pytest", status=1)
-    run(sys.executable, "-S", loading.load(name).file)
+    run(sys.executable, "-S", loading.load(name).hand_in)
 
 
 @needs_uv
@@ -126,7 +127,7 @@ def test_a_right_solution_passes_with_little_installed(kit):
     ("name", "student"), [("dungeon", "dies-at-zero"), ("skumleskogen", "no-nose")]
 )
 def test_verdicts_and_hints_are_the_tas(kit, name, student):
-    commands, file = kit(name, student), loading.load(name).file
+    commands, file = kit(name, student), loading.load(name).hand_in
     theirs = run(commands / "grader", "check", status=1, PYTHONIOENCODING="cp1252")
     assert theirs == grader("check", name, file, status=1)
     assert "Hint: This is what you get" in theirs

@@ -9,9 +9,9 @@ import pytest
 from support import ROOT, needs_linux, run, write, zipped
 from wheel.wheelfile import WheelFile
 
-from grader.assignment import loading
 from grader.cli import teaching
 from grader.common.errors import AssignmentError
+from grader.engine import loading
 from grader.handout import kit, packing
 
 STORED = ROOT / "tests/format1/function"

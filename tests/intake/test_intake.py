@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from support import make_assignment, needs_linux, write, zipped
 
-from grader.assignment import loading
 from grader.common.errors import UsageError
+from grader.engine import loading
 from grader.intake import archives
 from grader.intake.reading import read_class
 

@@ -3,8 +3,8 @@
 import pytest
 from support import files_in_page, grader, write
 
-from grader.assignment import loading
 from grader.common.errors import AssignmentError
+from grader.engine import loading
 
 FILES = files_in_page("worlds.md")
 

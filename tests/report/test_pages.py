@@ -11,13 +11,12 @@ from made_up import case, crashed, overview_of, student, wrong
 from PIL import Image
 from support import make_assignment, png, write
 
-from grader.assignment import loading
 from grader.common import language, zoom
 from grader.common.results import Adjustment, ExerciseResult, Penalty, Verdict
 from grader.common.text import slug
-from grader.engine import store
+from grader.compare import picture
+from grader.engine import loading, store
 from grader.engine.config import GradingConfig
-from grader.judge import picture
 from grader.report import html, publish
 from grader.sandbox import Isolation
 

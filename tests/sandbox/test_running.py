@@ -167,9 +167,8 @@ def test_every_run_is_alike(any_bench, monkeypatch):
     monkeypatch.setenv("LC_ALL", "C")
     monkeypatch.setenv("PYTHONHASHSEED", "7")
     assert any_bench.case(source).passed
-    assert any_bench.assignment.expected["only"].reference.value["tuple"][4] == {
-        "bytes": "c3a8e282ac"
-    }
+    recorded = any_bench.assignment.exercises[0].expected["only"].reference
+    assert recorded.outputs["value"].content["tuple"][4] == {"bytes": "c3a8e282ac"}
 
 
 def test_honest_use_of_the_standard_library_works(any_bench):

@@ -1,6 +1,5 @@
 """Whatever a submission sends back or leaves behind gets a verdict, and harms nothing."""
 
-import json
 import struct
 import sys
 import tracemalloc
@@ -11,9 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import numbered_cases
 
+from grader.assignment.model import Comparison
 from grader.common import pixels, values
-from grader.judge.value import Comparison
+from grader.common.observed import Output
+from grader.compare import value as value_comparator
+from grader.compare.base import Context
+from grader.compare.matching import Matcher
 from grader.sandbox import wire
+from grader.sandbox.endings import Ending
 from grader.sandbox.guest import plain
 from grader.sandbox.guest.channel import frame, pack
 
@@ -57,7 +61,7 @@ def test_an_unusable_result_is_wrong(bench, body, words):
         frame(b"[" * 100_000),
         pack("failed", "blame the grader"),
         pack("started", 1e9),
-        pack("compiled", ""),
+        pack("reply", ""),
     ],
     ids=range(6),
 )
@@ -143,8 +147,8 @@ plain_data = st.recursive(
     lambda inner: st.lists(inner) | st.tuples(inner) | st.sets(keys) | st.dictionaries(keys, inner),
     max_leaves=12,
 )
-WORDS = "call started failed compiled uncompilable returned unsendable missing raised violation"
-TAGS = "tuple set frozenset dict int float complex bytes object"
+WORDS = "started failed unsendable missing raised violation prompted recursed"
+TAGS = "tuple set frozenset dict int float complex bytes object like library"
 any_json = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.just("imports"),
     lambda inner: (
@@ -161,29 +165,31 @@ near_misses = st.builds(
 
 @given(plain_data, st.integers(1, 50))
 def test_plain_data_arrives_with_its_types_however_the_stream_is_cut(value, size):
-    stream, reader = pack("returned", plain.encode(value)) * 2, wire.Reader(1 << 20)
+    stream, reader = pack("reply", plain.encode(value)) * 2, wire.Reader(1 << 20)
     messages = [
         m for at in range(0, len(stream), size) for m in reader.feed(stream[at : at + size])
     ]
-    assert [Comparison().same(value, message.value) for message in messages] == [True, True]
+    arrived = [values.decode(encoded) for _word, encoded in messages]
+    assert [Matcher(Comparison()).first_mismatch(value, each) for each in arrived] == [None, None]
 
 
 @given(st.lists(st.binary() | st.binary().map(frame) | near_misses, max_size=3))
 def test_the_reader_gives_messages_or_a_wire_error_and_nothing_else(pieces):
     try:
-        messages = list(wire.Reader(1000).feed(b"".join(pieces)))
+        found = [wire.ending(message, [""]) for message in wire.Reader(1000).feed(b"".join(pieces))]
     except wire.WireError:
-        messages = []
-    assert all(isinstance(message, wire.Message) for message in messages)
+        found = []
+    assert all(isinstance(ending, Ending) for ending in found)
 
 
 @given(any_json)
 def test_any_value_that_is_accepted_can_be_compared(encoded):
     try:
-        message = wire.parse(json.dumps(["returned", encoded]).encode())
-    except wire.WireError:
+        values.decode(encoded)
+    except ValueError:
         return
-    assert Comparison().difference([object], message.value, "result").message
+    outputs = Output("value", [{"object": "Thing"}]), Output("value", encoded)
+    assert value_comparator.compare(*outputs, Context()).message
 
 
 def test_keys_that_were_made_to_collide_are_refused():

@@ -1,7 +1,7 @@
 """The guest's end of the channel to the grader.
 
 A frame is a four-byte length and a body. The grader is trusted and sends `marshal`; the guest is
-not, and sends JSON.
+not, and sends JSON. `sandbox/wire.py` lists what the guest may say.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from os import _exit, read, write
 
 TYPE_CHECKING = False  # Importing `typing` would slow every start and every fork.
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any, NoReturn
 
 HEADER = 4
@@ -20,39 +21,56 @@ _to_json = JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 def frame(body: bytes) -> bytes:
+    """The body, with its length in front."""
     return len(body).to_bytes(HEADER, "big") + body
 
 
 def pack(*message: object) -> bytes:
+    """A message to the grader, as a frame."""
     return frame(_to_json(message).encode())
 
 
 class Channel:
-    def __init__(self, incoming: int, outgoing: int) -> None:
+    """Two pipes to the grader. `leave` ends this process, once the grader has hung up."""
+
+    def __init__(
+        self, incoming: int, outgoing: int, leave: Callable[[int], NoReturn] = _exit
+    ) -> None:
         self._incoming = incoming
         self._outgoing = outgoing
-        self._turn = RLock()  # A submission's threads must not interleave their frames.
+        self._leave = leave
+        self._received = bytearray()
+        self.turn = RLock()  # A submission's threads must not interleave their frames.
 
     def send(self, packed: bytes) -> None:
-        with self._turn:
+        with self.turn:
             while packed:
                 packed = packed[write(self._outgoing, packed) :]
 
     def receive(self) -> Any:
-        # The grader sends one frame and then waits, so a read never takes in a part of the next.
-        data = bytearray()
-        while len(data) < HEADER or len(data) < HEADER + int.from_bytes(data[:HEADER], "big"):
-            data += read(self._incoming, 1 << 16) or _exit(1)
-        return marshal.loads(data[HEADER:])
+        """Wait for the grader's next frame."""
+        received = self._received
+        while True:
+            end = HEADER + int.from_bytes(received[:HEADER], "big")
+            if len(received) >= end:
+                break
+            data = read(self._incoming, 1 << 16)
+            if not data:
+                self._leave(1)
+            received += data
+        message = marshal.loads(received[HEADER:end])
+        del received[:end]
+        return message
 
-    def ask(self, packed: bytes) -> Any:
-        with self._turn:
+    def exchange(self, packed: bytes) -> Any:
+        """Send a frame, and wait for the one that follows it."""
+        with self.turn:
             self.send(packed)
             return self.receive()
 
     def finish(self, packed: bytes) -> NoReturn:
         """Send the last message, and wait to be killed, so that exiting costs no student time."""
         try:
-            self.ask(packed)
+            self.exchange(packed)
         finally:
-            _exit(1)
+            self._leave(1)

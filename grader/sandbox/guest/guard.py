@@ -29,12 +29,12 @@ class Guard:
 
     def __init__(
         self,
-        filename: str,
+        filenames: Collection[str],
         imports: Collection[str] | None,
         banned: Collection[str],
         report: Callable[[str, str], None],
     ) -> None:
-        self._filename = filename
+        self._filenames = filenames
         self._imports = imports
         self._banned = banned
         self._report = report
@@ -102,7 +102,7 @@ class Guard:
         else:
             return
         caller = sys._getframe().f_back
-        if caller and caller.f_code.co_filename == self._filename:
+        if caller and caller.f_code.co_filename in self._filenames:
             self._report(rule, what)
 
     def _foreign(self, module: ModuleType, name: str, value: object) -> str | None:

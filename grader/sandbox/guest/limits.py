@@ -1,20 +1,29 @@
-"""Resource limits, where the system has them."""
+"""The limits that the system itself holds a guest to, where it has any."""
 
+import os
 import sys
 
 if sys.platform != "win32":
     import resource
 
 
-def address_space() -> int | None:
-    """The bytes that this process has mapped. Only Linux both tells and limits that."""
-    if sys.platform != "linux":
-        return None
-    with open("/proc/self/statm", "rb", buffering=0) as statm:
-        return int(statm.read(64).split()[0]) * resource.getpagesize()
+class AddressSpace:
+    """Measures what this process has mapped. Make it before confinement, which hides /proc."""
+
+    def __init__(self) -> None:
+        self._statm = os.open("/proc/self/statm", os.O_RDONLY) if sys.platform == "linux" else None
+
+    def measure(self) -> int | None:
+        """The bytes that are mapped, once. Only Linux both tells and limits that."""
+        if sys.platform != "linux" or self._statm is None:
+            return None
+        pages = int(os.read(self._statm, 64).split()[0])
+        os.close(self._statm)
+        return pages * resource.getpagesize()
 
 
 def apply(limits: dict[str, int], warm_size: int | None) -> None:
+    """Set the limits for good. The memory limit comes on top of `warm_size`."""
     if sys.platform == "win32":
         return
     wanted = {

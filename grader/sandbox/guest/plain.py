@@ -1,65 +1,137 @@
-"""Plain data as JSON that keeps exact types: the form of every value sent or recorded.
+"""Writes a value as JSON that keeps its type: the form of every value sent or recorded.
 
-None, booleans, strings, lists and ordinary numbers are themselves. Anything else is an object
-with one key, its type: `{"tuple": [1, 2]}`. A value that is not plain data, such as an instance
-of a subclass, is only named: `{"object": "Point"}`.
+`common/values.py` reads it back.
+
+| Value                                     | JSON                                          |
+| ----------------------------------------- | --------------------------------------------- |
+| None, bool, str, list, an ordinary number | itself                                        |
+| any other built-in type                   | `{"tuple": [1, 2]}`                           |
+| a subclass of those, or a NumPy array     | `{"like": ["Counter", its plain value, []]}`  |
+| a date, a fraction, a deque and the like  | `{"library": ["Fraction", "1/2"]}`            |
+| anything else                             | `{"object": "Account"}`, which equals nothing |
+
+The last item of "like" lists a named tuple's fields.
 """
 
+from __future__ import annotations
+
+import sys
 from math import isfinite
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
 
 MAX_DEPTH = 150
 _SMALL = 2**63
-_COLLECTIONS: dict[type, str] = {tuple: "tuple", set: "set", frozenset: "frozenset"}
+
+# How to get the plain value out of a subclass's instance, without calling a method of its own.
+_PLAIN_COPIES: dict[type, Callable[[Any], object]] = {
+    int: int.__int__,
+    float: float.__float__,
+    complex: complex.__complex__,
+    str: str.__str__,
+    bytes: bytes.__bytes__,
+    list: list.copy,
+    tuple: lambda value: tuple(tuple.__iter__(value)),
+    set: lambda value: set(set.__iter__(value)),
+    frozenset: lambda value: frozenset(frozenset.__iter__(value)),
+    dict: lambda value: dict(dict.items(value)),
+}
+# Types of the standard library, by module and name, and what two equal ones have in common.
+_LIBRARY_TYPES: dict[tuple[str, str], Callable[[Any], object]] = {
+    ("builtins", "bytearray"): bytes,
+    ("builtins", "range"): lambda value: list(value[: 10**6]),
+    ("builtins", "dict_keys"): set,
+    ("builtins", "dict_values"): list,
+    ("builtins", "dict_items"): dict,
+    ("collections", "deque"): list,
+    ("fractions", "Fraction"): str,
+    ("decimal", "Decimal"): lambda value: _decimal_digits(value),
+    ("datetime", "date"): str,
+    ("datetime", "time"): str,
+    ("datetime", "datetime"): str,
+    ("datetime", "timedelta"): str,
+}
 
 
 class UnsendableError(Exception):
-    """Completes the sentence "the result ..."."""
+    """The value is "too large", "too deep" or "circular"."""
 
 
 def encode(value: object, max_parts: int = 10**8) -> object:
-    """Return `value` in a form that `json.dumps` takes, without calling any method of its own."""
-    enclosing: set[int] = set()
-    parts = 0
+    """Return `value` in a form that `json.dumps` takes."""
+    return _Encoder(max_parts).visit(value)
 
-    def visit(item: object) -> object:
-        nonlocal parts
-        parts += 1
-        if parts > max_parts or (type(item) is str and (parts := parts + len(item)) > max_parts):
-            raise UnsendableError("is far too large")
-        if item is None or type(item) is bool or type(item) is str:
-            return item
-        if type(item) is int:
-            return item if -_SMALL < item < _SMALL else {"int": hex(item)}
-        if type(item) is float:
-            return item if isfinite(item) else {"float": repr(item)}
-        if type(item) is complex:
-            return {"complex": repr(item)}
-        if type(item) is bytes:
-            if (parts := parts + len(item)) > max_parts:
-                raise UnsendableError("is far too large")
-            return {"bytes": item.hex()}
-        if type(item) is list:
-            return visit_all(item, item)
-        if type(item) is dict:
-            return {"dict": visit_all(item, [list(pair) for pair in item.items()])}
-        if type(item) is tuple or type(item) is set or type(item) is frozenset:
-            items = visit_all(item, list(item))
-            return {_COLLECTIONS[type(item)]: items if type(item) is tuple else _sorted(items)}
-        return {"object": str(type(item).__name__)[:60]}
 
-    def visit_all(container: object, items: list[object]) -> list[object]:
-        if id(container) in enclosing:
-            raise UnsendableError("contains itself")
-        if len(enclosing) >= MAX_DEPTH:
-            raise UnsendableError("is nested far too deeply")
-        enclosing.add(id(container))
-        encoded = list(map(visit, items))
-        enclosing.remove(id(container))
+class _Encoder:
+    """Walks one value, and gives up as soon as it is too large to send."""
+
+    def __init__(self, max_parts: int) -> None:
+        self._room = max_parts
+        self._enclosing: set[int] = set()
+
+    def visit(self, value: Any) -> object:
+        kind = type(value)
+        self._room -= len(value) + 1 if kind is str or kind is bytes else 1
+        if self._room < 0:
+            raise UnsendableError("too large")
+        if kind is int:
+            return value if -_SMALL < value < _SMALL else {"int": hex(value)}
+        if value is None or kind is str or kind is bool:
+            return value
+        if kind is float:
+            return value if isfinite(value) else {"float": repr(value)}
+        if kind is list:
+            return self._visit_all(value, value)
+        if kind is tuple:
+            return {"tuple": self._visit_all(value, value)}
+        if kind is dict:
+            return {"dict": self._visit_all(value, [list(pair) for pair in value.items()])}
+        if kind is set or kind is frozenset:
+            # Sorted, so that equal sets are written alike, whatever order they were built in.
+            return {kind.__name__: sorted(self._visit_all(value, value), key=repr)}
+        if kind is bytes:
+            return {"bytes": value.hex()}
+        if kind is complex:
+            return {"complex": repr(value)}
+        return self._visit_other(value)
+
+    def _visit_all(self, container: object, items: Any) -> list[object]:
+        if id(container) in self._enclosing:
+            raise UnsendableError("circular")
+        if len(self._enclosing) >= MAX_DEPTH:
+            raise UnsendableError("too deep")
+        self._enclosing.add(id(container))
+        encoded = list(map(self.visit, items))
+        self._enclosing.remove(id(container))
         return encoded
 
-    return visit(value)
+    def _visit_other(self, value: Any) -> object:
+        kind = type(value)
+        name = str(kind.__name__)[:60]
+        numpy = sys.modules.get("numpy")
+        if numpy and issubclass(kind, numpy.generic) and type(value.item()) is not kind:
+            return self.visit(value.item())
+        if numpy and issubclass(kind, numpy.ndarray):
+            if value.size > self._room:
+                raise UnsendableError("too large")
+            return {"like": ["array", *self._visit_all(value, [value.tolist()]), []]}
+        for base, copy in _PLAIN_COPIES.items():
+            if issubclass(kind, base):
+                fields = [str(field)[:60] for field in getattr(kind, "_fields", ())]
+                return {"like": [name, *self._visit_all(value, [copy(value)]), fields]}
+        pathlib = sys.modules.get("pathlib")
+        if pathlib and issubclass(kind, pathlib.PurePath):
+            return {"library": ["Path", self.visit(value.as_posix())]}
+        content = _LIBRARY_TYPES.get((str(kind.__module__), name))
+        if content:
+            return {"library": [name, *self._visit_all(value, [content(value)])]}
+        return {"object": name}
 
 
-def _sorted(items: list[object]) -> list[object]:
-    """Equal sets are encoded alike, whatever order they were built in."""
-    return sorted(items, key=repr)
+def _decimal_digits(value: object) -> str:
+    """Decimal("1.50") equals Decimal("1.5"). `normalize` would also round."""
+    digits = format(value, "f")
+    return digits.rstrip("0").rstrip(".") if "." in digits else digits

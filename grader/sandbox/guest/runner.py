@@ -1,168 +1,174 @@
-"""Carries out one request: compile a submission, call its function, or run it as a script."""
+"""The guest's main loop: it sets the process up for one case, then carries out requests.
+
+The grader's end of this conversation is `sandbox/session.py`.
+"""
 
 from __future__ import annotations
 
-import builtins
-import marshal
 import os
+import random
 import sys
 import time
-import warnings
-from binascii import b2a_base64
-from types import ModuleType
 
-from . import habitat, limits, provided
+from . import environment, limits, modules, streams
 from .channel import Channel, pack
 from .guard import Guard
-from .plain import UnsendableError, encode
+from .locating import Locator, watch_for_recursion
+from .operations import OPERATIONS
+from .plain import UnsendableError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any, NoReturn
-
-_KEPT_FRAMES = 40
+    from types import ModuleType
+    from typing import Any, NoReturn, TextIO
 
 # Given up when memory runs out, so that there is room to say so.
 _reserve = [bytes(4 << 20)]
 
 
 def serve(channel: Channel, confine: Callable[[], None]) -> NoReturn:
-    """Confine this process, wait for the request, and answer it."""
+    """Confine this process, wait for its case, and carry out requests until it is killed."""
     try:
-        warm_size = limits.address_space()
+        address_space = limits.AddressSpace()
         confine()
-        request = channel.receive()
-        limits.apply(request["limits"], warm_size)
-        habitat.enter(request["limits"]["memory"])
-        task = Compile(request) if "source" in request else Run(request, channel)
+        setup = channel.receive()
+        failed_libraries = _import_libraries(setup["libraries"])
+        limits.apply(setup["limits"], address_space.measure())
+        environment.fit_to_memory(setup["limits"]["memory"])
+        output = os.dup(1)
+        environment.dump_stack_when_stopped(output)
+        if setup["printed_room"]:  # What bypasses `sys.stderr` must not pass for printed text.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        guest = Guest(setup, channel, output)
     except Exception as error:
         channel.finish(pack("failed", f"{type(error).__name__}: {error}"))
-    channel.send(pack("started", time.process_time()))
-    channel.finish(task.perform())
+    guest.serve(failed_libraries)
 
 
-class Compile:
-    """Source can exhaust or crash the parser, so even compiling is kept from the grader."""
-
-    def __init__(self, request: dict[str, Any]) -> None:
-        self._source: str = request["source"]
-        self._filename: str = request["filename"]
-
-    def perform(self) -> bytes:
-        warnings.simplefilter("ignore")
+def _import_libraries(names: list[str]) -> dict[str, str]:
+    """Import the submission's libraries before its clock starts. Returns why any failed."""
+    failed = {}
+    for name in names:
         try:
-            code = compile(self._source, self._filename, "exec", dont_inherit=True)
-            return pack("compiled", b2a_base64(marshal.dumps(code)).decode())
-        except SyntaxError as error:
-            return pack("uncompilable", type(error).__name__, error.msg, error.lineno or 0)
-        except (ValueError, RecursionError, MemoryError) as error:
-            return pack("uncompilable", type(error).__name__, str(error), 0)
+            __import__(name)
+        except BaseException as error:
+            library = name.partition(".")[0]
+            if isinstance(error, ModuleNotFoundError) and f"{error.name}".startswith(f"{library}."):
+                continue  # The library is there. The rest is a member's name, or a student's slip.
+            failed[name] = f"{type(error).__name__}: {error}"[:200]
+    return failed
 
 
-class Run:
-    def __init__(self, request: dict[str, Any], channel: Channel) -> None:
-        self._request = request
+class Guest:
+    """One case's process, as the functions in `operations.py` see it.
+
+    `output` is the descriptor that takes what is printed. Under --debug, `terminal` shows it too.
+    """
+
+    def __init__(
+        self, setup: dict[str, Any], channel: Channel, output: int, terminal: TextIO | None = None
+    ) -> None:
+        self.main_file: str = setup["main_file"]
+        self.max_result: int = setup["max_result"]
+        self.module: ModuleType | None = None  # the submission, once it is loaded
+        self.importing = False
+        self.thread_failure: BaseException | None = None
+        self.state: dict[str, Any] = {}  # what operations keep from one request to the next
         self._channel = channel
-        self._filename: str = request["filename"]
-        self._code = marshal.loads(request["code"])
-        self._importing = request["function"] is not None
-        self._folder = os.getcwd() + os.sep
-        self._thread_failure: bytes | None = None
-        self._reported: set[tuple[str, str]] = set()
+        self._wants_recursion: bool = setup["watch_recursion"]
+        self._only_warn = setup["warn"]
+        self._warned: set[tuple[str, str]] = set()
 
-        provided.install_modules(request["modules"], request["decoded"])
-        if not self._importing:
-            provided.install_stubs(request["stub_modules"], request["stubs"], channel)
-            time.sleep = lambda _seconds: None
-        for name in "input", "breakpoint":
-            setattr(builtins, name, self._needs_a_person(name))
-        sys.stdin = habitat.Keyboard(self._needs_a_person("sys.stdin.read"))
-        habitat.replace_for_threads("_excepthook", self._note_thread_failure)
-        guard = Guard(self._filename, request["imports"], request["banned"], self._report)
+        folder = os.getcwd() + os.sep
+        self.locator = Locator(setup["filenames"], folder, setup["provided"])
+        self.printer = streams.Printer(output, setup["printed_room"], self._label, terminal)
+        self.printer.install()
+        if setup["stdin"] is not None:
+            give_up = lambda: self.stop_for_a_person("more input")  # noqa: E731
+            streams.give_input(setup["stdin"], self.printer, setup["compare_prompts"], give_up)
+        elif not terminal:
+            streams.refuse_input(self.stop_for_a_person)
+        environment.replace_for_threads("_excepthook", self._note_thread_failure)
+        environment.announce_signals(lambda: channel.send(pack("signalling")))
+        environment.delegate_file_changes(lambda *change: self._ask(pack("change", *change)))
+        if not terminal:
+            sys.breakpointhook = lambda *_args, **_kwargs: self.stop_for_a_person("breakpoint")
 
-        name = self._filename.removesuffix(".py") if self._importing else "__main__"
-        self._module = ModuleType(name)
-        vars(self._module).update(
-            __file__=self._folder + self._filename, __builtins__=guard.install()
+        modules.install_provided(setup["provided"], setup["decoded"])
+        guard = Guard(self.locator.numbers, setup["imports"], setup["banned"], self._report)
+        self.finder = modules.install_submission(
+            setup["code"], self.main_file, folder, guard.install()
         )
-        if name == "__main__" or name not in sys.modules:
-            sys.modules[name] = self._module
-        sys.argv = [self._filename]
+        sys.argv = [self.main_file, *setup["argv"]]
+        random.seed(0)
 
-    def perform(self) -> bytes:
+    def serve(self, failed_libraries: dict[str, str]) -> NoReturn:
+        """Say that the case starts now, and carry out requests until the grader hangs up."""
+        self._ask(pack("started", time.process_time(), failed_libraries))
+        self._channel.finish(pack("failed", "an answer came with no question"))
+
+    def ask(self, question: object) -> Any:
+        """Put a question, as JSON, to the kind of exercise that drives this case."""
+        return self._ask(pack("question", question))
+
+    def describe(self, error: BaseException) -> dict[str, object]:
+        """An exception as JSON, with the student's own frames."""
+        return {**self.locator.describe(error), "importing": self.importing}
+
+    def start_packing(self) -> None:
+        """Say that the time until the next message is the grader's own: packing a result."""
+        self._channel.send(pack("packing", time.process_time()))
+
+    def start_observing(self) -> None:
+        """What happens from now on counts. What the file did as it was imported doesn't."""
+        self.printer.flush()
+        self.printer.comparing = True
+        if self._wants_recursion:
+            watch_for_recursion(self.locator, lambda: self.stop("recursed"))
+
+    def stop(self, *ending: object) -> NoReturn:
+        """End the case at once. No exception is raised, so the submission can't catch it."""
+        self.printer.flush()
+        self._channel.finish(pack(*ending))
+
+    def stop_for_a_person(self, what: str) -> NoReturn:
+        self.stop("prompted", what, self.locator.current_place())
+
+    def _ask(self, packed: bytes) -> Any:
+        """Send a message, and carry out the grader's requests until it answers."""
+        message = self._channel.exchange(packed)
+        while message[0] == "request":
+            message = self._channel.exchange(self._perform(message[1], message[2]))
+        return message[1]
+
+    def _perform(self, operation: str, args: tuple[object, ...]) -> bytes:
         try:
-            exec(self._code, vars(self._module))
-            return self._call() if self._importing else self._end_script()
+            reply = pack("reply", OPERATIONS[operation](self, *args))
+        except UnsendableError as error:
+            self.stop("unsendable", str(error))
         except BaseException as error:
             _reserve.clear()
-            if isinstance(error, SystemExit) and not error.code and not self._request["function"]:
-                return self._end_script()
-            return self._describe(error)
-        finally:
-            habitat.flush_output()
+            self.stop("raised", self.describe(error))
+        if len(reply) > self.max_result:
+            self.stop("unsendable", "too large")
+        self.printer.flush()
+        return reply
 
-    def _call(self) -> bytes:
-        self._importing = False
-        members = vars(self._module)
-        function = members.get(self._request["function"])
-        if not callable(function):
-            own = [name for name, value in members.items() if type(value) is type(serve)]
-            return pack("missing", own[:200])
-        value = function(*self._request["args"])
-        if self._request["writes_files"]:
-            habitat.flush_files()
-        sys.setrecursionlimit(1000)
-        room = self._request["max_result"]
-        try:
-            packed = pack("returned", encode(value, room))
-        except UnsendableError as error:
-            return pack("unsendable", str(error))
-        return packed if len(packed) <= room else pack("unsendable", "is far too large")
-
-    def _end_script(self) -> bytes:
-        if threading := sys.modules.get("threading"):
-            threading._shutdown()  # Waits for the script's threads, as Python does at exit.
-        return self._thread_failure or pack("ended")
+    def _label(self) -> bytes:
+        return b"%d:%d" % self.locator.current_place()
 
     def _note_thread_failure(self, failure: Any) -> None:
-        if not isinstance(error := failure.exc_value, SystemExit):
-            print(f"A thread stopped with {type(error).__name__}: {error}")
-            self._thread_failure = self._thread_failure or self._describe(error)
-
-    def _describe(self, error: BaseException) -> bytes:
-        frames: list[tuple[int, str]] = []
-        depth = 0
-        step = error.__traceback__
-        while step:
-            code = step.tb_frame.f_code
-            if code.co_filename == self._filename:
-                depth += 1
-                frames.append((step.tb_lineno or 0, code.co_name[:80]))
-                if len(frames) > _KEPT_FRAMES:
-                    del frames[_KEPT_FRAMES // 2]
-            step = step.tb_next
-        try:
-            text = str(error)[:2000].replace(self._folder, "")[:500]  # Its name differs each run.
-        except BaseException:
-            text = ""
-        kind = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__[:80]
-        return pack("raised", kind, text, frames, depth, self._importing)
-
-    def _current_line(self) -> int:
-        frame = sys._getframe()
-        while frame.f_back and frame.f_code.co_filename != self._filename:
-            frame = frame.f_back
-        return frame.f_lineno if frame.f_code.co_filename == self._filename else 0
+        error = failure.exc_value
+        if not isinstance(error, SystemExit):
+            print(f"A thread stopped with {type(error).__name__}: {error}", file=sys.stderr)
+            self.thread_failure = self.thread_failure or error
 
     def _report(self, rule: str, what: str) -> None:
         """The grader hears of a violation at once, so catching an exception can't hide it."""
-        message = pack("violation", rule, what[:80], self._current_line())
-        if rule not in self._request["warn"]:
-            self._channel.finish(message)
-        if (rule, what) not in self._reported:
-            self._reported.add((rule, what))
-            self._channel.send(message)
-
-    def _needs_a_person(self, name: str) -> Callable[..., NoReturn]:
-        return lambda *_, **__: self._channel.finish(pack("prompted", name, self._current_line()))
+        violation = "violation", rule, what[:80], self.locator.current_place()
+        if rule not in self._only_warn:
+            self.stop(*violation)
+        if (rule, what) not in self._warned:
+            self._warned.add((rule, what))
+            self._channel.send(pack(*violation))

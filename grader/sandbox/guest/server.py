@@ -12,7 +12,7 @@ import struct
 import sys
 from importlib.machinery import PathFinder
 
-from . import habitat, kernel, landlock, runner, seccomp
+from . import environment, kernel, landlock, runner, seccomp
 from .channel import Channel
 
 _SIGKILL = 9
@@ -23,7 +23,7 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     settings = marshal.loads(control.recv(1 << 20))
     folder = os.getcwd()
-    habitat.prepare(settings["site_folders"])
+    environment.prepare(settings["site_folders"])
     _remember_listings()
     ruleset = settings["landlock"] and landlock.build(settings["readable"], [folder, os.devnull])
     program = settings["seccomp"] and seccomp.build(os.uname().machine)

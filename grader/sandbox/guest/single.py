@@ -6,7 +6,7 @@ import json
 import os
 import sys
 
-from . import habitat, runner
+from . import environment, runner
 from .channel import Channel
 
 
@@ -15,7 +15,7 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     settings = json.loads(sys.argv[-1])
-    habitat.prepare(settings["site_folders"])
+    environment.prepare(settings["site_folders"])
     gc.freeze()
     if sys.platform == "linux":
         from .kernel import die_with_parent

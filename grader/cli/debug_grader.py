@@ -1,0 +1,59 @@
+"""The grader's side of `grader check --debug`. `debugging.py` starts it, and is its guest.
+
+The two share a scratch folder, whose path is this program's one argument.
+"""
+
+import os
+import pickle
+import signal
+import sys
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.assignment.model import REFERENCE, Case
+from grader.common.language import _
+from grader.common.results import Verdict
+from grader.engine.config import GradingConfig
+from grader.engine.runner import CaseRunner
+from grader.intake.submission import Work
+from grader.sandbox.attached import AttachedProcess
+
+# The names in the scratch folder.
+REQUEST = "request"
+FOLDER = "folder"  # the case's working folder
+PRINTED = "printed"
+VERDICT = "verdict"
+
+
+@dataclass(frozen=True)
+class Request:
+    """The case to run. `paths` says where each of the student's files is on the disk."""
+
+    config: GradingConfig
+    work: Work
+    case: Case
+    paths: dict[str, str]
+
+
+def main(scratch: Path) -> int:
+    """Drive the guest through the case, write the verdict, and return the exit status."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the debugger.
+    request: Request = pickle.loads((scratch / REQUEST).read_bytes())
+    guest = AttachedProcess(scratch / FOLDER, scratch / PRINTED, os.dup(1), os.dup(0))
+    os.dup2(2, 1)  # What a teacher's hook prints must not reach the guest as a request.
+    with closing(CaseRunner(request.config, guest, request.paths)) as runner:
+        judged = runner.grade(request.work, request.case)
+    passes = [judgement for judgement in judged.judgements.values() if judgement.passed]
+    if passes:
+        words = passes[0].message or _("That is the expected result.")
+    else:
+        words = judged.judgements[REFERENCE].message
+    (scratch / VERDICT).write_text(f"{judged.input}\n{words}".strip(), "utf-8")
+    if judged.verdict is Verdict.ERROR:
+        return 3
+    return 0 if passes else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))

@@ -1,0 +1,48 @@
+"""Compares what a submission gave with what the reference gave.
+
+Each kind of output has one module here, with two functions:
+
+    def handles(name: str, expected: Output, context: Context) -> bool
+    def compare(expected: Output, got: Output, context: Context) -> Difference | None
+
+To add one, write the module and list it in COMPARATORS. `judging.py` makes the verdict.
+"""
+
+from grader.common.language import _
+from grader.common.observed import Observed, Output
+from grader.compare import binary, exception, folder, image, json, text, value
+from grader.compare.base import Comparator, Context, Difference
+
+# The first one that handles an output compares it, so the more particular ones come first.
+COMPARATORS: list[Comparator] = [exception, folder, image, json, value, text, binary]
+
+
+def differences(
+    expected: Observed, got: Observed, context: Context
+) -> dict[str, Difference | None]:
+    """For each output that was expected, how the submission's differs, or None if it doesn't."""
+    return {
+        name: difference(name, output, got.outputs.get(name), context)
+        for name, output in expected.outputs.items()
+    }
+
+
+def difference(
+    name: str, expected: Output, got: Output | None, context: Context
+) -> Difference | None:
+    """How one output differs, or None if it counts as the same."""
+    if got is None:
+        return Difference(_("{name} is missing").format(name=name), "missing file")
+    if expected.form == "absent" and got.form == "absent":
+        return None
+    if got.form == "absent":
+        return Difference(got.content, got.remark)
+    if got.form != expected.form:
+        message = _("{name} is not a folder")
+        if got.form == "folder":
+            message = _("{name} is a folder, not an ordinary file")
+        return Difference(message.format(name=name), "unreadable file")
+    for comparator in COMPARATORS:
+        if comparator.handles(name, expected, context):
+            return comparator.compare(expected, got, context)
+    raise ValueError(f"no comparator handles {name}")

@@ -1,0 +1,39 @@
+"""What every comparator takes and gives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from grader.assignment.model import Comparison
+from grader.common.observed import Output
+
+
+@dataclass(frozen=True)
+class Difference:
+    """How one output is not what was expected."""
+
+    message: str  # for the student
+    cause: str  # a few English words, the same for all who differ in this way
+    picture: bytes | None = None
+    line: int | None = None  # in text: the submission's first line that differs, from 0
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a comparator may need beside the two outputs."""
+
+    options: Comparison = field(default_factory=Comparison)
+    # False if all that matters is whether they differ. Slow wording and drawing are then skipped.
+    detailed: bool = True
+    # Calls a function of the teacher's hooks.py with two outputs, and gives None if there is none.
+    hook: Callable[[str, Any, Any], str | None] = lambda name, expected, got: None
+
+
+class Comparator(Protocol):
+    """A module that compares one kind of output."""
+
+    def handles(self, name: str, expected: Output, context: Context) -> bool:
+        """Whether this is its kind of output. The name of a file's output is the file's path."""
+
+    def compare(self, expected: Output, got: Output, context: Context) -> Difference | None:
+        """How `got` differs, or None. Both have the same form, and `got` is untrusted."""

@@ -1,0 +1,20 @@
+"""Compares, byte by byte, any file that no other comparator handles."""
+
+from itertools import zip_longest
+
+from grader.common.language import _
+from grader.common.observed import Output
+from grader.compare.base import Context, Difference
+
+
+def handles(name: str, expected: Output, context: Context) -> bool:
+    return expected.form == "file"
+
+
+def compare(expected: Output, got: Output, context: Context) -> Difference | None:
+    if got.content == expected.content:
+        return None
+    pairs = enumerate(zip_longest(expected.content, got.content))
+    first = next(index for index, (wanted, found) in pairs if wanted != found)
+    message = _("{name} differs, first at byte {number:,}").format(name=got.subject, number=first)
+    return Difference(message, "wrong file")

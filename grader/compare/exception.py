@@ -1,0 +1,21 @@
+"""Compares the exception of a case that has `raises`."""
+
+from grader.common.language import _
+from grader.common.observed import Output
+from grader.compare.base import Context, Difference
+
+
+def handles(name: str, expected: Output, context: Context) -> bool:
+    return expected.form == "exception"
+
+
+def compare(expected: Output, got: Output, context: Context) -> Difference | None:
+    """A subclass of the wanted class was observed under the wanted name, so names are enough."""
+    if got.content == expected.content:
+        return None
+    fields = {"subject": got.subject, "expected": expected.content, "got": got.remark}
+    if got.content is None:
+        message = _("{subject}: expected it to raise {expected}, but it returned {got}")
+        return Difference(message.format_map(fields), "no exception")
+    message = _("{subject}: expected it to raise {expected}, but it raised {got}")
+    return Difference(message.format_map(fields), "wrong exception")

@@ -1,0 +1,108 @@
+"""Compares PNG files by their pixels. `picture.py` draws the difference."""
+
+from PIL import Image, ImageChops
+
+from grader.common import pixels
+from grader.common.language import _, ngettext
+from grader.common.observed import Output
+from grader.compare.base import Context, Difference
+
+_LARGEST_DRAWN = 4_000_000  # pixels of a wrongly sized image
+
+
+def handles(name: str, expected: Output, context: Context) -> bool:
+    return expected.form == "file" and expected.content.startswith(pixels.SIGNATURE)
+
+
+def compare(expected: Output, got: Output, context: Context) -> Difference | None:
+    if got.content == expected.content:
+        return None
+    try:
+        if pixels.size(got.content) != pixels.size(expected.content):
+            return _wrong_size(expected, got, context)
+        found = _read_untrusted(got.content)
+    except pixels.NotPngError as error:
+        return Difference(f"{got.subject} {error}", "not a PNG")
+    wanted = pixels.read(expected.content)
+    if pixels.equal(wanted, found) or _near_enough(wanted, found, context):
+        return None
+    if not context.detailed:
+        return Difference(got.subject, "wrong picture")
+    return _wrong_pixels(got.subject, wanted.convert("RGBA"), found.convert("RGBA"), context)
+
+
+def _read_untrusted(content: bytes) -> Image.Image:
+    """Millions of tiny chunks would take long to read, so the file must fit its pixels."""
+    width, height = pixels.size(content)
+    if len(content) > 9 * width * height + height + (1 << 20):
+        raise pixels.NotPngError(_("is far too large a file for an image of its size"))
+    return pixels.read(content)
+
+
+def _beyond(wanted: Image.Image, found: Image.Image, tolerance: int) -> Image.Image:
+    """A mask of the pixels in which some channel is more than `tolerance` off."""
+    red, green, blue, alpha = ImageChops.difference(wanted, found).split()
+    largest = ImageChops.lighter(ImageChops.lighter(red, green), ImageChops.lighter(blue, alpha))
+    return largest.point([0] * (tolerance + 1) + [255] * (255 - tolerance))
+
+
+def _near_enough(wanted: Image.Image, found: Image.Image, context: Context) -> bool:
+    options = context.options
+    if not (options.image_tolerance or options.image_share):
+        return False
+    strips = zip(pixels.strips(wanted, "RGBA"), pixels.strips(found, "RGBA"), strict=True)
+    differing = sum(_beyond(*pair, options.image_tolerance).histogram()[255] for pair in strips)
+    return differing <= options.image_share * wanted.width * wanted.height
+
+
+def _wrong_pixels(
+    name: str, wanted: Image.Image, found: Image.Image, context: Context
+) -> Difference:
+    from grader.compare import picture
+
+    message = None
+    if not pixels.equal(wanted, found, "RGB"):  # A hook is not shown the alpha channel.
+        message = context.hook("explain_image", wanted.convert("RGB"), found.convert("RGB"))
+    if not message:
+        mask = _beyond(wanted, found, context.options.image_tolerance)
+        row, column = divmod(mask.tobytes().index(255), mask.width)
+        count = mask.histogram()[255]
+        message = ngettext(
+            "{name}: {count:,} pixel differs; the first is row {row}, column {column}: "
+            "expected {expected}, got {got}",
+            "{name}: {count:,} pixels differ; the first is row {row}, column {column}: "
+            "expected {expected}, got {got}",
+            count,
+        ).format(
+            name=name,
+            count=count,
+            row=row,
+            column=column,
+            expected=_colour(wanted, column, row),
+            got=_colour(found, column, row),
+        )
+    return Difference(message, "wrong picture", picture.side_by_side(wanted, found))
+
+
+def _wrong_size(expected: Output, got: Output, context: Context) -> Difference:
+    from grader.compare import picture
+
+    wanted, found = pixels.size(expected.content), pixels.size(got.content)
+    message = _("{name} has the wrong size: expected {expected} pixels (width x height), got {got}")
+    message = message.format(
+        name=got.subject, expected="{} x {}".format(*wanted), got="{} x {}".format(*found)
+    )
+    if found == wanted[::-1]:
+        message += ". " + _("Are rows and columns swapped?")
+    drawn = None
+    if context.detailed and max(wanted[0], found[0]) * max(wanted[1], found[1]) <= _LARGEST_DRAWN:
+        found_image = _read_untrusted(got.content).convert("RGBA")
+        drawn = picture.side_by_side(pixels.decode(expected.content), found_image)
+    return Difference(message, "wrong size", drawn)
+
+
+def _colour(image: Image.Image, x: int, y: int) -> str:
+    *rgb, alpha = image.crop((x, y, x + 1, y + 1)).tobytes()
+    if alpha == 255:
+        return str(tuple(rgb))
+    return _("{colour} made transparent (alpha {alpha})").format(colour=tuple(rgb), alpha=alpha)

@@ -1,0 +1,44 @@
+"""Compares JSON by value: any `.json` file and, with `json = true`, any text or string."""
+
+import json
+from dataclasses import replace
+
+from grader.common.language import _
+from grader.common.observed import Output
+from grader.compare import text, value
+from grader.compare.base import Context, Difference
+
+
+def handles(name: str, expected: Output, context: Context) -> bool:
+    is_json_file = expected.form == "file" and name.lower().endswith(".json")
+    if not (is_json_file or context.options.json):
+        return False
+    try:
+        return isinstance(json.loads(_read(expected) or ""), dict | list) or is_json_file
+    except ValueError:
+        return False
+
+
+def compare(expected: Output, got: Output, context: Context) -> Difference | None:
+    problem = text.unreadable(expected, got)
+    if problem:
+        return problem
+    content = _read(got)
+    if content is None:  # A function was to return a string, and returned something else.
+        return value.compare(expected, got, context)
+    try:
+        wanted, found = json.loads(_read(expected) or ""), json.loads(content)
+        matcher = value.Matcher(context.options, one_number_type=True)
+        difference = value.describe(wanted, found, got.subject, matcher)
+    except (ValueError, RecursionError) as error:
+        message = _("{name} is not valid JSON: {error}").format(name=got.subject, error=error)
+        return Difference(message, "not JSON")
+    if difference and got.form != "value":
+        return replace(difference, cause=text.cause(got))
+    return difference
+
+
+def _read(output: Output) -> str | None:
+    if output.form == "value":
+        return output.content if isinstance(output.content, str) else None
+    return text.read(output)

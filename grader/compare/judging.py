@@ -1,0 +1,159 @@
+"""Turns two records of what was observed into a verdict. Every comparison ends here."""
+
+import re
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any
+
+from grader import compare
+from grader.assignment.model import Case
+from grader.assignment.scripts import Scripts
+from grader.common import text, values
+from grader.common.judgement import Judgement
+from grader.common.language import _
+from grader.common.listing import Listing, Place
+from grader.common.observed import Observed, Output
+from grader.common.results import Verdict
+from grader.compare import checker, showing
+from grader.compare.base import Context, Difference
+
+_MOST_DIFFERENCES = 4
+_MAX_WRITTEN_OUT = 2000
+# A checker is not asked about these, and needn't be ready for them.
+_UNUSABLE = "missing file", "unreadable file", "no exception", "wrong exception"
+# If a checker trips over an answer that differs in one of these ways, the answer is to blame.
+_WRONG_FORM = "wrong type", "wrong shape", "no value", "empty result"
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Judges the runs of one case. `args` are its function's arguments, for a checker."""
+
+    case: Case
+    scripts: Scripts
+    args: list[Any]
+
+    def judge(self, expected: Observed, got: Observed, listing: Listing | None = None) -> Judgement:
+        """The verdict on `got`. Without its source's `listing` the wording is rough, but quick."""
+        if got.judgement:
+            return got.judgement
+        context = Context(self.case.comparison, detailed=listing is not None, hook=self._hook)
+        found = compare.differences(expected, got, context)
+        judgement = _from_differences(found, expected, got, listing)
+        causes = [difference.cause for difference in found.values() if difference]
+        if self.case.comparison.checker and not any(cause in _UNUSABLE for cause in causes):
+            return self._ask_checker(expected, got, listing, judgement, causes)
+        return judgement
+
+    def alike(self, one: Observed, other: Observed) -> bool:
+        """Whether two runs gave the same outputs, or failed in the same way."""
+        if one.judgement or other.judgement:
+            return bool(one.judgement and other.judgement) and one.failure == other.failure
+        context = Context(self.case.comparison, detailed=False)
+        return not any(
+            compare.difference(name, output, other.outputs.get(name), context)
+            for name, output in one.outputs.items()
+        )
+
+    def _ask_checker(
+        self,
+        expected: Observed,
+        got: Observed,
+        listing: Listing | None,
+        usual: Judgement,
+        causes: list[str],
+    ) -> Judgement:
+        function: Any = self.scripts.hook(self.case.comparison.checker)
+        try:
+            ruling = checker.ask(function, self.case, deepcopy(self.args), expected, got)
+        except Exception:
+            if any(cause in _WRONG_FORM for cause in causes):
+                return usual
+            raise
+        if ruling is None:
+            return usual
+        share, message = ruling
+        if share == 1:
+            return Judgement(Verdict.PASSED, message)
+        place = Place()
+        returned = [output for output in got.outputs.values() if output.form == "value"]
+        if listing and len(returned) == 1:
+            place, where = _locate(returned[0], Difference("", ""), listing)
+            message += where
+        cause = "partly right" if share else "the checker refused it"
+        return Judgement(Verdict.WRONG, message, cause, place, share=share, got=usual.got)
+
+    def _hook(self, name: str, expected: Any, got: Any) -> str | None:
+        hook = self.scripts.hook(name)
+        return hook(expected, got, self.case.inputs) if hook else None
+
+
+def written_out(output: Output | None) -> str:
+    """A value or a text as a page shows it. Other outputs give ""."""
+    if output is None:
+        return ""
+    if output.form == "value":
+        return showing.show_at_length(values.decode(output.content, keep_names=True))
+    if output.form == "exception":
+        return output.remark or output.content or ""
+    if output.form == "printed" or compare.text.handles("", output, Context()):
+        return text.shorten(compare.text.read(output) or "", _MAX_WRITTEN_OUT)
+    return ""
+
+
+def _from_differences(
+    found: dict[str, Difference | None], expected: Observed, got: Observed, listing: Listing | None
+) -> Judgement:
+    parts = {name: difference is None for name, difference in found.items()}
+    wrong = {name: difference for name, difference in found.items() if difference}
+    if not wrong:
+        return Judgement(Verdict.PASSED, parts=parts)
+    shown = _worth_showing(wrong, got)
+    cause = " and ".join(dict.fromkeys(difference.cause for difference in shown.values()))
+    pictures = [difference.picture for difference in shown.values() if difference.picture]
+    judgement = Judgement(Verdict.WRONG, "", cause, parts=parts)
+    if listing is None:
+        return replace(judgement, message=next(iter(shown.values())).message)
+    first = next(iter(shown))
+    place, where = Place(), ""
+    if first in got.outputs:
+        place, where = _locate(got.outputs[first], shown[first], listing)
+    messages = [difference.message for difference in shown.values()]
+    messages[0] += where
+    return replace(
+        judgement,
+        message="\n".join(messages),
+        place=place,
+        picture=pictures[0] if pictures else None,
+        expected=written_out(expected.outputs[first]),
+        got=written_out(got.outputs.get(first)),
+    )
+
+
+def _worth_showing(wrong: dict[str, Difference], got: Observed) -> dict[str, Difference]:
+    """After a wrong step of a code case, the later ones are often wrong only because of it."""
+    later_steps = [step.output for step in got.steps if step.output in wrong][1:]
+    names = [name for name in wrong if name not in later_steps]
+    return {name: wrong[name] for name in names[:_MOST_DIFFERENCES]}
+
+
+def _locate(output: Output, difference: Difference, listing: Listing) -> tuple[Place, str]:
+    """The student's line that gave a wrong output, and the sentence that quotes it."""
+    index = difference.line if output.form == "printed" else 0
+    if index is None or index >= len(output.places):
+        return Place(), ""
+    place = output.places[index]
+    quoted = listing.quote(place)
+    if not quoted:
+        return Place(), ""
+    if output.form == "printed":
+        sentence = _("It was printed by {place}:")
+    elif output.form == "exception" and output.content:
+        sentence = _("It was raised by {place}:")
+    elif re.search(r"\b(return|lambda)\b", listing.lines(place.file)[place.line - 1]):
+        sentence = _("It was returned by {place}:")
+    elif output.content is None:
+        sentence = _("The function reached its end with no `return`, after {place}:")
+    else:
+        return Place(), ""
+    return place, f"\n{sentence.format(place=listing.name(place))}\n    {quoted}"

@@ -1,0 +1,149 @@
+"""Finds the first place where two values differ. `value.py` puts that into words."""
+
+import cmath
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from grader.assignment.model import Comparison
+from grader.common.values import LibraryValue, Like, Opaque
+from grader.compare.showing import simplify
+
+# Items that are only nearly equal are matched pair by pair, which is quadratic.
+_MOST_PAIRS_TRIED = 250_000
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """Two parts that differ, and the indexes and keys that lead to them."""
+
+    what: Literal["type", "value", "length", "members"]
+    expected: Any  # for "members": the items or keys that are lacking
+    got: Any  # and those that should not be there
+    path: tuple[object, ...] = ()
+
+    def under(self, step: object) -> "Mismatch":
+        return Mismatch(self.what, self.expected, self.got, (step, *self.path))
+
+
+def plain(value: Any) -> Any:
+    """A Counter as its dict, a named tuple as its tuple, and so on."""
+    while isinstance(value, Like):
+        value = value.content
+    return value
+
+
+@dataclass(frozen=True)
+class Matcher:
+    """Equality as the options define it. JSON has `one_number_type`, so there 1 equals 1.0."""
+
+    options: Comparison
+    one_number_type: bool = False
+
+    def first_mismatch(self, expected: Any, got: Any, *, top: bool = True) -> Mismatch | None:
+        wanted, found = plain(expected), plain(got)
+        if self._type(wanted) != self._type(found) or isinstance(found, Opaque):
+            return Mismatch("type", expected, got)
+        if isinstance(wanted, LibraryValue):
+            differs = self.first_mismatch(wanted.content, found.content, top=top)
+            return Mismatch("value", expected, got) if differs else None
+        if isinstance(wanted, list | tuple):
+            if self.options.ignore_order == "deep" or (self.options.ignore_order and top):
+                return self._in_any_order(wanted, found)
+            return self._in_order(wanted, found)
+        if isinstance(wanted, set | frozenset):
+            return self._members(wanted, found)
+        if isinstance(wanted, dict):
+            return self._members(wanted, found) or self._entries(wanted, found)
+        return None if self._equal(wanted, found) else Mismatch("value", wanted, found)
+
+    def _type(self, value: object) -> object:
+        kind = type(value)
+        if isinstance(value, LibraryValue):
+            return value.type_name
+        if not self.options.exact_types:  # As with ==, these equal each other.
+            return {bool: int, float: int, complex: int, frozenset: set}.get(kind, kind)
+        return int if kind is float and self.one_number_type else kind
+
+    def _equal(self, expected: Any, got: Any) -> bool:
+        if isinstance(expected, str):
+            return simplify(expected, self.options) == simplify(got, self.options)
+        if expected == got:
+            return True
+        if not (isinstance(expected, float | complex) or isinstance(got, float | complex)):
+            return False
+        tolerance = self.options.tolerance
+        try:
+            near = cmath.isclose(expected, got, rel_tol=tolerance, abs_tol=tolerance)
+            return near or (cmath.isnan(expected) and cmath.isnan(got))
+        except OverflowError:
+            return False
+
+    def _in_order(self, expected: Any, got: Any) -> Mismatch | None:
+        if len(expected) != len(got):
+            return Mismatch("length", expected, got)
+        for index, (wanted, found) in enumerate(zip(expected, got, strict=True)):
+            mismatch = self.first_mismatch(wanted, found, top=False)
+            if mismatch:
+                return mismatch.under(index)
+        return None
+
+    def _entries(self, expected: Any, got: Any) -> Mismatch | None:
+        by_key = {self._key(key): item for key, item in got.items()}
+        for key, item in expected.items():
+            mismatch = self.first_mismatch(item, by_key[self._key(key)], top=False)
+            if mismatch:
+                return mismatch.under(key)
+        return None
+
+    def _members(self, expected: Iterable[object], got: Iterable[object]) -> Mismatch | None:
+        lacking, extra = self._unmatched(expected, got)
+        return Mismatch("members", lacking, extra) if lacking or extra else None
+
+    def _in_any_order(self, expected: Any, got: Any) -> Mismatch | None:
+        lacking, extra = self._unmatched(expected, got)
+        if len(lacking) * len(extra) <= _MOST_PAIRS_TRIED:
+            lacking = [item for item in lacking if not self._remove_a_near_one(item, extra)]
+        return Mismatch("members", lacking, extra) if lacking or extra else None
+
+    def _remove_a_near_one(self, wanted: object, candidates: list[object]) -> bool:
+        for index, candidate in enumerate(candidates):
+            if not self.first_mismatch(wanted, candidate, top=False):
+                del candidates[index]
+                return True
+        return False
+
+    def _unmatched(
+        self, expected: Iterable[object], got: Iterable[object]
+    ) -> tuple[list[object], list[object]]:
+        """The items of each side that have no exact partner on the other."""
+        waiting: dict[Hashable, list[object]] = defaultdict(list)
+        for item in expected:
+            waiting[self._key(item)].append(item)
+        extra = []
+        for item in got:
+            partners = waiting.get(self._key(item))
+            if partners:
+                partners.pop()
+            else:
+                extra.append(item)
+        return [item for items in waiting.values() for item in items], extra
+
+    def _key(self, value: Any) -> Hashable:
+        """The same for values that are the same with no tolerance. It tells 1 from True."""
+        value = plain(value)
+        content: Hashable
+        if isinstance(value, list | tuple):
+            content = tuple(map(self._key, value))
+        elif isinstance(value, set | frozenset):
+            content = frozenset(map(self._key, value))
+        elif isinstance(value, dict):
+            content = frozenset(map(self._key, value.items()))
+        elif isinstance(value, LibraryValue):
+            content = self._key(value.content)
+        elif isinstance(value, str):
+            content = simplify(value, self.options)
+        else:
+            content = value if value == value else "not a number"
+        return self._type(value), content

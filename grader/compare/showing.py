@@ -1,0 +1,124 @@
+"""Writes values and strings out for a message, cut to size."""
+
+import reprlib
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+from grader.assignment.model import Comparison
+from grader.common import text
+from grader.common.language import _
+from grader.common.values import LibraryValue, Like
+
+SHORT = 70  # characters; what is longer is shown only around its first difference
+_NEIGHBOURS = 2
+
+
+class _Repr(reprlib.Repr):
+    """Python's own way to write a value, with at most `items` items from each container."""
+
+    def __init__(self, items: int, characters: int) -> None:
+        super().__init__()
+        self.maxlist = self.maxtuple = self.maxset = self.maxfrozenset = self.maxdict = items
+        self.maxstring = self.maxother = characters
+        self.maxlevel = 4
+
+    def repr_int(self, x: int, level: int) -> str:
+        if x.bit_length() > 10_000:  # Python refuses to print these.
+            return _("<an integer of {bits:,} bits>").format(bits=x.bit_length())
+        return super().repr_int(x, level)
+
+    def repr_set(self, x: Any, level: int) -> str:
+        # reprlib sorts what it can, and leaves the rest in an order that changes between runs.
+        ordered: Any = sorted(x, key=self.repr)
+        return super().repr_set(ordered, level)
+
+    def repr_Like(self, x: Like, level: int) -> str:
+        content = x.content
+        if not (x.fields and isinstance(content, tuple)):
+            return f"{x.type_name}({self.repr1(content, level)})"
+        pairs = zip(x.fields[: self.maxtuple], content, strict=False)
+        fields = ", ".join(f"{name}={self.repr1(item, level - 1)}" for name, item in pairs)
+        return f"{x.type_name}({fields})"
+
+    def repr_LibraryValue(self, x: LibraryValue, level: int) -> str:
+        return f"{x.type_name}({self.repr1(x.content, level)})"
+
+
+def show(value: object) -> str:
+    """A value in a sentence. Wherever it was cut, there is "..."."""
+    return text.shorten(_Repr(items=10, characters=100).repr(value), 200)
+
+
+def show_at_length(value: object) -> str:
+    """A value on a page, where an appeal may need more of it."""
+    return text.shorten(_Repr(items=100, characters=2000).repr(value), 2000)
+
+
+def expected_and_got(expected: str, got: str) -> str:
+    return _("expected {expected}, got {got}").format(expected=expected, got=got)
+
+
+def around(items: Sequence[object], index: int) -> str:
+    """An item with its neighbours, such as "[..., 4, 5, 6, 7, 8, ...]"."""
+    first, end = max(0, index - _NEIGHBOURS), index + _NEIGHBOURS + 1
+    shown = [text.shorten(show(item), 40) for item in items[first:end]]
+    if first > 0:
+        shown.insert(0, "...")
+    if end < len(items):
+        shown.append("...")
+    return f"[{', '.join(shown)}]"
+
+
+def two_strings(expected: Any, got: Any) -> str:
+    """Two strings or two byte strings that differ, shown so that the difference can be seen."""
+    first = 0
+    while first < min(len(expected), len(got)) and expected[first] == got[first]:
+        first += 1
+    if max(len(expected), len(got)) <= SHORT:
+        sentence = expected_and_got(repr(expected), repr(got))
+    else:
+        message = _("near character {number}, expected {expected}, got {got}")
+        sentence = message.format(
+            number=first, expected=_excerpt(expected, first), got=_excerpt(got, first)
+        )
+    code_points = _code_points(expected, got, first) if isinstance(expected, str) else ""
+    return f"{sentence} ({code_points})" if code_points else sentence
+
+
+def simplify(words: str, options: Comparison) -> str:
+    """The text, less what the options say to ignore."""
+    if options.ignore_case:
+        words = words.casefold()
+    if options.ignore_whitespace:
+        words = " ".join(words.split())
+    return words
+
+
+def _excerpt(content: Any, index: int) -> str:
+    first, end = max(0, index - 20), index + 40
+    before = "..." if first > 0 else ""
+    after = "..." if end < len(content) else ""
+    return f"{before}{content[first:end]!r}{after}"
+
+
+def _code_points(expected: str, got: str, index: int) -> str:
+    """Names the characters that differ, where the eye may not tell them apart."""
+    wanted, found = _letter_at(expected, index), _letter_at(got, index)
+    if (wanted + found).isascii():
+        return ""
+    message = _("they differ in a character: expected {expected}, got {got}")
+    return message.format(expected=_name_characters(wanted), got=_name_characters(found))
+
+
+def _letter_at(words: str, index: int) -> str:
+    """A character, with the accents that follow it as characters of their own."""
+    end = index + 1
+    while end < min(len(words), index + 4) and unicodedata.combining(words[end]):
+        end += 1
+    return words[index:end]
+
+
+def _name_characters(characters: str) -> str:
+    names = [f"U+{ord(each):04X} {unicodedata.name(each, '')}".strip() for each in characters]
+    return " + ".join(names) or _("nothing")

@@ -1,0 +1,145 @@
+"""Compares printed text, and files of UTF-8 text, line by line."""
+
+import math
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from grader.assignment.model import Comparison
+from grader.common import text
+from grader.common.language import _
+from grader.common.observed import Output
+from grader.compare import showing
+from grader.compare.base import Context, Difference
+
+_SLACK = 1 << 20
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f]")  # A file with any of these is not text.
+_NUMBER = re.compile(r"([-+]?(?:\d+\.\d*|\.\d+|\d+)(?:[eE][-+]?\d+)?)", re.ASCII)
+
+
+class _Line(NamedTuple):
+    """A line that takes part in the comparison."""
+
+    number: int  # from 0
+    written: str
+    compared: str  # less what the options say to ignore
+
+
+def handles(name: str, expected: Output, context: Context) -> bool:
+    if expected.form not in ("printed", "file"):
+        return False
+    content = read(expected)
+    return expected.form == "printed" or (content is not None and not _CONTROL.search(content))
+
+
+def compare(expected: Output, got: Output, context: Context) -> Difference | None:
+    """The kind of line end doesn't matter, nor whether the last line has one."""
+    if got.content == expected.content:
+        return None
+    problem = unreadable(expected, got)
+    if problem:
+        return problem
+    wanted, found = _lines(expected, context.options), _lines(got, context.options)
+    if context.options.ignore_order:
+        return _compare_in_any_order(wanted, found, got)
+    for wanted_line, found_line in zip(wanted, found, strict=False):
+        if not _same(wanted_line.compared, found_line.compared, context.options.text_tolerance):
+            detail = showing.two_strings(wanted_line.written, found_line.written)
+            return _at(got, found_line.number, detail)
+    if len(found) > len(wanted):
+        extra = found[len(wanted)]
+        detail = _("expected nothing more, got {got}").format(got=showing.show(extra.written))
+        return _at(got, extra.number, detail)
+    if len(found) < len(wanted):
+        return _ends_early(got, found, showing.show(wanted[len(found)].written))
+    return None
+
+
+def read(output: Output) -> str | None:
+    """The output as text, with `\\n` for every line end. None if it is not UTF-8."""
+    if output.form == "printed":
+        return str(output.content).replace("\r\n", "\n")
+    try:
+        return text.unix_newlines(output.content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        return None
+
+
+def unreadable(expected: Output, got: Output) -> Difference | None:
+    """Why a submission's file can't be compared as text, if it can't."""
+    if got.form != "file":
+        return None
+    if len(got.content) > 10 * len(expected.content) + _SLACK:
+        message = _("{name} is far too large: {got:,} bytes, where about {size:,} were expected")
+        sizes = {"got": len(got.content), "size": len(expected.content)}
+        return Difference(message.format(name=got.subject, **sizes), "wrong file")
+    if read(got) is None:
+        return Difference(_("{name} is not text in UTF-8").format(name=got.subject), "wrong file")
+    return None
+
+
+def cause(output: Output) -> str:
+    return "wrong file" if output.form == "file" else "wrong text"
+
+
+def _lines(output: Output, options: Comparison) -> list[_Line]:
+    content = read(output) or ""
+    if output.form == "printed":  # Nobody can see spaces at the end of a line, or of the text.
+        content = content.rstrip()
+    lines = []
+    for number, line in enumerate(content.removesuffix("\n").split("\n") if content else ()):
+        written = line.rstrip() if output.form == "printed" else line
+        compared = showing.simplify(written, options)
+        if compared or not options.ignore_whitespace:
+            lines.append(_Line(number, written, compared))
+    return lines
+
+
+def _same(expected: str, got: str, tolerance: float) -> bool:
+    """With a tolerance, a number that the reference wrote with a decimal point may be near."""
+    if expected == got or not tolerance:
+        return expected == got
+    wanted, found = _NUMBER.split(expected), _NUMBER.split(got)
+    if len(wanted) != len(found) or wanted[::2] != found[::2]:
+        return False
+    for one, other in zip(wanted[1::2], found[1::2], strict=True):
+        is_whole = one.lstrip("+-").rstrip(".").isdigit()
+        near = math.isclose(float(one), float(other), rel_tol=tolerance, abs_tol=tolerance)
+        if one != other and (is_whole or not near):
+            return False
+    return True
+
+
+def _compare_in_any_order(
+    wanted: list[_Line], found: list[_Line], got: Output
+) -> Difference | None:
+    unmatched = Counter(line.compared for line in wanted)
+    for line in found:
+        if not unmatched[line.compared]:
+            detail = _("{got} should not be there").format(got=showing.show(line.written))
+            return _at(got, line.number, detail)
+        unmatched[line.compared] -= 1
+    for line in wanted:
+        if unmatched[line.compared]:
+            message = _("{name} lacks the line {expected}")
+            message = message.format(name=got.subject, expected=showing.show(line.written))
+            return Difference(message, cause(got))
+    return None
+
+
+def _ends_early(got: Output, found: list[_Line], expected: str) -> Difference:
+    number = found[-1].number + 2 if found else 1
+    if got.form == "file":
+        message = _("{name}, line {number}: expected {expected}, got the end of the file")
+    elif found:
+        message = _("{name}, line {number}: expected {expected}, but nothing more was printed")
+    else:
+        message = _("nothing was printed; expected {expected}")
+    return Difference(
+        message.format(name=got.subject, number=number, expected=expected), cause(got)
+    )
+
+
+def _at(got: Output, index: int, detail: str) -> Difference:
+    place = _("{name}, line {number}").format(name=got.subject, number=index + 1)
+    return Difference(f"{place}: {detail}", cause(got), line=index)

@@ -1,0 +1,141 @@
+"""`JudgedCase`: one submission's result on one case, as workers return it and the store keeps it.
+
+Choosing a reading and giving points come later, in `scoring.py`, so changing them reruns nothing.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, lru_cache
+from typing import Self
+
+from pydantic import TypeAdapter
+
+from grader.assignment.model import REFERENCE, Case
+from grader.common import pixels, text
+from grader.common.judgement import Judgement
+from grader.common.language import _
+from grader.common.observed import Observed
+from grader.common.results import Crash, Verdict
+
+_MAX_TEXT = 4000
+_MAX_INPUT_PICTURE = 100_000  # bytes; a larger one is shown smaller
+_THUMBNAIL = 400, 400
+
+
+@dataclass(frozen=True)
+class JudgedCase:
+    """All its text is safe to show, and its pictures are kept apart, by name."""
+
+    judgements: Mapping[
+        str, Judgement
+    ]  # by reading: the reference's, and accepted ones that differ
+    matches: tuple[str, ...] = ()  # the known mistakes that give this very result
+    seconds: float = 0
+    borderline: bool = False
+    printed: str = ""
+    warnings: tuple[str, ...] = ()
+    input: str = ""  # what was run
+    input_picture: str = ""
+    answer: str = ""  # a hash of a wrong result
+    pictures: Mapping[str, bytes] = field(default_factory=dict)  # until they are stored
+
+    @classmethod
+    def of(
+        cls,
+        case: Case,
+        judgements: Mapping[str, Judgement],
+        observed: Observed,
+        transcript: str,
+        matches: Sequence[str],
+    ) -> Self:
+        pictures: dict[str, bytes] = {}
+
+        def keep(picture: bytes | None) -> str:
+            if not picture:
+                return ""
+            name = f"{text.slug(case.name)}-{text.digest(picture)[:12]}.png"
+            pictures[name] = picture
+            return name
+
+        safe = {
+            reading: replace(_safe(judgement), picture=None, picture_name=keep(judgement.picture))
+            for reading, judgement in judgements.items()
+        }
+        failed = not judgements[REFERENCE].passed
+        return cls(
+            judgements=safe,
+            matches=tuple(matches),
+            seconds=round(observed.seconds, 3),
+            borderline=observed.borderline,
+            printed=text.printable(observed.printed),
+            warnings=tuple(map(text.printable, observed.warnings)),
+            input=_showable(transcript),
+            input_picture=keep(_input_picture(case)) if failed and observed.steps else "",
+            answer=_answer(observed) if failed and not observed.judgement else "",
+            pictures=pictures,
+        )
+
+    @classmethod
+    def without_running(cls, verdict: Verdict, message: str, cause: str) -> Self:
+        return cls({REFERENCE: _safe(Judgement(verdict, message, cause))})
+
+    @classmethod
+    def error(cls, why: str) -> Self:
+        message = _("the grader failed, through no fault of the submission: {why}")
+        return cls.without_running(Verdict.ERROR, message.format(why=why), "the grader failed")
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.judgements[REFERENCE].verdict
+
+    def to_json(self) -> str:
+        return _codec().dump_json(self, exclude={"pictures"}, exclude_defaults=True).decode()
+
+    @classmethod
+    def from_json(cls, stored: str) -> "JudgedCase":
+        return _codec().validate_json(stored)
+
+
+@cache
+def _codec() -> TypeAdapter[JudgedCase]:
+    return TypeAdapter(JudgedCase)
+
+
+def _showable(words: str) -> str:
+    return text.printable(text.shorten(words, _MAX_TEXT))
+
+
+def _safe(judgement: Judgement) -> Judgement:
+    """The judgement, with all that came from a submission cut to size and made harmless."""
+    crash = judgement.crash
+    return replace(
+        judgement,
+        message=_showable(judgement.message),
+        cause=text.one_line(text.shorten(judgement.cause, 80)),
+        parts={text.one_line(name): right for name, right in judgement.parts.items()},
+        place=judgement.place._replace(file=text.one_line(judgement.place.file)),
+        expected=_showable(judgement.expected),
+        got=_showable(judgement.got),
+        crash=Crash(*map(_showable, vars(crash).values())) if crash else None,
+    )
+
+
+def _answer(observed: Observed) -> str:
+    return text.digest(*(output.content for output in observed.outputs.values()))[:16]
+
+
+def _input_picture(case: Case) -> bytes | None:
+    for content in case.inputs.values():
+        if content.startswith(pixels.SIGNATURE):
+            return content if len(content) <= _MAX_INPUT_PICTURE else _thumbnail(content)
+    return None
+
+
+@lru_cache(maxsize=64)
+def _thumbnail(content: bytes) -> bytes | None:
+    try:
+        image = pixels.decode(content)
+    except pixels.NotPngError:
+        return None
+    image.thumbnail(_THUMBNAIL)
+    return pixels.encode(image)

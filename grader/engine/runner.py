@@ -1,0 +1,230 @@
+"""`CaseRunner` runs and judges one case at a time. Every command reaches its verdicts here."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from grader import rules
+from grader.assignment.model import REFERENCE, Case, Expected
+from grader.common import language
+from grader.common.errors import GraderError
+from grader.common.judgement import Judgement
+from grader.common.listing import Place
+from grader.common.observed import Observed
+from grader.compare.judging import Judge
+from grader.engine import decoding, output_files, transcript
+from grader.engine.config import GradingConfig, work_digest
+from grader.engine.judged import JudgedCase
+from grader.engine.preparing import Prepared, prepare
+from grader.explain import explain
+from grader.intake.submission import Work
+from grader.kinds import kinds_for
+from grader.kinds.base import Kind
+from grader.sandbox import Job, Program, Sandbox, Session, Stopped, machine
+from grader.sandbox.endings import Ending, Raised, Stop, Violation
+from grader.sandbox.jobs import BORDERLINE
+from grader.sandbox.launcher import Launcher
+
+_MAX_RECORDED_RESULT = 64 << 20
+_RESULT_SLACK = 1 << 20
+_MOST_WARNINGS = 20
+_MOST_PREPARED = 8
+_TRACING_SLOWDOWN = 10
+
+
+class CaseRunner:
+    """One for each worker. Only --debug gives it a `launcher`, and the `paths` of the files."""
+
+    def __init__(
+        self,
+        config: GradingConfig,
+        launcher: Launcher | None = None,
+        paths: Mapping[str, str] | None = None,
+    ) -> None:
+        language.use(config.assignment.language)
+        self.config = config
+        self._launcher = launcher
+        self._paths = dict(paths or {})
+        exercises = config.assignment.exercises
+        self._kinds = {exercise.prefix: kinds_for(exercise) for exercise in exercises}
+        unreadable = [config.assignment.folder, *config.unreadable_paths]
+        for exercise in exercises:
+            unreadable += [exercise.folder, exercise.reference or exercise.folder]
+        self._sandbox = Sandbox(config.isolation, unreadable)
+        self._prepared: dict[tuple[str, str, str], Prepared] = {}
+
+    def close(self) -> None:
+        self._sandbox.close()
+        for kinds in self._kinds.values():
+            for kind in kinds.values():
+                kind.close()
+
+    def abandon(self) -> None:
+        """Close it from another thread, just before the process exits."""
+        self._sandbox.abandon()
+
+    def kind_of(self, case: Case) -> Kind:
+        return self._kinds[case.exercise][case.kind]
+
+    def judge_of(self, case: Case) -> Judge:
+        kind = self.kind_of(case)
+        return Judge(case, kind.scripts, kind.arguments(case))
+
+    def grade(self, work: Work, case: Case) -> JudgedCase:
+        """Never raises: whatever goes wrong on the grader's side is the verdict `error`."""
+        kind = self.kind_of(case)
+        try:
+            expected = kind.exercise.expected.get(case.name) or Expected(Observed())
+            return self.judge(work, case, expected, self.observe(work, case, expected, draw=True))
+        except GraderError as error:
+            return JudgedCase.error(str(error))
+        except Exception as error:
+            return JudgedCase.error(kind.scripts.describe(error))
+
+    def observe(
+        self, work: Work, case: Case, expected: Expected | None = None, *, draw: bool = False
+    ) -> Observed:
+        """Run the case. `expected` is None while the reference is being recorded."""
+        prepared = self._prepare(work, case)
+        if isinstance(prepared.program, Judgement):
+            return Observed(judgement=prepared.program)
+        job = self._job(case, expected)
+        reference = expected.reference if expected else None
+        observed, session = self._run(prepared, prepared.program, case, job, reference, draw)
+
+        # A run that only just misses the time limit, or meets a full disk, gets a second chance.
+        limits = self.config.limits_of(case)
+        near_miss = limits.seconds < observed.seconds <= limits.stop_after
+        near_miss = near_miss and session.ending is not Stop.TIME
+        if near_miss or machine.may_have_passed(session):
+            again, _session = self._run(prepared, prepared.program, case, job, reference, draw)
+            if again.seconds < observed.seconds or not near_miss:
+                observed = again
+        near_the_limit = (1 - BORDERLINE) * limits.seconds <= observed.seconds <= limits.seconds
+        observed.borderline = near_miss or near_the_limit
+
+        asks_recursion = prepared.rules.recursive and (reference is None or reference.recursed)
+        if asks_recursion and not observed.failure:
+            observed.recursed = self._recurses(prepared.program, case, job, reference)
+        return observed
+
+    def judge(self, work: Work, case: Case, expected: Expected, observed: Observed) -> JudgedCase:
+        """Compare a run with the reference's, each accepted reading's and each known mistake's."""
+        exercise, judge = self.kind_of(case).exercise, self.judge_of(case)
+        prepared = self._prepare(work, case)
+        readings = {REFERENCE: expected.reference}
+        for name, reading in expected.mistakes.items():
+            if name in exercise.accept and not reading.failure and not observed.judgement:
+                readings[name] = reading
+        judgements = {}
+        for name, reading in readings.items():
+            judgement = judge.judge(reading, observed, prepared.listing)
+            if judgement.passed and reading.recursed and not observed.recursed:
+                judgement = _without_recursion(judgement, prepared, observed)
+            judgements[name] = judgement
+
+        if judgements[REFERENCE].passed:
+            matches = [name for name in exercise.hints if name not in expected.mistakes]
+        else:
+            matches = [
+                name for name, own in expected.mistakes.items() if judge.alike(own, observed)
+            ]
+        shown = transcript.of(case, observed, judgements[REFERENCE])
+        return JudgedCase.of(case, judgements, observed, shown, matches)
+
+    def _prepare(self, work: Work, case: Case) -> Prepared:
+        key = work_digest(work), case.exercise, case.kind
+        if key not in self._prepared:
+            if len(self._prepared) >= _MOST_PREPARED:
+                del self._prepared[next(iter(self._prepared))]
+            self._prepared[key] = prepare(work, self.kind_of(case), self._sandbox, self._paths)
+        return self._prepared[key]
+
+    def _job(self, case: Case, expected: Expected | None) -> Job:
+        kind = self.kind_of(case)
+        decoded = {}
+        if None in kind.exercise.provides.values():  # The built-in `images` is provided.
+            rows = {content: decoding.rgb_rows(content) for content in case.inputs.values()}
+            decoded = {content: found for content, found in rows.items() if found}
+        max_result = _max_result(expected) if expected else _MAX_RECORDED_RESULT
+        usual = Job(case.inputs, case.outputs, case.stdin, case.argv, decoded, max_result)
+        return kind.job(case, usual)
+
+    def _run(
+        self,
+        prepared: Prepared,
+        program: Program,
+        case: Case,
+        job: Job,
+        reference: Observed | None,
+        draw: bool,
+    ) -> tuple[Observed, Session]:
+        """One run, in one fresh process."""
+        kind, limits, observed = self.kind_of(case), self.config.limits_of(case), Observed()
+        with self._sandbox.open(program, job, limits, self._launcher) as session:
+            with suppress(Stopped):
+                kind.observe(case, session, observed, reference)
+                session.finish()
+            session.end()
+            output_files.add(session, observed)
+            ending = _final_ending(session, limits.seconds)
+            if isinstance(ending, Violation):
+                observed.judgement = rules.forbidden([ending], prepared.rules, prepared.listing)
+            elif ending:
+                observed.judgement = explain(ending, prepared.listing, limits, session.stack)
+            trouble = machine.trouble(session, limits, prepared.rules.imports or ())
+        if trouble and not (reference and self.judge_of(case).judge(reference, observed).passed):
+            raise GraderError(trouble)
+        if observed.judgement and observed.failure:
+            observed.judgement = kind.explain(observed.judgement, draw)
+        observed.seconds = session.seconds
+        observed.printed = session.printed.shown()
+        broken = list(dict.fromkeys([*prepared.warnings, *session.warnings]))[:_MOST_WARNINGS]
+        observed.warnings = tuple(
+            rules.describe(v, prepared.rules, prepared.listing) for v in broken
+        )
+        return observed, session
+
+    def _recurses(self, program: Program, case: Case, job: Job, reference: Observed | None) -> bool:
+        """Watching for recursion slows Python down, so it has a run of its own, off the clock."""
+        limits = self.config.limits_of(case).scaled(_TRACING_SLOWDOWN)
+        with self._sandbox.open(program, replace(job, watch_recursion=True), limits) as session:
+            with suppress(Stopped):
+                self.kind_of(case).observe(case, session, Observed(), reference)
+            trouble = machine.trouble(session, limits)
+        if trouble and session.ending is not Stop.RECURSED:
+            raise GraderError(trouble)
+        return session.ending is Stop.RECURSED
+
+
+def _max_result(expected: Expected) -> int:
+    """How many bytes a submission may send back: a good deal more than the reference did."""
+    largest = 0
+    for reading in expected.reference, *expected.mistakes.values():
+        for output in reading.outputs.values():
+            if output.form != "file":
+                largest = max(largest, len(json.dumps(output.content)))
+    return _RESULT_SLACK + 2 * largest
+
+
+def _final_ending(session: Session, seconds: float) -> Ending | None:
+    """A case may run a little past its limit before it is stopped, and has then timed out."""
+    ending = session.ending
+    # Filling memory takes time too, and a broken rule is broken whenever it happens.
+    out_of_memory = isinstance(ending, Raised) and ending.type in ("MemoryError", "RecursionError")
+    fails_anyway = out_of_memory or ending is Stop.MEMORY or isinstance(ending, Violation)
+    if session.seconds > seconds and not fails_anyway:
+        return Stop.TIME
+    return None if ending is Stop.SETTLED else ending
+
+
+def _without_recursion(passed: Judgement, prepared: Prepared, observed: Observed) -> Judgement:
+    """The verdict on a right result that the rules wanted reached by recursion."""
+    forbidden = rules.forbidden(
+        [Violation("recursive", "", Place())], prepared.rules, prepared.listing
+    )
+    if "recursive" not in prepared.rules.warn:
+        return forbidden
+    observed.warnings = tuple(dict.fromkeys([*observed.warnings, forbidden.message]))
+    return passed

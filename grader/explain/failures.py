@@ -1,0 +1,159 @@
+"""Turns each of `sandbox/endings.py` into a verdict and a message."""
+
+import re
+import signal
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+from grader.common.judgement import Judgement
+from grader.common.language import _
+from grader.common.listing import Listing, Place
+from grader.common.results import Verdict
+from grader.explain import crashes
+from grader.sandbox import Limits, endings, folders
+from grader.sandbox.endings import Frame, Stop
+from grader.sandbox.supervisor import MAX_THREADS
+
+_WINDOWS_STACK_OVERFLOW = 0xC00000FD
+_PYTHON_2 = re.compile(
+    r"""^\s*(print|exec)\s+[\w"'>]|^\s*except\s+[\w.]+\s*,\s*\w+\s*:|^\s*raise\s+\w+\s*,"""
+    r"""|<>|\b\d+L\b|\bur["']|`\w+`"""
+)
+
+
+def explain(
+    ending: endings.Ending, listing: Listing, limits: Limits, stack: Sequence[Frame] = ()
+) -> Judgement:
+    """The verdict on any ending but a broken rule. `stack` is where the process was stopped."""
+    match ending:
+        case endings.Uncompilable():
+            return _uncompilable(ending, listing)
+        case endings.Missing():
+            return _missing(ending, listing)
+        case endings.Raised() if crashes.is_out_of_memory(ending):
+            return _out_of_memory(ending.place, listing, limits)
+        case endings.Raised():
+            return crashes.explain(ending, listing)
+        case endings.Unsendable(why):
+            return Judgement(Verdict.WRONG, _unsendable(why), "unusable value")
+        case endings.Prompted():
+            return _prompted(ending, listing)
+        case endings.Died(status):
+            return _died(status, _innermost(stack), listing)
+        case Stop.TIME:
+            return _timeout(stack, listing, limits)
+        case Stop.MEMORY:
+            return _out_of_memory(_innermost(stack), listing, limits)
+        case Stop.THREADS:
+            message = _("started over {count} threads").format(count=MAX_THREADS)
+            return Judgement(Verdict.MEMORY, message, "threads")
+        case Stop.DISK:
+            message = _("wrote too much: the limit is {files} files and {size} MB")
+            message = message.format(files=folders.MAX_FILES, size=folders.MAX_TOTAL_BYTES >> 20)
+            return Judgement(Verdict.CRASHED, message, "disk")
+    message = _("wrote to a file descriptor that it didn't open, which belongs to the grader")
+    return Judgement(Verdict.CRASHED, message, "junk on a descriptor")
+
+
+def running(stack: Sequence[Frame], listing: Listing) -> str:
+    """A sentence, on a line of its own, that quotes the line at which a case was stopped."""
+    place = _innermost(stack)
+    quoted = listing.quote(place)
+    if not quoted:
+        return ""
+    sentence = _("It was running {place}:").format(place=listing.name(place))
+    return f"\n{sentence}\n    {quoted}"
+
+
+def _innermost(stack: Sequence[Frame]) -> Place:
+    return stack[-1].place if stack else Place()
+
+
+def _at(place: Place, listing: Listing, verdict: Verdict, message: str, cause: str) -> Judgement:
+    """A verdict whose message points at a line, if that line is known."""
+    known = place if listing.quote(place) else Place()
+    return Judgement(verdict, listing.point_at(place, message), cause, known)
+
+
+def _timeout(stack: Sequence[Frame], listing: Listing, limits: Limits) -> Judgement:
+    message = _(
+        "took more than {seconds:g} s. Look for a loop that never ends, "
+        "or for work that is done again and again."
+    ).format(seconds=limits.seconds)
+    return Judgement(
+        Verdict.TIMEOUT, message + running(stack, listing), "too slow", _innermost(stack)
+    )
+
+
+def _out_of_memory(place: Place, listing: Listing, limits: Limits) -> Judgement:
+    message = _(
+        "needed more than {size} MB of memory. "
+        "Look for a list that keeps growing, or for very many threads."
+    ).format(size=limits.memory_mb)
+    return _at(place, listing, Verdict.MEMORY, message, "too much memory")
+
+
+def _unsendable(why: str) -> str:
+    if why == "circular":
+        return _("the result contains itself")
+    if why == "too deep":
+        return _("the result is nested far too deeply")
+    return _("the result is far too large")
+
+
+def _prompted(prompted: endings.Prompted, listing: Listing) -> Judgement:
+    if prompted.what == "more input":
+        message = _("it keeps asking for input, after it has read all that there is.")
+        return _at(prompted.place, listing, Verdict.CRASHED, message, "EOFError")
+    message = _("{function}() waits for a person, and nobody is there. Remove it.")
+    message = message.format(function=prompted.what)
+    return _at(prompted.place, listing, Verdict.CRASHED, message, f"{prompted.what}()")
+
+
+def _uncompilable(error: endings.Uncompilable, listing: Listing) -> Judgement:
+    if error.type in ("RecursionError", "MemoryError"):
+        message = _("the file is too long or too deeply nested for Python to compile")
+        return Judgement(Verdict.INVALID, message, "does not compile")
+    place = Place(error.line)
+    message, cause = f"{error.type}: {error.text}", "does not compile"
+    if "Missing parentheses" in error.text or _PYTHON_2.search(listing.quote(place)):
+        message += "\n" + _("This looks like Python 2, and your code is run with Python 3.")
+        cause = "Python 2"
+    return _at(place, listing, Verdict.INVALID, message, cause)
+
+
+def _missing(missing: endings.Missing, listing: Listing) -> Judgement:
+    name = missing.name
+    if name[:1].isupper():
+        sentences = [_("the file has no class named {name}.").format(name=name)]
+    else:
+        sentences = [_("the file has no function named {name}.").format(name=name)]
+    place = Place()
+    for number, line in enumerate(listing.lines(), 1):
+        if re.match(rf"{re.escape(name)}\s*=(?!=)", line):
+            sentences.append(_("This line gives that name to something else."))
+            return _at(Place(number), listing, Verdict.INVALID, " ".join(sentences), "no function")
+        if re.match(rf"\s+def\s+{re.escape(name)}\b", line):
+            place = Place(number)
+    by_lower_case = {found.lower(): found for found in missing.found}
+    if place.line:
+        advice = _("Your `def {name}` is indented: it must start at the left margin.")
+        sentences.append(advice.format(name=name))
+    else:
+        for closest in get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0):
+            advice = _("The closest that it has is {name}.")
+            sentences.append(advice.format(name=by_lower_case[closest]))
+    return _at(place, listing, Verdict.INVALID, " ".join(sentences), "no function")
+
+
+def _died(status: int, place: Place, listing: Listing) -> Judgement:
+    if status in (-signal.SIGSEGV, _WINDOWS_STACK_OVERFLOW):
+        message = _("Python crashed (SIGSEGV). The usual reason: {reason}")
+        message = message.format(reason=crashes.stack_overflow())
+        return _at(place, listing, Verdict.CRASHED, message, "SIGSEGV")
+    if status >= 0:
+        message = _("ended Python, with exit status {status}, before it was done")
+        return Judgement(Verdict.CRASHED, message.format(status=status), "exited")
+    names = {number.value: number.name for number in signal.Signals}
+    name = names.get(-status, f"signal {-status}")
+    return _at(place, listing, Verdict.CRASHED, _("was killed by {name}").format(name=name), name)

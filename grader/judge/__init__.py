@@ -1,1 +1,0 @@
-"""What happened, and what was expected, become a verdict. These are pure functions."""

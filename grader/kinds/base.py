@@ -1,0 +1,120 @@
+"""`Kind`: what every kind of exercise provides. `call.py` is a short one to start from."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from grader.assignment import fingerprint, schema
+from grader.assignment.case_files import CaseFiles
+from grader.assignment.model import Case, Comparison, Exercise
+from grader.assignment.scripts import Scripts
+from grader.common.judgement import Judgement
+from grader.common.observed import Observed
+from grader.sandbox import Job, Session
+
+
+@dataclass(frozen=True)
+class Built:
+    """What a kind makes of a [[case]] table."""
+
+    details: Any  # becomes `Case.details`, so it has to be something that pickle can send
+    given: object  # all, beside files, that decides the reference's result, as TOML could say it
+    function: str | None = None
+    scripts: Mapping[str, str] = field(default_factory=dict)  # those that decide the result
+
+
+class Kind:
+    """One way to exercise a submission.
+
+    The loader makes one object for each exercise, to build its cases. Each worker makes another,
+    to run them one at a time. That worker may be on another machine, with none of the files.
+    """
+
+    name: ClassVar[str]
+    Keys: ClassVar[type[schema.Table]] = schema.Table  # its own top-level keys
+    CaseKeys: ClassVar[type[schema.Case]] = schema.Case  # the keys of its [[case]] tables
+    runs_as_main: ClassVar[bool] = False  # Do lines under the main guard run?
+    needs_recording: ClassVar[bool] = True  # False if the run itself settles the verdict
+
+    def __init__(self, exercise: Exercise, scripts: Scripts) -> None:
+        self.exercise = exercise
+        self.scripts = scripts
+        own = {k: v for k, v in exercise.kind_keys.items() if k in self.Keys.model_fields}
+        self.keys: Any = schema.validate(self.Keys, own) if own else self.Keys.model_construct()
+
+    # Loading an assignment
+
+    def script_files(self) -> dict[str, str]:
+        """The teacher's modules that it runs, as paths, by the key that names each."""
+        return {}
+
+    def claims(self, table: Mapping[str, Any]) -> bool:
+        """Whether this [[case]] table is of this kind."""
+        raise NotImplementedError
+
+    def build(self, table: Any, files: CaseFiles) -> Built:
+        """Read a table of `CaseKeys`. Files that only this kind knows of are added to `files`."""
+        raise NotImplementedError
+
+    def more_tables(self) -> Iterable[dict[str, Any]]:
+        """[[case]] tables that the teacher needn't write, since this kind can find them."""
+        return ()
+
+    def check(self, cases: list[Case]) -> Iterable[str]:
+        """Raise AssignmentError if these cases of its own can't be run. Returns warnings."""
+        return ()
+
+    def required_names(self, case: Case) -> Iterable[str]:
+        """What a solution has to define, so that intake can tell it from other files."""
+        return ()
+
+    # Running a case
+
+    def allowed_imports(self) -> Iterable[str]:
+        """Modules that it gives the submission, which the rule on imports must allow."""
+        return ()
+
+    def job(self, case: Case, usual: Job) -> Job:
+        """What the case's process starts with."""
+        return usual
+
+    def observe(
+        self, case: Case, session: Session, observed: Observed, expected: Observed | None
+    ) -> None:
+        """Drive the session, and note in `observed` the steps that were run and what they gave.
+
+        Output files are the engine's to add. `expected` is None while the reference is recorded,
+        and nothing of its outputs may be sent to the session.
+        """
+        raise NotImplementedError
+
+    def explain(self, failure: Judgement, draw: bool) -> Judgement:
+        """Add what it knows to a failure of the case that it has just observed."""
+        return failure
+
+    def arguments(self, case: Case) -> list[Any]:
+        """What a teacher's checker gets as `case.args`."""
+        return []
+
+    def shortcoming(self, case: Case, reference: Observed) -> str:
+        """Why the reference's run can't be this case's expected result, if it can't."""
+        return ""
+
+    def close(self) -> None:
+        """Give up any process or folder that it has kept from one case to the next."""
+
+    def digest(
+        self, table: schema.Case, comparison: Comparison, built: Built, files: CaseFiles
+    ) -> str:
+        """A hash of all that decides what the reference gives on a case."""
+        given = built.given
+        recursive = self.exercise.rules.recursive
+        # These options decide what is observed, so a change to one needs a new recording.
+        options = comparison.printed, comparison.prompts, comparison.exit_status, comparison.checker
+        usual = None, False, True, ""
+        if table.stdin is not None or table.argv or recursive or options != usual:
+            given = given, table.stdin, table.argv, recursive, options
+        provides = self.exercise.provides
+        return fingerprint.of_case(
+            built.function, provides, built.scripts, given, files.outputs, files.inputs
+        )

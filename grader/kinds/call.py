@@ -1,0 +1,96 @@
+"""Calls one of the submission's functions, with the arguments that a case lists in `args`."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from grader.assignment import schema
+from grader.assignment.case_files import CaseFiles
+from grader.assignment.model import Case
+from grader.common.errors import AssignmentError
+from grader.common.language import _
+from grader.common.observed import Observed, Step
+from grader.compare.showing import show_at_length
+from grader.kinds import outputs
+from grader.kinds.base import Built, Kind
+from grader.sandbox import Job, Session
+
+FunctionName = Annotated[str, Field(pattern=r"^[^\W\d]\w*$")]
+
+
+class CallKeys(schema.Table):
+    """At the top of assignment.toml."""
+
+    function: FunctionName | None = None
+
+
+class CallCase(schema.Case):
+    """In a [[case]] table."""
+
+    function: FunctionName | None = None
+    args: list[Any] = Field(default_factory=list)
+    raises: schema.Identifier | None = None
+
+
+@dataclass(frozen=True)
+class CallDetails:
+    """Files among the arguments are already the names that they have in the working folder."""
+
+    function: str
+    args: tuple[object, ...]
+    raises: str | None
+
+
+class Call(Kind):
+    """The case's one output is "value": what the function returns, or raises."""
+
+    name = "call"
+    Keys = CallKeys
+    CaseKeys = CallCase
+
+    def claims(self, table: Mapping[str, Any]) -> bool:
+        if "args" in table or "function" in table:
+            return True
+        return bool(self.keys.function) and "stdin" not in table and "argv" not in table
+
+    def build(self, table: CallCase, files: CaseFiles) -> Built:
+        function = table.function or self.keys.function
+        if not function:
+            raise AssignmentError(
+                'it has `args`, so name the function at the top, as in function = "area"'
+            )
+        args = tuple(files.place_arguments(table.args))
+        given = (args, table.raises) if table.raises else args
+        return Built(CallDetails(function, args, table.raises), given, function)
+
+    def required_names(self, case: Case) -> Iterable[str]:
+        return [case.details.function]
+
+    def job(self, case: Case, usual: Job) -> Job:
+        return outputs.keep_printed(case, usual) if case.comparison.printed else usual
+
+    def observe(
+        self, case: Case, session: Session, observed: Observed, expected: Observed | None
+    ) -> None:
+        call: CallDetails = case.details
+        key = "raised" if call.raises else "value"
+        shown = f"{call.function}({', '.join(map(show_at_length, call.args))})"
+        observed.steps.append(Step(f">>> {shown}", key))
+        session.load()
+        result = session.call(
+            call.function, list(call.args), catch=bool(call.raises), watch=expected is None
+        )
+        subject = call.function if call.raises or result.value is None else _("result")
+        observed.outputs[key] = outputs.of_result(result, subject, call.raises)
+        for index in result.changed_arguments:
+            observed.changed_arguments[f"argument {index + 1} of {call.function}"] = False
+        if case.comparison.printed:
+            outputs.add_printed(session, observed)
+
+    def arguments(self, case: Case) -> list[Any]:
+        return list(case.details.args)
+
+    def shortcoming(self, case: Case, reference: Observed) -> str:
+        return outputs.unmet_raises(reference, case.details.raises)

@@ -1,0 +1,168 @@
+"""Runs a case's `code`: a Python session with the submission's names in scope."""
+
+import ast
+import builtins
+import marshal
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from textwrap import dedent
+from typing import Any
+
+from grader.assignment import schema
+from grader.assignment.case_files import CaseFiles
+from grader.assignment.model import Case
+from grader.common import text
+from grader.common.errors import AssignmentError
+from grader.common.observed import Observed, Step
+from grader.kinds import outputs
+from grader.kinds.base import Built, Kind
+from grader.sandbox import Job, Session
+from grader.sandbox.guest.operations import WATCH
+
+
+class CodeCase(schema.Case):
+    """In a [[case]] table."""
+
+    code: str
+    raises: schema.Identifier | None = None
+
+
+@dataclass(frozen=True)
+class CodeDetails:
+    """`raises` is about the last statement."""
+
+    code: str
+    raises: str | None
+
+
+@dataclass(frozen=True)
+class _Statement:
+    """One top-level statement of a case's code, ready to be sent to a session."""
+
+    source: str
+    line: int
+    compiled: bytes
+    is_expression: bool
+    # If it is a call: for each argument, a name for it and whether a later line looks at it.
+    arguments: tuple[tuple[str, bool], ...]
+
+
+class Code(Kind):
+    """The outputs are the value of each top-level expression, as "line 3", and what is printed."""
+
+    name = "code"
+    CaseKeys = CodeCase
+
+    def claims(self, table: Mapping[str, Any]) -> bool:
+        return "code" in table
+
+    def build(self, table: CodeCase, files: CaseFiles) -> Built:
+        code = dedent(text.unix_newlines(table.code)).strip("\n")
+        try:
+            statements = _statements(code)
+        except (SyntaxError, ValueError) as error:
+            advice = " Write it without >>>." if code.startswith(">>>") else ""
+            raise AssignmentError(f"`code` is not valid Python: {error}.{advice}") from None
+        if not statements:
+            raise AssignmentError("`code` is empty")
+        return Built(CodeDetails(code, table.raises), given=("code", code, table.raises))
+
+    def required_names(self, case: Case) -> Iterable[str]:
+        """The functions and classes that the code calls without having defined them."""
+        nodes = list(ast.walk(ast.parse(case.details.code)))
+        own = {*dir(builtins), *(getattr(node, "name", "") for node in nodes)}
+        own |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+        called = []
+        for node in nodes:
+            match node:
+                case ast.Name(name, ast.Store()) | ast.alias(asname=str(name)):
+                    own.add(name)
+                case ast.Call(ast.Name(name)):
+                    called.append(name)
+        return [name for name in called if name not in own]
+
+    def job(self, case: Case, usual: Job) -> Job:
+        return outputs.keep_printed(case, usual)
+
+    def observe(
+        self, case: Case, session: Session, observed: Observed, expected: Observed | None
+    ) -> None:
+        statements = _statements(case.details.code)
+        redefined = session.load()
+        observed.redefined = expected.redefined if expected else tuple(redefined)
+        session.start_code(list(observed.redefined))
+        for statement in statements:
+            raises = case.details.raises if statement is statements[-1] else None
+            key = f"line {statement.line}" if statement.is_expression or raises else ""
+            observed.steps.append(Step(_as_typed(statement.source), key))
+            result = session.evaluate(statement.compiled, catch=bool(raises), watch=not expected)
+            if key:
+                subject = text.shorten(" ".join(statement.source.split()), 60)
+                observed.outputs[key] = outputs.of_result(result, subject, raises)
+            for index in result.changed_arguments:
+                observed.changed_arguments.update(statement.arguments[index : index + 1])
+        self._note_printing(case, session, observed, expected)
+
+    def shortcoming(self, case: Case, reference: Observed) -> str:
+        if not reference.outputs:
+            return "the code has no expression whose value could be compared, and prints nothing"
+        return outputs.unmet_raises(reference, case.details.raises)
+
+    def _note_printing(
+        self, case: Case, session: Session, observed: Observed, expected: Observed | None
+    ) -> None:
+        """Unless the teacher says otherwise, printing counts only where the reference prints."""
+        asked = case.comparison.printed
+        if asked is False or (expected and outputs.PRINTED not in expected.outputs):
+            return
+        outputs.add_printed(session, observed)
+        if not (asked or expected or observed.outputs[outputs.PRINTED].content):
+            del observed.outputs[outputs.PRINTED]
+
+
+def _as_typed(source: str) -> str:
+    return ">>> " + source.replace("\n", "\n... ")
+
+
+@cache
+def _statements(code: str) -> tuple[_Statement, ...]:
+    with warnings.catch_warnings(action="ignore"):
+        nodes = ast.parse(code, "code").body
+        return tuple(
+            _statement(code, node, later=nodes[index + 1 :]) for index, node in enumerate(nodes)
+        )
+
+
+def _statement(code: str, node: ast.stmt, later: list[ast.stmt]) -> _Statement:
+    source = ast.get_source_segment(code, node) or ""
+    decorators = getattr(node, "decorator_list", [])
+    source = "".join(f"@{ast.unparse(each)}\n" for each in decorators) + source
+    arguments: tuple[tuple[str, bool], ...] = ()
+    if isinstance(node, ast.Expr | ast.Assign) and isinstance(node.value, ast.Call):
+        call = node.value
+        arguments = _arguments(call, later)
+        watch = ast.Name(WATCH, ast.Load())
+        call.func = ast.copy_location(ast.Call(watch, [call.func], []), call)
+        ast.fix_missing_locations(node)
+    if isinstance(node, ast.Expr):
+        compiled = compile(ast.Expression(node.value), "<case>", "eval", dont_inherit=True)
+    else:
+        compiled = compile(ast.Module([node], []), "<case>", "exec", dont_inherit=True)
+    return _Statement(
+        source, node.lineno, marshal.dumps(compiled), isinstance(node, ast.Expr), arguments
+    )
+
+
+def _arguments(call: ast.Call, later: list[ast.stmt]) -> tuple[tuple[str, bool], ...]:
+    function = ast.unparse(call.func).rpartition(".")[2]
+    used_later = set().union(*map(_names, later))
+    return tuple(
+        (f"argument {index + 1} of {function}", bool(_names(arg) & used_later - {function}))
+        for index, arg in enumerate(call.args)
+    )
+
+
+def _names(node: ast.AST) -> set[str]:
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}

@@ -1,0 +1,59 @@
+"""Makes the outputs that several kinds of exercise have in common."""
+
+import builtins
+from dataclasses import replace
+
+from grader.assignment.model import Case
+from grader.common import values
+from grader.common.language import _
+from grader.common.observed import Observed, Output
+from grader.compare.showing import show
+from grader.sandbox import Job, Session
+from grader.sandbox.session import Result
+
+PRINTED = "printed"
+
+
+def of_result(result: Result, subject: str, raises: str | None) -> Output:
+    """The value of a call or an expression; or, for a case with `raises`, its exception."""
+    if raises is None:
+        return Output("value", result.value, subject, [result.place])
+    if result.raised is None:
+        returned = show(values.decode(result.value, keep_names=True))
+        return Output("exception", None, subject, [result.place], remark=returned)
+    raised = result.raised
+    remark = f"{raised.type}: {raised.text}".removesuffix(": ")
+    name = raises if _is_a(raises, raised.classes) else f"{raised.type} instead"
+    return Output("exception", name, subject, [raised.place], remark)
+
+
+def unmet_raises(reference: Observed, raises: str | None) -> str:
+    """What the reference did, if it didn't raise what the case says."""
+    for output in reference.outputs.values():
+        if output.form == "exception" and output.content != raises:
+            verb = "raises" if output.content else "returns"
+            return f"it should raise {raises}, but {verb} {output.remark}"
+    return ""
+
+
+def keep_printed(case: Case, job: Job) -> Job:
+    """The job, with room for as much printed text as there is for a result."""
+    if case.comparison.printed is False:
+        return job
+    return replace(job, max_printed=4 * job.max_result, compare_prompts=case.comparison.prompts)
+
+
+def add_printed(session: Session, observed: Observed) -> None:
+    """End the session, and note all that it printed, less prompts and standard error."""
+    session.finish()
+    printed, places = session.printed.compared()
+    observed.outputs[PRINTED] = Output("printed", printed, _("printed text"), places)
+
+
+def _is_a(wanted: str, classes: tuple[str, ...]) -> bool:
+    """A builtin's name means that builtin. Any other may be the student's class or a library's."""
+    name = wanted.rpartition(".")[2]
+    builtin = getattr(builtins, wanted, None)
+    if isinstance(builtin, type):
+        return builtin.__name__ in classes  # IOError is another name for OSError.
+    return f".{name}" in classes

@@ -1,0 +1,48 @@
+"""Runs the submission as a program, with a case's `stdin` and `argv`."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from grader.assignment import schema
+from grader.assignment.case_files import CaseFiles
+from grader.assignment.model import Case
+from grader.common import text
+from grader.common.language import _
+from grader.common.observed import Observed, Output, Step
+from grader.kinds import outputs
+from grader.kinds.base import Built, Kind
+from grader.sandbox import Job, Session
+
+
+class Program(Kind):
+    """The outputs are what is "printed", and the "exit status"."""
+
+    name = "program"
+    runs_as_main = True
+
+    def claims(self, table: Mapping[str, Any]) -> bool:
+        return any(key in table for key in ("stdin", "argv", "inputs", "outputs"))
+
+    def build(self, table: schema.Case, files: CaseFiles) -> Built:
+        return Built(details=None, given="program")
+
+    def job(self, case: Case, usual: Job) -> Job:
+        return outputs.keep_printed(case, replace(usual, stdin=case.stdin or ""))
+
+    def observe(
+        self, case: Case, session: Session, observed: Observed, expected: Observed | None
+    ) -> None:
+        command = shlex.join(["python", self.exercise.file, *case.argv])
+        observed.steps.append(Step(f"$ {text.shorten(command, 500)}"))
+        status = session.run_as_program()
+        if case.comparison.printed is not False:
+            outputs.add_printed(session, observed)
+        if case.comparison.exit_status:
+            observed.outputs["exit status"] = Output("value", status, _("exit status"))
+
+    def shortcoming(self, case: Case, reference: Observed) -> str:
+        if not reference.outputs:
+            return "the case compares nothing: neither printed text, the exit status nor a file"
+        return ""

@@ -1,0 +1,202 @@
+"""Runs the submission as a script that plays against the teacher's world. See docs/worlds.md."""
+
+import inspect
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any
+
+from grader.assignment import schema, scripts
+from grader.assignment.case_files import CaseFiles
+from grader.assignment.model import Case
+from grader.common import pixels, text, values
+from grader.common.errors import AssignmentError
+from grader.common.judgement import Judgement
+from grader.common.language import _
+from grader.common.listing import Place
+from grader.common.observed import Observed, Step
+from grader.common.results import Verdict
+from grader.explain import running
+from grader.kinds.base import Built, Kind
+from grader.sandbox import Job, Session, Stopped
+from grader.sandbox.endings import Stop
+from grader.world import Lost, Refused, Settled
+
+
+class WorldKeys(schema.Table):
+    """At the top of assignment.toml."""
+
+    world: str | None = None
+
+
+class WorldCase(schema.Case):
+    """In a [[case]] table."""
+
+    input: str
+
+
+@dataclass(frozen=True)
+class WorldDetails:
+    """The file that the world is made from. The script never gets it."""
+
+    path: str  # as the teacher wrote it
+    name: str  # a key of `Case.inputs`
+
+
+class _OverBudget(Settled):
+    """The script has made more calls than the world allows."""
+
+    verdict = Verdict.TIMEOUT
+
+
+class World(Kind):
+    """The world itself settles the verdict, so a recording is needed only for hints."""
+
+    name = "world"
+    Keys = WorldKeys
+    CaseKeys = WorldCase
+    runs_as_main = True
+    needs_recording = False
+
+    _game: "_Game"  # the latest one
+
+    def script_files(self) -> dict[str, str]:
+        return {"world": self.keys.world} if self.keys.world else {}
+
+    def claims(self, table: Mapping[str, Any]) -> bool:
+        return self.keys.world is not None
+
+    def build(self, table: WorldCase, files: CaseFiles) -> Built:
+        (name,) = files.place_arguments([{"input": table.input}])
+        return Built(WorldDetails(table.input, str(name)), given=(name,), scripts=self._sources)
+
+    def check(self, cases: list[Case]) -> Iterator[str]:
+        if self.exercise.accept:
+            raise AssignmentError("`accept` can't be used with a world: it decides what passes")
+        if len(self.exercise.kind_keys) > 1:
+            others = text.listing([f"`{key}`" for key in self.exercise.kind_keys if key != "world"])
+            raise AssignmentError(f"give either {others} or `world`")
+        world_class = self._world_class()
+        for name in "modules", "functions", "budget", "unfinished", *world_class.functions:
+            getattr(world_class, name)
+        for case in cases:
+            try:
+                world = self._new_world(case)
+            except ValueError as error:
+                raise AssignmentError(f"case {case.name!r}: {error}") from None
+            for warning in world.warnings() if hasattr(world, "warnings") else ():
+                yield f"case {case.name}: {warning}"
+
+    def allowed_imports(self) -> Iterable[str]:
+        return list(self._world_class().modules)
+
+    def job(self, case: Case, usual: Job) -> Job:
+        inputs = {name: file for name, file in case.inputs.items() if name != case.details.name}
+        return replace(usual, inputs=inputs, decoded={}, charge_sleep=False)
+
+    def observe(
+        self, case: Case, session: Session, observed: Observed, expected: Observed | None
+    ) -> None:
+        game = self._game = _Game(self._new_world(case), self.scripts, session)
+        command = _("{command}, in the world of {file}")
+        command = command.format(command=f"python {self.exercise.file}", file=case.details.path)
+        observed.steps.append(Step(f"$ {command}"))
+        session.request("install stubs", list(game.world.modules), list(game.methods))
+        session.request("skip sleeping")
+        try:
+            session.run_as_program(must_end_well=True, answer=game.answer)
+        except Stopped:
+            if not game.settled:
+                raise
+        settled = game.settled or game.unfinished()
+        if settled.verdict is Verdict.PASSED:
+            observed.judgement = Judgement(Verdict.PASSED, str(settled))
+            return
+        message = f"{settled}{running(session.stack, session.program.listing)}"
+        place = session.stack[-1].place if session.stack else Place()
+        observed.judgement = Judgement(settled.verdict, message, settled.cause or "lost", place)
+
+    def explain(self, failure: Judgement, draw: bool) -> Judgement:
+        world = self._game.world
+        if not self._game.calls:
+            return failure
+        if hasattr(world, "describe"):
+            failure = replace(failure, message=f"{failure.message}\n{world.describe()}".strip())
+        if draw and hasattr(world, "picture"):
+            failure = replace(failure, picture=pixels.encode(world.picture()))
+        return failure
+
+    @cached_property
+    def _sources(self) -> dict[str, str]:
+        """The world and the modules that it imports, without the hooks."""
+        return scripts.gather(self.exercise.folder / self.keys.world.replace("\\", "/"))
+
+    def _world_class(self) -> Any:
+        return self.scripts.module(PurePosixPath(self.keys.world.replace("\\", "/")).stem).World
+
+    def _new_world(self, case: Case) -> Any:
+        return self._world_class()(text.decode(case.inputs[case.details.name]))
+
+
+class _Game:
+    """One script's game. The first thing that settles it is final."""
+
+    def __init__(self, world: Any, teachers_scripts: scripts.Scripts, session: Session) -> None:
+        self.world = world
+        self.methods = {name: getattr(world, name) for name in world.functions}
+        self.calls = 0
+        self.settled: Settled | None = None
+        self._scripts = teachers_scripts
+        self._session = session
+        teachers_scripts.take_printed()
+
+    def answer(self, question: object) -> tuple[object, str, str]:
+        """For a stub's call: its result, what the world printed, and why it was refused."""
+        name, args, kwargs = self._read(question)
+        self.calls += 1
+        try:
+            if self.calls > self.world.budget and self._session.has_limits:
+                message = _(
+                    "made over {count:,} calls without finishing. Look for a loop that never ends."
+                )
+                raise _OverBudget(message.format(count=self.world.budget), cause="endless")
+            return self._call(name, args, kwargs), self._scripts.take_printed(), ""
+        except Refused as refusal:
+            return None, "", f"{name}(): {refusal}"
+        except Settled as settled:
+            self.settled = settled
+            self._session.stop(locate=settled.verdict is not Verdict.PASSED)
+
+    def unfinished(self) -> Settled:
+        """The world's ruling on a script that ended with the game still open."""
+        try:
+            self.world.unfinished()
+        except Settled as settled:
+            return settled
+        return Lost(_("the script ended before the game did"), cause="unfinished")
+
+    def _read(self, question: object) -> tuple[str, list[Any], dict[str, Any]]:
+        match question:
+            case [str(name)] if name in self.methods:
+                return name, [], {}
+            case [str(name), encoded] if name in self.methods:
+                try:
+                    decoded = values.decode(encoded)
+                except ValueError:
+                    decoded = None
+                match decoded:
+                    case [list(args), dict(kwargs)]:
+                        return name, args, kwargs
+        return self._session.stop(Stop.GARBLED)
+
+    def _call(self, name: str, args: list[Any], kwargs: dict[str, Any]) -> object:
+        method = self.methods[name]
+        try:
+            return method(*args, **kwargs)
+        except TypeError:
+            try:  # Was it the script's call that was wrong, or the world?
+                inspect.signature(method).bind(*args, **kwargs)
+            except TypeError as mismatch:
+                raise Refused(mismatch) from None
+            raise

@@ -1,0 +1,10 @@
+"""The course's rules, as far as reading the source can enforce them.
+
+`sandbox/guest/guard.py` enforces the rules on imports and builtins as the code runs, and the
+engine enforces `recursive`. `wording.py` words every violation, wherever it was found.
+"""
+
+from grader.rules.scanning import Scan, scan
+from grader.rules.wording import describe, forbidden
+
+__all__ = ["Scan", "describe", "forbidden", "scan"]

@@ -1,0 +1,103 @@
+"""Reads a submission's files: which of them can run, what they import, and what they break."""
+
+import sys
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from grader.assignment.model import Rules
+from grader.common.listing import Place
+from grader.rules import banned, imports, structure, walking
+from grader.sandbox.endings import Violation
+from grader.sandbox.guest.modules import module_name
+
+STANDARD_LIBRARY = "stdlib"  # In `imports`, it stands for every module of the standard library.
+
+
+@dataclass(frozen=True)
+class Scan:
+    """What reading a submission has found."""
+
+    violations: list[Violation]
+    allowed: frozenset[str] | None  # every top-level module that it may import; None for any
+    libraries: list[str]  # the third-party modules that it, or a provided module, imports
+
+
+def scan(
+    sources: Mapping[str, str],
+    rules: Rules,
+    provided: Mapping[str, str | None],
+    runs_as_main: bool,
+) -> Scan:
+    """`sources` has the main file under "", and the student's further modules by file name.
+
+    Every source must be known to compile, since parsing a hostile one can crash Python.
+    """
+    own = {module_name(file): file for file in sources if file}
+    own_packages = {name.partition(".")[0] for name in own}
+    allowed = _allowed(rules, own_packages)
+    known = {**{name: sources[file] for name, file in own.items()}, **provided}
+    star_names = partial(banned.star_names, sources=known) if rules.banned else _none
+
+    violations: set[Violation] = set()
+    imported: list[str] = []
+    pending, seen = [""], {""}
+    while pending:  # A module that is imported only under the main guard never runs.
+        file = pending.pop()
+        tree = walking.parse(sources[file])
+        nodes = walking.walk(tree, runs_as_main and not file, star_names)
+        for rule, what, line in _broken_rules(nodes, rules, allowed):
+            violations.add(Violation(rule, what, Place(line, file)))
+        names = walking.imported_modules(nodes)
+        imported += names
+        reached = _own_files(names, own) - seen
+        pending += reached
+        seen |= reached
+
+    wanted = [name for name in imported if allowed is None or name.partition(".")[0] in allowed]
+    for name in set(imported) & provided.keys():
+        tree = walking.parse(provided[name] or "")
+        wanted += walking.imported_modules(walking.walk(tree, False, _none))
+    ordered = sorted(violations, key=lambda each: (each.place.file, each.place.line, each.what))
+    return Scan(ordered, allowed, _libraries(wanted, {*own_packages, *provided}))
+
+
+def _allowed(rules: Rules, own_packages: Collection[str]) -> frozenset[str] | None:
+    if rules.imports is None:
+        return None
+    standard = sys.stdlib_module_names if STANDARD_LIBRARY in rules.imports else ()
+    return rules.imports.union(standard, own_packages)
+
+
+def _broken_rules(
+    nodes: list[walking.Node], rules: Rules, allowed: frozenset[str] | None
+) -> Iterator[tuple[str, str, int]]:
+    """Each broken rule's name, with what broke it and on which line."""
+    if allowed is not None:
+        yield from (("imports", *found) for found in imports.find(nodes, allowed))
+    if rules.banned:
+        yield from (("banned", *found) for found in banned.find(nodes, rules.banned))
+    if rules.no_global:
+        yield from (("no_global", *found) for found in structure.global_statements(nodes))
+    if rules.max_complexity:
+        too_complex = structure.too_complex(nodes, rules.max_complexity)
+        yield from (("max_complexity", *found) for found in too_complex)
+
+
+def _own_files(imported: list[str], own: Mapping[str, str]) -> set[str]:
+    """The student's files that these imports may run. A package counts as a whole."""
+    words = {part for name in imported for part in name.split(".")}
+    return {file for name, file in own.items() if name.partition(".")[0] in words}
+
+
+def _libraries(imported: list[str], not_libraries: Collection[str]) -> list[str]:
+    libraries = []
+    for name in dict.fromkeys(imported):
+        top = name.partition(".")[0]
+        if top and top not in sys.stdlib_module_names and top not in not_libraries:
+            libraries += [top, name.removesuffix(".*")]
+    return list(dict.fromkeys(libraries))[:40]
+
+
+def _none(_module: str) -> Collection[str]:
+    return ()

@@ -1,0 +1,55 @@
+"""Words a broken rule for the student."""
+
+from collections.abc import Sequence
+
+from grader.assignment.model import Rules
+from grader.common import text
+from grader.common.judgement import Judgement
+from grader.common.language import _
+from grader.common.listing import Listing
+from grader.common.results import Verdict
+from grader.rules.scanning import STANDARD_LIBRARY
+from grader.sandbox.endings import Violation
+from grader.sandbox.guest.guard import ESCAPES
+
+_MOST_LISTED = 5
+
+
+def forbidden(violations: Sequence[Violation], rules: Rules, listing: Listing) -> Judgement:
+    """The verdict on a submission that broke these rules."""
+    described = [describe(violation, rules, listing) for violation in violations[:_MOST_LISTED]]
+    first = violations[0]
+    cause = f"uses {first.what}" if first.rule in ("imports", "banned") else first.rule
+    return Judgement(Verdict.FORBIDDEN, "\n".join(described), cause, first.place)
+
+
+def describe(violation: Violation, rules: Rules, listing: Listing) -> str:
+    """One violation, with its line."""
+    match violation.rule:
+        case "imports" if violation.what in ESCAPES:
+            reason = _("{what} is a way round the import rule, so it is not allowed. {offer}")
+        case "imports":
+            reason = _("{what} is not allowed, directly or through another module. {offer}")
+        case "banned":
+            reason = _("{what}() is banned in this assignment.")
+        case "no_global":
+            reason = _("`global {what}` is not allowed. Pass values as arguments, and return them.")
+        case "recursive":
+            reason = _(
+                "The result is right, but this exercise asks for recursion, "
+                "and none of your functions called itself on this case."
+            )
+        case _:
+            reason = _("{what}; the most allowed is {most}. Split the function up.")
+    what = text.shorten(violation.what, 80)
+    reason = reason.format(what=what, offer=_offer(rules), most=rules.max_complexity)
+    return listing.point_at(violation.place, reason)
+
+
+def _offer(rules: Rules) -> str:
+    names = sorted((rules.imports or set()) - {"__future__", STANDARD_LIBRARY})
+    if STANDARD_LIBRARY in (rules.imports or ()):
+        names.insert(0, _("the standard library"))
+    if not names:
+        return _("You may import nothing.")
+    return _("You may import only {modules}.").format(modules=text.listing(names, 30))

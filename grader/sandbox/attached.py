@@ -1,0 +1,58 @@
+"""The launcher for `grader check --debug`: its one guest is a process that is there already.
+
+That guest is the command that the student started, so that a debugger can step into the
+submission. The grader runs as its child, and talks to it over the standard streams.
+"""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from grader.sandbox.launcher import CHUNK, Usage
+
+
+class AttachedProcess:
+    """A guest with no clock and no limits. What it prints is in the file `printed`."""
+
+    has_limits = is_filtered = False
+
+    def __init__(self, folder: Path, printed: Path, requests: int, replies: int) -> None:
+        self.folder = folder
+        self._printed = printed
+        self._requests = requests
+        self._replies = replies
+        self._exited = False
+
+    def launch(self, lifetime: float) -> "AttachedProcess":
+        return self
+
+    def close(self) -> None:
+        """There is nothing to clear up: the guest owns the folder."""
+
+    def send(self, data: bytes) -> None:
+        while data:
+            data = data[os.write(self._requests, data) :]
+
+    def read(self, timeout: float) -> tuple[bytes, bytes]:
+        replies = os.read(self._replies, CHUNK) if timeout else b""
+        self._exited = self._exited or (timeout > 0 and not replies)
+        return replies, b""
+
+    def last_printed(self) -> Iterator[bytes]:
+        yield self._printed.read_bytes()
+
+    def start_clock(self) -> None:
+        """Time stands still under a debugger."""
+
+    def cpu(self) -> float:
+        return 0
+
+    def sample(self) -> Usage | None:
+        return None if self._exited else Usage(cpu=0, slept=0)
+
+    def interrupt(self) -> bool:
+        return False
+
+    def end(self) -> int:
+        """The guest leaves by itself, once this process has given its verdict and exited."""
+        return 1

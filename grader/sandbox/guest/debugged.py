@@ -1,0 +1,37 @@
+"""Under `grader check --debug`, the command's own process is the guest, so debuggers see it."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+
+from . import environment
+from .channel import Channel
+from .runner import Guest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+
+def serve(channel: Channel, output: int) -> NoReturn:
+    """Carry out the grader's requests with no limits. What is printed goes to `output` too."""
+    setup = channel.receive()
+    atexit._clear()  # A program's own handlers are run at its end, and no others.
+    environment.prepare([])
+    if setup["stdin"] is not None and sys.breakpointhook is sys.__breakpointhook__:
+        _keep_the_keyboard_for_pdb()
+    Guest(setup, channel, output, terminal=sys.stdout).serve({})
+
+
+def _keep_the_keyboard_for_pdb() -> None:
+    """The case's own input is about to take the place of the keyboard."""
+    keyboard, screen = open(os.dup(0), encoding="utf-8"), sys.stdout  # noqa: SIM115
+
+    def start_pdb() -> None:
+        import pdb
+
+        pdb.Pdb(stdin=keyboard, stdout=screen).set_trace(sys._getframe(1))
+
+    sys.breakpointhook = start_pdb

@@ -1,0 +1,139 @@
+"""Makes the guest behave like a student's own Python, and alike on every run."""
+
+from __future__ import annotations
+
+import _io
+import _signal  # type: ignore[import-not-found]
+import _thread
+import faulthandler
+import gc
+import io
+import os
+import random
+import site
+import sys
+from itertools import count
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+# What a Python frame costs at most, with the traceback that a RecursionError builds for it.
+_BYTES_PER_FRAME = 500
+_OWN_FRAMES = 15  # The guest's own frames, which lie under the submission's.
+_PLAIN_FILES = io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom
+
+
+def prepare(site_folders: list[str]) -> None:
+    """Set up all that is the same for every case. The fork server does this once."""
+    sys.path += site_folders
+    sys.dont_write_bytecode = True
+    site.setquit()
+    site.sethelper()
+    _fix_seeds()
+    sys.setrecursionlimit(sys.getrecursionlimit() + _OWN_FRAMES)
+    gc.set_threshold(2000)  # as in Python 3.13, where an image is looked through less often
+
+
+def fit_to_memory(memory: int) -> None:
+    """Keep a huge recursion limit, or a huge stack, from using up `memory` bytes by itself."""
+    # Endless recursion should end as a RecursionError, however high the limit was set.
+    set_limit, deepest = sys.setrecursionlimit, memory // _BYTES_PER_FRAME
+    sys.setrecursionlimit = lambda limit: set_limit(min(limit, deepest))
+    # Stacks count as memory even while unused, and students ask for huge ones just in case.
+    set_stack = _thread.stack_size
+    replace_for_threads("stack_size", lambda size=0: set_stack(min(size, memory // 4)))
+
+
+def dump_stack_when_stopped(descriptor: int) -> None:
+    """A signal handler in C can name the running line even in the middle of sum(range(10**11))."""
+    faulthandler.enable(descriptor)
+    if sys.platform != "win32":
+        faulthandler.register(_signal.SIGUSR1, descriptor, chain=True)
+
+
+def replace_for_threads(name: str, function: Callable[..., object]) -> None:
+    """`threading` copies these from `_thread` as it is imported, which may have happened."""
+    setattr(_thread, name, function)
+    if "threading" in sys.modules:
+        setattr(sys.modules["threading"], name.lstrip("_"), function)
+
+
+def announce_signals(announce: Callable[[], None]) -> None:
+    """Call `announce` before any signal is sent. An unannounced death is the machine's doing."""
+
+    def announced(send: Callable[..., None]) -> Callable[..., None]:
+        def send_signal(*args: Any) -> None:
+            announce()
+            send(*args)
+
+        return send_signal
+
+    os.kill = announced(os.kill)
+    for module in _signal, sys.modules.get("signal"):
+        for name in "raise_signal", "pthread_kill":
+            if hasattr(module, name):
+                setattr(module, name, announced(getattr(module, name)))
+
+
+def delegate_file_changes(change: Callable[[str, str, object], int]) -> None:
+    """Have the grader set a file's mode and times, as `Path.touch` and `shutil.copy` need.
+
+    The kernel can't allow these for one folder alone, so it refuses them all. `change` asks the
+    grader, which obliges only inside the case's folder, and returns 0 or an error number.
+    """
+    real_chmod, real_utime = os.chmod, os.utime
+
+    def delegate(refusal: PermissionError, what: str, path: Any, value: object, at: Any) -> None:
+        if isinstance(path, int) or at is not None:
+            raise refusal
+        error = change(what, os.path.abspath(os.fsdecode(path)), value)
+        if error:
+            raise OSError(error, os.strerror(error), os.fspath(path)) from None
+
+    def chmod(path: Any, mode: int, **options: Any) -> None:
+        try:
+            real_chmod(path, mode, **options)
+        except PermissionError as refusal:
+            delegate(refusal, "mode", path, int(mode), options.get("dir_fd"))
+
+    def utime(path: Any, times: Any = None, **options: Any) -> None:
+        try:
+            real_utime(path, times, **options)
+        except PermissionError as refusal:
+            nanoseconds = options.get("ns") or [int(seconds * 1e9) for seconds in times or ()]
+            delegate(refusal, "times", path, list(nanoseconds), options.get("dir_fd"))
+
+    os.chmod = chmod
+    os.utime = utime
+
+
+def flush_files() -> None:
+    """Write out what the submission left open, as Python does when it exits."""
+    files = [found for found in gc.get_objects() if issubclass(type(found), _io._IOBase)]
+    plain = [file for file in files if type(file) in _PLAIN_FILES]
+    compressed = [file for file in files if type(file).__module__ in ("gzip", "bz2", "lzma")]
+    for file in plain:
+        ignoring_failure(file.flush)
+    for file in compressed:  # These write their last bytes only as they are closed.
+        ignoring_failure(file.close)
+
+
+def ignoring_failure(action: Callable[[], object]) -> None:
+    """For flushing a file that may be closed or replaced, which is the submission's right."""
+    try:
+        action()
+    except Exception:
+        return
+
+
+def _fix_seeds() -> None:
+    """`random.seed()` and `random.Random()` would otherwise ask the system for a seed."""
+    seed, seeds = random.Random.seed, count(1)
+
+    def fixed_seed(self: random.Random, a: Any = None, version: int = 2) -> None:
+        seed(self, next(seeds) if a is None else a, version)
+
+    random.Random.seed = fixed_seed  # type: ignore[method-assign]
+    random.seed = random._inst.seed

@@ -1,0 +1,112 @@
+"""Makes the submission's files, and the modules that the teacher provides, importable."""
+
+from __future__ import annotations
+
+import marshal
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+from . import images
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+
+class Finder:
+    """Imports modules from code that the grader sent, since none of them is on the disk.
+
+    `code` has marshalled code by file name, such as "helper.py" or "shapes/__init__.py". A file
+    that didn't compile is there as source, so that importing it raises its SyntaxError.
+    `builtins` is what those modules get as their `__builtins__`, or None for the real ones.
+    """
+
+    def __init__(
+        self, code: Mapping[str, bytes | str], folder: str, builtins: ModuleType | None = None
+    ) -> None:
+        self._code = code
+        self._folder = folder
+        self._builtins = builtins
+        self._files: dict[str, str | None] = {}  # by module name; None is a folder with no code
+
+    def offer(self, name: str, file: str) -> None:
+        """Make `import name` give that file, and the packages above it importable too."""
+        self._files[name] = file
+        while "." in name:
+            name = name.rpartition(".")[0]
+            self._files.setdefault(name, None)
+
+    def new_module(self, name: str, file: str) -> ModuleType:
+        """An empty module for a file, which `exec_module` then fills."""
+        module = ModuleType(name)
+        module.__spec__ = ModuleSpec(name, self, loader_state=file)  # type: ignore[arg-type]
+        module.__package__ = name.rpartition(".")[0]
+        return module
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        if name not in self._files:
+            return None
+        file = self._files[name]
+        is_package = file is None or file.endswith("__init__.py")
+        return ModuleSpec(name, self, loader_state=file, is_package=is_package)  # type: ignore[arg-type]
+
+    def create_module(self, _spec: ModuleSpec) -> None:
+        return None
+
+    def get_code(self, name: str) -> object:
+        """`runpy` runs a module as a script with this."""
+        return self._load(self._files[name] or "")
+
+    def exec_module(self, module: ModuleType) -> None:
+        file = module.__spec__.loader_state  # type: ignore[union-attr]
+        if file is None:
+            return
+        module.__file__ = file if file.startswith(self._folder) else self._folder + file
+        if self._builtins:
+            vars(module)["__builtins__"] = self._builtins
+        exec(self._load(file), vars(module))  # type: ignore[arg-type]
+
+    def _load(self, file: str) -> object:
+        code = self._code[file]
+        if isinstance(code, str):
+            return compile(code, file, "exec", dont_inherit=True)
+        return marshal.loads(code)
+
+
+def module_name(file: str) -> str:
+    """The name that a file is imported by: "src/bank.py" is `src.bank`."""
+    return file.rpartition(".")[0].removesuffix("/__init__").replace("/", ".")
+
+
+def install_provided(code: Mapping[str, bytes | None], decoded: dict[bytes, list[bytes]]) -> None:
+    """Make the teacher's modules importable. In place of code, None means the built-in `images`."""
+    images._decoded.update(decoded)
+    finder = Finder({f"{name}.py": own for name, own in code.items() if own is not None}, "")
+    for name, own in code.items():
+        sys.modules.pop(name, None)
+        if own is None:
+            sys.modules[name] = images
+        else:
+            finder.offer(name, f"{name}.py")
+    if any(code.values()):
+        sys.meta_path.insert(0, finder)
+
+
+def install_submission(
+    code: Mapping[str, bytes | str], main_file: str, folder: str, builtins: ModuleType
+) -> Finder:
+    """Make the student's files importable. The further ones lie beside the main file."""
+    finder = Finder(code, folder, builtins)
+    package = module_name(main_file).rpartition(".")[0]
+    finder.offer(module_name(main_file), main_file)
+    for file in code:
+        if file != main_file:
+            name = module_name(file)
+            sys.modules.pop(name, None)  # As in plain Python, the student's own queue.py wins.
+            finder.offer(name, file)
+            if package:
+                finder.offer(f"{package}.{name}", file)
+    # A lone file that is named like a library, such as string.py, must not hide that library.
+    sys.meta_path.insert(0 if len(code) > 1 or package else len(sys.meta_path), finder)
+    return finder

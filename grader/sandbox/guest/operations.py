@@ -1,0 +1,231 @@
+"""What the grader can ask a guest to do. The methods of `Session` are the other end of these.
+
+An operation takes the guest and the request's arguments, and returns JSON. If it raises, the case
+ends as a crash.
+"""
+
+from __future__ import annotations
+
+import atexit
+import builtins
+import marshal
+import sys
+import time
+import warnings
+from binascii import b2a_base64
+from types import FunctionType, ModuleType
+
+from . import environment
+from .modules import module_name
+from .plain import UnsendableError, encode
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any
+
+    from .runner import Guest
+
+# In a code case, `f(x)` as a whole line is compiled as `WATCH(f)(x)`.
+WATCH = "<watch>"
+_MAX_ARGUMENT_PARTS = 100_000
+
+
+def compile_source(_guest: Guest, source: str, filename: str) -> dict[str, object]:
+    """Source can exhaust or crash the parser, so even compiling is kept from the grader."""
+    warnings.simplefilter("ignore")
+    try:
+        code = compile(source, filename, "exec", dont_inherit=True)
+        return {"code": b2a_base64(marshal.dumps(code)).decode()}
+    except SyntaxError as error:
+        return {"error": [type(error).__name__, error.msg, error.lineno or 0]}
+    except (ValueError, RecursionError, MemoryError) as error:
+        return {"error": [type(error).__name__, str(error), 0]}
+
+
+def load(guest: Guest) -> list[str]:
+    """Import the submission. Returns the builtins' names that it has given another meaning."""
+    name = module_name(guest.main_file)
+    guest.importing = True
+    guest.module = guest.finder.new_module(name, guest.main_file)
+    if name not in sys.stdlib_module_names:
+        sys.modules.setdefault(name, guest.module)
+    guest.finder.exec_module(guest.module)
+    guest.importing = False
+    guest.start_observing()
+    return sorted(n for n in vars(guest.module) if n in vars(builtins) and not n.startswith("_"))
+
+
+def call(
+    guest: Guest, name: str, args: list[object], catch: bool, watch_arguments: bool
+) -> dict[str, object]:
+    """Call one of the submission's functions. With `catch`, an exception is a result."""
+    function = vars(guest.module).get(name)
+    if not callable(function):
+        guest.stop("missing", name, _defined_names(guest))
+    watch = _Watch(guest, watch_arguments)
+    try:
+        value = watch(function)(*args)
+    except BaseException as error:
+        if not catch:
+            raise
+        return {"raised": guest.describe(error)}
+    return watch.result(value)
+
+
+def start_code(guest: Guest, redefined: list[str]) -> None:
+    """Make the namespace of a code case. The builtins in `redefined` mean the student's."""
+    names = _StudentsNames(vars(builtins))
+    names.module = guest.module
+    for name in redefined:
+        if name in vars(guest.module):
+            del names[name]
+    namespace = sys.modules["__case__"] = ModuleType("__case__")
+    vars(namespace)["__builtins__"] = names
+
+
+def evaluate(guest: Guest, code: bytes, catch: bool, watch_arguments: bool) -> dict[str, object]:
+    """Run one statement of a code case, or take the value of one expression."""
+    namespace = vars(sys.modules["__case__"])
+    watch = namespace[WATCH] = _Watch(guest, watch_arguments)
+    try:
+        value = eval(marshal.loads(code), namespace)
+    except BaseException as error:
+        described = guest.describe(error)
+        if type(error) is NameError and not described["frames"]:
+            guest.stop("missing", described["missing"], _defined_names(guest))
+        if not catch:
+            raise
+        return {"raised": described}
+    return watch.result(value)
+
+
+def run_as_program(guest: Guest, must_end_well: bool) -> int:
+    """Run the file as `python file.py` would, and return its exit status.
+
+    With `must_end_well`, a failing status, or an exception in a thread, ends the case as a crash.
+    """
+    guest.module = sys.modules["__main__"] = guest.finder.new_module("__main__", guest.main_file)
+    guest.start_observing()
+    status = 0
+    try:
+        guest.finder.exec_module(guest.module)
+    except SystemExit as error:
+        if error.code and must_end_well:
+            raise
+        status = _exit_status(error.code)
+    if "threading" in sys.modules:
+        sys.modules["threading"]._shutdown()  # Waits for the program's threads.
+    if guest.thread_failure and must_end_well:
+        raise guest.thread_failure
+    atexit._run_exitfuncs()
+    return status
+
+
+def install_stubs(guest: Guest, module_names: list[str], functions: list[str]) -> None:
+    """Make each name import as a module whose functions ask the grader for their results."""
+    stubs = {function: _stub(guest, function) for function in functions}
+    for name in module_names:
+        sys.modules[name] = ModuleType(name)
+        vars(sys.modules[name]).update(stubs)
+
+
+def skip_sleeping(_guest: Guest) -> None:
+    """Make `time.sleep` return at once."""
+    time.sleep = lambda _seconds: None
+
+
+def finish(_guest: Guest) -> None:
+    """Write out the files that the submission left open."""
+    environment.flush_files()
+
+
+class _StudentsNames(dict[str, object]):
+    """The builtins of a code case. Any other name is looked up in the submission, as it is now."""
+
+    module: ModuleType | None
+
+    def __missing__(self, name: str) -> object:
+        return vars(self.module)[name]
+
+
+class _Watch:
+    """Notes where a call returned and, if asked, which of its arguments it changed."""
+
+    def __init__(self, guest: Guest, watch_arguments: bool) -> None:
+        self._guest = guest
+        self._watch_arguments = watch_arguments
+        self._place = 0, 0
+        self._changed: list[int] = []
+
+    def __call__(self, function: Callable[..., object]) -> Callable[..., object]:
+        def watched(*args: object, **kwargs: object) -> object:
+            before = self._snapshots(args)
+            value, self._place = self._guest.locator.call(function, args, kwargs)
+            after = self._snapshots(args)
+            self._changed = [index for index, was in enumerate(before) if was != after[index]]
+            return value
+
+        # A builtin such as locals() looks at its caller, which has to be the case's own line.
+        return function if type(function) is type(len) else watched
+
+    def result(self, value: object) -> dict[str, object]:
+        if not (value is None or type(value) in (bool, int, float)):
+            self._guest.start_packing()
+        if sys.getrecursionlimit() < 1000:  # Packing needs that much.
+            sys.setrecursionlimit(1000)
+        encoded = encode(value, self._guest.max_result)
+        return {"value": encoded, "place": self._place, "changed": self._changed}
+
+    def _snapshots(self, args: Sequence[object]) -> list[object]:
+        if not self._watch_arguments:
+            return []
+        try:
+            return [encode(arg) for arg in args]
+        except UnsendableError:
+            return [None] * len(args)
+
+
+def _defined_names(guest: Guest) -> list[str]:
+    """The functions and classes in the submission, for "the closest that it has is ..."."""
+    members = vars(guest.module).items()
+    return [name for name, value in members if type(value) in (FunctionType, type)][:200]
+
+
+def _exit_status(code: object) -> int:
+    """What Python makes of the argument of `sys.exit`."""
+    if code is None:
+        return 0
+    if isinstance(code, int):
+        return code & 0xFF
+    print(code, file=sys.stderr)
+    return 1
+
+
+def _stub(guest: Guest, name: str) -> Callable[..., object]:
+    def stub(*args: object, **kwargs: object) -> object:
+        question: list[object] = [name]
+        if args or kwargs:
+            question.append(encode([list(args), kwargs], _MAX_ARGUMENT_PARTS))
+        value, printed, refusal = guest.ask(question)
+        if printed:
+            print(printed, end="")
+        if refusal:
+            raise TypeError(refusal)
+        return value
+
+    stub.__name__ = stub.__qualname__ = name
+    return stub
+
+
+OPERATIONS: dict[str, Callable[..., Any]] = {
+    "compile": compile_source,
+    "load": load,
+    "call": call,
+    "start code": start_code,
+    "evaluate": evaluate,
+    "run as program": run_as_program,
+    "install stubs": install_stubs,
+    "skip sleeping": skip_sleeping,
+    "finish": finish,
+}

@@ -1,0 +1,200 @@
+"""The guest's standard streams: real text files, as under plain Python, that the grader can read.
+
+Everything that is printed goes down one pipe, in order. Where printed text is compared, marks in
+that pipe say which line printed what, and what is only to be shown: prompts, what was typed, and
+standard error. `sandbox/printed.py` reads the marks.
+"""
+
+from __future__ import annotations
+
+import builtins
+import io
+import os
+import sys
+
+from .environment import ignoring_failure
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, NoReturn, TextIO
+
+MAX_SHOWN = 16_000
+# A mark is MARK, a label and MARK again. The label is ASIDE, or "file number:line", or empty.
+MARK = b"\0\x1e"
+ASIDE = b"aside"
+_BATCH = 1 << 16
+_MOST_READS_PAST_THE_END = 1000
+
+
+class Printer:
+    """Takes all that is printed. Past its limits it makes no system call, so chatter stays fast.
+
+    `room` is how many bytes are kept for comparing, or 0. `locate` labels the printing line.
+    """
+
+    def __init__(
+        self, descriptor: int, room: int, locate: Callable[[], bytes], echo: TextIO | None
+    ) -> None:
+        self.comparing = False  # False while the file is imported: that printing is only shown.
+        self._descriptor = descriptor
+        self._marking = room > 0
+        self._room = room
+        self._room_to_show = MAX_SHOWN
+        self._locate = locate
+        self._echo = echo
+        self._label = b""
+        self._written = 0
+        self._batch = bytearray()
+        self._stdout = _text_stream(_Output("<stdout>", 1, self._print))
+
+    def install(self) -> None:
+        stderr = _text_stream(_Output("<stderr>", 2, self.show))
+        # As in plain Python, `__stdout__` keeps the stream open if `stdout` is replaced.
+        vars(sys).update(stdout=self._stdout, __stdout__=self._stdout)
+        vars(sys).update(stderr=stderr, __stderr__=stderr)
+
+    def show(self, data: bytes) -> None:
+        """Print something that is never compared."""
+        self._echo_to_terminal(data)
+        if self._room_to_show <= 0:
+            return
+        data = data[: self._room_to_show]
+        self._room_to_show -= len(data)
+        if self._marking:
+            data = MARK + ASIDE + MARK + data + MARK + MARK
+            self._label = b""
+        self._write(data)
+
+    def flush(self) -> None:
+        for stream in sys.stdout, self._stdout, sys.stderr:
+            ignoring_failure(lambda: stream.flush())  # noqa: B023
+        self._write_batch()
+
+    def _print(self, data: bytes) -> None:
+        if not (self._marking and self.comparing):
+            self.show(data)
+            return
+        self._echo_to_terminal(data)
+        if self._room <= 0:
+            return
+        # A stream of the submission's own may hold text back, so its lines can't be told apart.
+        label = self._locate() if sys.stdout is self._stdout else b""
+        if label != self._label:
+            self._label = label
+            data = MARK + label + MARK + data
+        self._room -= len(data)
+        self._write(data)
+
+    def _write(self, data: bytes) -> None:
+        """The first lines go at once, so that they are seen even if the case never ends."""
+        self._batch += data
+        if self._written <= MAX_SHOWN or len(self._batch) >= _BATCH:
+            self._write_batch()
+
+    def _write_batch(self) -> None:
+        data, self._batch = self._batch, bytearray()
+        self._written += len(data)
+        while data:
+            del data[: os.write(self._descriptor, data)]
+
+    def _echo_to_terminal(self, data: bytes) -> None:
+        if self._echo:
+            print(data.decode(errors="replace"), end="", file=self._echo, flush=True)
+
+
+class _Output(io.RawIOBase):
+    """The raw file under `sys.stdout` or `sys.stderr`."""
+
+    mode = "wb"
+
+    def __init__(self, name: str, descriptor: int, take: Callable[[bytes], None]) -> None:
+        self.name = name
+        self._descriptor = descriptor
+        self._take = take
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return self._descriptor
+
+    def write(self, data: Any) -> int:
+        self._take(bytes(data))
+        return len(data)
+
+
+class _Nobody(io.RawIOBase):
+    """The raw file under `sys.stdin` in a case that has no input."""
+
+    name = "<stdin>"
+    mode = "rb"
+
+    def __init__(self, on_read: Callable[[], NoReturn]) -> None:
+        self._on_read = on_read
+
+    def readable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return 0
+
+    def readinto(self, _buffer: object) -> int:
+        self._on_read()
+
+
+def _text_stream(raw: _Output) -> io.TextIOWrapper:
+    buffered = io.BufferedWriter(raw)
+    return io.TextIOWrapper(buffered, "utf-8", "backslashreplace", "\n", line_buffering=True)
+
+
+def refuse_input(stop: Callable[[str], NoReturn]) -> None:
+    """End the case, by `stop(what was called)`, if the submission waits for a person."""
+    nobody = _Nobody(lambda: stop("sys.stdin.read"))
+    stdin = io.TextIOWrapper(io.BufferedReader(nobody), "utf-8")
+    vars(sys).update(stdin=stdin, __stdin__=stdin)
+    builtins.input = lambda *_prompt: stop("input")
+
+
+def give_input(
+    typed: bytes, printer: Printer, compare_prompts: bool, give_up: Callable[[], NoReturn]
+) -> None:
+    """Make `typed` the standard input. `give_up` ends a case that keeps asking past its end."""
+    _replace_descriptor_0(typed)
+    stdin = open(0, encoding="utf-8", closefd=False)  # noqa: SIM115
+    vars(sys).update(stdin=stdin, __stdin__=stdin)
+    reads_past_the_end = 0
+
+    def input(prompt: object = "", /) -> str:
+        nonlocal reads_past_the_end
+        if compare_prompts:
+            print(prompt, end="", flush=True)
+        else:
+            sys.stdout.flush()
+            printer.show(str(prompt).encode(errors="backslashreplace"))
+        line = sys.stdin.readline()
+        if not line:
+            reads_past_the_end += 1
+            if reads_past_the_end > _MOST_READS_PAST_THE_END:
+                give_up()
+            raise EOFError("EOF when reading a line")
+        line = line.removesuffix("\n")
+        printer.show(f"{line}\n".encode(errors="backslashreplace"))  # as a terminal would
+        return line
+
+    builtins.input = input
+
+
+def _replace_descriptor_0(content: bytes) -> None:
+    """Use a real file with no name, so that `open(0)` and `os.read(0, n)` work too."""
+    name = ".standard input"
+    flags = os.O_RDWR | os.O_CREAT | os.O_EXCL
+    if sys.platform == "win32":
+        descriptor = os.open(os.path.join("..", f"{os.getpid()}{name}"), flags | os.O_TEMPORARY)
+    else:
+        descriptor = os.open(name, flags)
+        os.unlink(name)
+    with open(descriptor, "wb") as file:
+        file.write(content)
+        file.seek(0)
+        os.dup2(descriptor, 0)

@@ -1,0 +1,84 @@
+"""Collects what a guest prints. `guest/streams.py` describes the marks in it."""
+
+import re
+from collections.abc import Sequence
+
+from grader.common.language import _
+from grader.common.listing import Place
+from grader.sandbox.endings import Frame
+from grader.sandbox.guest.streams import ASIDE, MARK, MAX_SHOWN
+
+_MARKS = re.compile(MARK + b"(" + ASIDE + rb"|\d{1,4}:\d{1,7}|)" + MARK)
+# What Python's faulthandler prints when the guest is stopped, or when Python itself crashes.
+_DUMP_START = re.compile(rb"Fatal Python error: |Current thread 0x|Thread 0x|Stack \(most recent")
+_DUMPED_FRAME = re.compile(rb'File "([^"\n]*)", line (\d{1,7}) in (\S{1,80})')
+_MAX_DUMP = 32_000
+
+
+class Printed:
+    """The start of all that a guest has printed, and its very end, where a stack may be dumped.
+
+    `files` names the student's files, by their numbers.
+    """
+
+    def __init__(self, max_compared: int, files: Sequence[str]) -> None:
+        self._room = MAX_SHOWN if not max_compared else max_compared + 20 * MAX_SHOWN
+        self._marked = max_compared > 0
+        self._files = files
+        self._head = bytearray()
+        self._tail = b""
+
+    def add(self, data: bytes) -> None:
+        if data:
+            self._head += data[: max(0, self._room - len(self._head))]
+            self._tail = (self._tail + data)[-_MAX_DUMP:]
+
+    def expect_stack(self) -> None:
+        """All that comes from now on is a dumped stack, and not the submission's printing."""
+        self._room, self._tail = 0, b""
+
+    def drop_stack(self) -> None:
+        """Python has crashed, and its report of that is not the submission's printing."""
+        self._head = bytearray(_DUMP_START.split(self._head)[0])
+
+    def shown(self) -> str:
+        """What a terminal would have shown, up to a limit."""
+        content = _MARKS.sub(b"", self._head) if self._marked else self._head
+        shown = content[:MAX_SHOWN].decode(errors="replace")
+        if len(content) >= MAX_SHOWN:
+            return shown + "\n" + _("[the rest was cut]")
+        return shown
+
+    def compared(self) -> tuple[str, list[Place]]:
+        """The text that went to standard output, and where each of its lines was printed."""
+        unlabelled, *pieces = _MARKS.split(self._head)
+        kept = [unlabelled]
+        places = [Place()] * unlabelled.count(b"\n")
+        place = Place()
+        known = {label: self._place(label) for label in set(map(bytes, pieces[::2]))}
+        for label, data in zip(pieces[::2], pieces[1::2], strict=True):
+            if label != ASIDE and data:
+                place = known[bytes(label)]
+                kept.append(data)
+                places += [place] * data.count(b"\n")
+        return b"".join(kept).decode(errors="replace"), [*places, place]
+
+    def stack(self, filenames: Sequence[str]) -> tuple[Frame, ...]:
+        """The student's calls in a dumped stack, outermost first, for one thread that has any."""
+        escaped = [name.encode("ascii", "backslashreplace") for name in filenames]
+        files = dict(zip(escaped, self._files, strict=True))
+        for thread in _DUMP_START.split(self._tail)[1:]:
+            frames = [
+                Frame(Place(int(line), files[name]), function.decode("unicode_escape", "replace"))
+                for name, line, function in _DUMPED_FRAME.findall(thread)
+                if name in files
+            ]
+            if frames:
+                return tuple(reversed(frames))
+        return ()
+
+    def _place(self, label: bytes) -> Place:
+        file, colon, line = label.partition(b":")
+        if not colon or int(file) >= len(self._files):
+            return Place()
+        return Place(int(line), self._files[int(file)])
