@@ -39,8 +39,7 @@ def similar(
     ] = "",
 ) -> None:
     """Find submissions that are alike. This runs no student's code, and changes no grade."""
-    from grader.assignment import loading
-    from grader.engine import overrides, store
+    from grader.engine import loading, overrides, store
     from grader.intake.reading import read_class
     from grader.report.terminal import say, warn
     from grader.similar import output
