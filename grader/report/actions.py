@@ -7,11 +7,12 @@ from pathlib import Path
 from grader.common import text
 from grader.common.language import _, ngettext
 from grader.common.results import CaseResult, SubmissionResult
-from grader.report.overview import score_text
+from grader.report import wording
 from grader.report.page_parts import failing_alike
 
 _MOST_ANNOTATIONS = 10  # GitHub shows no more for a step.
 _MOST_WARNINGS = 20
+_INPUT_WIDTH = 1000
 _SUMMARY_BUDGET = 200_000  # characters; GitHub drops a summary of over 1 MiB
 
 
@@ -42,7 +43,7 @@ def annotations(result: SubmissionResult, file: Path) -> list[str]:
         properties = {
             "file": _file_of(case, result, file).as_posix(),
             "line": str(case.line or 1),
-            "title": f"{case.name}: {case.verdict}",
+            "title": f"{case.name}: {wording.verdict_name(case.verdict)}",
         }
         listed = ",".join(f"{key}={_property(value)}" for key, value in properties.items())
         lines.append(f"::error {listed}::{_data(case.message_with_hint)}")
@@ -65,11 +66,7 @@ def summary(result: SubmissionResult) -> str:
     heading = ngettext(
         "{passed} of {cases} public case passed", "{passed} of {cases} public cases passed", cases
     ).format(passed=sum(case.passed for case in result.public), cases=cases)
-    score = _(
-        "{score} of {maximum} points. This is feedback, not your grade. "
-        "The run's artifact has the full report, with pictures."
-    ).format(score=score_text(result.score), maximum=text.number(result.max_score))
-    parts = [f"## {heading}", score]
+    parts = [f"## {heading}", _score_sentence(result)]
     if result.hint:
         hint = _("Hint: {hint}").format(hint=result.hint)
         parts.append(f"<p>{_html(hint)}</p>")
@@ -81,12 +78,25 @@ def summary(result: SubmissionResult) -> str:
     for case in result.public:
         if case.passed:
             continue
-        title = f"<b>{_html(case.name)}</b>: {case.verdict}"
-        block = f"<details><summary>{title}</summary><pre>{_html(case.message)}</pre></details>"
+        title = f"<b>{_html(case.name)}</b>: {wording.verdict_name(case.verdict)}"
+        details = f"{wording.what_was_run(case, _INPUT_WIDTH)}\n{case.message}".strip()
+        block = f"<details><summary>{title}</summary><pre>{_html(details)}</pre></details>"
         room -= len(block)
         if room > 0:
             parts.append(block)
     return "\n\n".join(parts) + "\n"
+
+
+def _score_sentence(result: SubmissionResult) -> str:
+    if result.score is None:
+        return _(
+            "The grader itself failed on some cases, so they have to be graded again. "
+            "This is not a zero."
+        )
+    return _(
+        "{score} of {maximum} points. This is feedback, not your grade. "
+        "The run's artifact has the full report, with pictures."
+    ).format(score=text.number(result.score), maximum=text.number(result.max_score))
 
 
 def _html(words: str) -> str:

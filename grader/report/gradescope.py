@@ -12,13 +12,16 @@ from grader.common import text
 from grader.common.language import _
 from grader.common.results import CaseResult, Penalty, SubmissionResult
 from grader.engine import lateness
+from grader.report import wording
 from grader.report.html import embedded
 from grader.report.overview import score_text
 from grader.report.results_json import exact
 
 # Gradescope states no limit. These keep the file under a megabyte for a hundred cases.
 PICTURE_BUDGET = 600_000
-_MESSAGE_WIDTH, _OUTPUT_WIDTH = 1500, 500
+_MESSAGE_WIDTH = 1500
+_INPUT_WIDTH = 500
+_OUTPUT_WIDTH = 500
 
 
 class _Dates(BaseModel, defer_build=True):
@@ -89,7 +92,12 @@ def render(result: SubmissionResult, isolation: str, picture: Callable[[str], by
 
 
 def _test(case: CaseResult, picture: str | None) -> dict[str, object]:
-    words = f"{case.verdict}\n{text.shorten(case.message_with_hint, _MESSAGE_WIDTH)}".strip()
+    parts = [
+        wording.verdict_name(case.verdict),
+        wording.what_was_run(case, _INPUT_WIDTH),
+        text.shorten(case.message_with_hint, _MESSAGE_WIDTH),
+    ]
+    words = "\n".join(part for part in parts if part)
     if case.output and not case.passed:
         printed = text.shorten(case.output, _OUTPUT_WIDTH)
         words += "\n\n" + _("Your code printed:") + f"\n{printed}"

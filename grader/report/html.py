@@ -20,7 +20,7 @@ from unicodedata import category, normalize
 from grader.common import language, text
 from grader.common.results import SubmissionResult
 from grader.engine.config import GradingConfig
-from grader.report import page_parts, roster
+from grader.report import page_parts, roster, wording
 from grader.report.overview import Overview, concerns, percent, score_text, tally
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ PictureReader = Callable[[str], bytes]  # from a picture's name to its PNG file
 @cache
 def design_digest() -> str:
     """Changes whenever the same results would give other pages."""
-    files = sorted([*_TEMPLATES.iterdir(), *_TEMPLATES.parent.glob("*.py")])
+    files = sorted([*_TEMPLATES.iterdir(), *_TEMPLATES.parent.rglob("*.py")])
     return text.digest(*(file.read_bytes() for file in files))
 
 
@@ -141,10 +141,15 @@ def _environment(translated: bool) -> "jinja2.Environment":
         lstrip_blocks=True,
         auto_reload=False,
     )
-    english = NullTranslations()
-    environment.globals.update(_=english.gettext, ngettext=english.ngettext, percent=percent)
     if translated:
-        environment.globals.update(_=language._, ngettext=language.ngettext)
+        environment.globals.update(
+            _=language._, ngettext=language.ngettext, verdict_name=wording.verdict_name
+        )
+    else:
+        english = NullTranslations()
+        environment.globals.update(
+            _=english.gettext, ngettext=english.ngettext, verdict_name=str, percent=percent
+        )
     environment.filters.update(
         score=score_text,
         page=page_name,

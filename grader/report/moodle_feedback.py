@@ -13,18 +13,17 @@ from grader.common import text
 from grader.common.errors import UsageError
 from grader.common.language import _
 from grader.common.results import SubmissionResult
+from grader.report import wording
 from grader.report.html import page_name
-from grader.report.overview import tally
 from grader.report.results_json import Results
-from grader.report.sheets import inert
+from grader.report.sheets import escape_formula
 
 
 def comment(result: SubmissionResult) -> str:
     """The worksheet's comment cell, which Moodle shows as HTML."""
     sentences = []
     if result.public:
-        public = SubmissionResult(result.id, tuple(result.public))
-        sentences.append(_("Public cases: {tally}.").format(tally=tally(public)))
+        sentences.append(_("Public cases: {tally}.").format(tally=wording.tally(result.public)))
     sentences.append(result.hint)
     before = result.score_before_penalty
     if result.penalty and result.penalty.points and before is not None:
@@ -37,7 +36,7 @@ def comment(result: SubmissionResult) -> str:
         )
         sentences.append(result.penalty.reason)
     sentences += result.comments
-    return inert(escape(" ".join(" ".join(sentences).split()), quote=False))
+    return escape_formula(escape(" ".join(" ".join(sentences).split()), quote=False))
 
 
 def render(results: Results, folder: Path, participants: Mapping[str, str]) -> bytes | None:

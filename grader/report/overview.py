@@ -19,19 +19,23 @@ _BINS = 10
 
 
 def score_text(score: Decimal | None) -> str:
-    return "no score" if score is None else text.number(score)
+    if score is None:
+        return "no score"
+    return text.number(score)
 
 
 def tally(result: SubmissionResult) -> str:
-    """Such as "38 passed, 2 wrong"."""
+    """Such as "38 passed, 2 wrong", for the TA. Students are given `wording.tally`."""
     counts = Counter(case.verdict for case in result.cases)
     return ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
 
 
 def percent(part: int, whole: int) -> int:
     """The nearest whole per cent, except that only all is 100 and only none is 0."""
-    if part in (0, whole):
-        return 100 if part else 0
+    if part == 0:
+        return 0
+    if part == whole:
+        return 100
     rounded = (200 * part + whole) // (2 * whole)
     return max(1, min(rounded, 99))
 

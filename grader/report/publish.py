@@ -15,7 +15,7 @@ from grader.engine.config import GradingConfig
 from grader.engine.store import ResultsFolder
 from grader.report import html, page_parts, results_json
 from grader.report.overview import Overview, Row
-from grader.report.sheets import inert
+from grader.report.sheets import escape_formula
 
 CHANGES = "changes.txt"
 _GRADES = "grades.csv"
@@ -75,16 +75,16 @@ def _grade_line(result: SubmissionResult, row: Row) -> dict[str, str]:
     """A student's line in grades.csv."""
     penalty = result.penalty
     return {
-        "id": inert(row.id),
-        "name": inert(row.name),
+        "id": escape_formula(row.id),
+        "name": escape_formula(row.name),
         "score": _number(row.score),
         "max_score": _number(result.max_score),
         "cases": row.tally,
-        "remark": inert(row.remark),
-        "notes": inert("; ".join([*result.comments, *result.notes])),
+        "remark": escape_formula(row.remark),
+        "notes": escape_formula("; ".join([*result.comments, *result.notes])),
         "score_before_penalty": _number(result.score_before_penalty),
         "penalty": _number(penalty.points) if penalty else "0",
-        "penalty_reason": inert(penalty.reason) if penalty else "",
+        "penalty_reason": escape_formula(penalty.reason) if penalty else "",
     }
 
 

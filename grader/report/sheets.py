@@ -3,7 +3,9 @@
 from grader.common import text
 
 
-def inert(words: str) -> str:
+def escape_formula(words: str) -> str:
     """One line of text that a spreadsheet won't run as a formula."""
     words = text.one_line(words)
-    return f"'{words}" if words.lstrip().startswith(("=", "+", "-", "@")) else words
+    if words.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{words}"
+    return words
