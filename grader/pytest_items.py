@@ -132,7 +132,11 @@ class CaseItem(pytest.Item):
         result = self._grading.outcome(self)
         self.user_properties.append(("verdict", result.verdict.value))
         if not result.passed:
+            # pytest's summary shows the first line alone, so that line says what went wrong.
+            headline = terminal.safe(result.message.partition("\n")[0])
             explained = terminal.explanation(result, self._grading.pictures)
+            if not explained.startswith(headline):
+                explained = f"{headline}\n\n{explained}"
             raise CaseFailedError(f"{result.verdict}: {explained}")
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> str:

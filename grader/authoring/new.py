@@ -19,9 +19,17 @@ from grader.common.disk import write_files
 from grader.common.errors import AssignmentError, UsageError
 from grader.engine import loading
 
-TEMPLATE = Path(__file__).with_name("template")
+_TEMPLATES = Path(__file__).with_name("template")
 _KEYS_THAT_NAME_A_FILE = "reference", "mistakes", "statement", "starter"
 _KEYS_THAT_NAME_A_SCRIPT = "world", "generator"
+
+
+def template(kind: str) -> Path:
+    """The small working assignment that shows one kind of exercise."""
+    known = sorted(path.parent.name for path in _TEMPLATES.glob(f"*/{loading.CONFIG}"))
+    if kind not in known:
+        raise UsageError(f"--kind must be one of {', '.join(known)}, not {kind!r}")
+    return _TEMPLATES / kind
 
 
 def require_empty(folder: Path) -> None:

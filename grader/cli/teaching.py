@@ -24,13 +24,19 @@ def new(
     original: Annotated[
         str | None, typer.Option("--from", metavar="ASSIGNMENT", help="Copy this assignment.")
     ] = None,
+    kind: Annotated[
+        str | None,
+        typer.Option(help="The kind of start: call, code, program, world, tests or homework."),
+    ] = None,
 ) -> None:
     """Start an assignment of your own."""
-    from grader.authoring.new import TEMPLATE, copy, filling
+    from grader.authoring.new import copy, filling, template
     from grader.engine import loading
     from grader.report.terminal import say
 
-    source = loading.locate(original) if original else TEMPLATE
+    if original and kind:
+        raise UsageError("give either --from or --kind")
+    source = loading.locate(original) if original else template(kind or "call")
     with filling(folder):
         copy(source, folder)
         if not original:

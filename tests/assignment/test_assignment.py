@@ -29,7 +29,7 @@ READER = "def f(path):\n    return open(path).read()\n"
         (HEAD + '[[case]]\nname = "d"\nargs = [2020-01-01]', "can't be an argument"),
         (HEAD + '[rules]\nbanned = ["evil"]\n' + ONE_CASE, "'evil' is not one of Python's"),
         (HEAD + "[credit]\nvalue = 0.5\nfiles = 0.6\n" + ONE_CASE, "add up to 1"),
-        (HEAD + 'world = "w.py"\n' + ONE_CASE, "either `function` or `world`"),
+        (HEAD + 'world = "w.py"\n[[case]]\nname = "a"\ninput = "w.py"', "either `function` or `world`"),
         (HEAD + "format = 2\n" + ONE_CASE, "newer version"),
         (HEAD, "'case' is missing"),
         (HEAD + "[[case]", "not valid TOML.*line 4"),
@@ -37,7 +37,7 @@ READER = "def f(path):\n    return open(path).read()\n"
 )
 def test_a_mistake_is_named(config, words):
     with pytest.raises(AssignmentError, match=words):
-        loading.load(write("a", {"assignment.toml": config}))
+        loading.load(write("a", {"assignment.toml": config, "w.py": ""}))
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_line_ends_encodings_and_a_missing_reference_make_nothing_stale(bench):
     ("reference", "words"),
     [
         ("def f(x):\n    return 1 / 0", "ZeroDivisionError"),
-        ("def f(x):\n    return [range(x)]", "not plain data"),
+        ("def f(x):\n    return [object()]", "can't be compared"),
     ],
 )
 def test_a_failing_reference_records_nothing(reference, words):

@@ -17,7 +17,9 @@ from support import (
     teachers_module,
     write,
 )
+from typer.testing import CliRunner
 
+from grader.cli import app
 from grader.common.errors import AssignmentError
 from grader.engine import loading
 
@@ -41,6 +43,17 @@ def test_a_new_assignment_works_as_it_stands():
     assert [result["score"] for result in results("out").values()] == [4, 1]
     assert "capitals" in grader("verify", "a")
     assert "not empty" in grader("new", "a", status=2)
+
+
+@pytest.mark.parametrize("kind", ["code", "program", "world", "homework"])
+def test_each_kind_has_a_start_that_is_sound_and_tells_right_from_wrong(kind):
+    for command in f"new a --kind {kind}", "verify a", "grade a a/submissions --out out --jobs 1":
+        done = CliRunner().invoke(app, command, catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+        assert "warning" not in done.output
+    right, wrong = results("out").values()
+    assert right["max_score"] == right["score"] > wrong["score"]
+    assert wrong["hint"] or kind == "homework"
 
 
 def test_the_tutorial():
@@ -101,7 +114,7 @@ def test_one_reading_scores_the_whole_submission(bench):
     bench.using(with_mistakes('accept = ["negated"]', negated="-x"))
     mixed = bench.grade("def f(n):\n    return [0, 1, -2, -3][n]")
     assert (mixed.score, mixed.reading) == (3, "negated")
-    assert mixed.cases[1].message == "result: expected -1, got 1"
+    assert mixed.cases[1].message.startswith("result: expected -1, got 1\n")
     assert bench.grade(IDENTITY).reading == ""
 
 

@@ -51,7 +51,7 @@ def test_results_json_keeps_to_the_contract():
     assert (zero["id"], zero["score"], zero["max_score"]) == ("zero", 1, 2)
     expected = {"name": "case-1", "verdict": "wrong", "score": 0, "max_score": 1, "hidden": False}
     assert expected.items() <= zero["cases"][1].items()
-    assert zero["cases"][1]["message"] == "result: expected 1, got 0"
+    assert zero["cases"][1]["message"].startswith("result: expected 1, got 0\n")
 
 
 def test_a_regrade_runs_only_what_changed_and_says_whose_score_moved():

@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 from support import grader, make_assignment, needs_linux, results, write
 
-from grader.sandbox import Budget, Sandbox
-from grader.sandbox.endings import Returned, Run
+from grader.sandbox import Limits, Session
 
 WORK = """
 import threading, time
@@ -87,7 +86,16 @@ def test_importing_counts(bench):
 def test_a_near_miss_is_marked_and_run_once_more(bench, monkeypatch, times, verdict, borderline):
     bench.given()
     remaining = list(times)
-    monkeypatch.setattr(Sandbox, "run", lambda *_: Run(Returned(1, 1), remaining.pop(0)))
+    call = Session.call
+
+    def timed_call(session, *args, **options):
+        seconds = remaining.pop(0)
+        result = call(session, *args, **options)
+        session.end()
+        session.seconds = seconds
+        return result
+
+    monkeypatch.setattr(Session, "call", timed_call)
     case = bench.body("return x")
     assert (case.verdict, case.borderline, case.seconds) == (verdict, borderline, min(times))
     assert remaining == []
@@ -95,7 +103,7 @@ def test_a_near_miss_is_marked_and_run_once_more(bench, monkeypatch, times, verd
 
 def test_a_starved_case_is_the_graders_failure(bench, monkeypatch):
     bench.given()
-    monkeypatch.setattr(Budget, "backstop", 0.3)
+    monkeypatch.setattr(Limits, "backstop", 0.3)
     case = bench.body("import time\ntime.sleep(1)")
     assert (case.verdict, case.score) == ("error", None)
 

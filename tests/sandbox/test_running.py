@@ -207,5 +207,5 @@ def test_what_works_under_plain_python_works_here(any_bench, body):
 
 def test_a_failed_import_is_not_sent_under_the_main_guard(bench):
     message = bench.case("import my_helper").message
-    assert "Only your one file" in message
+    assert "you did not hand it in" in message
     assert "__main__" not in message

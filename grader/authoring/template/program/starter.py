@@ -1,0 +1,1 @@
+count = int(input("How many numbers? "))

@@ -1,0 +1,1 @@
+from oracle import answer, is_below
