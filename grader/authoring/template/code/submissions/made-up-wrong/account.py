@@ -4,6 +4,6 @@ class Account:
         self.balance = balance
 
     def withdraw(self, amount: int) -> None:
-        if amount >= self.balance:
+        if amount > self.balance:
             raise ValueError("not enough money")
-        self.balance -= amount
+        self.balance - amount
