@@ -1,5 +1,7 @@
 """The `grader` command. Each subcommand imports what it needs, so that all start quickly."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -41,6 +43,8 @@ def _options(
 
 
 def main() -> None:
+    _collect_garbage_less_often()
+    _drop_other_commands()
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # for consoles that aren't UTF-8
@@ -57,6 +61,20 @@ def main() -> None:
             raise
         advice = "Set GRADER_TRACEBACK=1 to see where."
         _fail(3, f"the grader failed: {type(error).__name__}: {error}\n{advice}")
+
+
+def _collect_garbage_less_often() -> None:
+    """Searching the imported libraries for garbage would take a fifth of a short command's time."""
+    gc.set_threshold(20_000)  # New objects between searches. Python's own is 700 or 2000.
+    atexit.register(gc.freeze)  # Python searches everything that is not frozen as it exits.
+
+
+def _drop_other_commands() -> None:
+    """Typer reads the options of every command that it has, which takes 2 ms for each."""
+    for command in app.registered_commands:
+        if command.callback and [command.callback.__name__] == sys.argv[1:2]:
+            app.registered_commands = [command]
+            app.registered_groups = []
 
 
 def _fail(status: int, message: str) -> NoReturn:

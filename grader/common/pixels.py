@@ -4,12 +4,18 @@ Images are compared, and given to `images.load`, at 8 bits a colour. A PNG file 
 with an sBIT chunk (which says how many of the bits matter), can be brought to 8 bits in two right
 ways. `read` keeps each value's top 8 bits, as Pillow does. `read_rescaled` scales and rounds the
 value, as pypng and `images.load` do.
+
+Each function imports Pillow for itself, as that takes 20 ms and most assignments have no images.
 """
+
+from __future__ import annotations
 
 from collections.abc import Iterator
 from io import BytesIO
+from typing import TYPE_CHECKING
 
-from PIL import Image, PngImagePlugin
+if TYPE_CHECKING:
+    from PIL import Image
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
@@ -45,6 +51,8 @@ def size(content: bytes) -> tuple[int, int]:
 
 def read(content: bytes) -> Image.Image:
     """The image at 8 bits, in the mode that it was saved in. Check an untrusted `size` first."""
+    from PIL import PngImagePlugin
+
     declared = size(content)
     try:
         image: Image.Image = PngImagePlugin.PngImageFile(BytesIO(content))
@@ -72,6 +80,8 @@ def read_rescaled(content: bytes) -> Image.Image:
 
     pypng itself is not asked: it is pure Python, and it decompresses without a limit.
     """
+    from PIL import Image
+
     if not needs_rescaling(content):
         return read(content)
     depth = 16 if content[_BIT_DEPTH] == 16 else 8
@@ -115,6 +125,8 @@ def encode(image: Image.Image) -> bytes:
 
 def _to_8_bits(image: Image.Image, depth: int) -> Image.Image:
     """Pillow leaves 16-bit grey at 16 bits, and the transparent colour at the file's depth."""
+    from PIL import Image
+
     transparent = image.info.get("transparency")
     if image.mode.startswith("I"):
         image = Image.frombytes("L", image.size, image.tobytes("raw", "I;16B")[::2])
@@ -138,6 +150,8 @@ def _chunks(content: bytes) -> list[tuple[bytes, bytes]]:
 
 def _bottom_bytes(content: bytes, chunks: list[tuple[bytes, bytes]]) -> list[Image.Image]:
     """The bottom 8 bits of the red, green and blue of a 16-bit file."""
+    from PIL import Image
+
     mode, raw_mode, bands = _BOTTOM_BYTES[content[_COLOUR_TYPE]]
     data = b"".join(data for kind, data in chunks if kind == b"IDAT")
     image = Image.frombytes(mode, size(content), data, "zip", raw_mode, content[_INTERLACED])
@@ -146,6 +160,8 @@ def _bottom_bytes(content: bytes, chunks: list[tuple[bytes, bytes]]) -> list[Ima
 
 def _join_bytes(top: Image.Image, bottom: Image.Image) -> Image.Image:
     """One band of 16-bit values, from two bands of 8 bits."""
+    from PIL import Image
+
     return Image.frombytes(
         "I", top.size, Image.merge("LA", [top, bottom]).tobytes(), "raw", "I;16B"
     )

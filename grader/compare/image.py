@@ -1,11 +1,16 @@
 """Compares PNG files by their pixels. `picture.py` draws the difference."""
 
-from PIL import Image, ImageChops
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from grader.common import pixels
 from grader.common.language import _, ngettext
 from grader.common.observed import Output
 from grader.compare.base import Context, Difference
+
+if TYPE_CHECKING:  # Pillow is slow to import, and most assignments have no images.
+    from PIL import Image
 
 _LARGEST_DRAWN = 4_000_000  # pixels of a wrongly sized image
 
@@ -41,6 +46,8 @@ def _read_untrusted(content: bytes) -> Image.Image:
 
 def _beyond(wanted: Image.Image, found: Image.Image, tolerance: int) -> Image.Image:
     """A mask of the pixels in which some channel is more than `tolerance` off."""
+    from PIL import ImageChops
+
     red, green, blue, alpha = ImageChops.difference(wanted, found).split()
     largest = ImageChops.lighter(ImageChops.lighter(red, green), ImageChops.lighter(blue, alpha))
     return largest.point([0] * (tolerance + 1) + [255] * (255 - tolerance))

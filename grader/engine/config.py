@@ -1,5 +1,6 @@
 """`GradingConfig`: everything, apart from the submission, that decides a verdict."""
 
+import os
 import platform
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -11,16 +12,18 @@ from grader.intake.submission import Work
 from grader.sandbox import Isolation, Limits, machine
 
 _PACKAGE = Path(__file__).parents[1]
-_NOT_THE_GRADER = "bundled", "template"  # assignments that are installed with it
+_NOT_THE_GRADER = {"bundled", "template", "__pycache__"}  # The first two hold assignments.
 
 
 @cache
 def grader_digest() -> str:
     """A hash of all the grader's code. Unlike a version number, it can't be forgotten."""
     contents = []
-    for file in sorted(_PACKAGE.rglob("*.[pm][yo]")):  # Python, and translations
-        if not any(part in _NOT_THE_GRADER for part in file.relative_to(_PACKAGE).parts):
-            contents.append(file.read_bytes().replace(b"\r\n", b"\n"))
+    for folder, subfolders, names in os.walk(_PACKAGE):
+        subfolders[:] = sorted(set(subfolders) - _NOT_THE_GRADER)
+        for name in sorted(names):
+            if name.endswith((".py", ".po", ".mo")):  # Python, and translations
+                contents.append(Path(folder, name).read_bytes().replace(b"\r\n", b"\n"))
     return text.digest(*contents)
 
 
