@@ -1,6 +1,7 @@
 """`grader check`, and its counterpart inside Gradescope."""
 
 import os
+import sys
 from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -95,6 +96,8 @@ def gradescope_run(root: Path, time_scale: TimeScale = 1) -> None:
     # One job: there is half a processor, whatever the machine says, and little memory.
     with LocalWorkers(config, 1) as workers:
         result, pictures = grade_one(submission, config.assignment.cases, workers)
+    if config.assignment.late:  # run_autograder pipes in submission_metadata.json.
+        result = gradescope.with_lateness(result, config.assignment.late, sys.stdin.buffer.read())
     report = gradescope.render(result, str(config.isolation), pictures.__getitem__)
     draft = root / "results/results.draft"
     draft.write_text(report, "utf-8")

@@ -44,7 +44,9 @@ class _Metadata(BaseModel, defer_build=True):
     users: list[_User] = Field(default_factory=list)
 
 
-def with_lateness(result: SubmissionResult, policy: LatePolicy, metadata: str) -> SubmissionResult:
+def with_lateness(
+    result: SubmissionResult, policy: LatePolicy, metadata: bytes
+) -> SubmissionResult:
     """Apply the policy by the text of submission_metadata.json. Without it, nothing is late."""
     try:
         known = _Metadata.model_validate_json(metadata)

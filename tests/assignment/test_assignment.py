@@ -29,7 +29,10 @@ READER = "def f(path):\n    return open(path).read()\n"
         (HEAD + '[[case]]\nname = "d"\nargs = [2020-01-01]', "can't be an argument"),
         (HEAD + '[rules]\nbanned = ["evil"]\n' + ONE_CASE, "'evil' is not one of Python's"),
         (HEAD + "[credit]\nvalue = 0.5\nfiles = 0.6\n" + ONE_CASE, "add up to 1"),
-        (HEAD + 'world = "w.py"\n[[case]]\nname = "a"\ninput = "w.py"', "either `function` or `world`"),
+        (
+            HEAD + 'world = "w.py"\n[[case]]\nname = "a"\ninput = "w.py"',
+            "either `function` or `world`",
+        ),
         (HEAD + "format = 2\n" + ONE_CASE, "newer version"),
         (HEAD, "'case' is missing"),
         (HEAD + "[[case]", "not valid TOML.*line 4"),

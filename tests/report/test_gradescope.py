@@ -1,11 +1,17 @@
 """The late policy inside Gradescope's autograder."""
 
 import json
+import sys
+from io import BytesIO
+from zipfile import ZipFile
 
 import pytest
 from made_up import case, student
+from support import IDENTITY, make_assignment, needs_linux, run, write
 
 from grader.assignment.late import LatePolicy
+from grader.engine import loading
+from grader.handout import autograder
 from grader.report import gradescope
 
 POLICY = LatePolicy(due="2025-10-10T23:59:00", timezone="Europe/Rome", per_day=0.1)
@@ -14,7 +20,7 @@ DUE = {"due_date": "2025-10-10T14:59:00.000000-07:00"}
 
 def report(metadata):
     result = student("s", case("open"), case("secret", hidden=True))
-    timed = gradescope.with_lateness(result, POLICY, metadata)
+    timed = gradescope.with_lateness(result, POLICY, metadata.encode())
     return json.loads(gradescope.render(timed, "full", {}.get))
 
 
@@ -41,3 +47,16 @@ def test_an_unknown_time_costs_nothing_and_is_reported(unusable):
     written = report(unusable)
     assert written["score"] == 2
     assert "time is unknown" in written["output"]
+
+
+@needs_linux
+def test_the_autograder_zip_takes_the_penalty(tmp_path):
+    policy = '[late]\ndue = 2025-10-10T23:59:00\ntimezone = "Europe/Rome"\nper_day = 0.1'
+    assignment = loading.load(make_assignment(tmp_path / "assignment", policy))
+    root = tmp_path / "autograder"
+    ZipFile(BytesIO(autograder.build(assignment, 1))).extractall(root / "source")
+    write(root, {"submission/answer.py": IDENTITY, "submission_metadata.json": metadata(None)})
+    (root / "venv").symlink_to(sys.prefix)
+
+    run("bash", root / "source/run_autograder")
+    assert json.loads((root / "results/results.json").read_text())["score"] == 0.8
