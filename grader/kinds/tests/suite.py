@@ -1,0 +1,199 @@
+"""`Suite`: the teacher's tests with the files around them, read in so that they can travel."""
+
+import ast
+import builtins
+import os
+import re
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from importlib.util import decode_source
+from pathlib import Path, PurePosixPath
+
+from grader.assignment.model import Exercise
+from grader.common import text
+from grader.common.errors import AssignmentError
+from grader.kinds.tests import sources
+from grader.kinds.tests.keys import Keys
+from grader.sandbox.guest import images
+from grader.sandbox.guest.objects.files import MAX_FILE_BYTES, MAX_FILES
+from grader.sandbox.guest.objects.student import PROVIDED
+
+# The doctests in a copy of the student's file are kept here, without the code between them.
+DOCTESTS = ".doctests/"
+_MAX_TOTAL_BYTES = 100 << 20
+_LEFT_OUT = ("assignment.toml", "expected/recording.json", "Thumbs.db", "desktop.ini")
+# A folder with one of these in it is an environment, a results folder or another assignment.
+_MARKS_OF_OTHER_FOLDERS = ("pyvenv.cfg", "conda-meta", ".grader", "assignment.toml")
+_CODING = re.compile(r"\A((?:.*\n)?[ \t\f]*#.*?coding[:=][ \t]*)[-\w.]+")
+
+
+@dataclass(frozen=True)
+class Suite:
+    """Names are paths from the assignment's folder, with "/". Python files are in UTF-8."""
+
+    files: Mapping[str, bytes]
+    test_files: Mapping[str, bool]  # whether each is hidden as a whole
+    shared_files: frozenset[str]
+    students_files: Mapping[str, str]  # the main one first, each with the sandbox's name for it
+    own_builtins: frozenset[str]
+
+    def source(self, name: str) -> str:
+        return self.files[name].decode(errors="replace")
+
+    def digest(self) -> str:
+        contents = [(name, text.digest(content)) for name, content in sorted(self.files.items())]
+        settings = sorted(self.shared_files), dict(self.students_files), sorted(self.own_builtins)
+        return text.digest(repr((contents, list(self.test_files), settings)))
+
+    def words(self) -> frozenset[str]:
+        """Every identifier in the tests and in the Python files around them."""
+        names = [name for name in self.files if name.endswith(".py") or name in self.test_files]
+        return frozenset().union(*(sources.words(self.source(name)) for name in names))
+
+
+def read(exercise: Exercise, keys: Keys) -> Suite:
+    """Read the assignment's folder, less what is plainly no part of the tests."""
+    folder = exercise.folder
+    main = exercise.file.removesuffix(".ipynb").removesuffix(".py") + ".py"
+    students_files = {main: exercise.file}
+    for name in keys.student_modules:
+        students_files[_relative(name, "student_modules")] = _beside(main, name)
+    listed = {name: False for name in _matching(folder, keys.tests, "tests")}
+    listed |= {name: True for name in _matching(folder, keys.hidden_tests, "hidden_tests")}
+    shared = _matching(folder, keys.shared_files, "shared_files")
+
+    files = _read_folder(folder, main, {*listed, *shared})
+    test_files = {}
+    for name, hidden in listed.items():
+        files[name] = _as_utf8(files[name], name)
+        if _is_copy_of_students_file(name, files[name].decode(), students_files):
+            files[DOCTESTS + name] = sources.only_docstrings(files[name].decode()).encode()
+            test_files[DOCTESTS + name] = hidden
+        else:
+            test_files[name] = hidden
+    own_builtins = {*keys.redefines, *_redefined_builtins(exercise, files.get(main, b""))}
+    for name, source in exercise.provides.items():
+        # Both sides must mean the same class, and only the student's side may run both.
+        if source and re.search(r"(?m)^class ", source):
+            students_files[f"{name}.py"] = PROVIDED + name
+        else:
+            files[f"{name}.py"] = source.encode() if source else Path(images.__file__).read_bytes()
+    files = {name: content for name, content in files.items() if name not in students_files}
+    if not set(shared).isdisjoint([*listed, *students_files]):
+        raise AssignmentError("shared_files: the student's code may not read a test or a solution")
+    return Suite(files, test_files, frozenset(shared), students_files, frozenset(own_builtins))
+
+
+def _relative(written: str, key: str) -> str:
+    path = PurePosixPath(written.replace("\\", "/"))
+    if path.is_absolute() or ".." in path.parts or ":" in written or not path.parts:
+        raise AssignmentError(f"{key}: {written!r} must lie in the assignment's folder")
+    return str(path)
+
+
+def _beside(main: str, written: str) -> str:
+    """A further module is known to the sandbox by its path from the main file's folder."""
+    path, home = PurePosixPath(_relative(written, "student_modules")), PurePosixPath(main).parent
+    if path.suffix != ".py" or not path.is_relative_to(home):
+        raise AssignmentError(f"student_modules: {written!r} must be a .py file beside {main}")
+    return str(path.relative_to(home))
+
+
+def _matching(folder: Path, patterns: list[str], key: str) -> list[str]:
+    """The files that these paths, folders and patterns stand for."""
+    names = []
+    for written in patterns:
+        pattern = _relative(written, key)
+        paths = [folder / pattern] if (folder / pattern).exists() else sorted(folder.glob(pattern))
+        found = [file for path in paths for file in _files_at(path, key)]
+        if not found:
+            advice = ""
+            if key == "hidden_tests" and "/" not in pattern and "." not in pattern:
+                advice = ". To hide a test by its name, write a [[test]] table with hidden = true"
+            raise AssignmentError(f"{key}: no such file: {written}{advice}")
+        names += [file.relative_to(folder).as_posix() for file in found]
+    return list(dict.fromkeys(names))
+
+
+def _files_at(path: Path, key: str) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    if key == "shared_files":
+        return sorted(p for p in path.rglob("*") if p.is_file() and "__pycache__" not in p.parts)
+    return sorted({*path.rglob("test*.py"), *path.rglob("*_test.py")})
+
+
+def _read_folder(folder: Path, main: str, needed: set[str]) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    total = 0
+    for name in dict.fromkeys([*sorted(needed), *_walk(folder, main, needed)]):
+        try:
+            size = (folder / name).stat().st_size
+            if size > MAX_FILE_BYTES and name not in needed:
+                continue
+            total += size
+            if total > _MAX_TOTAL_BYTES or len(files) >= MAX_FILES // 2:
+                raise AssignmentError(
+                    f"the tests take the whole folder with them, and it holds over "
+                    f"{_MAX_TOTAL_BYTES >> 20} MB or {MAX_FILES // 2} files. "
+                    "Move what they don't need elsewhere"
+                )
+            files[name] = (folder / name).read_bytes()
+        except OSError as error:
+            raise AssignmentError(f"can't read {name}: {error.strerror}") from None
+    return files
+
+
+def _walk(folder: Path, main: str, needed: set[str]) -> Iterator[str]:
+    kept_folders = {str(up) for name in (main, *needed) for up in PurePosixPath(name).parents}
+    for parent, folders, names in os.walk(folder):
+        inside = Path(parent).relative_to(folder).as_posix()
+        is_other = any(mark in names or mark in folders for mark in _MARKS_OF_OTHER_FOLDERS)
+        is_a_students = PurePosixPath(main).name in names and "__init__.py" not in names
+        if inside not in kept_folders and (is_other or is_a_students or inside == "submissions"):
+            folders.clear()
+            continue
+        folders[:] = sorted(f for f in folders if not f.startswith(".") and f != "__pycache__")
+        for name in sorted(names):
+            path = str(PurePosixPath(inside, name))
+            if not name.startswith(".") and path not in _LEFT_OUT and Path(parent, name).is_file():
+                yield path
+
+
+def _as_utf8(content: bytes, name: str) -> bytes:
+    if not name.endswith(".py"):
+        return text.decode(content).encode()
+    try:
+        source = decode_source(content) if b"\0" not in content else text.decode(content)
+    except (SyntaxError, UnicodeError):
+        source = text.decode(content)
+    return _CODING.sub(r"\1utf-8", source).encode()
+
+
+def _is_copy_of_students_file(name: str, source: str, students_files: Mapping[str, str]) -> bool:
+    """A starter or a solution with doctests in it. Its examples are for the student's code."""
+    if not name.endswith(".py"):
+        return False
+    tree = sources.parse(source, name)
+    if name in students_files:
+        return True
+    stems = {PurePosixPath(file).stem for file in students_files}
+    imports_student = not stems.isdisjoint(sources.imported_names(tree))
+    return ">>>" in source and not imports_student and not sources.has_tests(tree)
+
+
+def _redefined_builtins(exercise: Exercise, teachers_copy: bytes) -> set[str]:
+    """The builtins' names that the reference or the starter defines as functions or classes."""
+    models = [teachers_copy, exercise.starter or b""]
+    if exercise.reference and exercise.reference.is_file():
+        models.append(exercise.reference.read_bytes())
+    names = set()
+    for model in models:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                body = ast.parse(text.decode(model)).body
+        except (SyntaxError, ValueError):
+            continue
+        names |= {node.name for node in body if isinstance(node, sources.DEFINITIONS)}
+    return names & vars(builtins).keys()

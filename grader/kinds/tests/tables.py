@@ -1,0 +1,111 @@
+"""Gives each collected test its name, its points and its visibility, as a [[case]] table."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from difflib import get_close_matches
+from pathlib import PurePosixPath
+from typing import Any
+
+from grader.common import text
+from grader.common.errors import AssignmentError
+from grader.kinds.tests.keys import Rule
+from grader.kinds.tests.suite import DOCTESTS, Suite
+from grader.kinds.tests.tester.outcome import Found
+
+_LONGEST_PARAMETERS = 60
+
+
+def for_tests(suite: Suite, tests: list[Found], rules: Sequence[Rule]) -> list[dict[str, Any]]:
+    """The test itself is under the key `collected`. A later rule wins over an earlier one."""
+    for rule in rules:
+        _require_a_match(rule, tests)
+    tables = []
+    for test in tests:
+        if test.left_out:
+            continue
+        table: dict[str, Any] = {"hidden": test.hidden or suite.test_files[test.file]}
+        if test.weight is not None:
+            table["points"] = round(Decimal(str(test.weight)), 6)
+        for rule in rules:
+            if _matches(rule.name, test):
+                table |= rule.model_dump(exclude_unset=True, exclude={"name"})
+        tables.append(table | {"collected": replace(test, hidden=table["hidden"])})
+
+    # A public test is named first, so that it has the same name in a kit, where it is alone.
+    taken: set[str] = set()
+    for hidden in False, True:
+        group = [table for table in tables if table["hidden"] is hidden]
+        names = _names([table["collected"] for table in group], taken)
+        for table, name in zip(group, names, strict=True):
+            table["name"] = name
+        taken.update(names)
+    return tables
+
+
+def shown_file(test: Found) -> str:
+    return test.file.removeprefix(DOCTESTS)
+
+
+def full_name(test: Found) -> str:
+    """As pytest writes it: "test_bank.py::TestAccount::test_deposit[5]"."""
+    return "::".join([shown_file(test), *filter(None, test.path)]) + test.parameters
+
+
+def _names(tests: list[Found], taken: set[str]) -> list[str]:
+    """The shortest name that tells each test from the others."""
+    choices = [list(_possible_names(test)) for test in tests]
+    uses = Counter(name for own in choices for name in set(own))
+    names = []
+    for own in choices:
+        free = [name for name in own if uses[name] == 1 and name not in taken]
+        names.append(free[0] if free else f"{own[-1]} ({len(names) + len(taken) + 1})")
+    return names
+
+
+def _possible_names(test: Found) -> Iterator[str]:
+    parameters = text.one_line(test.parameters)
+    if parameters and (test.hidden or len(parameters) > _LONGEST_PARAMETERS):
+        parameters = f"[{test.index + 1}]"  # A hidden test's name must not show its values.
+    file = PurePosixPath(shown_file(test))
+    path = [part for part in test.path if part] or [file.stem]
+    yield path[-1] + parameters
+    yield ".".join(path) + parameters
+    yield ".".join([file.stem, *path]) + parameters
+    yield ".".join([*file.with_suffix("").parts, *path]) + parameters
+
+
+def _spellings(test: Found) -> set[str]:
+    """All that a rule may call a test: any run of its file, its classes and its function."""
+    file = PurePosixPath(shown_file(test))
+    spellings = {str(file), file.name, file.stem}
+    path = [part for part in test.path if part]
+    for first in "", str(file), file.name, file.stem:
+        for start in range(len(path) if not first else 1):
+            for end in range(start + 1, len(path) + 1):
+                for separator in ".", "::":
+                    name = separator.join(filter(None, [first, *path[start:end]]))
+                    spellings.add(name)
+                    if end == len(path):
+                        spellings.add(name + test.parameters)
+    return spellings
+
+
+def _matches(pattern: str, test: Found) -> bool:
+    """A pattern is tried on the file's name only if it looks like one: "test_*" means tests."""
+    regex = re.compile(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."))
+    spellings = _spellings(test)
+    is_about_files = any(mark in pattern for mark in (".", "/", "::")) or "*" not in pattern
+    if not is_about_files:
+        spellings = {*test.path, test.path[-1] + test.parameters}
+    return any(regex.fullmatch(name) for name in spellings)
+
+
+def _require_a_match(rule: Rule, tests: list[Found]) -> None:
+    if any(_matches(rule.name, test) for test in tests):
+        return
+    guesses = get_close_matches(rule.name, {part for test in tests for part in test.path}, n=1)
+    advice = f". Did you mean {guesses[0]!r}?" if guesses else ""
+    raise AssignmentError(f"[[test]] {rule.name!r} matches no test{advice}")

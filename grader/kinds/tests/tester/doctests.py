@@ -1,0 +1,84 @@
+"""Finds and runs doctests. Each docstring with examples is a test, and so is each text file."""
+
+import ast
+import builtins
+import doctest
+import importlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from grader.kinds.tests.tester.importing import Student
+
+_DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The first example that went wrong, and those that led up to it."""
+
+    examples: list[doctest.Example]
+    got: str = ""
+    error: BaseException | None = None
+
+
+def find(file: str, source: str) -> Iterator[doctest.DocTest]:
+    """The doctests in a teacher's file, which is read and never run."""
+    texts = [("", source, 0)]
+    if file.endswith(".py"):
+        texts = list(_docstrings(ast.parse(source, file), ""))
+    for name, text, line in texts:
+        test = doctest.DocTestParser().get_doctest(text, {}, name, file, line)
+        if test.examples:
+            yield test
+
+
+def _docstrings(node: Any, name: str) -> Iterator[tuple[str, str, int]]:
+    text = ast.get_docstring(node, clean=False)
+    if text:
+        yield name, text, node.body[0].lineno - 1
+    for child in node.body:
+        if isinstance(child, _DEFINITIONS) and isinstance(node, ast.Module | ast.ClassDef):
+            yield from _docstrings(child, f"{name}.{child.name}".lstrip("."))
+
+
+def run(test: doctest.DocTest, student: Student, module: str, flags: list[str]) -> Failure | None:
+    """Run it with the names of the teacher's `module`, or else with the student's, in scope."""
+    if module:
+        test.globs = dict(vars(importlib.import_module(module)))
+    else:
+        students_module = student.import_main_module()
+        student.was_star_imported = True
+        scope = _Scope(vars(builtins))
+        scope.module = students_module
+        for name in student.setting.own_builtins:
+            if hasattr(students_module, name):
+                del scope[name]
+        test.globs = {"__builtins__": scope}
+    test.globs["__name__"] = "__doctest__"
+    options = 0
+    for flag in flags:
+        options |= doctest.OPTIONFLAGS_BY_NAME.get(flag, 0)
+    try:
+        doctest.DebugRunner(verbose=False, optionflags=options).run(test)
+    except doctest.DocTestFailure as failure:
+        return Failure(_up_to(test, failure.example), got=failure.got)
+    except doctest.UnexpectedException as failure:
+        return Failure(_up_to(test, failure.example), error=failure.exc_info[1])
+    return None
+
+
+def _up_to(test: doctest.DocTest, last: doctest.Example) -> list[doctest.Example]:
+    return [example for example in test.examples if example.lineno <= last.lineno]
+
+
+class _Scope(dict[str, object]):
+    """A doctest's builtins. Any other name is looked up in the student's module, as it is now."""
+
+    module: object
+
+    def __missing__(self, name: str) -> object:
+        try:
+            return getattr(self.module, name)
+        except AttributeError:
+            raise KeyError(name) from None

@@ -1,0 +1,282 @@
+"""Drives one long pytest session: it collects a file, or loads it anew and runs a single test."""
+
+import io
+import sys
+import unittest
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from grader.kinds.tests.tester import blame, collecting, doctests
+from grader.kinds.tests.tester.collecting import CollectionError
+from grader.kinds.tests.tester.fence import Fence
+from grader.kinds.tests.tester.importing import Student
+from grader.kinds.tests.tester.link import Link
+from grader.kinds.tests.tester.outcome import Found, Outcome, Status
+from grader.kinds.tests.tester.placeholders import InheritanceError
+from grader.kinds.tests.tester.setting import TEMPORARY
+
+_SKIPS = pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest
+_MOST_EXAMPLES = 8
+
+
+class Driver:
+    """A pytest plugin. It notes exceptions, and spares pytest from wording them."""
+
+    def __init__(self, student: Student, fence: Fence) -> None:
+        self.has_teachers_hooks = False  # What a conftest.py's hooks do can't be undone.
+        self._student = student
+        self._fence = fence
+        self._setting = student.setting
+        self._session: Any = None
+        self._wanted: list[str] | None = None
+        self._errors: list[BaseException] = []
+        self._passed = False
+
+    def attach(self, session: pytest.Session) -> None:
+        self._session = session
+        manager = session.config.pluginmanager
+        self._plugins = set(manager.get_plugins())
+        fixtures = manager.get_plugin("funcmanage")
+        self._registries = [(owner, _copy_of(vars(owner))) for owner in (manager, fixtures)]
+
+    def forget_conftests(self) -> None:
+        """pytest has no way to unload a conftest.py or a fixture, so its records are put back."""
+        manager = self._session.config.pluginmanager
+        for plugin in set(manager.get_plugins()) - self._plugins:
+            if any(name.startswith("pytest_") for name in vars(plugin)):
+                self.has_teachers_hooks = True
+            manager.unregister(plugin)
+        for owner, attributes in self._registries:
+            vars(owner).update(_copy_of(attributes))
+
+    def collect(self, file: str, has_students_names: bool) -> list[Found]:
+        """The tests in a file. With `has_students_names`, it is a copy of the student's file."""
+        found = []
+        if file.endswith(".py") and not has_students_names:
+            with _own_streams():
+                items = self._load(file, None)
+            if self._errors:
+                raise CollectionError(self._why_not_collected(self._errors[0], file))
+            found = collecting.describe(items, file, self._setting)
+        try:
+            for test in doctests.find(file, self._setting.read(file)):
+                place = f"{file}:{test.lineno}"
+                found.append(Found(file, [test.name], is_doctest=True, defined_at=place))
+        except (SyntaxError, ValueError) as error:
+            raise CollectionError(blame.describe(error, self._setting)) from None
+        return found
+
+    def _why_not_collected(self, error: BaseException, file: str) -> str:
+        if isinstance(error, InheritanceError):
+            return f"{error}, which is the student's. A test can't do that with confined code"
+        where, _ = blame.failing_lines(error, self._setting, file)
+        return f"at {where}, {blame.describe(error, self._setting)}"
+
+    def run(self, test: Found, has_students_names: bool, link: Link) -> Outcome:
+        self._fence.denied.clear()
+        with _own_streams():
+            if test.is_doctest:
+                outcome = self._run_doctest(test, has_students_names, link)
+            else:
+                outcome = self._run_test(test, link)
+            if outcome.status == Status.PASSED or outcome.share:
+                liar = link.comparer.find_liar()
+                outcome = Outcome(Status.LIED, liar, test.file) if liar else outcome
+        if outcome.status != Status.PASSED:
+            outcome = self._blame_setup(outcome, link)
+        outcome.used_student = link.influenced or self._student.main_module is not None
+        outcome.trusted = sorted(link.comparer.trusted)
+        outcome.bypassed = sorted(link.comparer.bypassed)
+        return outcome
+
+    def _blame_setup(self, outcome: Outcome, link: Link) -> Outcome:
+        """A test can't pass if the confinement has withheld a file that it needs."""
+        for error in self._fence.denied:
+            if not error.by_student:
+                what = f"{error.filename} is used, outside the files that a test may use there"
+                return Outcome(Status.REFUSED, what, outcome.where, outcome.source)
+        return outcome
+
+    def _run_test(self, test: Found, link: Link) -> Outcome:
+        items = self._load(test.file, test.path)
+        share = None
+        if not self._errors:
+            if len(items) != test.count:
+                link.refuse("the parameters of a test depend on the student's code")
+            item: Any = items[test.index]
+            self._passed = False
+            try:
+                item.config.hook.pytest_runtest_protocol(item=item, nextitem=None)
+            except BaseException as error:  # pytest lets KeyboardInterrupt and pytest.exit pass.
+                self._errors.append(error)
+                self.has_teachers_hooks = True
+            share = _share(item.function)
+        if not self._errors:
+            status = Status.PASSED if self._passed else Status.SKIPPED
+            return Outcome(status, where=test.file, share=share if self._passed else None)
+        if isinstance(self._errors[0], _SKIPS):
+            return Outcome(Status.SKIPPED, str(self._errors[0])[:500], test.file)
+        outcome = blame.outcome_of(self._errors[0], self._student, link, test.file)
+        outcome.share = share
+        return outcome
+
+    def _run_doctest(self, test: Found, has_students_names: bool, link: Link) -> Outcome:
+        found = doctests.find(test.file, self._setting.read(test.file))
+        (doctest,) = [each for each in found if f"{test.file}:{each.lineno}" == test.defined_at]
+        module = ""
+        if test.file.endswith(".py") and not has_students_names:
+            module = test.file.removesuffix(".py").replace("/", ".")
+        flags = self._session.config.getini("doctest_optionflags")
+        try:
+            failure = doctests.run(doctest, self._student, module, flags)
+        except BaseException as error:
+            return blame.outcome_of(error, self._student, link, test.file)
+        if failure is None:
+            return Outcome(Status.PASSED)
+        last = failure.examples[-1]
+        if failure.error is None:
+            outcome = Outcome(Status.FAILED, expected=last.want, got=failure.got[:2000])
+        else:
+            outcome = blame.outcome_of(failure.error, self._student, link, test.file)
+        outcome.where = f"{test.file}:{(doctest.lineno or 0) + last.lineno + 1}"
+        sources = [example.source.rstrip() for example in failure.examples[-_MOST_EXAMPLES:]]
+        outcome.source = "\n".join(">>> " + text.replace("\n", "\n... ") for text in sources)
+        return outcome
+
+    def _load(self, file: str, wanted: list[str] | None) -> list[pytest.Item]:
+        """Import a test file, with its conftest.py files, and collect all its tests or one."""
+        self._wanted = wanted
+        self._errors = []
+        try:
+            return list(self._session.perform_collect([self._setting.path_of(file)]))
+        except BaseException as error:
+            if not self._errors:  # Otherwise this only says that nothing was found.
+                self._errors.append(_first_cause(error))
+            return []
+
+    # pytest calls the rest.
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str, obj: object) -> Any:
+        if blame.is_students(obj, self._student):
+            return []
+        if self._wanted is None:
+            return None
+        depth = sum(isinstance(node, pytest.Class) for node in collector.listchain())
+        return None if self._wanted[depth : depth + 1] == [name] else []
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        if self._wanted is not None:  # A unittest class collects all its methods at once.
+            items[:] = [item for item in items if collecting.path_of(item) == self._wanted]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Any:
+        if not isinstance(collector, pytest.Module | pytest.Class):
+            return None
+        try:
+            result = list(collector.collect())
+        except BaseException as error:
+            self._errors.append(_first_cause(error))
+            result = []
+        return pytest.CollectReport(collector.nodeid, "passed", None, result)
+
+    def pytest_exception_interact(self, call: pytest.CallInfo[Any], report: object) -> None:
+        if isinstance(report, pytest.CollectReport) and call.excinfo:  # a conftest.py has failed
+            self._errors.append(_first_cause(call.excinfo.value))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: Any, call: pytest.CallInfo[None]
+    ) -> Generator[None, Any, Any]:
+        # Wording a failure is most of what a failing test costs, and it would call on the student.
+        item.repr_failure = item._repr_failure_py = lambda *_args, **_kwargs: "failed"
+        report = yield
+        if call.excinfo:
+            self._errors.append(call.excinfo.value)
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if isinstance(report, pytest.SubtestReport):
+            parameters = [f"{key}={value}" for key, value in report.context.kwargs.items()]
+            said = ", ".join(filter(None, [report.context.msg, *parameters]))
+            if report.failed and self._errors and said:
+                self._errors[-1].add_note(f"[{said[:300]}]")
+        elif report.when == "call":
+            self._passed = report.passed and not hasattr(report, "wasxfail")
+
+    @pytest.fixture
+    def tmp_path(self, tmp_path_factory: pytest.TempPathFactory) -> Path:
+        """pytest's own is named after the test and its parameters, which may be the answers."""
+        return tmp_path_factory.mktemp("test")
+
+    @pytest.fixture(scope="session")
+    def tmp_path_factory(self) -> "_TemporaryFolders":
+        return _TemporaryFolders(Path(self._setting.path_of(TEMPORARY)))
+
+
+class _TemporaryFolders:
+    """The fixture `tmp_path_factory`. Its folders lie in the root, and so they are shared."""
+
+    def __init__(self, base: Path) -> None:
+        self._base = base
+
+    def getbasetemp(self) -> Path:
+        return self._base
+
+    def mktemp(self, basename: str, numbered: bool = True) -> Path:
+        number = 0
+        while numbered and (self._base / f"{basename}{number}").exists():
+            number += 1
+        folder = self._base / (f"{basename}{number}" if numbered else basename)
+        folder.mkdir()
+        return folder
+
+
+class _Captured(io.TextIOWrapper):
+    """Standard output during a test. As under pytest's `--capture=sys`, it can be read back."""
+
+    def __init__(self) -> None:
+        self._bytes = io.BytesIO()
+        super().__init__(self._bytes, "utf-8", "replace", newline="", write_through=True)
+
+    def getvalue(self) -> str:
+        return self._bytes.getvalue().decode(errors="replace")
+
+
+@contextmanager
+def _own_streams() -> Iterator[None]:
+    before = sys.stdin, sys.stdout, sys.stderr
+    sys.stdin, sys.stdout, sys.stderr = io.StringIO(), _Captured(), _Captured()
+    try:
+        yield
+    finally:
+        sys.stdin, sys.stdout, sys.stderr = before
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    """pytest wraps what goes wrong as a file is imported in exceptions of its own."""
+    while type(error).__name__ in ("CollectError", "ConftestImportFailure") and error.__cause__:
+        error = error.__cause__
+    return error
+
+
+def _share(function: Any) -> float | None:
+    """What a test under `@partial_credit` has given, as a share of its weight."""
+    score, weight = getattr(function, "__score__", None), getattr(function, "__weight__", 0)
+    if type(score) not in (int, float) or not weight or score != score:
+        return None
+    return float(min(max(score / weight, 0), 1))
+
+
+def _copy_of(value: Any) -> Any:
+    """A copy of nested dictionaries, lists and sets, which shares everything else."""
+    if type(value) is dict:
+        return {key: _copy_of(item) for key, item in value.items()}
+    if type(value) is list or type(value) is set:
+        return value.copy()
+    return value
