@@ -57,6 +57,7 @@ class Observed:
     borderline: bool = False
     printed: str = ""  # as a terminal would have shown it
     warnings: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()  # why a pass may prove little, for `grader verify` to say
 
     @property
     def failure(self) -> str:

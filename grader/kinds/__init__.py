@@ -9,10 +9,11 @@ from grader.kinds.base import Kind
 from grader.kinds.call import Call
 from grader.kinds.code import Code
 from grader.kinds.program import Program
+from grader.kinds.tests import Tests
 from grader.kinds.world import World
 
 # A [[case]] table goes to the first kind that claims it.
-KINDS: list[type[Kind]] = [World, Code, Call, Program]
+KINDS: list[type[Kind]] = [Tests, World, Code, Call, Program]
 
 
 def kinds_for(exercise: Exercise) -> dict[str, Kind]:

@@ -41,6 +41,7 @@ class Connection:
 
     def __init__(self, process: Process, program: Program, job: Job, limits: Limits) -> None:
         self.program = program
+        self.limits = limits
         self.folder: Path = process.folder
         self.has_limits = process.has_limits  # False under a debugger
         self.ending: Ending | None = None  # None unless the case ended early

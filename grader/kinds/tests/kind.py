@@ -1,5 +1,6 @@
 """The kind of exercise whose cases are a teacher's own tests."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from math import inf
@@ -137,7 +138,7 @@ class Tests(Kind):
         from grader.kinds.tests.process import Tester
 
         if self._tester is None:
-            self._tester = Tester(details.suite, session.was_forked)
+            self._tester = Tester(details.suite, sys.platform == "linux")
         if session.program is not self._last_program:
             self._tester.retire_child()
             self._last_program = session.program
@@ -145,7 +146,7 @@ class Tests(Kind):
             self._tester.root.restore()
         except OSError:  # A test has left something that can't be removed.
             self.close()
-            self._tester = Tester(details.suite, session.was_forked)
+            self._tester = Tester(details.suite, sys.platform == "linux")
         main = next(iter(details.suite.students_files))
         self._tester.root.put(main, session.program.listing.sources[""].encode(errors="replace"))
         return self._tester

@@ -53,6 +53,13 @@ class Guard:
             sys.addaudithook(self._audit)
         return own
 
+    def replace(self, module: ModuleType, name: str, value: object) -> None:
+        """Patch a module, for the submission and for libraries. A banned builtin stays banned."""
+        setattr(module, name, value)
+        facade = self._facades.get(module, module)
+        if name in vars(facade) and not (module is builtins and name in self._banned):
+            vars(facade)[name] = value
+
     def _allows(self, name: str) -> bool:
         return self._imports is None or name.partition(".")[0] in self._imports
 

@@ -27,7 +27,7 @@ class Finder:
     ) -> None:
         self._code = code
         self._folder = folder
-        self._builtins = builtins
+        self.builtins = builtins
         self._files: dict[str, str | None] = {}  # by module name; None is a folder with no code
 
     def offer(self, name: str, file: str) -> None:
@@ -36,6 +36,9 @@ class Finder:
         while "." in name:
             name = name.rpartition(".")[0]
             self._files.setdefault(name, None)
+
+    def has(self, file: str) -> bool:
+        return file in self._code
 
     def new_module(self, name: str, file: str) -> ModuleType:
         """An empty module for a file, which `exec_module` then fills."""
@@ -63,8 +66,8 @@ class Finder:
         if file is None:
             return
         module.__file__ = file if file.startswith(self._folder) else self._folder + file
-        if self._builtins:
-            vars(module)["__builtins__"] = self._builtins
+        if self.builtins:
+            vars(module)["__builtins__"] = self.builtins
         exec(self._load(file), vars(module))  # type: ignore[arg-type]
 
     def _load(self, file: str) -> object:

@@ -17,6 +17,7 @@ from types import FunctionType, ModuleType
 
 from . import environment
 from .modules import module_name
+from .objects.student import converse
 from .plain import UnsendableError, encode
 
 TYPE_CHECKING = False
@@ -227,5 +228,6 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "run as program": run_as_program,
     "install stubs": install_stubs,
     "skip sleeping": skip_sleeping,
+    "converse": converse,
     "finish": finish,
 }

@@ -96,9 +96,9 @@ class Guest:
             sys.breakpointhook = lambda *_args, **_kwargs: self.stop_for_a_person("breakpoint")
 
         modules.install_provided(setup["provided"], setup["decoded"])
-        guard = Guard(self.locator.numbers, setup["imports"], setup["banned"], self._report)
+        self.guard = Guard(self.locator.numbers, setup["imports"], setup["banned"], self._report)
         self.finder = modules.install_submission(
-            setup["code"], self.main_file, folder, guard.install()
+            setup["code"], self.main_file, folder, self.guard.install()
         )
         sys.argv = [self.main_file, *setup["argv"]]
         random.seed(0)

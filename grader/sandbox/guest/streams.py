@@ -46,10 +46,10 @@ class Printer:
         self._label = b""
         self._written = 0
         self._batch = bytearray()
-        self._stdout = _text_stream(_Output("<stdout>", 1, self._print))
+        self._stdout = text_stream("<stdout>", 1, self._print)
 
     def install(self) -> None:
-        stderr = _text_stream(_Output("<stderr>", 2, self.show))
+        stderr = text_stream("<stderr>", 2, self.show)
         # As in plain Python, `__stdout__` keeps the stream open if `stdout` is replaced.
         vars(sys).update(stdout=self._stdout, __stdout__=self._stdout)
         vars(sys).update(stderr=stderr, __stderr__=stderr)
@@ -143,8 +143,9 @@ class _Nobody(io.RawIOBase):
         self._on_read()
 
 
-def _text_stream(raw: _Output) -> io.TextIOWrapper:
-    buffered = io.BufferedWriter(raw)
+def text_stream(name: str, descriptor: int, take: Callable[[bytes], None]) -> io.TextIOWrapper:
+    """A stream like `sys.stdout`, which hands what is written to `take`."""
+    buffered = io.BufferedWriter(_Output(name, descriptor, take))
     return io.TextIOWrapper(buffered, "utf-8", "backslashreplace", "\n", line_buffering=True)
 
 
