@@ -21,6 +21,7 @@ from grader.engine import loading
 
 _TEMPLATES = Path(__file__).with_name("template")
 _KEYS_THAT_NAME_A_FILE = "reference", "mistakes", "statement", "starter"
+_KEYS_THAT_LIST_PATHS = "handout", "tests", "hidden_tests", "shared_files"
 _KEYS_THAT_NAME_A_SCRIPT = "world", "generator"
 
 
@@ -116,8 +117,9 @@ class _Relocation:
         for key in _KEYS_THAT_NAME_A_FILE + _KEYS_THAT_NAME_A_SCRIPT:
             if key in document:
                 self._update(document, key, script=key in _KEYS_THAT_NAME_A_SCRIPT)
-        for index in range(len(document.get("handout", []))):
-            self._update(document["handout"], index)
+        for key in _KEYS_THAT_LIST_PATHS:
+            for index in range(len(document.get(key, []))):
+                self._update(document[key], index)
         for name, path in list(document.get("provides", {}).items()):
             if path != loading.BUILT_IN_IMAGES:
                 self._update(document["provides"], name)

@@ -149,6 +149,12 @@ def warnings(exercise: Exercise, reference: Runs) -> Iterator[str]:
                 "change is part of the exercise, write a `code` case that names the argument, "
                 "makes the call, and ends with that name"
             )
+    cautioned: dict[str, list[str]] = {}
+    for name, observed in reference.items():
+        for caution in observed.cautions:
+            cautioned.setdefault(caution, []).append(name)
+    for caution, names in cautioned.items():
+        yield f"in {text.listing(sorted(names), 5)}, {caution}"
     marked = _inputs_with_byte_order_mark(exercise)
     if marked:
         yield (

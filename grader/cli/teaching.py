@@ -20,7 +20,9 @@ _GRADERS_MEMORY_MB = 100
 
 
 def new(
-    folder: NewFolder,
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="DIR", help="A new or empty folder.")
+    ] = None,
     original: Annotated[
         str | None, typer.Option("--from", metavar="ASSIGNMENT", help="Copy this assignment.")
     ] = None,
@@ -28,14 +30,35 @@ def new(
         str | None,
         typer.Option(help="The kind of start: call, code, program, world, tests or homework."),
     ] = None,
+    tests: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--from-tests",
+            metavar="FILE",
+            help="Grade with this pytest, unittest or doctest file. May be repeated. "
+            "With no DIR, assignment.toml is written where the tests are.",
+        ),
+    ] = None,
+    file: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="With --from-tests: the file that students hand in."),
+    ] = None,
 ) -> None:
     """Start an assignment of your own."""
+    from grader.authoring import from_tests
     from grader.authoring.new import copy, filling, template
     from grader.engine import loading
     from grader.report.terminal import say
 
-    if original and kind:
-        raise UsageError("give either --from or --kind")
+    if sum(map(bool, [original, kind, tests])) > 1:
+        raise UsageError("give only one of --from, --kind and --from-tests")
+    if tests:
+        made = from_tests.start(tests, folder, file)
+        found = f"{text.count(len(made.cases), 'test')} of {made.exercises[0].file}"
+        say(f"Wrote {made.folder / loading.CONFIG}, with {found}. It is ready to grade with.")
+        return
+    if file or folder is None:
+        raise UsageError("give a DIR, or --from-tests FILE. --file goes only with --from-tests")
     source = loading.locate(original) if original else template(kind or "call")
     with filling(folder):
         copy(source, folder)

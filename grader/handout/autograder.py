@@ -13,7 +13,7 @@ _SCRIPTS = "setup.sh", "run_autograder"
 
 def build(assignment: Assignment, time_scale: float) -> bytes:
     """The zip's content."""
-    files = packing.pack(assignment, assignment.cases)
+    files = packing.pack(assignment, for_students=False)
     for exercise in assignment.exercises:
         leaks.refuse_solutions(exercise, files, "the autograder zip")
     for script in _SCRIPTS:

@@ -28,7 +28,7 @@ def build(assignment: Assignment) -> dict[str, bytes]:
         for exercise in assignment.exercises
     )
     assignment = replace(assignment, exercises=exercises)
-    files = packing.pack(assignment, assignment.public_cases)
+    files = packing.pack(assignment, for_students=True)
     statements = _add_teachers_files(files, assignment.folder, "")
     places = _places(exercises)
     for exercise, place in zip(exercises, places, strict=True):

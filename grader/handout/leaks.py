@@ -16,6 +16,7 @@ from grader.assignment.model import Case, Exercise
 from grader.common import text
 from grader.common.errors import AssignmentError
 from grader.engine import loading
+from grader.kinds import kinds_for
 
 _LARGEST_ZIP_MEMBER = 16 << 20
 _HIDDEN_CASE_TABLE = re.compile(rb"""(?m)(^|[{,])\s*["']?hidden["']?\s*=\s*true\b""")
@@ -39,6 +40,8 @@ def refuse_hidden_cases(exercise: Exercise, files: Mapping[str, bytes]) -> None:
     for content in [b"", *_case_files(exercise, exercise.public_cases)]:
         secrets.pop(content, None)
     names = [case.short_name for case in hidden]
+    for kind in kinds_for(exercise).values():
+        _refuse_texts(kind.secrets(), files, "the kit")
     for name, content in _with_zip_members(files):
         secret = secrets.get(_comparable(content)) or _record_of_hidden_cases(content, names)
         if secret:
@@ -51,10 +54,20 @@ def _refuse_quoted(
     """Refuse any file that holds all the lines of the teacher's file at `path`."""
     if not path or not (exercise.folder / path).is_file():
         return
-    secret = _lines((exercise.folder / path).read_bytes())
+    secret = text.decode((exercise.folder / path).read_bytes())
+    _refuse_texts({secret: f"{what} ({path})"}, files, bundle)
+
+
+def _refuse_texts(secrets: Mapping[str, str], files: Mapping[str, bytes], bundle: str) -> None:
+    """Refuse any file that holds all the lines of a secret. Each comes with its description."""
+    wanted = {_lines(secret.encode()): what for secret, what in secrets.items() if secret.strip()}
+    if not wanted:
+        return
     for name, content in _with_zip_members(files):
-        if secret.strip() and secret in _lines(content):
-            raise _leak(bundle, f"{what} ({path})", name)
+        lines = _lines(content)
+        for secret, what in wanted.items():
+            if secret in lines:
+                raise _leak(bundle, what, name)
 
 
 def _case_files(exercise: Exercise, cases: Iterable[Case]) -> dict[bytes, str]:

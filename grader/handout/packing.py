@@ -31,15 +31,14 @@ def template(name: str, **fields: str) -> bytes:
     return Template(content).safe_substitute(fields).encode()
 
 
-def pack(assignment: Assignment, kept: tuple[Case, ...]) -> dict[str, bytes]:
-    """The files of an assignment that has only the cases in `kept`, all under `FOLDER`."""
+def pack(assignment: Assignment, *, for_students: bool) -> dict[str, bytes]:
+    """The files of the copy, all under `FOLDER`. Students get only the public cases."""
     files = {}
     prefixes = []
     for exercise in assignment.exercises:
-        cases = tuple(case for case in kept if case.exercise == exercise.prefix)
-        if cases:
+        if exercise.public_cases or not for_students:
             prefixes.append(exercise.prefix)
-            own = _pack_exercise(exercise, cases, exercise.prefix or assignment.name)
+            own = _pack_exercise(exercise, exercise.prefix or assignment.name, for_students)
             for name, content in own.items():
                 files[PurePosixPath(FOLDER, exercise.prefix, name).as_posix()] = content
     if any(prefixes):
@@ -55,10 +54,19 @@ def _students_settings(folder: Path, name: str) -> dict[str, Any]:
     return settings | {"name": name}
 
 
-def _pack_exercise(exercise: Exercise, kept: tuple[Case, ...], name: str) -> dict[str, bytes]:
+def _pack_exercise(exercise: Exercise, name: str, for_students: bool) -> dict[str, bytes]:
+    kept = exercise.public_cases if for_students else exercise.cases
     files = scripts.as_files(exercise.scripts)
     settings = _students_settings(exercise.folder, name)
+    copies: list[Case] = []
     for kind in kinds_for(exercise).values():
+        packed = kind.pack([case for case in kept if case.kind == kind.name], for_students)
+        copies += packed.cases
+        files |= packed.files
+        if packed.keys is not None:
+            for key in kind.Keys.model_fields:
+                settings.pop(key, None)
+            settings.update(packed.keys)
         for key, path in kind.script_files().items():
             settings[key] = PurePosixPath(path.replace("\\", "/")).name
     if exercise.starter is not None:
@@ -78,7 +86,8 @@ def _pack_exercise(exercise: Exercise, kept: tuple[Case, ...], name: str) -> dic
     files[loading.CONFIG] = _config_file(settings, tables)
     if exercise.expected:
         hints = tuple(Mistake(mistake, hint) for mistake, hint in exercise.hints.items())
-        files |= recording.render(replace(exercise, cases=kept, mistakes=hints, reference=None))
+        copy = replace(exercise, cases=tuple(copies), mistakes=hints, reference=None)
+        files |= recording.render(copy)
     return files
 
 

@@ -15,6 +15,7 @@ from wheel.wheelfile import WheelFile
 import grader
 from grader.assignment.model import Assignment
 from grader.common import text
+from grader.kinds import kinds_for
 
 _DISTRIBUTION = "dungeon-grader"
 _PACKAGE = Path(grader.__file__).parent
@@ -74,6 +75,10 @@ def _requirements(installed: metadata.Distribution, assignment: Assignment) -> l
     unneeded = set(_ONLY_FOR_TEACHERS)
     if not any(exercise.rules.max_complexity for exercise in assignment.exercises):
         unneeded.add("radon")
+    for exercise in assignment.exercises:
+        kinds = kinds_for(exercise)
+        for case in exercise.cases:
+            unneeded.difference_update(kinds[case.kind].libraries(case))
     return [
         requirement
         for requirement in installed.requires or ()

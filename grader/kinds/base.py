@@ -23,6 +23,15 @@ class Built:
     scripts: Mapping[str, str] = field(default_factory=dict)  # those that decide the result
 
 
+@dataclass(frozen=True)
+class Packed:
+    """What a kind adds to the copy of an exercise in a kit or an autograder zip."""
+
+    cases: list[Case]  # as they are when the copy is loaded
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    keys: Mapping[str, Any] | None = None  # if given, they replace all its own top-level keys
+
+
 class Kind:
     """One way to exercise a submission.
 
@@ -66,6 +75,20 @@ class Kind:
 
     def required_names(self, case: Case) -> Iterable[str]:
         """What a solution has to define, so that intake can tell it from other files."""
+        return ()
+
+    # Handing it out
+
+    def pack(self, cases: list[Case], for_students: bool) -> Packed:
+        """What a copy needs for these cases, beyond their tables, inputs and the scripts."""
+        return Packed(cases)
+
+    def secrets(self) -> Mapping[str, str]:
+        """Texts of hidden cases that no file in a kit may hold, each with a name for a message."""
+        return {}
+
+    def libraries(self, case: Case) -> Iterable[str]:
+        """The libraries that the grader's own side imports for a case, by their top-level names."""
         return ()
 
     # Running a case

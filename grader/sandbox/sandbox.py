@@ -63,6 +63,7 @@ class Sandbox:
             try:
                 folders.furnish(process.folder, job.inputs, job.outputs)
                 session = Session(process, program, job, limits)
+                session.was_forked = self._isolation.launcher == "fork"
             except BaseException:
                 process.end()
                 raise

@@ -36,6 +36,7 @@ class Session(Connection):
         super().__init__(process, program, job, limits)
         self.files: dict[str, folders.Content] = {}  # the job's outputs, after `finish`
         self.stray_files: list[str] = []  # what it wrote in place of an output that is missing
+        self.was_forked = False  # If so, a kind of exercise may fork helpers of its own.
         self._finished = False
 
     def load(self) -> list[str]:

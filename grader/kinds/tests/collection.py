@@ -14,8 +14,8 @@ from grader.common import text
 from grader.common.errors import AssignmentError
 from grader.kinds.tests import sources
 from grader.kinds.tests.process import Tester, TesterStoppedError
-from grader.kinds.tests.suite import DOCTESTS, Suite
-from grader.kinds.tests.tester.outcome import Found
+from grader.kinds.tests.suite import Suite
+from grader.kinds.tests.tester.outcome import DOCTESTS, Found
 
 _FORMAT = 1
 _CACHE = "__pycache__/grader-tests.json"
@@ -29,18 +29,20 @@ class Collection:
     key: str
     tests: list[Found]
     libraries: list[str]  # the top-level names that the tests and their helpers import
+    required_names: list[str]  # the student's functions and classes that they call
 
 
-def of(suite: Suite, digest: str, folder: Path) -> Collection:
+def of(suite: Suite, folder: Path) -> Collection:
     pytest = importlib.util.find_spec("pytest")
     installed = os.stat(pytest.origin).st_mtime if pytest and pytest.origin else 0
-    key = text.digest(repr((_FORMAT, __version__, sys.version, installed, digest)))
+    key = text.digest(repr((_FORMAT, __version__, sys.version, installed, suite.digest)))
     adapter = TypeAdapter(Collection)
     with suppress(OSError, ValidationError):
         cached = adapter.validate_json((folder / _CACHE).read_bytes())
         if cached.key == key:
             return cached
-    collection = Collection(key, *collect(suite))
+    tests, loaded = collect(suite)
+    collection = Collection(key, tests, _libraries(suite, loaded), _called(suite, tests, loaded))
     with suppress(OSError):  # The folder may be read-only, and then each run collects again.
         (folder / _CACHE).parent.mkdir(exist_ok=True)
         (folder / _CACHE).write_bytes(adapter.dump_json(collection))
@@ -48,14 +50,14 @@ def of(suite: Suite, digest: str, folder: Path) -> Collection:
 
 
 def collect(suite: Suite) -> tuple[list[Found], list[str]]:
-    """The tests, and the libraries that they import."""
+    """The tests, and the names of the teacher's files that were loaded with them."""
     tests: list[Found] = []
     loaded = set(suite.test_files)
     with closing(Tester(suite, can_fork=sys.platform == "linux")) as tester:
         for file in suite.test_files:
             shown = file.removeprefix(DOCTESTS)
             try:
-                reply = tester.ask(("collect", file, file.startswith(DOCTESTS)), _ALLOWANCE)
+                reply = tester.ask(("collect", file), _ALLOWANCE)
             except TesterStoppedError as error:
                 raise AssignmentError(f"{shown}, as it was loaded, {error}") from None
             if reply[0] == "uncollected":
@@ -67,25 +69,33 @@ def collect(suite: Suite) -> tuple[list[Found], list[str]]:
             tester.retire_child()
             tester.root.restore()
     _require_use_of_student(suite, tests, loaded)
-    return tests, _libraries(suite, loaded)
+    return tests, sorted(loaded)
 
 
 def _require_use_of_student(suite: Suite, tests: list[Found], loaded: set[str]) -> None:
     """Tests that import the teacher's own solution would pass for everyone."""
-    main = PurePosixPath(next(iter(suite.students_files)))
+    main = PurePosixPath(suite.main)
     for name in loaded - suite.test_files.keys():
         if PurePosixPath(name).name == main.name != "__init__.py":
             raise AssignmentError(
                 f"the tests import {name}, but the student's file is {main}. "
                 "Set `file` to the path that they import"
             )
-    stem = main.parent.name if main.stem == "__init__" else main.stem
-    names_it = any(stem in suite.source(name) for name in loaded)
+    names_it = any(sources.last_name(suite.main) in suite.source(name) for name in loaded)
     if not names_it and not any(test.is_doctest for test in tests):
         raise AssignmentError(f"no test imports or runs {main}. Is `file` right?")
 
 
-def _libraries(suite: Suite, loaded: set[str]) -> list[str]:
+def _called(suite: Suite, tests: list[Found], loaded: list[str]) -> list[str]:
+    names = [test.path[0].partition(".")[0] for test in tests if test.file.startswith(DOCTESTS)]
+    for name in loaded:
+        if name.endswith(".py"):
+            tree = sources.parse(suite.source(name), name)
+            names += sources.called_from(sources.last_name(suite.main), tree)
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def _libraries(suite: Suite, loaded: list[str]) -> list[str]:
     own = {part.removesuffix(".py") for name in suite.files for part in name.split("/")}
     own |= {part.removesuffix(".py") for name in suite.students_files for part in name.split("/")}
     imported = set()

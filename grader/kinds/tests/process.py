@@ -108,7 +108,6 @@ class Tester:
             )
         self._watchdog = _Watchdog(self._process.pid)
         suite = self._suite
-        examples = [suite.source(name) for name, file in suite.files.items() if b">>>" in file]
         setting = {
             "scratch": str(self._scratch),
             "teachers_files": frozenset(suite.files),
@@ -117,7 +116,6 @@ class Tester:
             "students_files": dict(suite.students_files),
             "own_builtins": suite.own_builtins,
             "words": suite.words(),
-            "teachers_doctests": "\n".join(examples),
             "can_fork": self._can_fork,
         }
         self._send(setting)

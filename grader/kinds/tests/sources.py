@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 
 from grader.common.errors import AssignmentError
+from grader.kinds.tests.tester.docstrings import docstrings
 
 DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 
@@ -18,6 +19,11 @@ def parse(source: str, name: str) -> ast.Module:
         raise AssignmentError(f"{name}, line {error.lineno}: {error.msg}") from None
     except (ValueError, RecursionError, MemoryError):
         raise AssignmentError(f"{name} can't be read as Python") from None
+
+
+def last_name(file: str) -> str:
+    """The last part of a module's name: "bank", for both src/bank.py and bank/__init__.py."""
+    return file.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
 
 
 def words(source: str) -> set[str]:
@@ -39,6 +45,53 @@ def imported_modules(tree: ast.AST) -> Iterator[str]:
 def imported_names(tree: ast.AST) -> set[str]:
     """Every part of the name of every module that the file imports."""
     return {part for module in imported_modules(tree) for part in module.split(".")}
+
+
+def mentioned_modules(source: str, name: str) -> set[str]:
+    """Every part of the name of a module that a file imports, or has in a string of its own."""
+    modules = imported_by_examples(source)
+    if name.endswith(".py"):
+        tree = parse(source, name)
+        modules += imported_modules(tree)
+        modules += [string for string in strings_in(tree) if re.fullmatch(r"\w+(\.\w+)+", string)]
+    return {part for module in modules for part in module.split(".")}
+
+
+def strings_in(tree: ast.AST) -> list[str]:
+    constants = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
+    return [value for value in constants if isinstance(value, str)]
+
+
+def names_in(tree: ast.AST) -> set[str]:
+    """The names that some code uses. A fixture's may be an argument, or stand in a string."""
+    names = set(strings_in(tree))
+    for node in ast.walk(tree):
+        match node:
+            case ast.Name(name) | ast.Attribute(_, name) | ast.arg(name) | ast.alias(name):
+                names.add(name)
+    return names
+
+
+def called_from(module: str, tree: ast.AST) -> list[str]:
+    """The functions and classes of a module that some code calls. `module` is its last name."""
+    imported = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom) and (node.module or "").split(".")[-1] == module:
+            imported |= {alias.asname or alias.name: alias.name for alias in node.names}
+    called = []
+    for node in ast.walk(tree):
+        match node:
+            case ast.Call(ast.Name(name)) if name in imported:
+                called.append(imported[name])
+            case ast.Call(ast.Attribute(ast.Name(owner), name)) if owner == module:
+                called.append(name)
+    return called
+
+
+def doctest_text(file: str, source: str, name: str) -> str:
+    """The lines of one doctest, from its first example on."""
+    whole = next(text for owner, text, _ in docstrings(file, source) if owner == name)
+    return whole[whole.index(">>>") :]
 
 
 def has_tests(tree: ast.Module) -> bool:

@@ -5,22 +5,23 @@ import builtins
 import os
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path, PurePosixPath
 
+from grader.assignment import fingerprint
 from grader.assignment.model import Exercise
 from grader.common import text
 from grader.common.errors import AssignmentError
 from grader.kinds.tests import sources
 from grader.kinds.tests.keys import Keys
+from grader.kinds.tests.tester.outcome import DOCTESTS
 from grader.sandbox.guest import images
 from grader.sandbox.guest.objects.files import MAX_FILE_BYTES, MAX_FILES
 from grader.sandbox.guest.objects.student import PROVIDED
 
-# The doctests in a copy of the student's file are kept here, without the code between them.
-DOCTESTS = ".doctests/"
 _MAX_TOTAL_BYTES = 100 << 20
 _LEFT_OUT = ("assignment.toml", "expected/recording.json", "Thumbs.db", "desktop.ini")
 # A folder with one of these in it is an environment, a results folder or another assignment.
@@ -38,13 +39,34 @@ class Suite:
     students_files: Mapping[str, str]  # the main one first, each with the sandbox's name for it
     own_builtins: frozenset[str]
 
-    def source(self, name: str) -> str:
-        return self.files[name].decode(errors="replace")
+    @property
+    def main(self) -> str:
+        """The student's main file."""
+        return next(iter(self.students_files))
 
+    @cached_property
     def digest(self) -> str:
-        contents = [(name, text.digest(content)) for name, content in sorted(self.files.items())]
-        settings = sorted(self.shared_files), dict(self.students_files), sorted(self.own_builtins)
-        return text.digest(repr((contents, list(self.test_files), settings)))
+        settings = list(self.test_files), sorted(self.shared_files), sorted(self.own_builtins)
+        files = dict(sorted(self.files.items()))
+        return fingerprint.of_case(None, self.students_files, {}, settings, (), files)
+
+    def source(self, name: str) -> str:
+        return text.unix_newlines(text.decode(self.files[name]))
+
+    def imported_by(self, test_files: Iterable[str]) -> list[str]:
+        """The Python files that are run for these test files, going by the look of them."""
+        python = [n for n in self.files if n.endswith(".py") and not n.startswith(DOCTESTS)]
+        found = list(test_files)
+        for importer in found:  # The list grows as further files are found.
+            wanted = sources.mentioned_modules(self.source(importer), importer)
+            for name in python:
+                path = PurePosixPath(name)
+                is_automatic = path.stem in ("conftest", "__init__")
+                is_above = path.parent in PurePosixPath(importer).parents
+                is_wanted = sources.last_name(name) in wanted
+                if name not in found and (is_wanted or (is_automatic and is_above)):
+                    found.append(name)
+        return [name for name in found if name in python]
 
     def words(self) -> frozenset[str]:
         """Every identifier in the tests and in the Python files around them."""
@@ -63,7 +85,7 @@ def read(exercise: Exercise, keys: Keys) -> Suite:
     listed |= {name: True for name in _matching(folder, keys.hidden_tests, "hidden_tests")}
     shared = _matching(folder, keys.shared_files, "shared_files")
 
-    files = _read_folder(folder, main, {*listed, *shared})
+    files = read_folder(folder, main, {*listed, *shared})
     test_files = {}
     for name, hidden in listed.items():
         files[name] = _as_utf8(files[name], name)
@@ -124,7 +146,8 @@ def _files_at(path: Path, key: str) -> list[Path]:
     return sorted({*path.rglob("test*.py"), *path.rglob("*_test.py")})
 
 
-def _read_folder(folder: Path, main: str, needed: set[str]) -> dict[str, bytes]:
+def read_folder(folder: Path, main: str, needed: set[str]) -> dict[str, bytes]:
+    """The `needed` files, and any other that a test may use. `main` is the student's file."""
     files: dict[str, bytes] = {}
     total = 0
     for name in dict.fromkeys([*sorted(needed), *_walk(folder, main, needed)]):

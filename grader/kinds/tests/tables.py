@@ -12,8 +12,8 @@ from typing import Any
 from grader.common import text
 from grader.common.errors import AssignmentError
 from grader.kinds.tests.keys import Rule
-from grader.kinds.tests.suite import DOCTESTS, Suite
-from grader.kinds.tests.tester.outcome import Found
+from grader.kinds.tests.suite import Suite
+from grader.kinds.tests.tester.outcome import DOCTESTS, Found
 
 _LONGEST_PARAMETERS = 60
 
@@ -23,16 +23,15 @@ def for_tests(suite: Suite, tests: list[Found], rules: Sequence[Rule]) -> list[d
     for rule in rules:
         _require_a_match(rule, tests)
     tables = []
-    for test in tests:
-        if test.left_out:
-            continue
-        table: dict[str, Any] = {"hidden": test.hidden or suite.test_files[test.file]}
+    for test in with_hidden(suite, tests, rules):
+        table: dict[str, Any] = {"collected": test, "hidden": test.hidden}
         if test.weight is not None:
             table["points"] = round(Decimal(str(test.weight)), 6)
         for rule in rules:
-            if _matches(rule.name, test):
+            if matches(rule.name, test):
                 table |= rule.model_dump(exclude_unset=True, exclude={"name"})
-        tables.append(table | {"collected": replace(test, hidden=table["hidden"])})
+        if not test.left_out:
+            tables.append(table)
 
     # A public test is named first, so that it has the same name in a kit, where it is alone.
     taken: set[str] = set()
@@ -43,6 +42,18 @@ def for_tests(suite: Suite, tests: list[Found], rules: Sequence[Rule]) -> list[d
             table["name"] = name
         taken.update(names)
     return tables
+
+
+def with_hidden(suite: Suite, tests: list[Found], rules: Sequence[Rule]) -> list[Found]:
+    """The tests, each hidden if a decorator or `hidden_tests` says so, unless a rule decides."""
+    decided = []
+    for test in tests:
+        hidden = test.hidden or suite.test_files[test.file]
+        for rule in rules:
+            if rule.hidden is not None and matches(rule.name, test):
+                hidden = rule.hidden
+        decided.append(replace(test, hidden=hidden))
+    return decided
 
 
 def shown_file(test: Found) -> str:
@@ -93,7 +104,7 @@ def _spellings(test: Found) -> set[str]:
     return spellings
 
 
-def _matches(pattern: str, test: Found) -> bool:
+def matches(pattern: str, test: Found) -> bool:
     """A pattern is tried on the file's name only if it looks like one: "test_*" means tests."""
     regex = re.compile(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."))
     spellings = _spellings(test)
@@ -104,8 +115,8 @@ def _matches(pattern: str, test: Found) -> bool:
 
 
 def _require_a_match(rule: Rule, tests: list[Found]) -> None:
-    if any(_matches(rule.name, test) for test in tests):
+    if any(matches(rule.name, test) for test in tests):
         return
-    guesses = get_close_matches(rule.name, {part for test in tests for part in test.path}, n=1)
+    guesses = get_closematches(rule.name, {part for test in tests for part in test.path}, n=1)
     advice = f". Did you mean {guesses[0]!r}?" if guesses else ""
     raise AssignmentError(f"[[test]] {rule.name!r} matches no test{advice}")

@@ -1,32 +1,35 @@
 """Turns the tester's outcome into a verdict and a message."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 from grader.common import text
-from grader.common.errors import GraderError
 from grader.common.judgement import Judgement
 from grader.common.language import _
 from grader.common.listing import Place
 from grader.common.results import Verdict
 from grader.explain import explain
-from grader.kinds.tests.suite import DOCTESTS
-from grader.kinds.tests.tester.outcome import Outcome, Status
-from grader.sandbox import Limits, Session, endings, wire
+from grader.kinds.tests.tester.outcome import DOCTESTS, Outcome, Status
+from grader.sandbox import Session, endings, wire
 
 
-def judge(outcome: Outcome, session: Session, limits: Limits) -> Judgement:
-    """Raises GraderError if the test is at fault, so that no student gets a zero for it."""
-    listing = session.program.listing
+class TestError(Exception):
+    """The teacher's test is at fault, and not the code that it was run on."""
+
+
+def judge(outcome: Outcome, session: Session) -> Judgement:
+    """Raises TestError if the test is at fault, so that no student gets a zero for it."""
+    listing, limits = session.program.listing, session.limits
     raised = _raised(outcome, session)
     match outcome.status:
         case Status.PASSED:
             judgement = Judgement(Verdict.PASSED)
         case Status.BROKEN:
-            raise GraderError(f"the test is broken, at {place(outcome)}: {outcome.detail}")
+            raise TestError(f"the test is broken, at {place(outcome)}: {outcome.detail}")
         case Status.REFUSED:
-            raise GraderError(
+            raise TestError(
                 f"the test can't be run on confined code, because at {place(outcome)} "
                 f"{outcome.detail}. docs/tests.md lists what a test can't do"
             )
@@ -49,6 +52,14 @@ def judge(outcome: Outcome, session: Session, limits: Limits) -> Judgement:
         case _other:
             judgement = _failed(outcome, raised, session)
     return _with_share(judgement, outcome.share)
+
+
+def cautions(outcome: Outcome) -> Iterator[str]:
+    """What the teacher should know of a test that the reference passes."""
+    if outcome.trusted:
+        yield f"the student's own {text.listing(outcome.trusted)} is believed, and could cheat"
+    if not outcome.used_student:
+        yield "the student's code is never used, so everyone passes"
 
 
 def place(outcome: Outcome) -> str:

@@ -41,7 +41,8 @@ class Comparer:
         if name in mirrors.COMPARISONS or name == "__contains__":
             self.trusted.add(f"{type(proxy).__name__}.{name}")
         if name in ("__eq__", "__ne__", "__contains__") and len(self._suspects) < _MAX_SUSPECTS:
-            self._suspects.setdefault((type(proxy), name), proxy)
+            # Many an honest __ne__ says False of another class, so only __eq__ is put to the test.
+            self._suspects.setdefault((type(proxy), name.replace("__ne__", "__eq__")), proxy)
         return self._peer.request("operate", proxy, name, (other,))
 
     def find_liar(self) -> str | None:
@@ -57,7 +58,7 @@ class Comparer:
     def _agrees_with(self, proxy: object, name: str, stranger: object) -> bool:
         try:
             answer = self._peer.request("operate", proxy, name, (stranger,))
-            return answer is not NotImplemented and bool(answer) != (name == "__ne__")
+            return answer is not NotImplemented and bool(answer)
         except BaseException:  # Many an honest __eq__ expects its own class, and raises.
             return False
 

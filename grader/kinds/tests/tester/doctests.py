@@ -1,16 +1,13 @@
 """Finds and runs doctests. Each docstring with examples is a test, and so is each text file."""
 
-import ast
 import builtins
 import doctest
 import importlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
+from grader.kinds.tests.tester.docstrings import docstrings
 from grader.kinds.tests.tester.importing import Student
-
-_DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 
 
 @dataclass(frozen=True)
@@ -24,22 +21,10 @@ class Failure:
 
 def find(file: str, source: str) -> Iterator[doctest.DocTest]:
     """The doctests in a teacher's file, which is read and never run."""
-    texts = [("", source, 0)]
-    if file.endswith(".py"):
-        texts = list(_docstrings(ast.parse(source, file), ""))
-    for name, text, line in texts:
+    for name, text, line in docstrings(file, source):
         test = doctest.DocTestParser().get_doctest(text, {}, name, file, line)
         if test.examples:
             yield test
-
-
-def _docstrings(node: Any, name: str) -> Iterator[tuple[str, str, int]]:
-    text = ast.get_docstring(node, clean=False)
-    if text:
-        yield name, text, node.body[0].lineno - 1
-    for child in node.body:
-        if isinstance(child, _DEFINITIONS) and isinstance(node, ast.Module | ast.ClassDef):
-            yield from _docstrings(child, f"{name}.{child.name}".lstrip("."))
 
 
 def run(test: doctest.DocTest, student: Student, module: str, flags: list[str]) -> Failure | None:
@@ -56,6 +41,7 @@ def run(test: doctest.DocTest, student: Student, module: str, flags: list[str]) 
                 del scope[name]
         test.globs = {"__builtins__": scope}
     test.globs["__name__"] = "__doctest__"
+    student.doctest_names = test.globs
     options = 0
     for flag in flags:
         options |= doctest.OPTIONFLAGS_BY_NAME.get(flag, 0)

@@ -15,7 +15,7 @@ from grader.kinds.tests.tester.collecting import CollectionError
 from grader.kinds.tests.tester.fence import Fence
 from grader.kinds.tests.tester.importing import Student
 from grader.kinds.tests.tester.link import Link
-from grader.kinds.tests.tester.outcome import Found, Outcome, Status
+from grader.kinds.tests.tester.outcome import DOCTESTS, Found, Outcome, Status
 from grader.kinds.tests.tester.placeholders import InheritanceError
 from grader.kinds.tests.tester.setting import TEMPORARY
 
@@ -53,10 +53,10 @@ class Driver:
         for owner, attributes in self._registries:
             vars(owner).update(_copy_of(attributes))
 
-    def collect(self, file: str, has_students_names: bool) -> list[Found]:
-        """The tests in a file. With `has_students_names`, it is a copy of the student's file."""
+    def collect(self, file: str) -> list[Found]:
+        """The tests in a file."""
         found = []
-        if file.endswith(".py") and not has_students_names:
+        if _is_run(file):
             with _own_streams():
                 items = self._load(file, None)
             if self._errors:
@@ -76,11 +76,11 @@ class Driver:
         where, _ = blame.failing_lines(error, self._setting, file)
         return f"at {where}, {blame.describe(error, self._setting)}"
 
-    def run(self, test: Found, has_students_names: bool, link: Link) -> Outcome:
+    def run(self, test: Found, link: Link) -> Outcome:
         self._fence.denied.clear()
         with _own_streams():
             if test.is_doctest:
-                outcome = self._run_doctest(test, has_students_names, link)
+                outcome = self._run_doctest(test, link)
             else:
                 outcome = self._run_test(test, link)
             if outcome.status == Status.PASSED or outcome.share:
@@ -124,11 +124,11 @@ class Driver:
         outcome.share = share
         return outcome
 
-    def _run_doctest(self, test: Found, has_students_names: bool, link: Link) -> Outcome:
+    def _run_doctest(self, test: Found, link: Link) -> Outcome:
         found = doctests.find(test.file, self._setting.read(test.file))
         (doctest,) = [each for each in found if f"{test.file}:{each.lineno}" == test.defined_at]
         module = ""
-        if test.file.endswith(".py") and not has_students_names:
+        if _is_run(test.file):
             module = test.file.removesuffix(".py").replace("/", ".")
         flags = self._session.config.getini("doctest_optionflags")
         try:
@@ -256,6 +256,11 @@ def _own_streams() -> Iterator[None]:
         yield
     finally:
         sys.stdin, sys.stdout, sys.stderr = before
+
+
+def _is_run(file: str) -> bool:
+    """Whether a test file is imported. From any other, only the doctests are read."""
+    return file.endswith(".py") and not file.startswith(DOCTESTS)
 
 
 def _first_cause(error: BaseException) -> BaseException:

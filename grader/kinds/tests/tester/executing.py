@@ -46,7 +46,7 @@ class Executor:
             locals = caller.f_locals if locals is None else locals
         locals = globals if locals is None else locals
         file = self._students_file(source, caller)
-        if not file and self._is_librarys_own(caller):
+        if not file and self._is_librarys_own(caller, globals):
             return _REAL[mode](source, globals, locals, **options)
         if self._student.link is None:
             return self._while_collecting(mode, source, file, globals, locals)
@@ -62,20 +62,16 @@ class Executor:
                 return file
         return None
 
-    def _is_librarys_own(self, caller: FrameType) -> bool:
+    def _is_librarys_own(self, caller: FrameType, globals: object) -> bool:
         link = self._student.link
         module = caller.f_globals.get("__name__", "")
         if link and link.serving:
             return module in _IMPORTING_MODULES
         if link and module in _INTERPRETERS:
             link.refuse(f"code is run with the module {module}")
-        if link and module == "doctest" and not self._is_teachers_example(caller):
-            link.refuse("a doctest that the student has written is run")
+        if link and module == "doctest" and globals is not self._student.doctest_names:
+            link.refuse("the module doctest is run by a test, where `tests` should list the file")
         return not self._setting.is_teachers_code(caller.f_code.co_filename)
-
-    def _is_teachers_example(self, doctest_frame: FrameType) -> bool:
-        lines = doctest_frame.f_locals["example"].source.splitlines()
-        return all(line.strip() in self._setting.teachers_doctests for line in lines)
 
     def _while_collecting(
         self, mode: str, source: Any, file: str | None, globals: Any, locals: Any

@@ -38,6 +38,7 @@ class Student:
         self.main_module: ModuleType | None = None
         self.was_star_imported = False
         self.last_missing: tuple[AttributeError, str] | None = None  # from one of the modules
+        self.doctest_names: object = None  # the globals of the doctest that is running
         self._loaded: set[str] = set()
         self._stems = {_stem(name) for name in setting.students_files}
 
@@ -158,9 +159,8 @@ def _module_class(student: Student) -> type[ModuleType]:
             if name == "__all__":
                 return student.exports(self, sys._getframe(1).f_globals)
             if name == "__dict__":
-                return {key: own[key] for key in _IMPORT_ATTRIBUTES & own.keys()} | (
-                    student.names_in(self)
-                )
+                ours = {key: own[key] for key in _IMPORT_ATTRIBUTES & own.keys()}
+                return student.names_in(self) | ours
             if name in _IMPORT_ATTRIBUTES or name in (REMOTE, "__class__"):
                 return super().__getattribute__(name)
             if student.link is None and not name.startswith(("__", "_pytest")):

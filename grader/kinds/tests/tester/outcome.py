@@ -3,14 +3,8 @@
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 
-# What a test can change in these libraries is an attribute, or is put back by `Leftovers.clear`.
-# Any other library may keep state that can't be seen, as `logging` and `decimal` do.
-PLAIN_LIBRARIES = frozenset(
-    "__future__ abc ast bisect builtins collections contextlib copy dataclasses datetime "  # noqa: SIM905
-    "difflib doctest enum errno fractions functools gradescope_utils heapq importlib inspect io "
-    "itertools json math numbers operator os pathlib pytest random re runpy shutil statistics "
-    "string sys tempfile textwrap time traceback types typing unittest".split()
-)
+# The doctests in a copy of the student's file are kept in this folder, with no code between them.
+DOCTESTS = ".doctests/"
 
 
 class Status(StrEnum):

@@ -33,7 +33,7 @@ from grader.kinds.tests.tester.importing import Student
 from grader.kinds.tests.tester.leftovers import Leftovers
 from grader.kinds.tests.tester.link import Link
 from grader.kinds.tests.tester.outcome import Found, Outcome
-from grader.kinds.tests.tester.setting import TEMPORARY, Setting
+from grader.kinds.tests.tester.setting import CONFIGURATIONS, TEMPORARY, Setting
 from grader.kinds.tests.tester.surroundings import PATCHABLE_MODULES
 from grader.sandbox.guest.channel import Channel, frame
 from grader.sandbox.guest.objects import values
@@ -43,13 +43,6 @@ _UNUSED_PLUGINS = (
     "cacheprovider faulthandler junitxml logging pastebin setuponly setupplan stepwise terminal "
     "threadexception unraisableexception"
 )
-_CONFIGURATIONS = {
-    "pytest.toml": "",
-    "pytest.ini": "",
-    "pyproject.toml": "[tool.pytest",
-    "tox.ini": "[pytest]",
-    "setup.cfg": "[tool:pytest]",
-}
 _exit, _dump = os._exit, marshal.dumps  # bound now, because a test may patch them
 
 
@@ -68,7 +61,7 @@ def _pytest_arguments(setting: Setting) -> list[str]:
     empty = Path(setting.scratch, "empty")
     empty.mkdir(exist_ok=True)
     configuration = os.devnull
-    for name, heading in reversed(_CONFIGURATIONS.items()):
+    for name, heading in reversed(CONFIGURATIONS.items()):
         if name in setting.teachers_files and heading in setting.read(name):
             configuration = setting.path_of(name)
     arguments = [str(empty), "-c", configuration, "--capture=no", "--pyargs"]
@@ -179,10 +172,10 @@ class Server:
             file.writelines(f"{name}\n" for name in self._leftovers.new_libraries())
         _exit(0)
 
-    def _collect(self, file: str, has_students_names: bool) -> tuple[object, ...]:
+    def _collect(self, file: str) -> tuple[object, ...]:
         try:
             with self._student.taking_over_names():
-                found = self.driver.collect(file, has_students_names)
+                found = self.driver.collect(file)
         except CollectionError as error:
             return "uncollected", str(error)
         modules = [getattr(module, "__file__", None) for module in list(sys.modules.values())]
@@ -190,7 +183,7 @@ class Server:
         return "collected", list(map(asdict, found)), sorted(loaded & self._setting.teachers_files)
 
     def _run(
-        self, test: dict[str, Any], has_students_names: bool, students_folder: str, lifetime: float
+        self, test: dict[str, Any], students_folder: str, lifetime: float
     ) -> tuple[object, ...]:
         if lifetime:  # This is what ends a test that hangs after its worker was killed.
             faulthandler.dump_traceback_later(lifetime, exit=True, file=2)
@@ -198,7 +191,7 @@ class Server:
         link = Link(self._setting, students_folder, self._deliver, self._end_test)
         self._student.begin(link)
         with self._student.taking_over_names():
-            outcome = self.driver.run(Found(**test), has_students_names, link)
+            outcome = self.driver.run(Found(**test), link)
             self._student.begin(None)
         faulthandler.cancel_dump_traceback_later()
         try:

@@ -6,6 +6,14 @@ from functools import cached_property
 from io import FileIO
 
 TEMPORARY = ".tmp"  # the folder in the root that holds `tmp_path` and temporary files
+# The files that pytest takes settings from, each with a text that it must hold.
+CONFIGURATIONS = {
+    "pytest.toml": "",
+    "pytest.ini": "",
+    "pyproject.toml": "[tool.pytest",
+    "tox.ini": "[pytest]",
+    "setup.cfg": "[tool:pytest]",
+}
 
 
 @dataclass(frozen=True)
@@ -19,7 +27,6 @@ class Setting:
     students_files: dict[str, str]  # for each name in the root, the name that the sandbox knows
     own_builtins: frozenset[str]  # builtins' names that a solution is meant to define
     words: frozenset[str]  # all the identifiers in the teacher's Python files
-    teachers_doctests: str  # the text of all the teacher's files that have examples
     can_fork: bool
 
     @cached_property
