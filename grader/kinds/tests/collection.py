@@ -98,7 +98,7 @@ def _called(suite: Suite, tests: list[Found], loaded: list[str]) -> list[str]:
 def _libraries(suite: Suite, loaded: list[str]) -> list[str]:
     own = {part.removesuffix(".py") for name in suite.files for part in name.split("/")}
     own |= {part.removesuffix(".py") for name in suite.students_files for part in name.split("/")}
-    imported = set()
+    imported: set[str] = set()
     for name in loaded:
         source = suite.source(name)
         if name.endswith(".py"):

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from grader.assignment import schema
 
 
@@ -19,12 +21,15 @@ class Rule(schema.Table):
 class Keys(schema.Table):
     """At the top of assignment.toml."""
 
-    tests: list[str] = []
-    hidden_tests: list[str] = []
-    test: list[Rule] = []
-    shared_files: list[str] = []  # what the student's code may open by itself
-    student_modules: list[str] = []  # further files of the student's that the tests import
-    redefines: list[schema.Identifier] = []  # builtins' names that a solution has to define
+    tests: list[str] = Field(default_factory=list)
+    hidden_tests: list[str] = Field(default_factory=list)
+    test: list[Rule] = Field(default_factory=list)
+    # What the student's code may open by itself.
+    shared_files: list[str] = Field(default_factory=list)
+    # Further files of the student's that the tests import.
+    student_modules: list[str] = Field(default_factory=list)
+    # Builtins' names that a solution has to define.
+    redefines: list[schema.Identifier] = Field(default_factory=list)
 
 
 class CaseKeys(schema.Case):

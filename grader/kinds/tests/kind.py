@@ -73,7 +73,7 @@ class Tests(Kind):
     def claims(self, table: Mapping[str, Any]) -> bool:
         return isinstance(table.get("collected"), TestDetails)
 
-    def build(self, table: CaseKeys, files: CaseFiles) -> Built:
+    def build(self, table: Any, files: CaseFiles) -> Built:
         return Built(table.collected, given=None)
 
     def digest(

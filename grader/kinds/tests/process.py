@@ -60,7 +60,7 @@ class Tester:
         if allowance is not None and self._watchdog:
             self._watchdog.allow(allowance)
         self._send(message)
-        reply = self._receive()
+        reply: tuple[Any, ...] | None = self._receive()
         if reply is None or reply[0] == "ready":
             raise self._stopped()
         return reply
@@ -120,7 +120,7 @@ class Tester:
         }
         self._send(setting)
 
-    def _send(self, message: object) -> None:
+    def _send(self, message: Any) -> None:
         if self._process and self._process.stdin:
             with suppress(OSError):  # If it is dead, the next `_receive` finds that out.
                 self._process.stdin.write(frame(marshal.dumps(message)))

@@ -74,7 +74,7 @@ def names_in(tree: ast.AST) -> set[str]:
 
 def called_from(module: str, tree: ast.AST) -> list[str]:
     """The functions and classes of a module that some code calls. `module` is its last name."""
-    imported = {}
+    imported: dict[str, str] = {}
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and (node.module or "").split(".")[-1] == module:
             imported |= {alias.asname or alias.name: alias.name for alias in node.names}

@@ -32,7 +32,7 @@ def hidden_parts(
     files: Mapping[str, str], hidden: Collection[str], public: Collection[str]
 ) -> list[Part]:
     """What has to go. `hidden` and `public` are the places at which the tests are defined."""
-    parts = []
+    parts: list[Part] = []
     for name, source in files.items():
         parts += _parts_of_file(name, source, {*hidden, *public})
     tests = [part for part in parts if part.place in hidden]
@@ -62,7 +62,7 @@ def _is_emptied(node: ast.stmt, gone: set[int]) -> bool:
 
 def _without_long_gaps(lines: list[str]) -> Iterator[str]:
     """Blank lines in a string are left alone, since the string must stay the same."""
-    in_strings = set()
+    in_strings: set[int] = set()
     for node in ast.walk(sources.parse("\n".join(lines), "a test file, less its hidden tests")):
         if isinstance(node, ast.Constant | ast.JoinedStr):
             in_strings.update(range(node.lineno, node.end_lineno or 0))

@@ -81,8 +81,8 @@ def read(exercise: Exercise, keys: Keys) -> Suite:
     students_files = {main: exercise.file}
     for name in keys.student_modules:
         students_files[_relative(name, "student_modules")] = _beside(main, name)
-    listed = {name: False for name in _matching(folder, keys.tests, "tests")}
-    listed |= {name: True for name in _matching(folder, keys.hidden_tests, "hidden_tests")}
+    listed = dict.fromkeys(_matching(folder, keys.tests, "tests"), False)
+    listed |= dict.fromkeys(_matching(folder, keys.hidden_tests, "hidden_tests"), True)
     shared = _matching(folder, keys.shared_files, "shared_files")
 
     files = read_folder(folder, main, {*listed, *shared})

@@ -69,7 +69,7 @@ def _names(tests: list[Found], taken: set[str]) -> list[str]:
     """The shortest name that tells each test from the others."""
     choices = [list(_possible_names(test)) for test in tests]
     uses = Counter(name for own in choices for name in set(own))
-    names = []
+    names: list[str] = []
     for own in choices:
         free = [name for name in own if uses[name] == 1 and name not in taken]
         names.append(free[0] if free else f"{own[-1]} ({len(names) + len(taken) + 1})")
@@ -117,6 +117,6 @@ def matches(pattern: str, test: Found) -> bool:
 def _require_a_match(rule: Rule, tests: list[Found]) -> None:
     if any(matches(rule.name, test) for test in tests):
         return
-    guesses = get_closematches(rule.name, {part for test in tests for part in test.path}, n=1)
+    guesses = get_close_matches(rule.name, {part for test in tests for part in test.path}, n=1)
     advice = f". Did you mean {guesses[0]!r}?" if guesses else ""
     raise AssignmentError(f"[[test]] {rule.name!r} matches no test{advice}")

@@ -42,7 +42,9 @@ def describe(items: list[pytest.Item], file: str, setting: Setting) -> list[Foun
         seen[tuple(path)] += 1
         _read_decorators(test, function, getattr(item, "cls", None))
         if not test.left_out and _LOG_FIXTURES.intersection(getattr(item, "fixturenames", ())):
-            raise CollectionError(f"{path[-1]} uses caplog, but the student's logging stays confined")
+            raise CollectionError(
+                f"{path[-1]} uses caplog, but the student's logging stays confined"
+            )
         found.append(test)
     return found
 
@@ -82,7 +84,9 @@ def _read_decorators(test: Found, function: object, cls: object) -> None:
     visibility = getattr(function, "__visibility__", getattr(cls, "__visibility__", "visible"))
     if visibility not in _VISIBILITIES:
         known = ", ".join(_VISIBILITIES)
-        raise CollectionError(f"{test.path[-1]}: @visibility({visibility!r}) must be one of {known}")
+        raise CollectionError(
+            f"{test.path[-1]}: @visibility({visibility!r}) must be one of {known}"
+        )
     test.weight = None if weight is None else float(weight)
     test.hidden = visibility != "visible"
     test.instead_of_errors = str(getattr(function, "__hide_errors__", ""))

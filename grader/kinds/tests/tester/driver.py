@@ -1,6 +1,7 @@
 """Drives one long pytest session: it collects a file, or loads it anew and runs a single test."""
 
 import io
+import math
 import sys
 import unittest
 from collections.abc import Generator, Iterator
@@ -273,7 +274,7 @@ def _first_cause(error: BaseException) -> BaseException:
 def _share(function: Any) -> float | None:
     """What a test under `@partial_credit` has given, as a share of its weight."""
     score, weight = getattr(function, "__score__", None), getattr(function, "__weight__", 0)
-    if type(score) not in (int, float) or not weight or score != score:
+    if not isinstance(score, int | float) or not weight or math.isnan(score):
         return None
     return float(min(max(score / weight, 0), 1))
 

@@ -84,7 +84,9 @@ class Executor:
                 locals.setdefault(word, placeholder(word))
         return None
 
-    def _in_sandbox(self, mode: str, source: Any, file: str | None, globals: Any, locals: Any) -> Any:
+    def _in_sandbox(
+        self, mode: str, source: Any, file: str | None, globals: Any, locals: Any
+    ) -> Any:
         link: Any = self._student.link
         scope = {**globals, **locals}
         if file:
@@ -120,7 +122,9 @@ class Executor:
     def _may_send(self, name: str, value: object) -> bool:
         """A `repr` that reads "expected" must not fetch the test's variable of that name."""
         link: Any = self._student.link
-        if link.is_students(value) or (isinstance(value, ModuleType | type) and link.name_for(value)):
+        if link.is_students(value) or (
+            isinstance(value, ModuleType | type) and link.name_for(value)
+        ):
             return True
         return not link.sharing.was_named_by_student(name)
 

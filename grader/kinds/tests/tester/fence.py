@@ -71,7 +71,9 @@ class Fence:
         text = _absolute(_decode(path))
         name = self._setting.name_of(text)
         if name in link.sharing.conflicts:
-            link.refuse(f"{name} is read, which lies among your files and is the student's to write")
+            link.refuse(
+                f"{name} is read, which lies among your files and is the student's to write"
+            )
         if name in self._setting.students_files:
             link.influenced = True
         if name is None and text.startswith(_LIBRARIES) and not text.startswith(_GRADER):
@@ -92,9 +94,9 @@ class Fence:
             name = self._setting.name_of(path)
             if path in (os.devnull, ":memory:") or ("__pycache__" in path and not link.serving):
                 continue
-            if name is None and _absolute(path).startswith(self._setting.scratch + os.sep):
-                if not link.serving:
-                    continue
+            is_scratch = _absolute(path).startswith(self._setting.scratch + os.sep)
+            if name is None and is_scratch and not link.serving:
+                continue
             if name is None or (link.serving and not link.sharing.may_be_written(name)):
                 self._deny(name or path, link.sharing.was_named_by_student(Path(path).name))
             link.sharing.before_writing()
@@ -134,7 +136,7 @@ class Fence:
 
 def _is_importing() -> bool:
     """Whether it is the import system, or pytest's part of it, that opens the file."""
-    opener = sys._getframe(3).f_globals.get("__name__", "")
+    opener: str = sys._getframe(3).f_globals.get("__name__", "")
     return opener.startswith(("importlib.", "_pytest.", "pathlib"))
 
 

@@ -28,7 +28,8 @@ _RUNNERS_NAMES = ("_pytest", "pytest", "__pytest", "__test__", "__unittest", "__
 # A library may evaluate an annotation that is text, so only names and brackets get through.
 _HARMLESS_ANNOTATION = re.compile(r"(?!.*\b_)[\w\[\], .|]*", re.ASCII)
 _ABSTRACT_CLASSES: dict[str, Any] = {
-    values.name_of(cls): cls for cls in (ABC, *map(vars(collections.abc).get, collections.abc.__all__))
+    values.name_of(cls): cls
+    for cls in (ABC, *map(vars(collections.abc).get, collections.abc.__all__))
 }
 _warn = warnings.warn
 

@@ -96,7 +96,9 @@ def _run_program(student: Student, file: str) -> int:
         print(leaving.code, file=sys.stderr)
         return 1
     except BaseException as error:
-        print(f"Traceback (most recent call last):\n{type(error).__name__}: {error}", file=sys.stderr)
+        print(
+            f"Traceback (most recent call last):\n{type(error).__name__}: {error}", file=sys.stderr
+        )
         link.last_crash = link.origins.get(id(error), (None, ""))[1]
         return 1
     return 0

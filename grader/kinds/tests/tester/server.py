@@ -154,7 +154,9 @@ class Server:
             order = self._ask("ready", os.getpid())
             while order[0] != "leave":
                 self._leftovers.clear()
-                reply = self._collect(*order[1:]) if order[0] == "collect" else self._run(*order[1:])
+                reply = (
+                    self._collect(*order[1:]) if order[0] == "collect" else self._run(*order[1:])
+                )
                 order = self._ask(*reply)
         except BrokenPipeError:
             _exit(_WORKER_IS_GONE)
@@ -163,7 +165,7 @@ class Server:
             _exit(1)
         self._leave()
 
-    def _ask(self, *message: object) -> Any:
+    def _ask(self, *message: Any) -> Any:
         return self._channel.exchange(frame(_dump(message)))
 
     def _leave(self) -> NoReturn:
@@ -180,7 +182,7 @@ class Server:
             return "uncollected", str(error)
         modules = [getattr(module, "__file__", None) for module in list(sys.modules.values())]
         loaded = {self._setting.name_of(path) for path in modules if type(path) is str}
-        return "collected", list(map(asdict, found)), sorted(loaded & self._setting.teachers_files)
+        return "collected", list(map(asdict, found)), sorted(self._setting.teachers_files & loaded)
 
     def _run(
         self, test: dict[str, Any], students_folder: str, lifetime: float

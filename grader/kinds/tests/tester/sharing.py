@@ -25,7 +25,7 @@ class Sharing:
 
     def __init__(self, setting: Setting) -> None:
         self.written_to = False  # Until the test writes, there is no need to look for changes.
-        self.conflicts: set[str] = set()  # the teacher's files that the student's code has written too
+        self.conflicts: set[str] = set()  # the teacher's files that the student has written too
         self._setting = setting
         self._folder: WatchedFolder | None = None
         self._shared = set(setting.inputs)
@@ -117,7 +117,7 @@ class Sharing:
         if len(folder.known) >= MAX_FILES:
             raise TooLargeError("there are too many files")
         try:
-            folder.write(name, content)  # type: ignore[arg-type]
+            folder.write(name, content)
         except OSError:
             return  # Such as a folder that still holds a teacher's files here.
 

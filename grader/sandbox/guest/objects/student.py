@@ -134,7 +134,8 @@ class StudentSide(Peer):
         return news
 
     def hear_news(self, topic: str, *details: Any) -> None:
-        match (topic, *details):
+        news: Any = (topic, *details)
+        match news:
             case "file", name, content:
                 ignoring_failure(lambda: self._folder.write(name, content))
             case "folder", name:
