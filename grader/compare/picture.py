@@ -7,10 +7,12 @@ from base64 import b64encode
 from functools import cache
 from io import BytesIO
 from math import ceil
+from unicodedata import normalize
 
 from PIL import Image, ImageChops, ImageDraw, ImageFont
 
 from grader.common import pixels, zoom
+from grader.common.language import _
 
 _SMALLEST, _LARGEST = 280, 1200  # a panel's longer side
 _PAPER, _INK, _FRAME = "#f3f4f6", "#111827", "#6b7280"
@@ -31,7 +33,9 @@ def side_by_side(expected: Image.Image, got: Image.Image) -> bytes:
     """A PNG file of three panels, which carries close-ups of the first difference."""
     whole = 0, 0, max(expected.width, got.width), max(expected.height, got.height)
     longer = max(whole)
-    scale = ceil(_SMALLEST / longer) if longer <= _LARGEST else _LARGEST / longer
+    scale: float = ceil(_SMALLEST / longer)
+    if longer > _LARGEST:
+        scale = _LARGEST / longer
     padded = expected.crop(whole)
     mask = differing(padded, got.crop(whole))
     bounds = mask.getbbox()
@@ -39,12 +43,14 @@ def side_by_side(expected: Image.Image, got: Image.Image) -> bytes:
     scaled_mask = _scaled(mask, scale).point(_NONZERO_TO_WHITE)
     difference = _marked(_opaque(_scaled(padded, scale)), scaled_mask)
     _frame_small_difference(difference, scaled_mask)
+    last_title, info = _("No difference"), None
+    if bounds:
+        last_title, info = _("Difference"), zoom.png_info(_zoom(expected, got, mask, bounds))
     panels = {
-        "Expected": _opaque(_scaled(expected, scale)),
-        "Got": _opaque(_scaled(got, scale)),
-        "Difference" if bounds else "No difference": difference,
+        _("Expected"): _opaque(_scaled(expected, scale)),
+        _("Got"): _opaque(_scaled(got, scale)),
+        last_title: difference,
     }
-    info = zoom.png_info(_zoom(expected, got, mask, bounds)) if bounds else None
     buffer = BytesIO()
     _sheet(panels, difference.size).save(buffer, "PNG", compress_level=3, pnginfo=info)
     return buffer.getvalue()
@@ -54,12 +60,14 @@ def _sheet(panels: dict[str, Image.Image], largest: tuple[int, int]) -> Image.Im
     """The panels in a row, each under its title."""
     width, height = largest
     gap = max(14, width // 28)
-    column = max(width, 8 * gap) + gap
-    sheet = Image.new("RGB", (3 * column + gap, height + 4 * gap), _PAPER)
+    column = max(width, 14 * gap) + gap
+    sheet = Image.new("RGB", (3 * column + gap, height + 5 * gap), _PAPER)
     draw = ImageDraw.Draw(sheet)
     for index, (title, panel) in enumerate(panels.items()):
-        left, top = gap + index * column, 3 * gap
-        draw.text((left, gap), title, fill=_INK, font=_font(gap * 5 // 4))
+        left, top = gap + index * column, 4 * gap
+        # Pillow's font has only ASCII, so a title loses its accents.
+        letters = normalize("NFKD", title).replace("ø", "o").encode("ascii", "ignore").decode()
+        draw.text((left, gap), letters, fill=_INK, font=_font(gap * 7 // 4))
         draw.rectangle((left - 1, top - 1, left + panel.width, top + panel.height), outline=_FRAME)
         sheet.paste(panel, (left, top))
     return sheet

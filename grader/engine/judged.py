@@ -16,6 +16,7 @@ from grader.common.judgement import Judgement
 from grader.common.language import _
 from grader.common.observed import Observed
 from grader.common.results import Crash, Verdict
+from grader.engine import answers
 
 _MAX_TEXT = 4000
 _MAX_INPUT_PICTURE = 100_000  # bytes; a larger one is shown smaller
@@ -71,7 +72,7 @@ class JudgedCase:
             warnings=tuple(map(text.printable, observed.warnings)),
             input=_showable(transcript),
             input_picture=keep(_input_picture(case)) if failed and observed.steps else "",
-            answer=_answer(observed) if failed and not observed.judgement else "",
+            answer=answers.digest(observed) if failed and not observed.judgement else "",
             pictures=pictures,
         )
 
@@ -118,10 +119,6 @@ def _safe(judgement: Judgement) -> Judgement:
         got=_showable(judgement.got),
         crash=Crash(*map(_showable, vars(crash).values())) if crash else None,
     )
-
-
-def _answer(observed: Observed) -> str:
-    return text.digest(*(output.content for output in observed.outputs.values()))[:16]
 
 
 def _input_picture(case: Case) -> bytes | None:

@@ -19,10 +19,14 @@ from grader.common.results import (
     Verdict,
 )
 
-_WIDTH = 140  # of a symptom's words
+_WIDTH = 140  # of an exception's words
+_DIFFERENCE_WIDTH = 90
 _QUOTED = re.compile(r"""(?<!\w)b?('[^']*'|"[^"]*")""")
 _NUMBER = re.compile(r"(?<![\w.])(0x[0-9a-f]+|-?\d+(\.\d+)?(e[-+]?\d+)?)(?!\w)")
 _CALLED_FUNCTION = re.compile(r"^[\w.<>]+\(\)(?= (takes|missing|got) )")
+_ERROR_NUMBER = re.compile(r"^\[(Errno|WinError) \d+\] ")
+_MISSING_FROM_MODULE = re.compile(r"(?:cannot import name|module '.*?' has no attribute) '(\w+)'")
+_OPERATOR = re.compile(r"[<>=]{1,2}")
 _TYPE_NAME = re.compile("NoneType|bool|bytes|dict|float|function|int|list|map|range|set|str|tuple")
 
 
@@ -46,7 +50,7 @@ def find(result: SubmissionResult, case_ages: Mapping[str, int]) -> tuple[Sympto
 
 def failure_facts(case: CaseResult) -> tuple[str, ...]:
     """What two failed cases share if they failed in the same way. All wrong answers are one way."""
-    if case.crash and case.crash.missing:
+    if case.crash and _is_undefined(case.crash):
         return case.crash.type, case.crash.missing
     if case.crash:
         return case.crash.type, case.crash.inside, general_text(case.crash)
@@ -60,7 +64,7 @@ def failure_words(case: CaseResult) -> str:
     crash = case.crash
     if crash is None:
         return case.cause or case.verdict.value
-    if crash.missing:
+    if _is_undefined(crash):
         return f"{crash.type}: {crash.missing} can't be found"
     words = f"{crash.type}: {general_text(crash)}".removesuffix(": ")
     words = text.shorten(text.one_line(words), _WIDTH)
@@ -69,7 +73,20 @@ def failure_words(case: CaseResult) -> str:
 
 def difference_words(case: CaseResult) -> str:
     """How a wrong answer differs from the expected one, in one short line."""
-    return text.shorten(text.one_line(case.message.partition("\n")[0]), 90)
+    words = text.one_line(case.message.partition("\n")[0])
+    if len(words) > _DIFFERENCE_WIDTH and case.expected and case.got:
+        only_values = text.one_line(f"expected {case.expected}, got {case.got}")
+        if len(only_values) <= _DIFFERENCE_WIDTH:
+            return only_values
+    return text.shorten(words, _DIFFERENCE_WIDTH)
+
+
+def missing_name(crash: Crash) -> str:
+    """The name that was not defined, or that a module did not have. Otherwise it is ""."""
+    if crash.type == "NameError":
+        return crash.missing
+    found = _MISSING_FROM_MODULE.match(crash.text)
+    return found[1] if found else ""
 
 
 def general_text(crash: Crash) -> str:
@@ -82,12 +99,22 @@ def general_text(crash: Crash) -> str:
     if crash.type in ("AttributeError", "ImportError"):
         return words.partition(" (")[0]  # The names are the cause. A path may follow in brackets.
     words = _CALLED_FUNCTION.sub("a function", words)
-    words = _QUOTED.sub(_unless_a_type_name, words)
+    words = _ERROR_NUMBER.sub("", words)
+    words = _QUOTED.sub(_unless_pythons_own, words)
     return _NUMBER.sub("N", words)
 
 
-def _unless_a_type_name(quoted: re.Match[str]) -> str:
-    return quoted[0] if _TYPE_NAME.fullmatch(quoted[1][1:-1]) else "'...'"
+def _is_undefined(crash: Crash) -> bool:
+    """Whether `missing` is the whole cause. An AttributeError's also needs the object's type."""
+    return bool(crash.missing) and crash.type in ("NameError", "ModuleNotFoundError")
+
+
+def _unless_pythons_own(quoted: re.Match[str]) -> str:
+    """Quoted text is the student's own, unless it is a builtin type or an operator."""
+    inside = quoted[1][1:-1]
+    if _TYPE_NAME.fullmatch(inside) or _OPERATOR.fullmatch(inside):
+        return quoted[0]
+    return "'...'"
 
 
 def _commonest_failure(failed: Sequence[CaseResult]) -> list[CaseResult]:

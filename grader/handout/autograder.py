@@ -5,6 +5,7 @@ from io import BytesIO
 from zipfile import ZipFile
 
 from grader.assignment.model import Assignment
+from grader.common.language import _
 from grader.handout import leaks, packing, wheel
 from grader.report import gradescope
 
@@ -20,7 +21,8 @@ def build(assignment: Assignment, time_scale: float) -> bytes:
         files[script] = packing.template(script, time_scale=f"{time_scale:g}")
     wheel_name, wheel_content = wheel.build(assignment)
     files[f"harness/{wheel_name}"] = wheel_content
-    files["failure.json"] = gradescope.failure("It stopped before it could give a result.").encode()
+    why = _("It stopped before it could give a result.")
+    files["failure.json"] = gradescope.failure(why).encode()
     return _zipped(files)
 
 

@@ -18,6 +18,8 @@ from grader.intake.wanted import WantedFile, differ_in_numbers, is_in_anothers_f
 
 # Two folders are rivals if at least this share of those who have one have the other too.
 _SHARE_WITH_BOTH = 0.2
+# A path is that of some other exercise of the course if this share of the class has it.
+_SHARE_WITH_PATH = 0.1
 
 
 def question_folders(
@@ -51,6 +53,26 @@ def question_folders(
                 f"pattern, such as --path '{in_question.most_common(1)[0][0]}/*.py'"
             )
     return submissions, warnings
+
+
+def settle_skipped(
+    students: list[Student], submissions: list[Submission], exercises: list[WantedFile]
+) -> list[Submission]:
+    """A missing file is no doubt if all that the student has is the course's other exercises."""
+    holders = Counter(entry.path for student in students for entry in student.entries)
+    enough = max(3, _SHARE_WITH_PATH * len(students))
+    usual = {path for path, count in holders.items() if count >= enough and path.endswith(".py")}
+    settled = []
+    for student, submission in zip(students, submissions, strict=True):
+        skipped = []
+        if student.entries and all(entry.path in usual for entry in student.entries):
+            for wanted, work in zip(exercises, submission.work, strict=False):
+                named = [entry for entry in student.entries if entry.name == wanted.name]
+                if wanted.pattern and not work.file and not any(map(wanted.matches_pattern, named)):
+                    skipped.append(work.problem)
+        doubts = tuple(doubt for doubt in submission.doubts if doubt not in skipped)
+        settled.append(replace(submission, doubts=doubts))
+    return settled
 
 
 def _files_of(student: Student) -> list[Entry]:

@@ -13,7 +13,7 @@ from grader.common.language import _
 from grader.intake import archives, entries, sources, students
 from grader.intake.choosing import choose
 from grader.intake.entries import Entry, RefusedError
-from grader.intake.homeworks import question_folders
+from grader.intake.homeworks import question_folders, settle_skipped
 from grader.intake.students import Student
 from grader.intake.submission import Submission, Work
 from grader.intake.unwrapping import is_one_student, unwrapped
@@ -70,7 +70,7 @@ def read_class(
             if size > MAX_CLASS_BYTES:
                 raise UsageError(f"{source} holds over {MAX_CLASS_BYTES >> 20} MB of source code")
         submissions, warnings = question_folders(found, submissions, exercises)
-    return Intake(submissions, ignored, warnings)
+    return Intake(settle_skipped(found, submissions, exercises), ignored, warnings)
 
 
 def read_one(path: Path, assignment: Assignment, *, required: bool = True) -> Submission:

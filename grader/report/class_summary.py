@@ -15,7 +15,7 @@ def show(overview: Overview, moves: Sequence[Move]) -> None:
     _show_alerts(overview)
     _show_students(overview)
     symptoms = [
-        f"{text.count(len(group.rows), 'student')}: {group.symptom.words} [{group.symptom.id}]"
+        f"{text.count(len(group.rows), 'student')}: {group.words} [{group.symptom.id}]"
         for group in overview.shared_symptoms
     ]
     terminal.show_list("Symptoms", symptoms, _MOST_SYMPTOMS)
@@ -27,7 +27,7 @@ def show(overview: Overview, moves: Sequence[Move]) -> None:
     terminal.show_list("Scores that moved", [str(move) for move in moves])
     if overview.alerts:  # The list of a large class has pushed them off the screen.
         alerts = text.count(len(overview.alerts), "alert")
-        terminal.say(f"\nRead the {alerts} at the top before you give out grades.", "bold yellow")
+        terminal.say(f"\nSee the {alerts} at the top before you give out grades.", "bold yellow")
 
 
 def _show_alerts(overview: Overview) -> None:

@@ -65,6 +65,7 @@ def class_page(config: GradingConfig, overview: Overview) -> bytes:
         config=config,
         assignment=config.assignment,
         overview=overview,
+        picture_links=page_parts.picture_links,
         alert_rows=[[rows[student] for student in alert.students] for alert in overview.alerts],
         roster=roster.build(overview, page_name),
     )
@@ -78,16 +79,17 @@ def roster_script(overview: Overview) -> bytes:
 def student_page(config: GradingConfig, result: SubmissionResult, picture: PictureReader) -> bytes:
     """For the TA: every case, hidden ones included."""
     failed = [case for case in result.cases if not case.passed]
-    names = page_parts.picture_names(result.cases)
+    failures = page_parts.failing_alike(failed)
     return _render(
         "student.html",
         title=config.assignment.title,
         result=result,
         concerns=concerns(result),
         scores=page_parts.Scores.of(result),
-        failures=page_parts.failing_alike(failed),
+        failures=failures,
+        opened=page_parts.shown_at_first(failures),
         sources=page_parts.sources(result),
-        pictures={name: f"../pictures/{name}" for name in names},
+        pictures=page_parts.picture_links(result.cases, "../pictures"),
         zooms=page_parts.zooms(failed, picture),
     )
 
@@ -105,6 +107,7 @@ def feedback_page(config: GradingConfig, result: SubmissionResult, picture: Pict
         result=public,
         scores=page_parts.Scores.of(result),
         failures=failures,
+        opened=page_parts.shown_at_first(failures),
         sources=page_parts.sources(public),
         pictures=pictures,
         zooms=page_parts.zooms([case for case in examples if case.picture in pictures], picture),

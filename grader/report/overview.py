@@ -3,7 +3,7 @@
 It keeps a line for each student and an example of each symptom, so that it stays small.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -13,9 +13,11 @@ from statistics import median
 from grader.assignment.model import Case
 from grader.common import text
 from grader.common.results import Adjustment, CaseResult, SubmissionResult, Symptom, Verdict
+from grader.engine.symptoms import difference_words, failure_words
 from grader.report.alerts import Alert, AlertFinder
 
 _BINS = 10
+_MOST_FAILURES = 40  # that a group keeps of its example
 
 
 def score_text(score: Decimal | None) -> str:
@@ -74,6 +76,8 @@ class Group:
 
     symptom: Symptom
     example: CaseResult
+    failures: dict[str, str]  # how that student fails each case of the exercise, in one line
+    words: str  # the symptom's, and more if another group has the same
     rows: list[Row] = field(default_factory=list)
     decision: Adjustment | None = None  # what overrides.toml says about the symptom
 
@@ -110,8 +114,7 @@ class Overview:
 
     def _join_group(self, symptom: Symptom, result: SubmissionResult, row: Row) -> None:
         if symptom.id not in self.groups:
-            (example,) = [case for case in result.cases if case.name == symptom.case]
-            self.groups[symptom.id] = Group(symptom, example)
+            self.groups[symptom.id] = _new_group(symptom, result)
         group = self.groups[symptom.id]
         group.rows.append(row)
         for adjustment in result.adjustments:
@@ -123,10 +126,15 @@ class Overview:
     def alerts(self) -> list[Alert]:
         return self._alert_finder.alerts()
 
-    @property
+    @cached_property
     def shared_symptoms(self) -> list[Group]:
         """The groups of two or more students, largest first."""
         shared = [group for group in self.groups.values() if len(group.rows) > 1]
+        by_words = defaultdict(list)
+        for group in shared:
+            by_words[group.words].append(group)
+        for namesakes in by_words.values():
+            _tell_apart(namesakes)
         return sorted(shared, key=lambda group: -len(group.rows))
 
     @property
@@ -160,6 +168,29 @@ class Overview:
         """Each case, with the number of students who passed it."""
         counted = [(case, self._passes[case.name]) for case in cases]
         return sorted(counted, key=lambda pair: pair[1])
+
+
+def _new_group(symptom: Symptom, result: SubmissionResult) -> Group:
+    (example,) = [case for case in result.cases if case.name == symptom.case]
+    failed = [case for case in result.cases if not case.passed]
+    failed = [case for case in failed if case.exercise == example.exercise]
+    failures = {}
+    for case in failed[:_MOST_FAILURES]:
+        if case.verdict is Verdict.WRONG:
+            failures[case.name] = difference_words(case)
+        else:
+            failures[case.name] = failure_words(case)
+    return Group(symptom, example, failures, symptom.words)
+
+
+def _tell_apart(namesakes: list[Group]) -> None:
+    """Groups can agree on their first case. Add to each one's words the failure that is rarest."""
+    holders = Counter(failure for group in namesakes for failure in group.failures.items())
+    for group in namesakes:
+        rarest = min(group.failures.items(), key=holders.__getitem__)
+        if holders[rarest] < len(namesakes):
+            case, failure = rarest
+            group.words += f"; on {case}, {failure}"
 
 
 def concerns(result: SubmissionResult) -> list[Concern]:

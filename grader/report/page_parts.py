@@ -114,6 +114,22 @@ def failing_alike(failed: Iterable[CaseResult]) -> list[list[CaseResult]]:
     return list(alike.values())
 
 
+def shown_at_first(failures: Sequence[Sequence[CaseResult]]) -> set[str]:
+    """The names of the cases that a page opens with: three, or each exercise's first."""
+    examples = [alike[0] for alike in failures]
+    firsts: dict[str, str] = {}
+    for case in examples:
+        firsts.setdefault(case.exercise, case.name)
+    if len(firsts) > 1:
+        return set(firsts.values())
+    return {case.name for case in examples[:3]}
+
+
+def picture_links(cases: Sequence[CaseResult], folder: str) -> dict[str, str]:
+    """The address of each of these cases' pictures, by its name."""
+    return {name: f"{folder}/{name}" for name in picture_names(cases)}
+
+
 def picture_names(cases: Sequence[CaseResult]) -> list[str]:
     """The pictures that these cases show. Differences come before inputs, as they matter more."""
     names = [case.picture for case in cases] + [case.input_picture for case in cases]

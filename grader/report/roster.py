@@ -32,7 +32,7 @@ def build(overview: Overview, page_name: Callable[[str], str]) -> dict[str, Any]
         add(f"alert-{number}", f"Alert {number}: {alert.kind}", members)
     symptom_ids: dict[str, list[str]] = {row.id: [] for row in rows}
     for group in sorted(overview.groups.values(), key=lambda group: -len(group.rows)):
-        add(group.symptom.id, group.symptom.words, group.rows, in_menu=len(group.rows) > 1)
+        add(group.symptom.id, group.words, group.rows, in_menu=len(group.rows) > 1)
         for row in group.rows:
             symptom_ids[row.id].append(group.symptom.id)
 

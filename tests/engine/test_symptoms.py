@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from made_up import case, crashed, student, wrong
+from made_up import case, crashed, overview_of, student, wrong
 
 from grader.common.results import Verdict
 from grader.engine import symptoms
@@ -54,6 +54,10 @@ def test_different_causes_are_different_symptoms_and_their_words_say_so():
         symptom(crashed("TypeError", "'int' object is not iterable", inside="png")),
         symptom(crashed("NameError", "name 'png' is not defined", missing="png")),
         symptom(crashed("NameError", "name 'math' is not defined", missing="math")),
+        symptom(crashed("AttributeError", "'str' object has no attribute 'add'", missing="add")),
+        symptom(crashed("AttributeError", "'list' object has no attribute 'add'", missing="add")),
+        symptom(crashed("ImportError", "cannot import name 'png' from 'm' (m.py)", missing="m")),
+        symptom(crashed("ImportError", "cannot import name 'draw' from 'm' (m.py)", missing="m")),
         symptom(wrong("one", "7")),
         symptom(wrong("one", "8")),
         symptom(wrong("one", "7"), wrong("two", "7")),
@@ -84,3 +88,12 @@ def test_passing_and_the_graders_own_failure_are_no_symptom():
 def test_each_exercise_has_a_symptom_and_the_worst_comes_first():
     cases = [wrong("a/1", exercise="a"), wrong("b/1", exercise="b"), wrong("b/2", exercise="b")]
     assert [found.case for found in student("s", *cases).symptoms] == ["b/1", "a/1"]
+
+
+def test_groups_that_agree_on_their_first_case_are_told_apart_by_another():
+    everyone = [student(f"s{n}", wrong("one"), wrong("two", str(8 + n // 3))) for n in range(5)]
+    start = "wrong value on one and 1 more case (expected 1, got 7); on two, expected 1, got"
+    assert [group.words for group in overview_of(everyone).shared_symptoms] == [
+        f"{start} 8",
+        f"{start} 9",
+    ]

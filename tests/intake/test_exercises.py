@@ -302,3 +302,11 @@ def test_a_stray_file_does_not_make_a_class_one_student():
     ):
         write(".", {"class.zip": zipped({"answer.py": OLD_F} | others)})
         assert len(read_class(Path("class.zip"), assignment()).submissions) == 1 + len(others)
+
+
+def test_skipping_a_homework_is_no_doubt_but_an_odd_file_is():
+    files = {f"s{n}/hw{number}/p1.py": F for n in range(4) for number in (1, 2)}
+    files |= {"skipped/hw1/p1.py": F, "odd/hw1/p1.py": F, "odd/second/mine.py": F}
+    found = read_class(write("class", files), assignment(exercise("p1.py")), pattern="hw2/*.py")
+    assert [each.id for each in found.submissions if each.doubts] == ["odd"]
+    assert [each.id for each in found.submissions if each.work[0].problem] == ["odd", "skipped"]

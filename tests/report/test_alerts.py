@@ -21,7 +21,9 @@ def alerts(*groups):
 
 def ordinary_mistakes():
     unset = crashed("NameError", "name 'total' is not defined", missing="total")
+    none = crashed("AttributeError", "'NoneType' object has no attribute 'sort'", missing="sort")
     return [
+        *some(7, "none", none),
         *some(20, "index", crashed("IndexError", "list index out of range")),
         *some(6, "scope", unset, source="def helper():\n    total = 0\n"),
         *some(9, "off", wrong(answer="2")),
@@ -88,3 +90,21 @@ def test_unknown_times_are_one_alert_and_those_marked_late_need_a_look():
 def test_a_pass_rate_is_rounded_but_never_to_all_or_none():
     pairs = (0, 0), (0, 5), (1, 500), (1, 8), (2, 3), (499, 500), (5, 5)
     assert [percent(*pair) for pair in pairs] == [0, 0, 1, 13, 67, 99, 100]
+
+
+def test_a_name_is_missing_however_it_was_asked_for():
+    imported = crashed("ImportError", "cannot import name 'png' from 'm' (m.py)", missing="m")
+    dotted = crashed("AttributeError", "module 'm' has no attribute 'png'", missing="png")
+    (alert,) = alerts(
+        some(30, "right", case()),
+        [student("a", NO_PNG), student("b", imported), student("c", dotted)],
+    )
+    assert "3 students use the name png" in alert.message
+
+
+def test_an_empty_result_is_an_answer_from_those_who_pass_other_cases():
+    empty = wrong("two", "[]", cause="empty result")
+    right = some(20, "right", case("one"), case("two"))
+    assert alerts(right, some(10, "s", wrong("one", "[]", cause="empty result"), empty)) == []
+    (alert,) = alerts(right, some(10, "s", case("one"), empty))
+    assert "agree on an answer to two" in alert.message

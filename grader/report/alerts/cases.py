@@ -24,13 +24,14 @@ class _CaseTally:
     answers: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     examples: dict[str, str] = field(default_factory=dict)  # for each answer, how it differs
 
-    def add(self, student: str, case: CaseResult) -> None:
+    def add(self, student: str, case: CaseResult, passes_another: bool) -> None:
         if case.passed:
             self.passes += 1
             return
         self.failed.append(student)
         self.failures[failure_words(case)] += 1
-        if case.verdict is Verdict.WRONG and case.answer and not _is_no_answer(case):
+        is_unfinished = not passes_another and _is_no_answer(case)
+        if case.verdict is Verdict.WRONG and case.answer and not is_unfinished:
             self.answers[case.answer].append(student)
             if len(self.answers[case.answer]) == 2:  # Answers that nobody shares need no example.
                 self.examples[case.answer] = difference_words(case)
@@ -75,12 +76,14 @@ class SuspectCases:
                 continue
             if exercise.mistake:
                 self._mistakes[result.id, exercise.name] = exercise.mistake
-            for case in result.cases_of(exercise):
+            cases = result.cases_of(exercise)
+            passes_any = any(case.passed for case in cases)
+            for case in cases:
                 if case.verdict is Verdict.ERROR:
                     continue
                 if case.name not in self._cases:
                     self._cases[case.name] = _CaseTally(case.name, case.exercise)
-                self._cases[case.name].add(result.id, case)
+                self._cases[case.name].add(result.id, case, passes_any)
 
     def alerts(self, class_size: int) -> list[Alert]:
         agreements = self._agreements()
@@ -157,5 +160,5 @@ def _failed_cases(cases: list[_CaseTally]) -> Alert:
 
 
 def _is_no_answer(case: CaseResult) -> bool:
-    """Unfinished functions all return None. That is not a reading of the statement."""
-    return case.cause in ("no value", "missing file", "empty result")
+    """Unfinished functions all give nothing. That is not a reading of the statement."""
+    return any(cause in case.cause for cause in ("no value", "missing file", "empty result"))

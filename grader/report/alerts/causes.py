@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from grader.common.results import CaseResult, SubmissionResult, Verdict
-from grader.engine.symptoms import failure_words
+from grader.engine.symptoms import failure_words, missing_name
 from grader.report.alerts.alert import Alert, many, several
 
 # For each kind of alert: what its students do, and what the TA can do about it.
@@ -74,8 +74,9 @@ def _outside_cause(case: CaseResult, source: str) -> tuple[str, str] | None:
         return None
     if crash.missing and crash.type == "ModuleNotFoundError":
         return "missing module", crash.missing.partition(".")[0]
-    if crash.missing and not _is_own_name(crash.missing, source):
-        return "missing name", crash.missing
+    name = missing_name(crash)
+    if name and not _is_own_name(name, source):
+        return "missing name", name
     if crash.inside:
         return "library", failure_words(case)
     return None

@@ -89,6 +89,8 @@ class Locator:
         missing = None
         if isinstance(error, ImportError | NameError | AttributeError):
             missing = getattr(error, "name", None)
+        if type(missing) is str and missing == images.__name__:
+            missing = self._images_name
         return {
             "type": "MemoryError" if isinstance(error, MemoryError) else type(error).__name__[:80],
             "classes": [_class_name(base) for base in type(error).__mro__[:20]],
