@@ -1,89 +1,115 @@
-"""The benchmark's assignment: five boards of 600 by 600 pixels, and submissions that fill cells."""
+"""The benchmark's assignment of images: boards of 15 by 15 cells, which submissions fill."""
 
+import json
 import random
+import tomllib
 from pathlib import Path
 
 from PIL import Image
 
-CELL, CELLS = 40, 15
-OWN_WORK = 0.020  # seconds that a submission spends on a case, apart from loading and saving
+_CELLS = 15
 
-SOLUTION = """\
+_SOLUTION = """\
 import images
 
 
 def walk(fname_in, fname_out, steps):  # {tag}
     img = images.load(fname_in)
+    side = len(img) // 15
     filled = 0
     for step in range(steps):
         row, column = divmod(step * 7 % 225, 15)
-        if img[row * 40][column * 40] != (255, 0, 0):
+        if img[row * side][column * side] != (255, 0, 0):
             filled += 1
-            for y in range(row * 40, row * 40 + 40):
-                for x in range(column * 40, column * 40 + 40):
-                    img[y][x] = (0, 255, 0)
+            for y in range(row * side, row * side + side):
+                for x in range(column * side, column * side + side):
+                    img[y][x] = {colour}
     images.save(img, fname_out)
     return filled
 """
+RIGHT_COLOUR, WRONG_COLOUR = (0, 255, 0), (0, 0, 255)
 
-# The same, but it returns the processor time of its own work.
-TIMED_SOLUTION = (
-    SOLUTION.replace("import images", "import time\nimport images")
-    .replace("    filled = 0\n", "    filled, began = 0, time.process_time()\n")
-    .replace("    images.save", "    filled = time.process_time() - began\n    images.save")
-)
+_IMAGES_WITH_PILLOW = """\
+from itertools import chain
 
-# What a course gives its students today.
-PLAIN_IMAGES = """\
-import png
+from PIL import Image
 
 
 def load(filename):
-    with open(filename, "rb") as file:
-        width, _, rows, _ = png.Reader(file=file).asRGB8()
-        return [[(r[i], r[i + 1], r[i + 2]) for i in range(0, 3 * width, 3)] for r in rows]
+    image = Image.open(filename).convert("RGB")
+    pixels = list(image.getdata())
+    return [pixels[start : start + image.width] for start in range(0, len(pixels), image.width)]
 
 
 def save(img, filename):
-    flat = [[value for pixel in row for value in pixel] for row in img]
-    png.from_array(flat, "RGB").save(filename)
+    image = Image.new("RGB", (len(img[0]), len(img)))
+    image.putdata(list(chain.from_iterable(img)))
+    image.save(filename)
 """
 
-PLAIN_TESTS = """\
+_PYTEST_FILE = """\
 import pytest
 from PIL import Image
 
 import robot
 
 
-@pytest.mark.timeout(20)
-@pytest.mark.parametrize("number", range(5))
-def test_board(number):
-    assert robot.walk(f"{folder}/{{number}}.png", "out.png", {steps}) == {values}[number]
-    expected = Image.open(f"{folder}/expected/board-{{number}}.out.png").convert("RGB")
+@pytest.mark.parametrize("board, steps, filled, picture", {cases})
+def test_board(board, steps, filled, picture):
+    assert robot.walk(board, "out.png", steps) == filled
+    expected = Image.open(picture).convert("RGB")
     assert Image.open("out.png").convert("RGB").tobytes() == expected.tobytes()
 """
 
 
-def write_assignment(folder: Path, steps: int, solution: str = SOLUTION, boards: int = 5) -> None:
-    folder.mkdir()
+def write(
+    folder: Path,
+    students: int,
+    steps: int,
+    *,
+    boards: int = 5,
+    side: int = 600,
+    colour: tuple[int, int, int] = RIGHT_COLOUR,
+) -> None:
+    """Write `assignment` and `class`. A step fills one cell, pixel by pixel, with `colour`."""
+    assignment = folder / "assignment"
+    assignment.mkdir(parents=True)
     config = 'title = "Boards"\nfile = "robot.py"\nfunction = "walk"\nreference = "solution.py"\n'
-    config += '[rules]\nimports = ["images", "time"]\n[provides]\nimages = "images"\n'
+    config += '[rules]\nimports = ["images"]\n[provides]\nimages = "images"\n'
+    config += "[limits]\nseconds = 20\nmemory_mb = 2048\n"
     for number in range(boards):
-        rng = random.Random(number)
-        board = Image.new("RGB", (CELLS, CELLS))
-        for index in range(CELLS**2):
-            colour = (255, 0, 0) if rng.random() < 0.1 else (255 * (index % 2),) * 3
-            board.putpixel(divmod(index, CELLS), colour)
-        board.resize((CELL * CELLS,) * 2, Image.Resampling.NEAREST).save(folder / f"{number}.png")
+        _board(number, side).save(assignment / f"{number}.png")
         config += f'[[case]]\nname = "board-{number}"\n'
         config += f'args = [{{ input = "{number}.png" }}, {{ output = "out.png" }}, {steps}]\n'
-    (folder / "assignment.toml").write_text(config)
-    (folder / "solution.py").write_text(solution.format(tag="the reference"))
+    (assignment / "assignment.toml").write_text(config)
+    reference = _SOLUTION.format(tag="the reference", colour=RIGHT_COLOUR)
+    (assignment / "solution.py").write_text(reference)
+    for student in range(students):  # No two are alike, so none can share a result.
+        (folder / f"class/s{student}").mkdir(parents=True)
+        source = _SOLUTION.format(tag=student, colour=colour)
+        (folder / f"class/s{student}/robot.py").write_text(source)
 
 
-def write_class(folder: Path, size: int) -> None:
-    """No two are alike, so none can be answered from another's result."""
-    for number in range(size):
-        (folder / f"s{number}").mkdir(parents=True)
-        (folder / f"s{number}" / "robot.py").write_text(SOLUTION.format(tag=number))
+def add_pytest_files(assignment: Path, student: Path) -> None:
+    """Make a student's folder ready for pytest, with the cases of the recorded assignment."""
+    assignment = assignment.resolve()
+    tables = tomllib.loads((assignment / "assignment.toml").read_text())["case"]
+    recorded = json.loads((assignment / "expected/recording.json").read_text())["cases"]
+    cases = []
+    for table in tables:
+        board, _output, steps = table["args"]
+        reference = recorded[table["name"]]["reference"]
+        picture = assignment / "expected" / reference["files"]["out.png"]
+        cases.append((str(assignment / board["input"]), steps, reference["value"], str(picture)))
+    (student / "images.py").write_text(_IMAGES_WITH_PILLOW)
+    (student / "test_robot.py").write_text(_PYTEST_FILE.format(cases=cases))
+
+
+def _board(seed: int, side: int) -> Image.Image:
+    """A chessboard, with about a tenth of its cells red."""
+    rng = random.Random(seed)
+    board = Image.new("P", (_CELLS, _CELLS))
+    board.putpalette([0, 0, 0, 255, 255, 255, 255, 0, 0])
+    for index in range(_CELLS**2):
+        board.putpixel(divmod(index, _CELLS), 2 if rng.random() < 0.1 else index % 2)
+    return board.convert("RGB").resize((side, side), Image.Resampling.NEAREST)
