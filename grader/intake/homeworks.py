@@ -65,9 +65,10 @@ def settle_skipped(
     settled = []
     for student, submission in zip(students, submissions, strict=True):
         skipped = []
-        if student.entries and all(entry.path in usual for entry in student.entries):
+        files = [entry for entry in student.entries if entry.is_file]
+        if files and all(entry.path in usual for entry in files):
             for wanted, work in zip(exercises, submission.work, strict=False):
-                named = [entry for entry in student.entries if entry.name == wanted.name]
+                named = [entry for entry in files if entry.name == wanted.name]
                 if wanted.pattern and not work.file and not any(map(wanted.matches_pattern, named)):
                     skipped.append(work.problem)
         doubts = tuple(doubt for doubt in submission.doubts if doubt not in skipped)
