@@ -171,11 +171,21 @@ class Mistake(Table):
     patch: list[Edit] = Field(min_length=1)
 
 
+class Equivalent(Table):
+    """`[[equivalent]]`: changes to a line of the reference that no lawful input can tell apart."""
+
+    line: str = Field(min_length=1)
+    inside: str | None = None  # the function that the line is in; None is any
+    becomes: list[str] | None = None  # None is every change
+    why: str = Field(min_length=1)
+
+
 class MistakesFile(Table):
     """The file that the key `mistakes` names."""
 
     format: Literal[1] = 1
     mistake: list[Mistake] = []
+    equivalent: list[Equivalent] = []
 
 
 AnyTable = TypeVar("AnyTable", bound=Table)

@@ -28,6 +28,8 @@ class Findings:
     # For each known mistake, the public cases that catch it.
     caught_by: dict[str, list[str]] = field(default_factory=dict)
     slowest: tuple[float, float] = 0, 0  # the reference's longest run, and that case's limit
+    # The exercise with today's runs as its recording, if the reference can be relied on.
+    fresh: Exercise | None = None
 
 
 def verify(
@@ -43,6 +45,8 @@ def verify(
             return findings
         fresh = record.record(exercise, first, runner, workers, advance)
 
+    if not findings.problems:
+        findings.fresh = fresh
     findings.problems += _against_recording(fresh, runner)
     for name in fresh.hints:
         cases = [c.name for c in fresh.public_cases if name in fresh.expected[c.name].mistakes]
