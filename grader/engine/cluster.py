@@ -55,8 +55,8 @@ class ClusterWorkers:
         waiting = iter(tasks)
         running: dict[Any, Task[Outcome]] = {}
         while True:
-            room = 3 * max(1, sum(self._client.nthreads().values())) - len(running)
-            for task in islice(waiting, max(0, room)):
+            free_slots = 3 * max(1, sum(self._client.nthreads().values())) - len(running)
+            for task in islice(waiting, max(0, free_slots)):
                 running[self._client.submit(_perform, config, _Parcel(task), pure=False)] = task
             if not running:
                 return

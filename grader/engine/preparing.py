@@ -12,8 +12,8 @@ from grader.explain import explain
 from grader.intake.submission import Work
 from grader.kinds.base import Kind
 from grader.sandbox import Program, Sandbox
-from grader.sandbox.endings import Uncompilable, Violation
 from grader.sandbox.guest.modules import module_name
+from grader.sandbox.outcomes import Uncompilable, Violation
 from grader.sandbox.sandbox import TOO_COMPLEX
 
 # Python never looks for these in a program's folder, so a student's file can't replace them.

@@ -22,9 +22,9 @@ from grader.intake.submission import Work
 from grader.kinds import kinds_for
 from grader.kinds.base import Kind
 from grader.sandbox import Job, Program, Sandbox, Session, Stopped, machine
-from grader.sandbox.endings import Ending, Raised, Stop, Violation
 from grader.sandbox.jobs import BORDERLINE
 from grader.sandbox.launcher import Launcher
+from grader.sandbox.outcomes import Ending, Raised, Stop, Violation
 
 _MAX_RECORDED_RESULT = 64 << 20
 _RESULT_SLACK = 1 << 20

@@ -10,7 +10,7 @@ from grader.common.judgement import Judgement
 from grader.common.language import _
 from grader.common.listing import Listing
 from grader.common.results import Crash, Verdict
-from grader.sandbox.endings import Frame, Raised
+from grader.sandbox.outcomes import Frame, Raised
 
 _SHOWN_FRAMES = 6
 _RUNAWAY_DEPTH = 20_000  # Memory that runs out this deep was used up by recursion.

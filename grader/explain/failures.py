@@ -1,4 +1,4 @@
-"""Turns each of `sandbox/endings.py` into a verdict and a message."""
+"""Turns each of `sandbox/outcomes.py` into a verdict and a message."""
 
 import re
 import signal
@@ -10,8 +10,8 @@ from grader.common.language import _
 from grader.common.listing import Listing, Place
 from grader.common.results import Verdict
 from grader.explain import crashes
-from grader.sandbox import Limits, endings, folders
-from grader.sandbox.endings import Frame, Stop
+from grader.sandbox import Limits, folders, outcomes
+from grader.sandbox.outcomes import Frame, Stop
 from grader.sandbox.supervisor import MAX_THREADS
 
 _WINDOWS_STACK_OVERFLOW = 0xC00000FD
@@ -22,23 +22,23 @@ _PYTHON_2 = re.compile(
 
 
 def explain(
-    ending: endings.Ending, listing: Listing, limits: Limits, stack: Sequence[Frame] = ()
+    ending: outcomes.Ending, listing: Listing, limits: Limits, stack: Sequence[Frame] = ()
 ) -> Judgement:
     """The verdict on any ending but a broken rule. `stack` is where the process was stopped."""
     match ending:
-        case endings.Uncompilable():
+        case outcomes.Uncompilable():
             return _uncompilable(ending, listing)
-        case endings.Missing():
+        case outcomes.Missing():
             return _missing(ending, listing)
-        case endings.Raised() if crashes.is_out_of_memory(ending):
+        case outcomes.Raised() if crashes.is_out_of_memory(ending):
             return _out_of_memory(ending.place, listing, limits)
-        case endings.Raised():
+        case outcomes.Raised():
             return crashes.explain(ending, listing)
-        case endings.Unsendable(why):
+        case outcomes.Unsendable(why):
             return Judgement(Verdict.WRONG, _unsendable(why), "unusable value")
-        case endings.Prompted():
+        case outcomes.Prompted():
             return _prompted(ending, listing)
-        case endings.Died(status):
+        case outcomes.Died(status):
             return _died(status, _innermost(stack), listing)
         case Stop.TIME:
             return _timeout(stack, listing, limits)
@@ -101,7 +101,7 @@ def _unsendable(why: str) -> str:
     return _("the result is far too large")
 
 
-def _prompted(prompted: endings.Prompted, listing: Listing) -> Judgement:
+def _prompted(prompted: outcomes.Prompted, listing: Listing) -> Judgement:
     if prompted.what == "more input":
         message = _("it keeps asking for input, after it has read all that there is.")
         return _at(prompted.place, listing, Verdict.CRASHED, message, "EOFError")
@@ -110,7 +110,7 @@ def _prompted(prompted: endings.Prompted, listing: Listing) -> Judgement:
     return _at(prompted.place, listing, Verdict.CRASHED, message, f"{prompted.what}()")
 
 
-def _uncompilable(error: endings.Uncompilable, listing: Listing) -> Judgement:
+def _uncompilable(error: outcomes.Uncompilable, listing: Listing) -> Judgement:
     if error.type in ("RecursionError", "MemoryError"):
         message = _("the file is too long or too deeply nested for Python to compile")
         return Judgement(Verdict.INVALID, message, "does not compile")
@@ -122,7 +122,7 @@ def _uncompilable(error: endings.Uncompilable, listing: Listing) -> Judgement:
     return _at(place, listing, Verdict.INVALID, message, cause)
 
 
-def _missing(missing: endings.Missing, listing: Listing) -> Judgement:
+def _missing(missing: outcomes.Missing, listing: Listing) -> Judgement:
     name = missing.name
     if name[:1].isupper():
         sentences = [_("the file has no class named {name}.").format(name=name)]

@@ -36,14 +36,14 @@ def refuse_hidden_cases(exercise: Exercise, files: Mapping[str, bytes]) -> None:
     hidden = [case for case in exercise.cases if case.hidden]
     if not hidden:
         return
-    secrets = _case_files(exercise, hidden)
+    hidden_files = _case_files(exercise, hidden)
     for content in [b"", *_case_files(exercise, exercise.public_cases)]:
-        secrets.pop(content, None)
+        hidden_files.pop(content, None)
     names = [case.short_name for case in hidden]
     for kind in kinds_for(exercise).values():
         _refuse_texts(kind.secrets(), files, "the kit")
     for name, content in _with_zip_members(files):
-        secret = secrets.get(_comparable(content)) or _record_of_hidden_cases(content, names)
+        secret = hidden_files.get(_comparable(content)) or _record_of_hidden_cases(content, names)
         if secret:
             raise _leak("the kit", secret, name)
 

@@ -20,7 +20,7 @@ from grader.common.results import Verdict
 from grader.explain import running
 from grader.kinds.base import Built, Kind
 from grader.sandbox import Job, Session, Stopped
-from grader.sandbox.endings import Stop
+from grader.sandbox.outcomes import Stop
 from grader.world import Lost, Refused, Settled
 
 

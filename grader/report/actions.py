@@ -74,15 +74,15 @@ def summary(result: SubmissionResult) -> str:
         words = _("Warning: {warning}").format(warning=warning)
         parts.append(f"<pre>{_html(words)}</pre>")
 
-    room = _SUMMARY_BUDGET
+    bytes_left = _SUMMARY_BUDGET
     for case in result.public:
         if case.passed:
             continue
         title = f"<b>{_html(case.name)}</b>: {wording.verdict_name(case.verdict)}"
         details = f"{wording.what_was_run(case, _INPUT_WIDTH)}\n{case.message}".strip()
         block = f"<details><summary>{title}</summary><pre>{_html(details)}</pre></details>"
-        room -= len(block)
-        if room > 0:
+        bytes_left -= len(block)
+        if bytes_left > 0:
             parts.append(block)
     return "\n\n".join(parts) + "\n"
 

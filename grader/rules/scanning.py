@@ -8,8 +8,8 @@ from functools import partial
 from grader.assignment.model import Rules
 from grader.common.listing import Place
 from grader.rules import banned, imports, structure, walking
-from grader.sandbox.endings import Violation
 from grader.sandbox.guest.modules import module_name
+from grader.sandbox.outcomes import Violation
 
 STANDARD_LIBRARY = "stdlib"  # In `imports`, it stands for every module of the standard library.
 

@@ -9,8 +9,8 @@ from grader.common.language import _
 from grader.common.listing import Listing
 from grader.common.results import Verdict
 from grader.rules.scanning import STANDARD_LIBRARY
-from grader.sandbox.endings import Violation
 from grader.sandbox.guest.guard import ESCAPES
+from grader.sandbox.outcomes import Violation
 
 _MOST_LISTED = 5
 

@@ -15,10 +15,10 @@ from typing import Any, NoReturn
 
 from grader.common.errors import GraderError
 from grader.sandbox import folders, wire
-from grader.sandbox.endings import Died, Ending, Frame, Stop, Violation
 from grader.sandbox.guest.channel import frame
 from grader.sandbox.jobs import Job, Limits, Program
 from grader.sandbox.launcher import Process
+from grader.sandbox.outcomes import Died, Ending, Frame, Stop, Violation
 from grader.sandbox.printed import Printed
 from grader.sandbox.supervisor import Supervisor
 
@@ -211,7 +211,7 @@ def _setup(program: Program, job: Job, limits: Limits) -> dict[str, object]:
         "argv": list(job.argv),
         "decoded": dict(job.decoded),
         "max_result": job.max_result,
-        "printed_room": job.max_printed,
+        "max_printed": job.max_printed,
         "compare_prompts": job.compare_prompts,
         "watch_recursion": job.watch_recursion,
         "limits": {

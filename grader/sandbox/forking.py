@@ -19,7 +19,7 @@ from grader.sandbox.clock import LinuxClock
 from grader.sandbox.guest import kernel
 from grader.sandbox.isolation import Isolation
 from grader.sandbox.launcher import CHUNK, Usage, guest_command, guest_environment, site_folders
-from grader.sandbox.pairing import Pairing
+from grader.sandbox.pinning import CorePinning
 from grader.sandbox.readable import readable_paths
 
 _SERVER_PATIENCE = 120
@@ -112,14 +112,14 @@ class ForkedProcess:
         self._requests, self._replies, self._output = descriptors
         self._unsent = b""
         self._clock = LinuxClock(pid)
-        self._pairing = Pairing(pid)
+        self._pinning = CorePinning(pid)
         os.set_blocking(self._requests, False)
         self._poll = select.poll()
         self._poll.register(self._replies, select.POLLIN)
         self._poll.register(self._output, select.POLLIN)
 
     def send(self, data: bytes) -> None:
-        self._pairing.count_call()
+        self._pinning.count_call()
         if self._unsent:
             self._unsent += data
         elif rest := self._write(data):
@@ -168,7 +168,7 @@ class ForkedProcess:
         return True
 
     def end(self) -> int:
-        self._pairing.release()
+        self._pinning.release()
         try:
             self._control.send(b"!")
             status = self._control.recv(4)

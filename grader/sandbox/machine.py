@@ -14,16 +14,16 @@ from pathlib import Path
 
 from grader.common import text
 from grader.sandbox import folders
-from grader.sandbox.endings import Died, Raised
 from grader.sandbox.jobs import Limits
 from grader.sandbox.launcher import site_folders
+from grader.sandbox.outcomes import Died, Raised
 from grader.sandbox.session import Session
 
 if sys.platform != "win32":
     import resource
 
 _LEAST_FREE_BYTES = 1 << 20
-_ROOM_FOR_PYTHON = 100 << 20
+_BYTES_FOR_PYTHON = 100 << 20
 # A program gets these only from someone else, such as the kernel when it is short of memory.
 _OUTSIDE_SIGNALS = "SIGKILL", "SIGTERM", "SIGHUP", "SIGINT", "SIGQUIT"
 # Errors that are usually the machine's, and that may have passed by the time the grader looks.
@@ -105,6 +105,6 @@ def _low_file_limit(folder: Path) -> str:
 def _low_memory_limit(session: Session, limits: Limits) -> str:
     ceiling = resource.getrlimit(resource.RLIMIT_AS)[1]
     ran_out = isinstance(session.ending, Raised) and session.ending.type == "MemoryError"
-    if ran_out and 0 <= ceiling < (limits.memory_mb << 20) + _ROOM_FOR_PYTHON:
+    if ran_out and 0 <= ceiling < (limits.memory_mb << 20) + _BYTES_FOR_PYTHON:
         return f"this machine limits a process to {ceiling >> 20} MB (ulimit -v)"
     return ""

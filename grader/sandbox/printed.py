@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from grader.common.language import _
 from grader.common.listing import Place
-from grader.sandbox.endings import Frame
 from grader.sandbox.guest.streams import ASIDE, MARK, MAX_SHOWN
+from grader.sandbox.outcomes import Frame
 
 _MARKS = re.compile(MARK + b"(" + ASIDE + rb"|\d{1,4}:\d{1,7}|)" + MARK)
 # What Python's faulthandler prints when the guest is stopped, or when Python itself crashes.
@@ -22,7 +22,7 @@ class Printed:
     """
 
     def __init__(self, max_compared: int, files: Sequence[str]) -> None:
-        self._room = MAX_SHOWN if not max_compared else max_compared + 20 * MAX_SHOWN
+        self._bytes_left = MAX_SHOWN if not max_compared else max_compared + 20 * MAX_SHOWN
         self._marked = max_compared > 0
         self._files = files
         self._head = bytearray()
@@ -30,12 +30,12 @@ class Printed:
 
     def add(self, data: bytes) -> None:
         if data:
-            self._head += data[: max(0, self._room - len(self._head))]
+            self._head += data[: max(0, self._bytes_left - len(self._head))]
             self._tail = (self._tail + data)[-_MAX_DUMP:]
 
     def expect_stack(self) -> None:
         """All that comes from now on is a dumped stack, and not the submission's printing."""
-        self._room, self._tail = 0, b""
+        self._bytes_left, self._tail = 0, b""
 
     def drop_stack(self) -> None:
         """Python has crashed, and its report of that is not the submission's printing."""

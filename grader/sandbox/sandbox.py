@@ -9,10 +9,10 @@ from threading import RLock
 from grader.common.errors import GraderError
 from grader.common.listing import Listing
 from grader.sandbox import folders, machine
-from grader.sandbox.endings import Uncompilable
 from grader.sandbox.isolation import Isolation
 from grader.sandbox.jobs import Job, Limits, Program
 from grader.sandbox.launcher import Launcher
+from grader.sandbox.outcomes import Uncompilable
 from grader.sandbox.session import Session, Stopped
 
 _COMPILING = Limits(seconds=10, memory_mb=512)

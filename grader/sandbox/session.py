@@ -8,9 +8,9 @@ from grader.common import values
 from grader.common.listing import Place
 from grader.sandbox import folders, wire
 from grader.sandbox.connection import Answer, Connection, Stopped
-from grader.sandbox.endings import Died, Raised, Stop
 from grader.sandbox.jobs import Job, Limits, Program
 from grader.sandbox.launcher import Process
+from grader.sandbox.outcomes import Died, Raised, Stop
 
 __all__ = ["Result", "Session", "Stopped"]
 

@@ -5,9 +5,9 @@ from time import monotonic
 
 from grader.common.errors import GraderError
 from grader.sandbox import folders
-from grader.sandbox.endings import Stop
 from grader.sandbox.jobs import Job, Limits
 from grader.sandbox.launcher import Process
+from grader.sandbox.outcomes import Stop
 
 MAX_THREADS = 128
 TICK = 0.01

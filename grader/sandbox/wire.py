@@ -6,7 +6,7 @@ A message is a JSON list that starts with a word:
     reply, question       for the kind of exercise that drives the case
     packing, signalling   notices, for the clock and for telling who killed the process
     change                asks the grader to set a file's mode or times
-    any other word        the case has ended; see `endings.py`
+    any other word        the case has ended; see `outcomes.py`
 """
 
 import json
@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from grader.common.listing import Place
-from grader.sandbox import endings
+from grader.sandbox import outcomes
 from grader.sandbox.guest.channel import HEADER
 
 _MAX_TEXT = 600
@@ -50,29 +50,29 @@ class Reader:
             yield message
 
 
-def ending(message: object, files: Sequence[str]) -> endings.Ending:
+def ending(message: object, files: Sequence[str]) -> outcomes.Ending:
     """The ending that a message tells of. `files` names the student's files, by their numbers."""
     match message:
         case ["raised", described]:
             return raised(described, files)
         case ["unsendable", why]:
-            return endings.Unsendable(_text(why))
+            return outcomes.Unsendable(_text(why))
         case ["missing", name, list(found)]:
-            return endings.Missing(_text(name), tuple(map(_text, found[:200])))
+            return outcomes.Missing(_text(name), tuple(map(_text, found[:200])))
         case ["violation", "imports" | "banned" as rule, what, where]:
-            return endings.Violation(rule, _text(what), place(where, files))
+            return outcomes.Violation(rule, _text(what), place(where, files))
         case ["prompted", "input" | "breakpoint" | "sys.stdin.read" | "more input" as what, where]:
-            return endings.Prompted(what, place(where, files))
+            return outcomes.Prompted(what, place(where, files))
         case ["recursed"]:
-            return endings.Stop.RECURSED
+            return outcomes.Stop.RECURSED
     raise WireError("unknown message")
 
 
-def raised(described: Any, files: Sequence[str]) -> endings.Raised:
+def raised(described: Any, files: Sequence[str]) -> outcomes.Raised:
     """An exception, from what the guest's `describe` made of it."""
     match described:
         case {"frames": list(frames), "classes": list(classes), "importing": bool(importing)}:
-            return endings.Raised(
+            return outcomes.Raised(
                 type=_text(described.get("type")),
                 text=_text(described.get("text")),
                 frames=tuple(_frame(frame, files) for frame in frames[:100]),
@@ -93,10 +93,10 @@ def place(where: object, files: Sequence[str]) -> Place:
     raise WireError("not a place")
 
 
-def _frame(fields: object, files: Sequence[str]) -> endings.Frame:
+def _frame(fields: object, files: Sequence[str]) -> outcomes.Frame:
     match fields:
         case [file, line, function]:
-            return endings.Frame(place([file, line], files), _text(function))
+            return outcomes.Frame(place([file, line], files), _text(function))
     raise WireError("not a frame of a traceback")
 
 

@@ -128,10 +128,10 @@ def _compare(
 
 def _read(work: Work) -> list[Function]:
     functions: list[Function] = []
-    room = MOST_STATEMENTS
+    statements_left = MOST_STATEMENTS
     for file, source in {"": work.source, **work.modules}.items():
-        statements = list(islice(read_statements(source), room))
-        room -= len(statements)
+        statements = list(islice(read_statements(source), statements_left))
+        statements_left -= len(statements)
         functions += read_functions(file, statements)
     return functions
 

@@ -121,13 +121,13 @@ def _section(comparison: Comparison, exercises: int) -> _Section:
     wanted = [pair for _, pair in by_turn] + lower_pairs
 
     shown = {}
-    room = _PAGE_CODE_BYTES // exercises
+    bytes_left = _PAGE_CODE_BYTES // exercises
     for pair in wanted[:most_pairs]:
         found = passages(pair, comparison.given_shapes)
         shown[_ids(pair)] = found
         for left, right in found:
             for line in left.lines + right.lines:
-                room -= len(escape(text.printable(line.text)).encode()) + _MARKUP_BYTES
-        if room < 0:
+                bytes_left -= len(escape(text.printable(line.text)).encode()) + _MARKUP_BYTES
+        if bytes_left < 0:
             break
     return _Section(comparison, groups, lower_pairs, shown)

@@ -17,9 +17,9 @@ from grader.compare import value as value_comparator
 from grader.compare.base import Context
 from grader.compare.matching import Matcher
 from grader.sandbox import wire
-from grader.sandbox.endings import Ending
 from grader.sandbox.guest import plain
 from grader.sandbox.guest.channel import frame, pack
+from grader.sandbox.outcomes import Ending
 
 FLAT = 16 << 20
 

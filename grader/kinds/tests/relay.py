@@ -10,7 +10,7 @@ from grader.kinds.tests.suite import Suite
 from grader.kinds.tests.tester.outcome import Found, Outcome
 from grader.kinds.tests.wording import TestError
 from grader.sandbox import Program, Session
-from grader.sandbox.endings import Stop
+from grader.sandbox.outcomes import Stop
 
 # The test's own code may take this many times the case's limit, and at least this many seconds.
 _ALLOWANCE_FACTOR = 5

@@ -12,7 +12,7 @@ from grader.common.listing import Place
 from grader.common.results import Verdict
 from grader.explain import explain
 from grader.kinds.tests.tester.outcome import DOCTESTS, Outcome, Status
-from grader.sandbox import Session, endings, wire
+from grader.sandbox import Session, outcomes, wire
 
 
 class TestError(Exception):
@@ -37,12 +37,12 @@ def judge(outcome: Outcome, session: Session) -> Judgement:
             judgement = explain(raised, listing, limits)
             judgement = replace(judgement, message=f"{judgement.message}\n{outcome.detail}".strip())
         case Status.MISSING:
-            missing = endings.Missing(outcome.detail[:200], tuple(outcome.defined[:200]))
+            missing = outcomes.Missing(outcome.detail[:200], tuple(outcome.defined[:200]))
             judgement = explain(missing, listing, limits)
         case Status.TOO_LARGE:
-            judgement = explain(endings.Unsendable("too large"), listing, limits)
+            judgement = explain(outcomes.Unsendable("too large"), listing, limits)
         case Status.GARBLED | Status.RAISED:
-            judgement = explain(endings.Stop.GARBLED, listing, limits)
+            judgement = explain(outcomes.Stop.GARBLED, listing, limits)
         case Status.SKIPPED:
             message = _("the test was skipped, and so earns no points. {reason}")
             judgement = _wrong(message.format(reason=outcome.detail), "skipped")
@@ -69,7 +69,7 @@ def place(outcome: Outcome) -> str:
     return outcome.where
 
 
-def _raised(outcome: Outcome, session: Session) -> endings.Raised | None:
+def _raised(outcome: Outcome, session: Session) -> outcomes.Raised | None:
     with suppress(ValueError, RecursionError, wire.WireError):
         return wire.raised(json.loads(outcome.origin), session.files_by_number)
     return None
@@ -79,7 +79,7 @@ def _wrong(message: str, cause: str) -> Judgement:
     return Judgement(Verdict.WRONG, message.strip(), cause)
 
 
-def _failed(outcome: Outcome, raised: endings.Raised | None, session: Session) -> Judgement:
+def _failed(outcome: Outcome, raised: outcomes.Raised | None, session: Session) -> Judgement:
     lines = [outcome.detail or _difference(outcome.expected, outcome.got)]
     where = Place()
     listing = session.program.listing

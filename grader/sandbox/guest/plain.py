@@ -69,13 +69,13 @@ class _Encoder:
     """Walks one value, and gives up as soon as it is too large to send."""
 
     def __init__(self, max_parts: int) -> None:
-        self._room = max_parts
+        self._parts_left = max_parts
         self._enclosing: set[int] = set()
 
     def visit(self, value: Any) -> object:
         kind = type(value)
-        self._room -= len(value) + 1 if kind is str or kind is bytes else 1
-        if self._room < 0:
+        self._parts_left -= len(value) + 1 if kind is str or kind is bytes else 1
+        if self._parts_left < 0:
             raise UnsendableError("too large")
         if kind is int:
             return value if -_SMALL < value < _SMALL else {"int": hex(value)}
@@ -115,7 +115,7 @@ class _Encoder:
         if numpy and issubclass(kind, numpy.generic) and type(value.item()) is not kind:
             return self.visit(value.item())
         if numpy and issubclass(kind, numpy.ndarray):
-            if value.size > self._room:
+            if value.size > self._parts_left:
                 raise UnsendableError("too large")
             return {"like": ["array", *self._visit_all(value, [value.tolist()]), []]}
         for base, copy in _PLAIN_COPIES.items():

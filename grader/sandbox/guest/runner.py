@@ -38,7 +38,7 @@ def serve(channel: Channel, confine: Callable[[], None]) -> NoReturn:
         environment.fit_to_memory(setup["limits"]["memory"])
         output = os.dup(1)
         environment.dump_stack_when_stopped(output)
-        if setup["printed_room"]:  # What bypasses `sys.stderr` must not pass for printed text.
+        if setup["max_printed"]:  # What bypasses `sys.stderr` must not pass for printed text.
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         guest = Guest(setup, channel, output)
     except Exception as error:
@@ -82,7 +82,7 @@ class Guest:
 
         folder = os.getcwd() + os.sep
         self.locator = Locator(setup["filenames"], folder, setup["provided"])
-        self.printer = streams.Printer(output, setup["printed_room"], self._label, terminal)
+        self.printer = streams.Printer(output, setup["max_printed"], self._label, terminal)
         self.printer.install()
         if setup["stdin"] is not None:
             give_up = lambda: self.stop_for_a_person("more input")  # noqa: E731

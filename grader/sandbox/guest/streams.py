@@ -30,17 +30,17 @@ _MOST_READS_PAST_THE_END = 1000
 class Printer:
     """Takes all that is printed. Past its limits it makes no system call, so chatter stays fast.
 
-    `room` is how many bytes are kept for comparing, or 0. `locate` labels the printing line.
+    `max_compared` bytes are kept for comparing, or none. `locate` labels the printing line.
     """
 
     def __init__(
-        self, descriptor: int, room: int, locate: Callable[[], bytes], echo: TextIO | None
+        self, descriptor: int, max_compared: int, locate: Callable[[], bytes], echo: TextIO | None
     ) -> None:
         self.comparing = False  # False while the file is imported: that printing is only shown.
         self._descriptor = descriptor
-        self._marking = room > 0
-        self._room = room
-        self._room_to_show = MAX_SHOWN
+        self._marking = max_compared > 0
+        self._bytes_left = max_compared
+        self._bytes_left_to_show = MAX_SHOWN
         self._locate = locate
         self._echo = echo
         self._label = b""
@@ -57,10 +57,10 @@ class Printer:
     def show(self, data: bytes) -> None:
         """Print something that is never compared."""
         self._echo_to_terminal(data)
-        if self._room_to_show <= 0:
+        if self._bytes_left_to_show <= 0:
             return
-        data = data[: self._room_to_show]
-        self._room_to_show -= len(data)
+        data = data[: self._bytes_left_to_show]
+        self._bytes_left_to_show -= len(data)
         if self._marking:
             data = MARK + ASIDE + MARK + data + MARK + MARK
             self._label = b""
@@ -76,14 +76,14 @@ class Printer:
             self.show(data)
             return
         self._echo_to_terminal(data)
-        if self._room <= 0:
+        if self._bytes_left <= 0:
             return
         # A stream of the submission's own may hold text back, so its lines can't be told apart.
         label = self._locate() if sys.stdout is self._stdout else b""
         if label != self._label:
             self._label = label
             data = MARK + label + MARK + data
-        self._room -= len(data)
+        self._bytes_left -= len(data)
         self._write(data)
 
     def _write(self, data: bytes) -> None:

@@ -9,13 +9,13 @@ from contextlib import suppress
 
 from grader.sandbox.guest import kernel
 
-_CALLS_BEFORE_PAIRING = 100
-# After each _PAIRED_CALLS, the two may use any core for _FREE_CALLS. The scheduler can then move
+_CALLS_BEFORE_PINNING = 100
+# After each _PINNED_CALLS, the two may use any core for _FREE_CALLS. The scheduler can then move
 # them to a core that has less to do.
-_PAIRED_CALLS, _FREE_CALLS = 5000, 30
+_PINNED_CALLS, _FREE_CALLS = 5000, 30
 
 
-class Pairing:
+class CorePinning:
     """Counts the messages to one process, and pins both sides to a core once there are many.
 
     The fork launcher keeps one for each process.
@@ -29,11 +29,11 @@ class Pairing:
     def count_call(self) -> None:
         """Call this for each message that the grader sends."""
         self._calls += 1
-        turn = self._calls % (_PAIRED_CALLS + _FREE_CALLS)
-        if turn == _CALLS_BEFORE_PAIRING:
+        turn = self._calls % (_PINNED_CALLS + _FREE_CALLS)
+        if turn == _CALLS_BEFORE_PINNING:
             self._usual_cores = os.sched_getaffinity(0)
             self._move_to({kernel.current_core()})
-        elif turn == _CALLS_BEFORE_PAIRING - _FREE_CALLS:
+        elif turn == _CALLS_BEFORE_PINNING - _FREE_CALLS:
             self.release()
 
     def release(self) -> None:
