@@ -135,6 +135,8 @@ def _render(template: str, student_language: str = "", **context: object) -> byt
 def _environment(translated: bool) -> "jinja2.Environment":
     import jinja2
 
+    from grader.report.template_cache import TemplateCache
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         extensions=["jinja2.ext.i18n"],
@@ -143,6 +145,7 @@ def _environment(translated: bool) -> "jinja2.Environment":
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        bytecode_cache=TemplateCache(Path(__file__)),
     )
     if translated:
         environment.globals.update(
