@@ -16,6 +16,9 @@ from grader.intake.submission import Submission, Work
 # What has to be run: some work, and the names of its cases.
 Plan = list[tuple[Work, list[str]]]
 
+_LARGE_TASK_CASES = 50
+_LARGE_TASK_SECONDS = 1
+
 
 class Store(Protocol):
     """Keeps results by their keys: a results folder's database, or a `MemoryStore`."""
@@ -61,17 +64,22 @@ class ClassRun:
         advance: Callable[[int], object] = lambda _: None,
     ) -> None:
         """Carry out a plan. `jobs` is how many workers there are to keep busy."""
+        # Each worker that gets some of a submission has to compile it, so a quick submission is
+        # best given whole to one. What is left of a slow one is then shared out in small tasks.
         at_least = ceil(jobs / max(1, len(plan)))
-        to_do: Iterator[tasks.Task[JudgedCase]] = (
-            tasks.Grade(work, batch)
+        large = (
+            tasks.Grade(work, batch, seconds=_LARGE_TASK_SECONDS)
             for work, names in plan
+            for batch in tasks.batches(names, at_least, _LARGE_TASK_CASES)
+        )
+        left = self._perform(large, workers, advance)
+        at_least = ceil(jobs / max(1, len(left)))
+        small = (
+            tasks.Grade(work, batch)
+            for work, names in left
             for batch in tasks.batches(names, at_least)
         )
-        by_name = {case.name: case for case in self.cases}
-        for task, outcomes in workers.run(to_do):
-            keys = self.config.result_keys(task.work, [by_name[name] for name in task.cases])
-            self.store.put(dict(zip(keys, outcomes, strict=True)))
-            advance(len(outcomes))
+        self._perform(small, workers, advance)
 
     def result(self, submission: Submission) -> SubmissionResult:
         """One student's verdicts and points, from the store."""
@@ -91,6 +99,24 @@ class ClassRun:
             notes=submission.notes,
             doubts=submission.doubts,
         )
+
+    def _perform(
+        self,
+        to_do: Iterator[tasks.Task[JudgedCase]],
+        workers: tasks.Workers,
+        advance: Callable[[int], object],
+    ) -> Plan:
+        """Store what the tasks give. Returns the cases that they had no time for."""
+        by_name = {case.name: case for case in self.cases}
+        left = []
+        for task, outcomes in workers.run(to_do):
+            done, not_begun = task.cases[: len(outcomes)], task.cases[len(outcomes) :]
+            keys = self.config.result_keys(task.work, [by_name[name] for name in done])
+            self.store.put(dict(zip(keys, outcomes, strict=True)))
+            advance(len(outcomes))
+            if not_begun:
+                left.append((task.work, list(not_begun)))
+        return left
 
     def _parts(self, submission: Submission) -> Iterator[tuple[Exercise, Work, list[Case]]]:
         """Each exercise that has cases to run, with the student's work on it."""

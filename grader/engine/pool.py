@@ -1,5 +1,6 @@
 """Workers on this machine: one process for each core."""
 
+import gc
 import os
 import signal
 from collections import deque
@@ -118,6 +119,7 @@ def _start(config: GradingConfig, lifeline: Any, graders_end: Any) -> None:
     """Set a worker process up. It leaves as soon as the grader's end of `lifeline` is closed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     graders_end.close()
+    gc.freeze()  # Or the collector would touch, and so copy, all the memory of a forked grader.
     runner = CaseRunner(config)
     _worker[:] = [runner]
     util.Finalize(None, runner.close, exitpriority=0)

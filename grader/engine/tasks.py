@@ -1,8 +1,9 @@
 """The unit of work that a worker is given: one student's work on one exercise, and a few cases."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from math import ceil
+from dataclasses import dataclass, field
+from math import ceil, inf
+from time import monotonic
 from typing import Generic, Protocol, TypeVar
 
 from grader.assignment.model import Case, Expected
@@ -24,10 +25,18 @@ class Task(Generic[Outcome]):
 
     work: Work
     cases: tuple[str, ...]
+    # After this long no further case is begun, so there may be fewer outcomes than cases.
+    seconds: float = field(default=inf, kw_only=True)
 
     def perform(self, runner: CaseRunner) -> list[Outcome]:
         by_name = {case.name: case for case in runner.config.assignment.cases}
-        return [self._one(runner, by_name[name]) for name in self.cases]
+        deadline = monotonic() + self.seconds
+        outcomes = []
+        for name in self.cases:
+            outcomes.append(self._one(runner, by_name[name]))
+            if monotonic() > deadline:
+                break
+        return outcomes
 
     def lost(self, why: str) -> list[Outcome]:
         """What stands for the outcomes when no worker could deliver them."""
@@ -67,7 +76,9 @@ class Workers(Protocol):
         """Each task with its outcomes, in the order that they finish."""
 
 
-def batches(cases: Sequence[str], at_least: int = 1) -> list[tuple[str, ...]]:
+def batches(
+    cases: Sequence[str], at_least: int = 1, most_cases: int = _MOST_CASES
+) -> list[tuple[str, ...]]:
     """Split cases among tasks. They are dealt out like cards, as large ones stand together."""
-    hands = min(len(cases), max(at_least, ceil(len(cases) / _MOST_CASES)))
+    hands = min(len(cases), max(at_least, ceil(len(cases) / most_cases)))
     return [tuple(cases[first::hands]) for first in range(hands)]
