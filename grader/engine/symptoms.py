@@ -130,10 +130,11 @@ def _symptom(exercise: ExerciseResult, cases: Sequence[CaseResult]) -> Symptom:
     facts = list(failure_facts(example))
     words = failure_words(example)
     if example.verdict is Verdict.WRONG and not example.crash:
-        facts += sorted(f"{case.name}={case.answer}" for case in cases)
+        # A world or a teacher's test gives no answer to compare, but it does give a cause.
+        facts += sorted(f"{case.name}={case.answer or case.cause}" for case in cases)
         words = _wrong_answer_words(example, len(cases))
     if exercise.mistake:
-        words = f"known mistake: {exercise.mistake}"
+        words = f"known mistake: {exercise.mistake.removeprefix(exercise.name + '/')}"
     if exercise.name:
         words = f"{exercise.name}: {words}"
     label = re.sub(r"[^a-z0-9]", "", facts[0].lower())[:30] or "crashed"

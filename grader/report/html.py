@@ -46,8 +46,15 @@ def page_name(student: str) -> str:
     if student.isascii():
         return f"{text.slug(student)}.html"
     letters = normalize("NFKC", student).lower()
-    spaced = "".join(letter if category(letter)[0] in "LMN" else " " for letter in letters)
+    spaced = "".join(map(_letter_or_space, letters))
     return f"{'-'.join(spaced.split())[:_NAME_LENGTH]}_{text.digest(student)[:8]}.html"
+
+
+def _letter_or_space(character: str) -> str:
+    """Letters, their accents and digits stay. Anything else separates words."""
+    if category(character)[0] in "LMN":
+        return character
+    return " "
 
 
 def copy_first_release_feedback(folder: Path, student: str) -> None:
@@ -94,8 +101,16 @@ def student_page(config: GradingConfig, result: SubmissionResult, picture: Pictu
     )
 
 
-def feedback_page(config: GradingConfig, result: SubmissionResult, picture: PictureReader) -> bytes:
-    """For the student: one file, whose template is given nothing of hidden cases but a score."""
+def feedback_page(
+    config: GradingConfig,
+    result: SubmissionResult,
+    picture: PictureReader,
+    command: str = "grader check",
+) -> bytes:
+    """For the student: one file, whose template is given nothing of hidden cases but a score.
+
+    With `--case NAME` after it, `command` runs one case again. The default works in a kit.
+    """
     public = replace(result, cases=tuple(result.public), symptoms=())
     failures = page_parts.failing_alike([case for case in public.cases if not case.passed])
     examples = [alike[0] for alike in failures]
@@ -105,6 +120,7 @@ def feedback_page(config: GradingConfig, result: SubmissionResult, picture: Pict
         student_language=config.assignment.language,
         title=config.assignment.title,
         result=public,
+        command=command,
         scores=page_parts.Scores.of(result),
         failures=failures,
         opened=page_parts.shown_at_first(failures),
@@ -170,7 +186,10 @@ def _environment(translated: bool) -> "jinja2.Environment":
 def _toml_string(words: str) -> str:
     """JSON's strings are TOML's too. What would not show on a page is written as an escape."""
     quoted = json.dumps(words, ensure_ascii=False)
-    return "".join(letter if letter.isprintable() else f"\\U{ord(letter):08x}" for letter in quoted)
+    for letter in set(quoted):
+        if not letter.isprintable():
+            quoted = quoted.replace(letter, f"\\U{ord(letter):08x}")
+    return quoted
 
 
 def _shell_argument(words: str) -> str:

@@ -3,6 +3,7 @@
 The class pipeline calls `publish`. A page is written again only if what it shows has changed.
 """
 
+import codecs
 import csv
 from collections.abc import Iterable
 from decimal import Decimal
@@ -10,7 +11,7 @@ from functools import partial
 from io import StringIO
 
 from grader.common import text
-from grader.common.results import SubmissionResult
+from grader.common.results import Penalty, SubmissionResult
 from grader.engine.config import GradingConfig
 from grader.engine.store import ResultsFolder
 from grader.report import html, page_parts, results_json
@@ -36,7 +37,9 @@ def publish(
     design = text.digest(html.design_digest(), assignment.title, assignment.language)
     whole_class = text.digest(design, opening)
     grades = StringIO()
-    columns = _COLUMNS + _LATE_COLUMNS if assignment.late else _COLUMNS
+    columns = list(_COLUMNS)
+    if assignment.late:
+        columns += _LATE_COLUMNS
     sheet = csv.DictWriter(grades, columns, extrasaction="ignore")
     sheet.writeheader()
 
@@ -44,7 +47,9 @@ def publish(
         file.write(opening.encode())
         for result in results:
             entry = results_json.entry(result).encode()
-            file.write(b",\n" + entry if overview.rows else entry)
+            if overview.rows:
+                file.write(b",\n")
+            file.write(entry)
             made_from = text.digest(design, entry)  # The entry's hashes cover the source.
             whole_class = text.digest(whole_class, made_from)
             _write_pages(folder, config, result, made_from)
@@ -54,7 +59,9 @@ def publish(
     with folder.writing(_GRADES) as file:
         # Excel reads a CSV as UTF-8 only after a byte order mark. Plain ASCII needs none.
         table = grades.getvalue()
-        file.write(table.encode("utf-8" if table.isascii() else "utf-8-sig"))
+        if not table.isascii():
+            file.write(codecs.BOM_UTF8)
+        file.write(table.encode())
     folder.page(_INDEX, whole_class, partial(html.class_page, config, overview))
     folder.page(html.ROSTER, whole_class, partial(html.roster_script, overview))
     folder.remove_old_pages(tuple(f"{name}/" for name in _FOLDERS))
@@ -73,7 +80,7 @@ def _write_pages(
 
 def _grade_line(result: SubmissionResult, row: Row) -> dict[str, str]:
     """A student's line in grades.csv."""
-    penalty = result.penalty
+    penalty = result.penalty or Penalty(Decimal(0), "")
     return {
         "id": escape_formula(row.id),
         "name": escape_formula(row.name),
@@ -83,8 +90,8 @@ def _grade_line(result: SubmissionResult, row: Row) -> dict[str, str]:
         "remark": escape_formula(row.remark),
         "notes": escape_formula("; ".join([*result.comments, *result.notes])),
         "score_before_penalty": _number(result.score_before_penalty),
-        "penalty": _number(penalty.points) if penalty else "0",
-        "penalty_reason": escape_formula(penalty.reason) if penalty else "",
+        "penalty": _number(penalty.points),
+        "penalty_reason": escape_formula(penalty.reason),
     }
 
 

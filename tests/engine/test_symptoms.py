@@ -58,6 +58,8 @@ def test_different_causes_are_different_symptoms_and_their_words_say_so():
         symptom(crashed("AttributeError", "'list' object has no attribute 'add'", missing="add")),
         symptom(crashed("ImportError", "cannot import name 'png' from 'm' (m.py)", missing="m")),
         symptom(crashed("ImportError", "cannot import name 'draw' from 'm' (m.py)", missing="m")),
+        symptom(wrong("one", "", cause="hit a wall")),
+        symptom(wrong("one", "", cause="stopped too soon")),
         symptom(wrong("one", "7")),
         symptom(wrong("one", "8")),
         symptom(wrong("one", "7"), wrong("two", "7")),

@@ -75,7 +75,8 @@ class SuspectCases:
             if not exercise.file and not exercise.source:
                 continue
             if exercise.mistake:
-                self._mistakes[result.id, exercise.name] = exercise.mistake
+                mistake = exercise.mistake.removeprefix(f"{exercise.name}/")
+                self._mistakes[result.id, exercise.name] = mistake
             cases = result.cases_of(exercise)
             passes_any = any(case.passed for case in cases)
             for case in cases:
