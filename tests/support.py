@@ -159,8 +159,12 @@ class Bench:
         )
 
     def grade(self, source, *names, jobs=1):
+        return self.grade_files({"answer.py": source}, *names, jobs=jobs)
+
+    def grade_files(self, files, *names, jobs=1):
+        """The first file is the main one."""
         assignment = self.assignment or self.given().assignment
-        submission = read_one(write(self.folder, {"answer.py": source}) / "answer.py", assignment)
+        submission = read_one(write(self.folder, files) / next(iter(files)), assignment)
         cases = [case for case in assignment.cases if not names or case.name in names]
         config = GradingConfig(assignment, self.isolation)
         with closing(LocalWorkers(config, jobs)) as workers:

@@ -27,6 +27,10 @@ class Listing:
         self._lines = {file: content.split("\n") for file, content in self.sources.items()}
         self._cells = cells
 
+    @property
+    def is_notebook(self) -> bool:
+        return bool(self._cells)
+
     def lines(self, file: str = "") -> list[str]:
         return self._lines.get(file, [])
 

@@ -202,6 +202,7 @@ def _setup(program: Program, job: Job, limits: Limits) -> dict[str, object]:
         "main_file": program.main_file,
         "filenames": program.filenames,
         "code": dict(program.code),
+        "is_notebook": program.listing.is_notebook,
         "provided": dict(program.provided),
         "libraries": list(program.libraries),
         "imports": program.imports,

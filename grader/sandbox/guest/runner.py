@@ -10,7 +10,7 @@ import random
 import sys
 import time
 
-from . import environment, limits, modules, streams
+from . import environment, limits, modules, notebook, streams
 from .channel import Channel, pack
 from .guard import Guard
 from .locating import Locator, watch_for_recursion
@@ -95,6 +95,8 @@ class Guest:
         if not terminal:
             sys.breakpointhook = lambda *_args, **_kwargs: self.stop_for_a_person("breakpoint")
 
+        if setup["is_notebook"]:
+            notebook.add_builtins()
         modules.install_provided(setup["provided"], setup["decoded"])
         self.guard = Guard(self.locator.numbers, setup["imports"], setup["banned"], self._report)
         self.finder = modules.install_submission(

@@ -1,0 +1,42 @@
+"""What `grader record` tells a teacher before it costs a student."""
+
+import pytest
+from support import write
+from typer.testing import CliRunner
+
+from grader.cli import app
+
+HEAD = 'file = "answer.py"\nreference = "solution.py"\n'
+SORTS = "def f(items):\n    items.sort()\n    return len(items)\n"
+
+
+def said_by_record(config, reference, files=None):
+    write("a", {"assignment.toml": HEAD + config, "solution.py": reference, **(files or {})})
+    done = CliRunner().invoke(app, "record a --jobs 1", catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return " ".join(done.output.split())
+
+
+@pytest.mark.parametrize(
+    ("case", "warns"),
+    [
+        ('function = "f"\nargs = [[2, 1]]', True),
+        ('function = "f"\nargs = [[1, 2]]', False),
+        ('code = "a = [2, 1]\\nf(a)"', True),
+        ('code = "a = [2, 1]\\nf(a)\\na"', False),
+    ],
+)
+def test_a_changed_argument_that_no_case_looks_at(case, warns):
+    said = said_by_record(f'[[case]]\nname = "a"\n{case}', SORTS)
+    assert ("changes argument 1 of f" in said) is warns
+
+
+def test_an_input_with_a_byte_order_mark():
+    case = '[[case]]\nname = "a"\ninputs = ["w.txt"]'
+    said = said_by_record(case, "print(open('w.txt').read())", {"w.txt": b"\xef\xbb\xbfword"})
+    assert "a byte order mark begins w.txt" in said
+
+
+def test_a_rule_on_recursion_that_asks_for_nothing():
+    config = 'rules = { recursive = true }\n[[case]]\nname = "a"\ncode = "f([])"'
+    assert "recurses on no case" in said_by_record(config, SORTS)
