@@ -2,16 +2,17 @@
 
 import json
 import os
+import tomllib
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path, PurePosixPath
 
 from grader.assignment.model import Assignment, Exercise
-from grader.common import text
+from grader.authoring import case_tables
 from grader.common.errors import AssignmentError
 from grader.common.language import _
 from grader.engine import loading
-from grader.handout import leaks, packing, wheel
+from grader.handout import leaks, packing, readme, wheel
 from grader.intake.reading import RESULTS_MARKER
 from grader.sandbox.guest import images
 
@@ -41,34 +42,28 @@ def build(assignment: Assignment) -> dict[str, bytes]:
         leaks.refuse_solutions(exercise, files, "the kit")
         leaks.refuse_hidden_cases(exercise, files)
 
-    links = [f"[{statement}](<{statement}>)" for statement in statements]
-    own_files = [f"`{place / each.file}`" for each, place in zip(exercises, places, strict=True)]
-    fields = {
-        "title": assignment.title,
-        "hand_in": assignment.hand_in,
-        "files": text.listing(own_files, len(own_files)),
-        "read": f"Read {text.listing(links, len(links))}. " if links else "",
-        "case": _quoted(assignment.public_cases[0].name),
-    }
+    own_files = [str(place / each.file) for each, place in zip(exercises, places, strict=True)]
     name, content = wheel.build(assignment)
     return files | {
         f"harness/{name}": content,
         "requirements.txt": f"./harness/{name}\n".encode(),
-        "README.md": packing.template("README.md", **fields),
-        "pytest.ini": packing.template("pytest.ini.txt", **fields),
+        "README.md": readme.render(assignment, own_files, statements, _inputs(exercises, files)),
+        "pytest.ini": packing.template("pytest.ini.txt", hand_in=assignment.hand_in),
         ".gitignore": b".venv/\n__pycache__/\n.pytest_cache/\ngrader-report/\n",
         ".gitattributes": f"{packing.FOLDER}/** -text\n".encode(),
         ".github/workflows/check.yml": packing.template("check.yml"),
     }
 
 
-def _quoted(name: str) -> str:
-    """A case's name as it is typed in a shell."""
-    return (
-        name
-        if name.replace("-", "").replace("/", "").isalnum()
-        else json.dumps(name, ensure_ascii=False)
-    )
+def _inputs(exercises: tuple[Exercise, ...], files: dict[str, bytes]) -> list[str]:
+    """Where the files that the public cases read lie in the kit."""
+    paths = []
+    for exercise in exercises:
+        folder = PurePosixPath(packing.FOLDER, exercise.prefix)
+        config = tomllib.loads(files.get(str(folder / loading.CONFIG), b"").decode())
+        for table in config.get("case", []):
+            paths += [str(folder / path) for path in case_tables.inputs(table)]
+    return paths
 
 
 def _places(exercises: tuple[Exercise, ...]) -> list[PurePosixPath]:
