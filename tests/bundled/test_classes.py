@@ -1,53 +1,90 @@
-"""The made-up classes get the verdicts that they were written to get."""
+"""The made-up classes get the verdicts that they were written to get, and the cases are strong.
 
-from collections import Counter
+These tests leave out the large inputs. `whole_assignments.py` has the slow ones that don't.
+"""
+
+from contextlib import closing
+from dataclasses import replace
 
 import pytest
-from support import ROOT, grader, results
+from support import ROOT
 
-DUNGEON = {
-    "careful": ({"passed": 46}, ""),
-    "dies-at-zero": ({"passed": 43, "wrong": 3}, "stops-at-zero"),
-    "hoarder": ({"memory": 46}, ""),
-    "left-a-test": ({"crashed": 46}, ""),
-    "list-of-lists": ({"passed": 1, "wrong": 45}, ""),
-    "never-gives-up": ({"passed": 45, "timeout": 1}, ""),
-    "notepad": ({"passed": 46}, ""),
-    "python-two": ({"invalid": 46}, ""),
-    "recursive": ({"passed": 45, "crashed": 1}, ""),
-    "right-handed": ({"passed": 29, "wrong": 17}, "right-hand"),
-    "uses-deque": ({"forbidden": 46}, ""),
-}
-SKUMLESKOGEN = {
-    "follows-the-hint": ({"passed": 21}, ""),
-    "forgets-to-leave": ({"wrong": 21}, "never-walks-out"),
-    "hard-coded": ({"passed": 2, "wrong": 19}, ""),
-    "misspelt": ({"crashed": 21}, ""),
-    "no-nose": ({"passed": 8, "wrong": 13}, "ignores-stench"),
-    "peeks": ({"forbidden": 21}, ""),
-    "recursive": ({"passed": 21}, ""),
-    "waits-at-the-superlock": ({"passed": 14, "timeout": 7}, ""),
-}
+from grader.authoring import record
+from grader.authoring.new import copy
+from grader.engine import loading
+from grader.engine.config import GradingConfig
+from grader.engine.grading import grade_one
+from grader.engine.pool import LocalWorkers
+from grader.intake.reading import read_one
+
+LARGE_MAPS = "crypt", "catacombs", "great-hall"
+
+
+@pytest.fixture
+def small_dungeon(bench):
+    """A bench for the dungeon's public cases, less the large maps."""
+    whole = loading.load("dungeon")
+    small = tuple(case for case in whole.public_cases if case.name not in LARGE_MAPS)
+    bench.assignment = replace(whole, exercises=(replace(whole.exercises[0], cases=small),))
+    return bench
 
 
 @pytest.mark.parametrize(
-    ("name", "expected"), [("dungeon", DUNGEON), ("skumleskogen", SKUMLESKOGEN)]
+    ("name", "student", "verdicts"),
+    [
+        ("dungeon", "careful", {"tie": "passed", "hidden-labyrinth-5": "passed"}),
+        ("dungeon", "dies-at-zero", {"tie": "passed", "alive-at-zero": "wrong"}),
+        ("dungeon", "hoarder", {"tie": "memory"}),
+        ("dungeon", "left-a-test", {"tie": "crashed"}),
+        ("dungeon", "list-of-lists", {"walled-in": "passed", "tie": "wrong"}),
+        ("dungeon", "notepad", {"tie": "passed"}),
+        ("dungeon", "python-two", {"tie": "invalid"}),
+        ("dungeon", "recursive", {"closed-room": "passed", "great-hall": "crashed"}),
+        ("dungeon", "right-handed", {"tie": "passed", "left-hand": "wrong"}),
+        ("dungeon", "uses-deque", {"tie": "forbidden"}),
+        ("skumleskogen", "follows-the-hint", {"wilderness": "passed"}),
+        ("skumleskogen", "forgets-to-leave", {"first-steps": "wrong"}),
+        ("skumleskogen", "hard-coded", {"first-steps": "passed", "thicket": "wrong"}),
+        ("skumleskogen", "misspelt", {"first-steps": "crashed"}),
+        ("skumleskogen", "no-nose", {"first-steps": "passed", "stench": "wrong"}),
+        ("skumleskogen", "peeks", {"first-steps": "forbidden"}),
+        ("skumleskogen", "recursive", {"thicket": "passed"}),
+    ],
 )
-def test_the_class(name, expected):
-    said = grader("grade", name, ROOT / "submissions" / name, "--out", "out")
-    assert "\x1b" not in said
-    found = {
-        student: (Counter(case["verdict"] for case in result["cases"]), result["mistake"])
-        for student, result in results("out").items()
-    }
-    assert found == expected
+def test_a_made_up_student(bench, name, student, verdicts):
+    assignment = loading.load(name)
+    submission = read_one(ROOT / "submissions" / name / student, assignment)
+    cases = [case for case in assignment.cases if case.name in verdicts]
+    with closing(LocalWorkers(GradingConfig(assignment, bench.isolation), 1)) as workers:
+        result, _ = grade_one(submission, cases, workers)
+    assert {case.name: case.verdict for case in result.cases} == verdicts
 
 
 @pytest.mark.parametrize("name", ["dungeon", "skumleskogen"])
-def test_the_assignment_is_sound(name):
-    said = grader("verify", name)
-    assert f"{name} is sound" in said
-    assert "warning" not in said
+def test_the_recording_is_fresh_and_has_a_public_case_for_each_mistake(name):
+    (exercise,) = loading.load(name).exercises  # Loading refuses a stale recording.
+    caught = set()
+    for case in exercise.public_cases:
+        caught |= exercise.expected[case.name].mistakes.keys()
+    assert caught == exercise.hints.keys()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "case"),
+    [
+        ("== blue < 255", "== blue < 254", "pale-lines"),
+        ("0 < red ==", "1 < red ==", "dark-lines"),
+        (
+            "if colour[:2] == kind)",
+            "if colour[:2] == kind and colour != (255, 0, 255))",
+            "mightiest",
+        ),
+    ],
+)
+def test_a_slip_at_a_boundary_fails_a_public_case(small_dungeon, old, new, case):
+    reference = record.reference_work(small_dungeon.assignment.exercises[0]).source
+    assert small_dungeon.case(reference, case).passed
+    assert not small_dungeon.case(reference.replace(old, new), case).passed
 
 
 CAREFUL = (ROOT / "submissions/dungeon/careful/program01.py").read_text()
@@ -66,22 +103,21 @@ RIGHT_HAND = "(-1, 0, 1, 2)", "(1, 0, -1, 2)"
         ([("    img = images", "    int('x')\n    img = images")], ""),
     ],
 )
-def test_hints_fit_a_solution_that_is_written_otherwise(bench, edits, mistake):
+def test_hints_fit_a_solution_that_is_written_otherwise(small_dungeon, edits, mistake):
     source = CAREFUL
     for old, new in edits:
         assert old in source
         source = source.replace(old, new)
-    public = [case.name for case in bench.using("dungeon").assignment.public_cases]
-    result = bench.grade(source, *public, jobs=2)
+    result = small_dungeon.grade(source)
     assert result.score < result.max_score
     assert result.mistake == mistake
 
 
 def test_accepting_a_reading_needs_no_new_recording(bench, tmp_path):
-    grader("new", "copy", "--from", "dungeon")
+    copy(ROOT / "testcases/dungeon", tmp_path / "copy")
     config = tmp_path / "copy/assignment.toml"
     config.write_text('accept = ["stops-at-zero"]\n' + config.read_text())
     bench.using("copy")
     for source, reading in (CAREFUL, ""), (CAREFUL.replace("hp < 0", "hp <= 0"), "stops-at-zero"):
-        result = bench.grade(source, jobs=2)
-        assert (result.score, result.reading, result.hint) == (46, reading, "")
+        result = bench.grade(source, "tie", "alive-at-zero", "room-to-room")
+        assert (result.score, result.reading, result.hint) == (3, reading, "")

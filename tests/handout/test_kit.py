@@ -68,7 +68,7 @@ def test_an_installed_grader_works_and_keeps_its_answers_from_submissions(instal
     said = run(
         installed / "grader", "grade", "dungeon", SAMPLES / "dungeon/careful", "--out", "out"
     )
-    assert "46/46" in said
+    assert "51/51" in said
     (answers,) = installed.parent.glob("lib/*/site-packages/grader/bundled/testcases")
     make_assignment("a")
     for line in f"open('{answers}/dungeon/expected/recording.json')", f"os.listdir('{answers}')":
@@ -115,7 +115,7 @@ def test_the_starter_runs_anywhere_and_fails_kindly(kit, name):
 @needs_uv
 def test_a_right_solution_passes_with_little_installed(kit):
     commands = kit("dungeon", "careful")
-    assert "33 passed" in run(commands / "pytest")
+    assert "38 passed" in run(commands / "pytest")
     assert "1 of 1 case passed" in run(commands / "grader", "check", "--case", "tie", "--portable")
     assert "No module" in run(commands / "python", "-c", "import hypothesis", status=1)
     trial = "import program01 as p; print(p.ex1('assignment/maps/tie.png', 'o.png', 51, 63, 6))"
@@ -199,7 +199,7 @@ def test_gradescope(kits):
 
     run("bash", "run_autograder", cwd="autograder")
     report = json.loads(output.read_text())
-    assert report["score"] == sum(test["score"] for test in report["tests"]) == 29
+    assert report["score"] == sum(test["score"] for test in report["tests"]) == 33
     hidden = [test for test in report["tests"] if test["name"].startswith("hidden-")]
     assert [test["visibility"] for test in hidden] == ["hidden"] * 13
     assert any("data:image/png;base64," in test["output"] for test in report["tests"])
