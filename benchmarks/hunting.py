@@ -20,7 +20,8 @@ def measure(seed: int, mistake: str) -> str:
     dungeon = loading.load_unrecorded("dungeon")
     work = record.mistaken_work(dungeon.exercises[0])[mistake]
     began = time.perf_counter()
-    found = hunt.hunt(GradingConfig(dungeon, Isolation.detect()), work, seed=seed, seconds=SECONDS)
+    config = GradingConfig(dungeon, Isolation.detect())
+    found = hunt.hunt(config, dungeon.exercises[0], work, seed=seed, seconds=SECONDS)
     took = f"{time.perf_counter() - began:5.1f} s {found.tried:5} maps"
     if not found.catch:
         return f"{mistake:32} {took}  NOT FOUND"

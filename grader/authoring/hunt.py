@@ -1,170 +1,176 @@
-"""Looks for the smallest input on which a submission and the reference disagree."""
+"""Looks for a small input on which a submission and the reference disagree, for `grader hunt`.
+
+The inputs come from the teacher's `strategy()`, or else are inferred from the cases.
+"""
 
 import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
-from time import monotonic
+from dataclasses import dataclass
+from random import Random
+from typing import Any
 
-import hypothesis
-from hypothesis.configuration import set_hypothesis_home_dir
-
-from grader.assignment.model import REFERENCE, Expected
+from grader.assignment.model import REFERENCE, Exercise
 from grader.assignment.scripts import Scripts
-from grader.authoring import record
-from grader.authoring.examples import Example, ExampleReader
+from grader.authoring.inference.domain import Domain, Variant
+from grader.authoring.inference.doubts import Doubts, may_be_right
+from grader.authoring.trials import Catch, TimeIsUp, Trials
 from grader.common import pixels
 from grader.common.errors import AssignmentError, GraderError
 from grader.common.observed import Observed
-from grader.common.results import Verdict
 from grader.compare import picture
 from grader.compare.judging import written_out
-from grader.engine import loading
 from grader.engine.config import GradingConfig
-from grader.engine.judged import JudgedCase
 from grader.engine.runner import CaseRunner
 from grader.intake.submission import Work
+from grader.report.wording import verdict_name
 
-
-@dataclass(frozen=True)
-class Catch:
-    """An input on which the submission and the reference disagree."""
-
-    example: Example
-    expected: Observed
-    got: Observed
-    judged: JudgedCase
+_OWN_FILES = "case.txt", "verdict.txt", "expected.txt", "got.txt", "picture.png", "expected", "got"
 
 
 @dataclass
 class Hunt:
-    catch: Catch | None = None
+    """What a hunt has come to."""
+
+    catch: Catch | None = None  # the simplest so far
     tried: int = 0
-    unusable: int = 0  # inputs that the reference itself fails
     shrunk: bool = False  # False if time ran out first
+    inferred: bool = False
+    shows_a_hidden_case: bool = False
 
 
-class _Stop(BaseException):
-    """Hypothesis lets only this kind of exception through at once."""
+class NothingToVaryError(AssignmentError):
+    """The exercise has no strategy, and no other input can be inferred from its cases."""
+
+
+class _Abort(BaseException):
+    """Carries the grader's own failure past Hypothesis, which would shrink it as the student's."""
 
 
 class _DisagreementError(Exception):
-    pass
+    """Tells Hypothesis that an example fails."""
 
 
-def hunt(config: GradingConfig, work: Work, *, seed: int, seconds: float) -> Hunt:
-    scripts = Scripts(loading.only_exercise(config.assignment).scripts)
+def hunt(
+    config: GradingConfig, exercise: Exercise, work: Work, *, seed: int, seconds: float
+) -> Hunt:
+    scripts = Scripts(exercise.scripts)
     with scripts.blamed():
-        if not (make_strategy := scripts.hook("strategy")):
-            raise AssignmentError(
-                "hunting needs a function `strategy()` in the assignment's hooks.py"
-            )
-        strategy, simpler = make_strategy(), scripts.hook("simpler")
-    with closing(CaseRunner(config)) as runner, tempfile.TemporaryDirectory() as scratch:
-        set_hypothesis_home_dir(scratch)
-        hunter = _Hunter(runner, work, monotonic() + seconds)
-
-        @hypothesis.seed(seed)
-        @hypothesis.settings(
-            max_examples=10**9,
-            database=None,
-            deadline=None,
-            phases=[hypothesis.Phase.generate, *([] if simpler else [hypothesis.Phase.shrink])],
-            report_multiple_bugs=False,
-            suppress_health_check=list(hypothesis.HealthCheck),
-            verbosity=hypothesis.Verbosity.quiet,
-        )
-        @hypothesis.given(strategy)
-        def agrees_with_the_reference(made: object) -> None:
-            hunter.probe(made)
-
-        with suppress(_Stop), scripts.blamed():
-            with suppress(_DisagreementError):
-                agrees_with_the_reference()
-            while simpler and hunter.take_a_step(simpler):
-                pass
-            hunter.progress.shrunk = True
-        set_hypothesis_home_dir(None)
-        return hunter.finish()
+        found = Hunt(inferred=not scripts.hook("strategy"))
+    with closing(CaseRunner(config)) as runner:
+        trials = Trials(runner, exercise, work, seconds)
+        with suppress(TimeIsUp):
+            if found.inferred:
+                _vary_cases(exercise, trials, seed, found)
+            else:
+                _follow_strategy(scripts, trials, seed, found)
+            found.shrunk = True
+        if not trials.compared:
+            raise AssignmentError("the reference fails on every input that was tried")
+        found.tried = trials.compared
+        if found.catch:
+            found.catch = trials.explained(found.catch)
+    return found
 
 
-class _Hunter:
-    def __init__(self, runner: CaseRunner, work: Work, until: float) -> None:
-        exercise = loading.only_exercise(runner.config.assignment)
-        mistaken = record.mistaken_work(exercise)
-        self._runner = runner
-        self._reader = ExampleReader(exercise)
-        self._reference = record.reference_work(exercise)
-        self._accepted = [mistaken[name] for name in exercise.accept]
-        self._work = work
-        self._until = until
-        self._seen: dict[str, Catch | None] = {}  # Many draws come to the same input.
-        self._caught: object = None
-        self._failure: Exception | None = None
-        self.progress = Hunt()
+def _follow_strategy(scripts: Scripts, trials: Trials, seed: int, found: Hunt) -> None:
+    import hypothesis
+    from hypothesis.configuration import set_hypothesis_home_dir
 
-    def probe(self, made: object) -> None:
-        if monotonic() > self._until and self.progress.tried:
-            raise _Stop
+    make_strategy: Any = scripts.hook("strategy")
+    simpler: Callable[[object], Iterable[object]] | None = scripts.hook("simpler")
+    phases = [hypothesis.Phase.generate]
+    if not simpler:
+        phases.append(hypothesis.Phase.shrink)
+    caught: object = None
+
+    def fails(made: object) -> bool:
+        nonlocal caught
         try:
-            example = self._reader.read(made)
-            if example.case.digest not in self._seen:
-                self._seen[example.case.digest] = self._try(example)
-        except Exception as error:  # It must not be shrunk as if it were the student's.
-            self._failure = error
-            raise _Stop from None
-        if catch := self._seen[example.case.digest]:
-            # After a catch only simpler inputs are tried, so the latest is the best.
-            self.progress.catch, self._caught = catch, made
+            catch = trials.attempt(made)
+        except Exception as error:
+            raise _Abort from error
+        if catch:  # After a catch only simpler inputs are tried, so the latest is the best.
+            found.catch, caught = catch, made
+        return bool(catch)
+
+    with scripts.blamed():
+        strategy = make_strategy()
+
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        max_examples=10**9,
+        database=None,
+        deadline=None,
+        phases=phases,
+        report_multiple_bugs=False,
+        suppress_health_check=list(hypothesis.HealthCheck),
+        verbosity=hypothesis.Verbosity.quiet,
+    )
+    @hypothesis.given(strategy)
+    def agrees_with_the_reference(made: object) -> None:
+        if fails(made):
             raise _DisagreementError
 
-    def take_a_step(self, simpler: Callable[[object], Iterable[object]]) -> bool:
-        """Move on to the first of the teacher's simpler inputs that fails too, if one does."""
+    with tempfile.TemporaryDirectory() as scratch:
+        set_hypothesis_home_dir(scratch)
         try:
-            for made in simpler(self._caught) if self.progress.catch else ():
-                self.probe(made)
-        except _DisagreementError:
-            return True
-        return False
+            with scripts.blamed():
+                with suppress(_DisagreementError):
+                    agrees_with_the_reference()
+                while simpler and found.catch and any(map(fails, simpler(caught))):
+                    pass
+        except _Abort as abort:
+            error = abort.__cause__
+            if isinstance(error, AssignmentError | GraderError):
+                raise error from None
+            raise GraderError(f"{type(error).__name__}: {error}") from None
+        finally:
+            set_hypothesis_home_dir(None)
 
-    def finish(self) -> Hunt:
-        if isinstance(self._failure, AssignmentError | GraderError):
-            raise self._failure
-        if self._failure:
-            raise GraderError(f"{type(self._failure).__name__}: {self._failure}")
-        if self.progress.unusable == self.progress.tried:
-            raise AssignmentError("the reference fails on every input that the strategy gives")
-        if not (catch := self.progress.catch):
-            return self.progress
-        case, expected = catch.example.case, Expected(catch.expected)
-        got = self._runner.observe(self._work, case, expected, draw=True)
-        judged = self._runner.judge(self._work, case, expected, got)
-        if judged.verdict is Verdict.PASSED:  # It fails only now and then.
-            got, judged = catch.got, self._runner.judge(self._work, case, expected, catch.got)
-        return replace(self.progress, catch=replace(catch, got=got, judged=judged))
 
-    def _try(self, example: Example) -> Catch | None:
-        self.progress.tried += 1
-        runner, case = self._runner, example.case
-        expected = runner.observe(self._reference, case)
-        if record.shortcoming(runner, case, expected):
-            self.progress.unusable += 1
-            return None
-        got = runner.observe(self._work, case, Expected(expected))
-        if runner.judge_of(case).judge(expected, got).passed:
-            return None
-        for work in self._accepted:
-            reading = runner.observe(work, case, Expected(expected))
-            if not reading.failure and runner.judge_of(case).judge(reading, got).passed:
-                return None
-        return Catch(example, expected, got, JudgedCase({}))
+def _vary_cases(exercise: Exercise, trials: Trials, seed: int, found: Hunt) -> None:
+    """Try the cases themselves, and then inputs like them. Shrink the first that fails."""
+    domain = Domain(exercise)
+    if not any(domain.draws(Random(seed))):
+        raise NothingToVaryError(
+            f"no other input can be inferred from the cases of {exercise.folder.name}. Add cases "
+            "that differ in their values, or write a function `strategy()` in its hooks.py"
+        )
+    doubts = Doubts(domain, trials)
+
+    def fails(variant: Variant, is_a_case: bool = False) -> bool:
+        catch = trials.attempt(variant.table)
+        if not catch:
+            return False
+        if found.catch and catch.got.failure != found.catch.got.failure:
+            return False  # A simpler input has to show the same fault.
+        if not is_a_case and not found.catch and may_be_right(variant, catch):
+            return False
+        if not is_a_case and doubts.may_be_unlawful(variant, catch):
+            return False
+        found.catch, found.shows_a_hidden_case = catch, variant.shows_a_hidden_case
+        return True
+
+    failing = next((case for case in domain.cases if fails(case, is_a_case=True)), None)
+    if not failing:
+        failing = next(filter(fails, domain.draws(Random(seed))), None)
+    while failing:
+        failing = next(filter(fails, domain.simpler(failing)), None)
 
 
 def evidence(catch: Catch) -> dict[str, bytes]:
     """The files that show a catch: the input, both results and the picture."""
     judgement = catch.judged.judgements[REFERENCE]
-    files = {**catch.example.files, "case.txt": f"{catch.example.table!r}\n".encode()}
-    files["verdict.txt"] = f"{judgement.verdict}\n{judgement.message}\n".encode()
+    files = {}
+    for name, content in (catch.example.files or catch.example.case.inputs).items():
+        if name.partition("/")[0] in _OWN_FILES:
+            name = f"input/{name}"
+        if not name.endswith("/"):
+            files[name] = content
+    files["case.txt"] = f"{catch.example.table!r}\n".encode()
+    lines = verdict_name(judgement.verdict), catch.judged.input, judgement.message
+    files["verdict.txt"] = "".join(f"{line}\n" for line in lines if line).encode()
     for side, observed in ("expected", catch.expected), ("got", catch.got):
         files[f"{side}.txt"] = f"{_outcome(observed)}\n".encode(errors="backslashreplace")
         files |= {f"{side}/{name}": content for name, content in observed.files.items()}
@@ -176,7 +182,7 @@ def evidence(catch: Catch) -> dict[str, bytes]:
 
 def _outcome(observed: Observed) -> str:
     if observed.judgement:
-        return f"{observed.judgement.verdict}: {observed.judgement.message}"
+        return f"{verdict_name(observed.judgement.verdict)}: {observed.judgement.message}"
     outputs = [output for output in observed.outputs.values() if output.form != "file"]
     return "\n".join(map(written_out, outputs))
 

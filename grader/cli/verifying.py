@@ -10,9 +10,11 @@ import typer
 from grader.cli.options import AssignmentName, Jobs, Portable, TimeScale, config_for
 from grader.common import text
 from grader.common.errors import UsageError
+from grader.common.language import _, ngettext
 
 if TYPE_CHECKING:
     from grader.assignment.model import Exercise
+    from grader.authoring.hunt import Hunt
     from grader.authoring.mutations import Mutant
     from grader.authoring.verify import Findings
     from grader.engine.config import GradingConfig
@@ -117,28 +119,63 @@ def hunt(
     time_scale: TimeScale = 1,
     portable: Portable = False,
 ) -> None:
-    """Look for the smallest input on which a solution and the reference disagree."""
+    """Look for a small input on which a solution and the reference disagree."""
     from grader.authoring import hunt as hunting
     from grader.engine import loading, store
     from grader.intake.reading import read_one
-    from grader.report.terminal import say
+    from grader.report import terminal
 
     loaded = loading.load_unrecorded(assignment)
-    loading.only_exercise(loaded)
     submission = read_one(file, loaded)
-    if submission.work[0].problem:
+    pairs = zip(loaded.exercises, submission.work, strict=True)
+    answered = [(exercise, work) for exercise, work in pairs if not work.problem]
+    if not answered:
         raise UsageError(submission.work[0].problem)
     config = config_for(loaded, portable, time_scale, (file, out))
-    found = hunting.hunt(config, submission.work[0], seed=seed, seconds=seconds)
-    files = hunting.evidence(found.catch) if found.catch else {}
+    hunts = []
+    for exercise, work in answered:
+        try:
+            share = seconds / len(answered)
+            hunts.append(hunting.hunt(config, exercise, work, seed=seed, seconds=share))
+        except hunting.NothingToVaryError as error:
+            if exercise is answered[-1][0] and not hunts:
+                raise
+            terminal.warn(str(error))
+        if hunts and hunts[-1].catch:
+            break
+    catch = hunts[-1].catch
+    files = hunting.evidence(catch) if catch else {}
     with store.open_folder(out, sorted({name.partition("/")[0] for name in files})) as folder:
         folder.replace_group("hunt", files)
-    tried = text.count(found.tried - found.unusable, "input")
-    if not found.catch:
-        say(f"No disagreement with the reference in {tried} (seed {seed}).", "green")
+    _show_hunts(hunts, seed, files, out)
+    raise typer.Exit(1 if catch else 0)
+
+
+def _show_hunts(hunts: "list[Hunt]", seed: int, files: dict[str, bytes], out: Path) -> None:
+    """There is a hunt for each exercise, and only the last can have a catch."""
+    from grader.report.terminal import say, warn
+
+    last, tried = hunts[-1], sum(each.tried for each in hunts)
+    if not last.catch:
+        sentence = ngettext(
+            "No disagreement with the reference in {count} input (seed {seed}).",
+            "No disagreement with the reference in {count} inputs (seed {seed}).",
+            tried,
+        )
+        say(sentence.format(count=tried, seed=seed), "green")
+        if any(each.inferred for each in hunts):
+            say(_("Only inputs like those of the cases were tried."))
         return
-    how = "shrunk as far as it goes" if found.shrunk else "time ran out while shrinking it"
-    say(f"Tried {tried}, and found one that fails ({how}).", "bold red")
+    sentence = ngettext(
+        "Tried {count} input, and found one that fails.",
+        "Tried {count} inputs, and found one that fails.",
+        tried,
+    )
+    how = _("It is shrunk as far as it goes.")
+    if not last.shrunk:
+        how = _("Time ran out while shrinking it.")
+    say(f"{sentence.format(count=tried)} {how}", "bold red")
     say(files["verdict.txt"].decode())
-    say(f"In {out}: {', '.join(sorted(files))}")
-    raise typer.Exit(1)
+    say(_("In {folder}: {files}").format(folder=out, files=", ".join(sorted(files))))
+    if last.shows_a_hidden_case:
+        warn("this is the input of a hidden case. Think twice before you pass it on")
