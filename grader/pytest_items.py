@@ -17,12 +17,15 @@ from grader.engine.grading import grade_one
 from grader.engine.pool import LocalWorkers
 from grader.intake.reading import read_class
 from grader.intake.submission import Submission
-from grader.report import local, terminal
+from grader.report import local, self_check, terminal
+from grader.report.wording import verdict_name
 from grader.sandbox import Isolation
 
 
 class CaseFailedError(Exception):
     """A case didn't pass. The message is all that pytest shows, with no traceback."""
+
+    summary = ""  # its one line in pytest's short summary
 
 
 class GradingSession:
@@ -43,6 +46,7 @@ class GradingSession:
         )
         self.source = source.resolve()
         self.pictures = local.prepare(None)
+        self._assignment = assignment
         self._workers = LocalWorkers(self.grading_config)
         self._results: dict[str, SubmissionResult | None] = {}
 
@@ -60,6 +64,29 @@ class GradingSession:
         if not result:
             raise RuntimeError("grading this submission was cut short")
         return next(case for case in result.cases if case.name == item.case.name)
+
+    def explanation(self, submission: Submission, case: CaseResult) -> str:
+        """Why a case failed. One that fails just as an earlier one did only refers to it."""
+        result = self._results[submission.id]
+        assert result
+        setting = self_check.Setting(self.pictures, self._check_arguments(submission))
+        for shown, others in self_check.grouped(result.cases):
+            if case in others and not self_check.is_broad(case):
+                return self_check.same_as(shown[0], case, setting)
+        return self_check.explanation(case, setting)
+
+    def _check_arguments(self, submission: Submission) -> list[str] | None:
+        """What `grader check` needs to find this work. None if it lies in a download."""
+        assignment = self.grading_config.assignment
+        path = self.source / submission.id
+        if not path.exists():
+            if len(self.submissions) > 1:
+                return None
+            path = self.source
+        arguments = [_from_here(self._assignment), _from_here(str(path))]
+        if arguments == ["assignment", assignment.hand_in]:  # This is a kit.
+            return []
+        return arguments
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(
@@ -92,6 +119,8 @@ class GradingSession:
                 remarks.append(_("Warning: {warning}").format(warning=warning))
             if result.hint:
                 remarks.append(_("Hint: {hint}").format(hint=result.hint))
+            if self_check.fails_only_hidden(result):
+                remarks.append(self_check.hidden_advice())
             for remark in remarks:
                 terminalreporter.write_line(terminal.safe(f"{text.one_line(result.id)}: {remark}"))
 
@@ -132,18 +161,27 @@ class CaseItem(pytest.Item):
         result = self._grading.outcome(self)
         self.user_properties.append(("verdict", result.verdict.value))
         if not result.passed:
-            # pytest's summary shows the first line alone, so that line says what went wrong.
-            headline = terminal.safe(result.message.partition("\n")[0])
-            explained = terminal.explanation(result, self._grading.pictures)
-            if not explained.startswith(headline):
-                explained = f"{headline}\n\n{explained}"
-            raise CaseFailedError(f"{result.verdict}: {explained}")
+            verdict = verdict_name(result.verdict)
+            explained = self._grading.explanation(self.submission, result)
+            failure = CaseFailedError(f"{verdict}:\n{explained}")
+            failure.summary = terminal.safe(f"{verdict}: {result.message}").partition("\n")[0]
+            raise failure
 
-    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> str:
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         if isinstance(excinfo.value, CaseFailedError):
-            return str(excinfo.value)
+            shown = excinfo.getrepr(style="value")
+            assert shown.reprcrash
+            shown.reprcrash.message = excinfo.value.summary
+            return shown
         message = _("the grader failed, through no fault of the submission: {why}")
         return terminal.safe("error: " + message.format(why=excinfo.value))
 
     def reportinfo(self) -> tuple[Path, None, str]:
         return self._grading.source, None, self.nodeid.replace("::", ": ")
+
+
+def _from_here(path: str) -> str:
+    """The path as one would type it in the current folder."""
+    if Path(path).is_relative_to(Path.cwd()):
+        return str(Path(path).relative_to(Path.cwd()))
+    return path

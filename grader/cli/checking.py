@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from grader.cli.options import Jobs, Portable, TimeScale, config_for
-from grader.common import text
 from grader.common.errors import UsageError
+from grader.common.language import _, listed
 
 if TYPE_CHECKING:
     from grader.assignment.model import Assignment, Case
@@ -28,6 +29,9 @@ def check(
     debug: Annotated[
         bool, typer.Option("--debug", help="Run one case in this process: no limits, no score.")
     ] = False,
+    run_all: Annotated[
+        bool, typer.Option("--all", help="Run every case, however many run out of time.")
+    ] = False,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Where pictures go.", show_default="grader-report"),
@@ -44,8 +48,11 @@ def check(
     from grader.engine.grading import grade_one
     from grader.engine.pool import LocalWorkers
     from grader.intake.reading import read_one
-    from grader.report import actions, html, local, terminal
+    from grader.report import actions, html, local, self_check, terminal
 
+    typed = [str(argument) for argument in (assignment, file) if argument]
+    if time_scale != 1:
+        typed += ["--time-scale", f"{time_scale:g}"]
     if assignment and not file and assignment.lower().endswith((".py", ".ipynb")):
         file, assignment = Path(assignment), None
     loaded = loading.load(assignment or _nearby_assignment())
@@ -62,15 +69,21 @@ def check(
         debug_one_case(config, path, submission, cases)
 
     folder = local.prepare(out)
+    # Where a score is reported, it has to come from every case.
+    stop_early = not (run_all or case or classroom50 or actions.active())
     with LocalWorkers(config, 1 if len(cases) == 1 else jobs) as workers:
-        result, pictures = grade_one(submission, cases, workers)
+        result, pictures = grade_one(submission, cases, workers, stop_early=stop_early)
     local.write(folder, pictures)
-    terminal.say(f"{loaded.title}: {path}. Isolation: {config.isolation.level}.")
-    terminal.show_submission(result, folder)
+    heading = _("{title}: {file}. Isolation: {level}.")
+    terminal.say(heading.format(title=loaded.title, file=path, level=config.isolation.level))
+    self_check.show(result, cases, self_check.Setting(folder, typed))
+    if len(result.cases) < len(cases):
+        stopped = self_check.stopped_early(len(cases) - len(result.cases))
+        result = replace(result, notes=(*result.notes, stopped))
     passed = all(outcome.passed for outcome in result.cases)
     if not passed or out or actions.active():
         local.write(folder, {local.PAGE: html.feedback_page(config, result, pictures.__getitem__)})
-        terminal.say(f"Report: {folder / local.PAGE}")
+        terminal.say(_("Report: {path}").format(path=folder / local.PAGE))
     actions.report(result, path / submission.work[0].file if path.is_dir() else path)
     if result.has_error:
         raise typer.Exit(3)
@@ -128,9 +141,10 @@ def _cases_for_this_file(
 def _chosen_cases(assignment: "Assignment", names: list[str] | None) -> list["Case"]:
     public = {case.name: case for case in assignment.public_cases}
     if not public:
-        raise UsageError("the assignment has no public case to check")
+        raise UsageError(_("the assignment has no public case to check"))
     for name in names or ():
         if name not in public:
             near = get_close_matches(name, public, n=3) or list(public)
-            raise UsageError(f"there is no public case {name!r}. There is {text.listing(near, 50)}")
+            message = _("there is no public case {name}. There is {cases}")
+            raise UsageError(message.format(name=repr(name), cases=listed(near, 50)))
     return [public[name] for name in dict.fromkeys(names or public)]

@@ -1,5 +1,7 @@
 """A student's source files, as messages name and quote their lines."""
 
+import ast
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -14,6 +16,10 @@ class Place(NamedTuple):
     file: str = ""
 
 
+def lines_of(node: ast.stmt) -> range:
+    return range(node.lineno, (node.end_lineno or node.lineno) + 1)
+
+
 class Listing:
     """The lines of one submission. `cells` gives a notebook's cells: a number and a first line."""
 
@@ -26,6 +32,7 @@ class Listing:
         self.sources = {"": source, **(modules or {})}
         self._lines = {file: content.split("\n") for file, content in self.sources.items()}
         self._cells = cells
+        self._trees: dict[str, ast.Module] = {}
 
     @property
     def is_notebook(self) -> bool:
@@ -33,6 +40,29 @@ class Listing:
 
     def lines(self, file: str = "") -> list[str]:
         return self._lines.get(file, [])
+
+    def tree(self, file: str = "") -> ast.Module:
+        """A file's syntax. It is safe to parse only once the sandbox has compiled it."""
+        if file not in self._trees:
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    self._trees[file] = ast.parse(self.sources.get(file, ""))
+            except (SyntaxError, ValueError, RecursionError, MemoryError):
+                self._trees[file] = ast.Module([], [])
+        return self._trees[file]
+
+    def enclosing(self, place: Place) -> list[ast.stmt]:
+        """The statements that a line is part of, outermost first."""
+        found: list[ast.stmt] = []
+        pending: list[ast.AST] = [self.tree(place.file)]
+        while pending:
+            for node in ast.iter_child_nodes(pending.pop()):
+                if isinstance(node, ast.ExceptHandler | ast.match_case):
+                    pending.append(node)
+                elif isinstance(node, ast.stmt) and place.line in lines_of(node):
+                    found.append(node)
+                    pending.append(node)
+        return found
 
     def quote(self, place: Place) -> str:
         """The line's own text, or "" if there is no such line."""

@@ -1,7 +1,6 @@
 """Compares which files an output folder holds. Each file in it is an output of its own."""
 
-from grader.common import text
-from grader.common.language import _
+from grader.common.language import _, listed
 from grader.common.observed import Output
 from grader.compare.base import Context, Difference
 
@@ -15,9 +14,9 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
     lacking = sorted(set(expected.content) - set(got.content))
     if lacking:
         message = _("the folder {folder} lacks {paths}")
-        sentences.append(message.format(folder=got.subject, paths=text.listing(lacking, 5)))
+        sentences.append(message.format(folder=got.subject, paths=listed(lacking, 5)))
     extra = sorted(set(got.content) - set(expected.content))
     if extra:
         message = _("the folder {folder} should not have {paths}")
-        sentences.append(message.format(folder=got.subject, paths=text.listing(extra, 5)))
+        sentences.append(message.format(folder=got.subject, paths=listed(extra, 5)))
     return Difference("\n".join(sentences), "wrong folder") if sentences else None

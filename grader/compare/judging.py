@@ -22,7 +22,7 @@ _MAX_WRITTEN_OUT = 2000
 # A checker is not asked about these, and needn't be ready for them.
 _UNUSABLE = "missing file", "unreadable file", "no exception", "wrong exception"
 # If a checker trips over an answer that differs in one of these ways, the answer is to blame.
-_WRONG_FORM = "wrong type", "wrong shape", "no value", "empty result"
+_WRONG_FORM = "wrong type", "wrong length", "no value", "empty result"
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,13 @@ class Matcher:
             return self._members(wanted, found) or self._entries(wanted, found)
         return None if self._equal(wanted, found) else Mismatch("value", wanted, found)
 
+    def lacking_and_extra(self, expected: Any, got: Any) -> tuple[list[object], list[object]]:
+        """The items of each collection that the other doesn't have, wherever they stand."""
+        lacking, extra = self._unmatched(expected, got)
+        if len(lacking) * len(extra) <= _MOST_PAIRS_TRIED:
+            lacking = [item for item in lacking if not self._remove_a_near_one(item, extra)]
+        return lacking, extra
+
     def _type(self, value: object) -> object:
         kind = type(value)
         if isinstance(value, LibraryValue):
@@ -102,9 +109,7 @@ class Matcher:
         return Mismatch("members", lacking, extra) if lacking or extra else None
 
     def _in_any_order(self, expected: Any, got: Any) -> Mismatch | None:
-        lacking, extra = self._unmatched(expected, got)
-        if len(lacking) * len(extra) <= _MOST_PAIRS_TRIED:
-            lacking = [item for item in lacking if not self._remove_a_near_one(item, extra)]
+        lacking, extra = self.lacking_and_extra(expected, got)
         return Mismatch("members", lacking, extra) if lacking or extra else None
 
     def _remove_a_near_one(self, wanted: object, candidates: list[object]) -> bool:
@@ -147,3 +152,14 @@ class Matcher:
         else:
             content = value if value == value else "not a number"
         return self._type(value), content
+
+
+def odd_items(expected: object, got: object, matcher: Matcher) -> list[object]:
+    """The items or keys that are lacking, then those too many; or else a key with a wrong value."""
+    if type(expected) is not type(got) or not isinstance(got, list | set | dict):
+        return []
+    lacking, extra = matcher.lacking_and_extra(expected, got)
+    if isinstance(got, dict) and not (lacking or extra):
+        mismatch = matcher.first_mismatch(expected, got)
+        return list(mismatch.path[:1]) if mismatch else []
+    return [*lacking[:1], *extra[:1]]

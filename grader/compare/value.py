@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from grader.common import text, values
-from grader.common.language import _, ngettext
+from grader.common import values
+from grader.common.language import _, listed, ngettext
 from grader.common.observed import Output
 from grader.common.values import LibraryValue, Like, Opaque
 from grader.compare import showing
@@ -17,9 +17,10 @@ from grader.compare.showing import expected_and_got, show
 __all__ = ["Matcher", "compare", "describe", "handles"]
 
 _MOST_PARTS_SHOWN = 4
+_MOST_ODD_ITEMS = 6
 _CAUSES = {
     "type": "wrong type",
-    "length": "wrong shape",
+    "length": "wrong length",
     "value": "wrong value",
     "members": "wrong value",
 }
@@ -82,26 +83,26 @@ def describe(
 def _sentence(subject: str, expected: Any, got: Any, mismatch: Mismatch, matcher: Matcher) -> str:
     """Short values are shown whole. Long ones are shown at their first difference."""
     place = "".join(f"[{show(step)}]" for step in mismatch.path)
-    detail = _detail(mismatch)
+    detail = _detail(mismatch, matcher)
     whole = expected_and_got(show(expected), show(got))
     if len(whole) > 2 * showing.SHORT or "..." in whole:
         return f"{subject}{place}: {detail}{_neighbours(expected, got, mismatch, matcher)}"
     if not place and mismatch.what in ("type", "value"):
         return f"{subject}: {detail}"
     is_plain_to_see = mismatch.what == "value" and detail.isascii() and len(whole) <= showing.SHORT
-    if is_plain_to_see:
+    if is_plain_to_see or (mismatch.what == "length" and not place and not (expected and got)):
         return f"{subject}: {whole}"
     if place:
         detail = _("at {place}: {detail}").format(place=place, detail=detail)
     return f"{subject}: {whole} ({detail})"
 
 
-def _detail(mismatch: Mismatch) -> str:
+def _detail(mismatch: Mismatch, matcher: Matcher) -> str:
     expected, got = mismatch.expected, mismatch.got
     if mismatch.what == "type":
         return _wrong_type(expected, got)
     if mismatch.what == "length":
-        return _wrong_length(len(expected), len(got))
+        return _wrong_length(expected, got, matcher)
     if mismatch.what == "members":
         return _wrong_members(expected, got)
     if isinstance(expected, str | bytes):
@@ -135,22 +136,21 @@ def _side_by_side(expected: Sequence[object], got: Sequence[object], index: int)
     return "\n" + message.format(index=index, **sides)
 
 
-def _wrong_length(expected: int, got: int) -> str:
-    if got == 0:
-        message = ngettext(
-            "it is empty, but should have {expected:,} item",
-            "it is empty, but should have {expected:,} items",
-            expected,
-        )
-    elif expected == 0:
-        message = _("it should be empty")
-    else:
-        message = ngettext(
-            "wrong shape: expected {expected:,} item, got {got:,}",
-            "wrong shape: expected {expected:,} items, got {got:,}",
-            expected,
-        )
-    return message.format(expected=expected, got=got)
+def _wrong_length(expected: Sequence[object], got: Sequence[object], matcher: Matcher) -> str:
+    """A list that is nearly right is told by the items that differ, and any other by its length."""
+    if not (expected and got):
+        return expected_and_got(show(expected), show(got))
+    if isinstance(expected, list):
+        lacking, extra = matcher.lacking_and_extra(expected, got)
+        if len(lacking) < len(expected) and len(lacking) + len(extra) <= _MOST_ODD_ITEMS:
+            repeats = [item for item in lacking if item in got]
+            repeats += [item for item in extra if item in expected]
+            if not repeats:  # "lacks 7" would puzzle someone who has one 7 of two.
+                return _wrong_members(lacking, extra)
+    message = ngettext(
+        "it has {got:,} item, not {expected:,}", "it has {got:,} items, not {expected:,}", len(got)
+    )
+    return message.format(expected=len(expected), got=len(got))
 
 
 def _wrong_members(lacking: list[object], extra: list[object]) -> str:
@@ -163,7 +163,7 @@ def _wrong_members(lacking: list[object], extra: list[object]) -> str:
 
 
 def _some(items: list[object]) -> str:
-    return text.listing(sorted(map(show, items)), 3)
+    return listed(sorted({show(item) for item in items}), 3)
 
 
 def _wrong_type(expected: object, got: object) -> str:

@@ -13,6 +13,8 @@ from grader.engine.judged import JudgedCase
 from grader.engine.pool import LocalWorkers
 from grader.intake.submission import Submission, Work
 
+MOST_TIMEOUTS = 3  # of one exercise, in a self-check that stops early
+
 # What has to be run: some work, and the names of its cases.
 Plan = list[tuple[Work, list[str]]]
 
@@ -150,20 +152,80 @@ class MemoryStore:
     def get(self, keys: Sequence[str]) -> list[JudgedCase]:
         return [self._results[key] for key in keys]
 
+    def has_a_known_mistake(self) -> bool:
+        """Whether any case failed just as a known mistake does."""
+        results = self._results.values()
+        return any(each.matches and each.verdict is not Verdict.PASSED for each in results)
+
 
 def grade_one(
-    submission: Submission, cases: Sequence[Case], workers: LocalWorkers
+    submission: Submission,
+    cases: Sequence[Case],
+    workers: LocalWorkers,
+    *,
+    stop_early: bool = False,
 ) -> tuple[SubmissionResult, dict[str, bytes]]:
-    """Grade one submission on some cases, afresh. Returns their pictures too, by name."""
+    """Grade one submission on some cases, afresh. Returns their pictures too, by name.
+
+    With `stop_early`, an exercise's cases end at its third timeout, and the result lacks the rest.
+    """
     assignment, store = workers.config.assignment, MemoryStore()
-    to_run = tuple(cases)
+    to_run, wanted = list(cases), {case.name for case in cases}
     if assignment.accept:  # Which reading serves best can't be told from a few cases.
         with_hidden = any(case.hidden for case in cases)
-        to_run = assignment.cases if with_hidden else assignment.public_cases
-    run = ClassRun(workers.config, to_run, store)
-    run.run(run.plan([submission]), workers, workers.jobs)
-    result = run.result(submission)
-    wanted = {case.name for case in cases}
-    kept = tuple(case for case in result.cases if case.name in wanted)
+        every = assignment.cases if with_hidden else assignment.public_cases
+        to_run += [case for case in every if case.name not in wanted]
+    done = _run(submission, to_run, workers, store, stop_early)
+    if store.has_a_known_mistake():  # A hint is given only if all the public cases agree on it.
+        exercises, tried = {case.exercise for case in cases}, {case.name for case in to_run}
+        others = [case for case in assignment.public_cases if case.name not in tried]
+        others = [case for case in others if case.exercise in exercises]
+        done += _run(submission, others, workers, store, stop_early=True)
+    result = ClassRun(workers.config, tuple(done), store).result(submission)
+    by_name = {case.name: case for case in result.cases}
+    kept = tuple(by_name[case.name] for case in cases if case.name in by_name)
     names = {name for case in kept for name in (case.picture, case.input_picture) if name}
     return replace(result, cases=kept), {name: store.pictures[name] for name in names}
+
+
+def _run(
+    submission: Submission,
+    cases: list[Case],
+    workers: LocalWorkers,
+    store: MemoryStore,
+    stop_early: bool,
+) -> list[Case]:
+    """Put the cases' results in the store, and return the cases that count as run."""
+    config = workers.config
+    if not stop_early:
+        run = ClassRun(config, tuple(cases), store)
+        run.run(run.plan([submission]), workers, workers.jobs)
+        return list(cases)
+    done = []
+    for exercise, work in zip(config.assignment.exercises, submission.work, strict=True):
+        own = [case for case in cases if case.exercise == exercise.prefix]
+        if not work.problem:
+            outcomes = _until_too_many_timeouts(work, own, workers)
+            own = own[: len(outcomes)]
+            store.put(dict(zip(config.result_keys(work, own), outcomes, strict=True)))
+        done += own
+    return done
+
+
+def _until_too_many_timeouts(
+    work: Work, cases: list[Case], workers: LocalWorkers
+) -> list[JudgedCase]:
+    """The results of the first cases. They are the same ones, whichever worker finishes first."""
+    finished: dict[str, JudgedCase] = {}
+    in_order: list[JudgedCase] = []
+    timeouts = 0
+    for task, (outcome,) in workers.run(tasks.Grade(work, (case.name,)) for case in cases):
+        finished[task.cases[0]] = outcome
+        while len(in_order) < len(cases) and cases[len(in_order)].name in finished:
+            in_order.append(finished[cases[len(in_order)].name])
+            if in_order[-1].verdict is Verdict.TIMEOUT:
+                timeouts += 1
+            if timeouts == MOST_TIMEOUTS:
+                workers.close(abruptly=True)
+                return in_order
+    return in_order

@@ -13,7 +13,7 @@ from grader.common.judgement import Judgement
 from grader.common.listing import Place
 from grader.common.observed import Observed
 from grader.compare.judging import Judge
-from grader.engine import decoding, output_files, transcript
+from grader.engine import decoding, output_files, replay, transcript
 from grader.engine.config import GradingConfig, work_digest
 from grader.engine.judged import JudgedCase
 from grader.engine.preparing import Prepared, prepare
@@ -76,7 +76,8 @@ class CaseRunner:
         kind = self.kind_of(case)
         try:
             expected = kind.exercise.expected.get(case.name) or Expected(Observed())
-            return self.judge(work, case, expected, self.observe(work, case, expected, draw=True))
+            observed = self.observe(work, case, expected, draw=True)
+            return self.judge(work, case, expected, observed, retrace=not self._launcher)
         except GraderError as error:
             return JudgedCase.error(str(error))
         except Exception as error:
@@ -109,8 +110,13 @@ class CaseRunner:
             observed.recursed = self._recurses(prepared.program, case, job, reference)
         return observed
 
-    def judge(self, work: Work, case: Case, expected: Expected, observed: Observed) -> JudgedCase:
-        """Compare a run with the reference's, each accepted reading's and each known mistake's."""
+    def judge(
+        self, work: Work, case: Case, expected: Expected, observed: Observed, retrace: bool = False
+    ) -> JudgedCase:
+        """Compare a run with the reference's, each accepted reading's and each known mistake's.
+
+        With `retrace`, a wrong result's message also says how it came about.
+        """
         exercise, judge = self.kind_of(case).exercise, self.judge_of(case)
         prepared = self._prepare(work, case)
         readings = {REFERENCE: expected.reference}
@@ -130,6 +136,9 @@ class CaseRunner:
             matches = [
                 name for name, own in expected.mistakes.items() if judge.alike(own, observed)
             ]
+        if retrace and replay.is_worthwhile(case, judgements[REFERENCE]) and len(readings) == 1:
+            usual = judgements[REFERENCE]
+            judgements[REFERENCE] = self._with_origin(usual, prepared, case, expected, observed)
         shown = transcript.of(case, observed, judgements[REFERENCE])
         return JudgedCase.of(case, judgements, observed, shown, matches)
 
@@ -185,6 +194,30 @@ class CaseRunner:
             rules.describe(v, prepared.rules, prepared.listing) for v in broken
         )
         return observed, session
+
+    def _with_origin(
+        self,
+        judgement: Judgement,
+        prepared: Prepared,
+        case: Case,
+        expected: Expected,
+        got: Observed,
+    ) -> Judgement:
+        """Tracing slows Python down, so it has a run of its own, which must give the same."""
+        program, kind = prepared.program, self.kind_of(case)
+        if isinstance(program, Judgement) or not kind.needs_recording:
+            return judgement
+        limits = self.config.limits_of(case).scaled(2)
+        with suppress(GraderError):  # The verdict stands without it.
+            calls, again = replay.traced(
+                lambda job: self._sandbox.open(program, job, limits),
+                self._job(case, expected),
+                lambda session, seen: kind.observe(case, session, seen, expected.reference),
+            )
+            if calls and (judgement.crash or self.judge_of(case).alike(got, again)):
+                reference, listing = expected.reference, prepared.listing
+                return replay.with_origin(judgement, case, reference, got, calls, listing)
+        return judgement
 
     def _recurses(self, program: Program, case: Case, job: Job, reference: Observed | None) -> bool:
         """Watching for recursion slows Python down, so it has a run of its own, off the clock."""

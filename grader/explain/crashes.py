@@ -1,20 +1,19 @@
 """Words an exception that a submission didn't catch: Python's own words, the calls, and advice."""
 
-import builtins
 import re
 from collections.abc import Sequence
-from difflib import get_close_matches
 from itertools import groupby
 
 from grader.common.judgement import Judgement
-from grader.common.language import _
+from grader.common.language import _, ngettext
 from grader.common.listing import Listing
 from grader.common.results import Crash, Verdict
+from grader.explain import names
 from grader.sandbox.outcomes import Frame, Raised
 
-_SHOWN_FRAMES = 6
 _RUNAWAY_DEPTH = 20_000  # Memory that runs out this deep was used up by recursion.
-_PYTHON_2_NAMES = {"xrange": "range", "raw_input": "input", "unicode": "str", "long": "int"}
+_SHOWN_VARIABLES = 6
+_WORDS = re.compile(r"""'[^']*'|"[^"]*"|#.*|\.\w+|\w+""")  # A name is a word of its own.
 
 
 def is_out_of_memory(error: Raised) -> bool:
@@ -28,15 +27,14 @@ def explain(error: Raised, listing: Listing) -> Judgement:
     if kind == "SystemExit":
         headline = _("called exit() before it was done")
     lines = [headline, *calls(error.frames, error.depth, listing)]
-    if kind == "NameError":
-        lines += _near_name(error.missing, listing)
+    lines += _values(error, listing) + names.advice(error, listing)
     lines += _runs_on_import(error, listing)
     lines += _advice(kind, error)
     crash = Crash(error.type, error.text, error.missing, error.inside)
     return Judgement(Verdict.CRASHED, "\n".join(lines), kind, error.place, crash=crash)
 
 
-def calls(frames: Sequence[Frame], depth: int, listing: Listing) -> list[str]:
+def calls(frames: Sequence[Frame], depth: int, listing: Listing, most: int = 6) -> list[str]:
     """A line for each of the student's calls, outermost first. Repeats are shown once."""
     shown = []
     for (place, function), repeats in groupby(frames):
@@ -48,10 +46,8 @@ def calls(frames: Sequence[Frame], depth: int, listing: Listing) -> list[str]:
             line = _("{place}, in {function}: {code}")
         fields = {"place": listing.name(place), "function": function, "code": listing.quote(place)}
         shown.append("  " + line.format_map(fields))
-    if len(shown) > _SHOWN_FRAMES:
-        shown[2 : 3 - _SHOWN_FRAMES] = [
-            "  " + _("... {depth:,} calls deep ...").format(depth=depth)
-        ]
+    if len(shown) > most:
+        shown[2 : 3 - most] = ["  " + _("... {depth:,} calls deep ...").format(depth=depth)]
     return shown
 
 
@@ -60,6 +56,37 @@ def stack_overflow() -> str:
         "The stack overflowed: the recursion went too deep. "
         "Check that it has a case that ends it, or use a loop."
     )
+
+
+def about_none() -> str:
+    return _(
+        "None is what a function gives if it reaches no `return`, "
+        "and what methods such as sort() and append() give."
+    )
+
+
+def _values(error: Raised, listing: Listing) -> list[str]:
+    """What the variables in the line that crashed held at that moment."""
+    if error.type in ("NameError", "SystemExit") or not listing.quote(error.place):
+        return []
+    line = listing.lines(error.place.file)[error.place.line - 1][:500]
+    known = {variable.name: variable for variable in error.variables if variable.value}
+    shown = []
+    for word in dict.fromkeys(_WORDS.findall(line)):
+        if word not in known:
+            continue
+        name, value, length, _is_callable = known[word]
+        shown.append(f"    {name} = {value}")
+        if length and error.type == "IndexError":
+            size = ngettext(
+                "{length:,} item, so the last index is {last:,}",
+                "{length:,} items, so the last index is {last:,}",
+                length,
+            )
+            shown[-1] += f"  ({size.format(length=length, last=length - 1)})"
+    if not shown:
+        return []
+    return [_("At that moment:"), *shown[:_SHOWN_VARIABLES]]
 
 
 def _advice(kind: str, error: Raised) -> list[str]:
@@ -74,8 +101,8 @@ def _advice(kind: str, error: Raised) -> list[str]:
             return [_("Your code gets its own folder: no other files, programs or network.")]
         case "ModuleNotFoundError":
             return [_("That module is not installed here, and you did not hand it in.")]
-        case "IndexError":
-            return [_("An index is past the end, or the list is empty. Check the edge cases.")]
+        case "TypeError" | "AttributeError" if "NoneType" in error.text:
+            return [about_none()]
         case "TypeError" if not error.frames and "argument" in error.text:
             return [_("Give it the parameters that the statement lists.")]
     return []
@@ -92,12 +119,3 @@ def _runs_on_import(error: Raised, listing: Listing) -> list[str]:
         'to try your code, put it under `if __name__ == "__main__":`.'
     )
     return [advice.format(place=listing.name(place).capitalize())]
-
-
-def _near_name(name: str, listing: Listing) -> list[str]:
-    if name in _PYTHON_2_NAMES:
-        advice = _("{old} is from Python 2. In Python 3 it is {new}.")
-        return [advice.format(old=name, new=_PYTHON_2_NAMES[name])]
-    words = re.findall(r"[^\W\d]\w{0,40}", listing.sources[""][:100_000])
-    near = get_close_matches(name, sorted({*words, *dir(builtins)} - {name}), 1, 0.75)
-    return [_("Did you mean {name}?").format(name=word) for word in near]

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from grader.common.judgement import Judgement
-from grader.common.language import _
+from grader.common.language import _, listed
 from grader.common.listing import Listing, Place
 from grader.common.results import Verdict
-from grader.explain import crashes
+from grader.explain import crashes, loops
 from grader.sandbox import Limits, folders, outcomes
 from grader.sandbox.outcomes import Frame, Stop
 from grader.sandbox.supervisor import MAX_THREADS
@@ -56,13 +56,8 @@ def explain(
 
 
 def running(stack: Sequence[Frame], listing: Listing) -> str:
-    """A sentence, on a line of its own, that quotes the line at which a case was stopped."""
-    place = _innermost(stack)
-    quoted = listing.quote(place)
-    if not quoted:
-        return ""
-    sentence = _("It was running {place}:").format(place=listing.name(place))
-    return f"\n{sentence}\n    {quoted}"
+    """Lines, to follow a message, that quote the calls and loops in which a case was stopped."""
+    return "".join(f"\n{line}" for line in loops.trail(stack, listing))
 
 
 def _innermost(stack: Sequence[Frame]) -> Place:
@@ -76,13 +71,10 @@ def _at(place: Place, listing: Listing, verdict: Verdict, message: str, cause: s
 
 
 def _timeout(stack: Sequence[Frame], listing: Listing, limits: Limits) -> Judgement:
-    message = _(
-        "took more than {seconds:g} s. Look for a loop that never ends, "
-        "or for work that is done again and again."
-    ).format(seconds=limits.seconds)
-    return Judgement(
-        Verdict.TIMEOUT, message + running(stack, listing), "too slow", _innermost(stack)
-    )
+    lines = [_("took more than {seconds:g} s.").format(seconds=limits.seconds)]
+    lines += loops.trail(stack, listing)
+    lines.append(loops.advice(stack, listing))
+    return Judgement(Verdict.TIMEOUT, "\n".join(lines), "too slow", _innermost(stack))
 
 
 def _out_of_memory(place: Place, listing: Listing, limits: Limits) -> Judgement:
@@ -140,9 +132,11 @@ def _missing(missing: outcomes.Missing, listing: Listing) -> Judgement:
         advice = _("Your `def {name}` is indented: it must start at the left margin.")
         sentences.append(advice.format(name=name))
     else:
-        for closest in get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0):
+        for closest in get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.5):
             advice = _("The closest that it has is {name}.")
             sentences.append(advice.format(name=by_lower_case[closest]))
+        if len(sentences) == 1 and missing.found:
+            sentences.append(_("It has {names}.").format(names=listed(missing.found)))
     return _at(place, listing, Verdict.INVALID, " ".join(sentences), "no function")
 
 

@@ -38,6 +38,8 @@ def _test(student: str, case: CaseResult) -> Element:
         first_line = case.message.partition("\n")[0]
         failure = SubElement(test, tag, type=case.verdict.value, message=first_line)
         failure.text = case.message_with_hint
+        if case.input and not case.hidden:
+            failure.text = f"{case.input}\n{case.message_with_hint}"
     if case.output:
         SubElement(test, "system-out").text = case.output
     return test

@@ -14,6 +14,15 @@ class Frame(NamedTuple):
     function: str
 
 
+class Variable(NamedTuple):
+    """A name that a line of the student's could see."""
+
+    name: str
+    value: str  # written out briefly; "" for a function, a module or the like
+    length: int  # of a list or a string; 0 for any other value
+    is_callable: bool
+
+
 @dataclass(frozen=True)
 class Uncompilable:
     """The file has a syntax error, or is too much for the compiler."""
@@ -50,6 +59,8 @@ class Raised:
     classes: tuple[str, ...] = ()  # its class and bases; those that aren't builtins start with "."
     inside: str = ""  # the library or provided module that the student's last line had called
     missing: str = ""  # the module, name or attribute that was not found
+    variables: tuple[Variable, ...] = ()  # those that the student's last line could see
+    members: tuple[str, ...] = ()  # of the object or module that lacked `missing`
 
     @property
     def place(self) -> Place:

@@ -81,6 +81,8 @@ def raised(described: Any, files: Sequence[str]) -> outcomes.Raised:
                 classes=tuple(map(_text, classes[:20])),
                 inside=_text(described.get("inside")),
                 missing=_text(described.get("missing")),
+                variables=tuple(map(_variable, _some(described.get("variables", [])))),
+                members=tuple(map(_text, _some(described.get("members", [])))),
             )
     raise WireError("not an exception")
 
@@ -98,6 +100,19 @@ def _frame(fields: object, files: Sequence[str]) -> outcomes.Frame:
         case [file, line, function]:
             return outcomes.Frame(place([file, line], files), _text(function))
     raise WireError("not a frame of a traceback")
+
+
+def _variable(fields: object) -> outcomes.Variable:
+    match fields:
+        case [name, value, length, bool(is_callable)]:
+            return outcomes.Variable(_text(name), _text(value), _number(length), is_callable)
+    raise WireError("not a variable")
+
+
+def _some(field: object) -> list[object]:
+    if not isinstance(field, list):
+        raise WireError("not a list")
+    return field[:500]
 
 
 def _text(field: object) -> str:

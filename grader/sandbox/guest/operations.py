@@ -19,13 +19,15 @@ from . import environment
 from .modules import module_name
 from .objects.student import converse
 from .plain import UnsendableError, encode
+from .tracing import Tracer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-    from typing import Any
+    from typing import Any, NoReturn
 
     from .runner import Guest
+    from .tracing import Watched
 
 # In a code case, `f(x)` as a whole line is compiled as `WATCH(f)(x)`.
 WATCH = "<watch>"
@@ -136,8 +138,20 @@ def skip_sleeping(_guest: Guest) -> None:
     time.sleep = lambda _seconds: None
 
 
-def finish(_guest: Guest) -> None:
+def trace(guest: Guest, watched: Watched) -> None:
+    """Note the statements that run once the submission is loaded. See `tracing.py`."""
+
+    def give_up() -> NoReturn:
+        guest.tracer = None
+        guest.stop("unsendable", "too large")
+
+    guest.tracer = Tracer(guest.locator.numbers, watched, give_up)
+
+
+def finish(guest: Guest) -> None:
     """Write out the files that the submission left open."""
+    if guest.tracer:
+        guest.tracer.save()
     environment.flush_files()
 
 
@@ -158,6 +172,8 @@ class _Watch:
         self._watch_arguments = watch_arguments
         self._place = 0, 0
         self._changed: list[int] = []
+        if guest.tracer:
+            guest.tracer.part += 1
 
     def __call__(self, function: Callable[..., object]) -> Callable[..., object]:
         def watched(*args: object, **kwargs: object) -> object:
@@ -229,5 +245,6 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "install stubs": install_stubs,
     "skip sleeping": skip_sleeping,
     "converse": converse,
+    "trace": trace,
     "finish": finish,
 }

@@ -10,7 +10,7 @@ import random
 import sys
 import time
 
-from . import environment, limits, modules, notebook, streams
+from . import environment, limits, modules, notebook, streams, variables
 from .channel import Channel, pack
 from .guard import Guard
 from .locating import Locator, watch_for_recursion
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from types import ModuleType
     from typing import Any, NoReturn, TextIO
+
+    from .tracing import Tracer
 
 # Given up when memory runs out, so that there is room to say so.
 _reserve = [bytes(4 << 20)]
@@ -75,6 +77,7 @@ class Guest:
         self.importing = False
         self.thread_failure: BaseException | None = None
         self.state: dict[str, Any] = {}  # what operations keep from one request to the next
+        self.tracer: Tracer | None = None  # only in the second run of a failed case
         self._channel = channel
         self._wants_recursion: bool = setup["watch_recursion"]
         self._only_warn = setup["warn"]
@@ -128,9 +131,13 @@ class Guest:
         self.printer.comparing = True
         if self._wants_recursion:
             watch_for_recursion(self.locator, lambda: self.stop("recursed"))
+        if self.tracer:
+            self.tracer.start()
 
     def stop(self, *ending: object) -> NoReturn:
         """End the case at once. No exception is raised, so the submission can't catch it."""
+        if self.tracer:
+            self.tracer.save()
         self.printer.flush()
         self._channel.finish(pack(*ending))
 
@@ -151,7 +158,7 @@ class Guest:
             self.stop("unsendable", str(error))
         except BaseException as error:
             _reserve.clear()
-            self.stop("raised", self.describe(error))
+            self.stop("raised", self.describe(error) | variables.at_crash(error, self.locator))
         if len(reply) > self.max_result:
             self.stop("unsendable", "too large")
         self.printer.flush()

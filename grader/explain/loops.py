@@ -1,0 +1,86 @@
+"""Says where a case stood when it was stopped: the calls that led there, and their loops."""
+
+import ast
+from collections.abc import Sequence
+
+from grader.common.language import _, listed
+from grader.common.listing import Listing, Place, lines_of
+from grader.explain import crashes
+from grader.sandbox.outcomes import Frame
+
+Loop = ast.For | ast.While
+_HARMLESS = {"print", "len", "int", "str", "abs", "range"}  # Calling these changes no variable.
+
+
+def trail(stack: Sequence[Frame], listing: Listing) -> list[str]:
+    """Lines that quote each call, outermost first, each after the loops that it is in."""
+    if not stack or not listing.quote(stack[-1].place):
+        return []
+    steps: list[Frame] = []
+    for frame in stack:
+        for loop in _loops(frame, listing):
+            head = Frame(Place(loop.lineno, frame.place.file), frame.function)
+            if head != frame and head not in steps:
+                steps.append(head)
+        steps.append(frame)
+    return [_("It was running:"), *crashes.calls(steps, len(stack), listing, most=10)]
+
+
+def advice(stack: Sequence[Frame], listing: Listing) -> str:
+    """What to look for after a timeout. It depends on the kinds of loop that the case was in."""
+    loops = [(frame, loop) for frame in stack for loop in _loops(frame, listing)]
+    whiles = [(frame, loop) for frame, loop in loops if isinstance(loop, ast.While)]
+    for frame, loop in whiles:
+        unchanged = _unchanged_names(loop)
+        if unchanged:
+            message = _("Nothing in the loop at {place} changes {name}, so it never ends.")
+            place = listing.name(Place(loop.lineno, frame.place.file))
+            return message.format(place=place, name=listed(unchanged))
+    if whiles:
+        return _(
+            "Check that every round of the `while` loop brings its end nearer. "
+            "If it does, it needs too many rounds for this input: look for a way with fewer."
+        )
+    if loops and len({frame.function for frame in stack}) == len(stack):
+        return _(
+            "Look at how many rounds these loops make for this input. "
+            "Can one of them stop sooner, or skip what is already known?"
+        )
+    return _("Look for a loop that never ends, or for work that is done again and again.")
+
+
+def _loops(frame: Frame, listing: Listing) -> list[Loop]:
+    """The loops of the frame's own function that its line is in, outermost first."""
+    found: list[Loop] = []
+    for statement in listing.enclosing(frame.place):
+        if isinstance(statement, ast.FunctionDef):
+            found = []
+        elif isinstance(statement, Loop):
+            is_in_its_else = frame.place.line >= lines_of(statement.body[-1]).stop
+            if not is_in_its_else:
+                found.append(statement)
+    return found
+
+
+def _unchanged_names(loop: ast.While) -> list[str]:
+    """The variables in a loop's condition, if it is certain that the loop can't change any."""
+    ways_out = ast.Break | ast.Return | ast.Raise | ast.Yield | ast.YieldFrom | ast.Await
+    ways_to_change = ast.Attribute | ast.Subscript | ast.AugAssign
+    tested = {node.id for node in ast.walk(loop.test) if isinstance(node, ast.Name)} - _HARMLESS
+    for node in ast.walk(loop):
+        if isinstance(node, ways_out):
+            return []
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") not in _HARMLESS:
+            return []
+        if isinstance(node, ast.Name) and node.id in tested and not isinstance(node.ctx, ast.Load):
+            return []
+        if isinstance(node, ways_to_change) and _may_change_an_object(node):
+            return []
+    return sorted(tested)
+
+
+def _may_change_an_object(node: ast.Attribute | ast.Subscript | ast.AugAssign) -> bool:
+    """`other += [1]` changes a list in place, and the condition may know it by another name."""
+    if isinstance(node, ast.AugAssign):
+        return not (isinstance(node.value, ast.Constant) and type(node.value.value) is int)
+    return not isinstance(node.ctx, ast.Load)

@@ -1,0 +1,269 @@
+"""Chooses the steps of a traced run that show where a wrong result came from.
+
+It says only what the run did, and never guesses which of those steps is the faulty one.
+"""
+
+import ast
+from collections.abc import Iterator, Sequence
+
+from grader.common.language import _
+from grader.common.listing import Listing, Place
+from grader.explain import retelling
+from grader.explain.retelling import as_called, indented
+from grader.explain.trace import Call, Loop, Step, rounds, runs
+
+_MOST_LINES = 12
+_ENOUGH_CONTEXT = 8  # lines that lead to one step
+
+
+def of_value(calls: Sequence[Call], expected: object, got: object, listing: Listing) -> list[str]:
+    """Lines on how the last of the case's calls came to `got`."""
+    call = calls[-1]
+    if "self" in call.arguments:  # An object's state comes from all its earlier calls too.
+        steps = [step for each in calls if "self" in each.arguments for step in each.steps]
+        lines = retelling.outline(steps, listing)[-_ENOUGH_CONTEXT:]
+        return _under(_("These lines ran last:"), lines)
+    if isinstance(expected, str) and isinstance(got, str):
+        step = _first_wrong_piece(call, expected, got)
+        if step:
+            return _leading_to(step, listing, untaken=False)
+    source = _source_of(call)
+    if source.returned != repr(got) and source.returned == call.returned == "None":
+        return []
+    if len(source.steps) == 1 and source is call and not source.steps[0].calls:
+        return []  # The message has quoted that line already.
+    is_text = isinstance(got, str)
+    return _leading_to(source.steps[-1], listing, untaken=not is_text, last_round=is_text)
+
+
+def of_item(call: Call, item: object, listing: Listing) -> list[str]:
+    """Lines on what a call did with an item that its result lacks, or should not have."""
+    written = repr(item)
+    skipped = _skipped(call, written, listing)
+    if skipped:
+        return skipped
+    lines = list(_handling(call, written, listing)) or _counting_past(call, written, listing)
+    if len(lines) > _MOST_LINES:
+        lines[3 : 4 - _MOST_LINES] = ["..."]
+    return _under(_("This is what your code did with {item}:").format(item=written), lines)
+
+
+def of_argument(call: Call, expected: object, got: object, listing: Listing) -> list[str]:
+    """Lines on an argument that was to be changed in place, if the call changed another value."""
+    for name, given in call.arguments.items():
+        rebinding = [step for step in call.steps if _rebinds(step, name)]
+        is_unchanged = given == repr(got)
+        if rebinding and (is_unchanged or rebinding[-1].after.get(name) == repr(expected)):
+            message = _(
+                "{place} makes `{name}` the name of a new value, and the caller keeps the old one:"
+            )
+            place = rebinding[0].place
+            lines = [
+                message.format(place=listing.name(place).capitalize(), name=name),
+                f"    {listing.quote(place)}",
+            ]
+            if isinstance(got, list):
+                advice = _("To change the caller's list, write `{name}[:] = ...`.")
+                lines.append(advice.format(name=name))
+            return lines
+        if is_unchanged:
+            message = _("It is unchanged: {function} left it as it was.")
+            return [message.format(function=call.function)]
+    return []
+
+
+def of_print(calls: Sequence[Call], place: Place, listing: Listing) -> list[str]:
+    """Lines that led to a `print`, if it ran just once."""
+    steps = [
+        step
+        for call in calls
+        for step in call.all_steps()
+        if step.place.file == place.file and step.place.line == place.line
+    ]
+    if len(steps) != 1 or not steps[0].before:
+        return []
+    return _leading_to(steps[0], listing, untaken=False)
+
+
+def of_none(calls: Sequence[Call], place: Place, listing: Listing) -> list[str]:
+    """Lines on a call that ended with no `return`, and gave None to the line that crashed."""
+    crashed = [step for step in calls[-1].all_steps() if step.place == place]
+    crashed = [step for step in crashed if step is step.call.steps[-1] and not step.call.returned]
+    if not crashed:
+        return []
+    candidates = list(crashed[0].calls)
+    for name, value in crashed[0].before.items():
+        setters = [step for step in crashed[0].call.steps[:-1] if name in step.changes]
+        if value == "None" and setters:
+            candidates += setters[-1].calls[-1:]
+    for call in candidates:
+        last = _source_of(call).steps[-1] if call.steps else None
+        if last and call.returned == "None" and not isinstance(last.node, ast.Return):
+            message = _("{call} gave None, because it reached its end with no `return`.")
+            return [message.format(call=as_called(last.call))]
+    return []
+
+
+def _under(heading: str, lines: Sequence[str]) -> list[str]:
+    return [heading, *indented(lines)] if lines else []
+
+
+def _source_of(call: Call) -> Call:
+    """The innermost call whose result was handed on unchanged, to become this call's."""
+    steps = call.steps if len(call.returned) > len("False") else call.steps[-1:]
+    for step in steps:
+        for inner in step.calls:
+            is_handed_on = isinstance(call.steps[-1].node, ast.Return)
+            if inner.steps and inner.returned == call.returned and is_handed_on:
+                return _source_of(inner)
+    return call
+
+
+def _leading_to(
+    step: Step, listing: Listing, *, untaken: bool, last_round: bool = False
+) -> list[str]:
+    """The step, after those of its call that led there. Its own round of a loop is spelt out."""
+    call = step.call
+    earlier = list(runs(call.steps[: call.steps.index(step) + 1]))
+    loops = [run for run in earlier if isinstance(run[0].node, Loop) and rounds(run)]
+    spelt_out = loops[-1] if loops and (last_round or loops[-1] is earlier[-1]) else None
+    lines = []
+    for run in earlier:
+        if run is spelt_out:
+            *before, last = rounds(run)
+            if before:
+                lines += retelling.loop([each for steps in before for each in steps], listing)[:1]
+            lines += retelling.one_round(last, listing, untaken=untaken)
+        elif run[-1] is not step:
+            lines += retelling.outline(run, listing, untaken=untaken)
+    own = retelling.one_step(step, listing)
+    if not any(line.strip() == own[0] for line in lines[-len(own) :]):
+        lines += own
+    if len(lines) > _MOST_LINES:
+        lines[: 1 - _MOST_LINES] = ["..."]
+    heading = _("This is how it came about, in {call}:").format(call=as_called(call))
+    if call.function == "<module>":
+        heading = _("This is how it came about:")
+    return _under(heading, lines)
+
+
+def _first_wrong_piece(call: Call, expected: str, got: str) -> Step | None:
+    """The first step to make a part of `got` that covers the fault and is no part of `expected`."""
+    fault = 0
+    while fault < min(len(expected), len(got)) and expected[fault] == got[fault]:
+        fault += 1
+    for step in call.all_steps():
+        made = [] if isinstance(step.node, Loop) else list(step.changes.values())
+        if step is step.call.steps[-1]:
+            made.append(step.call.returned)
+        for piece in map(_as_text, made):
+            start = got.find(piece, max(0, fault - len(piece) + 1))
+            if piece not in expected and 0 <= start <= fault and len(piece) > min(1, fault):
+                return step
+    return None
+
+
+def _as_text(written: str) -> str:
+    """A string, or a list of strings joined. Any other value gives ""."""
+    if not written.startswith(("'", '"', "['", '["')):
+        return ""
+    try:
+        return "".join(ast.literal_eval(written[:1000]))
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return ""
+
+
+def _handling(call: Call, item: str, listing: Listing) -> Iterator[str]:
+    """For each loop, its first round that is about the item, and each other call given the item."""
+    for run in runs(call.steps):
+        if isinstance(run[0].node, Loop):
+            about = [steps for steps in rounds(run) if item in _subjects(steps)]
+            if about:
+                yield from _with_calls_spelt_out(about[0], item, listing)
+            continue
+        given = [inner for inner in run[0].calls if _is_about(inner, item)]
+        if given:
+            yield f"{listing.name(run[0].place)}: {retelling.result_of(given[0], listing)}"
+            yield from indented(retelling.outline(given[0].steps, listing))
+        elif len(run[0].calls) == 1:
+            yield from _handling(run[0].calls[0], item, listing)
+
+
+def _with_calls_spelt_out(steps: list[Step], item: str, listing: Listing) -> list[str]:
+    """A round. If there is room, the steps of a call that was given the item follow its result."""
+    lines = retelling.one_round(steps, listing)
+    for call in (call for step in steps for call in step.calls if _is_about(call, item)):
+        result, inside = retelling.result_of(call, listing), retelling.outline(call.steps, listing)
+        results = [index for index, line in enumerate(lines) if line.strip() == result]
+        is_new = inside and not any(line.strip() == inside[0] for line in lines)
+        if results and is_new and len(lines) + len(inside) <= _MOST_LINES:
+            lines[results[0] + 1 : results[0] + 1] = [f"      {line}" for line in inside]
+    return lines
+
+
+def _is_about(call: Call, item: str) -> bool:
+    return bool(call.steps and call.returned) and list(call.arguments.values())[:1] == [item]
+
+
+def _subjects(steps: Sequence[Step]) -> list[str]:
+    """What a round works on: the item that `for` gave it, or else the first that it looks up."""
+    head = steps[0]
+    if isinstance(head.node, ast.For) and not _counts(head.node):
+        return [head.after.get(retelling.loop_variables(head.node)[-1], "")]
+    return [value for step in steps for name, value in step.before.items() if "[" in name][:1]
+
+
+def _counts(loop: ast.For) -> bool:
+    is_range = isinstance(loop.iter, ast.Call) and getattr(loop.iter.func, "id", "") == "range"
+    return is_range or not retelling.loop_variables(loop)
+
+
+def _counting_past(call: Call, item: str, listing: Listing) -> list[str]:
+    """The round of `for n in range(...)` in which n was the item, if the loop collects such n."""
+    for run in runs(call.steps):
+        for name in retelling.loop_variables(run[0].node):
+            is_index = any(f"{name}]" in each for step in run for each in step.before)
+            for steps in rounds(run):
+                if steps[0].after.get(name) == item and not is_index:
+                    return _with_calls_spelt_out(steps, item, listing)
+    return []
+
+
+def _skipped(call: Call, item: str, listing: Listing) -> list[str]:
+    """Lines on a loop that jumped over the item, because its list shrank under it."""
+    for run in runs(call.steps):
+        head = run[0].node
+        if not (isinstance(head, ast.For) and isinstance(head.iter, ast.Name)):
+            continue
+        items = _as_items(run[0].before.get(head.iter.id, ""))
+        reached = [_subjects(steps)[:1] for steps in rounds(run)]
+        ran_out = run[-1].node is head
+        if not ran_out or reached.count([item]) >= items.count(item):
+            continue
+        content = run[0].before[head.iter.id]
+        for step in run:
+            if any(step.before.get(name) == content for name in step.changes if step.node != head):
+                message = _(
+                    "The loop at {loop} skipped {item}, because {place} changes the list while "
+                    "the loop goes through it:"
+                )
+                places = {"loop": listing.name(run[0].place), "place": listing.name(step.place)}
+                advice = _("Go through a copy instead: `{name}[:]`.").format(name=head.iter.id)
+                quoted = f"    {listing.quote(step.place)}"
+                return [message.format(item=item, **places), quoted, advice]
+    return []
+
+
+def _as_items(written: str) -> list[str]:
+    """The items of a list, each written out. Any other value has none."""
+    try:
+        value = ast.literal_eval(written[:1000])
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return []
+    return [repr(item) for item in value] if isinstance(value, list) else []
+
+
+def _rebinds(step: Step, name: str) -> bool:
+    if not isinstance(step.node, ast.Assign):
+        return False
+    return any(getattr(target, "id", "") == name for target in step.node.targets)

@@ -1,0 +1,138 @@
+"""Writes out steps of a traced run as a debugger would show them: each line, with its values."""
+
+import ast
+import re
+from collections.abc import Sequence
+
+from grader.common import text
+from grader.common.language import _, ngettext
+from grader.common.listing import Listing
+from grader.explain.trace import Call, Loop, Step, rounds, runs
+
+_MOST_VALUES = 4
+_MOST_CALLS = 3
+_VALUE_WIDTH = 100
+_STRING_OR_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|\s*#.*""")
+
+
+def outline(steps: Sequence[Step], listing: Listing, *, untaken: bool = True) -> list[str]:
+    """A line for each step that did something, and one for a whole loop.
+
+    Without `untaken`, a condition that was false is left out.
+    """
+    lines = []
+    for run in runs(steps):
+        first = run[0]
+        if isinstance(first.node, Loop):
+            lines += loop(run, listing)
+        elif not _is_routine(first) and (untaken or first.entered is not False):
+            lines += one_step(first, listing)
+    return lines
+
+
+def one_round(steps: Sequence[Step], listing: Listing, *, untaken: bool = True) -> list[str]:
+    return one_step(steps[0], listing) + indented(outline(steps[1:], listing, untaken=untaken))
+
+
+def one_step(step: Step, listing: Listing) -> list[str]:
+    """Its line, with what it used and did, and then what its calls returned."""
+    changes, remarks = step.changes, []
+    used = {name: value for name, value in step.before.items() if name not in changes}
+    if isinstance(step.node, ast.For):
+        targets = loop_variables(step.node)
+        used = {name: value for name, value in step.after.items() if name in targets}
+        changes = {}
+    if used:
+        remarks.append(_values(used))
+    if isinstance(step.node, ast.If | ast.While) and step.entered is not None:
+        remarks.append(_("it is true") if step.entered else _("it is false"))
+    if changes:
+        remarks.append(_("now {values}").format(values=_values(changes)))
+    if isinstance(step.node, ast.Return) and step.call.returned not in ("", *used.values()):
+        is_constant = isinstance(step.node.value, ast.Constant)
+        if not is_constant:
+            remarks.append(_("it returns {value}").format(value=_cut(step.call.returned)))
+    lines = [_line(step, "; ".join(remarks), listing)]
+    if len(step.calls) <= _MOST_CALLS:
+        lines += indented([result_of(call, listing) for call in step.calls if _has_result(call)])
+    return lines
+
+
+def loop(run: Sequence[Step], listing: Listing) -> list[str]:
+    """A whole loop: how often it went round, what it left, and what cut it short."""
+    counters = {name for step in run for name in loop_variables(step.node)}
+    left, last_changed = {}, {}
+    for step in run:
+        for name, value in step.changes.items():
+            if name not in counters:
+                left[name], last_changed[name] = value, step.place
+    count = len(rounds(run))
+    remarks = []
+    if run[0].entered is not None:
+        remarks.append(ngettext("{count} round", "{count} rounds", count).format(count=count))
+    if left:
+        values = [
+            f"{name} = {_cut(value)} ({listing.name(last_changed[name])})"
+            for name, value in list(left.items())[-_MOST_VALUES:]
+        ]
+        remarks.append(_("now {values}").format(values=", ".join(values)))
+    lines = [_line(run[0], "; ".join(remarks), listing)]
+    if count and isinstance(run[-1].node, ast.Break | ast.Return):
+        for step in rounds(run)[-1][1:][-2:]:
+            lines += indented(one_step(step, listing))
+    return lines
+
+
+def as_called(call: Call) -> str:
+    shown = [_cut(value) or name for name, value in call.arguments.items() if name != "self"]
+    return f"{call.function}({', '.join(shown)})"
+
+
+def result_of(call: Call, listing: Listing) -> str:
+    message = _("{call} returned {value}, at {place}")
+    place = listing.name(call.steps[-1].place)
+    return message.format(call=as_called(call), value=_cut(call.returned), place=place)
+
+
+def loop_variables(node: ast.stmt) -> list[str]:
+    if not isinstance(node, ast.For):
+        return []
+    return [name.id for name in ast.walk(node.target) if isinstance(name, ast.Name)]
+
+
+def indented(lines: Sequence[str]) -> list[str]:
+    return [f"  {line}" for line in lines]
+
+
+def _has_result(call: Call) -> bool:
+    return bool(call.steps) and call.returned not in ("", "None")
+
+
+def _is_routine(step: Step) -> bool:
+    """Whether the line says all that there is to say, as `count = 0` does."""
+    match step.node:
+        case ast.Assign(value=value):
+            return not any(isinstance(node, ast.Name) for node in ast.walk(value))
+        case ast.Expr(ast.Call(ast.Name("print"))):
+            return not step.calls
+        case ast.Expr():
+            return not (step.changes or step.calls)
+    telling = ast.If | ast.Return | ast.AugAssign | ast.AnnAssign | ast.Delete | ast.Continue
+    return not isinstance(step.node, telling | ast.Break | ast.Raise)
+
+
+def _line(step: Step, remark: str, listing: Listing) -> str:
+    code = _STRING_OR_COMMENT.sub(r"\1", listing.quote(step.place))
+    line = f"{listing.name(step.place)}: {text.shorten(code, 80)}"
+    return f"{line}   # {remark}" if remark else line
+
+
+def _values(values: dict[str, str]) -> str:
+    """Where `names[i]` is shown, the whole of `names` is not."""
+    indexed = {name.partition("[")[0] for name in values if "[" in name}
+    shown = [f"{name} = {_cut(value)}" for name, value in values.items() if name not in indexed]
+    return ", ".join(shown[:_MOST_VALUES])
+
+
+def _cut(value: str) -> str:
+    return text.shorten(value, _VALUE_WIDTH)

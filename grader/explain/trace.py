@@ -1,0 +1,240 @@
+"""What a traced run did, as a tree of calls and steps. `sandbox/guest/tracing.py` takes the notes.
+
+Every value here is text, as Python would write it. All of it came from the submission.
+"""
+
+import ast
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from grader.common.listing import Listing, Place, lines_of
+
+Loop = ast.For | ast.While
+_MOST_WATCHED = 12  # expressions in one statement
+_DEEPEST = 50  # calls
+
+
+@dataclass(eq=False)
+class Call:
+    """One call of a function of the student's, or the run of a whole program."""
+
+    function: str
+    arguments: dict[str, str]
+    returned: str  # "" if it raised, or if the value is not plain data
+    part: int  # which of the case's own statements was running, from 0
+    caller: "Step | None"
+    steps: list["Step"] = field(default_factory=list)
+
+    def all_steps(self) -> Iterator["Step"]:
+        """Its steps and those of the calls that they made, in the order in which they ended."""
+        for step in self.steps:
+            for call in step.calls:
+                yield from call.all_steps()
+            yield step
+
+
+@dataclass(eq=False)
+class Step:
+    """One run of one statement, or of the head of an `if` or a loop."""
+
+    call: Call
+    place: Place
+    node: ast.stmt
+    before: dict[str, str]  # the expressions in it, such as `n` and `ls[i]`, with their values
+    after: dict[str, str]
+    calls: list[Call] = field(default_factory=list)
+    entered: bool | None = None  # whether the body of its `if` or loop ran next, if that is known
+
+    @property
+    def changes(self) -> dict[str, str]:
+        """The variables that it set, or whose content it changed."""
+        assigned = set()
+        if isinstance(self.node, ast.Assign | ast.AugAssign | ast.AnnAssign):
+            stored = (node for node in ast.walk(self.node) if isinstance(node, ast.Name))
+            assigned = {node.id for node in stored if isinstance(node.ctx, ast.Store)}
+        return {
+            name: value
+            for name, value in self.after.items()
+            if "[" not in name and (name in assigned or self.before.get(name) != value)
+        }
+
+    def is_inside(self, statement: ast.stmt) -> bool:
+        return self.place.line in lines_of(statement)
+
+
+def watched(listing: Listing, files: Sequence[str]) -> dict[tuple[int, int], Any]:
+    """For the guest: by a file's number and a line, its statement's first line and expressions."""
+    found = {}
+    for number, file in enumerate(files):
+        for first_line, statement in _statements(listing.tree(file)).items():
+            parts = _own_parts(statement)
+            expressions = {}
+            for node in (node for part in parts for node in _outside_comprehensions(part)):
+                if isinstance(node, ast.Name | ast.Attribute | ast.Subscript) and _encoded(node):
+                    expressions[ast.unparse(node)] = _encoded(node)
+            kept = dict(list(expressions.items())[:_MOST_WATCHED])
+            last_line = max((getattr(part, "end_lineno", 0) for part in parts), default=0)
+            for line in range(first_line, max(first_line, last_line) + 1):
+                found[number, line] = first_line, kept
+    return found
+
+
+def read(notes: bytes, listing: Listing, files: Sequence[str]) -> list[Call]:
+    """The calls that the case itself made. There are none if the notes make no sense."""
+    statements = [_statements(listing.tree(file)) for file in files]
+    try:
+        noted = _codec().validate_json(notes)
+        calls = [
+            Call(call.function, call.arguments, call.returned, call.part, None)
+            for call in noted.calls
+        ]
+        steps = []
+        for step in noted.steps:
+            file = noted.calls[step.call].file
+            place, node = Place(step.line, files[file]), statements[file][step.line]
+            steps.append(Step(calls[step.call], place, node, step.before, step.after))
+            _append(steps[-1])
+        for call, note in zip(calls, noted.calls, strict=True):
+            if note.caller is not None:
+                call.caller = steps[note.caller]
+                call.caller.calls.append(call)
+    except (ValueError, LookupError):
+        return []
+    if any(_is_too_deep(call) for call in calls):
+        return []
+    return [call for call in calls if call.caller is None and call.steps]
+
+
+def runs(steps: Sequence[Step]) -> Iterator[list[Step]]:
+    """The steps, one at a time, except that a loop comes with all the steps of its rounds."""
+    run: list[Step] = []
+    for step in steps:
+        if run and isinstance(run[0].node, Loop) and step.is_inside(run[0].node):
+            run.append(step)
+            continue
+        if run:
+            yield run
+        run = [step]
+    if run:
+        yield run
+
+
+def rounds(run: Sequence[Step]) -> list[list[Step]]:
+    """The rounds of a loop from `runs`. Each begins with the loop's head."""
+    found: list[list[Step]] = []
+    for step in run:
+        if step.node is run[0].node:
+            found.append([])
+        found[-1].append(step)
+    return [steps for steps in found if steps[0].entered]
+
+
+@dataclass
+class _NotedCall:
+    """A call as the guest wrote it. `caller` is the index of a step."""
+
+    caller: int | None
+    part: int
+    file: int
+    function: str
+    arguments: dict[str, str]
+    returned: str = ""
+
+
+@dataclass
+class _NotedStep:
+    """A step as the guest wrote it. `call` is the index of a call."""
+
+    call: int
+    line: int
+    before: dict[str, str]
+    after: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class _Notes:
+    """The whole of the guest's file."""
+
+    calls: list[_NotedCall]
+    steps: list[_NotedStep]
+
+
+@cache
+def _codec() -> TypeAdapter[_Notes]:
+    return TypeAdapter(_Notes)
+
+
+def _append(step: Step) -> None:
+    """Add a step to its call. It shows which way the one before it went."""
+    steps = step.call.steps
+    if steps and isinstance(steps[-1].node, ast.If | Loop):
+        head = steps[-1].node
+        if head.body[0].lineno > head.lineno:
+            steps[-1].entered = any(step.is_inside(statement) for statement in head.body)
+    steps.append(step)
+
+
+def _is_too_deep(call: Call) -> bool:
+    for _level in range(_DEEPEST):
+        if call.caller is None:
+            return False
+        call = call.caller.call
+    return True
+
+
+def _statements(tree: ast.Module) -> dict[int, ast.stmt]:
+    """By first line. Of several that begin on one line, the outermost stands for all."""
+    found: dict[int, ast.stmt] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.stmt):
+            found.setdefault(node.lineno, node)
+    return found
+
+
+def _own_parts(statement: ast.stmt) -> list[ast.AST]:
+    """Its expressions, and any statement that shares its line."""
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        return []
+    return [
+        part
+        for part in ast.iter_child_nodes(statement)
+        if isinstance(part, ast.expr) or getattr(part, "lineno", 0) == statement.lineno
+    ]
+
+
+def _outside_comprehensions(node: ast.AST) -> Iterator[ast.AST]:
+    """A comprehension's own variable is not the function's variable of that name."""
+    if isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp):
+        yield from _outside_comprehensions(node.generators[0].iter)
+    elif not isinstance(node, ast.Lambda):
+        yield node
+        for child in ast.iter_child_nodes(node):
+            yield from _outside_comprehensions(child)
+
+
+def _encoded(node: ast.AST) -> tuple[Any, ...] | None:
+    """An expression as the guest's `_evaluate` takes it, or None if that can't evaluate it."""
+    match node:
+        case ast.Name(name):
+            return "name", name
+        case ast.Constant(int(value) | str(value)):
+            return "constant", value
+        case ast.Attribute(owner, name):
+            encoded = "attribute", _encoded(owner), ("constant", name)
+            return encoded if all(encoded) else None
+        case ast.UnaryOp(ast.USub(), operand):
+            return _encoded(ast.BinOp(ast.Constant(0), ast.Sub(), operand))
+        case ast.Subscript(left, right):
+            operation = "index"
+        case ast.BinOp(left, ast.Add(), right):
+            operation = "+"
+        case ast.BinOp(left, ast.Sub(), right):
+            operation = "-"
+        case _:
+            return None
+    both = _encoded(left), _encoded(right)
+    return (operation, *both) if all(both) else None

@@ -1,0 +1,214 @@
+"""What `grader check` and pytest print about one submission.
+
+A failure says what was run, what happened, where, and how to run that case alone.
+"""
+
+import os
+import shlex
+import subprocess
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from pathlib import Path
+from textwrap import fill, indent
+from typing import NamedTuple
+
+from grader.assignment.model import Case
+from grader.common import text
+from grader.common.language import _, listed, ngettext
+from grader.common.results import CaseResult, SubmissionResult, Verdict, total
+from grader.engine.grading import MOST_TIMEOUTS
+from grader.engine.symptoms import failure_facts
+from grader.report.overview import score_text
+from grader.report.terminal import safe, say
+from grader.report.wording import verdict_name
+
+_PRINTED_LINES = 10
+_FAILURES_IN_FULL = 10
+_MOST_NAMED = 40
+_EXAMPLES = 3
+_BROAD_CAUSES = {"wrong value", "wrong length", "wrong text", "wrong picture", "wrong file"}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Where the pictures are, and the arguments with which `grader check` finds this work."""
+
+    pictures: Path
+    arguments: Sequence[str] | None  # None if no command can
+
+
+class Group(NamedTuple):
+    """Failed cases that ended in one way at one line. Only the first few are worth showing."""
+
+    shown: list[CaseResult]
+    others: list[CaseResult]
+
+
+def show(result: SubmissionResult, asked: Sequence[Case], setting: Setting) -> None:
+    """Print a whole check. Those of the `asked` cases that the result lacks were not run."""
+    for note in result.notes:
+        say(_("Note: {note}").format(note=note))
+    for case in result.cases:
+        if case.passed:
+            _show_pass(case)
+    _show_failures(result.cases, setting)
+    for warning in result.public_warnings:
+        say("\n" + _("Warning: {warning}").format(warning=warning), "yellow")
+    if result.hint:
+        say("\n" + _("Hint: {hint}").format(hint=result.hint), "bold yellow")
+    if len(result.cases) < len(asked):
+        say("\n" + stopped_early(len(asked) - len(result.cases)), "yellow")
+    say("\n" + _score_line(result, asked), "bold")
+
+
+def explanation(case: CaseResult, setting: Setting) -> str:
+    """Why a case failed. Nothing of a hidden case's input is shown."""
+    parts = [case.message_with_hint]
+    if not case.hidden:
+        parts = [case.about, case.input, *parts]
+    if case.input_picture and not case.hidden:
+        parts.append(_("Input picture: {path}").format(path=setting.pictures / case.input_picture))
+    if case.picture:
+        parts.append(_("Picture: {path}").format(path=setting.pictures / case.picture))
+    parts += _printed(case)
+    parts.append(_rerun(case, setting))
+    return safe("\n".join(part for part in parts if part))
+
+
+def same_as(first: CaseResult, case: CaseResult, setting: Setting) -> str:
+    """The short explanation of a case that failed as `first` did."""
+    parts = [
+        case.message.partition("\n")[0],
+        _("It fails in the same way as {case}.").format(case=first.name),
+        _rerun(case, setting),
+    ]
+    return safe("\n".join(part for part in parts if part))
+
+
+def grouped(cases: Sequence[CaseResult]) -> list[Group]:
+    """The failed cases that one explanation covers, in the order of each group's first case."""
+    groups: dict[object, Group] = defaultdict(lambda: Group([], []))
+    for case in cases:
+        if case.passed:
+            continue
+        key = [case.exercise, case.file, case.line, case.cause, *failure_facts(case)]
+        if case.verdict is Verdict.TIMEOUT:  # A loop is stopped at any one of its lines.
+            key = [case.exercise, case.verdict, case.cause]
+        if case.verdict is Verdict.ERROR or case.cause.startswith(("the checker", "partly")):
+            key.append(case.message)
+        group = groups[tuple(key)]
+        if not group.shown or _is_a_further_example(case, group.shown):
+            group.shown.append(case)
+        else:
+            group.others.append(case)
+    return list(groups.values())
+
+
+def stopped_early(not_run: int) -> str:
+    message = ngettext(
+        "Stopped early, after {timeouts} timeouts: {count} case was not run. "
+        "To run every case, add --all.",
+        "Stopped early, after {timeouts} timeouts: {count} cases were not run. "
+        "To run every case, add --all.",
+        not_run,
+    )
+    return message.format(timeouts=MOST_TIMEOUTS, count=not_run)
+
+
+def fails_only_hidden(result: SubmissionResult) -> bool:
+    failed = [case for case in result.cases if not case.passed]
+    return bool(failed) and all(case.hidden for case in failed) and not result.has_error
+
+
+def hidden_advice() -> str:
+    return _(
+        "Only hidden cases fail. Try the edge cases that the statement allows: empty input, "
+        "a single item, ties, very large input. Or ask your TA to run `grader hunt` on your file, "
+        "which looks for a small input on which it goes wrong."
+    )
+
+
+def is_broad(case: CaseResult) -> bool:
+    """Whether its cause says so little that another case with that cause may show more."""
+    return _BROAD_CAUSES.issuperset(case.cause.split(" and "))
+
+
+def _is_a_further_example(case: CaseResult, shown: list[CaseResult]) -> bool:
+    is_new = all(case.answer != other.answer for other in shown)
+    return is_broad(case) and is_new and len(shown) < _EXAMPLES
+
+
+def _show_pass(case: CaseResult) -> None:
+    parts = [case.name, verdict_name(case.verdict), case.message]
+    if case.borderline:
+        parts.append(_("borderline: {seconds:.2f} s").format(seconds=case.seconds))
+    say("  ".join(part for part in parts if part), "green")
+
+
+def _show_failures(cases: Sequence[CaseResult], setting: Setting) -> None:
+    room = _FAILURES_IN_FULL
+    for shown, others in grouped(cases):
+        for case in shown:
+            heading = f"{case.name}  {verdict_name(case.verdict)}"
+            if case.borderline:
+                heading += "  " + _("(borderline)")
+            say(f"\n{heading}", "bold red")
+            if room > 0:  # The hint comes once, at the end.
+                say(indent(explanation(replace(case, hint=""), setting), "  "))
+            else:
+                say(indent(case.message.partition("\n")[0], "  "))
+            room -= 1
+        if others:
+            lines = fill(_more(others), 96, break_on_hyphens=False, break_long_words=False)
+            say(indent(lines, "  "))
+
+
+def _more(others: list[CaseResult]) -> str:
+    count = len(others)
+    if is_broad(others[0]):
+        message = ngettext(
+            "{count} more case is wrong: {cases}", "{count} more cases are wrong: {cases}", count
+        )
+    else:
+        message = ngettext(
+            "{count} more case fails in the same way: {cases}",
+            "{count} more cases fail in the same way: {cases}",
+            count,
+        )
+    return message.format(count=count, cases=listed([case.name for case in others], _MOST_NAMED))
+
+
+def _score_line(result: SubmissionResult, asked: Sequence[Case]) -> str:
+    line = ngettext(
+        "{passed} of {cases} case passed: {score} of {maximum} points",
+        "{passed} of {cases} cases passed: {score} of {maximum} points",
+        len(asked),
+    ).format(
+        passed=sum(case.passed for case in result.cases),
+        cases=len(asked),
+        score=score_text(total(result.cases)),
+        maximum=text.number(sum((case.points for case in asked), Decimal(0))),
+    )
+    if result.reading:
+        line += " " + _("(by the accepted reading {name})").format(name=result.reading)
+    return line
+
+
+def _printed(case: CaseResult) -> list[str]:
+    lines = case.output.splitlines()
+    if not lines:
+        return []
+    shown = [f"| {text.shorten(line, 200)}" for line in lines[:_PRINTED_LINES]]
+    if len(lines) > _PRINTED_LINES:
+        shown.append("| ...")
+    return [_("Your code printed:"), *shown]
+
+
+def _rerun(case: CaseResult, setting: Setting) -> str:
+    if case.hidden or setting.arguments is None or not case.input:
+        return ""  # With no input, the file was not run at all.
+    words = ["grader", "check", *setting.arguments, "--case", case.name]
+    command = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    return _("To run it alone: {command}").format(command=command)

@@ -1,0 +1,134 @@
+"""Notes each statement that the student's code runs, with the values that it used and left.
+
+This is done only in a second run of a failed case. `explain/trace.py` reads the notes.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from .variables import brief
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from types import FrameType
+    from typing import Any, NoReturn
+
+    # By a file's number and a line: the first line of its statement, and the expressions in it.
+    Watched = Mapping[tuple[int, int], tuple[int, Mapping[str, Any]]]
+
+FILE = ".grader-trace.json"
+_MOST_STEPS = 5000
+_GENERATOR_OR_COROUTINE = 0x20 | 0x80 | 0x200  # flags of a code object
+_UNKNOWN = object()
+
+
+class Tracer:
+    """The calls and steps of one run. `give_up` ends a run that has too many to keep."""
+
+    def __init__(
+        self, numbers: Mapping[str, int], watched: Watched, give_up: Callable[[], NoReturn]
+    ) -> None:
+        self.part = -1  # which of the case's own statements is running
+        self._numbers = numbers
+        self._watched = watched
+        self._give_up = give_up
+        self._path = os.path.abspath(FILE)
+        self._calls: list[dict[str, Any]] = []
+        self._steps: list[dict[str, Any]] = []
+        self._running: int | None = None  # the innermost step that has not ended
+
+    def start(self) -> None:
+        sys.settrace(self._on_call)
+
+    def save(self) -> None:
+        sys.settrace(None)
+        try:
+            with open(self._path, "w", encoding="ascii") as file:
+                json.dump({"calls": self._calls, "steps": self._steps}, file)
+        except OSError:
+            return  # The message does without it.
+
+    def _on_call(self, frame: FrameType, _event: str, _arg: object) -> Any:
+        code = frame.f_code
+        is_nameless = code.co_name.startswith("<") and code.co_name != "<module>"
+        if code.co_filename not in self._numbers or is_nameless:
+            return None
+        if code.co_flags & _GENERATOR_OR_COROUTINE:
+            return None
+        file, caller, number = self._numbers[code.co_filename], self._running, len(self._calls)
+        parameters = code.co_varnames[: code.co_argcount]
+        call: dict[str, Any] = {
+            "caller": caller,
+            "part": self.part,
+            "file": file,
+            "function": code.co_name,
+            "arguments": {name: _written(frame.f_locals.get(name)) for name in parameters},
+        }
+        self._calls.append(call)
+        step: dict[str, Any] = {}
+        raising = False
+
+        def on_event(frame: FrameType, event: str, value: object) -> Any:
+            nonlocal step, raising
+            if event == "exception":
+                raising = True
+                return on_event
+            line = self._watched.get((file, frame.f_lineno), (0,))[0]
+            if event == "line" and (not line or line == step.get("line")):
+                return on_event
+            if step:
+                step["after"] = self._values(frame, file, step["line"])
+            if event == "return":
+                call["returned"] = "" if raising and value is None else _written(value)
+                self._running = caller
+                return None
+            if len(self._steps) == _MOST_STEPS:
+                sys.settrace(None)
+                self._give_up()
+            raising = False
+            step = {"call": number, "line": line, "before": self._values(frame, file, line)}
+            self._running = len(self._steps)
+            self._steps.append(step)
+            return on_event
+
+        return on_event
+
+    def _values(self, frame: FrameType, file: int, line: int) -> dict[str, str]:
+        scopes = frame.f_locals, frame.f_globals
+        found = {}
+        for source, expression in self._watched[file, line][1].items():
+            written = _written(_evaluate(expression, scopes))
+            if written:
+                found[source] = written
+        return found
+
+
+def _written(value: object) -> str:
+    return brief(value, items=40, width=200)
+
+
+def _evaluate(expression: Any, scopes: tuple[Mapping[str, object], ...]) -> Any:
+    """The value of such as `a`, `self.a` or `a[i + 1]`, found without running student code."""
+    operation, *operands = expression
+    if operation == "constant":
+        return operands[0]
+    if operation == "name":
+        for scope in scopes:
+            if operands[0] in scope:
+                return scope[operands[0]]
+        return _UNKNOWN
+    left, right = (_evaluate(operand, scopes) for operand in operands)
+    try:
+        if operation == "attribute":
+            return object.__getattribute__(left, "__dict__")[right]
+        if operation == "index" and type(left) in (list, tuple, str, dict):
+            return left[right] if type(right) in (int, str) else _UNKNOWN
+    except (AttributeError, LookupError, TypeError):
+        return _UNKNOWN
+    if operation in ("+", "-") and type(left) is int and type(right) is int:
+        return left + right if operation == "+" else left - right
+    return _UNKNOWN
