@@ -163,7 +163,7 @@ def _wrong_members(lacking: list[object], extra: list[object]) -> str:
 
 
 def _some(items: list[object]) -> str:
-    return listed(sorted({show(item) for item in items}), 3)
+    return listed(sorted({show(item) for item in items}, key=lambda each: (len(each), each)), 3)
 
 
 def _wrong_type(expected: object, got: object) -> str:

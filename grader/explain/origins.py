@@ -12,8 +12,10 @@ from grader.explain import retelling
 from grader.explain.retelling import as_called, indented
 from grader.explain.trace import Call, Loop, Step, rounds, runs
 
-_MOST_LINES = 12
-_ENOUGH_CONTEXT = 8  # lines that lead to one step
+_MOST_LINES = 14
+_ENOUGH_CONTEXT = 8  # lines of an object's history
+
+Handling = Call | list[Step]  # a call that was given an item, or a loop's round that had it
 
 
 def of_value(calls: Sequence[Call], expected: object, got: object, listing: Listing) -> list[str]:
@@ -32,20 +34,27 @@ def of_value(calls: Sequence[Call], expected: object, got: object, listing: List
         return []
     if len(source.steps) == 1 and source is call and not source.steps[0].calls:
         return []  # The message has quoted that line already.
-    is_text = isinstance(got, str)
-    return _leading_to(source.steps[-1], listing, untaken=not is_text, last_round=is_text)
+    if isinstance(got, str):  # Its end is missing, which the last rounds were to add.
+        return _leading_to(source.steps[-1], listing, untaken=False, last_rounds=2)
+    return _leading_to(source.steps[-1], listing, untaken=True)
 
 
 def of_item(call: Call, item: object, listing: Listing) -> list[str]:
     """Lines on what a call did with an item that its result lacks, or should not have."""
     written = repr(item)
-    skipped = _skipped(call, written, listing)
-    if skipped:
-        return skipped
-    lines = list(_handling(call, written, listing)) or _counting_past(call, written, listing)
+    handling = list(_handling(call, written)) or _counting_past(call, written)
+    lines = []
+    for each in handling:
+        if isinstance(each, Call):
+            lines.append(retelling.result_of(each, listing))
+        else:
+            lines += retelling.one_round(each, listing)
+    for inner in _calls_given(handling, written):
+        _spell_out(inner, lines, listing)
     if len(lines) > _MOST_LINES:
-        lines[3 : 4 - _MOST_LINES] = ["..."]
-    return _under(_("This is what your code did with {item}:").format(item=written), lines)
+        lines[_MOST_LINES // 2 : -_MOST_LINES // 2] = ["..."]
+    heading = _("This is what your code did with {item}:").format(item=written)
+    return _under(heading, lines) + _skipped(call, written, listing)
 
 
 def of_argument(call: Call, expected: object, got: object, listing: Listing) -> list[str]:
@@ -110,30 +119,38 @@ def _under(heading: str, lines: Sequence[str]) -> list[str]:
 
 def _source_of(call: Call) -> Call:
     """The innermost call whose result was handed on unchanged, to become this call's."""
-    steps = call.steps if len(call.returned) > len("False") else call.steps[-1:]
-    for step in steps:
-        for inner in step.calls:
-            is_handed_on = isinstance(call.steps[-1].node, ast.Return)
-            if inner.steps and inner.returned == call.returned and is_handed_on:
-                return _source_of(inner)
+    match call.steps[-1].node:
+        case ast.Return(ast.Call()):
+            makers = call.steps[-1:]
+        case ast.Return(ast.Name(name)):
+            makers = [step for step in call.steps if name in step.changes][-1:]
+        case _:
+            return call
+    for step in makers:
+        is_one_call = isinstance(step.node, ast.Return | ast.Assign) and len(step.calls) == 1
+        if is_one_call and step.calls[0].steps and step.calls[0].returned == call.returned:
+            return _source_of(step.calls[0])
     return call
 
 
-def _leading_to(
-    step: Step, listing: Listing, *, untaken: bool, last_round: bool = False
-) -> list[str]:
-    """The step, after those of its call that led there. Its own round of a loop is spelt out."""
+def _leading_to(step: Step, listing: Listing, *, untaken: bool, last_rounds: int = 1) -> list[str]:
+    """The step, after those of its call that led there. Its own round of a loop is spelt out.
+
+    With more `last_rounds`, so are those of the last loop, even if the step comes after it.
+    """
     call = step.call
     earlier = list(runs(call.steps[: call.steps.index(step) + 1]))
     loops = [run for run in earlier if isinstance(run[0].node, Loop) and rounds(run)]
-    spelt_out = loops[-1] if loops and (last_round or loops[-1] is earlier[-1]) else None
+    spelt_out = loops[-1] if loops and (last_rounds > 1 or loops[-1] is earlier[-1]) else None
     lines = []
     for run in earlier:
         if run is spelt_out:
-            *before, last = rounds(run)
-            if before:
-                lines += retelling.loop([each for steps in before for each in steps], listing)[:1]
-            lines += retelling.one_round(last, listing, untaken=untaken)
+            every = rounds(run)
+            summed_up = [each for steps in every[:-last_rounds] for each in steps]
+            if summed_up:
+                lines += retelling.loop(summed_up, listing)[:1]
+            for steps in every[-last_rounds:]:
+                lines += retelling.one_round(steps, listing, untaken=untaken)
         elif run[-1] is not step:
             lines += retelling.outline(run, listing, untaken=untaken)
     own = retelling.one_step(step, listing)
@@ -144,7 +161,10 @@ def _leading_to(
     heading = _("This is how it came about, in {call}:").format(call=as_called(call))
     if call.function == "<module>":
         heading = _("This is how it came about:")
-    return _under(heading, lines)
+    if not call.caller:
+        return _under(heading, lines)
+    called = _("That call came from {place}:").format(place=listing.name(call.caller.place))
+    return [*_under(heading, lines), called, f"    {listing.quote(call.caller.place)}"]
 
 
 def _first_wrong_piece(call: Call, expected: str, got: str) -> Step | None:
@@ -173,36 +193,39 @@ def _as_text(written: str) -> str:
         return ""
 
 
-def _handling(call: Call, item: str, listing: Listing) -> Iterator[str]:
+def _handling(call: Call, item: str) -> Iterator[Handling]:
     """For each loop, its first round that is about the item, and each other call given the item."""
     for run in runs(call.steps):
         if isinstance(run[0].node, Loop):
-            about = [steps for steps in rounds(run) if item in _subjects(steps)]
-            if about:
-                yield from _with_calls_spelt_out(about[0], item, listing)
+            yield from [steps for steps in rounds(run) if item in _subjects(steps)][:1]
             continue
-        given = [inner for inner in run[0].calls if _is_about(inner, item)]
-        if given:
-            yield f"{listing.name(run[0].place)}: {retelling.result_of(given[0], listing)}"
-            yield from indented(retelling.outline(given[0].steps, listing))
+        given = [inner for inner in run[0].calls if list(inner.arguments.values())[:1] == [item]]
+        if given and given[0].steps and given[0].returned:
+            yield given[0]
         elif len(run[0].calls) == 1:
-            yield from _handling(run[0].calls[0], item, listing)
+            yield from _handling(run[0].calls[0], item)
 
 
-def _with_calls_spelt_out(steps: list[Step], item: str, listing: Listing) -> list[str]:
-    """A round. If there is room, the steps of a call that was given the item follow its result."""
-    lines = retelling.one_round(steps, listing)
-    for call in (call for step in steps for call in step.calls if _is_about(call, item)):
-        result, inside = retelling.result_of(call, listing), retelling.outline(call.steps, listing)
-        results = [index for index, line in enumerate(lines) if line.strip() == result]
-        is_new = inside and not any(line.strip() == inside[0] for line in lines)
-        if results and is_new and len(lines) + len(inside) <= _MOST_LINES:
-            lines[results[0] + 1 : results[0] + 1] = [f"      {line}" for line in inside]
-    return lines
+def _calls_given(handling: Sequence[Handling], item: str) -> list[Call]:
+    """The calls that had the item as an argument: each once, and the latest first."""
+    calls = []
+    for each in handling:
+        if isinstance(each, Call):
+            calls.append(each)
+        else:
+            calls += [call for step in each for call in step.calls]
+    given = {as_called(call): call for call in calls if item in call.arguments.values()}
+    return [call for call in reversed(given.values()) if call.steps]
 
 
-def _is_about(call: Call, item: str) -> bool:
-    return bool(call.steps and call.returned) and list(call.arguments.values())[:1] == [item]
+def _spell_out(call: Call, lines: list[str], listing: Listing) -> None:
+    """If there is room, put a call's own steps under the line that gives its result."""
+    result, inside = retelling.result_of(call, listing), retelling.outline(call.steps, listing)
+    for index, line in enumerate(lines):
+        if line.strip() == result and len(lines) + len(inside) <= _MOST_LINES:
+            margin = line.removesuffix(result)
+            lines[index + 1 : index + 1] = [margin + each for each in indented(inside)]
+            return
 
 
 def _subjects(steps: Sequence[Step]) -> list[str]:
@@ -218,14 +241,14 @@ def _counts(loop: ast.For) -> bool:
     return is_range or not retelling.loop_variables(loop)
 
 
-def _counting_past(call: Call, item: str, listing: Listing) -> list[str]:
+def _counting_past(call: Call, item: str) -> list[Handling]:
     """The round of `for n in range(...)` in which n was the item, if the loop collects such n."""
     for run in runs(call.steps):
         for name in retelling.loop_variables(run[0].node):
             is_index = any(f"{name}]" in each for step in run for each in step.before)
             for steps in rounds(run):
                 if steps[0].after.get(name) == item and not is_index:
-                    return _with_calls_spelt_out(steps, item, listing)
+                    return [steps]
     return []
 
 

@@ -12,6 +12,7 @@ from grader.explain.trace import Call, Loop, Step, rounds, runs
 _MOST_VALUES = 4
 _MOST_CALLS = 3
 _VALUE_WIDTH = 100
+_ROUNDS_WIDTH = 24
 _STRING_OR_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|\s*#.*""")
 
 
@@ -60,23 +61,21 @@ def one_step(step: Step, listing: Listing) -> list[str]:
 
 def loop(run: Sequence[Step], listing: Listing) -> list[str]:
     """A whole loop: how often it went round, what it left, and what cut it short."""
+    head, count = run[0], len(rounds(run))
     counters = {name for step in run for name in loop_variables(step.node)}
-    left, last_changed = {}, {}
-    for step in run:
-        for name, value in step.changes.items():
-            if name not in counters:
-                left[name], last_changed[name] = value, step.place
-    count = len(rounds(run))
+    last_changes = {name: step for step in run for name in step.changes if name not in counters}
     remarks = []
-    if run[0].entered is not None:
+    if not count:
+        remarks.append(_values({k: v for k, v in head.before.items() if k not in counters}))
+    if head.entered is not None:
         remarks.append(ngettext("{count} round", "{count} rounds", count).format(count=count))
+    left = [
+        f"{name} = {_cut(step.changes[name])} ({_when(step, run, listing)})"
+        for name, step in list(last_changes.items())[-_MOST_VALUES:]
+    ]
     if left:
-        values = [
-            f"{name} = {_cut(value)} ({listing.name(last_changed[name])})"
-            for name, value in list(left.items())[-_MOST_VALUES:]
-        ]
-        remarks.append(_("now {values}").format(values=", ".join(values)))
-    lines = [_line(run[0], "; ".join(remarks), listing)]
+        remarks.append(_("now {values}").format(values=", ".join(left)))
+    lines = [_line(head, "; ".join(filter(None, remarks)), listing)]
     if count and isinstance(run[-1].node, ast.Break | ast.Return):
         for step in rounds(run)[-1][1:][-2:]:
             lines += indented(one_step(step, listing))
@@ -104,6 +103,17 @@ def indented(lines: Sequence[str]) -> list[str]:
     return [f"  {line}" for line in lines]
 
 
+def _when(step: Step, run: Sequence[Step], listing: Listing) -> str:
+    """The step's line, and the rounds of a `for` in which it ran, if they were few."""
+    place, counters = listing.name(step.place), loop_variables(run[0].node)
+    with_it = [steps for steps in rounds(run) if any(each.node is step.node for each in steps)]
+    values = [steps[0].after.get(counters[-1], "") for steps in with_it if counters]
+    if not values or not all(values) or len(", ".join(values)) > _ROUNDS_WIDTH:
+        return place
+    message = _("{place} ran for {name} = {values}")
+    return message.format(place=place, name=counters[-1], values=", ".join(values))
+
+
 def _has_result(call: Call) -> bool:
     return bool(call.steps) and call.returned not in ("", "None")
 
@@ -111,8 +121,11 @@ def _has_result(call: Call) -> bool:
 def _is_routine(step: Step) -> bool:
     """Whether the line says all that there is to say, as `count = 0` does."""
     match step.node:
+        case ast.Assign(value=ast.Constant(constant)) if constant and step.before:
+            return False  # It overwrites an earlier value.
         case ast.Assign(value=value):
-            return not any(isinstance(node, ast.Name) for node in ast.walk(value))
+            is_constant = not any(isinstance(node, ast.Name) for node in ast.walk(value))
+            return is_constant and isinstance(step.node.targets[0], ast.Name)
         case ast.Expr(ast.Call(ast.Name("print"))):
             return not step.calls
         case ast.Expr():

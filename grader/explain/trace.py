@@ -230,10 +230,8 @@ def _encoded(node: ast.AST) -> tuple[Any, ...] | None:
             return _encoded(ast.BinOp(ast.Constant(0), ast.Sub(), operand))
         case ast.Subscript(left, right):
             operation = "index"
-        case ast.BinOp(left, ast.Add(), right):
-            operation = "+"
-        case ast.BinOp(left, ast.Sub(), right):
-            operation = "-"
+        case ast.BinOp(left, operator, right):
+            operation = type(operator).__name__
         case _:
             return None
     both = _encoded(left), _encoded(right)

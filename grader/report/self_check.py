@@ -96,6 +96,8 @@ def grouped(cases: Sequence[CaseResult]) -> list[Group]:
         key = [case.exercise, case.file, case.line, case.cause, *failure_facts(case)]
         if case.verdict is Verdict.TIMEOUT:  # A loop is stopped at any one of its lines.
             key = [case.exercise, case.verdict, case.cause]
+        if case.crash and "NoneType" in case.crash.text:  # The last line says whose None it was.
+            key = [case.exercise, case.crash.text, case.message.rpartition("\n")[2]]
         if case.verdict is Verdict.ERROR or case.cause.startswith(("the checker", "partly")):
             key.append(case.message)
         group = groups[tuple(key)]

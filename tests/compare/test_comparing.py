@@ -30,9 +30,9 @@ RIGHT = [(), (20, 0, 0), (39, 16, 40), ()]
         ),
         (
             [(), (20, 0), *RIGHT[2:]],
-            "south: expected (20, 0, 0), got (20, 0) (wrong shape: expected 3",
+            "south: expected (20, 0, 0), got (20, 0) (it has 2 items, not 3",
         ),
-        (RIGHT[:3], "wrong shape: expected 4 items, got 3"),
+        (RIGHT[:3], "(lacks"),
         (tuple(RIGHT), "result (north, south, east, west): wrong type: expected the list"),
         ([Opaque("Point"), *RIGHT[1:]], "got an object of type Point"),
     ],

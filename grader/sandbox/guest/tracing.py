@@ -24,6 +24,13 @@ FILE = ".grader-trace.json"
 _MOST_STEPS = 5000
 _GENERATOR_OR_COROUTINE = 0x20 | 0x80 | 0x200  # flags of a code object
 _UNKNOWN = object()
+_ARITHMETIC = {
+    "Add": int.__add__,
+    "Sub": int.__sub__,
+    "Mult": int.__mul__,
+    "FloorDiv": int.__floordiv__,
+    "Mod": int.__mod__,
+}
 
 
 class Tracer:
@@ -129,6 +136,7 @@ def _evaluate(expression: Any, scopes: tuple[Mapping[str, object], ...]) -> Any:
             return left[right] if type(right) in (int, str) else _UNKNOWN
     except (AttributeError, LookupError, TypeError):
         return _UNKNOWN
-    if operation in ("+", "-") and type(left) is int and type(right) is int:
-        return left + right if operation == "+" else left - right
+    if operation in _ARITHMETIC and type(left) is int and type(right) is int:
+        is_by_zero = right == 0 and operation in ("FloorDiv", "Mod")
+        return _UNKNOWN if is_by_zero else _ARITHMETIC[operation](left, right)
     return _UNKNOWN
