@@ -23,7 +23,8 @@ def trail(stack: Sequence[Frame], listing: Listing) -> list[str]:
             if head != frame and head not in steps:
                 steps.append(head)
         steps.append(frame)
-    return [_("It was running:"), *crashes.calls(steps, len(stack), listing, most=10)]
+    heading = _("It was running {place}:").format(place=listing.name(stack[-1].place))
+    return [heading, *crashes.calls(steps, len(stack), listing, most=10)]
 
 
 def advice(stack: Sequence[Frame], listing: Listing) -> str:

@@ -32,7 +32,7 @@ RIGHT = [(), (20, 0, 0), (39, 16, 40), ()]
             [(), (20, 0), *RIGHT[2:]],
             "south: expected (20, 0, 0), got (20, 0) (it has 2 items, not 3",
         ),
-        (RIGHT[:3], "(lacks"),
+        (RIGHT[:3], "(it has 3 items, not 4)"),
         (tuple(RIGHT), "result (north, south, east, west): wrong type: expected the list"),
         ([Opaque("Point"), *RIGHT[1:]], "got an object of type Point"),
     ],
