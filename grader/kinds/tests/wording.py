@@ -1,6 +1,7 @@
 """Turns the tester's outcome into a verdict and a message."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +14,9 @@ from grader.common.results import Verdict
 from grader.explain import explain
 from grader.kinds.tests.tester.outcome import DOCTESTS, Outcome, Status
 from grader.sandbox import Session, outcomes, wire
+
+# How pytest, unittest and Python begin their words when a result is None and should not be.
+_GOT_NONE = re.compile(r"assert None ==|None != |\w+Error: .*'NoneType'")
 
 
 class TestError(Exception):
@@ -80,16 +84,20 @@ def _wrong(message: str, cause: str) -> Judgement:
 
 
 def _failed(outcome: Outcome, raised: outcomes.Raised | None, session: Session) -> Judgement:
-    lines = [outcome.detail or _difference(outcome.expected, outcome.got)]
+    if outcome.detail:
+        lines = [_("the test failed: {reason}").format(reason=outcome.detail)]
+    else:
+        lines = [_difference(outcome.expected, outcome.got)]
     where = Place()
     listing = session.program.listing
     if raised and listing.quote(raised.place):
         where = raised.place
         error = f"{raised.type}: {raised.text}".removesuffix(": ")
-        if not outcome.detail.startswith(raised.text or raised.type):
-            lines.append(listing.point_at(where, error))
-        else:
-            lines.append(listing.point_at(where, _("your code was here.")))
+        if outcome.detail.startswith((error, raised.text or error)):
+            error = _("your code was here.")
+        lines.append(listing.point_at(where, error))
+    elif _GOT_NONE.match(outcome.detail):
+        lines.append(_("A function gives None if it ends without a `return`."))
     for method in outcome.bypassed[:1]:
         note = _("{method} was not asked, because the other side is plain data.")
         lines.append(note.format(method=method))
@@ -102,6 +110,8 @@ def _failed(outcome: Outcome, raised: outcomes.Raised | None, session: Session) 
 def _difference(expected: str, got: str) -> str:
     """What a doctest's example should have shown, and what it did."""
     expected, got = expected.rstrip("\n"), got.rstrip("\n")
+    if "\n" in expected and not got:
+        return _("expected:\n{expected}\ngot nothing").format(expected=_indented(expected))
     if "\n" in expected or "\n" in got:
         message = _("expected:\n{expected}\ngot:\n{got}")
         return message.format(expected=_indented(expected), got=_indented(got))

@@ -10,6 +10,8 @@ import unittest
 from collections.abc import Iterable
 from typing import Any
 
+import pytest
+
 from grader.kinds.tests.tester.fence import FencedError
 from grader.kinds.tests.tester.importing import Student
 from grader.kinds.tests.tester.link import REMOTE, Link
@@ -20,8 +22,14 @@ from grader.kinds.tests.tester.setting import Setting
 _MOST_LINES = 12
 _MOST_CHARACTERS = 2000
 _MOST_CAUSES = 10
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+| id='\d+'")
-_PYTEST_ADVICE = re.compile(r"\n *(Use -v+ to get more diff|.*use '-vv' to show)")
+# What is taken out of pytest's words, each with what is put in its place.
+_CLUTTER = (
+    (r" at 0x[0-9a-fA-F]+| id='\d+'", ""),  # addresses, which differ from run to run
+    (r"\.\.\.[ at]*[0-9a-fA-Fx]{8,}>", "...>"),  # the same, in a text that was cut short
+    (r"\n *(Use -v+ to get more diff|.*use '-vv' to show)", ""),
+    (r"\n \+ +(where|and) +<(class|function) [^<>]*> = [\w.]+(?=\n)", ""),
+    (r"<class '(?:\w+\.)*(\w+)'>\(|<function (\w+)>\(", r"\1\2("),
+)
 _DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef
 
 
@@ -30,17 +38,17 @@ def outcome_of(error: BaseException, student: Student, link: Link, file: str) ->
     setting = student.setting
     link.own_file_work = True
     where, source = failing_lines(error, setting, file)
-    raised_by_student = link.is_students(error)
     missing = _missing_name(error, student)
     if missing:
         defined = student.names_in(student.main_module) if student.main_module else {}
         found = [name for name, value in defined.items() if callable(value)]
         return Outcome(Status.MISSING, missing, where, source, defined=found)
-    if raised_by_student and id(error) in link.origins:
+    if not link.is_students(error) and _is_teachers_fault(error, link):
+        return Outcome(Status.BROKEN, describe(error, setting), where, source)
+    came_out_of_a_call = id(error) in link.origins
+    if came_out_of_a_call and (link.is_students(error) or not _is_a_verdict(error)):
         origin = link.origins[id(error)][1]
         return Outcome(Status.RAISED, _notes(error), where, source, origin=origin)
-    if not raised_by_student and _is_teachers_fault(error, link):
-        return Outcome(Status.BROKEN, describe(error, setting), where, source)
     origin = _origin(error, link) or link.last_crash
     return Outcome(Status.FAILED, describe(error, setting), where, source, origin)
 
@@ -58,9 +66,11 @@ def describe(error: BaseException, setting: Setting) -> str:
         words = ""
     if type(error).__name__ == "FixtureLookupError":
         words = f"there is no fixture {vars(error)['argname']!r}"
-    elif not words or not (isinstance(error, AssertionError) or type(error).__name__ == "Failed"):
+    elif not words or not _is_a_verdict(error):
         words = f"{type(error).__name__}: {words}".removesuffix(": ")
-    words = _PYTEST_ADVICE.sub("", _ADDRESS.sub("", f"{words}\n{_notes(error)}"))
+    words = f"{words}\n{_notes(error)}"
+    for pattern, replacement in _CLUTTER:
+        words = re.sub(pattern, replacement, words)
     words = words.replace(setting.path_of(""), "").replace(setting.root, ".")
     return words.strip()[:_MOST_CHARACTERS]
 
@@ -97,8 +107,17 @@ def _is_teachers_fault(error: BaseException, link: Link) -> bool:
             return True
         if isinstance(error.obj, unittest.TestCase) and (error.name or "").startswith("assert"):
             return True
-    is_a_verdict = issubclass(cls, AssertionError) or cls.__name__ == "Failed"
-    return not is_a_verdict and not link.influenced
+    return not link.influenced and not _is_a_verdict(error) and not _was_raised_on_purpose(error)
+
+
+def _is_a_verdict(error: BaseException) -> bool:
+    """Whether it comes from an assertion, or from `pytest.fail`."""
+    return issubclass(type(error), AssertionError | pytest.fail.Exception)
+
+
+def _was_raised_on_purpose(error: BaseException) -> bool:
+    """Some tests fail with `raise Exception("Define a class")`. Python never raises that class."""
+    return type(error) is Exception
 
 
 def _origin(error: BaseException | None, link: Link) -> str:

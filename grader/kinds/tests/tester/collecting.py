@@ -1,6 +1,7 @@
 """Describes the tests that pytest has collected, for the kind to make cases of."""
 
 import inspect
+import unittest
 from collections import Counter
 from typing import Any
 
@@ -10,7 +11,6 @@ from grader.kinds.tests.tester.outcome import Found
 from grader.kinds.tests.tester.setting import Setting
 
 _VISIBILITIES = ("visible", "hidden", "after_due_date", "after_published")
-_LOG_FIXTURES = {"caplog"}
 
 
 class CollectionError(Exception):
@@ -41,12 +41,18 @@ def describe(items: list[pytest.Item], file: str, setting: Setting) -> list[Foun
         )
         seen[tuple(path)] += 1
         _read_decorators(test, function, getattr(item, "cls", None))
-        if not test.left_out and _LOG_FIXTURES.intersection(getattr(item, "fixturenames", ())):
-            raise CollectionError(
-                f"{path[-1]} uses caplog, but the student's logging stays confined"
-            )
+        if not test.left_out:
+            _require_that_it_can_run(item, function)
         found.append(test)
     return found
+
+
+def _require_that_it_can_run(item: pytest.Item, function: object) -> None:
+    if "caplog" in getattr(item, "fixturenames", ()):
+        raise CollectionError(f"{item.name} uses caplog, but the student's logging stays confined")
+    is_unittest = issubclass(getattr(item, "cls", None) or object, unittest.TestCase)
+    if inspect.iscoroutinefunction(function) and not is_unittest:
+        raise CollectionError(f"{item.name} is an `async def`, and no plugin is loaded to run it")
 
 
 def _definition(function: Any, setting: Setting) -> str:

@@ -7,11 +7,11 @@ compared with plain data on the test's side, so it is never told what is expecte
 import linecache
 import operator
 import re
-import sys
 from itertools import islice
 from types import FrameType
 from typing import Any
 
+from grader.kinds.tests.tester.callers import calling_frame, module_of
 from grader.sandbox.guest.objects import mirrors
 from grader.sandbox.guest.objects.peer import Peer
 
@@ -79,10 +79,8 @@ def _measures_closeness(name: str) -> bool:
     """Whether this is the subtraction in `abs(got - expected)`, or in `assertAlmostEqual`."""
     if name not in ("__sub__", "__rsub__"):
         return False
-    frame = sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("grader."):
-        frame = frame.f_back
-    if frame.f_globals.get("__name__", "").startswith(_MEASURING_MODULES):
+    frame = calling_frame()
+    if module_of(frame).startswith(_MEASURING_MODULES):
         return True
     return _MEASURING_CALL.search(_text_before_operation(frame)) is not None
 

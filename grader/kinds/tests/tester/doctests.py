@@ -3,11 +3,14 @@
 import builtins
 import doctest
 import importlib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from grader.kinds.tests.tester.docstrings import docstrings
 from grader.kinds.tests.tester.importing import Student
+
+_TRACEBACK = "Traceback (most recent call last):\n"
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,11 @@ class Failure:
 
     examples: list[doctest.Example]
     got: str = ""
-    error: BaseException | None = None
+    error: BaseException | None = None  # where the example expects none
+
+    @property
+    def ended_in_exception(self) -> bool:
+        return _TRACEBACK in self.got
 
 
 def find(file: str, source: str) -> Iterator[doctest.DocTest]:
@@ -48,10 +55,19 @@ def run(test: doctest.DocTest, student: Student, module: str, flags: list[str]) 
     try:
         doctest.DebugRunner(verbose=False, optionflags=options).run(test)
     except doctest.DocTestFailure as failure:
-        return Failure(_up_to(test, failure.example), got=failure.got)
+        return Failure(_up_to(test, failure.example), got=_without_frames(failure.got))
     except doctest.UnexpectedException as failure:
         return Failure(_up_to(test, failure.example), error=failure.exc_info[1])
     return None
+
+
+def _without_frames(got: str) -> str:
+    """A traceback's frames are the tester's, and would mean nothing to a student."""
+    printed, heading, _ = got.partition(_TRACEBACK)
+    if not heading:
+        return got
+    last_traceback = got.rpartition(_TRACEBACK)[2]
+    return printed + heading + re.sub(r"\A(  .*\n)*", "", last_traceback)
 
 
 def _up_to(test: doctest.DocTest, last: doctest.Example) -> list[doctest.Example]:

@@ -117,10 +117,11 @@ class Driver:
                 self.has_teachers_hooks = True
             share = _share(item.function)
         if not self._errors:
-            status = Status.PASSED if self._passed else Status.SKIPPED
-            return Outcome(status, where=test.file, share=share if self._passed else None)
+            if self._passed:
+                return Outcome(Status.PASSED, where=test.file, share=share)
+            return _skipped("it is expected to fail", test, link)
         if isinstance(self._errors[0], _SKIPS):
-            return Outcome(Status.SKIPPED, str(self._errors[0])[:500], test.file)
+            return _skipped(str(self._errors[0])[:500], test, link)
         outcome = blame.outcome_of(self._errors[0], self._student, link, test.file)
         outcome.share = share
         return outcome
@@ -141,6 +142,8 @@ class Driver:
         last = failure.examples[-1]
         if failure.error is None:
             outcome = Outcome(Status.FAILED, expected=last.want, got=failure.got[:2000])
+            if failure.ended_in_exception:
+                outcome.origin = link.last_origin()
         else:
             outcome = blame.outcome_of(failure.error, self._student, link, test.file)
         outcome.where = f"{test.file}:{(doctest.lineno or 0) + last.lineno + 1}"
@@ -257,6 +260,13 @@ def _own_streams() -> Iterator[None]:
         yield
     finally:
         sys.stdin, sys.stdout, sys.stderr = before
+
+
+def _skipped(reason: str, test: Found, link: Link) -> Outcome:
+    """A skip costs the student the points only if the student's code may have led to it."""
+    if link.influenced:
+        return Outcome(Status.SKIPPED, reason, test.file)
+    return Outcome(Status.BROKEN, f"it is skipped for every student: {reason}", test.file)
 
 
 def _is_run(file: str) -> bool:

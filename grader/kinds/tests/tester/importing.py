@@ -100,7 +100,11 @@ class Student:
         own = _own_attributes(module)
         fresh = file in self._loaded or own["__name__"] == "__main__"
         self._loaded.add(file)
-        remote = self.link.request("import", file, own["__name__"], own.get(REMOTE), fresh)
+        # Tests that reload the file are testing a script, whose top level is meant to run.
+        is_script = own["__name__"] == "__main__" or "reload" in self.setting.words
+        remote = self.link.request(
+            "import", file, own["__name__"], own.get(REMOTE), fresh, is_script
+        )
         if not isinstance(remote, ModuleType) or not self.link.is_students(remote):
             self.link.give_up(GarbledError("a module was expected"))
         own[REMOTE] = remote

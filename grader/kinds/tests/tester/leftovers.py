@@ -5,6 +5,7 @@ so one student's tests share a process as long as it can be shown to be as it wa
 own modules are imported anew for every test, and so only libraries can keep anything.
 """
 
+import linecache
 import os
 import random
 import sys
@@ -42,6 +43,7 @@ class Leftovers:
                 del sys.path_importer_cache[path]
         for name in _RUNNERS_VARIABLES:
             vars(sys).pop(name, None)
+        linecache.clearcache()  # A test that reads the student's source must be seen to open it.
         sys.path[:] = self._path
         sys.argv[1:] = []
         os.chdir(self._setting.root)

@@ -14,6 +14,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from grader.kinds.tests.tester import lending
+from grader.kinds.tests.tester.callers import calling_frame, module_of
 from grader.kinds.tests.tester.comparing import Comparer
 from grader.kinds.tests.tester.setting import Setting
 from grader.kinds.tests.tester.sharing import Sharing
@@ -25,6 +26,8 @@ REMOTE = "<remote>"  # the attribute in which a student's module keeps its proxy
 _MAX_HEARD = 8 * MAX_MESSAGE  # in one test
 # pytest looks for these on everything in a test's module. The student has no say in them.
 _RUNNERS_NAMES = ("_pytest", "pytest", "__pytest", "__test__", "__unittest", "__tracebackhide__")
+# From these modules, pytest probes the same things to see whether they are fixtures.
+_PROBING_MODULES = ("_pytest.compat", "_pytest.fixtures")
 # A library may evaluate an annotation that is text, so only names and brackets get through.
 _HARMLESS_ANNOTATION = re.compile(r"(?!.*\b_)[\w\[\], .|]*", re.ASCII)
 _ABSTRACT_CLASSES: dict[str, Any] = {
@@ -108,7 +111,7 @@ class Link(Peer):
     # The test uses the student's objects.
 
     def get_attribute(self, proxy: object, name: str) -> object:
-        if name.startswith(_RUNNERS_NAMES):
+        if name.startswith(_RUNNERS_NAMES) or module_of(calling_frame()) in _PROBING_MODULES:
             raise AttributeError(name)
         if name in ("send", "throw") and isinstance(proxy, types.CoroutineType):
             self.refuse("a coroutine of the student's is run")
@@ -131,6 +134,11 @@ class Link(Peer):
     def about_to_raise(self, error: BaseException, origin: str) -> None:
         _, known = self.origins.get(id(error), (None, ""))
         self.origins[id(error)] = error, known or origin
+
+    def last_origin(self) -> str:
+        """Where the student's code raised its latest exception, or "" if it has raised none."""
+        origins = [origin for _, origin in self.origins.values()]
+        return origins[-1] if origins else ""
 
     def mirrored(self, mirror: type) -> None:
         abstract = _ABSTRACT_CLASSES.get(values.name_of(mirror))

@@ -12,6 +12,7 @@ import gc
 import importlib.util
 import marshal
 import os
+import shlex
 import shutil
 import sys
 import tempfile
@@ -67,7 +68,11 @@ def _pytest_arguments(setting: Setting) -> list[str]:
     arguments = [str(empty), "-c", configuration, "--capture=no", "--pyargs"]
     arguments += [f"--rootdir={setting.root}", f"--confcutdir={setting.root}"]
     arguments += ["-o", "addopts=", "-o", "required_plugins=", "-o", "testpaths="]
-    arguments += ["-o", "doctest_optionflags=ELLIPSIS"] if configuration == os.devnull else []
+    # pytest shows an assertion's values only in the files that match these names.
+    names = ["test_*.py", "*_test.py", *sorted(Path(file).name for file in setting.test_files)]
+    arguments += ["-o", f"python_files={shlex.join(names)}"]
+    if configuration == os.devnull:
+        arguments += ["-o", "doctest_optionflags=ELLIPSIS"]
     for plugin in _UNUSED_PLUGINS.split():
         arguments += ["-p", f"no:{plugin}"]
     if "mocker" in setting.words and importlib.util.find_spec("pytest_mock"):
@@ -127,6 +132,8 @@ class Server:
             scripts.install(self._student)
         for name in "assertLogs", "assertNoLogs":
             setattr(unittest.TestCase, name, self._refuse_logging)
+        # A file that was written to be run as a script may call this without a main guard.
+        vars(unittest)["main"] = lambda *_args, **_kwargs: None
         self._student.install()
         Executor(self._student).install()
         self._fence.install()

@@ -199,6 +199,7 @@ class Decoder:
     def __init__(self, peer: Peer) -> None:
         self._peer = peer
         self._tables = peer.tables
+        self._parts = 0
 
     def contents(self, encoded: list[Any]) -> None:
         for number, keys, others in encoded:
@@ -209,10 +210,17 @@ class Decoder:
         if depth > MAX_DEPTH:
             raise TooLargeError("a value is nested far too deeply")
         if type(encoded) is dict:
+            self._count(values.packed_length(encoded))
             return values.unpack_quickly(encoded)
         if type(encoded) is not list:
             raise GarbledError("a list was expected")
+        self._count(len(encoded))
         return [self._value(item, depth + 1) for item in encoded]
+
+    def _count(self, parts: int) -> None:
+        self._parts += parts
+        if self._parts > MAX_PARTS:
+            raise TooLargeError("a value is far too large")
 
     def _value(self, encoded: Any, depth: int) -> Any:
         if type(encoded) in values.SCALARS:

@@ -58,7 +58,7 @@ _OWN_ERROR_ATTRIBUTES = _special_names("traceback context cause suppress_context
     "with_traceback",
 }
 _OWN_CLASS_ATTRIBUTES = _special_names(
-    "class name qualname module doc mro bases base subclasses copy deepcopy reduce reduce_ex "
+    "class name qualname module mro bases base subclasses copy deepcopy reduce reduce_ex "
     "instancecheck subclasscheck"
 ) | {"mro"}
 

@@ -190,7 +190,9 @@ class StudentSide(Peer):
         if len(self._news) < 1000:
             self._news.append(("warning", category, str(message)))
 
-    def _import(self, file: str, name: str, module: ModuleType | None, fresh: bool) -> ModuleType:
+    def _import(
+        self, file: str, name: str, module: ModuleType | None, fresh: bool, is_script: bool
+    ) -> ModuleType:
         """Run a file as a module: as `module` again if that is given, like `importlib.reload`."""
         finder = self._guest.finder
         if file.startswith(PROVIDED):
@@ -204,7 +206,7 @@ class StudentSide(Peer):
         module = module or finder.new_module(name, file)
         if name not in sys.stdlib_module_names:
             sys.modules[name] = module
-        self._guest.importing = name != "__main__"
+        self._guest.importing = not is_script  # Then a crash gets advice about the main guard.
         finder.exec_module(module)
         self._guest.importing = False
         return module
@@ -216,7 +218,7 @@ class StudentSide(Peer):
             if getattr(getattr(module, "__spec__", None), "loader", None) is finder:
                 del sys.modules[name]
         try:
-            self._import(file, "__main__", None, fresh=True)
+            self._import(file, "__main__", None, fresh=True, is_script=True)
         finally:
             flush_files()
 

@@ -179,6 +179,12 @@ def pack_quickly(items: list[Any]) -> object:
     return {"width": width, "scalars": items}
 
 
+def packed_length(packed: dict[str, Any]) -> int:
+    """How many items `unpack_quickly` would give."""
+    scalars = len(packed["bytes"]) // 2 if "bytes" in packed else len(packed["scalars"])
+    return int(scalars // max(packed["width"], 1))
+
+
 def unpack_quickly(packed: dict[str, Any]) -> list[Any]:
     """The opposite of `pack_quickly`."""
     width = packed["width"]
