@@ -1,0 +1,108 @@
+"""The decoder between a student's process and a teacher's test, with both ends in this process."""
+
+import json
+
+import pytest
+from fuzz_decoder import StudentsEnd, fuzz, new_link, try_message
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grader.sandbox.guest.objects import codec, peer
+
+SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.binary()
+KEYS = st.integers() | st.text() | st.dates() | st.fractions() | st.tuples(st.integers())
+PLAIN = st.recursive(
+    SCALARS | KEYS | st.decimals() | st.datetimes() | st.timedeltas() | st.complex_numbers(),
+    lambda inner: st.lists(inner) | st.lists(inner).map(tuple) | st.dictionaries(KEYS, inner),
+    max_leaves=12,
+)
+# Long lists of these take the quick way across.
+NUMBERS = st.integers(0, 255) | st.booleans() | st.sampled_from([-1, 256, 2**63, 1.0])
+ROWS = st.lists(st.tuples(st.integers(0, 255), NUMBERS), min_size=8) | st.lists(NUMBERS, min_size=8)
+
+
+@pytest.fixture(scope="module")
+def scratch(tmp_path_factory):
+    return tmp_path_factory.mktemp("link").resolve()
+
+
+def result(encoded, contents=(), news=()):
+    return json.dumps(["result", [["tuple", list(news)], encoded], list(contents), []])
+
+
+def mirror(handle, bases=()):
+    names = dict.fromkeys(["__name__", "__qualname__", "__module__", "__doc__"], "Own")
+    facts = names | {"operators": [], "hashable": True, "is_enum": False}
+    return ["class", handle, list(bases), facts]
+
+
+@settings(max_examples=40)
+@given(PLAIN | ROWS)
+def test_plain_data_crosses_with_its_exact_types(scratch, value):
+    text = StudentsEnd().encode("result", (value,))
+    _, (received,) = new_link(scratch, None).decode(text)
+    assert repr(received) == repr(value)
+
+
+@settings(max_examples=15)
+@given(st.lists(st.integers()), st.lists(st.integers()))
+def test_a_change_to_an_argument_reaches_the_tests_own_list(scratch, before, added):
+    student = StudentsEnd()
+
+    def deliver(text):
+        _, (_, rows) = student.decode(text)
+        rows[0].extend(added)
+        return student.encode("result", (rows,))
+
+    row = list(before)
+    rows = [row, row]
+    assert new_link(scratch, deliver).request("get", rows) is rows
+    assert rows[0] is rows[1] is row
+    assert row == before + added
+
+
+def test_damaged_messages_end_the_test_or_give_harmless_values(scratch):
+    counts = fuzz(rounds=400, seed=1, scratch=scratch)
+    assert counts["accepted"] > 10
+    assert counts["garbled"] > 10
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "[" * 5000,
+        result(["named", "builtins:eval"]),
+        result(["value", "builtins:type", ["Own", ["tuple", []], None]]),
+        result(mirror(0, [["named", "builtins:KeyboardInterrupt"]])),
+        result(mirror(0, [["named", "builtins:type"]])),
+        result(["object", 0, ["named", "builtins:list"], None]),
+        result(["yours", 0]),
+        result(None, news=[["tuple", ["file", "../outside", ["bytes", ""]]]]),
+    ],
+    ids=lambda text: text[:70],
+)
+def test_what_no_honest_process_sends_is_garbled(scratch, text):
+    assert try_message(text, scratch) == "garbled"
+
+
+@pytest.mark.parametrize(
+    ("module", "cap", "encoded"),
+    [
+        (peer, "MAX_MESSAGE", "x" * 200),
+        (codec, "MAX_PARTS", ["tuple", [0] * 200]),
+        (codec, "MAX_PARTS", ["tuple", {"width": 1, "bytes": "00" * 200}]),
+        (codec, "MAX_DEPTH", json.loads('["tuple", [' * 110 + "]]" * 110)),
+        (codec, "MAX_CLASSES", ["tuple", [mirror(handle) for handle in range(110)]]),
+        (
+            codec,
+            "MAX_HANDLES",
+            ["tuple", [mirror(0), *(["object", n, ["mine", 0], None] for n in range(1, 110))]],
+        ),
+    ],
+    ids=["size", "parts", "packed-parts", "depth", "classes", "handles"],
+)
+def test_each_cap_holds(scratch, monkeypatch, module, cap, encoded):
+    assert try_message(result(encoded), scratch) == "accepted"
+    monkeypatch.setattr(module, cap, 100)
+    assert try_message(result(encoded), scratch) == "too large"
