@@ -80,7 +80,7 @@ def grade_class(config: GradingConfig, options: Options) -> Summary:
             _log_moves(out / publish.CHANGES, moves)
             (out / store.UNFINISHED).unlink()
 
-    unused = sorted(decisions.symptom.keys() - overview.groups.keys())
+    unused = sorted(decisions.symptom.keys() - overview.symptom_ids)
     if unused:
         terminal.warn(f"no student has these symptoms in {overrides.FILE}: {text.listing(unused)}")
     return Summary(overview, moves, cases_run)

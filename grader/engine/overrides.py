@@ -16,6 +16,7 @@ from grader.assignment import schema
 from grader.assignment.late import Deadline
 from grader.common import text
 from grader.common.results import Adjustment, Override, SubmissionResult
+from grader.engine.symptoms import answer_id
 
 FILE = "overrides.toml"
 _TEMPLATE = """\
@@ -84,14 +85,22 @@ class Overrides(schema.Table):
     def for_student(self, student: str) -> StudentDecision:
         return self.student.get(student) or StudentDecision()
 
+    def symptoms_of(self, result: SubmissionResult) -> list[str]:
+        """The ids of the `[symptom."ID"]` tables that apply to a result."""
+        if not self.symptom:
+            return []
+        ids = [symptom.id for symptom in result.symptoms]
+        ids += [answer_id(case) for case in result.cases]
+        return [each for each in ids if each and each in self.symptom]
+
     def apply(self, result: SubmissionResult) -> SubmissionResult:
         """Give a result its fixed score, or its added points, and its comments."""
         own = self.for_student(result.id)
         adjustments = []
-        for symptom in result.symptoms:
-            shared = self.symptom.get(symptom.id, SymptomDecision())
+        for symptom_id in self.symptoms_of(result):
+            shared = self.symptom[symptom_id]
             added = shared.add if own.score is None else Decimal(0)  # A fixed score is final.
-            adjustments.append(Adjustment(_tidy(shared.comment), added, symptom.id))
+            adjustments.append(Adjustment(_tidy(shared.comment), added, symptom_id))
         override = None
         if own.score is None:
             adjustments.append(Adjustment(_tidy(own.reason), own.add))

@@ -21,6 +21,7 @@ from grader.common.results import (
 
 _WIDTH = 140  # of an exception's words
 _DIFFERENCE_WIDTH = 90
+_CASE_NAMES_WIDTH = 60
 _QUOTED = re.compile(r"""(?<!\w)b?('[^']*'|"[^"]*")""")
 _NUMBER = re.compile(r"(?<![\w.])(0x[0-9a-f]+|-?\d+(\.\d+)?(e[-+]?\d+)?)(?!\w)")
 _CALLED_FUNCTION = re.compile(r"^[\w.<>]+\(\)(?= (takes|missing|got) )")
@@ -46,6 +47,16 @@ def find(result: SubmissionResult, case_ages: Mapping[str, int]) -> tuple[Sympto
         found.append((len(failed), _symptom(exercise, _commonest_failure(telling))))
     found.sort(key=lambda pair: -pair[0])
     return tuple(symptom for _, symptom in found)
+
+
+def answer_id(case: CaseResult) -> str:
+    """The id of one wrong answer to one case, whatever else the student gets wrong, or "".
+
+    A TA uses it in overrides.toml as they use a symptom's, to answer a "same answer" alert.
+    """
+    if case.verdict is not Verdict.WRONG or not case.answer:
+        return ""
+    return f"answer-{text.digest(case.name, case.answer)[:8]}"
 
 
 def failure_facts(case: CaseResult) -> tuple[str, ...]:
@@ -74,7 +85,11 @@ def failure_words(case: CaseResult) -> str:
 def difference_words(case: CaseResult) -> str:
     """How a wrong answer differs from the expected one, in one short line."""
     words = text.one_line(case.message.partition("\n")[0])
-    if len(words) > _DIFFERENCE_WIDTH and case.expected and case.got:
+    before, got, explanation = words.rpartition(f" {case.got} (")
+    if got and explanation.endswith(")"):  # A student needs it, but a TA can read the two values.
+        words = f"{before} {case.got}"
+    says_too_little = words.endswith(":")  # The details are on the lines that follow.
+    if (says_too_little or len(words) > _DIFFERENCE_WIDTH) and case.expected and case.got:
         only_values = text.one_line(f"expected {case.expected}, got {case.got}")
         if len(only_values) <= _DIFFERENCE_WIDTH:
             return only_values
@@ -132,7 +147,7 @@ def _symptom(exercise: ExerciseResult, cases: Sequence[CaseResult]) -> Symptom:
     if example.verdict is Verdict.WRONG and not example.crash:
         # A world or a teacher's test gives no answer to compare, but it does give a cause.
         facts += sorted(f"{case.name}={case.answer or case.cause}" for case in cases)
-        words = _wrong_answer_words(example, len(cases))
+        words = _wrong_answer_words(example, cases)
     if exercise.mistake:
         words = f"known mistake: {exercise.mistake.removeprefix(exercise.name + '/')}"
     if exercise.name:
@@ -141,8 +156,13 @@ def _symptom(exercise: ExerciseResult, cases: Sequence[CaseResult]) -> Symptom:
     return Symptom(f"{label}-{text.digest(exercise.name, *facts)[:8]}", words, example.name)
 
 
-def _wrong_answer_words(example: CaseResult, count: int) -> str:
-    where = example.name.removeprefix(f"{example.exercise}/")
-    if count > 1:
-        where += f" and {text.count(count - 1, 'more case')}"
+def _wrong_answer_words(example: CaseResult, cases: Sequence[CaseResult]) -> str:
+    """A teacher names a case for what it tries, so the failed cases' names point to the cause."""
+    in_order = [example, *(case for case in cases if case is not example)]
+    names = [case.name.removeprefix(f"{case.exercise}/") for case in in_order]
+    where = text.listing(names, len(names))
+    if len(names) > 1 and len(where) > _CASE_NAMES_WIDTH:
+        where = f"{names[0]} and {text.count(len(names) - 1, 'more case')}"
+    if example.answer:
+        return f"fails {where} ({difference_words(example)})"
     return f"{example.cause} on {where} ({difference_words(example)})"

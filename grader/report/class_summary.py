@@ -1,19 +1,24 @@
 """What `grader grade` prints about a class when it is done."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 from grader.common import text
 from grader.engine.history import Move
 from grader.report import terminal
-from grader.report.overview import Overview, Row
+from grader.report.overview import Overview, Row, score_text
 
+_MOST_STUDENTS = 50  # A longer table would push all that matters off the screen.
 _MOST_SYMPTOMS = 10
 _REMARK_WIDTH = 100
 
 
 def show(overview: Overview, moves: Sequence[Move]) -> None:
     _show_alerts(overview)
-    _show_students(overview)
+    if len(overview.rows) <= _MOST_STUDENTS:
+        _show_students(overview)
+    else:
+        _show_figures(overview)
     symptoms = [
         f"{text.count(len(group.rows), 'student')}: {group.words} [{group.symptom.id}]"
         for group in overview.shared_symptoms
@@ -25,7 +30,7 @@ def show(overview: Overview, moves: Sequence[Move]) -> None:
     ]
     terminal.show_list("Needs a look", concerns)
     terminal.show_list("Scores that moved", [str(move) for move in moves])
-    if overview.alerts:  # The list of a large class has pushed them off the screen.
+    if overview.alerts:  # The lists may have pushed them off the screen.
         alerts = text.count(len(overview.alerts), "alert")
         terminal.say(f"\nSee the {alerts} at the top before you give out grades.", "bold yellow")
 
@@ -39,6 +44,17 @@ def _show_alerts(overview: Overview) -> None:
         terminal.say(f"    Who: {text.one_line(text.listing(alert.students, 5))}")
         terminal.say(f"    {text.one_line(alert.advice)}")
     terminal.say()
+
+
+def _show_figures(overview: Overview) -> None:
+    passed = sum(row.all_passed for row in overview.rows)
+    zeros = overview.scores.count(Decimal(0))
+    without_file = sum(not row.has_file for row in overview.rows)
+    terminal.say(
+        f"Median: {score_text(overview.median)} of {text.number(overview.max_score)}. "
+        f"Passed every case: {passed:,}. Scored 0: {zeros:,}. No file: {without_file:,}."
+    )
+    terminal.say("Every student's score is in grades.csv, and in the report.")
 
 
 def _show_students(overview: Overview) -> None:

@@ -61,6 +61,7 @@ class Row:
     tally: str
     remark: str
     all_passed: bool
+    has_file: bool  # for any exercise
     concerns: tuple[Concern, ...]
     late: bool
     adjusted: bool  # The TA has written a comment, or changed the score.
@@ -79,7 +80,6 @@ class Group:
     failures: dict[str, str]  # how that student fails each case of the exercise, in one line
     words: str  # the symptom's, and more if another group has the same
     rows: list[Row] = field(default_factory=list)
-    decision: Adjustment | None = None  # what overrides.toml says about the symptom
 
 
 class Overview:
@@ -89,6 +89,7 @@ class Overview:
         self.max_score = max_score
         self.rows: list[Row] = []
         self.groups: dict[str, Group] = {}  # by the symptom's id
+        self.decisions: dict[str, Adjustment] = {}  # what overrides.toml says, by symptom id
         self._passes: Counter[str] = Counter()
         self._alert_finder = AlertFinder()
 
@@ -101,6 +102,7 @@ class Overview:
             tally=tally(result),
             remark=_remark(result),
             all_passed=all(case.passed for case in result.cases),
+            has_file=any(exercise.file or exercise.source for exercise in result.exercises),
             concerns=tuple(concerns(result)),
             late=bool(result.timing and result.timing.days_late),
             adjusted=bool(result.override or result.adjustments),
@@ -109,18 +111,15 @@ class Overview:
         self._passes.update(case.name for case in result.cases if case.passed)
         self._alert_finder.add(result)
         for symptom in result.symptoms:
-            self._join_group(symptom, result, row)
-        return row
-
-    def _join_group(self, symptom: Symptom, result: SubmissionResult, row: Row) -> None:
-        if symptom.id not in self.groups:
-            self.groups[symptom.id] = _new_group(symptom, result)
-        group = self.groups[symptom.id]
-        group.rows.append(row)
+            if symptom.id not in self.groups:
+                self.groups[symptom.id] = _new_group(symptom, result)
+            self.groups[symptom.id].rows.append(row)
         for adjustment in result.adjustments:
-            # A student with a fixed score is given the comment, but not the points.
-            if adjustment.symptom == symptom.id and not (result.override and group.decision):
-                group.decision = adjustment
+            if result.override and adjustment.symptom in self.decisions:
+                continue  # A student with a fixed score is given the comment, but not the points.
+            if adjustment.symptom:
+                self.decisions[adjustment.symptom] = adjustment
+        return row
 
     @cached_property
     def alerts(self) -> list[Alert]:
@@ -136,6 +135,11 @@ class Overview:
         for namesakes in by_words.values():
             _tell_apart(namesakes)
         return sorted(shared, key=lambda group: -len(group.rows))
+
+    @property
+    def symptom_ids(self) -> set[str]:
+        """The ids that reach at least one student when they stand in overrides.toml."""
+        return {*self.groups, *self.decisions, *(alert.symptom for alert in self.alerts)}
 
     @property
     def needs_a_look(self) -> list[Row]:
@@ -190,7 +194,7 @@ def _tell_apart(namesakes: list[Group]) -> None:
         rarest = min(group.failures.items(), key=holders.__getitem__)
         if holders[rarest] < len(namesakes):
             case, failure = rarest
-            group.words += f"; on {case}, {failure}"
+            group.words += f"; on {case.removeprefix(group.example.exercise + '/')}, {failure}"
 
 
 def concerns(result: SubmissionResult) -> list[Concern]:
@@ -220,7 +224,20 @@ def _remark(result: SubmissionResult) -> str:
         remarks.append(f"{text.count(result.timing.days_late, 'day')} late")
     if result.reading:
         remarks.append(f"reading: {result.reading}")
-    remarks += [symptom.words for symptom in result.symptoms]
+    remarks += _symptom_remarks(result)
     if any(case.warnings for case in result.cases):
         remarks.append("rule warning")
     return "; ".join(remarks)
+
+
+def _symptom_remarks(result: SubmissionResult) -> list[str]:
+    """Exercises that fail alike share one remark, such as "one and two: no file to grade"."""
+    if len(result.symptoms) < 2:
+        return [symptom.words for symptom in result.symptoms]
+    words_by_case = {symptom.case: symptom.words for symptom in result.symptoms}
+    exercises = defaultdict(list)
+    for case in result.cases:
+        if case.name in words_by_case:
+            words = words_by_case[case.name].removeprefix(f"{case.exercise}: ")
+            exercises[words].append(case.exercise)
+    return [f"{text.listing(names)}: {words}" for words, names in exercises.items()]

@@ -25,6 +25,7 @@ def build(overview: Overview, page_name: Callable[[str], str]) -> dict[str, Any]
     add("failing", "Failed a case", failing)
     add("alone", "Failed like nobody else", [row for row in failing if row.id not in in_a_group])
     add("passed", "Passed every case", [row for row in rows if row.all_passed])
+    add("no-file", "No file to grade", [row for row in rows if not row.has_file])
     add("late", "Late", [row for row in rows if row.late])
     add("adjusted", "Commented on or adjusted", [row for row in rows if row.adjusted])
     for number, alert in enumerate(overview.alerts, 1):

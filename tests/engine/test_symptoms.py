@@ -22,6 +22,7 @@ def test_ids_never_change():
         symptom(wrong("one", "7"), wrong("two", "8")).id,
         symptom(case(verdict=Verdict.TIMEOUT)).id,
         symptom(case(verdict=Verdict.INVALID, cause="does not compile")).id,
+        symptoms.answer_id(wrong("one", "7")),
     ]
     assert ids == [
         "typeerror-446df387",
@@ -29,6 +30,7 @@ def test_ids_never_change():
         "wrong-ba2a5425",
         "timeout-d292570c",
         "invalid-ed10ef83",
+        "answer-3f3165ca",
     ]
 
 
@@ -94,8 +96,22 @@ def test_each_exercise_has_a_symptom_and_the_worst_comes_first():
 
 def test_groups_that_agree_on_their_first_case_are_told_apart_by_another():
     everyone = [student(f"s{n}", wrong("one"), wrong("two", str(8 + n // 3))) for n in range(5)]
-    start = "wrong value on one and 1 more case (expected 1, got 7); on two, expected 1, got"
+    start = "fails one and two (expected 1, got 7); on two, expected 1, got"
     assert [group.words for group in overview_of(everyone).shared_symptoms] == [
         f"{start} 8",
         f"{start} 9",
     ]
+
+
+def test_a_wrong_answers_words_name_the_cases_and_give_the_difference_once():
+    empty = replace(wrong("tie", "[]"), message="ls: expected [1], got [] (it is empty)\nLine 3")
+    assert symptom(empty, wrong("last")).words == "fails tie and last (ls: expected [1], got [])"
+    many = [wrong(f"a-rather-long-name-{number}") for number in range(5)]
+    assert symptom(*many).words.startswith("fails a-rather-long-name-0 and 4 more cases (")
+
+
+def test_exercises_that_fail_alike_share_one_remark():
+    missing = {"verdict": Verdict.INVALID, "cause": "no file to grade"}
+    cases = [case(f"{name}/1", exercise=name, **missing) for name in "ac"]
+    (row,) = overview_of([student("s", *cases, wrong("b/1", exercise="b"))]).rows
+    assert row.remark == "a and c: no file to grade; b: fails 1 (expected 1, got 7)"

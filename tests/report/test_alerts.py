@@ -4,6 +4,8 @@ import pytest
 from made_up import case, crashed, overview_of, student, wrong
 
 from grader.common.results import ExerciseResult, Timing, Verdict
+from grader.engine.overrides import Overrides, SymptomDecision
+from grader.report import class_summary
 from grader.report.overview import percent
 
 IPYTHON = crashed("ModuleNotFoundError", "No module named 'IPython'", missing="IPython")
@@ -71,6 +73,32 @@ def test_an_answer_that_many_share_is_one_alert_however_many_cases_show_it(right
     assert f"10 of {10 + right} students agree on an answer to one" in alert.message
     assert "also agree on two" in alert.message
     assert "list rounds-up under `accept`" in alert.message
+
+
+def test_one_decision_reaches_all_who_share_an_answer_whatever_else_they_fail():
+    everyone = [
+        *some(12, "right", case("one"), case("two")),
+        *some(6, "only", wrong("one", "7"), case("two")),
+        *some(5, "both", wrong("one", "7"), wrong("two", "9")),
+        *some(9, "other", wrong("one", "8"), case("two")),
+    ]
+    (alert,) = alerts(everyone)  # A case's second commonest answer is left to the symptoms.
+    assert f"add points to the symptom {alert.symptom}" in alert.message
+    decided = Overrides(symptom={alert.symptom: SymptomDecision(comment="Fair too.", add=1)})
+    adjusted = [decided.apply(result) for result in everyone]
+    helped = [result for result in adjusted if result.score == result.earned + 1]
+    assert tuple(result.id for result in helped) == alert.students
+    assert len(helped) == 11
+    assert overview_of(adjusted).decisions[alert.symptom].comment == "Fair too."
+
+
+@pytest.mark.parametrize(("right", "has_table"), [(20, True), (200, False)])
+def test_the_terminal_starts_with_the_alerts_and_lists_only_a_small_class(right, has_table, capsys):
+    class_summary.show(overview_of(some(right, "right", case()) + some(3, "i", IPYTHON)), [])
+    printed = capsys.readouterr().out
+    assert printed.split()[:4] == ["Alerts:", "3", "students", "import"]
+    assert ("right7 " in printed) == has_table
+    assert (f"Passed every case: {right}. Scored 0: 3." in printed) != has_table
 
 
 def test_a_rule_that_many_break_is_an_alert():

@@ -13,6 +13,7 @@ class Alert:
     finding: str
     advice: str
     students: tuple[str, ...]
+    symptom: str = ""  # an id for overrides.toml that reaches exactly these students
 
     @property
     def message(self) -> str:

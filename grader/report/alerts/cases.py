@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from grader.common import text
 from grader.common.results import CaseResult, SubmissionResult, Verdict
-from grader.engine.symptoms import difference_words, failure_words
+from grader.engine.symptoms import answer_id, difference_words, failure_words
 from grader.report.alerts.alert import Alert, many
 
 _NEARLY_EVERYONE = 0.9
@@ -21,6 +21,7 @@ class _CaseTally:
     passes: int = 0
     failed: list[str] = field(default_factory=list)
     failures: Counter[str] = field(default_factory=Counter)  # by the words for each
+    # The students who give each wrong answer, by the answer's id.
     answers: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     examples: dict[str, str] = field(default_factory=dict)  # for each answer, how it differs
 
@@ -31,10 +32,11 @@ class _CaseTally:
         self.failed.append(student)
         self.failures[failure_words(case)] += 1
         is_unfinished = not passes_another and _is_no_answer(case)
-        if case.verdict is Verdict.WRONG and case.answer and not is_unfinished:
-            self.answers[case.answer].append(student)
-            if len(self.answers[case.answer]) == 2:  # Answers that nobody shares need no example.
-                self.examples[case.answer] = difference_words(case)
+        answer = answer_id(case)
+        if answer and not is_unfinished:
+            self.answers[answer].append(student)
+            if len(self.answers[answer]) == 2:  # Answers that nobody shares need no example.
+                self.examples[answer] = difference_words(case)
 
     @property
     def tried(self) -> int:
@@ -53,7 +55,7 @@ class _Agreement:
 
     case: _CaseTally
     students: list[str]
-    example: str
+    answer: str
     other_cases: list[str] = field(default_factory=list)
 
     def covers(self, smaller: "_Agreement") -> bool:
@@ -102,19 +104,21 @@ class SuspectCases:
         return alerts + [_failed_cases(cases) for cases in by_exercise.values()]
 
     def _agreements(self) -> list[_Agreement]:
-        """Each wrong answer that many share, largest first."""
+        """Each case's commonest wrong answer, if many share it, largest first."""
         found = []
         for case in self._cases.values():
-            for answer, students in case.answers.items():
-                if len(students) >= many(case.tried):
-                    found.append(_Agreement(case, students, case.examples[answer]))
+            if not case.answers:
+                continue
+            answer, students = max(case.answers.items(), key=lambda item: len(item[1]))
+            if len(students) >= many(case.tried):
+                found.append(_Agreement(case, students, answer))
         return sorted(found, key=lambda agreement: -len(agreement.students))
 
     def _same_answer(self, agreement: _Agreement) -> Alert:
         case, students = agreement.case, agreement.students
         finding = (
             f"{len(students)} of {case.tried} students agree on an answer to {case.name} that is "
-            f"not the reference's ({agreement.example}), and {case.passes} pass."
+            f"not the reference's ({case.examples[agreement.answer]}), and {case.passes} pass."
         )
         if agreement.other_cases:
             others = text.listing(agreement.other_cases, _MOST_NAMED_CASES)
@@ -122,14 +126,14 @@ class SuspectCases:
 
         mistakes = Counter(self._mistakes.get((student, case.exercise)) for student in students)
         mistake = mistakes.most_common(1)[0][0]
-        remedy = "accept theirs too, or add points to their symptom"
+        remedy = f"accept theirs too, or add points to the symptom {agreement.answer}"
         if mistake:
             remedy = f"list {mistake} under `accept`"
         advice = (
             "Read the statement as they did. If the reference is wrong, fix it and record again. "
             f"If both readings are fair, {remedy}."
         )
-        return Alert("same answer", finding, advice, tuple(students))
+        return Alert("same answer", finding, advice, tuple(students), agreement.answer)
 
 
 def _merged(agreements: list[_Agreement]) -> list[_Agreement]:

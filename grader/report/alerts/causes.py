@@ -11,8 +11,8 @@ from grader.report.alerts.alert import Alert, many, several
 _WORDS = {
     "missing module": (
         "import {}, which can't be found here",
-        "If they may use it, install it or list it under [provides], and grade again with "
-        "--fresh. If not, write a comment for their symptom.",
+        "If they may use it, install it or list it under [provides], and grade again. "
+        "If not, write a comment for their symptom.",
     ),
     "missing name": (
         "use the name {}, which is not defined here",
