@@ -30,7 +30,10 @@ def pytest_configure(config: pytest.Config) -> None:
         return
     if not assignment or not submission:
         raise pytest.UsageError("give both --assignment=ASSIGNMENT and --submission=SOURCE")
+    from grader.common import console
     from grader.pytest_items import GradingSession
+
+    console.accept_any_text()
 
     # pytest's default is the current folder's full path, which it refuses if it has a "[" in it.
     # Grading collects no files, so any path will do.

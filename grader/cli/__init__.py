@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import io
 import os
 import sys
 from typing import Annotated, NoReturn
@@ -11,7 +10,7 @@ import typer
 
 import grader
 from grader.cli import checking, exporting, grading, similar, teaching
-from grader.common import text
+from grader.common import console, text
 from grader.common.errors import GraderError, UsageError
 
 app = typer.Typer(
@@ -45,9 +44,7 @@ def _options(
 def main() -> None:
     _collect_garbage_less_often()
     _drop_other_commands()
-    for stream in sys.stdout, sys.stderr:
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # for consoles that aren't UTF-8
+    console.accept_any_text()
     try:
         app(prog_name="grader")
     except UsageError as error:

@@ -8,7 +8,7 @@ from grader.common.judgement import Judgement
 from grader.common.language import _, ngettext
 from grader.common.listing import Listing
 from grader.common.results import Crash, Verdict
-from grader.explain import names
+from grader.explain import names, refusals
 from grader.sandbox.outcomes import Frame, Raised
 
 _RUNAWAY_DEPTH = 20_000  # Memory that runs out this deep was used up by recursion.
@@ -97,15 +97,13 @@ def _advice(kind: str, error: Raised) -> list[str]:
             return [_("It asked for more input than this case has: every line had been read.")]
         case "FileNotFoundError":
             return [_("Use the file names that you are given: your own files are not here.")]
-        case "PermissionError":
-            return [_("Your code gets its own folder: no other files, programs or network.")]
         case "ModuleNotFoundError":
             return [_("That module is not installed here, and you did not hand it in.")]
         case "TypeError" | "AttributeError" if "NoneType" in error.text:
             return [about_none()]
         case "TypeError" if not error.frames and "argument" in error.text:
             return [_("Give it the parameters that the statement lists.")]
-    return []
+    return refusals.advice(error)
 
 
 def _runs_on_import(error: Raised, listing: Listing) -> list[str]:

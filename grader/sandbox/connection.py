@@ -14,6 +14,7 @@ from time import monotonic
 from typing import Any, NoReturn
 
 from grader.common.errors import GraderError
+from grader.common.language import _
 from grader.sandbox import folders, wire
 from grader.sandbox.guest.channel import frame
 from grader.sandbox.jobs import Job, Limits, Program
@@ -58,7 +59,7 @@ class Connection:
         self._reader = wire.Reader(job.max_result + (1 << 16))
         self._messages: deque[list[Any]] = deque()
         self._alive = True
-        self._send(_setup(program, job, limits))
+        self._send(_setup(program, job, limits, process.is_filtered))
 
     def request(self, operation: str, *args: object, answer: Answer | None = None) -> Any:
         """Have the guest carry out one of `guest/operations.py`, and return its untrusted JSON.
@@ -146,6 +147,8 @@ class Connection:
                 self.stop(exceeded, locate=True)
             case ["packing", float(cpu)] if isfinite(cpu):
                 self._supervisor.start_packing(cpu)
+            case ["slept", float(seconds)] if isfinite(seconds):
+                self._supervisor.add_sleep(seconds)
             case ["signalling"]:
                 self.signalled = True
             case ["change", str(what), str(path), value] if self._process.is_filtered:
@@ -161,6 +164,8 @@ class Connection:
             case ["started", float(cpu), dict(failed_libraries)]:
                 self.failed_libraries = failed_libraries
                 self._supervisor.start(cpu)
+            case ["slept", _]:  # A library did, as it was imported. That is not charged.
+                pass
             case _:
                 raise GraderError(f"the sandbox did not start: {message[-1]}")
 
@@ -196,13 +201,17 @@ class Connection:
             self.printed.add(self._process.read(0.002)[1])
 
 
-def _setup(program: Program, job: Job, limits: Limits) -> dict[str, object]:
+def _setup(program: Program, job: Job, limits: Limits, is_filtered: bool) -> dict[str, object]:
     """The first message to a guest. `guest/runner.py` reads it."""
+    no_programs = _("[os.system() did nothing: the grader lets your code start no programs]")
+    sources = program.listing.sources
     return {
         "main_file": program.main_file,
         "filenames": program.filenames,
         "code": dict(program.code),
         "is_notebook": program.listing.is_notebook,
+        "sources": {file or program.main_file: source for file, source in sources.items()},
+        "no_programs": no_programs if is_filtered else "",
         "provided": dict(program.provided),
         "libraries": list(program.libraries),
         "imports": program.imports,

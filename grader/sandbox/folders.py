@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -144,6 +145,8 @@ def empty(folder: Path) -> None:
                 pending.append(os.path.join(top, os.urandom(8).hex()))
                 os.rename(entry.path, pending[-1])
             else:
+                if sys.platform == "win32" and not entry.is_symlink():
+                    os.chmod(entry.path, 0o600)  # Windows won't remove a read-only file.
                 os.unlink(entry.path)
         if current != top:
             os.rmdir(current)

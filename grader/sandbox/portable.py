@@ -16,15 +16,19 @@ from typing import IO
 import psutil
 
 from grader.sandbox import folders
+from grader.sandbox.guest import windows
 from grader.sandbox.launcher import CHUNK, Usage, guest_command, guest_environment, site_folders
 
 # Windows and macOS don't say whether a process could run. One that gets under 2% of a processor
 # for a fifth of a second is taken to be asleep: even a very busy machine gives more than that.
+# Shorter sleeps are known only from the guest, which announces each `time.sleep`.
 _WINDOW = 0.2
 _IDLE_SHARE = 0.02
 
 
 class PortableLauncher:
+    """Starts each guest in a new folder, and removes the folder of the one before."""
+
     def __init__(self) -> None:
         self._site_folders = site_folders()
         self._latest: SpawnedProcess | None = None
@@ -44,7 +48,7 @@ class PortableLauncher:
 
 
 class SpawnedProcess:
-    """Threads do the reading and writing, since Windows can't wait on several pipes."""
+    """One guest. Threads read and write its pipes, since Windows can't wait on several."""
 
     has_limits = True
     is_filtered = False
@@ -146,7 +150,7 @@ class SpawnedProcess:
 
     def interrupt(self) -> bool:
         if sys.platform == "win32":
-            return False
+            return windows.interrupt(self._child.pid)
         self._child.send_signal(signal.SIGUSR1)
         return True
 

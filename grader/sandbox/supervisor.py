@@ -32,6 +32,7 @@ class Supervisor:
         self._cpu_at_start = 0.0
         self._packing_since: float | None = None
         self._refunded = self._slept = self._idle = 0.0
+        self._announced_sleep = 0.0
         self._heard_from = False
         self._next_look = monotonic() + _FIRST_LOOK
         self._deadline = monotonic() + limits.backstop
@@ -44,6 +45,10 @@ class Supervisor:
 
     def start_packing(self, cpu: float) -> None:
         self._packing_since = cpu
+
+    def add_sleep(self, seconds: float) -> None:
+        """The guest says that it has slept. A false word can only add to its own time."""
+        self._announced_sleep += max(0, seconds)
 
     def heard(self, message: object) -> None:
         """The guest has replied or asked, so it is not blocked, and any packing is over."""
@@ -93,7 +98,7 @@ class Supervisor:
         if self._packing_since is not None:
             most = self._job.max_result * _PACKING_SECONDS_PER_BYTE
             refunded += min(max(0, cpu - self._packing_since), most)
-        slept = self._slept if self._job.charge_sleep else 0
+        slept = max(self._slept, self._announced_sleep) if self._job.charge_sleep else 0
         return max(0, cpu - self._cpu_at_start - refunded) + slept
 
     def _exceeded(self, cpu: float, memory: int, threads: int) -> Stop | None:

@@ -4,7 +4,8 @@ A message is a JSON list that starts with a word:
 
     started, failed       the case begins, or can't; only these come before any student code runs
     reply, question       for the kind of exercise that drives the case
-    packing, signalling   notices, for the clock and for telling who killed the process
+    packing, slept        notices for the clock
+    signalling            a notice, for telling who killed the process
     change                asks the grader to set a file's mode or times
     any other word        the case has ended; see `outcomes.py`
 """

@@ -46,7 +46,7 @@ def ruled(bench, more=""):
         "random._urandom(1)",
         "images.zlib",
         "from images import struct",
-        "[m.pack for m in vars(images).values() if isinstance(m, type(len.__self__))]",
+        "[m.pack for m in vars(images).values() if repr(m).startswith('<module')]",
         "__import__('helper').os",
         "__import__('json').decoder.re",
         "images.load.__globals__",

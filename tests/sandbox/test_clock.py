@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import grader, make_assignment, needs_linux, results, write
+from support import Bench, grader, make_assignment, needs_linux, results, write
 
 from grader.sandbox import Limits, Session
 
@@ -66,6 +66,12 @@ def test_load_changes_no_verdict(any_bench):
 )
 def test_all_work_and_sleep_add_up(bench, work):
     assert bench.given(HALF_A_SECOND).case(WORK.format(work)).verdict == "timeout"
+
+
+def test_the_portable_launcher_counts_short_sleeps(tmp_path):
+    bench = Bench(tmp_path, portable=True).given(HALF_A_SECOND)
+    work = "[(work(0.002), time.sleep(0.02)) for _ in range(40)]"
+    assert bench.case(WORK.format(work)).verdict == "timeout"
 
 
 def test_importing_counts(bench):

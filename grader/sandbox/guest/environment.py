@@ -12,7 +12,9 @@ import os
 import random
 import site
 import sys
+import time
 from itertools import count
+from types import FunctionType, ModuleType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 # What a Python frame costs at most, with the traceback that a RecursionError builds for it.
 _BYTES_PER_FRAME = 500
 _OWN_FRAMES = 15  # The guest's own frames, which lie under the submission's.
+_LARGEST_C_INT = 2**31 - 1
 _PLAIN_FILES = io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom
 
 
@@ -31,8 +34,10 @@ def prepare(site_folders: list[str]) -> None:
     sys.dont_write_bytecode = True
     site.setquit()
     site.sethelper()
+    site.setcopyright()
+    os.environ.setdefault("USER", "student")  # for getpass.getuser(), as /etc/passwd is closed
     _fix_seeds()
-    sys.setrecursionlimit(sys.getrecursionlimit() + _OWN_FRAMES)
+    _leave_own_frames_uncounted()
     gc.set_threshold(2000)  # as in Python 3.13, where an image is looked through less often
 
 
@@ -49,7 +54,11 @@ def fit_to_memory(memory: int) -> None:
 def dump_stack_when_stopped(descriptor: int) -> None:
     """A signal handler in C can name the running line even in the middle of sum(range(10**11))."""
     faulthandler.enable(descriptor)
-    if sys.platform != "win32":
+    if sys.platform == "win32":
+        from . import windows
+
+        windows.abort_when_interrupted()
+    else:
         faulthandler.register(_signal.SIGUSR1, descriptor, chain=True)
 
 
@@ -77,36 +86,23 @@ def announce_signals(announce: Callable[[], None]) -> None:
                 setattr(module, name, announced(getattr(module, name)))
 
 
-def delegate_file_changes(change: Callable[[str, str, object], int]) -> None:
-    """Have the grader set a file's mode and times, as `Path.touch` and `shutil.copy` need.
+def announce_sleep(announce: Callable[[float], None]) -> None:
+    """Call `announce` with the length of each `time.sleep` during which nothing else could run."""
+    real_sleep, own_id = time.sleep, os.getpid()
 
-    The kernel can't allow these for one folder alone, so it refuses them all. `change` asks the
-    grader, which obliges only inside the case's folder, and returns 0 or an error number.
-    """
-    real_chmod, real_utime = os.chmod, os.utime
+    def sleep(seconds: Any, /) -> None:
+        is_alone = _thread._count() == 0 and os.getpid() == own_id
+        real_sleep(seconds)
+        if is_alone and seconds:
+            announce(float(seconds))
 
-    def delegate(refusal: PermissionError, what: str, path: Any, value: object, at: Any) -> None:
-        if isinstance(path, int) or at is not None:
-            raise refusal
-        error = change(what, os.path.abspath(os.fsdecode(path)), value)
-        if error:
-            raise OSError(error, os.strerror(error), os.fspath(path)) from None
+    time.sleep = sleep
 
-    def chmod(path: Any, mode: int, **options: Any) -> None:
-        try:
-            real_chmod(path, mode, **options)
-        except PermissionError as refusal:
-            delegate(refusal, "mode", path, int(mode), options.get("dir_fd"))
 
-    def utime(path: Any, times: Any = None, **options: Any) -> None:
-        try:
-            real_utime(path, times, **options)
-        except PermissionError as refusal:
-            nanoseconds = options.get("ns") or [int(seconds * 1e9) for seconds in times or ()]
-            delegate(refusal, "times", path, list(nanoseconds), options.get("dir_fd"))
-
-    os.chmod = chmod
-    os.utime = utime
+def has_destructors(module: ModuleType) -> bool:
+    """Whether the module has a class with `__del__`, which Python would call as it exits."""
+    classes = [value for value in vars(module).values() if issubclass(type(value), type)]
+    return any(type(vars(cls).get("__del__")) is FunctionType for cls in classes)
 
 
 def flush_files() -> None:
@@ -126,6 +122,14 @@ def ignoring_failure(action: Callable[[], object]) -> None:
         action()
     except Exception:
         return
+
+
+def _leave_own_frames_uncounted() -> None:
+    """The submission gets all of the recursion limit, and sees the number that it has set."""
+    get_limit, set_limit = sys.getrecursionlimit, sys.setrecursionlimit
+    sys.getrecursionlimit = lambda: get_limit() - _OWN_FRAMES
+    sys.setrecursionlimit = lambda limit: set_limit(min(limit + _OWN_FRAMES, _LARGEST_C_INT))
+    sys.setrecursionlimit(get_limit())
 
 
 def _fix_seeds() -> None:

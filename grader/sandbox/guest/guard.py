@@ -11,6 +11,8 @@ import builtins
 import sys
 from types import ModuleType
 
+from . import refused_calls
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection
@@ -42,6 +44,8 @@ class Guard:
 
     def install(self) -> ModuleType:
         """Return the submission's `__builtins__`."""
+        if self._imports is None and not self._banned:
+            return builtins
         own = ModuleType("builtins")
         vars(own).update(vars(builtins))
         self._facades[builtins] = own
@@ -49,8 +53,8 @@ class Guard:
             vars(own).update(__import__=self._import, getattr=self._getattr)
         for name in self._banned:
             setattr(own, name, self._banned_builtin(name))
-        if self._imports is not None or self._banned:
-            sys.addaudithook(self._audit)
+        _pass_on_changes(own, kept={"__import__", "getattr", *self._banned})
+        sys.addaudithook(self._audit)
         return own
 
     def replace(self, module: ModuleType, name: str, value: object) -> None:
@@ -109,6 +113,8 @@ class Guard:
         else:
             return
         caller = sys._getframe().f_back
+        if caller and caller.f_globals is vars(refused_calls):
+            caller = caller.f_back
         if caller and caller.f_code.co_filename in self._filenames:
             self._report(rule, what)
 
@@ -171,6 +177,17 @@ class Guard:
     def _tripwire(self, origin: str, value: Any) -> ModuleType:
         """Stands for `value` where merely holding it is no offence, but using it is."""
         return _Tripwire(origin, lambda: self._report("imports", origin) or value)
+
+
+def _pass_on_changes(own: ModuleType, kept: Collection[str]) -> None:
+    """Let a change to the real builtins, as by `mock.patch("builtins.input")`, reach `own` too."""
+
+    def store(module: ModuleType, name: str, value: object) -> None:
+        ModuleType.__setattr__(module, name, value)
+        if name not in kept:
+            setattr(own, name, value)
+
+    builtins.__class__ = type("module", (ModuleType,), {"__setattr__": store})
 
 
 def _is_named(function: object, name: str) -> bool:

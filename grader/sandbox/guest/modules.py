@@ -28,6 +28,7 @@ class Finder:
         self._code = code
         self._folder = folder
         self.builtins = builtins
+        self.sources: Mapping[str, str] = {}  # by file name
         self._files: dict[str, str | None] = {}  # by module name; None is a folder with no code
 
     def offer(self, name: str, file: str) -> None:
@@ -60,6 +61,11 @@ class Finder:
     def get_code(self, name: str) -> object:
         """`runpy` runs a module as a script with this."""
         return self._load(self._files[name] or "")
+
+    def get_source(self, name: str) -> str | None:
+        """`traceback` and `inspect` quote a module's lines with this."""
+        spec = getattr(sys.modules.get(name), "__spec__", None)
+        return self.sources.get(getattr(spec, "loader_state", ""))
 
     def exec_module(self, module: ModuleType) -> None:
         file = module.__spec__.loader_state  # type: ignore[union-attr]

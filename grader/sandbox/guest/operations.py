@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import atexit
 import builtins
+import gc
 import marshal
 import sys
 import time
@@ -122,6 +123,10 @@ def run_as_program(guest: Guest, must_end_well: bool) -> int:
     if guest.thread_failure and must_end_well:
         raise guest.thread_failure
     atexit._run_exitfuncs()
+    if environment.has_destructors(guest.module):
+        environment.flush_files()
+        guest.module = sys.modules["__main__"] = ModuleType("__main__")
+        gc.collect()
     return status
 
 

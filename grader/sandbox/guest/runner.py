@@ -10,7 +10,7 @@ import random
 import sys
 import time
 
-from . import environment, limits, modules, notebook, streams, variables
+from . import environment, limits, modules, notebook, refused_calls, streams, variables
 from .channel import Channel, pack
 from .guard import Guard
 from .locating import Locator, watch_for_recursion
@@ -94,7 +94,7 @@ class Guest:
             streams.refuse_input(self.stop_for_a_person)
         environment.replace_for_threads("_excepthook", self._note_thread_failure)
         environment.announce_signals(lambda: channel.send(pack("signalling")))
-        environment.delegate_file_changes(lambda *change: self._ask(pack("change", *change)))
+        refused_calls.install(self._change_file, self.printer.show, setup["no_programs"])
         if not terminal:
             sys.breakpointhook = lambda *_args, **_kwargs: self.stop_for_a_person("breakpoint")
 
@@ -105,6 +105,8 @@ class Guest:
         self.finder = modules.install_submission(
             setup["code"], self.main_file, folder, self.guard.install()
         )
+        self.finder.sources = setup["sources"]
+        sys.path.insert(0, os.getcwd())
         sys.argv = [self.main_file, *setup["argv"]]
         random.seed(0)
 
@@ -163,6 +165,9 @@ class Guest:
             self.stop("unsendable", "too large")
         self.printer.flush()
         return reply
+
+    def _change_file(self, what: str, path: str, value: object) -> int:
+        return int(self._ask(pack("change", what, path, value)))
 
     def _label(self) -> bytes:
         return b"%d:%d" % self.locator.current_place()

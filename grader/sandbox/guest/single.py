@@ -7,7 +7,7 @@ import os
 import sys
 
 from . import environment, runner
-from .channel import Channel
+from .channel import Channel, pack
 
 
 def main() -> None:
@@ -16,6 +16,8 @@ def main() -> None:
     os.dup2(2, 1)
     settings = json.loads(sys.argv[-1])
     environment.prepare(settings["site_folders"])
+    # From outside, the portable launcher can see only long sleeps.
+    environment.announce_sleep(lambda seconds: channel.send(pack("slept", seconds)))
     gc.freeze()
     if sys.platform == "linux":
         from .kernel import die_with_parent

@@ -146,7 +146,9 @@ class _Nobody(io.RawIOBase):
 def text_stream(name: str, descriptor: int, take: Callable[[bytes], None]) -> io.TextIOWrapper:
     """A stream like `sys.stdout`, which hands what is written to `take`."""
     buffered = io.BufferedWriter(_Output(name, descriptor, take))
-    return io.TextIOWrapper(buffered, "utf-8", "backslashreplace", "\n", line_buffering=True)
+    stream = io.TextIOWrapper(buffered, "utf-8", "backslashreplace", "\n", line_buffering=True)
+    vars(stream)["mode"] = "w"
+    return stream
 
 
 def refuse_input(stop: Callable[[str], NoReturn]) -> None:
@@ -163,6 +165,7 @@ def give_input(
     """Make `typed` the standard input. `give_up` ends a case that keeps asking past its end."""
     _replace_descriptor_0(typed)
     stdin = open(0, encoding="utf-8", closefd=False)  # noqa: SIM115
+    stdin.buffer.raw.name = "<stdin>"  # type: ignore[attr-defined]
     vars(sys).update(stdin=stdin, __stdin__=stdin)
     reads_past_the_end = 0
 
