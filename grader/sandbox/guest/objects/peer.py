@@ -24,7 +24,7 @@ _SPARE_FRAMES = 500  # so that no RecursionError strikes in the middle of a mess
 
 _to_json = JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _from_json = JSONDecoder().decode
-_set_recursion_limit = sys.setrecursionlimit
+_get_recursion_limit, _set_recursion_limit = sys.getrecursionlimit, sys.setrecursionlimit
 
 
 class Peer:
@@ -64,7 +64,7 @@ class Peer:
 
     def exchange(self, kind: str, body: tuple[object, ...]) -> tuple[str, list[Any]]:
         """Send a message, and return the next one."""
-        limit = sys.getrecursionlimit()
+        limit = _get_recursion_limit()
         _set_recursion_limit(limit + _SPARE_FRAMES)
         try:
             with self._turn:
