@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 KINDS = "call", "code", "program", "world", "tests", "homework"
-CHECK = "grader", "check"
+CHECK = "grader", "check", "--jobs", "1"
 LINUX_SAID = "linux.json"
 
 
@@ -49,7 +49,9 @@ OUTSIDE_CP1252 = "żółć 日本語 ✓"
 TRIALS = [
     *(Trial(f"{kind}-right", kind, "made-up-right", 0) for kind in KINDS),
     *(Trial(f"{kind}-wrong", kind, "made-up-wrong", 1) for kind in KINDS),
-    *(Trial(f"{k}-pytest", k, "made-up-right", 0, ("pytest",), words=("passed",)) for k in KINDS),
+    Trial("two-workers", "homework", "made-up-wrong", 1, ("grader", "check", "--jobs", "2")),
+    Trial("homework-pytest", "homework", "made-up-right", 0, ("pytest",), words=("passed",)),
+    Trial("tests-pytest", "tests", "made-up-right", 0, ("pytest",), words=("3 passed",)),
     Trial(
         "debug",
         "program",

@@ -19,11 +19,11 @@ from grader.sandbox import folders
 from grader.sandbox.guest import windows
 from grader.sandbox.launcher import CHUNK, Usage, guest_command, guest_environment, site_folders
 
-# Windows and macOS don't say whether a process could run. One that gets under 2% of a processor
-# for a fifth of a second is taken to be asleep: even a very busy machine gives more than that.
+# Windows and macOS don't say whether a process could run. One that gets under 1% of a processor
+# for half a second is taken to be asleep: even a very busy machine gives more than that.
 # Shorter sleeps are known only from the guest, which announces each `time.sleep`.
-_WINDOW = 0.2
-_IDLE_SHARE = 0.02
+_WINDOW = 0.5
+_IDLE_SHARE = 0.01
 
 
 class PortableLauncher:
@@ -126,6 +126,7 @@ class SpawnedProcess:
     def start_clock(self) -> None:
         with suppress(psutil.Error):
             self._warm_size = self._watched.memory_info().rss
+        self._slept = 0.0  # Python's start may have been held up, as by a virus scanner.
         self._window = time.monotonic(), self.cpu()
 
     def cpu(self) -> float:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support import Bench, grader, make_assignment, needs_linux, results, write
 
-from grader.sandbox import Limits, Session
+from grader.sandbox import Limits, Session, portable
 
 WORK = """
 import threading, time
@@ -72,6 +72,15 @@ def test_the_portable_launcher_counts_short_sleeps(tmp_path):
     bench = Bench(tmp_path, portable=True).given(HALF_A_SECOND)
     work = "[(work(0.002), time.sleep(0.02)) for _ in range(40)]"
     assert bench.case(WORK.format(work)).verdict == "timeout"
+
+
+@needs_linux
+def test_a_start_that_is_held_up_is_not_charged(tmp_path, monkeypatch):
+    bench = Bench(tmp_path, portable=True).given()
+    *python, start, folder = portable.guest_command("single")
+    slow = [*python, f"import time; time.sleep(1.2); {start}", folder]
+    monkeypatch.setattr(portable, "guest_command", lambda _module: slow)
+    assert bench.body("import time\ntime.sleep(0.05)\nreturn x").seconds < 0.45
 
 
 def test_importing_counts(bench):
