@@ -82,7 +82,8 @@ def check(
         result = replace(result, notes=(*result.notes, stopped))
     passed = all(outcome.passed for outcome in result.cases)
     if not passed or out or actions.active():
-        local.write(folder, {local.PAGE: html.feedback_page(config, result, pictures.__getitem__)})
+        page = html.feedback_page(config, result, pictures.__getitem__, typed)
+        local.write(folder, {local.PAGE: page})
         terminal.say(_("Report: {path}").format(path=folder / local.PAGE))
     actions.report(result, path / submission.work[0].file if path.is_dir() else path)
     if result.has_error:

@@ -164,6 +164,11 @@ class SubmissionResult:
         return ", ".join(exercise.file for exercise in self.exercises if exercise.file)
 
     @property
+    def has_file(self) -> bool:
+        """Whether there was a file to grade, for any of the exercises."""
+        return any(exercise.file or exercise.source for exercise in self.exercises)
+
+    @property
     def source(self) -> str:
         return "\n".join(exercise.source for exercise in self.exercises)
 

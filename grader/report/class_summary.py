@@ -31,8 +31,7 @@ def show(overview: Overview, moves: Sequence[Move]) -> None:
     terminal.show_list("Needs a look", concerns)
     terminal.show_list("Scores that moved", [str(move) for move in moves])
     if overview.alerts:  # The lists may have pushed them off the screen.
-        alerts = text.count(len(overview.alerts), "alert")
-        terminal.say(f"\nSee the {alerts} at the top before you give out grades.", "bold yellow")
+        terminal.say("\nRead the alerts at the top before you give out grades.", "bold yellow")
 
 
 def _show_alerts(overview: Overview) -> None:

@@ -9,7 +9,7 @@ import re
 import shlex
 import shutil
 from base64 import b64encode
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from gettext import NullTranslations
@@ -105,11 +105,11 @@ def feedback_page(
     config: GradingConfig,
     result: SubmissionResult,
     picture: PictureReader,
-    command: str = "grader check",
+    arguments: Sequence[str] = (),
 ) -> bytes:
     """For the student: one file, whose template is given nothing of hidden cases but a score.
 
-    With `--case NAME` after it, `command` runs one case again. The default works in a kit.
+    With `arguments`, `grader check` finds the assignment and the file. In a kit it needs none.
     """
     public = replace(result, cases=tuple(result.public), symptoms=())
     failures = page_parts.failing_alike([case for case in public.cases if not case.passed])
@@ -120,7 +120,8 @@ def feedback_page(
         student_language=config.assignment.language,
         title=config.assignment.title,
         result=public,
-        command=command,
+        command=" ".join(["grader check", *map(_shell_argument, arguments)]),
+        can_hunt=any(exercise.reference for exercise in config.assignment.exercises),
         scores=page_parts.Scores.of(result),
         failures=failures,
         opened=page_parts.shown_at_first(failures),

@@ -18,6 +18,7 @@ from grader.report.alerts import Alert, AlertFinder
 
 _BINS = 10
 _MOST_FAILURES = 40  # that a group keeps of its example
+_URGENCY = "error", "fixed score", "late", "borderline", "intake"  # the kinds of `Concern`
 
 
 def score_text(score: Decimal | None) -> str:
@@ -102,7 +103,7 @@ class Overview:
             tally=tally(result),
             remark=_remark(result),
             all_passed=all(case.passed for case in result.cases),
-            has_file=any(exercise.file or exercise.source for exercise in result.exercises),
+            has_file=result.has_file,
             concerns=tuple(concerns(result)),
             late=bool(result.timing and result.timing.days_late),
             adjusted=bool(result.override or result.adjustments),
@@ -143,9 +144,9 @@ class Overview:
 
     @property
     def needs_a_look(self) -> list[Row]:
-        """Those without a score come first."""
+        """The most urgent come first."""
         rows = [row for row in self.rows if row.concerns]
-        return sorted(rows, key=lambda row: row.concerns[0].kind != "error")
+        return sorted(rows, key=lambda row: _URGENCY.index(row.concerns[0].kind))
 
     @property
     def has_errors(self) -> bool:

@@ -110,9 +110,11 @@ def test_a_rule_that_many_break_is_an_alert():
 
 def test_unknown_times_are_one_alert_and_those_marked_late_need_a_look():
     late = student("late", case(), timing=Timing("2025-10-10", marked_late=True))
-    overview = overview_of([*some(3, "s", case(), timing=Timing("2025-10-10")), late])
+    guessed = some(3, "s", case(), timing=Timing("2025-10-10"), doubts=("graded b.py",))
+    absent = student("absent", case(), exercises=(ExerciseResult(),), timing=Timing("2025-10-10"))
+    overview = overview_of([*guessed, absent, late])
     assert [len(alert.students) for alert in overview.alerts] == [4]
-    assert [row.id for row in overview.needs_a_look] == ["late"]
+    assert [row.id for row in overview.needs_a_look] == ["late", "s0", "s1", "s2"]
 
 
 def test_a_pass_rate_is_rounded_but_never_to_all_or_none():

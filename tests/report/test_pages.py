@@ -241,6 +241,11 @@ def test_feedback_explains_a_public_case_and_the_score(config):
     assert "0.9 / 3" in page
 
 
+def test_outside_a_kit_the_rerun_command_names_the_assignment_and_the_file(config):
+    page = html.feedback_page(config, student("s", wrong()), PICTURES.get, ["maze", "my try.py"])
+    assert "grader check maze &#34;my try.py&#34; --case one" in page.decode()
+
+
 def test_cases_that_fail_alike_are_shown_once(config):
     cases = [crashed("KeyError", f"'{name}'", name, line=1) for name in ("a", "b", "c")]
     page = feedback(config, student("s", *cases, wrong("d"), wrong("e", "8")))

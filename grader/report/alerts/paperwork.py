@@ -19,7 +19,7 @@ class Paperwork:
         for exercise in result.exercises:
             if not exercise.file and not exercise.source:
                 self._without_file[exercise.name].append(result.id)
-        if result.timing and not result.timing.handed_in:
+        if result.has_file and result.timing and not result.timing.handed_in:
             self._without_time.append(result.id)
         if result.stale_override:
             self._stale_scores.append(result.id)
