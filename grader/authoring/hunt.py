@@ -14,7 +14,7 @@ from grader.assignment.model import REFERENCE, Exercise
 from grader.assignment.scripts import Scripts
 from grader.authoring.inference.domain import Domain, Variant
 from grader.authoring.inference.doubts import Doubts, may_be_right
-from grader.authoring.trials import Catch, TimeIsUp, Trials
+from grader.authoring.trials import Budget, Catch, TimeIsUp, Trials
 from grader.common import pixels
 from grader.common.errors import AssignmentError, GraderError
 from grader.common.observed import Observed
@@ -52,13 +52,13 @@ class _DisagreementError(Exception):
 
 
 def hunt(
-    config: GradingConfig, exercise: Exercise, work: Work, *, seed: int, seconds: float
+    config: GradingConfig, exercise: Exercise, work: Work, *, seed: int, budget: Budget
 ) -> Hunt:
     scripts = Scripts(exercise.scripts)
     with scripts.blamed():
         found = Hunt(inferred=not scripts.hook("strategy"))
     with closing(CaseRunner(config)) as runner:
-        trials = Trials(runner, exercise, work, seconds)
+        trials = Trials(runner, exercise, work, budget)
         with suppress(TimeIsUp):
             if found.inferred:
                 _vary_cases(exercise, trials, seed, found)
@@ -132,11 +132,6 @@ def _follow_strategy(scripts: Scripts, trials: Trials, seed: int, found: Hunt) -
 def _vary_cases(exercise: Exercise, trials: Trials, seed: int, found: Hunt) -> None:
     """Try the cases themselves, and then inputs like them. Shrink the first that fails."""
     domain = Domain(exercise)
-    if not any(domain.draws(Random(seed))):
-        raise NothingToVaryError(
-            f"no other input can be inferred from the cases of {exercise.folder.name}. Add cases "
-            "that differ in their values, or write a function `strategy()` in its hooks.py"
-        )
     doubts = Doubts(domain, trials)
 
     def fails(variant: Variant, is_a_case: bool = False) -> bool:
@@ -153,6 +148,11 @@ def _vary_cases(exercise: Exercise, trials: Trials, seed: int, found: Hunt) -> N
         return True
 
     failing = next((case for case in domain.cases if fails(case, is_a_case=True)), None)
+    if not failing and not any(domain.draws(Random(seed))):
+        raise NothingToVaryError(
+            f"no other input can be inferred from the cases of {exercise.folder.name}. Add cases "
+            "that differ in their values, or write a function `strategy()` in its hooks.py"
+        )
     if not failing:
         failing = next(filter(fails, domain.draws(Random(seed))), None)
     while failing:

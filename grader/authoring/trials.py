@@ -1,5 +1,6 @@
 """Runs a submission beside the reference on one new input at a time, for `grader hunt`."""
 
+import math
 from dataclasses import dataclass, field, replace
 from time import monotonic
 
@@ -23,21 +24,30 @@ class Catch:
     judged: JudgedCase = field(default_factory=lambda: JudgedCase({}))  # See `Trials.explained`.
 
 
+@dataclass(frozen=True)
+class Budget:
+    """When to stop. A benchmark counts inputs, so that a busy machine gives the same result."""
+
+    seconds: float = math.inf
+    inputs: float = math.inf
+
+
 class TimeIsUp(BaseException):
-    """The time budget is spent. Hypothesis lets only a BaseException through at once."""
+    """The budget is spent. Hypothesis lets only a BaseException through at once."""
 
 
 class Trials:
     """Each method takes an example as a strategy makes it: a [[case]] table with its `files`."""
 
-    def __init__(self, runner: CaseRunner, exercise: Exercise, work: Work, seconds: float) -> None:
+    def __init__(self, runner: CaseRunner, exercise: Exercise, work: Work, budget: Budget) -> None:
         mistaken = record.mistaken_work(exercise)
         self._runner = runner
         self._reader = ExampleReader(exercise)
         self._reference = record.reference_work(exercise)
         self._accepted = [mistaken[name] for name in exercise.accept]
         self._work = work
-        self._until = monotonic() + seconds
+        self._until = monotonic() + budget.seconds
+        self._most_inputs = budget.inputs
         # Both by a case's digest, since many draws come to the same input.
         self._catches: dict[str, Catch | None] = {}
         self._kept_references: dict[str, Observed | None] = {}
@@ -45,7 +55,7 @@ class Trials:
 
     def attempt(self, made: object) -> Catch | None:
         """The disagreement on this input, if any. One that the reference fails gives none."""
-        if self._catches and monotonic() > self._until:
+        if len(self._catches) >= self._most_inputs or (self._catches and monotonic() > self._until):
             raise TimeIsUp
         example = self._reader.read(made)
         if example.case.digest not in self._catches:

@@ -121,6 +121,7 @@ def hunt(
 ) -> None:
     """Look for a small input on which a solution and the reference disagree."""
     from grader.authoring import hunt as hunting
+    from grader.authoring.trials import Budget
     from grader.engine import loading, store
     from grader.intake.reading import read_one
     from grader.report import terminal
@@ -132,11 +133,11 @@ def hunt(
     if not answered:
         raise UsageError(submission.work[0].problem)
     config = config_for(loaded, portable, time_scale, (file, out))
+    budget = Budget(seconds / len(answered))
     hunts = []
     for exercise, work in answered:
         try:
-            share = seconds / len(answered)
-            hunts.append(hunting.hunt(config, exercise, work, seed=seed, seconds=share))
+            hunts.append(hunting.hunt(config, exercise, work, seed=seed, budget=budget))
         except hunting.NothingToVaryError as error:
             if exercise is answered[-1][0] and not hunts:
                 raise

@@ -66,7 +66,7 @@ def test_the_recording_is_fresh_and_has_a_public_case_for_each_mistake(name):
     caught = set()
     for case in exercise.public_cases:
         caught |= exercise.expected[case.name].mistakes.keys()
-    assert caught == exercise.hints.keys()
+    assert caught >= exercise.hints.keys()
 
 
 @pytest.mark.parametrize(

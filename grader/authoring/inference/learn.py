@@ -58,10 +58,10 @@ class Learner:
         return shapes.Number(samples, self._numbers)
 
     def _of_strings(self, samples: Sequence[str]) -> Shape:
-        """Where the reference knows a word, as it does a command, only the samples are safe."""
-        words = {word for sample in samples for word in re.findall(r"\w+", sample.lower())}
-        words |= {sample.lower() for sample in samples}
-        if len(set(samples)) == 1 or words & self._keywords or not strings.is_free(samples):
+        """Where the reference knows half of them, as it does commands, only the samples are safe."""
+        different = {sample.lower() for sample in samples}
+        known = [each for each in different if {each, *re.findall(r"\w+", each)} & self._keywords]
+        if 2 * len(known) >= len(different) or len(different) == 1 or not strings.is_free(samples):
             return Shape(samples)
         return strings.Text(samples, shapes.Lengths(samples, self._shrinking))
 

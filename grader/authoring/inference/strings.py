@@ -11,9 +11,10 @@ from typing import Any
 from grader.authoring.inference import traits
 from grader.authoring.inference.shapes import Lengths, Shape, shorter
 
-_FEWEST_LETTERS = 8  # Roman numerals have seven.
-# A word of letters or of digits, with the punctuation that ordinary writing puts in and round it.
-_WORD = re.compile(r"""["'(¿¡«]*([^\W\d_]+(['’-][^\W\d_]+)*|\d+|-)["')»]*[.,;:!?]*["')»]*""")  # noqa: RUF001
+_ROMAN_DIGITS = set("IVXLCDM")
+_ORDINARY_SHARE = 0.7
+# A word, with the punctuation that ordinary writing puts in and round it.
+_WORD = re.compile(r"""["'(¿¡«]*[^\W\d_]+(['’-][^\W\d_]+)*["')»]*[.,;:!?]*["')»]*""")  # noqa: RUF001
 
 
 def is_free(samples: Sequence[str]) -> bool:
@@ -26,9 +27,9 @@ def is_free(samples: Sequence[str]) -> bool:
     if len(neighbours) == len(characters) ** 2 or max(map(len, samples)) <= 1:
         return True
     words = " ".join(samples).split()
-    ordinary = [word for word in words if _WORD.fullmatch(word) and not word[0].isdigit()]
-    letters = {character for character in characters if character.islower()}
-    return len(letters) >= _FEWEST_LETTERS and len(ordinary) > 0.7 * len(words)
+    ordinary = [word for word in words if _WORD.fullmatch(word)]
+    is_roman = {character.upper() for character in characters} <= _ROMAN_DIGITS
+    return len(ordinary) > _ORDINARY_SHARE * len(words) and not is_roman
 
 
 class Text(Shape):
