@@ -64,6 +64,11 @@ def hunted(source, folder="a"):
             [["the quick fox"], ["jumps over it"], ["dog"]],
             lambda text: text == " ".join(text.lower().split()) != "",
         ),
+        (
+            [["a road _not_ taken"], ["so _very_ long"]],
+            lambda text: all("_" not in word.strip("_") for word in text.split()),
+        ),
+        ([[10**400], [-5]], lambda n: type(n) is int),
         ([["XIV", 1], ["MCM", 90], ["VII", 4]], lambda roman, _: roman in ("XIV", "MCM", "VII")),
         ([["2024-01-31", 1], ["1999-12-05", 90]], lambda day, _: day[5:] in ("01-31", "12-05")),
     ],

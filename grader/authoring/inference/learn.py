@@ -58,7 +58,7 @@ class Learner:
         return shapes.Number(samples, self._numbers)
 
     def _of_strings(self, samples: Sequence[str]) -> Shape:
-        """Where the reference knows half of them, as it does commands, only the samples are safe."""
+        """If the reference knows half of them, as it does commands, no others are safe."""
         different = {sample.lower() for sample in samples}
         known = [each for each in different if {each, *re.findall(r"\w+", each)} & self._keywords]
         if 2 * len(known) >= len(different) or len(different) == 1 or not strings.is_free(samples):

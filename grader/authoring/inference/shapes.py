@@ -82,12 +82,13 @@ class Number(Shape):
 
     def simpler(self, value: Any) -> Iterator[Any]:
         goal = min(max(0, self._least), self._most)
-        whole, sign = str(int(abs(value))), math.copysign(1, value)
+        whole = str(int(abs(value)))
+        sign = -1 if value < 0 else 1
         candidates = [goal, *self.samples, *(goal + n * self._step for n in range(1, 10)), -value]
         for index in range(len(whole)):
             for digit in "", "0", "1":
-                candidates.append(int(sign) * int(f"0{whole[:index]}{digit}{whole[index + 1 :]}"))
-        candidates += [(value + goal) // 2, value - int(sign) * self._step]
+                candidates.append(sign * int(f"0{whole[:index]}{digit}{whole[index + 1 :]}"))
+        candidates += [(value + goal) // 2, value - sign * self._step]
         return (each for each in map(self._rounded, candidates) if size(each) < size(value))
 
     def _at_share(self, share: float) -> Any:

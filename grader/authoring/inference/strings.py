@@ -99,5 +99,11 @@ def _kind(character: str) -> str:
     return "0" if character.isdigit() else character
 
 
-def _neighbours(text: str) -> set[tuple[str, str]]:
-    return set(pairwise(["start", *map(_kind, text), "end"]))
+def _neighbours(text: str) -> set[tuple[str, ...]]:
+    """The kinds that stand side by side, and for a punctuation mark those on both its sides."""
+    kinds = ["start", *map(_kind, text), "end"]
+    found: set[tuple[str, ...]] = set(pairwise(kinds))
+    for index, character in enumerate(text):
+        if not character.isalnum() and not character.isspace():
+            found.add(tuple(kinds[index : index + 3]))
+    return found
