@@ -37,10 +37,16 @@ def _unprivileged_user() -> int | None:
 
 
 class ForkLauncher:
-    """One server, with one folder that is emptied between guests, so one Landlock ruleset."""
+    """One server, with one folder that is emptied between guests, so one Landlock ruleset.
 
-    def __init__(self, isolation: Isolation, unreadable_paths: Iterable[Path]) -> None:
+    The server imports `libraries` before it forks any guest.
+    """
+
+    def __init__(
+        self, isolation: Isolation, unreadable_paths: Iterable[Path], libraries: Iterable[str] = ()
+    ) -> None:
         self._folder = folders.create()
+        self._is_new = True
         self._is_filtered = isolation.seccomp
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._control.settimeout(_SERVER_PATIENCE)
@@ -62,6 +68,7 @@ class ForkLauncher:
         settings = {
             "site_folders": site_folders(),
             "readable": readable_paths(unreadable_paths),
+            "libraries": list(libraries),
             "landlock": isolation.landlock,
             "seccomp": isolation.seccomp,
             "user": None if isolation.landlock else _unprivileged_user(),
@@ -77,6 +84,9 @@ class ForkLauncher:
             self._server.kill()
             complaint = self._server.communicate()[1].decode(errors="replace")[-300:]
             raise GraderError(f"the sandbox's server has stopped. {complaint}".strip())
+        if self._is_new:  # A library may have left files, as matplotlib does its list of fonts.
+            self._is_new = False
+            folders.empty(self._folder)
         return ForkedProcess(
             struct.unpack("i", pid)[0], descriptors, self._control, self._folder, self._is_filtered
         )

@@ -75,6 +75,7 @@ def guest_environment(folder: Path) -> dict[str, str]:
         "PYTHONUTF8": "1",
         "LC_ALL": "C.UTF-8",
         "TZ": "UTC",
+        "MPLBACKEND": "agg",  # Or matplotlib would try each kind of window, on the student's time.
         "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # An image then takes few page faults.
         # Each of these would set aside address space by the core or by the thread.
         "MALLOC_ARENA_MAX": "1",

@@ -8,7 +8,7 @@ from threading import RLock
 
 from grader.common.errors import GraderError
 from grader.common.listing import Listing
-from grader.sandbox import folders, machine
+from grader.sandbox import folders, heavy_libraries, machine
 from grader.sandbox.isolation import Isolation
 from grader.sandbox.jobs import Job, Limits, Program
 from grader.sandbox.launcher import Launcher
@@ -17,6 +17,7 @@ from grader.sandbox.session import Session, Stopped
 
 _COMPILING = Limits(seconds=10, memory_mb=512)
 _MAX_CODE = 32 << 20
+_MOST_LAUNCHERS = 3
 TOO_COMPLEX = Uncompilable("RecursionError", "", 0)
 
 
@@ -29,7 +30,8 @@ class Sandbox:
     def __init__(self, isolation: Isolation, unreadable_paths: Iterable[Path] = ()) -> None:
         self._isolation = isolation
         self._unreadable_paths = tuple(unreadable_paths)
-        self._launcher: Launcher | None = None
+        # By the libraries that each has imported. The one that was used last comes last.
+        self._launchers: dict[tuple[str, ...], Launcher] = {}
         self._changing = RLock()
 
     def compile(self, sources: Mapping[str, str]) -> dict[str, bytes | Uncompilable]:
@@ -57,8 +59,7 @@ class Sandbox:
         """Start a fresh guest in an empty folder. Only --debug brings a `launcher` of its own."""
         try:
             with self._changing:
-                if not launcher:
-                    launcher = self._launcher = self._launcher or self._new_launcher()
+                launcher = launcher or self._launcher_for(program)
                 process = launcher.launch(lifetime=2 * limits.backstop)
             try:
                 folders.furnish(process.folder, job.inputs, job.outputs)
@@ -83,20 +84,33 @@ class Sandbox:
 
     def close(self) -> None:
         with self._changing:
-            launcher, self._launcher = self._launcher, None
-            if launcher:
-                launcher.close()
+            while self._launchers:
+                self._launchers.popitem()[1].close()
 
     def abandon(self) -> None:
         """Close it for good, from another thread, just before the process exits."""
         self._changing.acquire()
         self.close()
 
-    def _new_launcher(self) -> Launcher:
+    def _launcher_for(self, program: Program) -> Launcher:
+        """A fork server has imported just the heavy libraries that the program imports.
+
+        With any more, a submission that forgot an import might pass.
+        """
+        libraries: tuple[str, ...] = ()
+        if self._isolation.launcher == "fork":
+            libraries = heavy_libraries.among(program.libraries)
+        launcher = self._launchers.pop(libraries, None) or self._new_launcher(libraries)
+        self._launchers[libraries] = launcher
+        if len(self._launchers) > _MOST_LAUNCHERS:
+            self._launchers.pop(next(iter(self._launchers))).close()
+        return launcher
+
+    def _new_launcher(self, libraries: tuple[str, ...]) -> Launcher:
         if self._isolation.launcher == "fork":
             from grader.sandbox.forking import ForkLauncher
 
-            return ForkLauncher(self._isolation, self._unreadable_paths)
+            return ForkLauncher(self._isolation, self._unreadable_paths, libraries)
         from grader.sandbox.portable import PortableLauncher
 
         return PortableLauncher()

@@ -35,7 +35,7 @@ def serve(channel: Channel, confine: Callable[[], None]) -> NoReturn:
         address_space = limits.AddressSpace()
         confine()
         setup = channel.receive()
-        failed_libraries = _import_libraries(setup["libraries"])
+        failed_libraries = import_libraries(setup["libraries"])
         limits.apply(setup["limits"], address_space.measure())
         environment.fit_to_memory(setup["limits"]["memory"])
         output = os.dup(1)
@@ -48,7 +48,7 @@ def serve(channel: Channel, confine: Callable[[], None]) -> NoReturn:
     guest.serve(failed_libraries)
 
 
-def _import_libraries(names: list[str]) -> dict[str, str]:
+def import_libraries(names: list[str]) -> dict[str, str]:
     """Import the submission's libraries before its clock starts. Returns why any failed."""
     failed = {}
     for name in names:

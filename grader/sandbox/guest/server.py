@@ -33,6 +33,8 @@ def main() -> None:
         os.setgid(user)
         os.setuid(user)
     kernel.drop_privileges()
+    if settings["libraries"]:
+        _import_confined(settings["libraries"], ruleset, program)
     server = os.getpid()
 
     def confine() -> None:
@@ -60,6 +62,27 @@ def main() -> None:
         if not _lend(control, child, ours):
             break
     _remove(folder)
+
+
+def _import_confined(libraries: list[str], ruleset: list[int], program: bytes) -> None:
+    """Import libraries for all the children, in a thread that is confined as a child is.
+
+    Landlock and seccomp hold for one thread, so the server stays free to fork. A library then
+    finds what it would find in a case: matplotlib lists no font that a case couldn't open.
+    Each child imports the libraries again, which costs nothing, and reports any that fail.
+    """
+    from threading import Thread
+
+    def confine_and_import() -> None:
+        if ruleset:
+            landlock.enforce([os.dup(ruleset[0])])
+        if program:
+            seccomp.enforce(program)
+        runner.import_libraries(libraries)
+
+    thread = Thread(target=confine_and_import)
+    thread.start()
+    thread.join()
 
 
 def _lend(control: _socket.socket, child: int, descriptors: tuple[int, ...]) -> bool:
