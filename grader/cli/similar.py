@@ -70,8 +70,7 @@ def similar(
 
     noted = sorted({student for comparison in comparisons for student, _ in comparison.notes})
     if noted:
-        left_out = text.count(len(noted), "submission")
-        warn(f"the page lists {left_out} with work that is missing or was not compared in full")
+        warn(f"not all work could be compared. The page says why for {text.listing(noted, 5)}")
     for pair in output.ranked_pairs(comparisons)[:_PAIRS_PRINTED]:
         line = f"{pair['score']:.2f}  {' and '.join(pair['students'])}"
         if pair["exercises"]:

@@ -28,6 +28,7 @@ def ordinary_mistakes():
         *some(7, "none", none),
         *some(20, "index", crashed("IndexError", "list index out of range")),
         *some(6, "scope", unset, source="def helper():\n    total = 0\n"),
+        *some(5, "trial", crashed("FileNotFoundError", "No such file: 'a.png'", inside="images")),
         *some(9, "off", wrong(answer="2")),
         *some(25, "unfinished", wrong(answer="None", cause="no value")),
         *some(8, "slow", case(verdict=Verdict.TIMEOUT)),

@@ -77,7 +77,8 @@ def _outside_cause(case: CaseResult, source: str) -> tuple[str, str] | None:
     name = missing_name(crash)
     if name and not _is_own_name(name, source):
         return "missing name", name
-    if crash.inside:
+    # A missing file is a student's leftover trial call. If the case lacks it, everyone fails.
+    if crash.inside and crash.type != "FileNotFoundError":
         return "library", failure_words(case)
     return None
 
