@@ -63,7 +63,11 @@ TRIALS = [
     faulty_call("long-loop", LONG_LOOP, "timeout", "line 2"),
     faulty_call("long-call", "return sum(range(3 * 10**9))", "timeout", "line 2"),
     faulty_call(
-        "memory", "return [[0] * 10**3 for _ in range(2 * 10**5)]", "MB of memory", "line 2"
+        "memory",
+        "return [b'x' * 10**7 for _ in range(100)], sum(range(10**8))",
+        "MB of memory",
+        "line 2",
+        command=(*CHECK, "--case", "one-line", "--time-scale", "10"),
     ),
     faulty_call("redirected", f"raise ValueError('{OUTSIDE_CP1252}')", OUTSIDE_CP1252),
     faulty_call(
