@@ -1,5 +1,6 @@
 """The kernel's layer, with no import ban. Each target is one that the test made."""
 
+import io
 import os
 import signal
 import socket
@@ -89,6 +90,19 @@ def test_a_python_that_the_sandbox_cannot_read_costs_no_points(bench, monkeypatc
     case = bench.body("import csv\nreturn x")
     assert (case.verdict, case.score) == ("error", None)
     assert "can't be read under Landlock" in case.message
+
+
+def test_paths_on_a_windows_drive_are_held_open_for_their_rules(tmp_path, monkeypatch):
+    from grader.sandbox.guest import landlock
+
+    device = tmp_path.stat().st_dev
+    mount = f"9 8 {os.major(device)}:{os.minor(device)} / /mnt/c rw,noatime - 9p drvfs rw\n"
+    monkeypatch.setattr(landlock, "open", lambda *_: io.BytesIO(mount.encode()), raising=False)
+    monkeypatch.setattr(landlock.resource, "setrlimit", lambda *_: None)
+    ruleset, held = landlock.build([str(tmp_path)], [os.devnull])
+    assert os.path.samestat(os.fstat(held), tmp_path.stat())
+    os.close(ruleset)
+    os.close(held)
 
 
 @pytest.mark.parametrize("kind", [socket.SOCK_STREAM, socket.SOCK_DGRAM])
