@@ -13,11 +13,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
 KINDS = "call", "code", "program", "world", "tests", "homework"
 CHECK = "grader", "check", "--jobs", "1"
+TRIALS_AT_ONCE = 4
 LINUX_SAID = "linux.json"
 
 
@@ -160,12 +162,13 @@ def check(folder: Path, names: list[str]) -> None:
     """Run the named trials, or all of them."""
     chosen = [trial for trial in TRIALS if trial.name in names or not names]
     passed = 0
-    for trial in chosen:
-        found = faults(trial, folder)
-        passed += not found
-        print("FAILED" if found else "ok    ", trial.name, flush=True)
-        for line in found:
-            print("    " + line.encode("ascii", "backslashreplace").decode())
+    with ThreadPoolExecutor(TRIALS_AT_ONCE) as pool:
+        outcomes = pool.map(lambda trial: faults(trial, folder), chosen)
+        for trial, found in zip(chosen, outcomes, strict=True):
+            passed += not found
+            print("FAILED" if found else "ok    ", trial.name, flush=True)
+            for line in found:
+                print("    " + line.encode("ascii", "backslashreplace").decode(), flush=True)
     print(f"{passed} of {len(chosen)} trials passed on {sys.platform}")
     sys.exit(0 if chosen and passed == len(chosen) else 1)
 

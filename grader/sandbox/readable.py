@@ -19,6 +19,7 @@ _SYSTEM_DATA = (
     "/etc/ld.so.cache",
     "/usr/lib/locale",
     "/usr/share/zoneinfo",
+    os.path.join(sys.base_prefix, "share/zoneinfo"),  # Conda's Python has its own.
     *map(str, mimetypes.knownfiles),
 )
 _GRADER_PACKAGE = Path(__file__).parents[1]

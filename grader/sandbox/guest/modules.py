@@ -29,6 +29,7 @@ class Finder:
         self._folder = folder
         self.builtins = builtins
         self.sources: Mapping[str, str] = {}  # by file name
+        self._executed: dict[str, str] = {}  # the file of each module that has run, by its name
         self._files: dict[str, str | None] = {}  # by module name; None is a folder with no code
 
     def offer(self, name: str, file: str) -> None:
@@ -64,14 +65,17 @@ class Finder:
 
     def get_source(self, name: str) -> str | None:
         """`traceback` and `inspect` quote a module's lines with this."""
-        spec = getattr(sys.modules.get(name), "__spec__", None)
-        return self.sources.get(getattr(spec, "loader_state", ""))
+        return self.sources.get(self._executed.get(name, ""))
 
     def exec_module(self, module: ModuleType) -> None:
-        file = module.__spec__.loader_state  # type: ignore[union-attr]
+        spec = module.__spec__
+        file = spec.loader_state if spec else self._executed[module.__name__]
         if file is None:
             return
         module.__file__ = file if file.startswith(self._folder) else self._folder + file
+        self._executed[module.__name__] = file
+        if module.__name__ == "__main__":  # With a spec, argparse would take it for `python -m`.
+            vars(module).update(__spec__=None, __loader__=self)
         if self.builtins:
             vars(module)["__builtins__"] = self.builtins
         exec(self._load(file), vars(module))  # type: ignore[arg-type]
