@@ -21,17 +21,16 @@ needs_uv = pytest.mark.skipif(
 
 def install(folder, *what, cwd=None):
     run("uv", "venv", "--no-project", "--python", sys.executable, folder, cwd=folder.parent)
-    run(
-        "uv",
-        "pip",
-        "install",
-        "--compile-bytecode",
-        "--python",
-        folder,
-        *what,
-        cwd=cwd or folder.parent,
-    )
+    run("uv", "pip", "install", "--python", folder, *what, cwd=cwd or folder.parent)
     return folder / ("Scripts" if os.name == "nt" else "bin")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _keep_bytecode():
+    """An installed module is compiled when it is first imported. Most of them never are."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +128,8 @@ def test_a_right_solution_passes_with_little_installed(kit):
 def test_verdicts_and_hints_are_the_tas(kit, name, student):
     commands, file = kit(name, student), loading.load(name).hand_in
     theirs = run(commands / "grader", "check", status=1, PYTHONIOENCODING="cp1252")
-    assert theirs == grader("check", name, file, status=1)
+    ours = grader("check", name, file, status=1)
+    assert theirs == ours.replace(f"check {name} {file} ", "check ")  # how to run one case again
     assert "Hint: This is what you get" in theirs
     assert Path(theirs.split("Picture: ")[1].splitlines()[0]).is_file()
 
