@@ -91,7 +91,7 @@ def test_what_no_honest_process_sends_is_garbled(scratch, text):
     [
         (peer, "MAX_MESSAGE", "x" * 200),
         (codec, "MAX_PARTS", ["tuple", [0] * 200]),
-        (codec, "MAX_PARTS", ["tuple", {"width": 1, "bytes": "00" * 200}]),
+        (codec, "MAX_PARTS", ["tuple", {"columns": ["00" * 200]}]),
         (codec, "MAX_DEPTH", json.loads('["tuple", [' * 110 + "]]" * 110)),
         (codec, "MAX_CLASSES", ["tuple", [mirror(handle) for handle in range(110)]]),
         (

@@ -65,7 +65,7 @@ def _pytest_arguments(setting: Setting) -> list[str]:
     for name, heading in reversed(CONFIGURATIONS.items()):
         if name in setting.teachers_files and heading in setting.read(name):
             configuration = setting.path_of(name)
-    arguments = [str(empty), "-c", configuration, "--capture=no", "--pyargs"]
+    arguments = [str(empty), "-c", configuration, "--capture=no"]
     arguments += [f"--rootdir={setting.root}", f"--confcutdir={setting.root}"]
     arguments += ["-o", "addopts=", "-o", "required_plugins=", "-o", "testpaths="]
     # pytest shows an assertion's values only in the files that match these names.

@@ -42,6 +42,8 @@ class Sharing:
             plain = [json.dumps(json.loads(text), ensure_ascii=False) for text in self._heard]
             self._heard_plainly += "".join(plain).lower()
             self._heard.clear()
+        if word.lower() not in self._heard_plainly:  # This is far quicker than the search below.
+            return False
         pattern = rf"(?:(?<![\w.-])|(?<=\\[nrt])){re.escape(word.lower())}(?![\w-])"
         return re.search(pattern, self._heard_plainly) is not None
 

@@ -113,7 +113,7 @@ class Encoder:
 
     def _share(self, container: object, kind: type) -> int:
         shared = self._tables.containers.add_own(container, kind)
-        shared.refresh()
+        shared.note_items()
         self._unsent.append(shared)
         return shared.number
 
@@ -204,7 +204,7 @@ class Decoder:
     def contents(self, encoded: list[Any]) -> None:
         for number, keys, others in encoded:
             shared = self._tables.containers.by_number[number]
-            shared.fill(self.items(keys, 0), self.items(others, 0))
+            shared.fill(self.items(keys, 0) if keys else [], self.items(others, 0))
 
     def items(self, encoded: object, depth: int) -> list[Any]:
         if depth > MAX_DEPTH:

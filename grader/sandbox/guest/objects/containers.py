@@ -24,8 +24,10 @@ MAX_SHARED = 1_000_000
 
 def read(container: Any, kind: Any) -> tuple[list[Any], list[Any]]:
     """The items that are hashed, and the others. No method that a subclass defines is called."""
-    if kind is list or kind is bytearray:
-        return [], list(kind.__iter__(container))
+    if kind is list:
+        return [], list.copy(container)
+    if kind is bytearray:
+        return [], list(bytearray.__iter__(container))
     if kind is set:
         return list(set.__iter__(container)), []
     if kind is deque:
@@ -72,6 +74,9 @@ class Shared:
         self.keys: list[Any] = []
         self.values: list[Any] = []
 
+    def note_items(self) -> None:
+        self.keys, self.values = read(self.container, self.kind)
+
     def refresh(self) -> bool:
         """Note the container's present items, and say whether they have changed."""
         keys, values = read(self.container, self.kind)
@@ -83,7 +88,7 @@ class Shared:
     def fill(self, keys: list[Any], values: list[Any]) -> None:
         """Take over the items that the other side's copy has."""
         write(self.container, self.kind, keys, values)
-        self.keys, self.values = read(self.container, self.kind)
+        self.note_items()
 
     def references(self) -> int:
         return getrefcount(self.container)

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import builtins
 import sys
-from itertools import chain
+from operator import countOf
 
 TYPE_CHECKING = False  # Importing `typing` would slow every start and every fork.
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
     from typing import Any
 
 SCALARS = frozenset({type(None), bool, int, float, str})
@@ -152,47 +152,58 @@ def rebuild(name: str, parts: list[Any]) -> object:
     return safe_class(name)(*parts)
 
 
-def pack_quickly(items: list[Any]) -> object:
-    """A JSON form for many scalars, or for rows of scalars such as pixels. None for other items.
+def pack_quickly(items: list[Any]) -> dict[str, object] | None:
+    """A JSON form for many scalars, or for tuples of scalars such as pixels. None for other items.
 
     It looks at the items only from C, which is ten times as fast as a visit to each.
     """
     if len(items) < _SHORT:
         return None
-    width = 0
-    types = set(map(type, items))
-    if types == {tuple}:
-        widths = set(map(len, items))
-        width = widths.pop()
-        if widths or not 0 < width <= _MAX_ROW_WIDTH:
-            return None
-        items = list(chain.from_iterable(items))
-        types = set(map(type, items))
-    if types == {int}:
-        try:
-            return {"width": width, "bytes": bytes(items).hex()}
-        except ValueError:
-            if min(items) <= -SMALL or max(items) >= SMALL:
-                return None
-    elif int in types or not types <= SCALARS:
+    if not _are_all(tuple, items):
+        column = _pack_column(items)
+        return {"column": column} if column else None
+    if not 0 < len(items[0]) <= _MAX_ROW_WIDTH:
         return None
-    return {"width": width, "scalars": items}
+    try:
+        columns = [_pack_column(column) for column in zip(*items, strict=True)]
+    except ValueError:  # The tuples differ in length.
+        return None
+    return {"columns": columns} if all(columns) else None
+
+
+def _are_all(cls: type, items: Sequence[object]) -> bool:
+    return type(items[0]) is cls and countOf(map(type, items), cls) == len(items)
+
+
+def _pack_column(items: Sequence[Any]) -> Sequence[object] | None:
+    """Integers from 0 to 255 become one hexadecimal string. Other scalars stay as they are."""
+    if not _are_all(int, items):
+        types = set(map(type, items))
+        return items if types <= SCALARS and int not in types else None
+    try:
+        return bytearray(items).hex()
+    except ValueError:
+        return items if min(items) > -SMALL and max(items) < SMALL else None
 
 
 def packed_length(packed: dict[str, Any]) -> int:
     """How many items `unpack_quickly` would give."""
-    scalars = len(packed["bytes"]) // 2 if "bytes" in packed else len(packed["scalars"])
-    return int(scalars // max(packed["width"], 1))
+    column = packed["column"] if "column" in packed else packed["columns"][0]
+    return len(column) // 2 if type(column) is str else len(column)
 
 
 def unpack_quickly(packed: dict[str, Any]) -> list[Any]:
     """The opposite of `pack_quickly`."""
-    width = packed["width"]
-    items = bytes.fromhex(packed["bytes"]) if "bytes" in packed else packed["scalars"]
-    if type(items) is not bytes and not (type(items) is list and set(map(type, items)) <= SCALARS):
-        raise GarbledError("scalars were promised")
-    if width == 0:
-        return list(items)
-    if not 0 < width <= _MAX_ROW_WIDTH:
+    if "column" in packed:
+        return list(_unpack_column(packed["column"]))
+    if len(packed["columns"]) > _MAX_ROW_WIDTH:
         raise GarbledError("a row has an impossible width")
-    return list(zip(*[iter(items)] * width, strict=True))
+    return list(zip(*map(_unpack_column, packed["columns"]), strict=True))
+
+
+def _unpack_column(column: object) -> Sequence[object]:
+    if type(column) is str:
+        return bytes.fromhex(column)
+    if type(column) is list and set(map(type, column)) <= SCALARS:
+        return column
+    raise GarbledError("scalars were promised")
