@@ -4,7 +4,8 @@
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -69,12 +70,12 @@ def grade_class(config: GradingConfig, options: Options) -> Summary:
             (out / store.UNFINISHED).touch()
             if options.fresh:
                 folder.forget_results()
-            cases_run, result_of = _run_cases(workers, folder, submissions)
-            results = (
-                _reviewed(result_of(submission), submission, config.assignment, decisions, history)
-                for submission in submissions
-            )
-            overview = publish.publish(folder, config, results)
+            with _running_cases(workers, folder, submissions) as (cases_run, results):
+                reviewed = (
+                    _reviewed(result, submission, config.assignment, decisions, history)
+                    for result, submission in zip(results, submissions, strict=True)
+                )
+                overview = publish.publish(folder, config, reviewed)
             overrides.offer_template(out)
             moves = history.finish()
             _log_moves(out / publish.CHANGES, moves)
@@ -114,19 +115,22 @@ def _start_workers(config: GradingConfig, options: Options) -> Workers:
     return LocalWorkers(config, options.jobs)
 
 
-def _run_cases(
+@contextmanager
+def _running_cases(
     workers: Workers, folder: store.ResultsFolder, submissions: Sequence[Submission]
-) -> tuple[int, Callable[[Submission], SubmissionResult]]:
-    """Run the cases that have no stored result.
+) -> Iterator[tuple[int, Iterator[SubmissionResult]]]:
+    """Gives how many cases have no stored result, and the submissions' results.
 
-    Returns how many were run, and a function that scores a submission from the stored results.
+    Those cases are run as the results are asked for.
     """
     grading = ClassRun(workers.config, workers.config.assignment.cases, folder)
     plan = grading.plan(submissions)
     count = sum(len(names) for _work, names in plan)
-    with terminal.progress("Grading", count) as advance:
-        grading.run(plan, workers, workers.jobs, advance)
-    return count, grading.result
+    with (
+        terminal.progress("Grading", count) as advance,
+        closing(grading.results(submissions, plan, workers, workers.jobs, advance)) as results,
+    ):
+        yield count, results
 
 
 def _reviewed(

@@ -1,6 +1,7 @@
 """Grades submissions: runs the cases that the store lacks, then scores from the store."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import Protocol
@@ -58,30 +59,35 @@ class ClassRun:
                     plan.append((work, names))
         return plan
 
-    def run(
+    def run(self, plan: Plan, workers: tasks.Workers, jobs: int = 1) -> None:
+        """Carry out a plan. `jobs` is how many workers there are to keep busy."""
+        for _keys in self._steps(plan, workers, jobs):
+            pass
+
+    def results(
         self,
+        submissions: Sequence[Submission],
         plan: Plan,
         workers: tasks.Workers,
-        jobs: int = 1,
-        advance: Callable[[int], object] = lambda _: None,
-    ) -> None:
-        """Carry out a plan. `jobs` is how many workers there are to keep busy."""
-        # Each worker that gets some of a submission has to compile it, so a quick submission is
-        # best given whole to one. What is left of a slow one is then shared out in small tasks.
-        at_least = ceil(jobs / max(1, len(plan)))
-        large = (
-            tasks.Grade(work, batch, seconds=_LARGE_TASK_SECONDS)
-            for work, names in plan
-            for batch in tasks.batches(names, at_least, _LARGE_TASK_CASES)
-        )
-        left = self._perform(large, workers, advance)
-        at_least = ceil(jobs / max(1, len(left)))
-        small = (
-            tasks.Grade(work, batch)
-            for work, names in left
-            for batch in tasks.batches(names, at_least)
-        )
-        self._perform(small, workers, advance)
+        jobs: int,
+        advance: Callable[[int], object],
+    ) -> Generator[SubmissionResult, None, None]:
+        """Carry out a plan, and give each submission's result, in order, as soon as it is whole.
+
+        The caller can then write one student's pages while the workers run the next one's cases.
+        """
+        missing = {key for work, names in plan for key in self._keys(work, names)}
+        with closing(self._steps(plan, workers, jobs)) as steps:
+            for submission in submissions:
+                for _exercise, work, cases in self._parts(submission):
+                    keys = self.config.result_keys(work, cases) if missing else []
+                    while not missing.isdisjoint(keys):
+                        stored = next(steps)
+                        missing.difference_update(stored)
+                        advance(len(stored))
+                yield self.result(submission)
+            for _keys in steps:  # There are none, but the workers learn that they have finished.
+                pass
 
     def result(self, submission: Submission) -> SubmissionResult:
         """One student's verdicts and points, from the store."""
@@ -102,23 +108,41 @@ class ClassRun:
             doubts=submission.doubts,
         )
 
-    def _perform(
-        self,
-        to_do: Iterator[tasks.Task[JudgedCase]],
-        workers: tasks.Workers,
-        advance: Callable[[int], object],
-    ) -> Plan:
-        """Store what the tasks give. Returns the cases that they had no time for."""
+    def _steps(
+        self, plan: Plan, workers: tasks.Workers, jobs: int
+    ) -> Generator[list[str], None, None]:
+        """Carry out a plan. As each task's results are stored, yields their keys."""
+        # Each worker that gets some of a submission has to compile it, so a quick submission is
+        # best given whole to one. What is left of a slow one is then shared out in small tasks.
+        at_least = ceil(jobs / max(1, len(plan)))
+        large = (
+            tasks.Grade(work, batch, seconds=_LARGE_TASK_SECONDS)
+            for work, names in plan
+            for batch in tasks.batches(names, at_least, _LARGE_TASK_CASES)
+        )
+        left: Plan = []
+        for task, outcomes in workers.run(large):
+            if len(outcomes) < len(task.cases):
+                left.append((task.work, list(task.cases[len(outcomes) :])))
+            yield self._store(task, outcomes)
+
+        at_least = ceil(jobs / max(1, len(left)))
+        small = (
+            tasks.Grade(work, batch)
+            for work, names in left
+            for batch in tasks.batches(names, at_least)
+        )
+        for task, outcomes in workers.run(small):
+            yield self._store(task, outcomes)
+
+    def _store(self, task: tasks.Task[JudgedCase], outcomes: list[JudgedCase]) -> list[str]:
+        keys = self._keys(task.work, task.cases[: len(outcomes)])
+        self.store.put(dict(zip(keys, outcomes, strict=True)))
+        return keys
+
+    def _keys(self, work: Work, names: Sequence[str]) -> list[str]:
         by_name = {case.name: case for case in self.cases}
-        left = []
-        for task, outcomes in workers.run(to_do):
-            done, not_begun = task.cases[: len(outcomes)], task.cases[len(outcomes) :]
-            keys = self.config.result_keys(task.work, [by_name[name] for name in done])
-            self.store.put(dict(zip(keys, outcomes, strict=True)))
-            advance(len(outcomes))
-            if not_begun:
-                left.append((task.work, list(not_begun)))
-        return left
+        return self.config.result_keys(work, [by_name[name] for name in names])
 
     def _parts(self, submission: Submission) -> Iterator[tuple[Exercise, Work, list[Case]]]:
         """Each exercise that has cases to run, with the student's work on it."""
