@@ -5,7 +5,10 @@ from pathlib import Path
 
 from grader.assignment import schema
 from grader.assignment.model import Mistake
+from grader.common import language
 from grader.common.errors import AssignmentError
+
+_PART = ", only edit "
 
 
 def read(path: Path) -> tuple[Mistake, ...]:
@@ -30,6 +33,22 @@ def apply(mistake: Mistake, reference: str) -> str:
     return reference
 
 
+def parts(mistake: Mistake) -> list[Mistake]:
+    """The mistake as made in just one of its places, for each place, if it has several."""
+    if len(mistake.patch) < 2:
+        return []
+    return [
+        Mistake(f"{mistake.name}{_PART}{number}", mistake.hint, (edit,))
+        for number, edit in enumerate(mistake.patch, 1)
+    ]
+
+
+def whole_name(name: str) -> str:
+    """The name of the mistake that this is one of the `parts` of; or else the name itself."""
+    return name.partition(_PART)[0]
+
+
 def _mistake(table: schema.Mistake) -> Mistake:
-    hint = " ".join(table.hint.split())
+    in_language = getattr(table, f"hint_{language.current()}", "") or table.hint
+    hint = " ".join(in_language.split())
     return Mistake(table.name, hint, tuple((edit.old, edit.new) for edit in table.patch))

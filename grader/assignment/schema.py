@@ -168,6 +168,8 @@ class Mistake(Table):
 
     name: Label
     hint: str = Field(min_length=1)
+    hint_it: str = ""  # given instead, where the assignment has that `language`
+    hint_nb: str = ""
     patch: list[Edit] = Field(min_length=1)
 
 

@@ -6,6 +6,7 @@
 import json
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from textwrap import indent
 
@@ -44,6 +45,17 @@ def mistaken_work(exercise: Exercise) -> dict[str, Work]:
         mistake.name: replace(reference, source=mistakes.apply(mistake, reference.source))
         for mistake in exercise.mistakes or ()
     }
+
+
+def _partly_mistaken_work(exercise: Exercise) -> dict[str, Work]:
+    """The reference with each edit of a known mistake alone, where that edit applies alone."""
+    reference = reference_work(exercise)
+    works = {}
+    for mistake in exercise.mistakes or ():
+        for part in mistakes.parts(mistake):
+            with suppress(AssignmentError):
+                works[part.name] = replace(reference, source=mistakes.apply(part, reference.source))
+    return works
 
 
 def without_rules(config: GradingConfig) -> GradingConfig:
@@ -99,6 +111,7 @@ def record(
         if problem:
             raise AssignmentError(f"the reference fails the case {case.name!r}: {problem}")
     mistaken = observe(exercise, mistaken_work(exercise), reference, workers, advance)
+    partly = observe(exercise, _partly_mistaken_work(exercise), reference, workers)
     expected = {}
     for case in exercise.cases:
         differing = {}
@@ -108,6 +121,10 @@ def record(
                 raise AssignmentError(f"the mistake {name!r} can't run: {judgement.message}")
             if not judgement.passed:
                 differing[name] = runs[case.name]
+        for name, runs in partly.items():  # An edit that needs another one to run is no mistake.
+            run = runs[case.name]
+            if not (run.judgement or runner.judge_of(case).judge(reference[case.name], run).passed):
+                differing[name] = run
         expected[case.name] = Expected(reference[case.name], differing)
     return replace(exercise, expected=expected)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from grader.assignment import recording
+from grader.assignment import mistakes, recording
 from grader.assignment.model import Exercise, Expected
 from grader.authoring import record
 from grader.common import text
@@ -105,7 +105,9 @@ def _against_recording(fresh: Exercise, runner: CaseRunner) -> list[str]:
 def _alike(judge: Judge, recorded: Expected, fresh: Expected) -> bool:
     if not judge.judge(recorded.reference, fresh.reference).passed:
         return False
-    if recorded.mistakes.keys() != fresh.mistakes.keys():
+    # An older recording lacks a mistake's single edits, which only widen its hint.
+    whole = {name for name in fresh.mistakes if name == mistakes.whole_name(name)}
+    if not whole <= recorded.mistakes.keys() <= fresh.mistakes.keys():
         return False
     return all(judge.alike(run, fresh.mistakes[name]) for name, run in recorded.mistakes.items())
 

@@ -35,7 +35,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Question:
-    """What a checker is told of the case. This is public."""
+    """What a checker or a hook is told of the case. This is public."""
 
     name: str
     args: list[Any]
@@ -43,12 +43,16 @@ class Question:
     argv: list[str]
     inputs: dict[str, bytes]
 
+    @staticmethod
+    def of(case: Case, args: list[Any]) -> "Question":
+        return Question(case.short_name, args, case.stdin, list(case.argv), dict(case.inputs))
+
 
 def ask(
     checker: Callable[..., object], case: Case, args: list[Any], expected: Observed, got: Observed
 ) -> tuple[float, str] | None:
     """The share of the points and a message; or None if the usual comparison is to decide."""
-    question = Question(case.short_name, args, case.stdin, list(case.argv), dict(case.inputs))
+    question = Question.of(case, args)
     try:
         ruling = checker(Answer.of(got), Answer.of(expected), question)
     except AssertionError as failed:

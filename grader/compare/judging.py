@@ -1,5 +1,6 @@
 """Turns two records of what was observed into a verdict. Every comparison ends here."""
 
+import inspect
 import re
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -85,7 +86,13 @@ class Judge:
 
     def _hook(self, name: str, expected: Any, got: Any) -> str | None:
         hook = self.scripts.hook(name)
-        return hook(expected, got, self.case.inputs) if hook else None
+        if not hook:
+            return None
+        more = {}
+        if "case" in inspect.signature(hook).parameters:
+            more["case"] = checker.Question.of(self.case, deepcopy(self.args))
+        words: str | None = hook(expected, got, self.case.inputs, **more)
+        return words
 
 
 def written_out(output: Output | None) -> str:

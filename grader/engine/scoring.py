@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
+from grader.assignment import mistakes
 from grader.assignment.model import REFERENCE, Case, Exercise
 from grader.common import text
 from grader.common.judgement import Judgement
@@ -13,6 +14,7 @@ from grader.engine.judged import JudgedCase
 from grader.intake.submission import Work
 
 _TELLING_FAILURES = 3
+_COMMON_RESULTS = {"", "None", "True", "False", "0", "1", "-1", "0.0", "''", "[]", "()", "{}"}
 
 
 class Row(NamedTuple):
@@ -93,9 +95,26 @@ def _known_mistake(exercise: Exercise, rows: Sequence[Row]) -> str:
     if Verdict.WRONG not in verdicts and not 0 < passes <= len(verdicts) - _TELLING_FAILURES:
         return ""
     suspects = set(exercise.hints).intersection(*(judged.matches for judged in public))
+    suspects = suspects or _partly_made(public)
     if len(suspects) != 1 or not suspects.isdisjoint(exercise.accept):
         return ""
     return suspects.pop()
+
+
+def _partly_made(public: Sequence[JudgedCase]) -> set[str]:
+    """The known mistakes that give every one of the wrong results, though they fail more cases.
+
+    That is how a mistake shows if it was made in only one of its places. A crash, a lost game or
+    a bare False comes about in too many ways to count.
+    """
+    failed = [judged for judged in public if judged.verdict is not Verdict.PASSED]
+    judgements = [judged.judgements[REFERENCE] for judged in failed]
+    if not all(each.verdict is Verdict.WRONG and each.parts for each in judgements):
+        return set()
+    if all(each.got in _COMMON_RESULTS and not each.picture_name for each in judgements):
+        return set()
+    names = set(failed[0].matches).intersection(*(judged.matches for judged in failed))
+    return set(map(mistakes.whole_name, names))
 
 
 def _case_result(exercise: Exercise, row: Row, reading: str, hint: str) -> CaseResult:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from grader.assignment.model import Rules
 from grader.common import text
 from grader.common.judgement import Judgement
-from grader.common.language import _
+from grader.common.language import _, listed
 from grader.common.listing import Listing
 from grader.common.results import Verdict
 from grader.rules.scanning import STANDARD_LIBRARY
@@ -52,4 +52,4 @@ def _offer(rules: Rules) -> str:
         names.insert(0, _("the standard library"))
     if not names:
         return _("You may import nothing.")
-    return _("You may import only {modules}.").format(modules=text.listing(names, 30))
+    return _("You may import only {modules}.").format(modules=listed(names, 30))

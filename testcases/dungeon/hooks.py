@@ -1,45 +1,66 @@
-"""Explains a wrong picture in terms of cells, and gives `grader hunt` its maps."""
+"""Explains a wrong result in the statement's terms, and gives `grader hunt` its maps.
+
+The Italian here and in route.py is model-translated.
+"""
 
 from collections.abc import Mapping
 from io import BytesIO
 from itertools import groupby, product
 from typing import Any
 
+import route
 from PIL import Image, ImageChops
 
-NAMES = {(128, 128, 128): "grey", (255, 255, 255): "white", (0, 0, 0): "black"}
-FAMILIES = {(255, 0): "red", (0, 255): "green", (190, 100): "brown"}
+from grader.hooks import translated
+
+Box = tuple[int, int, int, int]  # a cell's pixels: left, top, right, bottom
+MOST_LISTED = 6
+
+
+def explain_value(expected: Any, got: Any, inputs: Mapping[str, bytes], case: Any) -> str | None:
+    """What the numbers mean, for the first direction that differs in the order of exploring."""
+    if not (isinstance(got, list) and len(got) == 4 and all(map(_is_report, got))):
+        return None
+    directions = {
+        0: translated("Going north", it="Verso nord"),
+        2: translated("Going east", it="Verso est"),
+        1: translated("Going south", it="Verso sud"),
+        3: translated("Going west", it="Verso ovest"),
+    }
+    for index, going in directions.items():
+        if expected[index] != got[index]:
+            return f"{going}, {_compare_reports(expected[index], got[index], case.args[4])}"
+    return None
 
 
 def explain_image(
-    expected: Image.Image, got: Image.Image, inputs: Mapping[str, bytes]
+    expected: Image.Image, got: Image.Image, inputs: Mapping[str, bytes], case: Any
 ) -> str | None:
+    """The cells that differ, and the step at which the painted route goes astray."""
     # Paint can be as grey as the lines, so they are found in the map as it was given.
-    rows, columns = _cells(Image.open(BytesIO(*inputs.values())).convert("RGB"))
+    original = Image.open(BytesIO(*inputs.values())).convert("RGB")
+    rows, columns = _cells(original)
+    boxes = {
+        (row, column): (xs.start, ys.start, xs.stop, ys.stop)
+        for (row, ys), (column, xs) in product(enumerate(rows), enumerate(columns))
+    }
     difference = ImageChops.difference(expected, got)
-    differing = []
-    for (row, ys), (column, xs) in product(enumerate(rows), enumerate(columns)):
-        box = xs.start, ys.start, xs.stop, ys.stop
-        if difference.crop(box).getbbox():
-            differing.append((row, column, box))
-            difference.paste(0, box)
-
+    differing = [cell for cell, box in boxes.items() if difference.crop(box).getbbox()]
     sentences = []
     if differing:
-        row, column, box = differing[0]
-        count = (
-            "1 cell differs; it"
-            if len(differing) == 1
-            else f"{len(differing)} cells differ; the first"
-        )
-        colours = f"expected {_describe(expected.crop(box))}, got {_describe(got.crop(box))}"
-        sentences.append(f"{count} is row {row}, column {column}: {colours}")
-        if others := [f"({row}, {column})" for row, column, _ in differing[1:]]:
-            sentences.append(
-                f"the others, as (row, column): {', '.join(others[:6])}{', ...' * bool(others[6:])}"
-            )
-    if difference.getbbox():
-        sentences.append("pixels of the lines differ: the lines must stay as they were")
+        box = boxes[differing[0]]
+        sentences += _list_cells(differing, expected.crop(box), got.crop(box))
+        y, x = case.args[2:4]
+        start = [(r, c) for r, c in boxes if y in rows[r] and x in columns[c]]
+        colours: Any = {cell: original.getpixel(box[:2]) for cell, box in boxes.items()}
+        if all(got.crop(boxes[cell]).getcolors(1) for cell in differing):
+            wanted, found = _painted(expected, boxes, colours), _painted(got, boxes, colours)
+            sentences += route.first_difference(start[0], wanted, found, colours)
+    for cell in differing:
+        difference.paste(0, boxes[cell])
+    on_lines = difference.getbbox()
+    if on_lines:
+        sentences.append(_changed_line(difference, expected, got, y=on_lines[1]))
     return "\n".join(sentences)
 
 
@@ -76,9 +97,95 @@ def _stretches(on_line: list[bool]) -> list[range]:
     return [range(run[0], run[-1] + 1) for run in runs]
 
 
+def _is_report(report: object) -> bool:
+    if not isinstance(report, tuple):
+        return False
+    return len(report) in (0, 3) and all(type(number) is int for number in report)
+
+
+def _compare_reports(expected: tuple[int, ...], got: tuple[int, ...], hit_points: int) -> str:
+    if not expected:
+        return translated(
+            "the first step is into an obstacle or off the map, so the result is ().",
+            it="il primo passo finisce su un ostacolo o fuori dalla mappa: il risultato è ().",
+        )
+    if not got:
+        return translated(
+            "the first step is open. () is only for an obstacle or the edge of the map.",
+            it="il primo passo è libero. () vale solo per un ostacolo o per il bordo della mappa.",
+        )
+    sentence = translated(
+        "the party starts with {start}, loses {0[1]} to monsters, gains {0[2]} from treasure and "
+        "is left with {0[0]}. Yours loses {1[1]}, gains {1[2]} and is left with {1[0]}.",
+        it="il gruppo parte con {start}, perde {0[1]} con i mostri, guadagna {0[2]} con i tesori e "
+        "resta con {0[0]}. Il tuo perde {1[1]}, guadagna {1[2]} e resta con {1[0]}.",
+    ).format(expected, got, start=hit_points)
+    left, lost, gained = got
+    if hit_points - lost + gained == left:
+        return sentence
+    addition = translated(
+        " Your three numbers don't agree: {start} - {lost} + {gained} is not {left}.",
+        it=" I tuoi tre numeri non tornano: {start} - {lost} + {gained} non fa {left}.",
+    )
+    return sentence + addition.format(start=hit_points, lost=lost, gained=gained, left=left)
+
+
+def _list_cells(differing: list[route.Cell], expected: Image.Image, got: Image.Image) -> list[str]:
+    (row, column), *others = differing
+    sentence = translated(
+        "1 cell differs; it is row {row}, column {column}: expected {expected}, got {got}",
+        it="1 cella è diversa: riga {row}, colonna {column}: atteso {expected}, ottenuto {got}",
+    )
+    if others:
+        sentence = translated(
+            "{count} cells differ; the first is row {row}, column {column}: "
+            "expected {expected}, got {got}",
+            it="{count} celle sono diverse; la prima è a riga {row}, colonna {column}: "
+            "atteso {expected}, ottenuto {got}",
+        )
+    colours = {"expected": _describe(expected), "got": _describe(got)}
+    sentences = [sentence.format(count=len(differing), row=row, column=column, **colours)]
+    if others:
+        cells = ", ".join(map(str, others[:MOST_LISTED]))
+        if len(others) > MOST_LISTED:
+            cells += ", ..."
+        rest = translated(
+            "the others, as (row, column): {cells}", it="le altre, come (riga, colonna): {cells}"
+        )
+        sentences.append(rest.format(cells=cells))
+    return sentences
+
+
+def _painted(
+    picture: Image.Image, boxes: Mapping[route.Cell, Box], colours: Mapping[route.Cell, object]
+) -> set[route.Cell]:
+    return {cell for cell, box in boxes.items() if picture.getpixel(box[:2]) != colours[cell]}
+
+
+def _changed_line(difference: Image.Image, expected: Image.Image, got: Image.Image, y: int) -> str:
+    x = next(x for x in range(difference.width) if difference.getpixel((x, y)) != (0, 0, 0))
+    return translated(
+        "pixels of the lines differ: the lines must stay as they were. "
+        "The first is y = {y}, x = {x}: expected {expected}, got {got}",
+        it="alcuni pixel delle linee sono diversi: le linee devono restare com'erano. "
+        "Il primo è y = {y}, x = {x}: atteso {expected}, ottenuto {got}",
+    ).format(y=y, x=x, expected=expected.getpixel((x, y)), got=got.getpixel((x, y)))
+
+
 def _describe(cell: Image.Image) -> str:
     found: Any = cell.getcolors(1)
     if not found:
-        return "a mix of colours (is only part of the cell filled?)"
+        return translated(
+            "a mix of colours (only part of the cell is filled)",
+            it="un misto di colori (solo una parte della cella è riempita)",
+        )
     colour = found[0][1]
-    return NAMES.get(colour) or f"{FAMILIES.get(colour[:2], 'the colour')} {colour}"
+    names = {
+        (128, 128, 128): translated("grey", it="grigio"),
+        (255, 255, 255): translated("white", it="bianco"),
+        (0, 0, 0): translated("black", it="nero"),
+        (190, 100, 0): translated("brown", it="marrone"),
+        (255, 0, colour[2]): translated("red", it="rosso"),
+        (0, 255, colour[2]): translated("green", it="verde"),
+    }
+    return f"{names.get(colour, '')} {colour}".strip()

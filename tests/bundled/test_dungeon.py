@@ -5,6 +5,7 @@ import runpy
 import sys
 from io import BytesIO
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
@@ -167,14 +168,15 @@ def test_generated_dungeons_are_lawful(seed):
 
 
 def test_a_wrong_picture_is_explained_in_cells():
+    case = SimpleNamespace(args=["in.png", "out.png", 1, 1, 5])
     expected = Image.open(BytesIO(drawing.draw(cells("@ m1 . / . # ."), drawing.Style(3))))
     inputs, got = {"map.png": png(expected)}, expected.copy()
     expected.paste(GREY, (5, 1, 8, 4))
-    assert hooks.explain_image(expected, got, inputs) == (
-        "1 cell differs; it is row 0, column 1: expected grey, got red (255, 0, 1)"
+    assert hooks.explain_image(expected, got, inputs, case).startswith(
+        "1 cell differs; it is row 0, column 1: expected grey (128, 128, 128), got red (255, 0, 1)"
     )
     got.paste(GREY, (5, 1, 7, 4))
     got.putpixel((0, 0), (1, 2, 3))
-    explained = hooks.explain_image(expected, got, inputs)
+    explained = hooks.explain_image(expected, got, inputs, case)
     assert "only part of the cell" in explained
     assert "lines must stay" in explained
