@@ -14,7 +14,7 @@ from grader.common.listing import Listing
 from grader.common.observed import Observed
 from grader.common.results import Verdict
 from grader.compare.matching import Matcher, odd_items
-from grader.explain import origins, trace
+from grader.explain import origins, trace, uncalled
 from grader.explain.crashes import about_none
 from grader.sandbox import Job, Session, Stopped, folders
 from grader.sandbox.guest.tracing import FILE
@@ -76,7 +76,8 @@ def with_origin(
         if calls:
             is_returned = calls[-1].part == parts.index(name)
             lines = _of_value(case, calls, wanted, found, is_returned, listing)
-    return replace(judgement, message="\n".join([judgement.message, *lines]))
+    message = "\n".join([judgement.message, *lines]) + uncalled.remark(listing)
+    return replace(judgement, message=message)
 
 
 def _of_value(

@@ -9,10 +9,11 @@ from grader.common.language import _, ngettext
 from grader.common.listing import Listing
 from grader.common.results import Crash, Verdict
 from grader.explain import names, refusals
-from grader.sandbox.outcomes import Frame, Raised
+from grader.sandbox.outcomes import Frame, Raised, Variable
 
 _RUNAWAY_DEPTH = 20_000  # Memory that runs out this deep was used up by recursion.
 _SHOWN_VARIABLES = 6
+_TWO_INDEXES = re.compile(r"\]\s*\[")
 _WORDS = re.compile(r"""'[^']*'|"[^"]*"|#.*|\.\w+|\w+""")  # A name is a word of its own.
 
 
@@ -75,18 +76,29 @@ def _values(error: Raised, listing: Listing) -> list[str]:
     for word in dict.fromkeys(_WORDS.findall(line)):
         if word not in known:
             continue
-        name, value, length, _is_callable = known[word]
-        shown.append(f"    {name} = {value}")
-        if length and error.type == "IndexError":
-            size = ngettext(
-                "{length:,} item, so the last index is {last:,}",
-                "{length:,} items, so the last index is {last:,}",
-                length,
-            )
-            shown[-1] += f"  ({size.format(length=length, last=length - 1)})"
+        shown.append(f"    {word} = {known[word].value}")
+        if error.type == "IndexError" and f"{word}[" in line:
+            shown[-1] += _last_index(known[word], is_table=bool(_TWO_INDEXES.search(line)))
     if not shown:
         return []
     return [_("At that moment:"), *shown[:_SHOWN_VARIABLES]]
+
+
+def _last_index(variable: Variable, is_table: bool) -> str:
+    """How far a sequence goes. Of a table, either index may be the one that was too large."""
+    length, row_length = variable.length, variable.row_length
+    if is_table and row_length:
+        size = _("{rows:,} by {columns:,}, so the last item is [{row}][{column}]")
+        size = size.format(rows=length, columns=row_length, row=length - 1, column=row_length - 1)
+        return f"  ({size})"
+    if not length:
+        return ""
+    size = ngettext(
+        "{length:,} item, so the last index is {last:,}",
+        "{length:,} items, so the last index is {last:,}",
+        length,
+    )
+    return f"  ({size.format(length=length, last=length - 1)})"
 
 
 def _advice(kind: str, error: Raised) -> list[str]:

@@ -24,7 +24,7 @@ def advice(error: Raised, listing: Listing) -> list[str]:
     if error.type == "NameError" and error.missing:
         sentence = _undefined(error.missing, error, listing)
     elif error.type == "UnboundLocalError" and quoted:
-        sentence = _not_yet_set(quoted[1], error.place, listing)
+        sentence = _not_yet_set(quoted[1], error, listing)
     elif error.type == "AttributeError":
         sentence = _slip_for(error.missing, error.members)
     elif error.type == "ImportError" and quoted:
@@ -56,11 +56,16 @@ def _undefined(name: str, error: Raised, listing: Listing) -> str:
     return _slip_for(name, usable)
 
 
-def _not_yet_set(name: str, place: Place, listing: Listing) -> str:
+def _not_yet_set(name: str, error: Raised, listing: Listing) -> str:
+    place = error.place
     functions = [node for node in listing.enclosing(place) if isinstance(node, ast.FunctionDef)]
     set_at = _lines_that_set(name, functions[-1]) if functions else []
     if not set_at:
         return ""
+    is_global = len(_lines_that_set(name, listing.tree(place.file))) > len(set_at)
+    slip = _slip_for(name, [each.name for each in error.variables if not each.is_callable])
+    if slip and set_at == [place.line] and not is_global:
+        return slip
     message = _("In {function}, {name} gets a value only at {places}, and had none yet.")
     places = _named(set_at, place, listing)
     return message.format(function=functions[-1].name, name=name, places=places)

@@ -17,7 +17,7 @@ from grader.common.language import _
 from grader.common.listing import Place
 from grader.common.observed import Observed, Step
 from grader.common.results import Verdict
-from grader.explain import running
+from grader.explain import running, uncalled
 from grader.kinds.base import Built, Kind
 from grader.sandbox import Job, Session, Stopped
 from grader.sandbox.outcomes import Stop
@@ -119,6 +119,9 @@ class World(Kind):
 
     def explain(self, failure: Judgement, draw: bool) -> Judgement:
         world = self._game.world
+        if failure.verdict in (Verdict.WRONG, Verdict.TIMEOUT):
+            remark = uncalled.remark(self._game.listing, self._game.methods)
+            failure = replace(failure, message=failure.message + remark)
         if not self._game.calls:
             return failure
         if hasattr(world, "describe"):
@@ -145,6 +148,7 @@ class _Game:
     def __init__(self, world: Any, teachers_scripts: scripts.Scripts, session: Session) -> None:
         self.world = world
         self.methods = {name: getattr(world, name) for name in world.functions}
+        self.listing = session.program.listing
         self.calls = 0
         self.settled: Settled | None = None
         self._scripts = teachers_scripts

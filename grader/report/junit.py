@@ -38,8 +38,9 @@ def _test(student: str, case: CaseResult) -> Element:
         first_line = case.message.partition("\n")[0]
         failure = SubElement(test, tag, type=case.verdict.value, message=first_line)
         failure.text = case.message_with_hint
-        if case.input and not case.hidden:
-            failure.text = f"{case.input}\n{case.message_with_hint}"
+        if not case.hidden:
+            parts = case.about, case.input, case.message_with_hint
+            failure.text = "\n".join(part for part in parts if part)
     if case.output:
         SubElement(test, "system-out").text = case.output
     return test

@@ -20,6 +20,7 @@ class Variable(NamedTuple):
     name: str
     value: str  # written out briefly; "" for a function, a module or the like
     length: int  # of a list or a string; 0 for any other value
+    row_length: int  # of each of its items, if they are lists of one length; or else 0
     is_callable: bool
 
 

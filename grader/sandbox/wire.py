@@ -105,8 +105,9 @@ def _frame(fields: object, files: Sequence[str]) -> outcomes.Frame:
 
 def _variable(fields: object) -> outcomes.Variable:
     match fields:
-        case [name, value, length, bool(is_callable)]:
-            return outcomes.Variable(_text(name), _text(value), _number(length), is_callable)
+        case [name, value, length, row_length, bool(is_callable)]:
+            lengths = _number(length), _number(row_length)
+            return outcomes.Variable(_text(name), _text(value), *lengths, is_callable)
     raise WireError("not a variable")
 
 

@@ -21,6 +21,13 @@ def first_difference(
 
     There are no lines where the picture doesn't settle the order of the steps.
     """
+    if got != expected and got == {(column, row) for row, column in expected}:
+        return [
+            translated(
+                "Your painted cells are the expected ones with row and column swapped.",
+                it="Le celle dipinte sono quelle attese, con riga e colonna scambiate.",
+            )
+        ]
     if start not in got:
         return []
     stops, is_whole = _stops(start, expected, colours)
@@ -34,13 +41,21 @@ def first_difference(
             elif strays:
                 found = _describe(frozenset(strays[:1]), colours)
             else:
-                found = translated("nothing further", it="nient'altro")
+                found = translated("no cell for this step", it="nessuna cella per questo passo")
         elif strays and not following and is_whole:
             wanted = translated("the end of the route", it="la fine del percorso")
             found = _describe(frozenset(strays[:1]), colours)
         else:
             continue
-        return _lines(stops[: number + 1], wanted, found, colours)
+        lines = _lines(stops[: number + 1], wanted, found, colours)
+        if number == 0 and strays and following:
+            lines.append(
+                translated(
+                    "So another direction than the best one is painted.",
+                    it="Quindi è dipinta una direzione diversa dalla migliore.",
+                )
+            )
+        return lines
     return []
 
 

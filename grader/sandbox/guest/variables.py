@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .locating import Locator
 
 _MOST_NAMES = 300
+_MOST_ROWS = 5000
 _BRACKETS: dict[type, str] = {list: "[]", tuple: "()", set: "{}", dict: "{}"}
 
 
@@ -70,9 +71,20 @@ def _variables(frame: FrameType) -> list[list[object]]:
     found: list[list[object]] = []
     for name, value in islice(visible.items(), _MOST_NAMES):
         if type(name) is str and not name.startswith("__"):
-            length = len(value) if type(value) in (list, tuple, str) else 0
-            found.append([name[:80], brief(value)[:200], length, callable(value)])
+            lengths = _length(value), _row_length(value)
+            found.append([name[:80], brief(value)[:200], *lengths, callable(value)])
     return found
+
+
+def _length(value: Any) -> int:
+    return len(value) if type(value) in (list, tuple, str) else 0
+
+
+def _row_length(value: Any) -> int:
+    if not 0 < _length(value) <= _MOST_ROWS:
+        return 0
+    lengths = set(map(_length, value))
+    return lengths.pop() if len(lengths) == 1 else 0
 
 
 def _members(error: BaseException) -> list[str]:

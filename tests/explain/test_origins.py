@@ -1,0 +1,131 @@
+"""A wrong result's message says how it came about, from a traced second run."""
+
+import json
+
+import pytest
+from support import Bench
+
+from grader.common.listing import Listing
+from grader.explain import trace
+
+REFERENCE = """
+def keep_odd(numbers):
+    numbers[:] = [n for n in numbers if n % 2]
+def shout(word):
+    return word.upper() + "!"
+def total(numbers):
+    return sum(numbers)
+class Account:
+    def __init__(self):
+        self.money = 0
+    def pay_in(self, amount):
+        self.money += amount
+"""
+CASES = """
+[[case]]
+name = "list"
+code = "ns = [1, 2, 4, 5]\\nkeep_odd(ns)\\nns"
+[[case]]
+name = "text"
+code = "shout('a')\\nshout('hey')"
+[[case]]
+name = "number"
+code = "total([3, 4])"
+[[case]]
+name = "object"
+code = "a = Account()\\na.pay_in(5)\\na.pay_in(2)\\na.money"
+[[case]]
+name = "secret"
+code = "total([30, 40])"
+hidden = true
+"""
+LAST_ONLY = "def total(ns):\n    s = 0\n    for n in ns:\n        s = n\n    return s\n"
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    return Bench(tmp_path_factory.mktemp("origins"), False).given_cases(CASES, REFERENCE)
+
+
+@pytest.mark.parametrize(
+    ("case", "source", "phrases"),
+    [
+        (
+            "list",
+            "def keep_odd(ns):\n    for n in ns[:]:\n        if n % 4 == 0:\n"
+            "            ns.remove(n)\n",
+            ["(should not have 2)", "did with 2:", "line 3: if n % 4 == 0:   # n = 2; it is false"],
+        ),
+        (
+            "list",
+            "def keep_odd(ns):\n    for n in ns:\n        if n % 2 == 0:\n"
+            "            ns.remove(n)\n",
+            ["The loop at line 2 skipped 4, because line 4 changes the list"],
+        ),
+        (
+            "list",
+            "def keep_odd(ns):\n    ns = [n for n in ns if n % 2]\n",
+            ["Line 2 makes `ns` the name of a new value", "`ns[:] = ...`"],
+        ),
+        ("list", "def keep_odd(ns):\n    pass\n", ["It is unchanged"]),
+        (
+            "text",
+            "def end(w):\n    if len(w) > 1:\n        return w + '?'\n    return w + '!'\n"
+            "def shout(w):\n    loud = end(w.upper())\n    return loud\n",
+            ["in end('HEY'):", "line 3: return w + '?'", "That call came from line 6"],
+        ),
+        ("number", LAST_ONLY, ["# 2 rounds; now s = 4 (line 4 ran for n = 3, 4)"]),
+        (
+            "number",
+            "def total(ns):\n    if ns:\n        return ns[0] + total(ns[1:])\n",
+            ["total([]) gave None, because it reached its end with no `return`."],
+        ),
+        (
+            "number",
+            "def ready():\n    return False\ndef total(ns):\n    if ready:\n        return 0\n",
+            ["At line 4, ready is not called."],
+        ),
+        (
+            "object",
+            "class Account:\n    money = 0\n    def pay_in(self, n):\n        self.money = n\n",
+            ["line 4: self.money = n   # n = 2; now self.money = 2"],
+        ),
+    ],
+)
+def test_the_message_shows_the_steps_that_matter(shared, case, source, phrases):
+    message = shared.case(source, case).message
+    for phrase in phrases:
+        assert phrase in message
+
+
+def test_a_hidden_case_is_not_retold(shared):
+    assert "came about" not in shared.case(LAST_ONLY, "secret").message
+
+
+def test_a_long_run_keeps_its_verdict_and_its_return(shared):
+    source = "def total(ns):\n    for n in range(9000):\n        s = n\n    return s\n"
+    result = shared.case(source, "number")
+    assert (result.verdict, result.line) == ("wrong", 4)
+    assert "came about" not in result.message
+
+
+def test_a_run_that_goes_otherwise_when_traced_is_not_retold(shared):
+    source = "import sys\ndef total(ns):\n    s = 1 + bool(sys.gettrace())\n    return s\n"
+    assert "came about" not in shared.case(source, "number").message
+
+
+CALL = {"caller": None, "part": 0, "file": 0, "function": "f", "arguments": {}}
+STEP = {"call": 0, "line": 1, "before": {}}
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [
+        [],
+        {"calls": [], "steps": [STEP]},
+        {"calls": [CALL], "steps": [STEP | {"line": 9}]},
+        {"calls": [CALL | {"caller": 0}], "steps": [STEP]},  # It called itself into being.
+    ],
+)
+def test_notes_that_make_no_sense_are_dropped(notes):
+    assert trace.read(json.dumps(notes).encode(), Listing("x = 1"), [""]) == []
