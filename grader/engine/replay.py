@@ -60,21 +60,22 @@ def with_origin(
     listing: Listing,
 ) -> Judgement:
     """The judgement, with lines on where its first wrong output came from."""
+    is_whole = calls[-1].is_whole
     if judgement.crash:
         lines = origins.of_none(calls, judgement.place, listing)
-        if not lines:
+        if not (lines and is_whole):
             return judgement
         return replace(judgement, message=judgement.message.replace(about_none(), lines[0]))
     name = next(name for name, is_right in judgement.parts.items() if not is_right)
     lines = []
-    if got.outputs[name].form == "printed":
+    if got.outputs[name].form == "printed" and is_whole:
         lines = origins.of_print(calls, judgement.place, listing)
     parts = [step.output for step in got.steps]
     if got.outputs[name].form == "value" and name in parts:
         wanted, found = (values.decode(each.outputs[name].content) for each in (expected, got))
         calls = [call for call in calls if call.part <= parts.index(name)]
-        if calls:
-            is_returned = calls[-1].part == parts.index(name)
+        is_returned = bool(calls) and calls[-1].part == parts.index(name)
+        if calls and (is_whole or calls[-1].part >= parts.index(name) - 1):
             lines = _of_value(case, calls, wanted, found, is_returned, listing)
     message = "\n".join([judgement.message, *lines]) + uncalled.remark(listing)
     return replace(judgement, message=message)
@@ -91,7 +92,7 @@ def _of_value(
     """A value that no call returned is one that the case looks at afterwards."""
     call = calls[-1]
     lines = []
-    if not is_returned and isinstance(got, list | dict | set):
+    if call.is_whole and not is_returned and isinstance(got, list | dict | set):
         lines = origins.of_argument(call, expected, got, listing)
     if len(lines) > 1:  # It has found the line.
         return lines
@@ -99,6 +100,6 @@ def _of_value(
         about_item = origins.of_item(call, item, listing)
         if about_item:
             return lines + about_item
-    if is_returned or "self" in call.arguments:
+    if call.is_whole and (is_returned or "self" in call.arguments):
         lines += origins.of_value(calls, expected, got, listing)
     return lines

@@ -156,6 +156,9 @@ def _leading_to(step: Step, listing: Listing, *, untaken: bool, last_rounds: int
     own = retelling.one_step(step, listing)
     if not any(line.strip() == own[0] for line in lines[-len(own) :]):
         lines += own
+    for inner in (inner for run in earlier if run[0] is not step for inner in run[0].calls):
+        if any(isinstance(each.node, Loop) for each in inner.steps):
+            _spell_out(inner, lines, listing)
     if len(lines) > _MOST_LINES:
         lines[: 1 - _MOST_LINES] = ["..."]
     heading = _("This is how it came about, in {call}:").format(call=as_called(call))
@@ -172,13 +175,20 @@ def _first_wrong_piece(call: Call, expected: str, got: str) -> Step | None:
     fault = 0
     while fault < min(len(expected), len(got)) and expected[fault] == got[fault]:
         fault += 1
+    joined_wrongly = set()
     for step in call.all_steps():
         made = [] if isinstance(step.node, Loop) else list(step.changes.values())
         if step is step.call.steps[-1]:
             made.append(step.call.returned)
         for piece in map(_as_text, made):
             start = got.find(piece, max(0, fault - len(piece) + 1))
-            if piece not in expected and 0 <= start <= fault and len(piece) > min(1, fault):
+            if piece in expected or not 0 <= start <= fault or piece in joined_wrongly:
+                continue
+            # A helper's result may be right in itself, and wrong only before what follows it.
+            is_helpers = step.call is not call and piece == _as_text(step.call.returned)
+            if is_helpers and start + len(piece) == fault + 1 < len(got):
+                joined_wrongly.add(piece)
+            elif len(piece) > min(1, fault):
                 return step
     return None
 
@@ -231,13 +241,15 @@ def _spell_out(call: Call, lines: list[str], listing: Listing) -> None:
 def _subjects(steps: Sequence[Step]) -> list[str]:
     """What a round works on: the item that `for` gave it, or else the first that it looks up."""
     head = steps[0]
-    if isinstance(head.node, ast.For) and not _counts(head.node):
+    if isinstance(head.node, ast.For) and not _counts(head, head.node):
         return [head.after.get(retelling.loop_variables(head.node)[-1], "")]
     return [value for step in steps for name, value in step.before.items() if "[" in name][:1]
 
 
-def _counts(loop: ast.For) -> bool:
-    is_range = isinstance(loop.iter, ast.Call) and getattr(loop.iter.func, "id", "") == "range"
+def _counts(head: Step, loop: ast.For) -> bool:
+    """Whether the loop goes through a range, and so not through the items themselves."""
+    source = ast.unparse(loop.iter)
+    is_range = "range(" in source or head.before.get(source, "").startswith("range(")
     return is_range or not retelling.loop_variables(loop)
 
 

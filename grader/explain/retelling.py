@@ -6,13 +6,15 @@ from collections.abc import Sequence
 
 from grader.common import text
 from grader.common.language import _, ngettext
-from grader.common.listing import Listing
+from grader.common.listing import Listing, Place
 from grader.explain.trace import Call, Loop, Step, rounds, runs
 
 _MOST_VALUES = 4
 _MOST_CALLS = 3
 _VALUE_WIDTH = 100
 _ROUNDS_WIDTH = 24
+_LONG = 24  # characters
+_RECENT_STEPS = 6
 _STRING_OR_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|\s*#.*""")
 
 
@@ -22,12 +24,20 @@ def outline(steps: Sequence[Step], listing: Listing, *, untaken: bool = True) ->
     Without `untaken`, a condition that was false is left out.
     """
     lines = []
+    open_ifs: list[Step] = []  # true conditions whose body is still running
     for run in runs(steps):
         first = run[0]
+        while open_ifs and not first.is_inside(open_ifs[-1].node):
+            lines += _untried(open_ifs.pop(), listing)
         if isinstance(first.node, Loop):
             lines += loop(run, listing)
         elif not _is_routine(first) and (untaken or first.entered is not False):
             lines += one_step(first, listing)
+        if untaken and first.entered and isinstance(first.node, ast.If):
+            open_ifs.append(first)
+    if steps and not isinstance(steps[-1].node, ast.Return | ast.If):
+        for condition in reversed(open_ifs):
+            lines += _untried(condition, listing)
     return lines
 
 
@@ -38,7 +48,11 @@ def one_round(steps: Sequence[Step], listing: Listing, *, untaken: bool = True) 
 def one_step(step: Step, listing: Listing) -> list[str]:
     """Its line, with what it used and did, and then what its calls returned."""
     changes, remarks = step.changes, []
-    used = {name: value for name, value in step.before.items() if name not in changes}
+    used = {
+        name: value
+        for name, value in step.before.items()
+        if name not in changes and not (changes and _is_long_and_recent(name, step))
+    }
     if isinstance(step.node, ast.For):
         targets = loop_variables(step.node)
         used = {name: value for name, value in step.after.items() if name in targets}
@@ -53,7 +67,7 @@ def one_step(step: Step, listing: Listing) -> list[str]:
         is_constant = isinstance(step.node.value, ast.Constant)
         if not is_constant:
             remarks.append(_("it returns {value}").format(value=_cut(step.call.returned)))
-    lines = [_line(step, "; ".join(remarks), listing)]
+    lines = [_line(step.place, "; ".join(remarks), listing)]
     if len(step.calls) <= _MOST_CALLS:
         lines += indented([result_of(call, listing) for call in step.calls if _has_result(call)])
     return lines
@@ -75,7 +89,7 @@ def loop(run: Sequence[Step], listing: Listing) -> list[str]:
     ]
     if left:
         remarks.append(_("now {values}").format(values=", ".join(left)))
-    lines = [_line(head, "; ".join(filter(None, remarks)), listing)]
+    lines = [_line(head.place, "; ".join(filter(None, remarks)), listing)]
     if count and isinstance(run[-1].node, ast.Break | ast.Return):
         for step in rounds(run)[-1][1:][-2:]:
             lines += indented(one_step(step, listing))
@@ -103,15 +117,36 @@ def indented(lines: Sequence[str]) -> list[str]:
     return [f"  {line}" for line in lines]
 
 
+def _untried(step: Step, listing: Listing) -> list[str]:
+    """A line for the `elif` after a true condition. Beginners often expect both to run."""
+    match step.node:
+        case ast.If(orelse=[ast.If() as following]):
+            place = Place(following.lineno, step.place.file)
+            if listing.quote(place).startswith("elif"):
+                remark = _("not tried, because {place} was true")
+                return [_line(place, remark.format(place=listing.name(step.place)), listing)]
+    return []
+
+
 def _when(step: Step, run: Sequence[Step], listing: Listing) -> str:
-    """The step's line, and the rounds of a `for` in which it ran, if they were few."""
+    """The step's line, and the rounds in which it ran, if they were few."""
     place, counters = listing.name(step.place), loop_variables(run[0].node)
+    if isinstance(run[0].node, ast.While):
+        counters = [name for name in run[0].before if any(name in each.changes for each in run)][:1]
     with_it = [steps for steps in rounds(run) if any(each.node is step.node for each in steps)]
     values = [steps[0].after.get(counters[-1], "") for steps in with_it if counters]
-    if not values or not all(values) or len(", ".join(values)) > _ROUNDS_WIDTH:
+    is_the_counter = counters and counters[-1] in step.changes
+    if is_the_counter or not (values and all(values)) or len(", ".join(values)) > _ROUNDS_WIDTH:
         return place
     message = _("{place} ran for {name} = {values}")
     return message.format(place=place, name=counters[-1], values=", ".join(values))
+
+
+def _is_long_and_recent(name: str, step: Step) -> bool:
+    """Whether a long value was set a few lines up, where it has been shown already."""
+    value, index = step.before[name], step.call.steps.index(step)
+    recent = step.call.steps[max(0, index - _RECENT_STEPS) : index]
+    return len(value) > _LONG and any(each.changes.get(name) == value for each in recent)
 
 
 def _has_result(call: Call) -> bool:
@@ -134,9 +169,9 @@ def _is_routine(step: Step) -> bool:
     return not isinstance(step.node, telling | ast.Break | ast.Raise)
 
 
-def _line(step: Step, remark: str, listing: Listing) -> str:
-    code = _STRING_OR_COMMENT.sub(r"\1", listing.quote(step.place))
-    line = f"{listing.name(step.place)}: {text.shorten(code, 80)}"
+def _line(place: Place, remark: str, listing: Listing) -> str:
+    code = _STRING_OR_COMMENT.sub(r"\1", listing.quote(place))
+    line = f"{listing.name(place)}: {text.shorten(code, 80)}"
     return f"{line}   # {remark}" if remark else line
 
 

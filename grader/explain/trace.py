@@ -6,7 +6,7 @@ Every value here is text, as Python would write it. All of it came from the subm
 import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -28,6 +28,7 @@ class Call:
     part: int  # which of the case's own statements was running, from 0
     caller: "Step | None"
     steps: list["Step"] = field(default_factory=list)
+    is_whole: bool = True  # False if the run was too long, so that its end is not known
 
     def all_steps(self) -> Iterator["Step"]:
         """Its steps and those of the calls that they made, in the order in which they ended."""
@@ -49,7 +50,7 @@ class Step:
     calls: list[Call] = field(default_factory=list)
     entered: bool | None = None  # whether the body of its `if` or loop ran next, if that is known
 
-    @property
+    @cached_property
     def changes(self) -> dict[str, str]:
         """The variables that it set, or whose content it changed."""
         assigned = set()
@@ -89,7 +90,7 @@ def read(notes: bytes, listing: Listing, files: Sequence[str]) -> list[Call]:
     try:
         noted = _codec().validate_json(notes)
         calls = [
-            Call(call.function, call.arguments, call.returned, call.part, None)
+            Call(call.function, call.arguments, call.returned or "", call.part, None)
             for call in noted.calls
         ]
         steps = []
@@ -106,6 +107,10 @@ def read(notes: bytes, listing: Listing, files: Sequence[str]) -> list[Call]:
         return []
     if any(_is_too_deep(call) for call in calls):
         return []
+    for call, note in zip(calls, noted.calls, strict=True):
+        call.is_whole = noted.is_whole
+        if not noted.is_whole and note.returned is None:  # Its last step or loop was cut off.
+            call.steps = [step for run in list(runs(call.steps))[:-1] for step in run]
     return [call for call in calls if call.caller is None and call.steps]
 
 
@@ -142,7 +147,7 @@ class _NotedCall:
     file: int
     function: str
     arguments: dict[str, str]
-    returned: str = ""
+    returned: str | None = None  # None if it had not ended
 
 
 @dataclass
@@ -161,6 +166,7 @@ class _Notes:
 
     calls: list[_NotedCall]
     steps: list[_NotedStep]
+    is_whole: bool = True
 
 
 @cache

@@ -27,8 +27,15 @@ from grader.report.wording import verdict_name
 _PRINTED_LINES = 10
 _FAILURES_IN_FULL = 10
 _MOST_NAMED = 40
-_EXAMPLES = 3
-_BROAD_CAUSES = {"wrong value", "wrong length", "wrong text", "wrong picture", "wrong file"}
+_EXAMPLES = 2
+_BROAD_CAUSES = {
+    "wrong value",
+    "wrong length",
+    "empty result",
+    "wrong text",
+    "wrong picture",
+    "wrong file",
+}
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,8 @@ class Group(NamedTuple):
 
 def show(result: SubmissionResult, asked: Sequence[Case], setting: Setting) -> None:
     """Print a whole check. Those of the `asked` cases that the result lacks were not run."""
-    for note in result.notes:
+    messages = {case.message for case in result.cases}
+    for note in (note for note in result.notes if note not in messages):
         say(_("Note: {note}").format(note=note))
     for case in result.cases:
         if case.passed:

@@ -67,6 +67,12 @@ def shared(tmp_path_factory):
             "def keep_odd(ns):\n    ns = [n for n in ns if n % 2]\n",
             ["Line 2 makes `ns` the name of a new value", "`ns[:] = ...`"],
         ),
+        (
+            "list",
+            "def keep_odd(ns):\n    for n in ns[:]:\n        if n < 3:\n            pass\n"
+            "        elif n % 2 == 0:\n            ns.remove(n)\n",
+            ["line 5: elif n % 2 == 0:   # not tried, because line 3 was true"],
+        ),
         ("list", "def keep_odd(ns):\n    pass\n", ["It is unchanged"]),
         (
             "text",
@@ -107,6 +113,16 @@ def test_a_long_run_keeps_its_verdict_and_its_return(shared):
     result = shared.case(source, "number")
     assert (result.verdict, result.line) == ("wrong", 4)
     assert "came about" not in result.message
+
+
+def test_the_beginning_of_a_long_run_is_still_retold(shared):
+    source = (
+        "def keep_odd(ns):\n    for n in ns[:]:\n        if n > 2:\n            ns.remove(n)\n"
+        "    for n in ns * 9000:\n        last = n\n"
+    )
+    message = shared.case(source, "list").message
+    assert "line 4: ns.remove(n)   # n = 5" in message
+    assert "line 5" not in message
 
 
 def test_a_run_that_goes_otherwise_when_traced_is_not_retold(shared):

@@ -25,7 +25,7 @@ from .tracing import Tracer
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-    from typing import Any, NoReturn
+    from typing import Any
 
     from .runner import Guest
     from .tracing import Watched
@@ -145,12 +145,7 @@ def skip_sleeping(_guest: Guest) -> None:
 
 def trace(guest: Guest, watched: Watched) -> None:
     """Note the statements that run once the submission is loaded. See `tracing.py`."""
-
-    def give_up() -> NoReturn:
-        guest.tracer = None
-        guest.stop("unsendable", "too large")
-
-    guest.tracer = Tracer(guest.locator.numbers, watched, give_up)
+    guest.tracer = Tracer(guest.locator.numbers, watched)
 
 
 def finish(guest: Guest) -> None:

@@ -13,9 +13,9 @@ from .variables import brief
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Mapping
     from types import FrameType
-    from typing import Any, NoReturn
+    from typing import Any
 
     # By a file's number and a line: the first line of its statement, and the expressions in it.
     Watched = Mapping[tuple[int, int], tuple[int, Mapping[str, Any]]]
@@ -34,15 +34,12 @@ _ARITHMETIC = {
 
 
 class Tracer:
-    """The calls and steps of one run. `give_up` ends a run that has too many to keep."""
+    """The calls and steps of one run. Of a long one, only the beginning is kept."""
 
-    def __init__(
-        self, numbers: Mapping[str, int], watched: Watched, give_up: Callable[[], NoReturn]
-    ) -> None:
+    def __init__(self, numbers: Mapping[str, int], watched: Watched) -> None:
         self.part = -1  # which of the case's own statements is running
         self._numbers = numbers
         self._watched = watched
-        self._give_up = give_up
         self._path = os.path.abspath(FILE)
         self._calls: list[dict[str, Any]] = []
         self._steps: list[dict[str, Any]] = []
@@ -53,9 +50,11 @@ class Tracer:
 
     def save(self) -> None:
         sys.settrace(None)
+        is_whole = len(self._steps) < _MOST_STEPS
+        notes = json.dumps({"calls": self._calls, "steps": self._steps, "is_whole": is_whole})
         try:
             with open(self._path, "w", encoding="ascii") as file:
-                json.dump({"calls": self._calls, "steps": self._steps}, file)
+                file.write(notes)
         except OSError:
             return  # The message does without it.
 
@@ -95,7 +94,7 @@ class Tracer:
                 return None
             if len(self._steps) == _MOST_STEPS:
                 sys.settrace(None)
-                self._give_up()
+                return None
             raising = False
             step = {"call": number, "line": line, "before": self._values(frame, file, line)}
             self._running = len(self._steps)
