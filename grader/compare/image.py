@@ -15,6 +15,10 @@ if TYPE_CHECKING:  # Pillow is slow to import, and most assignments have no imag
 _LARGEST_DRAWN = 4_000_000  # pixels of a wrongly sized image
 
 
+class _TooLargeError(pixels.NotPngError):
+    """The file has far more bytes than its pixels need."""
+
+
 def handles(name: str, expected: Output, context: Context) -> bool:
     return expected.form == "file" and expected.content.startswith(pixels.SIGNATURE)
 
@@ -27,7 +31,7 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
             return _wrong_size(expected, got, context)
         found = _read_untrusted(got.content)
     except pixels.NotPngError as error:
-        return Difference(f"{got.subject} {error}", "not a PNG")
+        return Difference(_unreadable(got.content, error).format(name=got.subject), "not a PNG")
     wanted = pixels.read(expected.content)
     if pixels.equal(wanted, found) or _near_enough(wanted, found, context):
         return None
@@ -40,8 +44,18 @@ def _read_untrusted(content: bytes) -> Image.Image:
     """Millions of tiny chunks would take long to read, so the file must fit its pixels."""
     width, height = pixels.size(content)
     if len(content) > 9 * width * height + height + (1 << 20):
-        raise pixels.NotPngError(_("is far too large a file for an image of its size"))
+        raise _TooLargeError
     return pixels.read(content)
+
+
+def _unreadable(content: bytes, error: pixels.NotPngError) -> str:
+    if isinstance(error, _TooLargeError):
+        return _("{name} is far too large a file for an image of its size")
+    if not content:
+        return _("{name} is empty, so not a PNG file")
+    if not content.startswith(pixels.SIGNATURE):
+        return _("{name} is not a PNG file")
+    return _("{name} is a damaged PNG file")
 
 
 def _beyond(wanted: Image.Image, found: Image.Image, tolerance: int) -> Image.Image:

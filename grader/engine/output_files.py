@@ -1,7 +1,6 @@
 """Adds the files and folders that a case has written to the record of what was observed."""
 
-from grader.common import text
-from grader.common.language import _
+from grader.common.language import _, listed
 from grader.common.observed import Observed, Output
 from grader.sandbox import Session
 from grader.sandbox.folders import NoFile
@@ -26,5 +25,5 @@ def _absent(name: str, why: NoFile, stray_files: list[str]) -> Output:
     message = _("{name} is missing: it was not written.").format(name=name)
     if stray_files:
         advice = _("You wrote {files} instead. Save under the name that you are given.")
-        message += " " + advice.format(files=text.listing(stray_files, 3))
+        message += " " + advice.format(files=listed(stray_files, 3))
     return Output("absent", message, name, remark="missing file")
