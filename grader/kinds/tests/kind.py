@@ -135,7 +135,10 @@ class Tests(Kind):
     def job(self, case: Case, usual: Job) -> Job:
         own: Suite = case.details.suite
         inputs = {name: own.files[name] for name in own.shared_files}
-        return replace(usual, inputs=inputs, max_result=2 * MAX_MESSAGE, charge_sleep=False)
+        # The test supplies the input. Having some tells --debug to keep the keyboard for pdb.
+        return replace(
+            usual, inputs=inputs, stdin="", max_result=2 * MAX_MESSAGE, charge_sleep=False
+        )
 
     def observe(
         self, case: Case, session: Session, observed: Observed, expected: Observed | None

@@ -6,9 +6,7 @@ class Stack:
         self._items.append(item)
 
     def pop(self):
-        if not self._items:
-            raise IndexError("the stack is empty")
-        return self._items.pop()
+        return self._items.pop()  # An empty list raises IndexError by itself.
 
     def __len__(self):
         return len(self._items)
