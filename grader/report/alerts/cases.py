@@ -153,10 +153,11 @@ def _failed_cases(cases: list[_CaseTally]) -> Alert:
     names = text.listing([case.name for case in cases], _MOST_NAMED_CASES)
     worst = min(cases, key=lambda case: case.passes)
     words, count = worst.failures.most_common(1)[0]
+    where = f"On {worst.name}, " if len(cases) > 1 else ""
     students = dict.fromkeys(student for case in cases for student in case.failed)
     return Alert(
         "failed case",
-        f"Nearly everyone fails {names}. On {worst.name}, {len(worst.failed)} of {worst.tried} "
+        f"Nearly everyone fails {names}. {where}{len(worst.failed)} of {worst.tried} "
         f"students fail, {count} of them with {words}.",
         "Check the input against the statement, types included, and check the limits and the "
         "reference.",
