@@ -44,6 +44,8 @@ def _options(
 def main() -> None:
     _collect_garbage_less_often()
     _drop_other_commands()
+    # Looking for its plugins would make pydantic read the records of every installed library.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     console.accept_any_text()
     try:
         app(prog_name="grader")

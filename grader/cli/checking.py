@@ -48,7 +48,7 @@ def check(
     from grader.engine.grading import grade_one
     from grader.engine.pool import LocalWorkers
     from grader.intake.reading import read_one
-    from grader.report import actions, html, local, self_check, terminal
+    from grader.report import actions, local, self_check, terminal
 
     typed = [str(argument) for argument in (assignment, file) if argument]
     if time_scale != 1:
@@ -82,6 +82,8 @@ def check(
         result = replace(result, notes=(*result.notes, stopped))
     passed = all(outcome.passed for outcome in result.cases)
     if not passed or out or actions.active():
+        from grader.report import html
+
         page = html.feedback_page(config, result, pictures.__getitem__, typed)
         local.write(folder, {local.PAGE: page})
         terminal.say(_("Report: {path}").format(path=folder / local.PAGE))

@@ -43,6 +43,8 @@ class GradingConfig:
     libraries: str = field(default_factory=machine.installed_libraries)
     # Beside the assignment's own folders, these too are kept from student code.
     unreadable_paths: tuple[Path, ...] = ()
+    # If results are not kept, their keys need no hash of the grader's code, which is slow to make.
+    keeps_results: bool = True
 
     @property
     def limits(self) -> Limits:
@@ -91,7 +93,7 @@ class GradingConfig:
             sorted(v) if isinstance(v, frozenset) else v for v in vars(exercise.rules).values()
         ]
         conditions = {
-            "the grader": grader_digest(),
+            "the grader": grader_digest() if self.keeps_results else "",
             "the Python version": self.python,
             "the installed libraries": self.libraries,
             "the isolation": self.isolation.level,

@@ -193,19 +193,20 @@ def grade_one(
 
     With `stop_early`, an exercise's cases end at its third timeout, and the result lacks the rest.
     """
-    assignment, store = workers.config.assignment, MemoryStore()
+    config = replace(workers.config, keeps_results=False)
+    assignment, store = config.assignment, MemoryStore()
     to_run, wanted = list(cases), {case.name for case in cases}
     if assignment.accept:  # Which reading serves best can't be told from a few cases.
         with_hidden = any(case.hidden for case in cases)
         every = assignment.cases if with_hidden else assignment.public_cases
         to_run += [case for case in every if case.name not in wanted]
-    done = _run(submission, to_run, workers, store, stop_early)
+    done = _run(config, submission, to_run, workers, store, stop_early)
     if store.has_a_known_mistake():  # A hint is given only if all the public cases agree on it.
         exercises, tried = {case.exercise for case in cases}, {case.name for case in to_run}
         others = [case for case in assignment.public_cases if case.name not in tried]
         others = [case for case in others if case.exercise in exercises]
-        done += _run(submission, others, workers, store, stop_early=True)
-    result = ClassRun(workers.config, tuple(done), store).result(submission)
+        done += _run(config, submission, others, workers, store, stop_early=True)
+    result = ClassRun(config, tuple(done), store).result(submission)
     by_name = {case.name: case for case in result.cases}
     kept = tuple(by_name[case.name] for case in cases if case.name in by_name)
     names = {name for case in kept for name in (case.picture, case.input_picture) if name}
@@ -213,6 +214,7 @@ def grade_one(
 
 
 def _run(
+    config: GradingConfig,
     submission: Submission,
     cases: list[Case],
     workers: LocalWorkers,
@@ -220,7 +222,6 @@ def _run(
     stop_early: bool,
 ) -> list[Case]:
     """Put the cases' results in the store, and return the cases that count as run."""
-    config = workers.config
     if not stop_early:
         run = ClassRun(config, tuple(cases), store)
         run.run(run.plan([submission]), workers, workers.jobs)

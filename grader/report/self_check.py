@@ -20,7 +20,6 @@ from grader.common.language import _, listed, ngettext
 from grader.common.results import CaseResult, SubmissionResult, Verdict, total
 from grader.engine.grading import MOST_TIMEOUTS
 from grader.engine.symptoms import failure_facts
-from grader.report.overview import score_text
 from grader.report.terminal import safe, say
 from grader.report.wording import verdict_name
 
@@ -191,6 +190,7 @@ def _more(others: list[CaseResult]) -> str:
 
 
 def _score_line(result: SubmissionResult, asked: Sequence[Case]) -> str:
+    score = total(result.cases)
     line = ngettext(
         "{passed} of {cases} case passed: {score} of {maximum} points",
         "{passed} of {cases} cases passed: {score} of {maximum} points",
@@ -198,7 +198,7 @@ def _score_line(result: SubmissionResult, asked: Sequence[Case]) -> str:
     ).format(
         passed=sum(case.passed for case in result.cases),
         cases=len(asked),
-        score=score_text(total(result.cases)),
+        score=_("no score") if score is None else text.number(score),
         maximum=text.number(sum((case.points for case in asked), Decimal(0))),
     )
     if result.reading:
