@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import builtins
 import sys
+from functools import partial
 from types import ModuleType
 
 from . import refused_calls
@@ -54,7 +55,8 @@ class Guard:
         for name in self._banned:
             setattr(own, name, self._banned_builtin(name))
         _pass_on_changes(own, kept={"__import__", "getattr", *self._banned})
-        sys.addaudithook(self._audit)
+        # Python asks a hook for an attribute at each event, and a bare method is slow to say no.
+        sys.addaudithook(partial(self._audit))
         return own
 
     def replace(self, module: ModuleType, name: str, value: object) -> None:

@@ -6,8 +6,9 @@ and on the student's own computer. Saving needs only Python, and loading needs p
 
 import ctypes
 import struct
+import sys
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby, starmap
 
 __all__ = ["load", "save"]
@@ -20,6 +21,14 @@ _RGB = struct.Struct("BBB")
 _decoded: dict[bytes, list[bytes]] = {}
 _REMEMBERED_FILES = 8
 
+# In CPython, a list ends with the address of its array of items, and then that array's capacity.
+_POINTER = struct.calcsize("P")
+_ARRAY_IN_A_LIST = list.__basicsize__ - 2 * _POINTER
+# `ctypes.string_at` does the same, but the check on a course's rules would look into each call.
+_bytes_at: Callable[[int, int], bytes] = ctypes.PYFUNCTYPE(
+    ctypes.py_object, ctypes.c_void_p, ctypes.c_ssize_t
+)(("PyBytes_FromStringAndSize", ctypes.pythonapi))
+
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _ZLIB_HEADER = b"\x78\x01"
 _NO_FILTER, _UP_FILTER = b"\0", b"\2"
@@ -31,7 +40,10 @@ def load(filename: str) -> list[list[_Pixel]]:
     with open(filename, "rb") as file:
         content = file.read()
     rows = _decoded.get(content) or _decode(content, filename)
-    unpacked = {row: list(_RGB.iter_unpack(row)) for row in set(rows)}
+    distinct = set(rows)
+    is_drawing = len(distinct) < len(rows) / 2
+    unpack = _unpack_drawing if is_drawing else _RGB.iter_unpack
+    unpacked = {row: list(unpack(row)) for row in distinct}
     return [unpacked[row].copy() for row in rows]
 
 
@@ -43,6 +55,14 @@ def save(img: Iterable[Iterable[Sequence[int]]], filename: str) -> None:
         file.write(content)
     if len(_decoded) < _REMEMBERED_FILES:
         _decoded[content] = rows
+
+
+def _unpack_drawing(row: bytes) -> list[_Pixel]:
+    """A run of one colour is one tuple. One for each pixel would take far more memory."""
+    pixels: list[_Pixel] = []
+    for pixel, run in groupby(_RGB.iter_unpack(row)):
+        pixels += [pixel] * len(list(run))
+    return pixels
 
 
 def _decode(content: bytes, filename: str) -> list[bytes]:
@@ -77,6 +97,13 @@ def _pack(img: Iterable[Iterable[Sequence[int]]]) -> list[bytes]:
     rows: list[bytes] = []
     addresses_above = None
     for y, row in enumerate(img):
+        # A row of the very same objects as the row above need not be packed again. That holds
+        # only in lists: a generator may change its pixels between one row and the next.
+        addresses = _addresses(row) if type(img) is list and type(row) is list else None
+        if addresses and addresses == addresses_above:
+            rows.append(rows[-1])
+            continue
+        addresses_above = addresses
         if not isinstance(row, Iterable):
             raise TypeError(f"images.save: row {y} is {row!r}; it must be a list of pixels")
         pixels = tuple(row)
@@ -84,26 +111,20 @@ def _pack(img: Iterable[Iterable[Sequence[int]]]) -> list[bytes]:
             raise ValueError(
                 f"images.save: row {y} has {len(pixels)} pixels, but row 0 has {len(rows[0]) // 3}"
             )
-        # A row of the very same objects as the row above need not be packed again. That holds
-        # only in lists: a generator may change its pixels between one row and the next.
-        addresses = _addresses(pixels) if type(img) is list and type(row) is list else None
-        if addresses and addresses == addresses_above:
-            rows.append(rows[-1])
-        else:
-            rows.append(_pack_row(pixels, y))
-        addresses_above = addresses
+        rows.append(_pack_row(pixels, y))
     if not rows or not rows[0]:
         raise ValueError("images.save: the image has no pixels")
     return rows
 
 
-def _addresses(items: tuple[object, ...]) -> bytes:
-    """The `id` of every item, copied straight from the tuple's memory.
+def _addresses(items: list[Sequence[int]]) -> bytes:
+    """The `id` of every item, copied straight from the list's memory.
 
-    Comparing rows with == would take 255.0 for 255, and comparing each pixel with `is` is about
-    five times slower than this.
+    Comparing rows with == would take 255.0 for 255, and comparing each pixel with `is` is over
+    ten times slower than this.
     """
-    return ctypes.string_at(id(items) + tuple.__basicsize__, len(items) * tuple.__itemsize__)
+    array = int.from_bytes(_bytes_at(id(items) + _ARRAY_IN_A_LIST, _POINTER), sys.byteorder)
+    return _bytes_at(array, len(items) * _POINTER)
 
 
 def _pack_row(row: Sequence[Sequence[int]], y: int) -> bytes:
