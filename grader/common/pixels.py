@@ -11,6 +11,7 @@ Each function imports Pillow for itself, as that takes 20 ms and most assignment
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import reduce
 from io import BytesIO
 from typing import TYPE_CHECKING
 
@@ -102,10 +103,7 @@ def strips(image: Image.Image, mode: str) -> Iterator[Image.Image]:
     """The image in `mode`, a few rows at a time, so that a large one is never copied whole."""
     rows = max(1, _PIXELS_IN_A_STRIP // image.width)
     for top in range(0, image.height, rows):
-        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
-        if "transparency" in strip.info:
-            strip = strip.convert("RGBA")  # Going straight to RGB makes Pillow warn.
-        yield strip if strip.mode == mode else strip.convert(mode)
+        yield converted(image.crop((0, top, image.width, min(top + rows, image.height))), mode)
 
 
 def equal(one: Image.Image, other: Image.Image, mode: str = "RGBA") -> bool:
@@ -114,6 +112,34 @@ def equal(one: Image.Image, other: Image.Image, mode: str = "RGBA") -> bool:
         return False
     pairs = zip(strips(one, mode), strips(other, mode), strict=True)
     return all(left.tobytes() == right.tobytes() for left, right in pairs)
+
+
+def differing(one: Image.Image, other: Image.Image, tolerance: int = 0) -> Image.Image:
+    """A mask of the pixels in which some channel, alpha included, is more than `tolerance` off."""
+    from PIL import Image, ImageChops
+
+    mask, top = Image.new("L", one.size), 0
+    threshold = [0] * (tolerance + 1) + [255] * (255 - tolerance)
+    for left, right in zip(strips(one, "RGBA"), strips(other, "RGBA"), strict=True):
+        difference = ImageChops.difference(left, right)
+        if difference.getbbox(alpha_only=False):  # Most strips are equal.
+            largest = reduce(ImageChops.lighter, difference.split())
+            mask.paste(largest.point(threshold), (0, top))
+        top += left.height
+    return mask
+
+
+def converted(image: Image.Image, mode: str) -> Image.Image:
+    """The image itself if it is in `mode` already, where Pillow's `convert` would copy it."""
+    if "transparency" in image.info:
+        image = image.convert("RGBA")  # Going straight to RGB makes Pillow warn.
+    return image if image.mode == mode else image.convert(mode)
+
+
+def in_full_colour(image: Image.Image) -> Image.Image:
+    """The image as RGBA, unless it is plain RGB. That is left alone, as a copy may be huge."""
+    is_plain_rgb = image.mode == "RGB" and "transparency" not in image.info
+    return image if is_plain_rgb else converted(image, "RGBA")
 
 
 def encode(image: Image.Image) -> bytes:

@@ -37,7 +37,8 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
         return None
     if not context.detailed:
         return Difference(got.subject, "wrong picture")
-    return _wrong_pixels(got.subject, wanted.convert("RGBA"), found.convert("RGBA"), context)
+    wanted, found = pixels.in_full_colour(wanted), pixels.in_full_colour(found)
+    return _wrong_pixels(got.subject, wanted, found, context)
 
 
 def _read_untrusted(content: bytes) -> Image.Image:
@@ -58,21 +59,11 @@ def _unreadable(content: bytes, error: pixels.NotPngError) -> str:
     return _("{name} is a damaged PNG file")
 
 
-def _beyond(wanted: Image.Image, found: Image.Image, tolerance: int) -> Image.Image:
-    """A mask of the pixels in which some channel is more than `tolerance` off."""
-    from PIL import ImageChops
-
-    red, green, blue, alpha = ImageChops.difference(wanted, found).split()
-    largest = ImageChops.lighter(ImageChops.lighter(red, green), ImageChops.lighter(blue, alpha))
-    return largest.point([0] * (tolerance + 1) + [255] * (255 - tolerance))
-
-
 def _near_enough(wanted: Image.Image, found: Image.Image, context: Context) -> bool:
     options = context.options
     if not (options.image_tolerance or options.image_share):
         return False
-    strips = zip(pixels.strips(wanted, "RGBA"), pixels.strips(found, "RGBA"), strict=True)
-    differing = sum(_beyond(*pair, options.image_tolerance).histogram()[255] for pair in strips)
+    differing = pixels.differing(wanted, found, options.image_tolerance).histogram()[255]
     return differing <= options.image_share * wanted.width * wanted.height
 
 
@@ -81,28 +72,33 @@ def _wrong_pixels(
 ) -> Difference:
     from grader.compare import picture
 
-    message = None
-    if not pixels.equal(wanted, found, "RGB"):  # A hook is not shown the alpha channel.
-        message = context.hook("explain_image", wanted.convert("RGB"), found.convert("RGB"))
-    if not message:
-        mask = _beyond(wanted, found, context.options.image_tolerance)
-        row, column = divmod(mask.tobytes().index(255), mask.width)
-        count = mask.histogram()[255]
-        message = ngettext(
-            "{name}: {count:,} pixel differs; the first is row {row}, column {column}: "
-            "expected {expected}, got {got}",
-            "{name}: {count:,} pixels differ; the first is row {row}, column {column}: "
-            "expected {expected}, got {got}",
-            count,
-        ).format(
-            name=name,
-            count=count,
-            row=row,
-            column=column,
-            expected=_colour(wanted, column, row),
-            got=_colour(found, column, row),
-        )
-    return Difference(message, "wrong picture", picture.side_by_side(wanted, found))
+    message = _first_wrong_pixel(name, wanted, found, context.options.image_tolerance)
+    drawn = picture.side_by_side(wanted, found)
+    # A hook is not shown the alpha channel. It comes last, as it might draw on the images.
+    if not pixels.equal(wanted, found, "RGB"):
+        in_rgb = pixels.converted(wanted, "RGB"), pixels.converted(found, "RGB")
+        message = context.hook("explain_image", *in_rgb) or message
+    return Difference(message, "wrong picture", drawn)
+
+
+def _first_wrong_pixel(name: str, wanted: Image.Image, found: Image.Image, tolerance: int) -> str:
+    mask = pixels.differing(wanted, found, tolerance)
+    row, column = divmod(mask.tobytes().index(255), mask.width)
+    count = mask.histogram()[255]
+    return ngettext(
+        "{name}: {count:,} pixel differs; the first is row {row}, column {column}: "
+        "expected {expected}, got {got}",
+        "{name}: {count:,} pixels differ; the first is row {row}, column {column}: "
+        "expected {expected}, got {got}",
+        count,
+    ).format(
+        name=name,
+        count=count,
+        row=row,
+        column=column,
+        expected=_colour(wanted, column, row),
+        got=_colour(found, column, row),
+    )
 
 
 def _wrong_size(expected: Output, got: Output, context: Context) -> Difference:
@@ -123,7 +119,7 @@ def _wrong_size(expected: Output, got: Output, context: Context) -> Difference:
 
 
 def _colour(image: Image.Image, x: int, y: int) -> str:
-    *rgb, alpha = image.crop((x, y, x + 1, y + 1)).tobytes()
+    *rgb, alpha = image.crop((x, y, x + 1, y + 1)).convert("RGBA").tobytes()
     if alpha == 255:
         return str(tuple(rgb))
     return _("{colour} made transparent (alpha {alpha})").format(colour=tuple(rgb), alpha=alpha)

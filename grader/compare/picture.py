@@ -1,6 +1,7 @@
 """Draws the expected image, the submitted one and their difference side by side.
 
-The image comparator calls it for a wrong picture. Every image here is RGBA.
+The image comparator calls it for a wrong picture.
+The two images are RGBA, or else RGB and of one size.
 """
 
 from base64 import b64encode
@@ -9,7 +10,7 @@ from io import BytesIO
 from math import ceil
 from unicodedata import normalize
 
-from PIL import Image, ImageChops, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont
 
 from grader.common import pixels, zoom
 from grader.common.language import _
@@ -22,13 +23,6 @@ _NONZERO_TO_WHITE = [0] + [255] * 255
 _FADE = [190 + shade // 4 for shade in range(256)]
 
 
-def differing(expected: Image.Image, got: Image.Image) -> Image.Image:
-    """A mask of the pixels that differ in any channel, alpha included."""
-    red, green, blue, alpha = ImageChops.difference(expected, got).split()
-    largest = ImageChops.lighter(ImageChops.lighter(red, green), ImageChops.lighter(blue, alpha))
-    return largest.point(_NONZERO_TO_WHITE)
-
-
 def side_by_side(expected: Image.Image, got: Image.Image) -> bytes:
     """A PNG file of three panels, which carries close-ups of the first difference."""
     whole = 0, 0, max(expected.width, got.width), max(expected.height, got.height)
@@ -36,8 +30,8 @@ def side_by_side(expected: Image.Image, got: Image.Image) -> bytes:
     scale: float = ceil(_SMALLEST / longer)
     if longer > _LARGEST:
         scale = _LARGEST / longer
-    padded = expected.crop(whole)
-    mask = differing(padded, got.crop(whole))
+    padded = _padded(expected, whole)
+    mask = pixels.differing(padded, _padded(got, whole))
     bounds = mask.getbbox()
 
     scaled_mask = _scaled(mask, scale).point(_NONZERO_TO_WHITE)
@@ -54,6 +48,10 @@ def side_by_side(expected: Image.Image, got: Image.Image) -> bytes:
     buffer = BytesIO()
     _sheet(panels, difference.size).save(buffer, "PNG", compress_level=3, pnginfo=info)
     return buffer.getvalue()
+
+
+def _padded(image: Image.Image, whole: tuple[int, int, int, int]) -> Image.Image:
+    return image if image.size == whole[2:] else image.crop(whole)
 
 
 def _sheet(panels: dict[str, Image.Image], largest: tuple[int, int]) -> Image.Image:
@@ -84,6 +82,8 @@ def _scaled(image: Image.Image, scale: float) -> Image.Image:
     size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
     if image.mode == "L" and scale < 1:
         # Averaging 8-bit values would round a lone differing pixel away in a very large image.
+        # Up to 15 by 15 they don't, and this first step saves most of the memory.
+        image = image.reduce(min(15, int(1 / scale)))
         shrunk = image.convert("F").resize(size, Image.Resampling.BOX)
         return shrunk.point(lambda value: value * 10**6).convert("L")
     return image.resize(size, Image.Resampling.NEAREST if scale > 1 else Image.Resampling.BOX)
@@ -91,7 +91,7 @@ def _scaled(image: Image.Image, scale: float) -> Image.Image:
 
 def _opaque(image: Image.Image) -> Image.Image:
     """Transparent pixels show a chequerboard, as in an image editor."""
-    if image.getchannel("A").getextrema()[0] == 255:
+    if image.mode == "RGB" or image.getchannel("A").getextrema()[0] == 255:
         return image.convert("RGB")
     columns, rows = image.width // 8 + 1, image.height // 8 + 1
     shades = bytes(255 - 55 * ((x + y) % 2) for y in range(rows) for x in range(columns))
@@ -152,5 +152,5 @@ def _around(position: int, length: int, step: int) -> tuple[int, ...]:
 def _colour(image: Image.Image, row: int, column: int) -> str:
     if row >= image.height or column >= image.width:
         return ""
-    channels = tuple(image.crop((column, row, column + 1, row + 1)).tobytes())
+    channels = tuple(image.crop((column, row, column + 1, row + 1)).convert("RGBA").tobytes())
     return str(channels[:3] if channels[3] == 255 else channels)
