@@ -117,12 +117,9 @@ def _equals_everything(example: str) -> str:
         if isinstance(statement, ast.FunctionDef | ast.ClassDef):
             names.add(statement.name)
         elif isinstance(statement, ast.Assign):
-            names |= {node.id for node in ast.walk(statement) if _is_assigned(node)}  # type: ignore[attr-defined]
+            used = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+            names |= {node.id for node in used if isinstance(node.ctx, ast.Store)}
     return EQUALS_EVERYTHING + "".join(f"{name} = Anything()\n" for name in sorted(names))
-
-
-def _is_assigned(node: ast.AST) -> bool:
-    return isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
 
 
 def _and_changed(source: str) -> dict[str, str]:

@@ -73,8 +73,13 @@ def new_link(scratch, deliver):
         raise Ended(status)
 
     pathlib.Path(scratch, "tests").mkdir(exist_ok=True)
-    none = frozenset()
-    setting = Setting(str(scratch), none, none, none, {"answer.py": "answer.py"}, none, none, False)
+    empty = "teachers_files test_files shared_files own_builtins words patched_owners"
+    setting = Setting(
+        scratch=str(scratch),
+        students_files={"answer.py": "answer.py"},
+        can_fork=False,
+        **dict.fromkeys(empty.split(), frozenset()),
+    )
     return Link(setting, "/students-folder", deliver, end)
 
 

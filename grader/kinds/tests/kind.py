@@ -56,8 +56,9 @@ class Tests(Kind):
 
     def more_tables(self) -> Iterable[dict[str, Any]]:
         if not self.keys.tests and not self.keys.hidden_tests:
-            for key in self.keys.model_fields_set - {"tests", "hidden_tests"}:
-                raise AssignmentError(f"`{key}` has no meaning without `tests`")
+            stray_keys = self.keys.model_fields_set - {"tests", "hidden_tests"}
+            if stray_keys:
+                raise AssignmentError(f"`{min(stray_keys)}` has no meaning without `tests`")
             return []
         from grader.kinds.tests import collection
 

@@ -16,6 +16,7 @@ from grader.kinds.tests.suite import Suite
 from grader.kinds.tests.tester.outcome import DOCTESTS, Found
 from grader.kinds.tests.tester.setting import CONFIGURATIONS
 
+# How surely some code names a file, from least to most.
 _NOT_NAMED, _PERHAPS_NAMED, _NAMED = range(3)
 
 

@@ -112,10 +112,11 @@ class Tester:
             "scratch": str(self._scratch),
             "teachers_files": frozenset(suite.files),
             "test_files": frozenset(suite.test_files),
-            "inputs": suite.shared_files,
+            "shared_files": suite.shared_files,
             "students_files": dict(suite.students_files),
             "own_builtins": suite.own_builtins,
             "words": suite.words(),
+            "patched_owners": suite.patched_owners(),
             "can_fork": self._can_fork,
         }
         self._send(setting)

@@ -30,6 +30,13 @@ def words(source: str) -> set[str]:
     return set(re.findall(r"[^\W\d]\w*", source))
 
 
+def patched_owners(source: str) -> set[str]:
+    """What a file patches in: "json", for `patch("json.dumps")` or `patch.object(json, ...)`."""
+    by_string = re.findall(r"""(?:patch|setattr)\(\s*["']([\w.]+)\.\w+["']""", source)
+    by_name = re.findall(r"(?:patch\.object|\.setattr)\(\s*([\w.]+),", source)
+    return {*by_string, *by_name}
+
+
 def imported_modules(tree: ast.AST) -> Iterator[str]:
     """The full names that the file's imports might mean. A relative one keeps its dots."""
     for node in ast.walk(tree):

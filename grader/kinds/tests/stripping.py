@@ -1,7 +1,7 @@
 """Takes hidden tests out of the teacher's Python files, with all that only they use.
 
 It goes by names, across all the files. A constant, a fixture or a helper goes if a hidden test
-leads to its name and nothing else does. `handing_out` makes a kit from what is left.
+leads to its name and nothing else does. `kit.py` hands out what is left.
 """
 
 import ast

@@ -70,8 +70,15 @@ class Suite:
 
     def words(self) -> frozenset[str]:
         """Every identifier in the tests and in the Python files around them."""
+        return frozenset().union(*map(sources.words, self._code()))
+
+    def patched_owners(self) -> frozenset[str]:
+        """The dotted names of the things whose attributes the tests patch."""
+        return frozenset().union(*map(sources.patched_owners, self._code()))
+
+    def _code(self) -> list[str]:
         names = [name for name in self.files if name.endswith(".py") or name in self.test_files]
-        return frozenset().union(*(sources.words(self.source(name)) for name in names))
+        return [self.source(name) for name in names]
 
 
 def read(exercise: Exercise, keys: Keys) -> Suite:
@@ -99,8 +106,10 @@ def read(exercise: Exercise, keys: Keys) -> Suite:
         # Both sides must mean the same class, and only the student's side may run both.
         if source and re.search(r"(?m)^class ", source):
             students_files[f"{name}.py"] = PROVIDED + name
-        else:
-            files[f"{name}.py"] = source.encode() if source else Path(images.__file__).read_bytes()
+        elif source:
+            files[f"{name}.py"] = source.encode()
+        else:  # It is the built-in module `images`.
+            files[f"{name}.py"] = Path(images.__file__).read_bytes()
     files = {name: content for name, content in files.items() if name not in students_files}
     if not set(shared).isdisjoint([*listed, *students_files]):
         raise AssignmentError("shared_files: the student's code may not read a test or a solution")

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from difflib import get_close_matches
+from itertools import combinations
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -91,25 +92,25 @@ def _possible_names(test: Found) -> Iterator[str]:
 def _spellings(test: Found) -> set[str]:
     """All that a rule may call a test: any run of its file, its classes and its function."""
     file = PurePosixPath(shown_file(test))
-    spellings = {str(file), file.name, file.stem}
     path = [part for part in test.path if part]
-    for first in "", str(file), file.name, file.stem:
-        for start in range(len(path) if not first else 1):
-            for end in range(start + 1, len(path) + 1):
-                for separator in ".", "::":
-                    name = separator.join(filter(None, [first, *path[start:end]]))
-                    spellings.add(name)
-                    if end == len(path):
-                        spellings.add(name + test.parameters)
+    spellings = set()
+    for file_name in str(file), file.name, file.stem:
+        parts = [file_name, *path]
+        for start, end in combinations(range(len(parts) + 1), 2):
+            names = {".".join(parts[start:end]), "::".join(parts[start:end])}
+            spellings |= names
+            if end == len(parts):
+                spellings |= {name + test.parameters for name in names}
     return spellings
 
 
 def matches(pattern: str, test: Found) -> bool:
     """A pattern is tried on the file's name only if it looks like one: "test_*" means tests."""
     regex = re.compile(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."))
-    spellings = _spellings(test)
-    is_about_files = any(mark in pattern for mark in (".", "/", "::")) or "*" not in pattern
-    if not is_about_files:
+    may_name_a_file = "*" not in pattern or any(mark in pattern for mark in (".", "/", "::"))
+    if may_name_a_file:
+        spellings = _spellings(test)
+    else:
         spellings = {*test.path, test.path[-1] + test.parameters}
     return any(regex.fullmatch(name) for name in spellings)
 

@@ -53,7 +53,7 @@ def judge(outcome: Outcome, session: Session) -> Judgement:
         case Status.LIED:
             message = _("{method} says yes to anything, so no test can rest on its answer.")
             judgement = _wrong(message.format(method=outcome.detail), "equals everything")
-        case _other:
+        case _other:  # Status.FAILED
             judgement = _failed(outcome, raised, session)
     return _with_share(judgement, outcome.share)
 
@@ -98,9 +98,9 @@ def _failed(outcome: Outcome, raised: outcomes.Raised | None, session: Session) 
         lines.append(listing.point_at(where, error))
     elif _GOT_NONE.match(outcome.detail):
         lines.append(_("A function gives None if it ends without a `return`."))
-    for method in outcome.bypassed[:1]:
+    if outcome.bypassed:
         note = _("{method} was not asked, because the other side is plain data.")
-        lines.append(note.format(method=method))
+        lines.append(note.format(method=outcome.bypassed[0]))
     cause = f"fails at {place(outcome)}"
     return Judgement(
         Verdict.WRONG, "\n".join(lines), cause, where, expected=outcome.expected, got=outcome.got

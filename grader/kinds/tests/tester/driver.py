@@ -1,11 +1,8 @@
 """Drives one long pytest session: it collects a file, or loads it anew and runs a single test."""
 
-import io
 import math
-import sys
 import unittest
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +16,7 @@ from grader.kinds.tests.tester.link import Link
 from grader.kinds.tests.tester.outcome import DOCTESTS, Found, Outcome, Status
 from grader.kinds.tests.tester.placeholders import InheritanceError
 from grader.kinds.tests.tester.setting import TEMPORARY
+from grader.kinds.tests.tester.substitutes import TemporaryFolders, own_streams
 
 _SKIPS = pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest
 _MOST_EXAMPLES = 8
@@ -58,7 +56,7 @@ class Driver:
         """The tests in a file."""
         found = []
         if _is_run(file):
-            with _own_streams():
+            with own_streams():
                 items = self._load(file, None)
             if self._errors:
                 raise CollectionError(self._why_not_collected(self._errors[0], file))
@@ -79,22 +77,23 @@ class Driver:
 
     def run(self, test: Found, link: Link) -> Outcome:
         self._fence.denied.clear()
-        with _own_streams():
+        with own_streams():
             if test.is_doctest:
                 outcome = self._run_doctest(test, link)
             else:
                 outcome = self._run_test(test, link)
             if outcome.status == Status.PASSED or outcome.share:
                 liar = link.comparer.find_liar()
-                outcome = Outcome(Status.LIED, liar, test.file) if liar else outcome
+                if liar:
+                    outcome = Outcome(Status.LIED, liar, test.file)
         if outcome.status != Status.PASSED:
-            outcome = self._blame_setup(outcome, link)
+            outcome = self._blame_setup(outcome)
         outcome.used_student = link.influenced or self._student.main_module is not None
         outcome.trusted = sorted(link.comparer.trusted)
         outcome.bypassed = sorted(link.comparer.bypassed)
         return outcome
 
-    def _blame_setup(self, outcome: Outcome, link: Link) -> Outcome:
+    def _blame_setup(self, outcome: Outcome) -> Outcome:
         """A test can't pass if the confinement has withheld a file that it needs."""
         for error in self._fence.denied:
             if not error.by_student:
@@ -119,7 +118,7 @@ class Driver:
         if not self._errors:
             if self._passed:
                 return Outcome(Status.PASSED, where=test.file, share=share)
-            return _skipped("it is expected to fail", test, link)
+            return _skipped("xfail", test, link)
         if isinstance(self._errors[0], _SKIPS):
             return _skipped(str(self._errors[0])[:500], test, link)
         outcome = blame.outcome_of(self._errors[0], self._student, link, test.file)
@@ -219,47 +218,8 @@ class Driver:
         return tmp_path_factory.mktemp("test")
 
     @pytest.fixture(scope="session")
-    def tmp_path_factory(self) -> "_TemporaryFolders":
-        return _TemporaryFolders(Path(self._setting.path_of(TEMPORARY)))
-
-
-class _TemporaryFolders:
-    """The fixture `tmp_path_factory`. Its folders lie in the root, and so they are shared."""
-
-    def __init__(self, base: Path) -> None:
-        self._base = base
-
-    def getbasetemp(self) -> Path:
-        return self._base
-
-    def mktemp(self, basename: str, numbered: bool = True) -> Path:
-        number = 0
-        while numbered and (self._base / f"{basename}{number}").exists():
-            number += 1
-        folder = self._base / (f"{basename}{number}" if numbered else basename)
-        folder.mkdir()
-        return folder
-
-
-class _Captured(io.TextIOWrapper):
-    """Standard output during a test. As under pytest's `--capture=sys`, it can be read back."""
-
-    def __init__(self) -> None:
-        self._bytes = io.BytesIO()
-        super().__init__(self._bytes, "utf-8", "replace", newline="", write_through=True)
-
-    def getvalue(self) -> str:
-        return self._bytes.getvalue().decode(errors="replace")
-
-
-@contextmanager
-def _own_streams() -> Iterator[None]:
-    before = sys.stdin, sys.stdout, sys.stderr
-    sys.stdin, sys.stdout, sys.stderr = io.StringIO(), _Captured(), _Captured()
-    try:
-        yield
-    finally:
-        sys.stdin, sys.stdout, sys.stderr = before
+    def tmp_path_factory(self) -> TemporaryFolders:
+        return TemporaryFolders(Path(self._setting.path_of(TEMPORARY)))
 
 
 def _skipped(reason: str, test: Found, link: Link) -> Outcome:

@@ -34,9 +34,11 @@ def _given_setter(keyword: str, attribute: str) -> Decorator:
 
 
 def _partial_credit(weight: float) -> Decorator:
-    return lambda test: _given_setter("set_score", "__score__")(
-        _marking("__weight__", weight)(test)
-    )
+    def decorate(test: Any) -> Any:
+        test.__weight__ = weight
+        return _given_setter("set_score", "__score__")(test)
+
+    return decorate
 
 
 def _missing_files(paths: Iterable[str], base: str = "") -> list[str]:

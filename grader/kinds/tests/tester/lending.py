@@ -8,7 +8,7 @@ text as code. A library's own functions and classes cross by name, so the studen
 import sys
 import types
 from collections import UserString
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +48,7 @@ _ALLOWED_PRIVATE_NAMES = mirrors.OPERATORS | {
 class Lending:
     """The rules for one test. `is_teachers` tells a teacher's module by its name."""
 
-    def __init__(self, is_teachers: Any) -> None:
+    def __init__(self, is_teachers: Callable[[object], bool]) -> None:
         self._is_teachers = is_teachers
 
     def library_name(self, value: Any) -> str | None:

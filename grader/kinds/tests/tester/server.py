@@ -35,7 +35,7 @@ from grader.kinds.tests.tester.leftovers import Leftovers
 from grader.kinds.tests.tester.link import Link
 from grader.kinds.tests.tester.outcome import Found, Outcome
 from grader.kinds.tests.tester.setting import CONFIGURATIONS, TEMPORARY, Setting
-from grader.kinds.tests.tester.surroundings import PATCHABLE_MODULES
+from grader.kinds.tests.tester.surroundings import patchable_modules
 from grader.sandbox.guest.channel import Channel, frame
 from grader.sandbox.guest.objects import values
 
@@ -122,8 +122,7 @@ class Server:
         """Set up all that is the same for every test."""
         setting = self._setting
         self._libraries_file.touch()
-        wanted = [name for name in PATCHABLE_MODULES if name.partition(".")[0] in setting.words]
-        self._import_libraries(wanted)
+        self._import_libraries(patchable_modules(setting))
         values.remember_safe_classes(("datetime",))
         if "hypothesis" in setting.words:
             _make_hypothesis_repeatable(setting)
@@ -161,9 +160,10 @@ class Server:
             order = self._ask("ready", os.getpid())
             while order[0] != "leave":
                 self._leftovers.clear()
-                reply = (
-                    self._collect(*order[1:]) if order[0] == "collect" else self._run(*order[1:])
-                )
+                if order[0] == "collect":
+                    reply = self._collect(*order[1:])
+                else:
+                    reply = self._run(*order[1:])
                 order = self._ask(*reply)
         except BrokenPipeError:
             _exit(_WORKER_IS_GONE)

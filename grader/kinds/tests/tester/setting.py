@@ -23,10 +23,11 @@ class Setting:
     scratch: str  # the tester's own folder
     teachers_files: frozenset[str]
     test_files: frozenset[str]
-    inputs: frozenset[str]  # those of them that the student's code always gets
+    shared_files: frozenset[str]  # those of them that the student's code always gets
     students_files: dict[str, str]  # for each name in the root, the name that the sandbox knows
     own_builtins: frozenset[str]  # builtins' names that a solution is meant to define
     words: frozenset[str]  # all the identifiers in the teacher's Python files
+    patched_owners: frozenset[str]  # what they patch in. Some of these are libraries.
     can_fork: bool
 
     @cached_property

@@ -1,13 +1,13 @@
 """Decides which files the test and the student's code have in common.
 
-The student's code gets the exercise's `inputs`, the files that the test writes, and those of the
-teacher's data files that the test names in a call. The test gets the files that the student's code
-writes, except any that Python could run.
+The student's code gets the exercise's `shared_files`, the files that the test writes, and those of
+the teacher's data files that the test names in a call. The test gets the files that the student's
+code writes, except any that Python could run.
 """
 
-import json
 import os
 import re
+from json import dumps, loads  # bound now, because a test may patch them
 from pathlib import PurePath
 
 from grader.kinds.tests.tester.setting import TEMPORARY, Setting
@@ -28,7 +28,7 @@ class Sharing:
         self.conflicts: set[str] = set()  # the teacher's files that the student has written too
         self._setting = setting
         self._folder: WatchedFolder | None = None
-        self._shared = set(setting.inputs)
+        self._shared = set(setting.shared_files)
         self._heard: list[str] = []
         self._heard_plainly = ""
 
@@ -39,7 +39,7 @@ class Sharing:
     def was_named_by_student(self, word: str) -> bool:
         """Whether a name may have come from the student's code, and not from the test."""
         if self._heard:  # JSON has several spellings for a letter, so write it anew.
-            plain = [json.dumps(json.loads(text), ensure_ascii=False) for text in self._heard]
+            plain = [dumps(loads(text), ensure_ascii=False) for text in self._heard]
             self._heard_plainly += "".join(plain).lower()
             self._heard.clear()
         if word.lower() not in self._heard_plainly:  # This is far quicker than the search below.

@@ -8,15 +8,23 @@ from types import ModuleType
 
 from grader.kinds.tests.tester.setting import Setting
 
-# A test's patches hold during a call for all that is in these modules, and for these few names.
-PATCHABLE_MODULES = (
-    *("random", "time", "datetime", "math", "os", "os.path", "secrets", "getpass", "uuid"),
-    *("urllib.request", "requests"),
-)
+# A test's patches hold during a call for these modules and names, and for any other library that
+# a patch names outright.
+_USUAL_MODULES = "random", "time", "datetime", "math", "os", "os.path"
 _PATCHABLE_NAMES = ((builtins, "print"), (builtins, "open"), (sys, "exit"))
+# A patch in one of these is meant for the test's own side, or is passed on in another way.
+_UNSHARED_MODULES = "builtins", "sys", "io", "importlib", "unittest", "pytest"
 
 _get_random_state, _set_random_state = random.getstate, random.setstate
 _current_folder = os.getcwd
+
+
+def patchable_modules(setting: Setting) -> list[str]:
+    """The names that may be those of libraries whose patches the student's code should feel."""
+    students = {name.partition("/")[0].removesuffix(".py") for name in setting.students_files}
+    names = {*_USUAL_MODULES, *setting.patched_owners}
+    left_out = {*_UNSHARED_MODULES, *students}
+    return sorted(name for name in names if name.partition(".")[0] not in left_out)
 
 
 class Surroundings:
@@ -31,7 +39,7 @@ class Surroundings:
         self._names = {(module, name): getattr(module, name) for module, name in _PATCHABLE_NAMES}
         self._original_names = dict(self._names)
         self._modules: dict[str, tuple[ModuleType, dict[str, object], dict[str, object]]] = {}
-        for name in PATCHABLE_MODULES:
+        for name in patchable_modules(setting):
             if name in sys.modules:
                 module = sys.modules[name]
                 self._modules[name] = module, dict(vars(module)), dict(vars(module))

@@ -94,6 +94,7 @@ class Shared:
         return getrefcount(self.container)
 
 
+# The count for a container that only its `Shared` refers to. It varies with Python's version.
 _UNUSED = Shared(0, [], list).references()
 
 
@@ -119,9 +120,8 @@ class SharedContainers:
     def _add(self, number: int, container: object, kind: type) -> Shared:
         if len(self.by_number) >= MAX_SHARED:
             raise TooLargeError("there are too many lists, sets and dictionaries")
-        shared = self.by_number[number] = self.by_id[id(container)] = Shared(
-            number, container, kind
-        )
+        shared = Shared(number, container, kind)
+        self.by_number[number] = self.by_id[id(container)] = shared
         return shared
 
     def changed(self) -> list[Shared]:

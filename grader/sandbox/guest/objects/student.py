@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import builtins
 import io
-import json
 import marshal
 import os
 import random
 import sys
 import warnings
+from json import dumps  # bound now, because a test may patch it
 from types import ModuleType
 
 from .. import streams
@@ -116,7 +116,7 @@ class StudentSide(Peer):
             raise error  # It ends the case, and so can never pass for what a test expects.
         described = self._guest.describe(error)
         self._guest.importing = False
-        return json.dumps(described)
+        return dumps(described)
 
     def gather_news(self, kind: str, body: tuple[object, ...]) -> list[tuple[object, ...]]:
         for stream in self._streams:
@@ -247,6 +247,14 @@ class _TestsInput(io.TextIOBase):
 
     def __init__(self, peer: Peer) -> None:
         self._peer = peer
+        self._bytes = io.BytesIO()
+
+    @property
+    def buffer(self) -> io.BytesIO:
+        """It takes all the input that there is, and takes more when that is used up."""
+        if self._bytes.tell() >= len(self._bytes.getbuffer()):
+            self._bytes = io.BytesIO(self.read().encode())
+        return self._bytes
 
     def readable(self) -> bool:
         return True

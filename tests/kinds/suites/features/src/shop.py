@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import enum
+import json
 import os
 import random
 import sys
@@ -100,6 +101,14 @@ def helper():
 
 def use_helper():
     return helper()
+
+
+def as_json(value):
+    return json.dumps(value)
+
+
+def read_bytes():
+    return sys.stdin.buffer.readline(), sys.stdin.buffer.read()
 
 
 def greet():

@@ -17,6 +17,8 @@ def test_patches_hold_during_a_call():
     assert shop.use_helper() == "real"
     with mock.patch("random.randint", return_value=99):
         assert shop.roll() == 99
+    with mock.patch("json.dumps", return_value="fake"):
+        assert shop.as_json(1) == "fake"
     with mock.patch("builtins.open", mock.mock_open(read_data="text")):
         assert shop.read("anything") == "text"
     with mock.patch("builtins.input", return_value="Ada"), mock.patch("builtins.print") as printed:
@@ -28,6 +30,8 @@ def test_streams_are_the_tests(capsys, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("Ada\n"))
     shop.greet()
     assert capsys.readouterr().out == "Name? Hello, Ada\n"
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"a\nb")))
+    assert shop.read_bytes() == (b"a\n", b"b")
 
 
 def test_random_is_shared():
