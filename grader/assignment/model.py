@@ -120,6 +120,11 @@ class Exercise:
         return tuple(case for case in self.cases if not case.hidden)
 
     @property
+    def provides_images(self) -> bool:
+        """Whether students get the built-in module `images`."""
+        return None in self.provides.values()
+
+    @property
     def hints(self) -> dict[str, str]:
         return {mistake.name: mistake.hint for mistake in self.mistakes or ()}
 

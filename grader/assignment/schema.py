@@ -226,11 +226,13 @@ def _explain(problem: Any, data: Any, inside: str) -> str:
     *path, key = steps or [""]
     place = f" in {' '.join(path)}" if path else ""
     if problem["type"] == "extra_forbidden":
-        return _explain_unknown_key(key, place)
+        return _explain_unknown_key(key, place, inside.startswith("case ") and path == [inside])
     if problem["type"] == "missing":
         return f"the key {key!r} is missing{place}"
     if key == "format" and isinstance(problem["input"], int):
         return f"format {problem['input']!r} needs a newer version of the grader"
+    if problem["type"] == "list_type" and isinstance(problem["input"], dict):
+        return f"write [[{key}]] with two pairs of brackets, since there can be several"
     message = problem["msg"].removeprefix("Value error, ")
     if problem["type"] in _FIXES:
         message = f"{_FIXES[problem['type']]}, not {text.shorten(repr(problem['input']), 40)}"
@@ -254,8 +256,15 @@ def _name_steps(location: tuple[str | int, ...], data: Any) -> list[str]:
     return steps
 
 
-def _explain_unknown_key(key: str, place: str) -> str:
+def _explain_unknown_key(key: str, place: str, is_in_a_case: bool) -> str:
     known = _keys_of(Table) | set(LatePolicy.model_fields)
+    if is_in_a_case:
+        if key in _keys_of(Compare):
+            return f"unknown key {key!r}{place}: write compare = {{ {key} = ... }}"
+        if key in _keys_of(Limits):
+            return f"unknown key {key!r}{place}: write limits = {{ {key} = ... }}"
+        if key in ("expected", "result", "returns", "stdout"):
+            return f"unknown key {key!r}{place}: `grader record` finds the expected results"
     if key in known:
         return (
             f"unknown key {key!r}{place}: it belongs under another heading, or above them all, "

@@ -12,7 +12,7 @@ from textwrap import indent
 
 from grader.assignment import mistakes
 from grader.assignment.model import REFERENCE, Case, Exercise, Expected, Rules
-from grader.common import text
+from grader.common import text, values
 from grader.common.errors import AssignmentError
 from grader.common.observed import Observed
 from grader.common.results import Verdict
@@ -109,7 +109,7 @@ def record(
     for case in exercise.cases:
         problem = shortcoming(runner, case, reference[case.name])
         if problem:
-            raise AssignmentError(f"the reference fails the case {case.name!r}: {problem}")
+            raise AssignmentError(_unrecordable(case, reference[case.name], problem))
     mistaken = observe(exercise, mistaken_work(exercise), reference, workers, advance)
     partly = observe(exercise, _partly_mistaken_work(exercise), reference, workers)
     expected = {}
@@ -129,6 +129,16 @@ def record(
     return replace(exercise, expected=expected)
 
 
+def _unrecordable(case: Case, observed: Observed, problem: str) -> str:
+    if not observed.judgement:
+        return f"the case {case.name!r} can't be recorded: {problem}"
+    message = f"the reference fails the case {case.name!r}: {problem}"
+    crash = observed.judgement.crash
+    if crash:
+        message += f'\nIf a call or code is meant to raise that, add raises = "{crash.type}"'
+    return message
+
+
 def shortcoming(runner: CaseRunner, case: Case, observed: Observed) -> str:
     """Why this run can't be a case's expected result, if it can't."""
     if observed.judgement and observed.failure:
@@ -136,7 +146,7 @@ def shortcoming(runner: CaseRunner, case: Case, observed: Observed) -> str:
     for output in observed.outputs.values():
         if output.form == "absent":
             return str(output.content)
-        if output.form == "value" and '{"object": ' in json.dumps(output.content):
+        if output.form == "value" and values.holds_an_object(json.dumps(output.content)):
             return (
                 f"{output.subject} is not plain data, so it can't be compared. In a `code` case, "
                 "look at its parts instead, as in `shape.area()` or `list(numbers)`, and write "
@@ -172,6 +182,13 @@ def warnings(exercise: Exercise, reference: Runs) -> Iterator[str]:
             cautioned.setdefault(caution, []).append(name)
     for caution, names in cautioned.items():
         yield f"in {text.listing(sorted(names), 5)}, {caution}"
+    if exercise.value_share:
+        idle = [name for name, run in reference.items() if _gives_only_files(run)]
+        if idle:
+            yield (
+                f"in {text.listing(idle, 5)}, the reference gives nothing but files, so a "
+                "submission that does nothing earns the share for `value` in [credit]"
+            )
     marked = _inputs_with_byte_order_mark(exercise)
     if marked:
         yield (
@@ -180,6 +197,14 @@ def warnings(exercise: Exercise, reference: Runs) -> Iterator[str]:
         )
     if exercise.rules.recursive and not any(run.recursed for run in reference.values()):
         yield "`recursive = true` asks for nothing, because the reference recurses on no case"
+
+
+def _gives_only_files(run: Observed) -> bool:
+    """Whether it returns None, prints nothing and exits with 0, as an empty submission would."""
+    others = {name: out for name, out in run.outputs.items() if out.form in ("value", "printed")}
+    status = others.pop("exit status", None)
+    is_silent = all(output.content in (None, "") for output in others.values())
+    return bool(run.files) and is_silent and not (status and status.content)
 
 
 def _inputs_with_byte_order_mark(exercise: Exercise) -> list[str]:

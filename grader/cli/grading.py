@@ -70,5 +70,8 @@ def grade(
     if summary.moves and exported:
         terminal.warn(f"scores have moved, so export {text.listing(exported)} again")
     if summary.overview.has_errors:
-        terminal.warn("the grader failed on some cases, which have no score. Run the command again")
+        terminal.warn(
+            "the grader failed on some cases, which have no score. Remove the cause that the "
+            "report names, and run the command again"
+        )
         raise typer.Exit(3)

@@ -70,6 +70,10 @@ class Observed:
     def files(self) -> dict[str, bytes]:
         return {name: out.content for name, out in self.outputs.items() if out.form == "file"}
 
+    def note_changed(self, argument: str, *, looked_at: bool) -> None:
+        """Note that the source changed an argument, and whether the case then looks at it."""
+        self.changed_arguments[argument] = looked_at
+
     def add_file(self, name: str, output: Output) -> None:
         """A file may be named like another output, such as "value". It is then "./value"."""
         self.outputs[f"./{name}" if name in self.outputs else name] = output

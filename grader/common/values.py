@@ -99,3 +99,8 @@ def _keys(items: Iterable[object], depth: int) -> list[object]:
     if max(Counter(map(hash, keys)).values(), default=0) > _MAX_EQUAL_HASHES:
         raise ValueError("too many keys with one hash")
     return keys
+
+
+def holds_an_object(written: str) -> bool:
+    """Whether a value, written as JSON, has a part that is not plain data. It equals nothing."""
+    return '{"object": ' in written

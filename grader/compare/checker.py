@@ -8,6 +8,7 @@ from grader.assignment.model import Case
 from grader.common import values
 from grader.common.language import _
 from grader.common.observed import Observed
+from grader.compare.showing import show
 
 
 @dataclass(frozen=True)
@@ -68,3 +69,25 @@ def ask(
     if share < 1 and not message:
         message = _("the answer is only partly right") if share else _("the answer is not right")
     return float(share), message
+
+
+def fault_of_form(expected: Observed, got: Observed) -> str:
+    """If a checker raises, this says whether the answer is to blame. "" means that it is not."""
+    for wanted, found in zip(Answer.of(expected).values, Answer.of(got).values, strict=False):
+        if not _has_form_of(wanted, found):
+            message = _("{got} is not of the form that is asked for. One right answer is {example}")
+            return message.format(got=show(found), example=show(wanted))
+    return ""
+
+
+def _has_form_of(example: Any, value: Any) -> bool:
+    """Whether it has the same types throughout. Only a tuple has to be of the same length."""
+    if type(value) is not type(example):
+        return False
+    if isinstance(example, tuple):
+        return len(value) == len(example) and all(map(_has_form_of, example, value))
+    if isinstance(example, dict):
+        example, value = list(example.items()), list(value.items())
+    if not isinstance(example, list | set | frozenset) or not example:
+        return True
+    return bool(value) and all(any(_has_form_of(one, item) for one in example) for item in value)

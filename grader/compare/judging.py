@@ -22,8 +22,6 @@ _MOST_DIFFERENCES = 4
 _MAX_WRITTEN_OUT = 2000
 # A checker is not asked about these, and needn't be ready for them.
 _UNUSABLE = "missing file", "unreadable file", "no exception", "wrong exception"
-# If a checker trips over an answer that differs in one of these ways, the answer is to blame.
-_WRONG_FORM = "wrong type", "wrong length", "no value", "empty result"
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class Judge:
         judgement = _from_differences(found, expected, got, listing)
         causes = [difference.cause for difference in found.values() if difference]
         if self.case.comparison.checker and not any(cause in _UNUSABLE for cause in causes):
-            return self._ask_checker(expected, got, listing, judgement, causes)
+            return self._ask_checker(expected, got, listing, judgement)
         return judgement
 
     def alike(self, one: Observed, other: Observed) -> bool:
@@ -62,15 +60,15 @@ class Judge:
         got: Observed,
         listing: Listing | None,
         usual: Judgement,
-        causes: list[str],
     ) -> Judgement:
         function: Any = self.scripts.hook(self.case.comparison.checker)
         try:
             ruling = checker.ask(function, self.case, deepcopy(self.args), expected, got)
         except Exception:
-            if any(cause in _WRONG_FORM for cause in causes):
-                return usual
-            raise
+            fault = checker.fault_of_form(expected, got)
+            if usual.passed or not fault:
+                raise
+            return Judgement(Verdict.WRONG, fault, "wrong form", got=usual.got)
         if ruling is None:
             return usual
         share, message = ruling

@@ -49,6 +49,8 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
     if len(found) > len(wanted):
         extra = found[len(wanted)]
         detail = _("expected nothing more, got {got}").format(got=showing.show(extra.written))
+        if not extra.written:
+            detail = _("expected nothing more, got an extra empty line")
         return _at(got, extra.number, detail)
     if len(found) < len(wanted):
         return _ends_early(got, found, showing.show(wanted[len(found)].written))

@@ -32,7 +32,7 @@ def handles(name: str, expected: Output, context: Context) -> bool:
 
 def compare(expected: Output, got: Output, context: Context) -> Difference | None:
     written = json.dumps(got.content)
-    if written == json.dumps(expected.content) and '{"object": ' not in written:
+    if written == json.dumps(expected.content) and not values.holds_an_object(written):
         return None  # Most results are right, and this is by far the quickest way to tell.
     wanted = values.decode(expected.content, keep_names=True)
     found = values.decode(got.content, keep_names=True)

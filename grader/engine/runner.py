@@ -98,7 +98,7 @@ class CaseRunner:
         limits = self.config.limits_of(case)
         near_miss = limits.seconds < observed.seconds <= limits.stop_after
         near_miss = near_miss and session.ending is not Stop.TIME
-        if near_miss or machine.may_have_passed(session):
+        if near_miss or machine.failure_may_be_temporary(session):
             again, _session = self._run(prepared, prepared.program, case, job, reference, draw)
             if again.seconds < observed.seconds or not near_miss:
                 observed = again
@@ -131,6 +131,7 @@ class CaseRunner:
             judgements[name] = judgement
 
         if judgements[REFERENCE].passed:
+            # A mistake is recorded only for the cases that it fails. The others pass, as this did.
             matches = [name for name in exercise.hints if name not in expected.mistakes]
         else:
             matches = [
@@ -153,7 +154,7 @@ class CaseRunner:
     def _job(self, case: Case, expected: Expected | None) -> Job:
         kind = self.kind_of(case)
         decoded = {}
-        if None in kind.exercise.provides.values():  # The built-in `images` is provided.
+        if kind.exercise.provides_images:
             rows = {content: decoding.rgb_rows(content) for content in case.inputs.values()}
             decoded = {content: found for content, found in rows.items() if found}
         max_result = _max_result(expected) if expected else _MAX_RECORDED_RESULT
@@ -177,6 +178,8 @@ class CaseRunner:
                 session.finish()
             session.end()
             output_files.add(session, observed)
+            if reference is None and kind.needs_recording:
+                observed.cautions += output_files.cautions(session, case)
             ending = _final_ending(session, limits.seconds)
             if isinstance(ending, Violation):
                 observed.judgement = rules.forbidden([ending], prepared.rules, prepared.listing)

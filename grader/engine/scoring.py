@@ -51,7 +51,7 @@ def score(
         file=work.file,
         source=work.source,
         modules=work.modules,
-        reading=exercise.qualified(reading) if reading else "",
+        reading="" if reading == REFERENCE else exercise.qualified(reading),
         mistake=exercise.qualified(mistake) if mistake else "",
         hint=hint,
     )
@@ -92,7 +92,8 @@ def _known_mistake(exercise: Exercise, rows: Sequence[Row]) -> str:
     # Many a mistake crashes alike, so without a wrong result it takes a telling pattern of them.
     verdicts = [judged.verdict for judged in public]
     passes = verdicts.count(Verdict.PASSED)
-    if Verdict.WRONG not in verdicts and not 0 < passes <= len(verdicts) - _TELLING_FAILURES:
+    is_telling_pattern = passes > 0 and len(verdicts) - passes >= _TELLING_FAILURES
+    if Verdict.WRONG not in verdicts and not is_telling_pattern:
         return ""
     suspects = set(exercise.hints).intersection(*(judged.matches for judged in public))
     suspects = suspects or _partly_made(public)

@@ -55,7 +55,7 @@ def calls(frames: Sequence[Frame], depth: int, listing: Listing, most: int = 6) 
 def stack_overflow() -> str:
     return _(
         "The stack overflowed: the recursion went too deep. "
-        "Check that it has a case that ends it, or use a loop."
+        "Check that it has a case that ends it, and that every call gets nearer to that case."
     )
 
 

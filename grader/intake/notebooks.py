@@ -20,6 +20,8 @@ _IPYTHON_LINE = re.compile(
         )
       | \?.* | [\w.*]++\?\??[ \t]*$       # ?len, len?
       | (?:pip|conda)[ ]+install[ ].*     # IPython takes these without the %
+      | from[ ]+IPython\.display[ ]+import  # the sandbox has its own display and clear_output
+        (?:[ ,]+(?:display|clear_output))+[ \t]*(?:\#.*)?$
     )""",
     re.VERBOSE | re.MULTILINE,
 )

@@ -85,7 +85,7 @@ class Call(Kind):
         subject = call.function if call.raises or result.value is None else _("result")
         observed.outputs[key] = outputs.of_result(result, subject, call.raises)
         for index in result.changed_arguments:
-            observed.changed_arguments[f"argument {index + 1} of {call.function}"] = False
+            observed.note_changed(f"argument {index + 1} of {call.function}", looked_at=False)
         if case.comparison.printed:
             outputs.add_printed(session, observed)
 

@@ -21,6 +21,14 @@ from grader.kinds.base import Built, Kind
 from grader.sandbox import Job, Session
 from grader.sandbox.guest.operations import WATCH
 
+# A call in a loop sets this name if it returns a value, so that `grader record` can warn of it.
+_DROPPED = "<dropped>"
+_DID_IT_DROP_A_VALUE = marshal.dumps(compile(f"{_DROPPED!r} in globals()", "<case>", "eval"))
+_DROPPED_VALUE_CAUTION = (
+    "a call inside a loop or another block returns a value that nothing compares. Collect such "
+    "values, as in `[f(n) for n in range(3)]`, or write `_ = ...` to leave them out"
+)
+
 
 class CodeCase(schema.Case):
     """In a [[case]] table."""
@@ -102,12 +110,18 @@ class Code(Kind):
                 subject = text.shorten(" ".join(statement.source.split()), 60)
                 observed.outputs[key] = outputs.of_result(result, subject, raises)
             for index in result.changed_arguments:
-                observed.changed_arguments.update(statement.arguments[index : index + 1])
+                for argument, looked_at in statement.arguments[index : index + 1]:
+                    observed.note_changed(argument, looked_at=looked_at)
+        if expected is None and session.evaluate(_DID_IT_DROP_A_VALUE).value:
+            observed.cautions += (_DROPPED_VALUE_CAUTION,)
         self._note_printing(case, session, observed, expected)
 
     def shortcoming(self, case: Case, reference: Observed) -> str:
         if not reference.outputs:
-            return "the code has no expression whose value could be compared, and prints nothing"
+            return (
+                "the code has no expression whose value could be compared, and prints nothing. "
+                "Write `f(1)` on a line of its own, with no `assert` or expected result"
+            )
         return outputs.unmet_raises(reference, case.details.raises)
 
     def _note_printing(
@@ -149,10 +163,25 @@ def _statement(code: str, node: ast.stmt, later: list[ast.stmt]) -> _Statement:
     if isinstance(node, ast.Expr):
         compiled = compile(ast.Expression(node.value), "<case>", "eval", dont_inherit=True)
     else:
+        node = ast.fix_missing_locations(_NoteDroppedValues().visit(node))
         compiled = compile(ast.Module([node], []), "<case>", "exec", dont_inherit=True)
     return _Statement(
         source, node.lineno, marshal.dumps(compiled), isinstance(node, ast.Expr), arguments
     )
+
+
+class _NoteDroppedValues(ast.NodeTransformer):
+    """Turns each line `f(x)` in a block into `if f(x) is not None: <dropped> = True`."""
+
+    def visit(self, node: ast.AST) -> Any:
+        match node:
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                return node
+            case ast.Expr(ast.Call() as call):
+                has_a_value = ast.Compare(call, [ast.IsNot()], [ast.Constant(None)])
+                note = ast.Assign([ast.Name(_DROPPED, ast.Store())], ast.Constant(True))
+                return ast.copy_location(ast.If(has_a_value, [note], []), node)
+        return self.generic_visit(node)
 
 
 def _arguments(call: ast.Call, later: list[ast.stmt]) -> tuple[tuple[str, bool], ...]:

@@ -42,7 +42,7 @@ def trouble(session: Session, limits: Limits, promised: Collection[str] = ()) ->
     return found
 
 
-def may_have_passed(session: Session) -> bool:
+def failure_may_be_temporary(session: Session) -> bool:
     """Whether it ended with an error such as a full disk, so that it deserves a second run."""
     return isinstance(session.ending, Raised) and session.ending.text.startswith(_PASSING_ERRORS)
 

@@ -18,6 +18,10 @@ READER = "def f(path):\n    return open(path).read()\n"
     ("config", "words"),
     [
         (HEAD + "tilte = 1\n" + ONE_CASE, "unknown key 'tilte'. Did you mean 'title'"),
+        (HEAD + ONE_CASE + "tolerance = 0.1", "write compare = { tolerance"),
+        (HEAD + ONE_CASE + "seconds = 5", "write limits = { seconds"),
+        (HEAD + ONE_CASE + "expected = 1", "finds the expected results"),
+        (HEAD + '[case]\nname = "a"', "two pairs of brackets"),
         (HEAD + "[limits]\nsecs = 1\n" + ONE_CASE, "unknown key 'secs' in limits"),
         (HEAD + ONE_CASE + "accept = []", "unknown key 'accept' in case 'only': it belongs"),
         (HEAD + ONE_CASE * 2, "duplicate case 'only'"),

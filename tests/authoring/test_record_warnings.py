@@ -40,3 +40,28 @@ def test_an_input_with_a_byte_order_mark():
 def test_a_rule_on_recursion_that_asks_for_nothing():
     config = 'rules = { recursive = true }\n[[case]]\nname = "a"\ncode = "f([])"'
     assert "recurses on no case" in said_by_record(config, SORTS)
+
+
+@pytest.mark.parametrize(
+    ("line", "warns"), [("f([n])", True), ("_ = f([n])", False), ("print(f([n]))", False)]
+)
+def test_a_value_that_is_dropped_in_a_loop(line, warns):
+    config = f'[[case]]\nname = "a"\ncode = "f([])\\nfor n in range(3): {line}"'
+    assert ("inside a loop" in said_by_record(config, SORTS)) is warns
+
+
+@pytest.mark.parametrize(
+    ("keys", "warns"),
+    [('stdin = ""', True), ('inputs = ["o.txt"]', True), ('outputs = ["o.txt"]', False)],
+)
+def test_a_written_file_that_nothing_compares(keys, warns):
+    reference = "open('o.txt', 'w').write('new')"
+    said = said_by_record(f'[[case]]\nname = "a"\n{keys}', reference, {"o.txt": "old"})
+    assert ("writes o.txt, which nothing compares" in said) is warns
+
+
+@pytest.mark.parametrize(("more", "warns"), [("", True), ("print('done')", False)])
+def test_credit_that_an_empty_submission_would_earn(more, warns):
+    config = 'credit = { value = 0.5, files = 0.5 }\n[[case]]\nname = "a"\noutputs = ["o.txt"]'
+    said = said_by_record(config, f"open('o.txt', 'w').write('new')\n{more}")
+    assert ("does nothing earns" in said) is warns

@@ -112,10 +112,17 @@ def test_a_checker_takes_any_right_answer_and_gives_partial_credit(bench):
     assert "5 times 2 is not 12" in bench.body("return 5, 2").message
 
 
-@pytest.mark.parametrize("answer", ["None", "'twelve'", "(1, 2, 6)", "()", "('a', 'b')"])
+@pytest.mark.parametrize("answer", ["None", "'twelve'", "(1, 2, 6)", "()", "('a', 'b')", "3, None"])
 def test_an_answer_of_the_wrong_form_that_trips_the_checker_is_wrong(bench, answer):
     bench.given('[compare]\nchecker = "any_factors"', FACTORS, TWELVE, {"hooks.py": CHECKER})
     assert bench.body(f"return {answer}").verdict == "wrong"
+
+
+def test_a_list_of_another_length_is_well_formed_since_it_may_be_right(bench):
+    hooks = {"hooks.py": "def check(got, expected, case):\n    return got.value[1] > 0"}
+    bench.given('[compare]\nchecker = "check"', "f = lambda n: [3, 9]", TWELVE, hooks)
+    assert bench.body("return [12]").verdict == "error"
+    assert "One right answer is [3, 9]" in bench.body("return [12, 'x']").message
 
 
 def test_a_checker_that_breaks_on_a_well_formed_answer_is_no_zero(bench):

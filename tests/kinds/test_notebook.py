@@ -13,6 +13,7 @@ def notebook(*cells):
 
 def test_a_notebook_may_use_magics_and_display(any_bench):
     cells = "%matplotlib inline\ndef f(x):\n    return x", "display(f(3))\n!ls"
+    cells += ("from IPython.display import clear_output, display\nclear_output()",)
     any_bench.given("[rules]\nimports = []")
     assert any_bench.grade_files({"answer.ipynb": notebook(*cells)}).cases[0].verdict == "passed"
 

@@ -1,4 +1,4 @@
-"""Gives a notebook's code the one builtin that Jupyter adds to Python's and that students use."""
+"""Gives a notebook's code `display` and `clear_output`, which it would get from IPython."""
 
 import builtins
 
@@ -6,6 +6,7 @@ import builtins
 def add_builtins() -> None:
     """Call it before the guard takes its copy of the builtins."""
     vars(builtins)["display"] = _display
+    vars(builtins)["clear_output"] = lambda wait=False: None
 
 
 def _display(*objects: object, **_options: object) -> None:
