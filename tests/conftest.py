@@ -2,6 +2,8 @@ import hypothesis
 import pytest
 from support import Bench
 
+from grader.common import language
+
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")
 
@@ -12,6 +14,8 @@ def _work_apart(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GRADER_TRACEBACK":
         monkeypatch.delenv(name, raising=False)
+    yield
+    language.use("en")  # Loading an assignment sets the whole process's language.
 
 
 @pytest.fixture
