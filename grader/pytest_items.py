@@ -1,6 +1,6 @@
 """The pytest items of a grading session. The verdicts come from the same engine as all others."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +49,8 @@ class GradingSession:
         self._assignment = assignment
         self._workers = LocalWorkers(self.grading_config)
         self._results: dict[str, SubmissionResult | None] = {}
+        self._repeats: set[str] = set()  # the ids of items that failed as an earlier one did
+        self._failed_reports: list[pytest.TestReport] = []
 
     def outcome(self, item: "CaseItem") -> CaseResult:
         """A submission's first item runs all its selected cases, on every core."""
@@ -71,8 +73,13 @@ class GradingSession:
         assert result
         setting = self_check.Setting(self.pictures, self._check_arguments(submission))
         for shown, others in self_check.grouped(result.cases):
-            if case in others and not self_check.is_broad(case):
+            if self_check.is_broad(case):
+                break
+            if case in others:
+                self._repeats.add(f"{_node_name(submission)}::{case.name}")
                 return self_check.same_as(shown[0], case, setting)
+            if case in shown and others:
+                return f"{self_check.explanation(case, setting)}\n{self_check.more(others)}"
         return self_check.explanation(case, setting)
 
     def _check_arguments(self, submission: Submission) -> list[str] | None:
@@ -97,7 +104,7 @@ class GradingSession:
             return None
         found: list[pytest.Item | pytest.Collector] = []
         for submission in self.submissions:
-            name = terminal.safe(text.one_line(submission.id)).replace("::", ": :")
+            name = _node_name(submission)
             found.append(
                 SubmissionNode.from_parent(
                     collector, name=name, nodeid=name, grading=self, submission=submission
@@ -110,7 +117,19 @@ class GradingSession:
         config = self.grading_config
         return [f"grader: {config.assignment.title}. Isolation: {config.isolation}", *warnings]
 
+    @pytest.hookimpl(specname="pytest_terminal_summary", wrapper=True, tryfirst=True)
+    def pytest_hide_repeats(self, terminalreporter: Any) -> Generator[None, None, None]:
+        """A repeat gets no section under FAILURES. It is put back in time to be counted."""
+        self._failed_reports = terminalreporter.stats.get("failed", [])
+        if self._repeats:
+            terminalreporter.stats["failed"] = [
+                report for report in self._failed_reports if report.nodeid not in self._repeats
+            ]
+        return (yield)
+
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._repeats:
+            terminalreporter.stats["failed"] = self._failed_reports
         for result in self._results.values():
             if not result:
                 continue
@@ -178,6 +197,10 @@ class CaseItem(pytest.Item):
 
     def reportinfo(self) -> tuple[Path, None, str]:
         return self._grading.source, None, self.nodeid.replace("::", ": ")
+
+
+def _node_name(submission: Submission) -> str:
+    return terminal.safe(text.one_line(submission.id)).replace("::", ": :")
 
 
 def _from_here(path: str) -> str:

@@ -53,6 +53,8 @@ def check(
     typed = [str(argument) for argument in (assignment, file) if argument]
     if time_scale != 1:
         typed += ["--time-scale", f"{time_scale:g}"]
+    if portable:
+        typed.append("--portable")
     if assignment and not file and assignment.lower().endswith((".py", ".ipynb")):
         file, assignment = Path(assignment), None
     loaded = loading.load(assignment or _nearby_assignment())

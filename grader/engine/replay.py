@@ -7,12 +7,14 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 
+from grader import compare
 from grader.assignment.model import Case
 from grader.common import values
 from grader.common.judgement import Judgement
 from grader.common.listing import Listing
 from grader.common.observed import Observed
 from grader.common.results import Verdict
+from grader.compare.base import Context
 from grader.compare.matching import Matcher, odd_items
 from grader.explain import origins, trace, uncalled
 from grader.explain.crashes import about_none
@@ -69,7 +71,12 @@ def with_origin(
     name = next(name for name, is_right in judgement.parts.items() if not is_right)
     lines = []
     if got.outputs[name].form == "printed" and is_whole:
-        lines = origins.of_print(calls, judgement.place, listing)
+        printed = got.outputs[name]
+        context = Context(case.comparison, detailed=False)
+        difference = compare.difference(name, expected.outputs[name], printed, context)
+        if difference and difference.line is not None and judgement.place.line:
+            places = printed.places[: printed.content.removesuffix("\n").count("\n") + 1]
+            lines = origins.of_print(calls, places, difference.line, listing)
     parts = [step.output for step in got.steps]
     if got.outputs[name].form == "value" and name in parts:
         wanted, found = (values.decode(each.outputs[name].content) for each in (expected, got))

@@ -81,17 +81,16 @@ def of_argument(call: Call, expected: object, got: object, listing: Listing) -> 
     return []
 
 
-def of_print(calls: Sequence[Call], place: Place, listing: Listing) -> list[str]:
-    """Lines that led to a `print`, if it ran just once."""
-    steps = [
-        step
-        for call in calls
-        for step in call.all_steps()
-        if step.place.file == place.file and step.place.line == place.line
-    ]
-    if len(steps) != 1 or not steps[0].before:
+def of_print(
+    calls: Sequence[Call], places: Sequence[Place], index: int, listing: Listing
+) -> list[str]:
+    """Lines that led to the printed line at `index`. `places` has the `print` of every line."""
+    place = places[index]
+    steps = [step for call in calls for step in call.all_steps() if step.place == place]
+    if len(steps) not in (1, places.count(place)):  # Which of them printed that line is not known.
         return []
-    return _leading_to(steps[0], listing, untaken=False)
+    step = steps[0] if len(steps) == 1 else steps[places[:index].count(place)]
+    return _leading_to(step, listing, untaken=False) if step.before else []
 
 
 def of_none(calls: Sequence[Call], place: Place, listing: Listing) -> list[str]:
@@ -155,7 +154,7 @@ def _leading_to(step: Step, listing: Listing, *, untaken: bool, last_rounds: int
             lines += retelling.outline(run, listing, untaken=untaken)
     own = retelling.one_step(step, listing)
     if not any(line.strip() == own[0] for line in lines[-len(own) :]):
-        lines += own
+        lines += indented(own) if spelt_out is earlier[-1] else own
     for inner in (inner for run in earlier if run[0] is not step for inner in run[0].calls):
         if any(isinstance(each.node, Loop) for each in inner.steps):
             _spell_out(inner, lines, listing)

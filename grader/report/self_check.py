@@ -170,11 +170,11 @@ def _show_failures(cases: Sequence[CaseResult], setting: Setting) -> None:
                 say(indent(case.message.partition("\n")[0], "  "))
             room -= 1
         if others:
-            lines = fill(_more(others), 96, break_on_hyphens=False, break_long_words=False)
-            say(indent(lines, "  "))
+            say(indent(more(others), "  "))
 
 
-def _more(others: list[CaseResult]) -> str:
+def more(others: list[CaseResult]) -> str:
+    """The lines that name the cases of a group that are not shown."""
     count = len(others)
     if is_broad(others[0]):
         message = ngettext(
@@ -186,7 +186,8 @@ def _more(others: list[CaseResult]) -> str:
             "{count} more cases fail in the same way: {cases}",
             count,
         )
-    return message.format(count=count, cases=listed([case.name for case in others], _MOST_NAMED))
+    line = message.format(count=count, cases=listed([case.name for case in others], _MOST_NAMED))
+    return safe(fill(line, 96, break_on_hyphens=False, break_long_words=False))
 
 
 def _score_line(result: SubmissionResult, asked: Sequence[Case]) -> str:

@@ -58,3 +58,12 @@ def test_the_root_conftest_is_enough_in_a_checkout():
     options = "--assignment=skumleskogen", "--submission=reference/skumleskogen/oving10.py"
     plugins = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     assert "21 passed" in run(*PYTEST, "-p", "pytest_timeout", *options, cwd=ROOT, **plugins)
+
+
+def test_cases_that_fail_alike_get_one_section_and_are_all_counted():
+    write(".", {"idle.py": "def f(x):\n    pass\n"})
+    said = run(*PYTEST, "--assignment=a", "--submission=idle.py", status=1)
+    assert said.count(">>> f(") == 1
+    assert "1 more case fails in the same way: case-1" in said
+    assert ": case-1 __" not in said
+    assert "2 failed" in said

@@ -15,6 +15,8 @@ def shout(word):
     return word.upper() + "!"
 def total(numbers):
     return sum(numbers)
+def count(n):
+    print(*range(n), sep="\\n")
 class Account:
     def __init__(self):
         self.money = 0
@@ -34,6 +36,9 @@ code = "total([3, 4])"
 [[case]]
 name = "object"
 code = "a = Account()\\na.pay_in(5)\\na.pay_in(2)\\na.money"
+[[case]]
+name = "printed"
+code = "count(3)"
 [[case]]
 name = "secret"
 code = "total([30, 40])"
@@ -79,6 +84,11 @@ def shared(tmp_path_factory):
             "def end(w):\n    if len(w) > 1:\n        return w + '?'\n    return w + '!'\n"
             "def shout(w):\n    loud = end(w.upper())\n    return loud\n",
             ["in end('HEY'):", "line 3: return w + '?'", "That call came from line 6"],
+        ),
+        (
+            "printed",
+            "def count(n):\n    for i in range(n):\n        j = i * i\n        print(j)\n",
+            ["It was printed by line 4", "line 3: j = i * i   # i = 2; now j = 4"],
         ),
         ("number", LAST_ONLY, ["# 2 rounds; now s = 4 (line 4 ran for n = 3, 4)"]),
         (
