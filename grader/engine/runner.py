@@ -211,7 +211,7 @@ class CaseRunner:
         if isinstance(program, Judgement) or not kind.needs_recording:
             return judgement
         limits = self.config.limits_of(case).scaled(2)
-        with suppress(GraderError):  # The verdict stands without it.
+        with suppress(Exception):  # The verdict is settled, whatever goes wrong from here on.
             calls, again = replay.traced(
                 lambda job: self._sandbox.open(program, job, limits),
                 self._job(case, expected),
