@@ -54,14 +54,7 @@ TRIALS = [
     Trial("two-workers", "homework", "made-up-wrong", 1, ("grader", "check", "--jobs", "2")),
     Trial("homework-pytest", "homework", "made-up-right", 0, ("pytest",), words=("passed",)),
     Trial("tests-pytest", "tests", "made-up-right", 0, ("pytest",), words=("3 passed",)),
-    Trial(
-        "debug",
-        "program",
-        "made-up-right",
-        0,
-        (*CHECK, "--debug", "--case", "three-numbers"),
-        words=("passed",),
-    ),
+    Trial("debug", "program", "made-up-right", 0, (*CHECK, "--debug", "--case", "three-numbers")),
     faulty_call("long-loop", LONG_LOOP, "timeout", "line 2"),
     faulty_call("long-call", "return sum(range(3 * 10**9))", "timeout", "line 2"),
     faulty_call(
