@@ -24,6 +24,8 @@ from grader.sandbox.launcher import CHUNK, Usage, guest_command, guest_environme
 # Shorter sleeps are known only from the guest, which announces each `time.sleep`.
 _WINDOW = 0.5
 _IDLE_SHARE = 0.01
+# If the grader itself waits this long between two looks, the machine is too busy to tell.
+_LONGEST_GAP = 0.25
 
 
 class PortableLauncher:
@@ -80,7 +82,8 @@ class SpawnedProcess:
             thread.start()
         self._cpu = self._slept = 0.0
         self._warm_size = 0
-        self._window = time.monotonic(), 0.0
+        self._window = time.monotonic(), 0.0  # when it began, and the processor time by then
+        self._last_sampled = time.monotonic()
 
     def _keep_reading(self, stream: IO[bytes]) -> None:
         with stream:
@@ -100,6 +103,7 @@ class SpawnedProcess:
                     data = data[stream.write(data) :]
 
     def send(self, data: bytes) -> None:
+        self._window = time.monotonic(), self._cpu  # Waiting for the grader was not sleep.
         self._outbox.put(data)
 
     def read(self, timeout: float) -> tuple[bytes, bytes]:
@@ -139,10 +143,13 @@ class SpawnedProcess:
         now, cpu = time.monotonic(), self.cpu()
         if self._child.poll() is not None:
             return None
+        if now - self._last_sampled > _LONGEST_GAP:
+            self._window = now, cpu
+        self._last_sampled = now
         since, cpu_then = self._window
         if now - since >= _WINDOW:
             if cpu - cpu_then < _IDLE_SHARE * (now - since):
-                self._slept += min(now - since, 2 * _WINDOW)
+                self._slept += now - since
             self._window = now, cpu
         with suppress(psutil.Error):
             memory = self._watched.memory_info().rss - self._warm_size

@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import sys
+import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -81,6 +83,15 @@ def test_a_start_that_is_held_up_is_not_charged(tmp_path, monkeypatch):
     slow = [*python, f"import time; time.sleep(1.2); {start}", folder]
     monkeypatch.setattr(portable, "guest_command", lambda _module: slow)
     assert bench.body("import time\ntime.sleep(0.05)\nreturn x").seconds < 0.45
+
+
+def test_the_portable_launcher_charges_no_wait_for_the_grader():
+    with closing(portable.PortableLauncher()) as launcher:
+        guest = launcher.launch(lifetime=60)
+        for _ in range(2):  # The guest has no request, so it gets no processor in the second gap.
+            time.sleep(0.55)
+            usage = guest.sample()
+    assert usage.slept == 0
 
 
 def test_importing_counts(bench):
