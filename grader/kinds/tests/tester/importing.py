@@ -55,6 +55,8 @@ class Student:
 
     def begin(self, link: Link | None) -> None:
         """Start afresh, for another test."""
+        if self.link:
+            self.link.generators.is_over = True
         self.link = link
         self.main_module = None
         self.was_star_imported = False

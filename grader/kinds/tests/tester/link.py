@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 from grader.kinds.tests.tester import lending
 from grader.kinds.tests.tester.callers import calling_frame, module_of
 from grader.kinds.tests.tester.comparing import Comparer
+from grader.kinds.tests.tester.generators import RealGenerators
 from grader.kinds.tests.tester.setting import Setting
 from grader.kinds.tests.tester.sharing import Sharing
 from grader.kinds.tests.tester.surroundings import Surroundings
@@ -55,6 +56,7 @@ class Link(Peer):
         self.sharing = Sharing(setting)
         self.surroundings = Surroundings(setting)
         self.comparer = Comparer(self)
+        self.generators = RealGenerators()
         self.serving = False  # True while the student's code is using one of the test's objects
         self.influenced = False  # Whether anything that the student wrote can explain a failure.
         self.own_file_work = False  # True while it is the tester, not a test, that opens files
@@ -75,6 +77,12 @@ class Link(Peer):
     def is_students(self, value: object) -> bool:
         """Whether a value stands for an object in the student's process."""
         return id(self.substitute(value)) in self.tables.borrowed_handles
+
+    def request(self, action: str, *args: object) -> Any:
+        result = super().request(action, *args)
+        if "GeneratorType" in self._setting.words:  # Only such tests need what it costs.
+            return self.generators.generator_for(result)
+        return result
 
     def exchange(self, kind: str, body: tuple[object, ...]) -> tuple[str, list[Any]]:
         self._answering = kind != "do" or self.serving
@@ -195,7 +203,7 @@ class Link(Peer):
             return getattr(value, REMOTE, value)
         if cls.__module__ == "_pytest._py.path":  # the fixture `tmpdir`
             return os.fspath(value)  # type: ignore[call-overload]
-        return value
+        return self.generators.proxy_for(value)
 
     def name_for(self, value: Any) -> str | None:
         name = values.safe_name(value) if issubclass(type(value), type) else None

@@ -1,6 +1,7 @@
 import copy
 import dataclasses
 import inspect
+import types
 from unittest import mock
 
 import pytest
@@ -56,6 +57,9 @@ def test_subclasses_of_plain_types_are_their_values():
 def test_introspection_works():
     assert inspect.isgeneratorfunction(count_up)
     assert inspect.isgenerator(count_up(3))
+    numbers = count_up(3)
+    assert type(numbers) is types.GeneratorType
+    assert (next(numbers), apply(next, numbers), same(numbers)) == (0, 1, numbers)
     assert list(count_up(5, step=2)) == [0, 2, 4]
     assert str(inspect.signature(count_up)) == "(limit: int, step=1)"
     assert count_up.__doc__ == "Counts."
