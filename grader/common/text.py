@@ -73,7 +73,7 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 
 def listing(items: Sequence[object], most: int = 8) -> str:
-    """Such as "a, b and c", or "a, b and 5 more"."""
+    """Such as "a, b and c", or "a, b and 5 more". For a student, use `language.listed`."""
     words = [str(item) for item in items[:most]]
     if len(items) > most:
         words.append(f"{len(items) - most} more")

@@ -132,7 +132,7 @@ def _missing(missing: outcomes.Missing, listing: Listing) -> Judgement:
         advice = _("Your `def {name}` is indented: it must start at the left margin.")
         sentences.append(advice.format(name=name))
     else:
-        for closest in get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.5):
+        for closest in get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.7):
             advice = _("The closest that it has is {name}.")
             sentences.append(advice.format(name=by_lower_case[closest]))
         if len(sentences) == 1 and missing.found:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from grader.common import text
-from grader.common.language import _
+from grader.common.language import _, listed
 from grader.intake import archives, modules
 from grader.intake.candidates import StudentFiles
 from grader.intake.entries import Entry, RefusedError, without_assignments
@@ -104,7 +104,7 @@ def _choose_one(
     elsewhere = [copy.path for copy in copies if copy.folder != chosen.entry.folder]
     if choice.work.modules and elsewhere:
         message = _("graded {file} with the modules beside it, and not those beside {others}")
-        choice.doubts.append(message.format(file=path, others=text.listing(elsewhere, 3)))
+        choice.doubts.append(message.format(file=path, others=listed(elsewhere, 3)))
     return choice
 
 
@@ -147,7 +147,7 @@ def _nothing_to_grade(files: list[Entry], refusals: list[str], wanted: WantedFil
     sentences = [_("there is no {file}.").format(file=asked)]
     sentences += [f"{refusal}." for refusal in refusals]
     if files:
-        names = text.listing([text.shorten(entry.path, 60) for entry in files], 5)
+        names = listed([text.shorten(entry.path, 60) for entry in files], 5)
         sentences.append(_("Found only {files}.").format(files=names))
     elif not refusals:
         sentences.append(_("Nothing was handed in."))

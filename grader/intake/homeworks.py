@@ -8,8 +8,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from grader.common import text
-from grader.common.language import _
+from grader.common.language import _, listed
 from grader.intake import archives
 from grader.intake.entries import Entry
 from grader.intake.students import Student
@@ -44,7 +43,7 @@ def question_folders(
             doubt = _(
                 "graded {file}, which may belong to another homework: "
                 "the class also has {name} in {folders}"
-            ).format(file=path, name=wanted.name, folders=text.listing(rivals, 3))
+            ).format(file=path, name=wanted.name, folders=listed(rivals, 3))
             notes, doubts = (*submission.notes, doubt), (*submission.doubts, doubt)
             submissions[index] = replace(submission, notes=notes, doubts=doubts)
         if in_question and not wanted.pattern:

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
-from grader.common import text
-from grader.common.language import _
+from grader.common.language import _, listed
 from grader.intake.entries import Entry
 from grader.intake.sources import Source
 from grader.intake.starters import is_starter
@@ -89,12 +88,12 @@ class _Field:
         kept_code = {candidate.source.code for candidate in kept}
         rivals = [c.entry.path for c in self.left if c.source.code not in kept_code]
         if rivals and sentence:
-            self._guesses.append((sentence, text.listing(list(dict.fromkeys(rivals)), 3)))
+            self._guesses.append((sentence, listed(list(dict.fromkeys(rivals)), 3)))
         self.left = kept
 
     def winner(self) -> tuple[Candidate, list[str]]:
         if len({(c.source.code, c.source.problem) for c in self.left}) > 1:
-            paths = text.listing([candidate.entry.path for candidate in self.left], 5)
+            paths = listed([candidate.entry.path for candidate in self.left], 5)
             message = _("it is ambiguous which file to grade: {files} differ")
             raise UndecidedError(message.format(files=paths))
         # Of equal copies, take the last: the modules beside it may have changed.
