@@ -22,7 +22,9 @@ def serve(channel: Channel, output: int) -> NoReturn:
     environment.prepare([])
     if setup["stdin"] is not None and sys.breakpointhook is sys.__breakpointhook__:
         _keep_the_keyboard_for_pdb()
-    Guest(setup, channel, output, terminal=sys.stdout).serve({})
+    guest = Guest(channel, output, terminal=sys.stdout)
+    guest.take_case(setup)
+    guest.serve({})
 
 
 def _keep_the_keyboard_for_pdb() -> None:

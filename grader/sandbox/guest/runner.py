@@ -29,8 +29,9 @@ if TYPE_CHECKING:
 _reserve = [bytes(4 << 20)]
 
 
-def serve(channel: Channel, confine: Callable[[], None]) -> NoReturn:
+def serve(guest: Guest, confine: Callable[[], None]) -> NoReturn:
     """Confine this process, wait for its case, and carry out requests until it is killed."""
+    channel = guest.channel
     try:
         address_space = limits.AddressSpace()
         confine()
@@ -38,11 +39,9 @@ def serve(channel: Channel, confine: Callable[[], None]) -> NoReturn:
         failed_libraries = import_libraries(setup["libraries"])
         limits.apply(setup["limits"], address_space.measure())
         environment.fit_to_memory(setup["limits"]["memory"])
-        output = os.dup(1)
-        environment.dump_stack_when_stopped(output)
         if setup["max_printed"]:  # What bypasses `sys.stderr` must not pass for printed text.
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-        guest = Guest(setup, channel, output)
+        guest.take_case(setup)
     except Exception as error:
         channel.finish(pack("failed", f"{type(error).__name__}: {error}"))
     guest.serve(failed_libraries)
@@ -68,35 +67,38 @@ class Guest:
     `output` is the descriptor that takes what is printed. Under --debug, `terminal` shows it too.
     """
 
-    def __init__(
-        self, setup: dict[str, Any], channel: Channel, output: int, terminal: TextIO | None = None
-    ) -> None:
-        self.main_file: str = setup["main_file"]
-        self.max_result: int = setup["max_result"]
+    def __init__(self, channel: Channel, output: int, terminal: TextIO | None = None) -> None:
+        """Set up what is the same for any case. The fork server does this once, for speed."""
+        self.channel = channel
         self.module: ModuleType | None = None  # the submission, once it is loaded
         self.importing = False
         self.thread_failure: BaseException | None = None
         self.state: dict[str, Any] = {}  # what operations keep from one request to the next
         self.tracer: Tracer | None = None  # only in the second run of a failed case
-        self._channel = channel
+        self._warned: set[tuple[str, str]] = set()
+        self.printer = streams.Printer(output, self._label, terminal)
+        self.printer.install()
+        environment.replace_for_threads("_excepthook", self._note_thread_failure)
+        if not terminal:
+            environment.dump_stack_when_stopped(output)
+            streams.refuse_input(self.stop_for_a_person)
+            sys.breakpointhook = lambda *_args, **_kwargs: self.stop_for_a_person("breakpoint")
+
+    def take_case(self, setup: dict[str, Any]) -> None:
+        """Set up the rest, from the grader's first message."""
+        self.main_file: str = setup["main_file"]
+        self.max_result: int = setup["max_result"]
         self._wants_recursion: bool = setup["watch_recursion"]
         self._only_warn = setup["warn"]
-        self._warned: set[tuple[str, str]] = set()
 
         folder = os.getcwd() + os.sep
         self.locator = Locator(setup["filenames"], folder, setup["provided"])
-        self.printer = streams.Printer(output, setup["max_printed"], self._label, terminal)
-        self.printer.install()
+        self.printer.keep_for_comparing(setup["max_printed"])
         if setup["stdin"] is not None:
             give_up = lambda: self.stop_for_a_person("more input")  # noqa: E731
             streams.give_input(setup["stdin"], self.printer, setup["compare_prompts"], give_up)
-        elif not terminal:
-            streams.refuse_input(self.stop_for_a_person)
-        environment.replace_for_threads("_excepthook", self._note_thread_failure)
-        environment.announce_signals(lambda: channel.send(pack("signalling")))
+        environment.announce_signals(lambda: self.channel.send(pack("signalling")))
         refused_calls.install(self._change_file, self.printer.show, setup["no_programs"])
-        if not terminal:
-            sys.breakpointhook = lambda *_args, **_kwargs: self.stop_for_a_person("breakpoint")
 
         if setup["is_notebook"]:
             notebook.add_builtins()
@@ -113,7 +115,7 @@ class Guest:
     def serve(self, failed_libraries: dict[str, str]) -> NoReturn:
         """Say that the case starts now, and carry out requests until the grader hangs up."""
         self._ask(pack("started", time.process_time(), failed_libraries))
-        self._channel.finish(pack("failed", "an answer came with no question"))
+        self.channel.finish(pack("failed", "an answer came with no question"))
 
     def ask(self, question: object) -> Any:
         """Put a question, as JSON, to the kind of exercise that drives this case."""
@@ -125,7 +127,7 @@ class Guest:
 
     def start_packing(self) -> None:
         """Say that the time until the next message is the grader's own: packing a result."""
-        self._channel.send(pack("packing", time.process_time()))
+        self.channel.send(pack("packing", time.process_time()))
 
     def start_observing(self) -> None:
         """What happens from now on counts. What the file did as it was imported doesn't."""
@@ -141,16 +143,16 @@ class Guest:
         if self.tracer:
             self.tracer.save()
         self.printer.flush()
-        self._channel.finish(pack(*ending))
+        self.channel.finish(pack(*ending))
 
     def stop_for_a_person(self, what: str) -> NoReturn:
         self.stop("prompted", what, self.locator.current_place())
 
     def _ask(self, packed: bytes) -> Any:
         """Send a message, and carry out the grader's requests until it answers."""
-        message = self._channel.exchange(packed)
+        message = self.channel.exchange(packed)
         while message[0] == "request":
-            message = self._channel.exchange(self._perform(message[1], message[2]))
+            message = self.channel.exchange(self._perform(message[1], message[2]))
         return message[1]
 
     def _perform(self, operation: str, args: tuple[object, ...]) -> bytes:
@@ -185,4 +187,4 @@ class Guest:
             self.stop(*violation)
         if (rule, what) not in self._warned:
             self._warned.add((rule, what))
-            self._channel.send(pack(*violation))
+            self.channel.send(pack(*violation))

@@ -44,18 +44,23 @@ def main() -> None:
         if program:
             seccomp.enforce(program)
 
-    gc.freeze()  # Or each child's collector would touch, and so copy, all of this memory.
+    # A child must copy each page of memory that it touches, which is most of a small case's cost.
+    # So the guest is made here, on descriptors that each child then replaces with its own pipes.
+    incoming, outgoing, printing = os.dup(0), os.dup(0), os.dup(2)
+    guest = runner.Guest(Channel(incoming, outgoing), printing)
+    gc.freeze()  # Or each child's collector would touch all of this memory.
     while True:
         requests, replies, output = os.pipe(), os.pipe(), os.pipe()
         ours, theirs = (requests[1], replies[0], output[0]), (requests[0], replies[1], output[1])
         if not (child := os.fork()):
             try:
                 os.setpgid(0, 0)
-                control.close()
-                os.dup2(output[1], 1)
-                os.dup2(output[1], 2)
-                _close(*ours, output[1])
-                runner.serve(Channel(requests[0], replies[1]), confine)
+                os.dup2(requests[0], incoming)
+                os.dup2(replies[1], outgoing)
+                for descriptor in 1, 2, printing:
+                    os.dup2(output[1], descriptor)
+                _close(control.detach(), *ours, *theirs)
+                runner.serve(guest, confine)
             finally:
                 os._exit(1)
         _close(*theirs)

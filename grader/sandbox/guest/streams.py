@@ -30,16 +30,14 @@ _MOST_READS_PAST_THE_END = 1000
 class Printer:
     """Takes all that is printed. Past its limits it makes no system call, so chatter stays fast.
 
-    `max_compared` bytes are kept for comparing, or none. `locate` labels the printing line.
+    `locate` labels the printing line.
     """
 
-    def __init__(
-        self, descriptor: int, max_compared: int, locate: Callable[[], bytes], echo: TextIO | None
-    ) -> None:
+    def __init__(self, descriptor: int, locate: Callable[[], bytes], echo: TextIO | None) -> None:
         self.comparing = False  # False while the file is imported: that printing is only shown.
         self._descriptor = descriptor
-        self._marking = max_compared > 0
-        self._bytes_left = max_compared
+        self._marking = False
+        self._bytes_left = 0
         self._bytes_left_to_show = MAX_SHOWN
         self._locate = locate
         self._echo = echo
@@ -47,6 +45,11 @@ class Printer:
         self._written = 0
         self._batch = bytearray()
         self._stdout = text_stream("<stdout>", 1, self._print)
+
+    def keep_for_comparing(self, most_bytes: int) -> None:
+        """Say how much of what is printed is to be compared. With 0, it is only shown."""
+        self._marking = most_bytes > 0
+        self._bytes_left = most_bytes
 
     def install(self) -> None:
         stderr = text_stream("<stderr>", 2, self.show)
