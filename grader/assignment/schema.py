@@ -5,8 +5,10 @@ The keys that belong to one kind of exercise, such as `function`, are declared i
 
 import builtins
 import tomllib
+from copy import deepcopy
 from decimal import Decimal
 from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -202,9 +204,15 @@ _FIXES = {
 }
 
 
+@lru_cache(maxsize=2)
+def _parsed_toml(content: bytes) -> dict[str, Any]:
+    """Loading an assignment reads its file three times, and parsing is the slow part of that."""
+    return tomllib.loads(text.decode(content))
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(text.decode(path.read_bytes()))
+        return deepcopy(_parsed_toml(path.read_bytes()))
     except OSError as error:
         raise AssignmentError(f"{path}: {error.strerror}") from None
     except tomllib.TOMLDecodeError as error:

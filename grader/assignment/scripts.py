@@ -60,11 +60,13 @@ def gather(path: Path) -> dict[str, str]:
             continue
         sources[name] = Source(text.decode(file.read_bytes()))
         sources[name].path = file.absolute()
+        sources[name].data = {}
         trees[name] = _parse(sources[name])
         for module in _imported_modules(trees[name], package=".".join(name.split("/")[:-1])):
             pending += _files_to_import(folder, module)
-    for name, data in data_files.find(folder, trees).items():
-        sources[name].data = data
+    if any("__file__" in source for source in sources.values()):  # Searching the trees is slow.
+        for name, data in data_files.find(folder, trees).items():
+            sources[name].data = data
     return dict(sources)
 
 
@@ -86,7 +88,7 @@ def _parse(source: str) -> ast.Module:
 
 def _imported_modules(tree: ast.Module, package: str) -> Iterator[str]:
     """The dotted names that a module imports. `from a import b` gives "a.b"."""
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -95,6 +97,14 @@ def _imported_modules(tree: ast.Module, package: str) -> Iterator[str]:
             except ImportError:
                 continue  # It reaches above the scripts' folder, and fails if it is run.
             yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Like `ast.walk`, but five times as fast, since it doesn't go into expressions."""
+    yield node
+    for block in "body", "handlers", "orelse", "finalbody", "cases":
+        for inner in getattr(node, block, ()):
+            yield from _statements(inner)
 
 
 def _files_to_import(folder: Path, module: str) -> list[Path]:

@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import grader
-from grader.cli import checking, exporting, grading, similar, teaching
+from grader.cli import checking, grading, similar, teaching
 from grader.common import console, text
 from grader.common.errors import GraderError, UsageError
 
@@ -23,7 +23,6 @@ app = typer.Typer(
 for command in grading.grade, checking.check, similar.similar, *teaching.COMMANDS:
     app.command()(command)
 app.command(hidden=True)(checking.gradescope_run)
-app.add_typer(exporting.app, name="export")
 
 
 def _show_version(asked: bool) -> None:
@@ -43,7 +42,7 @@ def _options(
 
 def main() -> None:
     _collect_garbage_less_often()
-    _drop_other_commands()
+    _choose_commands()
     # Looking for its plugins would make pydantic read the records of every installed library.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     console.accept_any_text()
@@ -64,16 +63,22 @@ def main() -> None:
 
 def _collect_garbage_less_often() -> None:
     """Searching the imported libraries for garbage would take a fifth of a short command's time."""
-    gc.set_threshold(20_000)  # New objects between searches. Python's own is 700 or 2000.
+    gc.set_threshold(100_000)  # New objects between searches. Python's own is 700 or 2000.
     atexit.register(gc.freeze)  # Python searches everything that is not frozen as it exits.
 
 
-def _drop_other_commands() -> None:
-    """Typer reads the options of every command that it has, which takes 2 ms for each."""
+def _choose_commands() -> None:
+    """Give typer only the command that was asked for, if it is clear which.
+
+    Typer takes 2 ms to read each command's options, and `export` imports every LMS's module.
+    """
     for command in app.registered_commands:
         if command.callback and [command.callback.__name__] == sys.argv[1:2]:
             app.registered_commands = [command]
-            app.registered_groups = []
+            return
+    from grader.cli import exporting
+
+    app.add_typer(exporting.app, name="export")
 
 
 def _fail(status: int, message: str) -> NoReturn:

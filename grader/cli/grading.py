@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from grader.cli.exporting import EXPORTS
 from grader.cli.options import AssignmentName, Jobs, Portable, TimeScale, config_for
 from grader.common import text
 
@@ -45,6 +44,7 @@ def grade(
 ) -> None:
     """Grade a class on every case. Run it again to resume, or to grade what has changed."""
     from grader import pipeline
+    from grader.cli.exporting import EXPORTS
     from grader.engine import loading
     from grader.report import class_summary, terminal
 

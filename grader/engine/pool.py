@@ -122,6 +122,7 @@ def _start(config: GradingConfig, lifeline: Any, graders_end: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     graders_end.close()
     gc.freeze()  # Or the collector would touch, and so copy, all the memory of a forked grader.
+    gc.set_threshold(10_000)  # The command's own setting suits imports, not hours of grading.
     _take_turns_less_often()
     runner = CaseRunner(config)
     _worker[:] = [runner]

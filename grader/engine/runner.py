@@ -13,7 +13,7 @@ from grader.common.judgement import Judgement
 from grader.common.listing import Place
 from grader.common.observed import Observed
 from grader.compare.judging import Judge
-from grader.engine import decoding, output_files, replay, transcript
+from grader.engine import decoding, output_files, transcript
 from grader.engine.config import GradingConfig, work_digest
 from grader.engine.judged import JudgedCase
 from grader.engine.preparing import Prepared, prepare
@@ -137,7 +137,7 @@ class CaseRunner:
             matches = [
                 name for name, own in expected.mistakes.items() if judge.alike(own, observed)
             ]
-        if retrace and replay.is_worthwhile(case, judgements[REFERENCE]) and len(readings) == 1:
+        if retrace and not judgements[REFERENCE].passed and len(readings) == 1:
             usual = judgements[REFERENCE]
             judgements[REFERENCE] = self._with_origin(usual, prepared, case, expected, observed)
         shown = transcript.of(case, observed, judgements[REFERENCE])
@@ -207,6 +207,10 @@ class CaseRunner:
         got: Observed,
     ) -> Judgement:
         """Tracing slows Python down, so it has a run of its own, which must give the same."""
+        from grader.engine import replay
+
+        if not replay.is_worthwhile(case, judgement):
+            return judgement
         program, kind = prepared.program, self.kind_of(case)
         if isinstance(program, Judgement) or not kind.needs_recording:
             return judgement

@@ -8,7 +8,6 @@ from grader.common import text
 from grader.common.language import _, ngettext
 from grader.common.results import CaseResult, SubmissionResult
 from grader.report import wording
-from grader.report.page_parts import failing_alike
 
 _MOST_ANNOTATIONS = 10  # GitHub shows no more for a step.
 _MOST_WARNINGS = 20
@@ -37,6 +36,8 @@ def report(result: SubmissionResult, file: Path) -> None:
 
 def annotations(result: SubmissionResult, file: Path) -> list[str]:
     """A workflow command for each distinct failure. `file` is the first exercise's main file."""
+    from grader.report.page_parts import failing_alike
+
     lines = []
     for alike in failing_alike(case for case in result.public if not case.passed):
         case = alike[0]
