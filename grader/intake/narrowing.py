@@ -42,6 +42,9 @@ def narrow(candidates: list[Candidate], wanted: WantedFile) -> tuple[Candidate, 
         _("graded {file}, because {others} is an untouched starter"),
     )
     latest = max(c.entry.attempt or datetime.min for c in field.left)
+    # Handing in the same file again is routine, so passing over the earlier one is no guess.
+    handed_in_again = {c.entry.path for c in field.left if c.entry.attempt == latest}
+    field.keep(lambda c: c.entry.attempt == latest or c.entry.path not in handed_in_again, "")
     field.keep(
         lambda c: c.entry.attempt == latest,
         _("graded {file} from the latest attempt, and not an earlier {others}"),

@@ -68,6 +68,7 @@ def test_brightspace_grades_the_latest_upload(shape):
         "Ada Quill_13": ("Ada Quill", A, "2025-10-02 21:05:00"),
         "Bo - Fenn_12": ("Bo - Fenn", A, "2025-10-01 00:05:00"),
     }
+    assert found["Ada Quill_11"].doubts == ()  # A second upload needs no look.
 
 
 @pytest.mark.parametrize("shape", ["{} 905 PM/answer.py", "{} 905 PM - answer.py"])
