@@ -37,7 +37,7 @@ def test_divisors(number, expected):
 _NUMBERS = range(100, 100 + CASES)
 
 
-def write(folder: Path, students: int, kind: str = "call") -> None:
+def write(folder: Path, students: int, kind: str = "call", *, right: bool = True) -> None:
     """Write `assignment` and `class`. No two submissions are alike, so none can share a result."""
     config = 'title = "Divisors"\nfile = "answer.py"\nreference = "solution.py"\n'
     if kind == "call":
@@ -49,7 +49,10 @@ def write(folder: Path, students: int, kind: str = "call") -> None:
     (folder / "assignment/solution.py").write_text(_SOLUTION.format(tag="the reference"))
     for student in range(students):
         (folder / f"class/s{student}").mkdir(parents=True)
-        (folder / f"class/s{student}/answer.py").write_text(_SOLUTION.format(tag=student))
+        source = _SOLUTION.format(tag=student)
+        if not right:
+            source = source.replace("number + 1", "number")
+        (folder / f"class/s{student}/answer.py").write_text(source)
 
 
 def add_pytest_files(_assignment: Path, student: Path) -> None:

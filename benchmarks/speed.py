@@ -1,8 +1,9 @@
 """Measures the grader beside its yardsticks, and prints the table in docs/performance.md.
 
-    python benchmarks/speed.py [PART ...] [--against OTHER/bin/grader]
+    python benchmarks/speed.py [PART ...] [--against CHECKOUT]
 
-It needs Linux and two cores. With --against, it compares with another installed version.
+It needs Linux and two cores. With --against, it compares with another version of the grader,
+whose checkout must have its own .venv.
 """
 
 import os
@@ -11,17 +12,18 @@ from argparse import ArgumentParser
 from collections.abc import Callable
 from contextlib import chdir
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 import boards
+import plots
 import small_cases
 from measuring import CORES, GRADER, Cost, grade, in_turns, pytest_at_its_best, pytest_on_each, run
 
 STUDENTS = 60
 TURNS = 3
 FEW_CELLS, ALL_CELLS = 30, 225
-REFERENCES = Path(__file__).resolve().parents[1] / "reference"
 
 
 def show(work: str, ours: Cost, yardstick: str, theirs: Cost) -> None:
@@ -74,6 +76,15 @@ def images() -> None:
         beside_pytest(work, folder, "pytest with Pillow", boards.add_pytest_files)
 
 
+def library() -> None:
+    if not find_spec("matplotlib"):
+        print("| The part `library` was left out, as matplotlib is not installed | | | |")
+        return
+    folder = recorded(partial(plots.write, students=12))
+    work = f"12 submissions by {plots.CASES} plots with matplotlib"
+    beside_pytest(work, folder, "pytest", plots.add_pytest_files)
+
+
 def check() -> None:
     run(GRADER, "new", "words")
     Path("empty").mkdir()
@@ -95,13 +106,13 @@ def kinds() -> None:
 
 
 def scale() -> None:
-    """A class that is graded again, and one that is ten times as large."""
+    """A class that is graded again, and one that is five times as large."""
     usual = recorded(partial(small_cases.write, students=STUDENTS))
     first = grade(usual, out="out")
     (again,) = in_turns(TURNS, partial(grade, usual, out="out"))
     show(f"{STUDENTS} submissions again, unchanged", again, "the first run", first)
-    large = grade(recorded(partial(small_cases.write, students=10 * STUDENTS)))
-    work = f"{10 * STUDENTS} submissions, in {large.megabytes:.0f} MB"
+    large = grade(recorded(partial(small_cases.write, students=5 * STUDENTS)))
+    work = f"{5 * STUDENTS} submissions, in {large.megabytes:.0f} MB"
     show(work, large, f"{STUDENTS}, in {first.megabytes:.0f} MB", first)
 
 
@@ -117,40 +128,43 @@ def memory() -> None:
     show(work, wrong, f"a right one, in {right.megabytes:.0f} MB", right)
 
 
-def against(other: Path) -> None:
-    """The other version records each assignment, since it may not read a newer recording."""
+def against(checkout: Path) -> None:
+    """The assignments are all the other version's, since it may not read a newer one."""
+    other = checkout / ".venv/bin/grader"
     classes = {
-        "small cases": partial(small_cases.write, students=STUDENTS),
-        "boards": partial(boards.write, students=STUDENTS, steps=FEW_CELLS),
+        "small cases": (partial(small_cases.write, students=30), "passed"),
+        "small cases, all wrong": (partial(small_cases.write, students=30, right=False), "wrong"),
+        "boards": (partial(boards.write, students=30, steps=FEW_CELLS), "passed"),
     }
-    for work, write in classes.items():
+    for work, (write, verdict) in classes.items():
         folder = recorded(write, other)
-        ours, theirs = in_turns(TURNS, partial(grade, folder), partial(grade, folder, other))
-        show(f"{STUDENTS} submissions, {work}", ours, "the other version", theirs)
+        runs = [partial(grade, folder, grader, verdict=verdict) for grader in (GRADER, other)]
+        ours, theirs = in_turns(TURNS, *runs)
+        show(f"30 submissions, {work}", ours, "the other version", theirs)
+
     run(other, "new", "words")
-    solutions = {
-        "words": Path("words/solution.py"),
-        "dungeon": REFERENCES / "dungeon/program01.py",
-        "skumleskogen": next(REFERENCES.glob("skumleskogen/*.py")),
-    }
-    for name, file in solutions.items():
-        checks = [partial(run, grader, "check", name, file) for grader in (GRADER, other)]
-        ours, theirs = in_turns(5, *checks)
-        show(f"`grader check {name}`", ours, "the other version", theirs)
+    solutions = {Path("words"): Path("words/solution.py")}
+    for assignment in sorted(checkout.glob("testcases/*")):
+        solutions[assignment] = next(checkout.glob(f"reference/{assignment.name}/*.py"))
+    for assignment, file in solutions.items():
+        checks = [partial(run, grader, "check", assignment, file) for grader in (GRADER, other)]
+        ours, theirs = in_turns(7, *checks)
+        show(f"`grader check {assignment.name}`", ours, "the other version", theirs)
+
     ours, theirs = large_image(right=False), large_image(other, right=False)
     work = f"One wrong image of 6000 by 6000, in {ours.megabytes:.0f} MB"
     show(work, ours, f"the other version, in {theirs.megabytes:.0f} MB", theirs)
 
 
 PARTS: dict[str, Callable[[], None]] = {
-    part.__name__: part for part in (small, images, check, kinds, scale, memory)
+    part.__name__: part for part in (small, images, library, check, kinds, scale, memory)
 }
 
 
 def main() -> None:
     parser = ArgumentParser(description="Measures the grader beside its yardsticks.")
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}")
-    parser.add_argument("--against", type=Path, metavar="GRADER", help="another version's command")
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT", help="another version")
     options = parser.parse_args()
     if not set(options.parts) <= PARTS.keys():
         parser.error(f"the parts are {', '.join(PARTS)}")
