@@ -5,6 +5,7 @@ It says only what the run did, and never guesses which of those steps is the fau
 
 import ast
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from grader.common.language import _
 from grader.common.listing import Listing, Place
@@ -247,9 +248,14 @@ def _subjects(steps: Sequence[Step]) -> list[str]:
 
 def _counts(head: Step, loop: ast.For) -> bool:
     """Whether the loop goes through a range, and so not through the items themselves."""
-    source = ast.unparse(loop.iter)
+    source = _gone_through(loop)
     is_range = "range(" in source or head.before.get(source, "").startswith("range(")
     return is_range or not retelling.loop_variables(loop)
+
+
+@lru_cache(maxsize=64)  # It is asked for each round of the loop.
+def _gone_through(loop: ast.For) -> str:
+    return ast.unparse(loop.iter)
 
 
 def _counting_past(call: Call, item: str) -> list[Handling]:

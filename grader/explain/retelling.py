@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from grader.common import text
 from grader.common.language import _, ngettext
@@ -107,7 +108,8 @@ def result_of(call: Call, listing: Listing) -> str:
     return message.format(call=as_called(call), value=_cut(call.returned), place=place)
 
 
-def loop_variables(node: ast.stmt) -> list[str]:
+@lru_cache(maxsize=256)  # It is asked for each step of a run.
+def loop_variables(node: ast.stmt) -> Sequence[str]:
     if not isinstance(node, ast.For):
         return []
     return [name.id for name in ast.walk(node.target) if isinstance(name, ast.Name)]
