@@ -70,6 +70,7 @@ def of_mapping(mapping: dict[Any, Any]) -> set[str]:
 def of_text(text: str) -> set[str]:
     words = text.lower().split()
     traits = {"no repeated word": _is_distinct(words), "words in order": words == sorted(words)}
+    traits["a vowel in every word"] = all(set(word) & set("aeiouy") for word in words)
     for opening, closing in _BRACKETS.items():
         depth = lowest = 0
         for character in text:
