@@ -20,14 +20,20 @@ class Settled(Exception):
 
 
 class Won(Settled):
+    """The script has done what was asked."""
+
     verdict = Verdict.PASSED
 
 
 class Lost(Settled):
+    """The script has failed at the game."""
+
     verdict = Verdict.WRONG
 
 
 class Forbidden(Settled):
+    """The script has broken a rule of the game."""
+
     verdict = Verdict.FORBIDDEN
 
 

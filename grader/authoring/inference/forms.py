@@ -153,6 +153,8 @@ def _with_literals(code: str, values: Sequence[Any], table: Table) -> str:
     new = {node: _as_node(value) for node, value in zip(nodes, values, strict=True)}
 
     class Replace(ast.NodeTransformer):
+        """Puts each new value where the old one stood."""
+
         def visit(self, node: ast.AST) -> ast.AST:
             return new.get(node) or self.generic_visit(node)  # type: ignore[call-overload]
 

@@ -197,6 +197,8 @@ def _is_named(function: object, name: str) -> bool:
 
 
 class _Tripwire(ModuleType):
+    """Stands in for a module that is not allowed. Using any name in it calls `trip`."""
+
     def __init__(self, name: str, trip: Callable[[], Any]) -> None:
         super().__init__(name)
         self._trip = trip
