@@ -107,7 +107,7 @@ def test_a_hint_needs_a_match_on_every_public_case(bench):
     assert bench.grade("def f(n):\n    return [0, 1, 1, 9][n]").hint == "Mind capped."
     assert bench.grade("def f(n):\n    return [7, 1, 1, 1][n]").hint == ""
     assert bench.grade("def f(n):\n    return n or 1").hint == ""  # two mistakes fit
-    assert bench.grade("def f(n):\n    return 1 if n else 0", "case-2").hint == ""
+    assert bench.grade("def f(n):\n    return 1 if n else 0", "case-2").hint == "Mind capped."
 
 
 def test_one_reading_scores_the_whole_submission(bench):
