@@ -20,6 +20,7 @@ from pathlib import Path
 KINDS = "call", "code", "program", "world", "tests", "homework"
 CHECK = "grader", "check", "--jobs", "1"
 TRIALS_AT_ONCE = 4
+PYTEST = "pytest", "--timeout=0"  # Wine on a busy machine can take minutes to start a case.
 LINUX_SAID = "linux.json"
 
 
@@ -52,8 +53,8 @@ TRIALS = [
     *(Trial(f"{kind}-right", kind, "made-up-right", 0) for kind in KINDS),
     *(Trial(f"{kind}-wrong", kind, "made-up-wrong", 1) for kind in KINDS),
     Trial("two-workers", "homework", "made-up-wrong", 1, ("grader", "check", "--jobs", "2")),
-    Trial("homework-pytest", "homework", "made-up-right", 0, ("pytest",), words=("passed",)),
-    Trial("tests-pytest", "tests", "made-up-right", 0, ("pytest",), words=("3 passed",)),
+    Trial("homework-pytest", "homework", "made-up-right", 0, PYTEST, words=("passed",)),
+    Trial("tests-pytest", "tests", "made-up-right", 0, PYTEST, words=("3 passed",)),
     Trial("debug", "program", "made-up-right", 0, (*CHECK, "--debug", "--case", "three-numbers")),
     faulty_call("long-loop", LONG_LOOP, "timeout", "line 2"),
     faulty_call("long-call", "return sum(range(3 * 10**9))", "timeout", "line 2"),
@@ -69,7 +70,7 @@ TRIALS = [
         "redirected-pytest",
         f"raise ValueError('{OUTSIDE_CP1252}')",
         f"ValueError: {OUTSIDE_CP1252}",
-        command=("pytest",),
+        command=PYTEST,
     ),
     Trial(
         "short-sleeps",
