@@ -20,7 +20,8 @@ from pathlib import Path
 KINDS = "call", "code", "program", "world", "tests", "homework"
 CHECK = "grader", "check", "--jobs", "1"
 TRIALS_AT_ONCE = 4
-PYTEST = "pytest", "--timeout=0"  # Wine on a busy machine can take minutes to start a case.
+# The plugin's own backstop counts wall time, and Wine on a busy machine takes minutes to start.
+PYTEST = "pytest", "--grader-time-scale=10"
 LINUX_SAID = "linux.json"
 
 
