@@ -146,6 +146,19 @@ def plain_verdicts(exercise: Exercise, folder: Path, source: str) -> dict[str, b
     return verdicts
 
 
+def _imported_beside(file: Path, source: str) -> dict[str, str]:
+    """The modules in the file's folder that its source imports, directly or not."""
+    helpers: dict[str, str] = {}
+    importers = [source]
+    for importer in importers:  # The list grows as further modules are found.
+        for path in file.parent.glob("*.py"):
+            is_new = path != file and path.name not in helpers
+            if is_new and re.search(rf"(?m)^(from|import) {path.stem}\b", importer):
+                helpers[path.name] = path.read_text("utf-8", "replace")
+                importers.append(helpers[path.name])
+    return helpers
+
+
 def compare(exercise: Exercise, folder: Path, counts: dict[str, Counter[str]]) -> None:
     """Add one exercise to the counts, and print each test on which the two disagree."""
     shutil.copytree(exercise.folder, folder)
@@ -160,11 +173,7 @@ def compare(exercise: Exercise, folder: Path, counts: dict[str, Counter[str]]) -
         print(f"{exercise.folder.name}: refused: {error}")
         counts["refused"]["exercises"] += 1
         return
-    helpers = {
-        path.name: path.read_text("utf-8", "replace")
-        for path in (folder / exercise.file).parent.glob("*.py")
-        if re.search(rf"(?m)^(from|import) {path.stem}\b", next(iter(exercise.sources.values())))
-    }
+    helpers = _imported_beside(folder / exercise.file, next(iter(exercise.sources.values())))
     with closing(CaseRunner(GradingConfig(assignment, Isolation.detect()))) as runner:
         for label, source in exercise.sources.items():
             plain = plain_verdicts(exercise, folder, source)
