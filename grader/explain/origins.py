@@ -28,6 +28,9 @@ def of_value(calls: Sequence[Call], expected: object, got: object, listing: List
         return _under(_("These lines ran last:"), lines)
     if isinstance(expected, str) and isinstance(got, str):
         step = _first_wrong_piece(call, expected, got)
+        if step and step.call.caller and retelling.is_lookup(step.call):
+            # The fault is more likely in how the caller came to look that item up.
+            return _leading_to(step.call.caller, listing, untaken=True)
         if step:
             return _leading_to(step, listing, untaken=False)
     source = _source_of(call)

@@ -119,6 +119,15 @@ def indented(lines: Sequence[str]) -> list[str]:
     return [f"  {line}" for line in lines]
 
 
+def is_lookup(call: Call) -> bool:
+    """Whether all that the call did was to return an item of a table."""
+    *earlier, last = call.steps
+    returns_an_item = isinstance(last.node, ast.Return) and isinstance(
+        last.node.value, ast.Subscript
+    )
+    return returns_an_item and all(map(_is_routine, earlier))
+
+
 def _untried(step: Step, listing: Listing) -> list[str]:
     """A line for the `elif` after a true condition. Beginners often expect both to run."""
     match step.node:
@@ -158,6 +167,8 @@ def _has_result(call: Call) -> bool:
 def _is_routine(step: Step) -> bool:
     """Whether the line says all that there is to say, as `count = 0` does."""
     match step.node:
+        case ast.Assign([ast.Subscript(slice=ast.Constant())], ast.Constant()):
+            return True  # It fills in a table, as `names[3] = "three"` does.
         case ast.Assign(value=ast.Constant(constant)) if constant and step.before:
             return False  # It overwrites an earlier value.
         case ast.Assign(value=value):

@@ -155,3 +155,20 @@ STEP = {"call": 0, "line": 1, "before": {}}
 )
 def test_notes_that_make_no_sense_are_dropped(notes):
     assert trace.read(json.dumps(notes).encode(), Listing("x = 1"), [""]) == []
+
+
+def test_a_lookup_is_told_from_its_caller_and_filling_in_a_table_is_left_out(bench):
+    source = """
+        def f(n):
+            names = {}
+            names[1] = "uno"
+            if n == 100:
+                return "unmilione"
+            return word(names, n // 10**6) + ""
+        def word(names, n):
+            return names[n]
+    """
+    bench.given_code("f(10**6)", "def f(n):\n    return 'unmilione'")
+    message = bench.case(source).message
+    assert "if n == 100:   # n = 1000000; it is false" in message
+    assert "names[1] =" not in message
