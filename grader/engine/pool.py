@@ -3,11 +3,9 @@
 import gc
 import os
 import signal
-import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
-from contextlib import suppress
 from itertools import islice
 from multiprocessing import Pipe, connection, get_context, util
 from threading import Thread
@@ -123,7 +121,6 @@ def _start(config: GradingConfig, lifeline: Any, graders_end: Any) -> None:
     graders_end.close()
     gc.freeze()  # Or the collector would touch, and so copy, all the memory of a forked grader.
     gc.set_threshold(10_000)  # The command's own setting suits imports, not hours of grading.
-    _take_turns_less_often()
     runner = CaseRunner(config)
     _worker[:] = [runner]
     util.Finalize(None, runner.close, exitpriority=0)
@@ -140,17 +137,6 @@ def _start(config: GradingConfig, lifeline: Any, graders_end: Any) -> None:
             os._exit(1)
 
     Thread(target=leave_with_the_grader, daemon=True).start()
-
-
-def _take_turns_less_often() -> None:
-    """Tell Linux that this worker and its cases are batch work, which keeps their usual share.
-
-    A process that is sent a message then waits until the sender has finished, and does not
-    interrupt it. That saves a tenth of a small case's processor time.
-    """
-    if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def _perform(task: Task[Outcome]) -> list[Outcome]:
