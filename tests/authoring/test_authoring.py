@@ -21,7 +21,6 @@ from typer.testing import CliRunner
 
 from grader.cli import app
 from grader.common.errors import AssignmentError
-from grader.engine import loading
 
 MISTAKES = """
 [[mistake]]
@@ -145,16 +144,8 @@ def test_hunt_needs_a_strategy():
     assert "strategy()" in grader("hunt", "a", "a/solution.py", "--out", "o", status=2)
 
 
-def test_reseeding_changes_the_hidden_cases_and_only_them():
+def test_a_bundled_assignment_is_reseeded_only_as_a_copy():
     assert "--out" in grader("reseed", "skumleskogen", "--seed", "x", status=2)
-    grader("reseed", "skumleskogen", "--seed", "autumn", "--out", "mine")
-    bundled, mine = loading.load("skumleskogen"), loading.load("mine")
-    assert mine.warnings == ()
-    for old, new in zip(bundled.cases, mine.cases, strict=True):
-        assert (old.inputs != new.inputs) == old.hidden == new.hidden
-    assert "# The points of each case" in Path("mine/assignment.toml").read_text()
-    grader("reseed", "mine", "--seed", "bundled")
-    assert loading.load("mine").cases == bundled.cases
 
 
 def test_a_reference_that_breaks_the_rules_can_be_recorded_but_is_not_sound():

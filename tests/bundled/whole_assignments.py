@@ -4,9 +4,12 @@
 """
 
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from support import ROOT, grader, results
+
+from grader.engine import loading
 
 pytestmark = pytest.mark.timeout(1800)
 
@@ -54,3 +57,14 @@ def test_the_assignment_is_sound_and_its_public_cases_catch_every_mutant(name):
     assert f"{name} is sound" in said
     assert "warning" not in said
     assert "Only hidden cases" not in said
+
+
+def test_reseeding_changes_the_hidden_cases_and_only_them():
+    grader("reseed", "skumleskogen", "--seed", "autumn", "--out", "mine")
+    bundled, mine = loading.load("skumleskogen"), loading.load("mine")
+    assert mine.warnings == ()
+    for old, new in zip(bundled.cases, mine.cases, strict=True):
+        assert (old.inputs != new.inputs) == old.hidden == new.hidden
+    assert "# The points of each case" in Path("mine/assignment.toml").read_text()
+    grader("reseed", "mine", "--seed", "bundled")
+    assert loading.load("mine").cases == bundled.cases

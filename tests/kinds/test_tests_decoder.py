@@ -1,10 +1,11 @@
 """The decoder between a student's process and a teacher's test, with both ends in this process."""
 
 import json
+from datetime import datetime
 
 import pytest
 from fuzz_decoder import StudentsEnd, fuzz, new_link, try_message
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from grader.sandbox.guest.objects import codec, peer
@@ -38,6 +39,7 @@ def mirror(handle, bases=()):
 
 @settings(max_examples=40)
 @given(PLAIN | ROWS)
+@example(datetime(2026, 10, 25, 2, 30, fold=1))
 def test_plain_data_crosses_with_its_exact_types(scratch, value):
     text = StudentsEnd().encode("result", (value,))
     _, (received,) = new_link(scratch, None).decode(text)

@@ -47,7 +47,8 @@ def find(name: str) -> Any:
 
 
 def _clock_parts(moment: Any) -> tuple[object, ...]:
-    return moment.hour, moment.minute, moment.second, moment.microsecond, moment.tzinfo
+    """`fold` tells the two apart when the clocks go back and an hour comes twice."""
+    return moment.hour, moment.minute, moment.second, moment.microsecond, moment.tzinfo, moment.fold
 
 
 def _path_parts(path: Any) -> tuple[object, ...]:
@@ -149,6 +150,8 @@ def rebuild(name: str, parts: list[Any]) -> object:
         for part in parts:
             if type(part) is not int or part.bit_length() > _MAX_FRACTION_BITS:
                 raise TooLargeError("a fraction has too many digits")
+    if name in ("datetime:time", "datetime:datetime"):
+        return safe_class(name)(*parts[:-1], fold=parts[-1])
     return safe_class(name)(*parts)
 
 
