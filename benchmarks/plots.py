@@ -5,12 +5,14 @@ from pathlib import Path
 CASES = 5
 
 _SOLUTION = """\
+import io
+
 import matplotlib.pyplot as plt
 
 
 def draw(points):  # {tag}
     (line,) = plt.plot([x * x for x in range(points)])
-    plt.savefig("out.png")
+    plt.savefig(io.BytesIO())
     plt.close()
     return len(line.get_xdata())
 """

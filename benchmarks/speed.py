@@ -1,4 +1,4 @@
-"""Measures the grader beside its yardsticks, and prints the table in docs/performance.md.
+"""Measures the grader beside its yardsticks, and prints the figures in docs/performance.md.
 
     python benchmarks/speed.py [PART ...] [--against CHECKOUT]
 
