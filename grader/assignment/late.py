@@ -15,8 +15,8 @@ _END_OF_DAY = time(23, 59, 59)
 _YEARS = range(1970, 3000)
 
 
-def _deadline(written: object) -> datetime:
-    """Take a TOML date or date-time, with or without quotes. A date means the end of that day."""
+def _date_or_time(written: object) -> date:
+    """Take a TOML date or date-time, with or without quotes."""
     if isinstance(written, str):
         with suppress(ValueError):
             written = date.fromisoformat(written)
@@ -25,9 +25,23 @@ def _deadline(written: object) -> datetime:
             written = datetime.fromisoformat(written)
     if not isinstance(written, date) or written.year not in _YEARS:
         raise ValueError("write a date and a time, such as 2025-10-10T23:59:00")
-    if isinstance(written, datetime):
-        return written
-    return datetime.combine(written, _END_OF_DAY)
+    return written
+
+
+def _deadline(written: object) -> datetime:
+    """A date alone means the end of that day."""
+    due = _date_or_time(written)
+    if isinstance(due, datetime):
+        return due
+    return datetime.combine(due, _END_OF_DAY)
+
+
+def _hand_in_time(written: object) -> datetime:
+    """A date alone is refused, since the time of day decides how many days are begun."""
+    handed_in = _date_or_time(written)
+    if not isinstance(handed_in, datetime):
+        raise ValueError(f"write the time of day too, such as {handed_in}T14:30:00")
+    return handed_in
 
 
 def _known_zone(name: str) -> str:
@@ -45,6 +59,7 @@ def _share(share: Decimal) -> Decimal:
 
 
 Deadline = Annotated[datetime, BeforeValidator(_deadline)]
+HandInTime = Annotated[datetime, BeforeValidator(_hand_in_time)]
 
 
 class LatePolicy(BaseModel):

@@ -13,7 +13,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from grader.assignment import schema
-from grader.assignment.late import Deadline
+from grader.assignment.late import Deadline, HandInTime
 from grader.common import text
 from grader.common.results import Adjustment, Override, SubmissionResult
 from grader.engine.symptoms import answer_id
@@ -47,7 +47,14 @@ class StudentDecision(schema.Table):
     reason: str = ""
     file: str | list[str] = ""
     due: Deadline | None = None
-    handed_in: Deadline | None = None  # for a download that has no times
+    handed_in: HandInTime | None = None  # for a download that has no times
+
+    @model_validator(mode="before")
+    @classmethod
+    def _explain_comment(cls, written: object) -> object:
+        if isinstance(written, dict) and "comment" in written:
+            raise ValueError("a comment for one student is written as `reason`")
+        return written
 
     @model_validator(mode="after")
     def _check_fixed_score(self) -> Self:

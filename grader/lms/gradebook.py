@@ -38,9 +38,9 @@ def late_policy_warnings(lms: str, export: Export) -> list[str]:
     penalised = [s for s in export.submissions if s.penalty and s.penalty.points]
     if penalised:
         warnings.append(
-            f"a late penalty is already taken off {text.count(len(penalised), 'grade')}. If "
-            f"{lms}'s own late policy is on for this assignment, turn it off, or the penalty is "
-            "taken twice"
+            f"a late penalty is already taken off {text.count(len(penalised), 'grade')} in the "
+            f"class. If {lms}'s own late policy is on for this assignment, turn it off, or the "
+            "penalty is taken twice"
         )
     untimed = [
         s.id
