@@ -137,6 +137,34 @@ def test_a_file_that_does_not_compile_is_refused_with_its_line(tmp_path):
         loading.load(tmp_path)
 
 
+def test_a_file_with_no_conftest_keeps_its_fixtures_seed_and_assertions(bench, tmp_path):
+    tests = """
+        import random, pytest, answer
+
+        def test_first_of_its_process():
+            assert random.random() == random.Random(0).random()
+
+        @pytest.fixture(scope="package", params=[1, 2])
+        def number(request):
+            return request.param
+
+        class TestOuter:
+            class TestInner:
+                @pytest.mark.parametrize("more", [10, 20])
+                def test_sum(self, number, more):
+                    assert answer.ELEVEN == number + more
+    """
+    settings = 'file = "answer.py"\ntests = ["in/checks.py"]'
+    folder = write(tmp_path / "a", {"assignment.toml": settings, "in/checks.py": tests})
+    first, *sums = bench.using(folder).grade("ELEVEN = 11").cases
+    assert first.verdict == "passed"
+    messages = {case.name.partition("[")[2]: case.message for case in sums}
+    assert messages["1-10]"] == ""
+    assert "assert 11 == (1 + 20)" in messages["1-20]"]
+    assert "assert 11 == (2 + 10)" in messages["2-10]"]
+    assert "assert 11 == (2 + 20)" in messages["2-20]"]
+
+
 def test_an_assignment_started_from_tests_grades_under_the_portable_launcher(tmp_path):
     tests = """
         from hypothesis import given, strategies

@@ -1,7 +1,6 @@
 """Runs one test: passes the messages between the sandbox and the tester, and never reads them."""
 
 from contextlib import suppress
-from dataclasses import asdict
 from math import inf
 from typing import Any
 
@@ -98,4 +97,4 @@ def _begin(tester: Tester, test: Found, session: Session) -> tuple[Any, ...]:
     if session.has_limits:
         allowance = max(_LEAST_ALLOWANCE, _ALLOWANCE_FACTOR * session.limits.seconds)
         lifetime = 2 * session.limits.backstop + 20 * allowance
-    return tester.ask(("run", asdict(test), str(session.folder.resolve()), lifetime), allowance)
+    return tester.ask(("run", vars(test), str(session.folder.resolve()), lifetime), allowance)

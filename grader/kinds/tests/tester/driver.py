@@ -15,7 +15,7 @@ from grader.kinds.tests.tester.importing import Student
 from grader.kinds.tests.tester.link import Link
 from grader.kinds.tests.tester.outcome import DOCTESTS, Found, Outcome, Status
 from grader.kinds.tests.tester.placeholders import InheritanceError
-from grader.kinds.tests.tester.setting import TEMPORARY
+from grader.kinds.tests.tester.setting import TEMPORARY, Setting
 from grader.kinds.tests.tester.substitutes import TemporaryFolders, own_streams
 
 _SKIPS = pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest
@@ -34,6 +34,7 @@ class Driver:
         self._wanted: list[str] | None = None
         self._errors: list[BaseException] = []
         self._passed = False
+        self._needs_whole_collection = _may_extend_pytest(self._setting)
 
     def attach(self, session: pytest.Session) -> None:
         self._session = session
@@ -154,23 +155,40 @@ class Driver:
         """Import a test file, with its conftest.py files, and collect all its tests or one."""
         self._wanted = wanted
         self._errors = []
+        path = self._setting.path_of(file)
         try:
-            return list(self._session.perform_collect([self._setting.path_of(file)]))
+            if wanted is None or self._needs_whole_collection:
+                return list(self._session.perform_collect([path]))
+            return self._collect_alone(path)
         except BaseException as error:
             if not self._errors:  # Otherwise this only says that nothing was found.
                 self._errors.append(_first_cause(error))
             return []
 
+    def _collect_alone(self, path: str) -> list[pytest.Item]:
+        """Collect a file without the folders above it, which cost as much as a small test does."""
+        session = self._session
+        session.items = self._items_in(pytest.Module.from_parent(session, path=Path(path)))
+        session.config.hook.pytest_collection_modifyitems(
+            session=session, config=session.config, items=session.items
+        )
+        return list(session.items)
+
+    def _items_in(self, node: pytest.Item | pytest.Collector) -> list[pytest.Item]:
+        if isinstance(node, pytest.Item):
+            return [node]
+        children = self.pytest_make_collect_report(node).result
+        return [item for child in children for item in self._items_in(child)]
+
     # pytest calls the rest.
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str, obj: object) -> Any:
-        if blame.is_students(obj, self._student):
-            return []
-        if self._wanted is None:
-            return None
-        depth = sum(isinstance(node, pytest.Class) for node in collector.listchain())
-        return None if self._wanted[depth : depth + 1] == [name] else []
+        if self._wanted is not None:
+            depth = sum(isinstance(node, pytest.Class) for node in collector.listchain())
+            if self._wanted[depth : depth + 1] != [name]:
+                return []
+        return [] if blame.is_students(obj, self._student) else None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -227,6 +245,12 @@ def _skipped(reason: str, test: Found, link: Link) -> Outcome:
     if link.influenced:
         return Outcome(Status.SKIPPED, reason, test.file)
     return Outcome(Status.BROKEN, f"it is skipped for every student: {reason}", test.file)
+
+
+def _may_extend_pytest(setting: Setting) -> bool:
+    """Whether a fixture or a hook may come from outside a test's own module."""
+    names = {name.rpartition("/")[2] for name in (*setting.teachers_files, *setting.students_files)}
+    return "conftest.py" in names or "__init__.py" in names or "pytest_plugins" in setting.words
 
 
 def _is_run(file: str) -> bool:

@@ -1,6 +1,6 @@
 """What the tester says of a test: after running it, and after collecting it."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 # The doctests in a copy of the student's file are kept in this folder, with no code between them.
@@ -40,7 +40,7 @@ class Outcome:
     used_student: bool = True
 
     def as_plain_data(self) -> dict[str, object]:
-        return asdict(self) | {"status": str(self.status)}
+        return vars(self) | {"status": str(self.status)}
 
 
 @dataclass

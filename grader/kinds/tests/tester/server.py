@@ -111,6 +111,7 @@ class Server:
                 self._import_libraries(self._libraries_file.read_text("utf-8").split())
                 self._leftovers = Leftovers(self._setting)
                 gc.freeze()  # Or each child's collector would touch, and so copy, all this memory.
+                gc.enable()
             child = os.fork() if self._setting.can_fork else 0
             if not child:
                 self._serve()
@@ -157,9 +158,9 @@ class Server:
 
     def _serve(self) -> NoReturn:
         try:
+            self._leftovers.clear()  # This seeds `random`, which a fork has just seeded anew.
             order = self._ask("ready", os.getpid())
             while order[0] != "leave":
-                self._leftovers.clear()
                 if order[0] == "collect":
                     reply = self._collect(*order[1:])
                 else:
@@ -182,6 +183,7 @@ class Server:
         _exit(0)
 
     def _collect(self, file: str) -> tuple[object, ...]:
+        """The worker has this process leave afterwards, so nothing is cleared up."""
         try:
             with self._student.taking_over_names():
                 found = self.driver.collect(file)

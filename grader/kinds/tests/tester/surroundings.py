@@ -42,7 +42,8 @@ class Surroundings:
         for name in patchable_modules(setting):
             if name in sys.modules:
                 module = sys.modules[name]
-                self._modules[name] = module, dict(vars(module)), dict(vars(module))
+                originals = vars(module).copy()
+                self._modules[name] = module, originals, originals
 
     def note_variable(self, name: str, value: str | None) -> None:
         if not name.startswith("PYTEST_"):  # One of them holds the test's name and parameters.
@@ -78,8 +79,7 @@ class Surroundings:
             for name, now in vars(module).items():
                 if name in told and told[name] is not now and not name.startswith("_"):
                     news.append(_patch(f"{module_name}:{name}", now, originals.get(name)))
-            told.clear()
-            told.update(vars(module))
+            self._modules[module_name] = module, originals, vars(module).copy()
         return news
 
 

@@ -79,6 +79,8 @@ class Shared:
 
     def refresh(self) -> bool:
         """Note the container's present items, and say whether they have changed."""
+        if type(self.container) is list and _same_objects(self.container, self.values):
+            return False  # The usual case needs no copy.
         keys, values = read(self.container, self.kind)
         if _same_objects(values, self.values) and _same_objects(keys, self.keys):
             return False
