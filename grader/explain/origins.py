@@ -151,7 +151,7 @@ def _leading_to(step: Step, listing: Listing, *, untaken: bool, last_rounds: int
             every = rounds(run)
             summed_up = [each for steps in every[:-last_rounds] for each in steps]
             if summed_up:
-                lines += retelling.loop(summed_up, listing)[:1]
+                lines += retelling.loop(summed_up, listing, goes_on=True)[:1]
             for steps in every[-last_rounds:]:
                 lines += retelling.one_round(steps, listing, untaken=untaken)
         elif run[-1] is not step:

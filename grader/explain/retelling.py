@@ -74,15 +74,22 @@ def one_step(step: Step, listing: Listing) -> list[str]:
     return lines
 
 
-def loop(run: Sequence[Step], listing: Listing) -> list[str]:
-    """A whole loop: how often it went round, what it left, and what cut it short."""
+def loop(run: Sequence[Step], listing: Listing, *, goes_on: bool = False) -> list[str]:
+    """A loop: how often it went round, what it left, and what cut it short.
+
+    With `goes_on`, the steps are only those of its first rounds.
+    """
     head, count = run[0], len(rounds(run))
     counters = {name for step in run for name in loop_variables(step.node)}
     last_changes = {name: step for step in run for name in step.changes if name not in counters}
     remarks = []
     if not count:
         remarks.append(_values({k: v for k, v in head.before.items() if k not in counters}))
-    if head.entered is not None:
+    if goes_on:
+        remarks.append(
+            ngettext("after {count} round", "after {count} rounds", count).format(count=count)
+        )
+    elif head.entered is not None:
         remarks.append(ngettext("{count} round", "{count} rounds", count).format(count=count))
     left = [
         f"{name} = {_cut(step.changes[name])} ({_when(step, run, listing)})"

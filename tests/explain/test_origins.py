@@ -172,3 +172,15 @@ def test_a_lookup_is_told_from_its_caller_and_filling_in_a_table_is_left_out(ben
     message = bench.case(source).message
     assert "if n == 100:   # n = 1000000; it is false" in message
     assert "names[1] =" not in message
+
+
+def test_a_loops_first_rounds_are_not_told_as_all_of_them(bench):
+    source = """
+        def f(word):
+            result = ""
+            for letter in word:
+                result += letter.replace("c", "x")
+            return result
+    """
+    bench.given_code("f('abcde')", "def f(word):\n    return word")
+    assert "# after 2 rounds; now result = 'ab'" in bench.case(source).message
