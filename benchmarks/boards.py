@@ -5,6 +5,7 @@ import random
 import tomllib
 from pathlib import Path
 
+import classes
 from PIL import Image
 
 _CELLS = 15
@@ -81,13 +82,9 @@ def write(
         _board(number, side).save(assignment / f"{number}.png")
         config += f'[[case]]\nname = "board-{number}"\n'
         config += f'args = [{{ input = "{number}.png" }}, {{ output = "out.png" }}, {steps}]\n'
-    (assignment / "assignment.toml").write_text(config)
     reference = _SOLUTION.format(tag="the reference", colour=RIGHT_COLOUR)
-    (assignment / "solution.py").write_text(reference)
-    for student in range(students):  # No two are alike, so none can share a result.
-        (folder / f"class/s{student}").mkdir(parents=True)
-        source = _SOLUTION.format(tag=student, colour=colour)
-        (folder / f"class/s{student}/robot.py").write_text(source)
+    sources = [_SOLUTION.format(tag=student, colour=colour) for student in range(students)]
+    classes.write(folder, config, reference, "robot.py", sources)
 
 
 def add_pytest_files(assignment: Path, student: Path) -> None:

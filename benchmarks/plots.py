@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import classes
+
 CASES = 5
 
 _SOLUTION = """\
@@ -34,12 +36,8 @@ def write(folder: Path, students: int) -> None:
     config = 'file = "answer.py"\nfunction = "draw"\nreference = "solution.py"\n'
     for points in range(2, CASES + 2):
         config += f'[[case]]\nname = "n{points}"\nargs = [{points}]\n'
-    (folder / "assignment").mkdir(parents=True)
-    (folder / "assignment/assignment.toml").write_text(config)
-    (folder / "assignment/solution.py").write_text(_SOLUTION.format(tag="the reference"))
-    for student in range(students):
-        (folder / f"class/s{student}").mkdir(parents=True)
-        (folder / f"class/s{student}/answer.py").write_text(_SOLUTION.format(tag=student))
+    sources = [_SOLUTION.format(tag=student) for student in range(students)]
+    classes.write(folder, config, _SOLUTION.format(tag="the reference"), "answer.py", sources)
 
 
 def add_pytest_files(_assignment: Path, student: Path) -> None:

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import classes
+
 CASES = 20
 
 _SOLUTION = """\
@@ -44,15 +46,9 @@ def write(folder: Path, students: int, kind: str = "call", *, right: bool = True
         config += 'function = "divisors"\n'
     for number in _NUMBERS:
         config += f'[[case]]\nname = "n{number}"\n{CASE_OF_KIND[kind].format(number=number)}\n'
-    (folder / "assignment").mkdir(parents=True)
-    (folder / "assignment/assignment.toml").write_text(config)
-    (folder / "assignment/solution.py").write_text(_SOLUTION.format(tag="the reference"))
-    for student in range(students):
-        (folder / f"class/s{student}").mkdir(parents=True)
-        source = _SOLUTION.format(tag=student)
-        if not right:
-            source = source.replace("number + 1", "number")
-        (folder / f"class/s{student}/answer.py").write_text(source)
+    solution = _SOLUTION if right else _SOLUTION.replace("number + 1", "number")
+    sources = [solution.format(tag=student) for student in range(students)]
+    classes.write(folder, config, _SOLUTION.format(tag="the reference"), "answer.py", sources)
 
 
 def add_pytest_files(_assignment: Path, student: Path) -> None:
