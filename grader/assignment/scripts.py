@@ -25,6 +25,7 @@ from grader.assignment import data_files
 from grader.common import text
 from grader.common.disk import write_files
 from grader.common.errors import AssignmentError
+from grader.common.syntax import walk_without_expressions
 
 
 class Source(str):
@@ -88,7 +89,7 @@ def _parse(source: str) -> ast.Module:
 
 def _imported_modules(tree: ast.Module, package: str) -> Iterator[str]:
     """The dotted names that a module imports. `from a import b` gives "a.b"."""
-    for node in _statements(tree):
+    for node in walk_without_expressions(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -97,14 +98,6 @@ def _imported_modules(tree: ast.Module, package: str) -> Iterator[str]:
             except ImportError:
                 continue  # It reaches above the scripts' folder, and fails if it is run.
             yield from (f"{module}.{alias.name}" for alias in node.names)
-
-
-def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    """Like `ast.walk`, but five times as fast, since it doesn't go into expressions."""
-    yield node
-    for block in "body", "handlers", "orelse", "finalbody", "cases":
-        for inner in getattr(node, block, ()):
-            yield from _statements(inner)
 
 
 def _files_to_import(folder: Path, module: str) -> list[Path]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from grader.common import text
 from grader.common.language import _
+from grader.common.syntax import lines_of
 
 
 class Place(NamedTuple):
@@ -14,10 +15,6 @@ class Place(NamedTuple):
 
     line: int = 0  # 0 if it is not known
     file: str = ""
-
-
-def lines_of(node: ast.stmt) -> range:
-    return range(node.lineno, (node.end_lineno or node.lineno) + 1)
 
 
 class Listing:

@@ -4,11 +4,11 @@ import ast
 from collections.abc import Sequence
 
 from grader.common.language import _, listed
-from grader.common.listing import Listing, Place, lines_of
+from grader.common.listing import Listing, Place
+from grader.common.syntax import Loop, lines_of
 from grader.explain import crashes
 from grader.sandbox.outcomes import Frame
 
-Loop = ast.For | ast.While
 _HARMLESS = {"print", "len", "int", "str", "abs", "range"}  # Calling these changes no variable.
 
 

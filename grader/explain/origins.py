@@ -9,9 +9,10 @@ from functools import lru_cache
 
 from grader.common.language import _
 from grader.common.listing import Listing, Place
+from grader.common.syntax import Loop
 from grader.explain import retelling
 from grader.explain.retelling import as_called, indented
-from grader.explain.trace import Call, Loop, Step, rounds, runs
+from grader.explain.trace import Call, Step, rounds, runs
 
 _MOST_LINES = 14
 _ENOUGH_CONTEXT = 8  # lines of an object's history

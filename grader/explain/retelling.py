@@ -8,7 +8,8 @@ from functools import lru_cache
 from grader.common import text
 from grader.common.language import _, ngettext
 from grader.common.listing import Listing, Place
-from grader.explain.trace import Call, Loop, Step, rounds, runs
+from grader.common.syntax import Loop
+from grader.explain.trace import Call, Step, rounds, runs
 
 _MOST_VALUES = 4
 _MOST_CALLS = 3

@@ -11,9 +11,9 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from grader.common.listing import Listing, Place, lines_of
+from grader.common.listing import Listing, Place
+from grader.common.syntax import Loop, lines_of, walk_without_expressions
 
-Loop = ast.For | ast.While
 _MOST_WATCHED = 12  # expressions in one statement
 _DEEPEST = 50  # calls
 
@@ -75,8 +75,10 @@ def watched(listing: Listing, files: Sequence[str]) -> dict[tuple[int, int], Any
             parts = _own_parts(statement)
             expressions = {}
             for node in (node for part in parts for node in _outside_comprehensions(part)):
-                if isinstance(node, ast.Name | ast.Attribute | ast.Subscript) and _encoded(node):
-                    expressions[ast.unparse(node)] = _encoded(node)
+                if isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
+                    encoded = _encoded(node)
+                    if encoded:
+                        expressions[ast.unparse(node)] = encoded
             kept = dict(list(expressions.items())[:_MOST_WATCHED])
             last_line = max((getattr(part, "end_lineno", 0) for part in parts), default=0)
             for line in range(first_line, max(first_line, last_line) + 1):
@@ -195,7 +197,7 @@ def _is_too_deep(call: Call) -> bool:
 def _statements(tree: ast.Module) -> dict[int, ast.stmt]:
     """By first line. Of several that begin on one line, the outermost stands for all."""
     found: dict[int, ast.stmt] = {}
-    for node in ast.walk(tree):
+    for node in walk_without_expressions(tree):
         if isinstance(node, ast.stmt):
             found.setdefault(node.lineno, node)
     return found

@@ -11,6 +11,7 @@ from datetime import datetime
 from pathlib import PurePosixPath
 
 from grader.common.language import _
+from grader.common.syntax import walk_without_expressions
 from grader.intake import sources
 from grader.intake.entries import Entry, RefusedError
 from grader.intake.sources import Source
@@ -89,7 +90,7 @@ def _imported_names(code: str, package: tuple[str, ...]) -> Iterator[tuple[str, 
     tree = sources.parse(code) if "import" in code else None
     if tree is None:
         return
-    for node in _statements(tree):
+    for node in walk_without_expressions(tree):
         if isinstance(node, ast.Import):
             for alias in node.names:
                 yield tuple(alias.name.split("."))
@@ -99,11 +100,3 @@ def _imported_names(code: str, package: tuple[str, ...]) -> Iterator[tuple[str, 
                 module = package[: len(package) - node.level + 1] + module
             for alias in node.names:  # In `from a import b`, b may be a module too.
                 yield module if alias.name == "*" else (*module, alias.name)
-
-
-def _statements(tree: ast.AST) -> list[ast.AST]:
-    """Like `ast.walk`, but it skips expressions, which are most of a file and hold no import."""
-    found = [tree]
-    for node in found:  # The list grows as it is read.
-        found += [child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr)]
-    return found
