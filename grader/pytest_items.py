@@ -72,9 +72,9 @@ class GradingSession:
         result = self._results[submission.id]
         assert result
         setting = self_check.Setting(self.pictures, self._check_arguments(submission))
+        if self_check.is_broad(case):
+            return self_check.explanation(case, setting)
         for shown, others in self_check.grouped(result.cases):
-            if self_check.is_broad(case):
-                break
             if case in others:
                 self._repeats.add(f"{_node_name(submission)}::{case.name}")
                 return self_check.same_as(shown[0], case, setting)

@@ -19,11 +19,12 @@ def add(session: Session, observed: Observed) -> None:
 
 def cautions(session: Session, case: Case) -> tuple[str, ...]:
     """For the reference's run: a warning about the files that it wrote and nothing compares."""
-    paths = [path for path in folders.list_folder(session.folder) if path not in session.files]
+    files = [path for path in folders.list_folder(session.folder) if not path.endswith("/")]
+    paths = [path for path in files if path not in session.files]
     unseen = [
         path
         for path, content in folders.read_outputs(session.folder, paths).items()
-        if isinstance(content, bytes) and path in paths and content != case.inputs.get(path)
+        if isinstance(content, bytes) and content != case.inputs.get(path)
     ]
     if not unseen:
         return ()

@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 from grader.assignment.model import Assignment
 from grader.common.language import _
+from grader.engine import loading
 from grader.handout import packing
 
 _MOST_PLACES = 6
@@ -21,7 +22,7 @@ def render(
         task = _("Read {statements}.").format(statements=links) + " " + task
 
     configs = [
-        PurePosixPath(packing.FOLDER, exercise.prefix, "assignment.toml").as_posix()
+        PurePosixPath(packing.FOLDER, exercise.prefix, loading.CONFIG).as_posix()
         for exercise in assignment.exercises
         if exercise.public_cases
     ]
