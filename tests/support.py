@@ -3,18 +3,20 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 import time
 import zipfile
-from contextlib import closing
-from io import BytesIO
+from contextlib import closing, redirect_stderr, redirect_stdout
+from io import BytesIO, StringIO
 from pathlib import Path
 from textwrap import dedent
 
 import pytest
 from PIL import Image
 
+from grader import cli
 from grader.assignment import recording, scripts
 from grader.authoring import record
 from grader.engine import loading
@@ -54,6 +56,13 @@ def grader(*args, status=0, **options):
     said = run(*GRADER, *args, status=status, **options)
     assert "Traceback" not in said or "--debug" in args, said
     return said
+
+
+def grader_here(command):
+    """Run a command in this process, which is quicker. Returns its exit status and what it said."""
+    with redirect_stdout(StringIO()) as said, redirect_stderr(said):
+        status = cli.run(shlex.split(command) if isinstance(command, str) else command)
+    return status, said.getvalue()
 
 
 def write(folder, files):

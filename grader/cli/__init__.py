@@ -1,53 +1,36 @@
-"""The `grader` command. Each subcommand imports what it needs, so that all start quickly."""
+"""The `grader` command. `commands.py` declares each subcommand, and names the module that runs it.
+
+Only that module is imported, so a command never waits for the libraries of another.
+"""
 
 import atexit
 import gc
 import os
 import sys
-from typing import Annotated, NoReturn
-
-import typer
+from importlib import import_module
+from typing import NoReturn
 
 import grader
-from grader.cli import checking, grading, similar, teaching
+from grader.cli import commands, parsing
 from grader.common import console, text
 from grader.common.errors import GraderError, UsageError
 
-app = typer.Typer(
-    help="Grades Python assignments in a sandbox, and tells students what to fix.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for command in grading.grade, checking.check, similar.similar, *teaching.COMMANDS:
-    app.command()(command)
-app.command(hidden=True)(checking.gradescope_run)
 
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"grader {grader.__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
-) -> None:
-    pass
-
-
-def main() -> None:
+def main() -> NoReturn:
     _collect_garbage_less_often()
-    _choose_commands()
     # Looking for its plugins would make pydantic read the records of every installed library.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     console.accept_any_text()
+    words = sys.argv[1:]
+    if sys.platform == "win32":
+        words = parsing.expand_as_a_shell_would(words)
     try:
-        app(prog_name="grader")
+        sys.exit(run(words))
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:  # As in `grader ... | head`. Python would complain again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except UsageError as error:
         _fail(2, str(error))
     except GraderError as error:
@@ -61,24 +44,21 @@ def main() -> None:
         _fail(3, f"the grader failed: {type(error).__name__}: {error}\n{advice}")
 
 
+def run(words: list[str]) -> int:
+    """Carry out the command line that follows `grader`, and return its exit status."""
+    if words[:1] == ["--version"]:
+        print(f"grader {grader.__version__}")
+        return 0
+    command, arguments = parsing.read("grader", commands.GRADER, words)
+    module, function = command.function.split(".")
+    status: int = getattr(import_module(f"grader.cli.{module}"), function)(**arguments)
+    return status
+
+
 def _collect_garbage_less_often() -> None:
     """Searching the imported libraries for garbage would take a fifth of a short command's time."""
     gc.set_threshold(100_000)  # New objects between searches. Python's own is 700 or 2000.
     atexit.register(gc.freeze)  # Python searches everything that is not frozen as it exits.
-
-
-def _choose_commands() -> None:
-    """Give typer only the command that was asked for, if it is clear which.
-
-    Typer takes 2 ms to read each command's options, and `export` imports every LMS's module.
-    """
-    for command in app.registered_commands:
-        if command.callback and [command.callback.__name__] == sys.argv[1:2]:
-            app.registered_commands = [command]
-            return
-    from grader.cli import exporting
-
-    app.add_typer(exporting.app, name="export")
 
 
 def _fail(status: int, message: str) -> NoReturn:

@@ -1,50 +1,24 @@
-"""`grader similar`. It reads the options and prints; `grader.similar` does the work."""
+"""`grader similar`. It prints the pairs; `grader.similar` does the work."""
 
 import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from grader.cli.options import AssignmentName
 from grader.common import text
 from grader.common.errors import UsageError
+from grader.engine import loading, overrides, store
+from grader.intake.reading import read_class
+from grader.report.terminal import say, warn
+from grader.similar import output
+from grader.similar.comparison import compare_class
 
 _PAIRS_PRINTED = 10
 
 
-def similar(
-    assignment: AssignmentName,
-    source: Annotated[Path, typer.Argument(help="A folder of students, or an LMS download.")],
-    out: Annotated[
-        Path, typer.Option(metavar="DIR", help="Where similar.json and similar.html go.")
-    ],
-    earlier: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="SOURCE", help="An earlier year's submissions. May be repeated."),
-    ] = None,
-    plain: Annotated[
-        bool,
-        typer.Option("--plain", help="Take names as they are, even if they look like an LMS's."),
-    ] = False,
-    path: Annotated[
-        str,
-        typer.Option(
-            metavar="PATTERN",
-            help="Where the file lies in each student's folder, such as 'homework03/*.py'.",
-            show_default=False,
-        ),
-    ] = "",
-) -> None:
-    """Find submissions that are alike. This runs no student's code, and changes no grade."""
-    from grader.engine import loading, overrides, store
-    from grader.intake.reading import read_class
-    from grader.report.terminal import say, warn
-    from grader.similar import output
-    from grader.similar.comparison import compare_class
-
+def run(
+    assignment: str, source: Path, out: Path, earlier: list[Path] | None, plain: bool, path: str
+) -> int:
     if out.resolve() == source.resolve():
         raise UsageError(f"--out must be a folder of its own, such as {out / 'results'}")
     loaded = loading.load_unrecorded(assignment)
@@ -81,6 +55,7 @@ def similar(
     submissions = text.count(len(compared), "submission")
     say(f"Found {groups} among {submissions}. Similarity is a reason to look, not proof.")
     say(f"Page: {out / output.PAGE_FILE}")
+    return 0
 
 
 def _labelled(earlier: list[Path], source: Path) -> dict[str, Path]:

@@ -11,15 +11,14 @@ from support import (
     ROOT,
     files_in_page,
     grader,
+    grader_here,
     make_assignment,
     numbered_cases,
     results,
     teachers_module,
     write,
 )
-from typer.testing import CliRunner
 
-from grader.cli import app
 from grader.common.errors import AssignmentError
 
 MISTAKES = """
@@ -47,9 +46,9 @@ def test_a_new_assignment_works_as_it_stands():
 @pytest.mark.parametrize("kind", ["code", "program", "world", "homework"])
 def test_each_kind_has_a_start_that_is_sound_and_tells_right_from_wrong(kind):
     for command in f"new a --kind {kind}", "verify a", "grade a a/submissions --out out --jobs 1":
-        done = CliRunner().invoke(app, command, catch_exceptions=False)
-        assert done.exit_code == 0, done.output
-        assert "warning" not in done.output
+        exit_status, said = grader_here(command)
+        assert exit_status == 0, said
+        assert "warning" not in said
     right, wrong = results("out").values()
     assert right["max_score"] == right["score"] > wrong["score"]
     assert wrong["hint"] or kind == "homework"

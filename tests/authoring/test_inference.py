@@ -7,11 +7,9 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from support import write
-from typer.testing import CliRunner
+from support import grader_here, write
 
 from grader.authoring.inference.domain import Domain
-from grader.cli import app
 from grader.engine import loading
 
 
@@ -35,10 +33,10 @@ def inferred(key, cases, **options):
 
 def hunted(source, folder="a"):
     write(".", {"answer.py": source})
-    done = CliRunner().invoke(app, f"hunt {folder} answer.py --out o --seconds 60")
-    assert done.exit_code in (0, 1), done.output
-    assert Path("o/case.txt").exists() == bool(done.exit_code), done.output
-    return ast.literal_eval(Path("o/case.txt").read_text()) if done.exit_code else None
+    exit_status, said = grader_here(f"hunt {folder} answer.py --out o --seconds 60")
+    assert exit_status in (0, 1), said
+    assert Path("o/case.txt").exists() == bool(exit_status), said
+    return ast.literal_eval(Path("o/case.txt").read_text()) if exit_status else None
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,8 @@
 """`grader verify --mutants`: which changes it makes, and what it says of those that survive."""
 
-from support import make_assignment, write
-from typer.testing import CliRunner
+from support import grader_here, make_assignment, write
 
 from grader.authoring.mutations import mutants_of
-from grader.cli import app
 
 ADULT = "def f(age):\n    return age >= 18  # by law\n"
 
@@ -17,9 +15,9 @@ def cases(*ages, hidden=()):
 
 
 def verified(status):
-    done = CliRunner().invoke(app, "verify a --mutants --jobs 1", catch_exceptions=False)
-    assert done.exit_code == status, done.output
-    return done.output
+    exit_status, said = grader_here("verify a --mutants --jobs 1")
+    assert exit_status == status, said
+    return said
 
 
 def test_only_code_that_can_bear_on_a_verdict_is_changed():

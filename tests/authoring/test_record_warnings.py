@@ -1,10 +1,7 @@
 """What `grader record` tells a teacher before it costs a student."""
 
 import pytest
-from support import write
-from typer.testing import CliRunner
-
-from grader.cli import app
+from support import grader_here, write
 
 HEAD = 'file = "answer.py"\nreference = "solution.py"\n'
 SORTS = "def f(items):\n    items.sort()\n    return len(items)\n"
@@ -12,9 +9,9 @@ SORTS = "def f(items):\n    items.sort()\n    return len(items)\n"
 
 def said_by_record(config, reference, files=None):
     write("a", {"assignment.toml": HEAD + config, "solution.py": reference, **(files or {})})
-    done = CliRunner().invoke(app, "record a --jobs 1", catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    return " ".join(done.output.split())
+    exit_status, said = grader_here("record a --jobs 1")
+    assert exit_status == 0, said
+    return " ".join(said.split())
 
 
 @pytest.mark.parametrize(

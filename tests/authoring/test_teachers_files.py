@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support import IDENTITY, make_assignment, write
 
-from grader.cli import teaching
+from grader.cli import new, reseed
 from grader.common.errors import UsageError
 from grader.engine import loading
 
@@ -71,7 +71,7 @@ def with_generator(example, cases=TABLES):
 def test_reseed_writes_what_was_made_and_keeps_the_rest(cases):
     value = [{"a b": [{"é": -0.0}], "": {}}, [], 'q"\\e\n\x1b\x00\x7f', 1e300, 2**70, True]
     with_generator({"args": [value]}, cases)
-    teaching.reseed("a", "seed", jobs=1)
+    reseed.run("a", "seed", jobs=1)
     config = Path("a/assignment.toml").read_text("utf-8")
     assert tomllib.loads(config)["case"] == [
         {"name": "open", "args": [1]},
@@ -98,7 +98,7 @@ def test_a_refused_reseed_changes_nothing(example, words, out):
     with_generator(example)
     before = everything()
     with pytest.raises(UsageError, match=words):
-        teaching.reseed("a", "seed", out, jobs=1)
+        reseed.run("a", "seed", out, jobs=1)
     assert everything() == before
 
 
@@ -107,7 +107,7 @@ def test_a_reseed_that_cannot_be_recorded_changes_nothing():
     write("a", {"solution.py": "def f(x):\n    return 1 / (x - 1)"})
     before = everything()
     with pytest.raises(UsageError, match="open"):
-        teaching.reseed("a", "seed", jobs=1)
+        reseed.run("a", "seed", jobs=1)
     assert everything() == before
 
 
@@ -119,7 +119,7 @@ def test_a_failed_copy_leaves_nothing_behind():
     before = everything()
     for target in "copies/b", "clone":
         with pytest.raises(UsageError, match=r"no such file: \.\./lost\.py"):
-            teaching.new(Path(target), "a")
+            new.run(Path(target), "a")
     assert everything() == before
 
 
@@ -129,6 +129,6 @@ def test_a_copy_needs_nothing_outside_its_folder():
     cases = f'[[case]]\nname = "all"\nargs = [[{inputs}]]'
     make_assignment("course/a", '[provides]\ntool = "../x/tool.py"', cases=cases, files=files)
     original = loading.load("course/a")
-    teaching.new(Path("b"), "course/a")
+    new.run(Path("b"), "course/a")
     Path("course").rename("gone")
     assert loading.load("b").cases == original.cases

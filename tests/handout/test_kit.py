@@ -138,7 +138,7 @@ def test_debugging_runs_in_process_and_gives_no_score():
     make_assignment("a", "[rules]\nimports = []")
     write(
         ".",
-        {"s.py": "import sys\ndef f(x):\n    print('typer' in sys.modules, '漢')\n    return x"},
+        {"s.py": "import sys\ndef f(x):\n    print('argparse' in sys.modules, '漢')\n    return x"},
     )
     said = grader("check", "a", "s.py", "--debug", PYTHONIOENCODING="cp1252")
     assert "True \\u6f22" in said

@@ -8,10 +8,18 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from support import ONE_CASE, ROOT, grader, make_assignment, needs_linux, run, write, zipped
-from typer.testing import CliRunner
+from support import (
+    ONE_CASE,
+    ROOT,
+    grader,
+    grader_here,
+    make_assignment,
+    needs_linux,
+    run,
+    write,
+    zipped,
+)
 
-from grader.cli import app
 from grader.common.errors import UsageError
 from grader.similar import comparison, output
 
@@ -74,9 +82,9 @@ def similar(*options, source="class", assignment="hw"):
     if not Path(assignment).exists():
         write(assignment, {"assignment.toml": SETTINGS + ONE_CASE})
     arguments = ["similar", assignment, source, "--out", "out", *options]
-    done = CliRunner().invoke(app, arguments, catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    return done.output, json.loads(Path("out/similar.json").read_text())
+    exit_status, said = grader_here(arguments)
+    assert exit_status == 0, said
+    return said, json.loads(Path("out/similar.json").read_text())
 
 
 def students(entries):

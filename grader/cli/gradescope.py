@@ -1,0 +1,41 @@
+"""`grader gradescope`: builds an autograder zip, and warns of Gradescope's limits."""
+
+from pathlib import Path
+
+from grader.cli.configuring import config_for
+from grader.common import text
+from grader.common.errors import UsageError
+from grader.engine import loading
+from grader.handout import autograder
+from grader.report import terminal
+
+# What Gradescope gives a container by default, and what the grader itself needs of that.
+_GRADESCOPE_SECONDS = 600
+_GRADESCOPE_MEMORY_MB = 768
+_GRADERS_MEMORY_MB = 100
+
+
+def run(assignment: str, archive: Path, time_scale: float = 1) -> int:
+    config = config_for(loading.load(assignment), time_scale=time_scale)
+    if archive.exists():
+        raise UsageError(f"{archive} is there already, and won't be overwritten")
+    content = autograder.build(config.assignment, time_scale)
+    archive.parent.mkdir(parents=True, exist_ok=True)
+    archive.write_bytes(content)
+    terminal.say(
+        f"Wrote {archive}. Set the assignment to {text.number(config.assignment.max_score)} points."
+    )
+    limits = [config.limits_of(case) for case in config.assignment.cases]
+    longest = 2 * sum(each.stop_after for each in limits)  # on half a processor
+    if longest > _GRADESCOPE_SECONDS:
+        terminal.warn(
+            f"an endless loop takes {longest / 60:.0f} minutes. Raise Gradescope's timeout"
+        )
+    memory_mb = max(each.memory_mb for each in limits)
+    if memory_mb + _GRADERS_MEMORY_MB > _GRADESCOPE_MEMORY_MB:
+        terminal.warn(
+            f"a case may use {memory_mb} MB of memory, and Gradescope's default container has "
+            f"{_GRADESCOPE_MEMORY_MB} MB for it and the grader together. In the autograder's "
+            f"settings, choose a container with at least {memory_mb + _GRADERS_MEMORY_MB} MB"
+        )
+    return 0

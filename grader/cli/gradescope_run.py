@@ -1,0 +1,32 @@
+"""`grader gradescope-run`: what an autograder zip runs inside Gradescope's container."""
+
+import sys
+from pathlib import Path
+
+from grader.cli.configuring import config_for
+from grader.engine import loading
+from grader.engine.grading import grade_one
+from grader.engine.pool import LocalWorkers
+from grader.intake.reading import read_one
+from grader.report import gradescope, terminal
+
+
+def run(root: Path, time_scale: float) -> int:
+    config = config_for(
+        loading.load(root / "source/assignment"), False, time_scale, (root / "source",)
+    )
+    submission = read_one(root / "submission", config.assignment)
+    # One job: there is half a processor, whatever the machine says, and little memory.
+    with LocalWorkers(config, 1) as workers:
+        result, pictures = grade_one(submission, config.assignment.cases, workers)
+    if config.assignment.late:  # run_autograder pipes in submission_metadata.json.
+        result = gradescope.with_lateness(result, config.assignment.late, sys.stdin.buffer.read())
+    report = gradescope.render(result, str(config.isolation), pictures.__getitem__)
+    draft = root / "results/results.draft"
+    draft.write_text(report, "utf-8")
+    draft.replace(root / "results/results.json")
+    terminal.say(f"Isolation: {config.isolation}")
+    for case in result.cases:
+        if case.score is None:
+            terminal.warn(f"{case.name}: {case.message}")
+    return 3 if result.has_error else 0

@@ -1,0 +1,77 @@
+"""`grader hunt`: looks for a small input that a solution gets wrong."""
+
+from pathlib import Path
+
+from grader.authoring import hunt as hunting
+from grader.authoring.hunt import Hunt
+from grader.authoring.trials import Budget
+from grader.cli.configuring import config_for
+from grader.common.errors import UsageError
+from grader.common.language import _, ngettext
+from grader.engine import loading, store
+from grader.intake.reading import read_one
+from grader.report.terminal import say, warn
+
+
+def run(
+    assignment: str,
+    file: Path,
+    out: Path,
+    seed: int,
+    seconds: float,
+    time_scale: float,
+    portable: bool,
+) -> int:
+    loaded = loading.load_unrecorded(assignment)
+    submission = read_one(file, loaded)
+    pairs = zip(loaded.exercises, submission.work, strict=True)
+    answered = [(exercise, work) for exercise, work in pairs if not work.problem]
+    if not answered:
+        raise UsageError(submission.work[0].problem)
+    config = config_for(loaded, portable, time_scale, (file, out))
+    budget = Budget(seconds / len(answered))
+    hunts = []
+    for exercise, work in answered:
+        try:
+            hunts.append(hunting.hunt(config, exercise, work, seed=seed, budget=budget))
+        except hunting.NothingToVaryError as error:
+            if exercise is answered[-1][0] and not hunts:
+                raise
+            warn(str(error))
+        if hunts and hunts[-1].catch:
+            break
+    catch = hunts[-1].catch
+    files = hunting.evidence(catch) if catch else {}
+    with store.open_folder(out, sorted({name.partition("/")[0] for name in files})) as folder:
+        folder.replace_group("hunt", files)
+    _show_hunts(hunts, seed, files, out)
+    return 1 if catch else 0
+
+
+def _show_hunts(hunts: list[Hunt], seed: int, files: dict[str, bytes], out: Path) -> None:
+    """There is a hunt for each exercise, and only the last can have a catch."""
+
+    last, tried = hunts[-1], sum(each.tried for each in hunts)
+    if not last.catch:
+        sentence = ngettext(
+            "No disagreement with the reference in {count} input (seed {seed}).",
+            "No disagreement with the reference in {count} inputs (seed {seed}).",
+            tried,
+        )
+        say(sentence.format(count=tried, seed=seed), "green")
+        if any(each.inferred for each in hunts):
+            say(_("Only inputs like those of the cases were tried."))
+        return
+    sentence = ngettext(
+        "Tried {count} input, and found one that fails.",
+        "Tried {count} inputs, and found one that fails.",
+        tried,
+    )
+    how = _("It is shrunk as far as it goes.")
+    if not last.shrunk:
+        how = _("Time ran out while shrinking it.")
+    say(f"{sentence.format(count=tried)} {how}", "bold red")
+    say(files["verdict.txt"].decode())
+    say(_("In {folder}: {files}").format(folder=out, files=", ".join(sorted(files))))
+    if last.shows_a_hidden_case:
+        warn("this is the input of a hidden case. Think twice before you pass it on")

@@ -1,0 +1,139 @@
+"""Reads a command line with argparse, by the declarations in `commands.py`."""
+
+import os
+import sys
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable, Iterable, Mapping
+from difflib import get_close_matches
+from glob import glob
+from math import inf
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+from grader.common import text
+
+
+class Parser(ArgumentParser):
+    """Options may stand anywhere and are never abbreviated, and a value may begin with a dash."""
+
+    def read(self, words: list[str]) -> dict[str, Any]:
+        """The value of each argument and option, by its name."""
+        options: list[str] = []
+        arguments: list[str] = []
+        remaining = iter(words)
+        for word in remaining:
+            if word == "--":
+                arguments += remaining
+            elif word.startswith("-") and word != "-":
+                options.append(self._option_with_its_value(word, remaining))
+            else:
+                arguments.append(word)
+        if arguments:
+            arguments.insert(0, "--")
+        return vars(self.parse_args(options + arguments))
+
+    def error(self, message: str) -> NoReturn:
+        self.print_usage(sys.stderr)
+        self.exit(2, f"Try '{self.prog} --help' for help.\n\nerror: {text.printable(message)}\n")
+
+    def _option_with_its_value(self, word: str, following: Iterable[str]) -> str:
+        """Such as `--all`, or `--seed=-1` for the two words `--seed -1`."""
+        known = {name: action for action in self._actions for name in action.option_strings}
+        name = word.partition("=")[0]
+        if name not in known:
+            self.error(f"there is no option {name}{_guess(name, known)}")
+        if word == name and known[name].nargs != 0:
+            for value in following:
+                return f"{name}={value}"
+        return word
+
+
+class Command(NamedTuple):
+    """One subcommand. Its function gets the arguments by name, and returns the exit status."""
+
+    function: str  # such as "check.run", for `run` in grader/cli/check.py
+    add_arguments: Callable[[Parser], None]
+    help: str
+    is_hidden: bool = False
+
+
+class Group(NamedTuple):
+    """A command whose next word chooses among further commands."""
+
+    commands: "Callable[[], Mapping[str, Command | Group]]"
+    help: str
+    options: Mapping[str, str] = {}  # the help for each, beside --help
+    is_hidden: bool = False
+
+
+def read(name: str, command: Command | Group, words: list[str]) -> tuple[Command, dict[str, Any]]:
+    """The command that the words choose, and its arguments. Exits on --help and on bad usage."""
+    parser = Parser(name, description=command.help, allow_abbrev=False)
+    if isinstance(command, Command):
+        command.add_arguments(parser)
+        return command, parser.read(words)
+
+    if words[:1] == ["--"]:
+        words = words[1:]
+    members = command.commands()
+    if not words or words[0] not in members:
+        _offer_commands(parser, command, words)
+    return read(f"{name} {words[0]}", members[words[0]], words[1:])
+
+
+def _offer_commands(parser: Parser, group: Group, words: list[str]) -> NoReturn:
+    """The words name no command of the group. Give its help, or say what is wrong."""
+    for option, purpose in group.options.items():
+        parser.add_argument(option, action="store_true", help=purpose)
+    listed = {word: member for word, member in group.commands().items() if not member.is_hidden}
+    section = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for word, member in listed.items():
+        section.add_parser(word, help=member.help)
+    if words and not words[0].startswith("-"):
+        parser.error(f"there is no command {words[0]!r}{_guess(words[0], listed)}")
+    parser.read(words[:1])
+    parser.print_help(sys.stderr)
+    parser.exit(2)
+
+
+def path(word: str) -> Path:
+    """The `type` of an argument that names a file or a folder, which need not exist yet."""
+    if os.path.exists(word) and not os.access(word, os.R_OK):
+        raise ArgumentTypeError(f"you have no permission to read {word}")
+    return Path(word)
+
+
+def number(
+    kind: type[int] | type[float], least: float = -inf, most: float = inf
+) -> Callable[[str], float]:
+    """The `type` of an option that takes a number."""
+    wanted = "a whole number" if kind is int else "a number"
+    if most < inf:
+        wanted += f" from {least} to {most}"
+    elif least > -inf:
+        wanted += f" that is {least} or more"
+
+    def convert(word: str) -> float:
+        try:
+            if least <= kind(word) <= most:
+                return kind(word)
+        except ValueError:
+            pass
+        raise ArgumentTypeError(f"write {wanted}, not {word!r}")
+
+    return convert
+
+
+def expand_as_a_shell_would(words: list[str]) -> list[str]:
+    """Windows' shells leave `~`, variables and wildcards to the program."""
+    expanded = []
+    for word in words:
+        pattern = os.path.expandvars(os.path.expanduser(word))
+        expanded += glob(pattern, recursive=True) or [pattern]
+    return expanded
+
+
+def _guess(word: str, known: Iterable[str]) -> str:
+    for guess in get_close_matches(word, known, n=1):
+        return f". Did you mean {guess!r}?"
+    return ""

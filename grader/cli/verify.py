@@ -1,0 +1,86 @@
+"""`grader verify`: puts an assignment's cases to the test, and says what it found."""
+
+from contextlib import closing
+from textwrap import indent
+
+from grader.assignment.model import Exercise
+from grader.authoring import mutants
+from grader.authoring.mutations import Mutant
+from grader.authoring.verify import Findings, verify
+from grader.cli.configuring import config_for
+from grader.common import text
+from grader.engine import loading
+from grader.engine.config import GradingConfig
+from grader.engine.runner import CaseRunner
+from grader.report import terminal
+
+
+def run(
+    assignment: str, with_mutants: bool, jobs: int | None, time_scale: float, portable: bool
+) -> int:
+    loaded = loading.load_unrecorded(assignment)
+    is_sound = True
+    with closing(CaseRunner(config_for(loaded, portable, time_scale))) as runner:
+        for exercise in loaded.exercises:
+            steps = (2 + len(exercise.hints)) * len(exercise.cases)
+            with terminal.progress("Verifying", steps) as advance:
+                findings = verify(exercise, runner, jobs, advance)
+            _show_findings(exercise.accept, findings)
+            is_strong = True
+            if with_mutants and findings.fresh:
+                is_strong = _try_mutants(findings.fresh, runner.config, jobs)
+            if findings.problems or not is_strong:
+                is_sound = False
+                continue
+            seconds, limit = findings.slowest
+            slowest = f"The reference's slowest case takes {seconds:.2f} s of {limit:g} s."
+            terminal.say(f"{exercise.prefix or loaded.name} is sound. {slowest}", "green")
+    return 0 if is_sound else 1
+
+
+def _show_findings(accepted: tuple[str, ...], findings: Findings) -> None:
+    rows = []
+    for mistake, cases in findings.caught_by.items():
+        label = f"{mistake} (accepted)" if mistake in accepted else mistake
+        rows.append([label, text.listing(cases, 4) or "none"])
+    if rows:
+        terminal.table(["Known mistake", "Public cases that catch it"], rows)
+    for warning in findings.warnings:
+        terminal.warn(warning)
+    for problem in findings.problems:
+        terminal.say(f"problem: {problem}", "red")
+
+
+def _try_mutants(exercise: Exercise, config: GradingConfig, jobs: int | None) -> bool:
+    """Run the mutants and say what became of them. True if the cases caught them all."""
+
+    plan = mutants.plan(exercise)
+    for mark in plan.unused_marks:
+        terminal.warn(f"an [[equivalent]] table fits no mutant: {mark.line}")
+    with terminal.progress("Running mutants", len(plan.to_run)) as advance:
+        outcomes = mutants.run(plan.to_run, exercise, config, jobs, advance)
+
+    def show(heading: str, changes: list[Mutant], style: str) -> None:
+        if changes:
+            terminal.say(f"\n{heading}", style)
+            terminal.say(indent(mutants.quote(changes, exercise), "  "))
+
+    reference = exercise.reference.name if exercise.reference else "the reference"
+    reference = exercise.qualified(reference)
+    hidden = outcomes.caught_only_by_hidden
+    show(f"Only hidden cases catch these changes to {reference}:", hidden, "yellow")
+    for mutant, error in outcomes.errors:
+        show(f"problem: this change to {reference} gets no verdict on {error}", [mutant], "red")
+    show(f"problem: these changes to {reference} survive every case:", outcomes.survivors, "red")
+    if outcomes.survivors:
+        terminal.say(
+            "\nAdd a case that each of them fails. If a change makes no difference on any lawful "
+            "input, say why in the file that the key `mistakes` names:\n"
+        )
+        terminal.say(mutants.mark_for(outcomes.survivors[0]))
+    caught = len(plan.to_run) - len(outcomes.survivors) - len(outcomes.errors)
+    summary = f"\nThe cases catch {caught:,} of {text.count(len(plan.to_run), 'mutant')}."
+    if plan.equivalent:
+        summary += f" Marked as equivalent, and not run: {len(plan.equivalent):,} more."
+    terminal.say(summary)
+    return caught == len(plan.to_run)
