@@ -36,6 +36,7 @@ PIECES = [
     *("do", "raised", "file", "../outside", "conftest.py", "__class__", "__del__", "", "\0"),
     *(None, True, -1, 0, 1, 2, 3, 2**70, 0.5, float("nan"), [], {}, ["yours", 0], ["mine", 0]),
     *(["named", name] for name in NAMES.split()),
+    *("B00ff", "h00", "d" + "ff" * 8, "P" + "00" * 8, "9", {"column": "B01"}, {"columns": []}),
 ]
 
 
@@ -104,6 +105,8 @@ def honest_messages():
     results = [
         [1, 2.5, "three", None, 2**80, b"\xff", (1, (2,)), frozenset("ab"), {1: {2}}, loop],
         [[(x, x, x) for x in range(9)], list(range(-9, 0)), list("abcdefghi"), bytearray(b"ab")],
+        [[(x, 300 * y, x / 2, "a") for x in range(4)] for y in range(3)],
+        [[2**20] * 5, [-1] * 3, [0.5] * 4, [1.5] * 4, [None] * 8, [2**40] * 8],
         [collections.deque([1], 2), collections.defaultdict(list, a=[]), collections.Counter("aa")],
         [fractions.Fraction(1, 3), decimal.Decimal("1.5"), range(3), 1j, uuid.UUID(int=1), int],
         [datetime.datetime(2020, 1, 2, tzinfo=datetime.UTC), pathlib.PurePosixPath("a")],

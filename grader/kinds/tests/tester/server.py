@@ -40,6 +40,7 @@ from grader.sandbox.guest.channel import Channel, frame
 from grader.sandbox.guest.objects import values
 
 _WORKER_IS_GONE = 93  # an exit status
+_NEW_OBJECTS_PER_COLLECTION = 50_000  # With Python's own 700, one image would set off several.
 _UNUSED_PLUGINS = (
     "cacheprovider faulthandler junitxml logging pastebin setuponly setupplan stepwise terminal "
     "threadexception unraisableexception"
@@ -111,6 +112,7 @@ class Server:
                 self._import_libraries(self._libraries_file.read_text("utf-8").split())
                 self._leftovers = Leftovers(self._setting)
                 gc.freeze()  # Or each child's collector would touch, and so copy, all this memory.
+                gc.set_threshold(_NEW_OBJECTS_PER_COLLECTION)
                 gc.enable()
             child = os.fork() if self._setting.can_fork else 0
             if not child:

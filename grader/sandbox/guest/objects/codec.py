@@ -7,9 +7,10 @@ Decoding is the widest door into the grader. It builds only plain data, the harm
 from __future__ import annotations
 
 import sys
+from itertools import groupby
 from types import TracebackType
 
-from . import containers, mirrors, values
+from . import columns, containers, mirrors, values
 from .containers import Shared, SharedContainers
 from .values import GarbledError, TooLargeError
 
@@ -63,10 +64,30 @@ class Encoder:
 
     def contents(self) -> list[object]:
         encoded: list[object] = []
-        for shared in self._unsent:  # The list grows as further containers are found.
-            keys = self._keys(shared.keys, 0) if shared.keys else []
-            encoded.append([shared.number, keys, self.items(shared.values, 0)])
+        while self._unsent:  # Further containers are found among the items of these.
+            unsent, self._unsent = self._unsent, []
+            for _, alike in groupby(unsent, _type_of_row):
+                group = list(alike)
+                encoded += self._rows(group) or [self._content(shared) for shared in group]
         return encoded
+
+    def _content(self, shared: Shared) -> object:
+        keys = self._keys(shared.keys, 0) if shared.keys else []
+        return [shared.number, keys, self.items(shared.values, 0)]
+
+    def _rows(self, group: list[Shared]) -> list[object]:
+        """The rows of an image or a table, packed as one. It is empty for any other group."""
+        if len(group) < 2 or _type_of_row(group[0]) is None:
+            return []
+        rows = [shared.values for shared in group]
+        lengths = list(map(len, rows))
+        if self._parts + sum(lengths) > MAX_PARTS:
+            raise TooLargeError("a value is far too large")
+        packed = columns.pack(columns.joined(rows))
+        if not packed:
+            return []
+        self._parts += sum(lengths)
+        return [[[shared.number for shared in group], lengths, packed]]
 
     def items(self, items: list[Any], depth: int) -> object:
         self._parts += len(items)
@@ -74,7 +95,7 @@ class Encoder:
             raise TooLargeError("a value is far too large")
         if depth > MAX_DEPTH:
             raise TooLargeError("a value is nested far too deeply")
-        return values.pack_quickly(items) or [self._value(item, depth + 1) for item in items]
+        return columns.pack(items) or [self._value(item, depth + 1) for item in items]
 
     def _keys(self, items: list[Any], depth: int) -> object:
         was_in_key, self._in_key = self._in_key, True
@@ -193,6 +214,13 @@ class Encoder:
         return ["class", self._lend(cls), bases, facts]
 
 
+def _type_of_row(shared: Shared) -> type | None:
+    """The type of a list's first item. None for an empty list, and for any other container."""
+    if shared.kind is list and shared.values:
+        return type(shared.values[0])
+    return None
+
+
 class Decoder:
     """Decodes one message. Whatever is malformed raises some exception, and nothing else."""
 
@@ -202,16 +230,30 @@ class Decoder:
         self._parts = 0
 
     def contents(self, encoded: list[Any]) -> None:
-        for number, keys, others in encoded:
-            shared = self._tables.containers.by_number[number]
-            shared.fill(self.items(keys, 0) if keys else [], self.items(others, 0))
+        for entry in encoded:
+            match entry:
+                case [list(numbers), list(lengths), packed]:
+                    self._rows(numbers, lengths, self.items(packed, 0))
+                case [number, keys, others]:
+                    shared = self._tables.containers.by_number[number]
+                    shared.fill(self.items(keys, 0) if keys else [], self.items(others, 0))
+                case _:
+                    raise GarbledError("a container's items have an unknown form")
+
+    def _rows(self, numbers: list[int], lengths: list[int], items: list[Any]) -> None:
+        if min(lengths) < 1 or sum(lengths) != len(items):
+            raise GarbledError("the rows' lengths don't add up")
+        start = 0
+        for number, length in zip(numbers, lengths, strict=True):
+            self._tables.containers.by_number[number].fill([], items[start : start + length])
+            start += length
 
     def items(self, encoded: object, depth: int) -> list[Any]:
         if depth > MAX_DEPTH:
             raise TooLargeError("a value is nested far too deeply")
         if type(encoded) is dict:
-            self._count(values.packed_length(encoded))
-            return values.unpack_quickly(encoded)
+            self._count(columns.length(encoded))
+            return columns.unpack(encoded)
         if type(encoded) is not list:
             raise GarbledError("a list was expected")
         self._count(len(encoded))

@@ -8,18 +8,15 @@ from __future__ import annotations
 
 import builtins
 import sys
-from operator import countOf
 
 TYPE_CHECKING = False  # Importing `typing` would slow every start and every fork.
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable
     from typing import Any
 
 SCALARS = frozenset({type(None), bool, int, float, str})
 SMALL = 2**63  # Larger integers are sent in hexadecimal, which takes linear time to read.
 _MAX_FRACTION_BITS = 100_000  # Reducing a fraction takes quadratic time.
-_MAX_ROW_WIDTH = 16
-_SHORT = 8
 
 
 class GarbledError(Exception):
@@ -153,60 +150,3 @@ def rebuild(name: str, parts: list[Any]) -> object:
     if name in ("datetime:time", "datetime:datetime"):
         return safe_class(name)(*parts[:-1], fold=parts[-1])
     return safe_class(name)(*parts)
-
-
-def pack_quickly(items: list[Any]) -> dict[str, object] | None:
-    """A JSON form for many scalars, or for tuples of scalars such as pixels. None for other items.
-
-    It looks at the items only from C, which is ten times as fast as a visit to each.
-    """
-    if len(items) < _SHORT:
-        return None
-    if not _are_all(tuple, items):
-        column = _pack_column(items)
-        return {"column": column} if column else None
-    if not 0 < len(items[0]) <= _MAX_ROW_WIDTH:
-        return None
-    try:
-        columns = [_pack_column(column) for column in zip(*items, strict=True)]
-    except ValueError:  # The tuples differ in length.
-        return None
-    return {"columns": columns} if all(columns) else None
-
-
-def _are_all(cls: type, items: Sequence[object]) -> bool:
-    return type(items[0]) is cls and countOf(map(type, items), cls) == len(items)
-
-
-def _pack_column(items: Sequence[Any]) -> Sequence[object] | None:
-    """Integers from 0 to 255 become one hexadecimal string. Other scalars stay as they are."""
-    if not _are_all(int, items):
-        types = set(map(type, items))
-        return items if types <= SCALARS and int not in types else None
-    try:
-        return bytearray(items).hex()
-    except ValueError:
-        return items if min(items) > -SMALL and max(items) < SMALL else None
-
-
-def packed_length(packed: dict[str, Any]) -> int:
-    """How many items `unpack_quickly` would give."""
-    column = packed["column"] if "column" in packed else packed["columns"][0]
-    return len(column) // 2 if type(column) is str else len(column)
-
-
-def unpack_quickly(packed: dict[str, Any]) -> list[Any]:
-    """The opposite of `pack_quickly`."""
-    if "column" in packed:
-        return list(_unpack_column(packed["column"]))
-    if len(packed["columns"]) > _MAX_ROW_WIDTH:
-        raise GarbledError("a row has an impossible width")
-    return list(zip(*map(_unpack_column, packed["columns"]), strict=True))
-
-
-def _unpack_column(column: object) -> Sequence[object]:
-    if type(column) is str:
-        return bytes.fromhex(column)
-    if type(column) is list and set(map(type, column)) <= SCALARS:
-        return column
-    raise GarbledError("scalars were promised")
