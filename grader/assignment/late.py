@@ -6,10 +6,10 @@
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, tzinfo
 from decimal import Decimal
-from typing import Annotated, Self
+from typing import Annotated
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from grader.assignment.validation import Table, at_least, between, decimal
 
 _END_OF_DAY = time(23, 59, 59)
 _YEARS = range(1970, 3000)
@@ -58,26 +58,22 @@ def _share(share: Decimal) -> Decimal:
     return share
 
 
-Deadline = Annotated[datetime, BeforeValidator(_deadline)]
-HandInTime = Annotated[datetime, BeforeValidator(_hand_in_time)]
+Deadline = Annotated[datetime, _deadline]
+HandInTime = Annotated[datetime, _hand_in_time]
 
 
-class LatePolicy(BaseModel):
+class LatePolicy(Table, kw_only=True):
     """The keys of `[late]`. A day is 24 hours, counted from the deadline."""
 
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
-
     due: Deadline
-    timezone: Annotated[str, AfterValidator(_known_zone)] | None = None
-    per_day: Annotated[Decimal, Field(decimal_places=4, strict=False), AfterValidator(_share)]
-    grace_minutes: int = Field(default=0, ge=0, le=10**6)  # work this late still costs nothing
-    cutoff_days: int | None = Field(default=None, ge=0)  # work later than this earns nothing
+    timezone: Annotated[str, _known_zone] | None = None
+    per_day: Annotated[Decimal, decimal(places=4), _share]
+    grace_minutes: Annotated[int, between(0, 10**6)] = 0  # work this late still costs nothing
+    cutoff_days: Annotated[int, at_least(0)] | None = None  # work later than this earns nothing
 
-    @model_validator(mode="after")
-    def _check_zone_is_known(self) -> Self:
+    def __post_init__(self) -> None:
         if self.timezone is None and self.due.tzinfo is None:
             raise ValueError("say which `timezone` the deadline is in, such as 'Europe/Rome'")
-        return self
 
     @property
     def zone(self) -> tzinfo:

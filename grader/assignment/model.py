@@ -14,6 +14,7 @@ from grader.common.observed import Observed
 from grader.sandbox.jobs import Limits
 
 REFERENCE = ""  # Among the readings of a statement, the name of the reference's own.
+USUAL_LIMITS = Limits(seconds=2, memory_mb=512)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+import msgspec
+from msgspec import UNSET, Struct
 
 from grader.assignment import fingerprint
 from grader.assignment.model import Exercise, Expected, Mistake
@@ -29,24 +30,18 @@ class StaleError(AssignmentError):
     """There is no recording of the exercise as it is now."""
 
 
-class _Stored(BaseModel):
-    """A part of recording.json. A key that was never set is not written."""
-
-    model_config = ConfigDict(defer_build=True)
-
-
-class _StoredObserved(_Stored):
+class _StoredObserved(Struct, omit_defaults=True):
     """What the reference or a known mistake gave: a `failure`, or outputs."""
 
-    failure: str = ""  # Written as "" where the run itself settled that it passed.
-    value: Any = None  # a function's result
-    files: dict[str, str] = {}  # where each output file's content is kept
+    failure: str | None = None  # "" where the run itself settled that it passed
+    value: Any = UNSET  # a function's result
+    files: dict[str, str] | None = None  # where each output file's content is kept
     outputs: dict[str, tuple[Form, Any]] = {}  # all others
     redefined: tuple[str, ...] = ()
     recursed: bool = False
 
 
-class _StoredCase(_Stored):
+class _StoredCase(Struct):
     """One case. `made_from` is its digest when it was recorded."""
 
     made_from: str
@@ -54,14 +49,14 @@ class _StoredCase(_Stored):
     mistakes: dict[str, _StoredObserved]
 
 
-class _StoredMistake(_Stored):
+class _StoredMistake(Struct):
     """One known mistake. A kit gets its hint from here."""
 
     hint: str
     made_from: str
 
 
-class _Index(_Stored):
+class _Index(Struct):
     """The whole of recording.json. `reference` is a hash of the reference's source."""
 
     format: int
@@ -108,7 +103,7 @@ def render(exercise: Exercise) -> dict[str, bytes]:
     }
     index = _Index(format=FORMAT, reference=_reference_hash(exercise), mistakes=known, cases=cases)
     files = {f"{FOLDER}/{path}": content for content, path in paths.items()}
-    laid_out = _one_result_a_line(index.model_dump(exclude_unset=True))
+    laid_out = _one_result_a_line(msgspec.to_builtins(index))
     return {**files, f"{FOLDER}/{_INDEX}": f"{laid_out}\n".encode()}
 
 
@@ -126,7 +121,7 @@ def _read_index(folder: Path) -> _Index:
     data = json.loads(text.decode((folder / _INDEX).read_bytes()))
     if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
         raise AssignmentError(f"{folder / _INDEX} needs a newer version of the grader")
-    return _Index.model_validate(data)
+    return msgspec.convert(data, _Index)
 
 
 def _what_changed(exercise: Exercise, index: _Index) -> str:
@@ -165,40 +160,36 @@ def _attach(exercise: Exercise, index: _Index, folder: Path) -> Exercise:
 
 def _restore(stored: _StoredObserved, contents: Mapping[str, bytes]) -> Observed:
     observed = Observed(redefined=stored.redefined, recursed=stored.recursed)
-    if "failure" in stored.model_fields_set:
+    if stored.failure is not None:
         verdict, _, cause = stored.failure.partition(": ")
         observed.judgement = Judgement(Verdict(verdict or Verdict.PASSED), cause=cause)
-    if "value" in stored.model_fields_set:
+    if stored.value is not UNSET:
         observed.outputs["value"] = Output("value", stored.value)
     for name, (form, content) in stored.outputs.items():
         observed.outputs[name] = Output(form, content)
     for output in observed.outputs.values():
         if output.form == "value":
             values.decode(output.content)  # Damage is found now, not halfway through a class.
-    for name, path in stored.files.items():
+    for name, path in (stored.files or {}).items():
         observed.add_file(name, Output("file", contents[path]))
     return observed
 
 
 def _store(observed: Observed, prefix: str, paths: dict[bytes, str]) -> _StoredObserved:
     """`paths` says where each file's content is kept, and gains the ones that are new."""
-    fields: dict[str, Any] = {}
+    stored = _StoredObserved(redefined=observed.redefined, recursed=observed.recursed)
     if observed.judgement:
-        fields["failure"] = observed.failure
-    else:
-        fields["files"] = {}
-        for name, output in observed.outputs.items():
-            if output.form == "file":
-                fields["files"][name] = _keep(name, output.content, prefix, paths)
-            elif name == "value":
-                fields["value"] = output.content
-            else:
-                fields.setdefault("outputs", {})[name] = output.form, output.content
-    if observed.redefined:
-        fields["redefined"] = observed.redefined
-    if observed.recursed:
-        fields["recursed"] = True
-    return _StoredObserved(**fields)
+        stored.failure = observed.failure
+        return stored
+    stored.files = {}
+    for name, output in observed.outputs.items():
+        if output.form == "file":
+            stored.files[name] = _keep(name, output.content, prefix, paths)
+        elif name == "value":
+            stored.value = output.content
+        else:
+            stored.outputs[name] = output.form, output.content
+    return stored
 
 
 def _keep(name: str, content: bytes, prefix: str, paths: dict[bytes, str]) -> str:
@@ -227,7 +218,7 @@ def _paths(index: _Index, exercise: Exercise | None = None) -> set[str]:
     paths: set[str] = set()
     for name in names:
         for stored in index.cases[name].reference, *index.cases[name].mistakes.values():
-            paths.update(stored.files.values())
+            paths.update((stored.files or {}).values())
     return paths
 
 

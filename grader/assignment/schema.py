@@ -5,16 +5,16 @@ The keys that belong to one kind of exercise, such as `function`, are declared i
 
 import builtins
 import tomllib
-from copy import deepcopy
 from decimal import Decimal
 from difflib import get_close_matches
-from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from msgspec import field
 
+from grader.assignment import validation
 from grader.assignment.late import LatePolicy
+from grader.assignment.validation import Table, at_least, between, decimal, not_empty
 from grader.common import text
 from grader.common.errors import AssignmentError
 
@@ -44,36 +44,35 @@ def _label(name: str) -> str:
     return name
 
 
-Identifier = Annotated[str, AfterValidator(_identifier)]
-Label = Annotated[str, AfterValidator(_label)]
-Points = Annotated[Decimal, Field(ge=0, le=10**4, decimal_places=6, strict=False)]
-Share = Annotated[Decimal, Field(ge=0, le=1, decimal_places=4, strict=False)]
+def _time_limit(seconds: float) -> float:
+    if not 0 < seconds <= 3600:
+        raise ValueError(f"write a number above 0, and no more than 3600, not {seconds:g}")
+    return seconds
 
 
-Tolerance = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Identifier = Annotated[str, _identifier]
+Label = Annotated[str, _label]
+Words = Annotated[str, not_empty]
+Points = Annotated[Decimal, decimal(places=6), between(0, 10**4)]
+Share = Annotated[Decimal, decimal(places=4), between(0, 1)]
+Tolerance = Annotated[float, at_least(0)]
 RuleName = Literal["imports", "banned", "no_global", "max_complexity", "recursive"]
 
 
-class Table(BaseModel):
-    """A table in a TOML file. An unknown key is an error."""
-
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
-
-
 class Limits(Table):
-    """`[limits]`, for the exercise or for one case."""
+    """`[limits]`, for the exercise or for one case. The defaults are `model.USUAL_LIMITS`."""
 
-    seconds: float = Field(default=2, gt=0, le=3600)
-    memory_mb: int = Field(default=512, ge=1, le=1 << 20)
+    seconds: Annotated[float, _time_limit] | None = None
+    memory_mb: Annotated[int, between(1, 1 << 20)] | None = None
 
 
 class Rules(Table):
     """`[rules]`."""
 
     imports: list[Identifier] | None = None
-    banned: list[Annotated[str, AfterValidator(_builtin)]] = []
+    banned: list[Annotated[str, _builtin]] = []
     no_global: bool = False
-    max_complexity: int | None = Field(default=None, ge=1)
+    max_complexity: Annotated[int, at_least(1)] | None = None
     recursive: bool = False
     warn: list[RuleName] = []
 
@@ -86,9 +85,9 @@ class Compare(Table):
     ignore_order: Literal[True, False, "deep"] | None = None
     ignore_case: bool | None = None
     ignore_whitespace: bool | None = None
-    as_json: bool | None = Field(default=None, alias="json")
-    image_tolerance: int | None = Field(default=None, ge=0, le=255)
-    image_share: float | None = Field(default=None, ge=0, le=1)
+    as_json: bool | None = field(default=None, name="json")
+    image_tolerance: Annotated[int, between(0, 255)] | None = None
+    image_share: Annotated[float, between(0, 1)] | None = None
     printed: bool | None = None
     prompts: bool | None = None
     exit_status: bool | None = None
@@ -137,10 +136,10 @@ class AssignmentFile(Table):
     exercises: list[Label] = []
 
 
-class ExerciseFile(AssignmentFile):
+class ExerciseFile(AssignmentFile, kw_only=True):
     """The assignment.toml of one exercise."""
 
-    file: Annotated[str, AfterValidator(_python_file)]
+    file: Annotated[str, _python_file]
     path: str = ""  # a glob pattern for where the file lies in a student's folder
     reference: str | None = None
     starter: str | None = None
@@ -161,27 +160,27 @@ class ExerciseFile(AssignmentFile):
 class Edit(Table):
     """One replacement in the reference's source."""
 
-    old: str = Field(min_length=1)
+    old: Words
     new: str
 
 
-class Mistake(Table):
+class Mistake(Table, kw_only=True):
     """`[[mistake]]`."""
 
     name: Label
-    hint: str = Field(min_length=1)
+    hint: Words
     hint_it: str = ""  # given instead, where the assignment has that `language`
     hint_nb: str = ""
-    patch: list[Edit] = Field(min_length=1)
+    patch: Annotated[list[Edit], not_empty]
 
 
-class Equivalent(Table):
+class Equivalent(Table, kw_only=True):
     """`[[equivalent]]`: changes to a line of the reference that no lawful input can tell apart."""
 
-    line: str = Field(min_length=1)
+    line: Words
     inside: str | None = None  # the function that the line is in; None is any
     becomes: list[str] | None = None  # None is every change
-    why: str = Field(min_length=1)
+    why: Words
 
 
 class MistakesFile(Table):
@@ -194,25 +193,10 @@ class MistakesFile(Table):
 
 AnyTable = TypeVar("AnyTable", bound=Table)
 
-# What to write instead, for pydantic's commonest complaints.
-_FIXES = {
-    "string_type": "write text in quotes",
-    "list_type": "write a list in square brackets",
-    "bool_type": "write true or false, with no quotes",
-    "int_type": "write a whole number",
-    "float_type": "write a number",
-}
-
-
-@lru_cache(maxsize=2)
-def _parsed_toml(content: bytes) -> dict[str, Any]:
-    """Loading an assignment reads its file three times, and parsing is the slow part of that."""
-    return tomllib.loads(text.decode(content))
-
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return deepcopy(_parsed_toml(path.read_bytes()))
+        return tomllib.loads(text.decode(path.read_bytes()))
     except OSError as error:
         raise AssignmentError(f"{path}: {error.strerror}") from None
     except tomllib.TOMLDecodeError as error:
@@ -221,33 +205,31 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def validate(table: type[AnyTable], data: object, where: object = "", inside: str = "") -> AnyTable:
     """The table, or an error that names each wrong key. `inside` is like "case 'small'"."""
-    try:
-        return table.model_validate(data)
-    except ValidationError as error:
-        problems = "\n  ".join(_explain(problem, data, inside) for problem in error.errors()[:10])
-        raise AssignmentError(f"{where}: {problems}" if where else problems) from None
+    reader = validation.Reader()
+    checked: AnyTable = reader.read(table, data)
+    if reader.problems:
+        problems = "\n  ".join(_explain(problem, data, inside) for problem in reader.problems[:10])
+        raise AssignmentError(f"{where}: {problems}" if where else problems)
+    return checked
 
 
-def _explain(problem: Any, data: Any, inside: str) -> str:
+def _explain(problem: validation.Problem, data: Any, inside: str) -> str:
     steps = [inside] if inside else []
-    steps += _name_steps(problem["loc"], data)
+    steps += _name_steps(problem.location, data)
     *path, key = steps or [""]
     place = f" in {' '.join(path)}" if path else ""
-    if problem["type"] == "extra_forbidden":
+    if problem.advice == validation.UNKNOWN:
         return _explain_unknown_key(key, place, inside.startswith("case ") and path == [inside])
-    if problem["type"] == "missing":
+    if problem.advice == validation.MISSING:
         return f"the key {key!r} is missing{place}"
-    if key == "format" and isinstance(problem["input"], int):
-        return f"format {problem['input']!r} needs a newer version of the grader"
-    if problem["type"] == "list_type" and isinstance(problem["input"], dict):
+    if key == "format" and isinstance(problem.value, int):
+        return f"format {problem.value!r} needs a newer version of the grader"
+    if problem.advice.startswith(validation.NOT_A_LIST) and isinstance(problem.value, dict):
         return f"write [[{key}]] with two pairs of brackets, since there can be several"
-    message = problem["msg"].removeprefix("Value error, ")
-    if problem["type"] in _FIXES:
-        message = f"{_FIXES[problem['type']]}, not {text.shorten(repr(problem['input']), 40)}"
-    return f"{' '.join(steps)}: {message}"
+    return f"{' '.join(steps)}: {problem.advice}"
 
 
-def _name_steps(location: tuple[str | int, ...], data: Any) -> list[str]:
+def _name_steps(location: validation.Location, data: Any) -> list[str]:
     """The way to a key. An item of a list goes by its `name`, or else by its number."""
     steps = []
     for step in location:
@@ -265,7 +247,7 @@ def _name_steps(location: tuple[str | int, ...], data: Any) -> list[str]:
 
 
 def _explain_unknown_key(key: str, place: str, is_in_a_case: bool) -> str:
-    known = _keys_of(Table) | set(LatePolicy.model_fields)
+    known = _keys_of(Table)
     if is_in_a_case:
         if key in _keys_of(Compare):
             return f"unknown key {key!r}{place}: write compare = {{ {key} = ... }}"
@@ -285,5 +267,4 @@ def _explain_unknown_key(key: str, place: str, is_in_a_case: bool) -> str:
 
 def _keys_of(table: type[Table]) -> set[str]:
     """The keys of a table and of all its subclasses."""
-    keys = {field.alias or name for name, field in table.model_fields.items()}
-    return keys.union(*map(_keys_of, table.__subclasses__()))
+    return set(table.key_names()).union(*map(_keys_of, table.__subclasses__()))

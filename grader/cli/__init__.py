@@ -18,8 +18,6 @@ from grader.common.errors import GraderError, UsageError
 
 def main() -> NoReturn:
     _collect_garbage_less_often()
-    # Looking for its plugins would make pydantic read the records of every installed library.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     console.accept_any_text()
     words = sys.argv[1:]
     if sys.platform == "win32":

@@ -5,11 +5,10 @@ web pages read them back, and show them with their rows and columns.
 """
 
 from dataclasses import dataclass
-from functools import cache
 from io import BytesIO
 
+import msgspec
 from PIL import PngImagePlugin
-from pydantic import TypeAdapter
 
 CELLS = 9  # the most rows, and the most columns, that a close-up numbers
 _KEYWORD = "grader-zoom-1"
@@ -43,20 +42,14 @@ class Zoom:
 def png_info(zoom: Zoom) -> PngImagePlugin.PngInfo:
     """What Pillow's `save` takes as `pnginfo`."""
     info = PngImagePlugin.PngInfo()
-    info.add_text(_KEYWORD, _adapter().dump_json(zoom).decode())
+    info.add_text(_KEYWORD, msgspec.json.encode(zoom).decode())
     return info
 
 
 def read(picture: bytes) -> Zoom | None:
     """The close-ups in a picture. One that a world or a hook drew has none."""
     try:
-        return _adapter().validate_json(
-            PngImagePlugin.PngImageFile(BytesIO(picture)).info[_KEYWORD]
-        )
+        stored = PngImagePlugin.PngImageFile(BytesIO(picture)).info[_KEYWORD]
+        return msgspec.json.decode(stored, type=Zoom)
     except (KeyError, ValueError, SyntaxError, OSError):  # Pillow's "not a PNG" is a SyntaxError.
         return None
-
-
-@cache
-def _adapter() -> TypeAdapter[Zoom]:
-    return TypeAdapter(Zoom)

@@ -5,10 +5,10 @@ Choosing a reading and giving points come later, in `scoring.py`, so changing th
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Self
 
-from pydantic import TypeAdapter
+import msgspec
 
 from grader.assignment.model import REFERENCE, Case
 from grader.common import pixels, text
@@ -89,17 +89,12 @@ class JudgedCase:
     def verdict(self) -> Verdict:
         return self.judgements[REFERENCE].verdict
 
-    def to_json(self) -> str:
-        return _codec().dump_json(self, exclude={"pictures"}, exclude_defaults=True).decode()
+    def to_json(self) -> bytes:
+        return msgspec.json.encode(replace(self, pictures={}))
 
     @classmethod
-    def from_json(cls, stored: str) -> "JudgedCase":
-        return _codec().validate_json(stored)
-
-
-@cache
-def _codec() -> TypeAdapter[JudgedCase]:
-    return TypeAdapter(JudgedCase)
+    def from_json(cls, stored: bytes) -> Self:
+        return msgspec.json.decode(stored, type=cls)
 
 
 def _showable(words: str) -> str:

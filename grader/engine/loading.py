@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from grader.assignment import mistakes, recording, schema, scripts
-from grader.assignment.model import Assignment, Exercise, Rules
+from grader.assignment.model import USUAL_LIMITS, Assignment, Exercise, Rules
 from grader.common import language, text
 from grader.common.errors import AssignmentError
 from grader.kinds import KINDS, declared_keys, kinds_for
 from grader.kinds.base import Kind
 from grader.kinds.tables import build_case
-from grader.sandbox import Limits
 
 CONFIG = "assignment.toml"
 BUILT_IN_IMAGES = "images"
@@ -48,15 +47,17 @@ def load(name: str | Path) -> Assignment:
 def load_unrecorded(name: str | Path) -> Assignment:
     """An assignment without its expected results. From here on, messages are in its language."""
     folder = locate(name)
-    whole = assignment_settings(folder)
+    written = schema.read_toml(folder / CONFIG)
+    whole = _assignment_settings(folder, written)
     language.use(whole.language)
-    exercises = [_load_exercise(folder, "")] if not whole.exercises else []
+    exercises = [_load_exercise(folder, "", written)] if not whole.exercises else []
     for prefix in whole.exercises:
         if whole.exercises.count(prefix) > 1 or not (folder / prefix / CONFIG).is_file():
             problem = f"{prefix!r} must be named once, and be a folder with its own {CONFIG}"
             raise AssignmentError(f"{folder / CONFIG}: exercises: {problem}")
         exercise_folder = (folder / prefix).resolve()
-        exercises.append(_load_exercise(exercise_folder, Path(prefix).name))
+        own = schema.read_toml(exercise_folder / CONFIG)
+        exercises.append(_load_exercise(exercise_folder, Path(prefix).name, own))
     for prefix, times in Counter(exercise.prefix for exercise in exercises).items():
         if times > 1:
             raise AssignmentError(f"{folder / CONFIG}: exercises: two are called {prefix!r}")
@@ -68,19 +69,12 @@ def load_unrecorded(name: str | Path) -> Assignment:
 
 def assignment_settings(folder: Path) -> schema.AssignmentFile:
     """The keys that concern the whole assignment, whether it is one exercise or several."""
-    written = schema.read_toml(folder / CONFIG)
-    if "exercises" not in written:
-        return settings(folder)
-    whole = schema.validate(schema.AssignmentFile, written, folder / CONFIG)
-    if not whole.exercises:
-        raise AssignmentError(f"{folder / CONFIG}: exercises: name at least one folder")
-    _check_handout(folder, whole)
-    return whole
+    return _assignment_settings(folder, schema.read_toml(folder / CONFIG))
 
 
 def settings(folder: Path) -> schema.ExerciseFile:
     """The assignment.toml of one exercise, less the keys that kinds of exercise declare."""
-    return _read_settings(folder)[0]
+    return _exercise_settings(folder, schema.read_toml(folder / CONFIG))
 
 
 def reference_source(exercise: Exercise) -> str:
@@ -110,15 +104,24 @@ def needs_recording(exercise: Exercise) -> bool:
     return exercise.rules.recursive or any(case.kind in compared for case in exercise.cases)
 
 
-def _read_settings(folder: Path) -> tuple[schema.ExerciseFile, dict[str, Any]]:
-    written = schema.read_toml(folder / CONFIG)
+def _assignment_settings(folder: Path, written: dict[str, Any]) -> schema.AssignmentFile:
+    if "exercises" not in written:
+        return _exercise_settings(folder, written)
+    whole = schema.validate(schema.AssignmentFile, written, folder / CONFIG)
+    if not whole.exercises:
+        raise AssignmentError(f"{folder / CONFIG}: exercises: name at least one folder")
+    _check_handout(folder, whole)
+    return whole
+
+
+def _exercise_settings(folder: Path, written: dict[str, Any]) -> schema.ExerciseFile:
     if "exercises" in written:
         raise AssignmentError(
             f"{folder} is a homework of several exercises, where a single exercise is needed. "
             "Name one of their folders"
         )
-    kind_keys = {key: written.pop(key) for key in list(written) if key in declared_keys()}
-    return schema.validate(schema.ExerciseFile, written, folder / CONFIG), kind_keys
+    shared = {key: value for key, value in written.items() if key not in declared_keys()}
+    return schema.validate(schema.ExerciseFile, shared, folder / CONFIG)
 
 
 def _with_recording(exercise: Exercise) -> Exercise:
@@ -133,8 +136,9 @@ def _with_recording(exercise: Exercise) -> Exercise:
     return exercise
 
 
-def _load_exercise(folder: Path, prefix: str) -> Exercise:
-    written, kind_keys = _read_settings(folder)
+def _load_exercise(folder: Path, prefix: str, toml: dict[str, Any]) -> Exercise:
+    written = _exercise_settings(folder, toml)
+    kind_keys = {key: value for key, value in toml.items() if key in declared_keys()}
     try:
         exercise = _with_scripts(_without_cases(folder, prefix, written, kind_keys))
         kinds = kinds_for(exercise)
@@ -155,7 +159,7 @@ def _without_cases(
     if written.credit and written.credit.value + written.credit.files != 1:
         raise AssignmentError("in [credit], value and files must add up to 1")
     _check_handout(folder, written)
-    limits = written.limits or schema.Limits.model_construct()
+    limits = written.limits or schema.Limits()
     starter = listed = None
     if written.starter:
         starter = _existing(folder, "starter", written.starter).read_bytes()
@@ -165,7 +169,7 @@ def _without_cases(
         title=written.title or written.name or folder.name,
         folder=folder,
         file=written.file,
-        limits=Limits(limits.seconds, limits.memory_mb),
+        limits=replace(USUAL_LIMITS, **limits.as_written()),
         prefix=prefix,
         path=written.path,
         kind_keys=kind_keys,

@@ -8,12 +8,13 @@ import os
 from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NoReturn
 
-from pydantic import Field, model_validator
+import msgspec
 
 from grader.assignment import schema
 from grader.assignment.late import Deadline, HandInTime
+from grader.assignment.validation import Table, between, decimal
 from grader.common import text
 from grader.common.results import Adjustment, Override, SubmissionResult
 from grader.engine.symptoms import answer_id
@@ -36,10 +37,14 @@ format = 1
 # file = "final/program01.py"             # Which of several files to grade.
 """
 
-_AddedPoints = Annotated[Decimal, Field(ge=-(10**4), le=10**4, decimal_places=6, strict=False)]
+_AddedPoints = Annotated[Decimal, decimal(places=6), between(-(10**4), 10**4)]
 
 
-class StudentDecision(schema.Table):
+def _refuse_comment(_comment: object) -> NoReturn:
+    raise ValueError("a comment for one student is written as `reason`")
+
+
+class StudentDecision(Table):
     """The keys of `[student."ID"]`."""
 
     score: schema.Points | None = None
@@ -48,21 +53,13 @@ class StudentDecision(schema.Table):
     file: str | list[str] = ""
     due: Deadline | None = None
     handed_in: HandInTime | None = None  # for a download that has no times
+    comment: Annotated[object, _refuse_comment] = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _explain_comment(cls, written: object) -> object:
-        if isinstance(written, dict) and "comment" in written:
-            raise ValueError("a comment for one student is written as `reason`")
-        return written
-
-    @model_validator(mode="after")
-    def _check_fixed_score(self) -> Self:
+    def __post_init__(self) -> None:
         if self.score is not None and self.add:
             raise ValueError("give either `score` or `add`, not both")
         if self.score is not None and not self.reason.strip():
             raise ValueError("the score needs a `reason`")
-        return self
 
     @property
     def files(self) -> list[str]:
@@ -70,19 +67,19 @@ class StudentDecision(schema.Table):
         return [name for name in names if name]
 
 
-class SymptomDecision(schema.Table):
+class SymptomDecision(Table):
     """The keys of `[symptom."ID"]`."""
 
     comment: str = ""
     add: _AddedPoints = Decimal(0)
 
 
-class Overrides(schema.Table):
+class Overrides(Table):
     """The whole file."""
 
     format: Literal[1] = 1
-    student: dict[str, StudentDecision] = Field(default_factory=dict)
-    symptom: dict[str, SymptomDecision] = Field(default_factory=dict)
+    student: dict[str, StudentDecision] = {}
+    symptom: dict[str, SymptomDecision] = {}
 
     @property
     def picks(self) -> dict[str, list[str]]:
@@ -115,7 +112,7 @@ class Overrides(schema.Table):
             override = Override(own.score, text.printable(own.reason))
         kept = tuple(item for item in adjustments if item.comment or item.add)
         shared_parts = [(item.symptom, item.comment, text.number(item.add)) for item in kept]
-        hashed = text.digest(shared_parts, own.model_dump_json(exclude_defaults=True))
+        hashed = text.digest(shared_parts, msgspec.json.encode(own.as_written()).decode())
         return replace(result, override=override, adjustments=kept, overrides_hash=hashed)
 
     def are_applied_to(self, result: SubmissionResult) -> bool:

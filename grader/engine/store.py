@@ -72,16 +72,14 @@ class ResultsFolder(FolderFiles):
 
     def get(self, keys: Sequence[str]) -> list[JudgedCase]:
         stored = self._database.read("results", keys)
-        return [
-            JudgedCase.from_json((stored.get(key) or self._errors[key]).decode()) for key in keys
-        ]
+        return [JudgedCase.from_json(stored.get(key) or self._errors[key]) for key in keys]
 
     def put(self, results: dict[str, JudgedCase]) -> None:
         lasting: dict[str, bytes] = {}
         pictures: dict[str, bytes] = {}
         for key, graded in results.items():
             kept_in = self._errors if graded.verdict is Verdict.ERROR else lasting
-            kept_in[key] = graded.to_json().encode()
+            kept_in[key] = graded.to_json()
             pictures |= graded.pictures
         self._database.write("pictures", pictures)  # First, so that no result lacks its picture.
         self._database.write("results", lasting)

@@ -6,10 +6,10 @@ Every value here is text, as Python would write it. All of it came from the subm
 import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
-from pydantic import TypeAdapter
+import msgspec
 
 from grader.common.listing import Listing, Place
 from grader.common.syntax import Loop, lines_of, walk_without_expressions
@@ -90,7 +90,7 @@ def read(notes: bytes, listing: Listing, files: Sequence[str]) -> list[Call]:
     """The calls that the case itself made. There are none if the notes make no sense."""
     statements = [_statements(listing.tree(file)) for file in files]
     try:
-        noted = _codec().validate_json(notes)
+        noted = msgspec.json.decode(notes, type=_Notes)
         calls = [
             Call(call.function, call.arguments, call.returned or "", call.part, None)
             for call in noted.calls
@@ -105,7 +105,7 @@ def read(notes: bytes, listing: Listing, files: Sequence[str]) -> list[Call]:
             if note.caller is not None:
                 call.caller = steps[note.caller]
                 call.caller.calls.append(call)
-    except (ValueError, LookupError):
+    except (ValueError, LookupError, RecursionError):
         return []
     if any(_is_too_deep(call) for call in calls):
         return []
@@ -169,11 +169,6 @@ class _Notes:
     calls: list[_NotedCall]
     steps: list[_NotedStep]
     is_whole: bool = True
-
-
-@cache
-def _codec() -> TypeAdapter[_Notes]:
-    return TypeAdapter(_Notes)
 
 
 def _append(step: Step) -> None:

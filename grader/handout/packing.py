@@ -64,7 +64,7 @@ def _pack_exercise(exercise: Exercise, name: str, for_students: bool) -> dict[st
         copies += packed.cases
         files |= packed.files
         if packed.keys is not None:
-            for key in kind.Keys.model_fields:
+            for key in kind.Keys.key_names():
                 settings.pop(key, None)
             settings.update(packed.keys)
         for key, path in kind.script_files().items():

@@ -24,4 +24,4 @@ def kinds_for(exercise: Exercise) -> dict[str, Kind]:
 
 def declared_keys() -> set[str]:
     """The top-level keys of assignment.toml that belong to some kind."""
-    return {key for kind in KINDS for key in kind.Keys.model_fields}
+    return {key for kind in KINDS for key in kind.Keys.key_names()}

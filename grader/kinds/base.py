@@ -8,6 +8,7 @@ from grader.assignment import fingerprint, schema
 from grader.assignment.case_files import CaseFiles
 from grader.assignment.model import Case, Comparison, Exercise
 from grader.assignment.scripts import Scripts
+from grader.assignment.validation import Table
 from grader.common.judgement import Judgement
 from grader.common.observed import Observed
 from grader.sandbox import Job, Session
@@ -40,7 +41,7 @@ class Kind:
     """
 
     name: ClassVar[str]
-    Keys: ClassVar[type[schema.Table]] = schema.Table  # its own top-level keys
+    Keys: ClassVar[type[Table]] = Table  # its own top-level keys
     CaseKeys: ClassVar[type[schema.Case]] = schema.Case  # the keys of its [[case]] tables
     runs_as_main: ClassVar[bool] = False  # Do lines under the main guard run?
     needs_recording: ClassVar[bool] = True  # False if the run itself settles the verdict
@@ -48,8 +49,8 @@ class Kind:
     def __init__(self, exercise: Exercise, scripts: Scripts) -> None:
         self.exercise = exercise
         self.scripts = scripts
-        own = {k: v for k, v in exercise.kind_keys.items() if k in self.Keys.model_fields}
-        self.keys: Any = schema.validate(self.Keys, own) if own else self.Keys.model_construct()
+        own = {k: v for k, v in exercise.kind_keys.items() if k in self.Keys.key_names()}
+        self.keys: Any = schema.validate(self.Keys, own)
 
     # Loading an assignment
 

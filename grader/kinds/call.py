@@ -4,11 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import Field
-
 from grader.assignment import schema
 from grader.assignment.case_files import CaseFiles
 from grader.assignment.model import Case
+from grader.assignment.validation import Table
 from grader.common.errors import AssignmentError
 from grader.common.language import _
 from grader.common.observed import Observed, Step
@@ -17,10 +16,17 @@ from grader.kinds import outputs
 from grader.kinds.base import Built, Kind
 from grader.sandbox import Job, Session
 
-FunctionName = Annotated[str, Field(pattern=r"^[^\W\d]\w*$")]
+
+def _function_name(name: str) -> str:
+    if not name.isidentifier():
+        raise ValueError(f'{name!r} is not the name of a function. Write it alone, as in "area"')
+    return name
 
 
-class CallKeys(schema.Table):
+FunctionName = Annotated[str, _function_name]
+
+
+class CallKeys(Table):
     """At the top of assignment.toml."""
 
     function: FunctionName | None = None
@@ -30,7 +36,7 @@ class CallCase(schema.Case):
     """In a [[case]] table."""
 
     function: FunctionName | None = None
-    args: list[Any] = Field(default_factory=list)
+    args: list[Any] = []
     raises: schema.Identifier | None = None
 
 

@@ -30,7 +30,7 @@ _DROPPED_VALUE_CAUTION = (
 )
 
 
-class CodeCase(schema.Case):
+class CodeCase(schema.Case, kw_only=True):
     """In a [[case]] table."""
 
     code: str

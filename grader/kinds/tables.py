@@ -34,7 +34,7 @@ def build_case(
     except AssignmentError as error:
         raise AssignmentError(f"{label}: {error}") from None
     comparison = _comparison(table, settings)
-    own_limits = table.limits.model_dump(exclude_unset=True) if table.limits else {}
+    own_limits = table.limits.as_written() if table.limits else {}
     return Case(
         name=exercise.qualified(table.name),
         kind=kind.name,
@@ -83,7 +83,7 @@ def _comparison(table: schema.Case, settings: schema.ExerciseFile) -> Comparison
     options: dict[str, Any] = {}
     for compare in settings.compare, table.compare:
         if compare:
-            options |= compare.model_dump(exclude_unset=True, by_alias=True)
+            options |= compare.as_written()
     if "tolerance" in options:
         options["text_tolerance"] = options["tolerance"]
     defaults = Comparison(tolerance=settings.tolerance, labels=tuple(settings.labels))

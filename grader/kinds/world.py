@@ -10,6 +10,7 @@ from typing import Any
 from grader.assignment import schema, scripts
 from grader.assignment.case_files import CaseFiles
 from grader.assignment.model import Case
+from grader.assignment.validation import Table
 from grader.common import pixels, text, values
 from grader.common.errors import AssignmentError
 from grader.common.judgement import Judgement
@@ -24,13 +25,13 @@ from grader.sandbox.outcomes import Stop
 from grader.world import Lost, Refused, Settled
 
 
-class WorldKeys(schema.Table):
+class WorldKeys(Table):
     """At the top of assignment.toml."""
 
     world: str | None = None
 
 
-class WorldCase(schema.Case):
+class WorldCase(schema.Case, kw_only=True):
     """In a [[case]] table."""
 
     input: str

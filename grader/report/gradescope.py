@@ -5,7 +5,8 @@ from collections.abc import Callable
 from datetime import datetime
 from html import escape
 
-from pydantic import BaseModel, Field, ValidationError
+import msgspec
+from msgspec import Struct
 
 from grader.assignment.late import LatePolicy
 from grader.common import text
@@ -24,24 +25,24 @@ _INPUT_WIDTH = 500
 _OUTPUT_WIDTH = 500
 
 
-class _Dates(BaseModel, defer_build=True):
+class _Dates(Struct):
     """An `assignment` in submission_metadata.json: the class's, or one student's own."""
 
     due_date: datetime | None = None
 
 
-class _User(BaseModel, defer_build=True):
+class _User(Struct):
     """One of the students who handed the submission in."""
 
     assignment: _Dates | None = None
 
 
-class _Metadata(BaseModel, defer_build=True):
+class _Metadata(Struct):
     """The parts of submission_metadata.json that decide lateness."""
 
     created_at: datetime | None = None
     assignment: _Dates | None = None
-    users: list[_User] = Field(default_factory=list)
+    users: list[_User] = []
 
 
 def with_lateness(
@@ -49,8 +50,8 @@ def with_lateness(
 ) -> SubmissionResult:
     """Apply the policy by the text of submission_metadata.json. Without it, nothing is late."""
     try:
-        known = _Metadata.model_validate_json(metadata)
-    except ValidationError:
+        known = msgspec.json.decode(metadata, type=_Metadata)
+    except ValueError:
         known = _Metadata()
     extensions = []
     for user in known.users:

@@ -8,10 +8,9 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from functools import cache
 from pathlib import Path
 
-from pydantic import TypeAdapter
+import msgspec
 
 import grader
 from grader.common.errors import UsageError
@@ -82,7 +81,7 @@ class _Entry:
 
 
 def exact(number: object) -> int | float:
-    """The `default` of `json.dumps` for scores, which pydantic would write as strings.
+    """The `default` of `json.dumps` for scores, which msgspec would write as strings.
 
     Scores have few enough digits that a float is written with exactly the same ones.
     """
@@ -142,8 +141,10 @@ def entry(result: SubmissionResult) -> str:
         exercises=result.exercises,
         cases=tuple(_case_to_store(case) for case in result.cases),
     )
-    sources = {"exercises": {"__all__": {"source", "modules"}}}
-    return json.dumps(_adapter().dump_python(stored, exclude=sources), default=exact)
+    plain = msgspec.to_builtins(stored, builtin_types=[Decimal])
+    for exercise in plain["exercises"]:
+        del exercise["source"], exercise["modules"]
+    return json.dumps(plain, default=exact)
 
 
 def closing(alerts: Sequence[Alert]) -> str:
@@ -158,21 +159,16 @@ def closing(alerts: Sequence[Alert]) -> str:
 def read(folder: Path) -> Results:
     path = folder / FILE
     try:
-        data = json.loads(path.read_bytes(), parse_float=Decimal)
+        data = json.loads(path.read_bytes())
         if data["format"] != FORMAT:
             raise UsageError(f"{path} was written by a newer version of the grader")
-        entries = [_adapter().validate_python(item) for item in data["submissions"]]
+        entries = [msgspec.convert(item, _Entry) for item in data["submissions"]]
         results = [_result(item) for item in entries]
         return Results(data["assignment"], data["title"], results, data.get("language", "en"))
     except OSError:
         raise UsageError(f"there is no {path}. Run `grader grade` with --out {folder}") from None
     except (ValueError, LookupError, TypeError):
         raise UsageError(f"{path} is damaged. Run `grader grade` again") from None
-
-
-@cache
-def _adapter() -> TypeAdapter[_Entry]:
-    return TypeAdapter(_Entry)
 
 
 def _result(stored: _Entry) -> SubmissionResult:

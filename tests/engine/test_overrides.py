@@ -53,7 +53,7 @@ def test_points_and_comments_reach_the_result(written, score, comments):
     [
         ('[student.s]\nscore = 1\nadd = 1\nreason = "x"', "either `score` or `add`"),
         ("[student.s]\nscore = 1", "needs a `reason`"),
-        ("[student.s]\nadd = nan", "finite"),
+        ("[student.s]\nadd = nan", "write a number, not nan"),
         ('[student.s]\ndue = "Friday"', "write a date"),
         ("[student.s]\nhanded_in = 2025-10-11", "time of day too"),
         ('[student.s]\ncomment = "x"', "written as `reason`"),

@@ -1,5 +1,7 @@
 """Alerts point at the set-up, and stay quiet about students' ordinary mistakes."""
 
+from decimal import Decimal
+
 import pytest
 from made_up import case, crashed, overview_of, student, wrong
 
@@ -85,7 +87,9 @@ def test_one_decision_reaches_all_who_share_an_answer_whatever_else_they_fail():
     ]
     (alert,) = alerts(everyone)  # A case's second commonest answer is left to the symptoms.
     assert f"add points to the symptom {alert.symptom}" in alert.message
-    decided = Overrides(symptom={alert.symptom: SymptomDecision(comment="Fair too.", add=1)})
+    decided = Overrides(
+        symptom={alert.symptom: SymptomDecision(comment="Fair too.", add=Decimal(1))}
+    )
     adjusted = [decided.apply(result) for result in everyone]
     helped = [result for result in adjusted if result.score == result.earned + 1]
     assert tuple(result.id for result in helped) == alert.students

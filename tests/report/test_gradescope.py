@@ -2,6 +2,8 @@
 
 import json
 import sys
+from datetime import datetime
+from decimal import Decimal
 from io import BytesIO
 from zipfile import ZipFile
 
@@ -14,7 +16,9 @@ from grader.engine import loading
 from grader.handout import autograder
 from grader.report import gradescope
 
-POLICY = LatePolicy(due="2025-10-10T23:59:00", timezone="Europe/Rome", per_day=0.1)
+POLICY = LatePolicy(
+    due=datetime(2025, 10, 10, 23, 59), timezone="Europe/Rome", per_day=Decimal("0.1")
+)
 DUE = {"due_date": "2025-10-10T14:59:00.000000-07:00"}
 
 

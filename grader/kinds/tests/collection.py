@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from pydantic import TypeAdapter, ValidationError
+import msgspec
 
 from grader import __version__
 from grader.common import text
@@ -36,16 +36,15 @@ def of(suite: Suite, folder: Path) -> Collection:
     pytest = importlib.util.find_spec("pytest")
     installed = os.stat(pytest.origin).st_mtime if pytest and pytest.origin else 0
     key = text.digest(repr((_FORMAT, __version__, sys.version, installed, suite.digest)))
-    adapter = TypeAdapter(Collection)
-    with suppress(OSError, ValidationError):
-        cached = adapter.validate_json((folder / _CACHE).read_bytes())
+    with suppress(OSError, ValueError):
+        cached = msgspec.json.decode((folder / _CACHE).read_bytes(), type=Collection)
         if cached.key == key:
             return cached
     tests, loaded = collect(suite)
     collection = Collection(key, tests, _libraries(suite, loaded), _called(suite, tests, loaded))
     with suppress(OSError):  # The folder may be read-only, and then each run collects again.
         (folder / _CACHE).parent.mkdir(exist_ok=True)
-        (folder / _CACHE).write_bytes(adapter.dump_json(collection))
+        (folder / _CACHE).write_bytes(msgspec.json.encode(collection))
     return collection
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from grader.assignment import schema
 from grader.assignment.model import Exercise
 from grader.common import text
 from grader.common.disk import write_files
@@ -47,7 +48,7 @@ def make(
         write_files(Path(folder), files)
         try:
             moved = replace(exercise, folder=Path(folder), reference=None)
-            copy = suite.read(moved, Keys.model_validate(written))
+            copy = suite.read(moved, schema.validate(Keys, written))
             found = [test for test in collection.collect(copy)[0] if not test.left_out]
         except AssignmentError as error:
             raise AssignmentError(f"a copy of the tests doesn't work: {error}. {_MOVE}") from None
@@ -80,7 +81,7 @@ def _keys(keys: Keys, own: Suite, tests: list[Found]) -> dict[str, Any]:
 
 
 def _as_table(rule: Rule, may_hide: bool) -> dict[str, Any]:
-    table = rule.model_dump(exclude_unset=True)
+    table = rule.as_written()
     if rule.hidden and not may_hide:
         del table["hidden"]  # A later rule has made these tests public.
     if rule.points is not None:

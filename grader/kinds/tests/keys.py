@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from pydantic import Field
-
 from grader.assignment import schema
+from grader.assignment.validation import Table
 
 
-class Rule(schema.Table):
+class Rule(Table):
     """`[[test]]`: settings for the tests that `name` matches. `*` stands for any text."""
 
     name: schema.Label
@@ -18,21 +17,21 @@ class Rule(schema.Table):
     limits: schema.Limits | None = None
 
 
-class Keys(schema.Table):
+class Keys(Table):
     """At the top of assignment.toml."""
 
-    tests: list[str] = Field(default_factory=list)
-    hidden_tests: list[str] = Field(default_factory=list)
-    test: list[Rule] = Field(default_factory=list)
+    tests: list[str] = []
+    hidden_tests: list[str] = []
+    test: list[Rule] = []
     # What the student's code may open by itself.
-    shared_files: list[str] = Field(default_factory=list)
+    shared_files: list[str] = []
     # Further files of the student's that the tests import.
-    student_modules: list[str] = Field(default_factory=list)
+    student_modules: list[str] = []
     # Builtins' names that a solution has to define.
-    redefines: list[schema.Identifier] = Field(default_factory=list)
+    redefines: list[schema.Identifier] = []
 
 
-class CaseKeys(schema.Case):
+class CaseKeys(schema.Case, kw_only=True):
     """Only the kind itself writes these tables, one for each test that it has collected."""
 
     collected: Any

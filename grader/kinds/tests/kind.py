@@ -56,7 +56,8 @@ class Tests(Kind):
 
     def more_tables(self) -> Iterable[dict[str, Any]]:
         if not self.keys.tests and not self.keys.hidden_tests:
-            stray_keys = self.keys.model_fields_set - {"tests", "hidden_tests"}
+            written_keys = self.exercise.kind_keys.keys() & Keys.key_names()
+            stray_keys = written_keys - {"tests", "hidden_tests"}
             if stray_keys:
                 raise AssignmentError(f"`{min(stray_keys)}` has no meaning without `tests`")
             return []

@@ -30,7 +30,7 @@ def for_tests(suite: Suite, tests: list[Found], rules: Sequence[Rule]) -> list[d
             table["points"] = round(Decimal(str(test.weight)), 6)
         for rule in rules:
             if matches(rule.name, test):
-                table |= rule.model_dump(exclude_unset=True, exclude={"name"})
+                table |= rule.as_written()  # Its `name` is replaced below.
         if not test.left_out:
             tables.append(table)
 
