@@ -165,6 +165,35 @@ def test_a_file_with_no_conftest_keeps_its_fixtures_seed_and_assertions(bench, t
     assert "assert 11 == (2 + 20)" in messages["2-20]"]
 
 
+def test_each_test_sees_its_whole_file_as_new(bench, tmp_path):
+    tests = """
+        import unittest, answer
+        CALLS = []
+
+        def test_first(seen=[]):
+            CALLS.append(answer.ONE)
+            seen.append(answer.ONE)
+            assert CALLS == seen == [1]
+
+        def test_calls_another(request):
+            request.module.test_first()
+
+        def test_calls_it_too():
+            test_first()
+
+        class Checks(unittest.TestCase):
+            def test_one(self):
+                self.assertEqual(len(unittest.TestLoader().getTestCaseNames(Checks)), 2)
+
+            def test_one_more(self):
+                self.assertEqual(answer.ONE, 2)
+    """
+    settings = 'file = "answer.py"\ntests = ["test_it.py"]'
+    folder = write(tmp_path / "a", {"assignment.toml": settings, "test_it.py": tests})
+    cases = bench.using(folder).grade("ONE = 1").cases
+    assert [case.verdict for case in cases] == ["passed"] * 4 + ["wrong"]
+
+
 def test_an_assignment_started_from_tests_grades_under_the_portable_launcher(tmp_path):
     tests = """
         from hypothesis import given, strategies

@@ -97,4 +97,4 @@ def _begin(tester: Tester, test: Found, session: Session) -> tuple[Any, ...]:
     if session.has_limits:
         allowance = max(_LEAST_ALLOWANCE, _ALLOWANCE_FACTOR * session.limits.seconds)
         lifetime = 2 * session.limits.backstop + 20 * allowance
-    return tester.ask(("run", vars(test), str(session.folder.resolve()), lifetime), allowance)
+    return tester.ask(("run", vars(test), str(session.folder), lifetime), allowance)

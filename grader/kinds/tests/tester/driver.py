@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from grader.kinds.tests.tester import blame, collecting, doctests
+from grader.kinds.tests.tester import blame, collecting, doctests, narrowing
 from grader.kinds.tests.tester.collecting import CollectionError
 from grader.kinds.tests.tester.fence import Fence
 from grader.kinds.tests.tester.importing import Student
@@ -35,6 +35,7 @@ class Driver:
         self._errors: list[BaseException] = []
         self._passed = False
         self._needs_whole_collection = _may_extend_pytest(self._setting)
+        self._may_have_hooks = any(word.startswith("pytest_") for word in self._setting.words)
 
     def attach(self, session: pytest.Session) -> None:
         self._session = session
@@ -200,7 +201,10 @@ class Driver:
         if not isinstance(collector, pytest.Module | pytest.Class):
             return None
         try:
-            result = list(collector.collect())
+            if self._wanted and not self._may_have_hooks:  # A hook may look at the other tests.
+                result = narrowing.collect_only(collector, self._wanted)
+            else:
+                result = list(collector.collect())
         except BaseException as error:
             self._errors.append(_first_cause(error))
             result = []

@@ -25,7 +25,7 @@ from typing import Any, NoReturn
 
 import pytest
 
-from grader.kinds.tests.tester import blame, gradescope, scripts
+from grader.kinds.tests.tester import blame, gradescope, narrowing, scripts
 from grader.kinds.tests.tester.collecting import CollectionError
 from grader.kinds.tests.tester.driver import Driver
 from grader.kinds.tests.tester.executing import Executor
@@ -130,6 +130,7 @@ class Server:
         if "hypothesis" in setting.words:
             _make_hypothesis_repeatable(setting)
         gradescope.install()
+        narrowing.keep_compiled_code()
         if "subprocess" in setting.words:
             scripts.install(self._student)
         for name in "assertLogs", "assertNoLogs":

@@ -1,0 +1,49 @@
+"""Keeps the cost of loading one test from growing with the number of tests in its file.
+
+A test file is imported anew for each test. Left alone, pytest would each time read the file's
+compiled code from the disk, and look over every other test in it.
+"""
+
+import glob
+import unittest
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import pytest
+from _pytest.assertion import rewrite
+
+
+def keep_compiled_code() -> None:
+    """Have pytest read each file's code once. Code can't be changed, so tests may share it."""
+    read = vars(rewrite).get("_read_pyc")
+    if read is None:  # It is private to pytest, and only time is lost without it.
+        return
+    kept: dict[tuple[Path, bytes], CodeType | None] = {}
+
+    def read_once(source: Path, *args: object) -> CodeType | None:
+        key = source, source.read_bytes()
+        kept[key] = kept.get(key) or read(source, *args)
+        return kept[key]
+
+    vars(rewrite)["_read_pyc"] = read_once
+
+
+def collect_only(collector: pytest.Module | pytest.Class, wanted: list[str]) -> list[Any]:
+    """Collect with most other tests out of sight. The test that then runs sees its whole file."""
+    whole, patterns = collector.obj, unittest.TestLoader.testNamePatterns
+    if type(whole) is ModuleType:
+        collector.obj = _without_other_tests(whole, wanted[0])
+    unittest.TestLoader.testNamePatterns = [f"*.{glob.escape(wanted[-1])}"]
+    try:
+        return list(collector.collect())
+    finally:
+        collector.obj, unittest.TestLoader.testNamePatterns = whole, patterns
+
+
+def _without_other_tests(module: ModuleType, wanted: str) -> ModuleType:
+    copy = ModuleType(module.__name__)
+    for name, value in vars(module).items():
+        if name == wanted or not (name.startswith("test") and type(value) is FunctionType):
+            vars(copy)[name] = value
+    return copy
