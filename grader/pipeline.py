@@ -6,9 +6,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.assignment.model import Assignment
 from grader.common import text
@@ -29,8 +31,7 @@ from grader.report.overview import Overview
 Workers = ClusterWorkers | LocalWorkers
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(Struct, frozen=True):
     """The arguments and options of `grader grade`."""
 
     source: Path
@@ -44,8 +45,7 @@ class Options:
     times: Path | None = None
 
 
-@dataclass(frozen=True)
-class Summary:
+class Summary(Struct, frozen=True):
     """What the command has to tell when the class is graded."""
 
     overview: Overview

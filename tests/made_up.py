@@ -1,7 +1,8 @@
 """Made-up results, for tests of the reports that need no case to be run."""
 
-from dataclasses import replace
 from decimal import Decimal
+
+from msgspec.structs import replace
 
 from grader.common.results import CaseResult, Crash, ExerciseResult, SubmissionResult, Verdict
 from grader.engine import symptoms

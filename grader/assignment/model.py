@@ -4,10 +4,11 @@ All files are read in, so that an assignment can be sent whole to any worker.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from grader.assignment.late import LatePolicy
 from grader.common.observed import Observed
@@ -17,8 +18,7 @@ REFERENCE = ""  # Among the readings of a statement, the name of the reference's
 USUAL_LIMITS = Limits(seconds=2, memory_mb=512)
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(Struct, frozen=True):
     """What counts as the same: the `[compare]` table, with its defaults filled in."""
 
     tolerance: float = 1e-9
@@ -37,8 +37,7 @@ class Comparison:
     labels: tuple[str, ...] = ()  # names for the items of a function's result
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(Struct, frozen=True):
     """One way to try a submission. Only its kind of exercise looks into `details`."""
 
     name: str  # in a homework: "EXERCISE/NAME"
@@ -47,7 +46,7 @@ class Case:
     digest: str  # of all that decides what the reference gives
     limits: Limits
     comparison: Comparison = Comparison()
-    inputs: Mapping[str, bytes] = field(default_factory=dict)  # by name in the working folder
+    inputs: Mapping[str, bytes] = {}  # by name in the working folder
     outputs: tuple[str, ...] = ()
     stdin: str | None = None
     argv: tuple[str, ...] = ()
@@ -63,8 +62,7 @@ class Case:
         return self.name.removeprefix(f"{self.exercise}/") if self.exercise else self.name
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(Struct, frozen=True):
     """The course's rules, which `grader.rules` enforces."""
 
     imports: frozenset[str] | None = None  # top-level names, or "stdlib"; None allows any
@@ -75,16 +73,14 @@ class Rules:
     warn: frozenset[str] = frozenset()
 
 
-@dataclass(frozen=True)
-class Expected:
+class Expected(Struct, frozen=True):
     """The recording of one case."""
 
     reference: Observed
-    mistakes: Mapping[str, Observed] = field(default_factory=dict)  # only those that differ
+    mistakes: Mapping[str, Observed] = {}  # only those that differ
 
 
-@dataclass(frozen=True)
-class Mistake:
+class Mistake(Struct, frozen=True):
     """A known mistake: a patch that turns the reference into it, and the hint to give."""
 
     name: str
@@ -92,8 +88,7 @@ class Mistake:
     patch: tuple[tuple[str, str], ...] = ()  # A student's kit has the hint alone.
 
 
-@dataclass(frozen=True)
-class Exercise:
+class Exercise(Struct, frozen=True):
     """One file that students hand in, and its cases: one folder with an assignment.toml."""
 
     title: str
@@ -103,17 +98,17 @@ class Exercise:
     prefix: str = ""  # its name, in a homework of several exercises
     path: str = ""  # a pattern for where the file lies in a student's folder
     cases: tuple[Case, ...] = ()
-    kind_keys: Mapping[str, Any] = field(default_factory=dict)  # the keys that kinds declare
+    kind_keys: Mapping[str, Any] = {}  # the keys that kinds declare
     required_names: tuple[str, ...] = ()  # what a solution has to define, as far as is known
     rules: Rules = Rules()
-    provides: Mapping[str, str | None] = field(default_factory=dict)  # None: built-in `images`
-    scripts: Mapping[str, str] = field(default_factory=dict)  # the hooks, a world, their imports
+    provides: Mapping[str, str | None] = {}  # None: built-in `images`
+    scripts: Mapping[str, str] = {}  # the hooks, a world, their imports
     value_share: Decimal | None = None  # the files earn the rest; None is all or nothing
     accept: tuple[str, ...] = ()
     reference: Path | None = None
     starter: bytes | None = None
     mistakes: tuple[Mistake, ...] | None = None  # None with neither a list nor a recording at hand
-    expected: Mapping[str, Expected] = field(default_factory=dict)  # by the case's name
+    expected: Mapping[str, Expected] = {}  # by the case's name
     warnings: tuple[str, ...] = ()
 
     @property
@@ -134,8 +129,7 @@ class Exercise:
         return f"{self.prefix}/{name}" if self.prefix else name
 
 
-@dataclass(frozen=True)
-class Assignment:
+class Assignment(Struct, frozen=True):
     """All that gets one report and one grade: a single exercise, or a homework of several."""
 
     name: str

@@ -5,12 +5,12 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import msgspec
 from msgspec import UNSET, Struct
+from msgspec.structs import replace
 
 from grader.assignment import fingerprint
 from grader.assignment.model import Exercise, Expected, Mistake

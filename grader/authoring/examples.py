@@ -1,8 +1,9 @@
 """Cases that a teacher's strategy or generator made. `hunt` and `reseed` use this."""
 
-from dataclasses import dataclass
 from pathlib import PureWindowsPath
 from typing import Any
+
+from msgspec import Struct
 
 from grader.assignment.model import Case, Exercise
 from grader.common.errors import AssignmentError
@@ -11,8 +12,7 @@ from grader.kinds import kinds_for
 from grader.kinds.tables import build_case
 
 
-@dataclass(frozen=True)
-class Example:
+class Example(Struct, frozen=True):
     """A [[case]] table, the input files that came with it, and the case that they make."""
 
     table: dict[str, Any]

@@ -6,9 +6,10 @@ The inputs come from the teacher's `strategy()`, or else are inferred from the c
 import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from random import Random
 from typing import Any
+
+from msgspec import Struct
 
 from grader.assignment.model import REFERENCE, Exercise
 from grader.assignment.scripts import Scripts
@@ -28,8 +29,7 @@ from grader.report.wording import verdict_name
 _OWN_FILES = "case.txt", "verdict.txt", "expected.txt", "got.txt", "picture.png", "expected", "got"
 
 
-@dataclass
-class Hunt:
+class Hunt(Struct):
     """What a hunt has come to."""
 
     catch: Catch | None = None  # the simplest so far

@@ -5,9 +5,10 @@ A mutant that passes every case has survived: a student who made that slip would
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
 
 import tomlkit
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.assignment import schema
 from grader.assignment.model import Case, Exercise, Expected
@@ -27,8 +28,7 @@ _SLOWDOWN = 10
 _GRACE_SECONDS = 0.25
 
 
-@dataclass
-class Plan:
+class Plan(Struct):
     """The mutants of one exercise, sorted by what the teacher has marked as equivalent."""
 
     to_run: list[Mutant]
@@ -36,14 +36,13 @@ class Plan:
     unused_marks: list[schema.Equivalent]
 
 
-@dataclass
-class Outcomes:
+class Outcomes(Struct):
     """What became of the mutants that were run. Those in no list failed a public case."""
 
-    survivors: list[Mutant] = field(default_factory=list)
-    caught_only_by_hidden: list[Mutant] = field(default_factory=list)
+    survivors: list[Mutant] = []
+    caught_only_by_hidden: list[Mutant] = []
     # Each time that a mutant got no verdict, as when a checker trips over its answer, and why.
-    errors: list[tuple[Mutant, str]] = field(default_factory=list)
+    errors: list[tuple[Mutant, str]] = []
 
 
 def plan(exercise: Exercise) -> Plan:
@@ -151,15 +150,14 @@ def _likeliest_first(
     return tuple(case.name for case in sorted(exercise.cases, key=rank))
 
 
-@dataclass(frozen=True)
-class _Catch:
+class _Catch(Struct, frozen=True):
     """The first case that a mutant failed, if any; or else why some case gave it no verdict."""
 
     case: str = ""
     error: str = ""
 
 
-class _Trial(Task[_Catch]):
+class _Trial(Task[_Catch], frozen=True):
     """Runs a mutant on the cases in their order, and stops at the first that it fails."""
 
     def perform(self, runner: CaseRunner) -> list[_Catch]:

@@ -9,9 +9,10 @@ import re
 import tokenize
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 # What each operator is changed to. An order gets the slip at its boundary, and its opposite.
 _OPERATORS = {
@@ -55,8 +56,7 @@ _ANNOTATIONS = "annotation", "returns", "type_params"
 _MAIN_GUARDS = "__name__ == '__main__'", "'__main__' == __name__"
 
 
-@dataclass(frozen=True)
-class Mutant:
+class Mutant(Struct, frozen=True):
     """A source with one change. `line` and `becomes` have no comment and no indentation."""
 
     source: str

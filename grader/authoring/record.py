@@ -7,8 +7,9 @@ import json
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from textwrap import indent
+
+from msgspec.structs import replace
 
 from grader.assignment import mistakes
 from grader.assignment.model import REFERENCE, Case, Exercise, Expected, Rules
@@ -90,7 +91,7 @@ def observe(
     for name, work in works.items():
         for batch in tasks.batches(names, 2):
             references = {case: reference[case] for case in batch if case in reference}
-            owners[tasks.Observe(work, batch, references)] = name
+            owners[tasks.Observe(work, batch, references=references)] = name
     found: dict[str, Runs] = {name: {} for name in works}
     for task, runs in workers.run(list(owners)):
         found[owners[task]].update(zip(task.cases, runs, strict=True))

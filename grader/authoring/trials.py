@@ -1,8 +1,10 @@
 """Runs a submission beside the reference on one new input at a time, for `grader hunt`."""
 
 import math
-from dataclasses import dataclass, field, replace
 from time import monotonic
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from grader.assignment.model import Exercise, Expected
 from grader.authoring import record
@@ -14,8 +16,7 @@ from grader.engine.runner import CaseRunner
 from grader.intake.submission import Work
 
 
-@dataclass(frozen=True)
-class Catch:
+class Catch(Struct, frozen=True):
     """An input on which the submission and the reference disagree."""
 
     example: Example
@@ -24,8 +25,7 @@ class Catch:
     judged: JudgedCase = field(default_factory=lambda: JudgedCase({}))  # See `Trials.explained`.
 
 
-@dataclass(frozen=True)
-class Budget:
+class Budget(Struct, frozen=True):
     """When to stop. A benchmark counts inputs, so that a busy machine gives the same result."""
 
     seconds: float = math.inf

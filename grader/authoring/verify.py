@@ -4,8 +4,9 @@ It is sound if its reference passes, and its public cases catch all its known mi
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import combinations
+
+from msgspec import Struct
 
 from grader.assignment import mistakes, recording
 from grader.assignment.model import Exercise, Expected
@@ -19,14 +20,13 @@ from grader.engine.runner import CaseRunner
 SPARE = 0.5  # A reference that needs more of the limit leaves none for a plainer solution.
 
 
-@dataclass
-class Findings:
+class Findings(Struct):
     """What `verify` found out about one exercise. It is sound if there are no `problems`."""
 
-    problems: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    problems: list[str] = []
+    warnings: list[str] = []
     # For each known mistake, the public cases that catch it.
-    caught_by: dict[str, list[str]] = field(default_factory=dict)
+    caught_by: dict[str, list[str]] = {}
     slowest: tuple[float, float] = 0, 0  # the reference's longest run, and that case's limit
     # The exercise with today's runs as its recording, if the reference can be relied on.
     fresh: Exercise | None = None

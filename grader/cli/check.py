@@ -1,9 +1,10 @@
 """`grader check`: one solution, on the public cases."""
 
 import os
-from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from grader.assignment.model import Assignment, Case
 from grader.cli.configuring import config_for

@@ -8,8 +8,9 @@ import pickle
 import signal
 import sys
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from grader.assignment.model import REFERENCE, Case
 from grader.common.language import _
@@ -26,8 +27,7 @@ PRINTED = "printed"
 VERDICT = "verdict"
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     """The case to run. `paths` says where each of the student's files is on the disk."""
 
     config: GradingConfig

@@ -11,9 +11,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
+
+from msgspec.structs import replace
 
 from grader.assignment.model import Case, Rules
 from grader.cli.debug_grader import FOLDER, PRINTED, REQUEST, VERDICT, Request

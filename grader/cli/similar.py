@@ -1,9 +1,10 @@
 """`grader similar`. It prints the pairs; `grader.similar` does the work."""
 
 import os
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from grader.common import text
 from grader.common.errors import UsageError

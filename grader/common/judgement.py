@@ -1,21 +1,21 @@
 """`Judgement`: a verdict on one case, with its reasons."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from grader.common.listing import Place
 from grader.common.results import Crash, Verdict
 
 
-@dataclass(frozen=True)
-class Judgement:
+class Judgement(Struct, frozen=True, omit_defaults=True):
     """What `compare`, `explain` or a kind of exercise makes of one run. Points come later."""
 
     verdict: Verdict
     message: str = ""
     cause: str = ""  # a few English words that are the same for failures of one kind
     place: Place = field(default_factory=Place)  # the student's line that the message is about
-    parts: Mapping[str, bool] = field(default_factory=dict)  # whether each output was right
+    parts: Mapping[str, bool] = {}  # whether each output was right
     share: float = 0  # of the points, where a teacher's checker gives partial credit
     crash: Crash | None = None
     expected: str = ""  # the outputs that differ, written out

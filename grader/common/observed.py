@@ -1,8 +1,9 @@
 """`Observed`: what one source did on one case. The reference's is the recording."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
 
 from grader.common.judgement import Judgement
 from grader.common.listing import Place
@@ -10,8 +11,7 @@ from grader.common.listing import Place
 Form = Literal["value", "printed", "exception", "file", "folder", "absent"]
 
 
-@dataclass(frozen=True)
-class Output:
+class Output(Struct, frozen=True):
     """One thing that a run gave, for a module in `grader.compare` to compare.
 
     | form      | content                                                  |
@@ -39,20 +39,19 @@ class Step(NamedTuple):
     output: str = ""  # a key of `Observed.outputs`
 
 
-@dataclass
-class Observed:
+class Observed(Struct):
     """A kind of exercise fills this in as it drives a session, and the engine completes it."""
 
-    outputs: dict[str, Output] = field(default_factory=dict)
+    outputs: dict[str, Output] = {}
     # The verdict, where the run settles it with nothing to compare: a crash, or a game won.
     judgement: Judgement | None = None
     redefined: tuple[str, ...] = ()  # the builtins' names that the source defines for itself
     recursed: bool = False  # known only where the rules ask for recursion
 
     # The rest is not recorded.
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Step] = []
     # Each argument that the source changed, and whether the case looks at it afterwards.
-    changed_arguments: dict[str, bool] = field(default_factory=dict)
+    changed_arguments: dict[str, bool] = {}
     seconds: float = 0
     borderline: bool = False
     printed: str = ""  # as a terminal would have shown it

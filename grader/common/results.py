@@ -1,9 +1,10 @@
 """Verdicts and scores. The engine makes these records, and every report and export reads them."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
+
+from msgspec import Struct, field
 
 
 class Verdict(StrEnum):
@@ -19,8 +20,7 @@ class Verdict(StrEnum):
     ERROR = "error"
 
 
-@dataclass(frozen=True)
-class Crash:
+class Crash(Struct, frozen=True):
     """The exception that ended a case. The report groups students by these facts."""
 
     type: str  # such as "TypeError"
@@ -29,8 +29,7 @@ class Crash:
     inside: str = ""  # the library or provided module that raised it; "" for the student's own code
 
 
-@dataclass(frozen=True)
-class CaseResult:
+class CaseResult(Struct, frozen=True):
     """One submission's verdict and points on one case."""
 
     name: str
@@ -43,7 +42,7 @@ class CaseResult:
     group: str = ""
     cause: str = ""  # a few words that are the same for failures of one kind
     line: int = 0
-    parts: Mapping[str, bool] = field(default_factory=dict)  # "value", and each output file
+    parts: Mapping[str, bool] = {}  # "value", and each output file
     picture: str = ""  # a file name in the folder of pictures
     output: str = ""
     warnings: tuple[str, ...] = ()
@@ -70,8 +69,7 @@ class CaseResult:
         return self.verdict is Verdict.PASSED
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(Struct, frozen=True):
     """How an LMS knows a submission, so that its grade can find the way back."""
 
     platform: str = ""
@@ -79,16 +77,14 @@ class Origin:
     folder: str = ""  # where Moodle looks for feedback
 
 
-@dataclass(frozen=True)
-class Override:
+class Override(Struct, frozen=True):
     """A score that a TA has fixed by hand. It is final: nothing is added to it or taken off it."""
 
     score: Decimal
     reason: str
 
 
-@dataclass(frozen=True)
-class Adjustment:
+class Adjustment(Struct, frozen=True):
     """A TA's comment, with the points that it adds or takes off. The student sees both."""
 
     comment: str
@@ -96,16 +92,14 @@ class Adjustment:
     symptom: str = ""  # the group that it was written for; "" if it is for this student alone
 
 
-@dataclass(frozen=True)
-class Penalty:
+class Penalty(Struct, frozen=True):
     """The points that late work loses, and a sentence for the student that says why."""
 
     points: Decimal
     reason: str
 
 
-@dataclass(frozen=True)
-class Timing:
+class Timing(Struct, frozen=True):
     """When work was due and when it came. Times are ISO 8601, in the course's time zone."""
 
     due: str
@@ -115,8 +109,7 @@ class Timing:
     marked_late: bool = False  # by the LMS
 
 
-@dataclass(frozen=True)
-class Symptom:
+class Symptom(Struct, frozen=True):
     """The way in which an exercise fails. Only the TA sees it: it may quote a hidden case."""
 
     id: str  # equal for students who fail alike
@@ -124,21 +117,19 @@ class Symptom:
     case: str  # the name of a case that shows it
 
 
-@dataclass(frozen=True)
-class ExerciseResult:
+class ExerciseResult(Struct, frozen=True):
     """What was graded for one exercise, and what its cases show when they are taken together."""
 
     name: str = ""  # "" unless the assignment is a homework of several exercises
     file: str = ""
     source: str = ""
-    modules: Mapping[str, str] = field(default_factory=dict)  # further sources, by file name
+    modules: Mapping[str, str] = {}  # further sources, by file name
     reading: str = ""  # the accepted reading that it was scored by
     mistake: str = ""  # a key of `Assignment.hints`
     hint: str = ""
 
 
-@dataclass(frozen=True)
-class SubmissionResult:
+class SubmissionResult(Struct, frozen=True):
     """One student's results on the whole assignment."""
 
     id: str

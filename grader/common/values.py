@@ -5,14 +5,14 @@ The JSON may come from a submission, so nothing in it is taken on trust.
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 _MAX_DEPTH = 200
 _MAX_EQUAL_HASHES = 256
 
 
-@dataclass(frozen=True, eq=False)
-class Opaque:
+class Opaque(Struct, frozen=True, eq=False):
     """Stands for an object that can't be compared by value. It equals nothing."""
 
     type_name: str
@@ -21,8 +21,7 @@ class Opaque:
         return f"<{self.type_name} object>"
 
 
-@dataclass(frozen=True)
-class Like:
+class Like(Struct, frozen=True):
     """A Counter, a named tuple, an array or the like. It counts as its plain `content`."""
 
     type_name: str
@@ -30,8 +29,7 @@ class Like:
     fields: tuple[str, ...] = ()  # of a named tuple
 
 
-@dataclass(frozen=True)
-class LibraryValue:
+class LibraryValue(Struct, frozen=True):
     """A date, a fraction, a deque or the like. It equals one of the same type and `content`."""
 
     type_name: str

@@ -4,18 +4,17 @@ The difference picture carries them in a PNG text chunk, so they are stored wher
 web pages read them back, and show them with their rows and columns.
 """
 
-from dataclasses import dataclass
 from io import BytesIO
 
 import msgspec
+from msgspec import Struct
 from PIL import PngImagePlugin
 
 CELLS = 9  # the most rows, and the most columns, that a close-up numbers
 _KEYWORD = "grader-zoom-1"
 
 
-@dataclass(frozen=True)
-class CloseUp:
+class CloseUp(Struct, frozen=True):
     """One part of both images, and of their difference, as PNG files in base 64."""
 
     step: int  # pixels from one numbered row or column to the next
@@ -26,8 +25,7 @@ class CloseUp:
     difference: str
 
 
-@dataclass(frozen=True)
-class Zoom:
+class Zoom(Struct, frozen=True):
     """Where two images differ. Rows and columns count from 0, as a list of lists does."""
 
     row: int  # of the first pixel that differs

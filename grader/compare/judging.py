@@ -3,8 +3,10 @@
 import inspect
 import re
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
+
+from msgspec.structs import replace
 
 from grader import compare
 from grader.assignment.model import Case

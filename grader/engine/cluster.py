@@ -3,9 +3,11 @@
 import platform
 import threading
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Self
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.common.errors import GraderError, UsageError
 from grader.engine.config import GradingConfig, grader_digest
@@ -105,8 +107,7 @@ class ClusterWorkers:
         )
 
 
-@dataclass(frozen=True)
-class _Machine:
+class _Machine(Struct, frozen=True):
     """What a worker has that could change a verdict."""
 
     grader: str

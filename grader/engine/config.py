@@ -2,9 +2,11 @@
 
 import os
 import platform
-from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import astuple
 
 from grader.assignment.model import Assignment, Case, Exercise
 from grader.common import text
@@ -32,8 +34,7 @@ def work_digest(work: Work) -> str:
     return text.digest(work.problem, work.source, sorted(work.modules.items()), work.cells)
 
 
-@dataclass(frozen=True)
-class GradingConfig:
+class GradingConfig(Struct, frozen=True, dict=True):
     """It is sent whole to each worker. A stored result is keyed by a hash of it."""
 
     assignment: Assignment
@@ -89,9 +90,7 @@ class GradingConfig:
 
     def _conditions_of(self, exercise: Exercise) -> dict[str, str]:
         """All that can change a verdict or a message belongs here, or in `_case_digest`."""
-        rules = [
-            sorted(v) if isinstance(v, frozenset) else v for v in vars(exercise.rules).values()
-        ]
+        rules = [sorted(v) if isinstance(v, frozenset) else v for v in astuple(exercise.rules)]
         conditions = {
             "the grader": grader_digest() if self.keeps_results else "",
             "the Python version": self.python,

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
 from math import ceil
 from typing import Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.assignment.model import Case, Exercise
 from grader.common.results import SubmissionResult, Verdict
@@ -34,8 +36,7 @@ class Store(Protocol):
     def get(self, keys: Sequence[str]) -> list[JudgedCase]: ...
 
 
-@dataclass(frozen=True)
-class ClassRun:
+class ClassRun(Struct, frozen=True):
     """Grades any number of submissions on some of an assignment's cases."""
 
     config: GradingConfig

@@ -5,9 +5,11 @@ decided on facts that no longer hold.
 """
 
 import json
-from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from grader.common import text
 from grader.common.errors import UsageError
@@ -21,8 +23,7 @@ _STUDENT = "student:"
 _NO_SCORE = "no score"
 
 
-@dataclass(frozen=True)
-class Move:
+class Move(Struct, frozen=True):
     """A score that differs from the last grading's."""
 
     id: str
@@ -34,8 +35,7 @@ class Move:
         return text.one_line(f"{self.id}: {self.before} -> {self.after}, {self.why}")
 
 
-@dataclass(frozen=True)
-class _Memo:
+class _Memo(Struct, frozen=True):
     """What is remembered of one student. A new field needs a default, for older folders."""
 
     score: str
@@ -44,7 +44,7 @@ class _Memo:
     cases: dict[str, str]  # such as "wrong 0.5"
     added: str = "0"
     penalty: str = ""  # its reason
-    decided_on: list[str] = field(default_factory=list)  # `facts` when the score was fixed
+    decided_on: list[str] = []  # `facts` when the score was fixed
 
     @property
     def facts(self) -> list[str]:
@@ -79,7 +79,7 @@ class History:
         if result.override:
             now = replace(now, decided_on=_facts_at_decision(before, now))
             result = replace(result, stale_override=_changes_since_decision(now))
-        self._remembered[_STUDENT + result.id] = json.dumps(vars(now))
+        self._remembered[_STUDENT + result.id] = json.dumps(asdict(now))
 
         if self._before and not before:
             self._moves.append(Move(result.id, "absent", now.score, "a new submission"))

@@ -4,11 +4,12 @@ Choosing a reading and giving points come later, in `scoring.py`, so changing th
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Self
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from grader.assignment.model import REFERENCE, Case
 from grader.common import pixels, text
@@ -23,8 +24,7 @@ _MAX_INPUT_PICTURE = 100_000  # bytes; a larger one is shown smaller
 _THUMBNAIL = 400, 400
 
 
-@dataclass(frozen=True)
-class JudgedCase:
+class JudgedCase(Struct, frozen=True, omit_defaults=True):
     """All its text is safe to show, and its pictures are kept apart, by name."""
 
     judgements: Mapping[
@@ -38,7 +38,7 @@ class JudgedCase:
     input: str = ""  # what was run
     input_picture: str = ""
     answer: str = ""  # a hash of a wrong result
-    pictures: Mapping[str, bytes] = field(default_factory=dict)  # until they are stored
+    pictures: Mapping[str, bytes] = {}  # until they are stored
 
     @classmethod
     def of(
@@ -112,7 +112,7 @@ def _safe(judgement: Judgement) -> Judgement:
         place=judgement.place._replace(file=text.one_line(judgement.place.file)),
         expected=_showable(judgement.expected),
         got=_showable(judgement.got),
-        crash=Crash(*map(_showable, vars(crash).values())) if crash else None,
+        crash=Crash(*map(_showable, astuple(crash))) if crash else None,
     )
 
 

@@ -3,9 +3,10 @@
 This happens after the cases are scored, so changing the policy runs none of them again.
 """
 
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from decimal import ROUND_DOWN, Decimal
+
+from msgspec.structs import replace
 
 from grader.assignment.late import LatePolicy
 from grader.common import text

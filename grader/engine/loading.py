@@ -1,9 +1,10 @@
 """Finds an assignment's folder, and reads and checks everything in it."""
 
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from grader.assignment import mistakes, recording, schema, scripts
 from grader.assignment.model import USUAL_LIMITS, Assignment, Exercise, Rules

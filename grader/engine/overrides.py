@@ -5,12 +5,12 @@ a regrade. The exports use them to check that the results are up to date.
 """
 
 import os
-from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Literal, NoReturn
 
 import msgspec
+from msgspec.structs import replace
 
 from grader.assignment import schema
 from grader.assignment.late import Deadline, HandInTime

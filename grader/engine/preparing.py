@@ -2,7 +2,9 @@
 
 import marshal
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from grader import rules
 from grader.assignment.model import Exercise, Rules

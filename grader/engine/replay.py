@@ -5,7 +5,8 @@ The second run is as confined as the first, and gets no expected result. It neve
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from grader import compare
 from grader.assignment.model import Case

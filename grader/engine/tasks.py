@@ -1,10 +1,11 @@
 """The unit of work that a worker is given: one student's work on one exercise, and a few cases."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from math import ceil, inf
 from time import monotonic
 from typing import Generic, Protocol, TypeVar
+
+from msgspec import Struct
 
 from grader.assignment.model import Case, Expected
 from grader.common.errors import GraderError
@@ -19,14 +20,13 @@ Outcome = TypeVar("Outcome")
 _MOST_CASES = 8
 
 
-@dataclass(frozen=True, eq=False)
-class Task(Generic[Outcome]):
+class Task(Struct, Generic[Outcome], frozen=True, eq=False):
     """The cases go by name, since the worker has the assignment already."""
 
     work: Work
     cases: tuple[str, ...]
     # After this long no further case is begun, so there may be fewer outcomes than cases.
-    seconds: float = field(default=inf, kw_only=True)
+    seconds: float = inf
 
     def perform(self, runner: CaseRunner) -> list[Outcome]:
         by_name = {case.name: case for case in runner.config.assignment.cases}
@@ -46,7 +46,7 @@ class Task(Generic[Outcome]):
         raise NotImplementedError
 
 
-class Grade(Task[JudgedCase]):
+class Grade(Task[JudgedCase], frozen=True):
     """Run the cases, and judge them against the recording."""
 
     def lost(self, why: str) -> list[JudgedCase]:
@@ -56,8 +56,7 @@ class Grade(Task[JudgedCase]):
         return runner.grade(self.work, case)
 
 
-@dataclass(frozen=True, eq=False)
-class Observe(Task[Observed]):
+class Observe(Task[Observed], frozen=True, kw_only=True):
     """Run the cases and judge nothing, as for a recording."""
 
     # The reference's runs, by case. There are none while the reference itself is being run.

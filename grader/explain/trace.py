@@ -5,11 +5,11 @@ Every value here is text, as Python would write it. All of it came from the subm
 
 import ast
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from grader.common.listing import Listing, Place
 from grader.common.syntax import Loop, lines_of, walk_without_expressions
@@ -18,8 +18,7 @@ _MOST_WATCHED = 12  # expressions in one statement
 _DEEPEST = 50  # calls
 
 
-@dataclass(eq=False)
-class Call:
+class Call(Struct, eq=False):
     """One call of a function of the student's, or the run of a whole program."""
 
     function: str
@@ -27,7 +26,7 @@ class Call:
     returned: str  # "" if it raised, or if the value is not plain data
     part: int  # which of the case's own statements was running, from 0
     caller: "Step | None"
-    steps: list["Step"] = field(default_factory=list)
+    steps: list["Step"] = []
     is_whole: bool = True  # False if the run was too long, so that its end is not known
 
     def all_steps(self) -> Iterator["Step"]:
@@ -38,8 +37,7 @@ class Call:
             yield step
 
 
-@dataclass(eq=False)
-class Step:
+class Step(Struct, eq=False, dict=True):
     """One run of one statement, or of the head of an `if` or a loop."""
 
     call: Call
@@ -47,7 +45,7 @@ class Step:
     node: ast.stmt
     before: dict[str, str]  # the expressions in it, such as `n` and `ls[i]`, with their values
     after: dict[str, str]
-    calls: list[Call] = field(default_factory=list)
+    calls: list[Call] = []
     entered: bool | None = None  # whether the body of its `if` or loop ran next, if that is known
 
     @cached_property
@@ -140,8 +138,7 @@ def rounds(run: Sequence[Step]) -> list[list[Step]]:
     return [steps for steps in found if steps[0].entered]
 
 
-@dataclass
-class _NotedCall:
+class _NotedCall(Struct):
     """A call as the guest wrote it. `caller` is the index of a step."""
 
     caller: int | None
@@ -152,18 +149,16 @@ class _NotedCall:
     returned: str | None = None  # None if it had not ended
 
 
-@dataclass
-class _NotedStep:
+class _NotedStep(Struct):
     """A step as the guest wrote it. `call` is the index of a call."""
 
     call: int
     line: int
     before: dict[str, str]
-    after: dict[str, str] = field(default_factory=dict)
+    after: dict[str, str] = {}
 
 
-@dataclass
-class _Notes:
+class _Notes(Struct):
     """The whole of the guest's file."""
 
     calls: list[_NotedCall]

@@ -3,9 +3,10 @@
 import json
 import os
 import tomllib
-from dataclasses import replace
 from importlib import metadata
 from pathlib import Path, PurePosixPath
+
+from msgspec.structs import replace
 
 from grader.assignment.model import Assignment, Exercise
 from grader.authoring import case_tables

@@ -4,12 +4,12 @@ The kit and the autograder zip each hold one. It is built up from what is needed
 and pruned, so that nothing else can slip in.
 """
 
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from string import Template
 from typing import Any
 
 import tomlkit
+from msgspec.structs import replace
 
 from grader.assignment import recording, schema, scripts
 from grader.assignment.case_files import read_input

@@ -9,12 +9,13 @@ import tarfile
 import zipfile
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from itertools import takewhile
 from pathlib import Path
 from typing import IO, cast
+
+from msgspec.structs import replace
 
 from grader.common.language import _
 from grader.intake.entries import DAMAGE, Entry, RefusedError, from_file, is_clutter

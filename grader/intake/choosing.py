@@ -1,7 +1,9 @@
 """Makes a submission of one student's files: the file to grade for each exercise, with notes."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.common import text
 from grader.common.language import _, listed
@@ -14,14 +16,13 @@ from grader.intake.submission import Submission, Work
 from grader.intake.wanted import Fit, WantedFile, is_in_anothers_folder
 
 
-@dataclass
-class _Choice:
+class _Choice(Struct):
     """What was chosen for one exercise."""
 
     work: Work
-    used: list[Entry] = field(default_factory=list)  # the file and its further modules
-    notes: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
+    used: list[Entry] = []  # the file and its further modules
+    notes: list[str] = []
+    doubts: list[str] = []
 
 
 def choose(

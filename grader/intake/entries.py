@@ -6,12 +6,14 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import IO
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.common import text
 from grader.common.errors import UsageError
@@ -36,8 +38,7 @@ class RefusedError(Exception):
     """A file is damaged, or past a limit. The message names the file, and a student may read it."""
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Struct, frozen=True):
     """One file or folder. Its content is read only when it is asked for."""
 
     parts: tuple[str, ...]  # its path, one name at a time

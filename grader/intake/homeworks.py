@@ -5,8 +5,9 @@ student's files can't show that, if they did only one homework. The rest of the 
 """
 
 from collections import Counter
-from dataclasses import replace
 from pathlib import PurePosixPath
+
+from msgspec.structs import replace
 
 from grader.common.language import _, listed
 from grader.intake import archives

@@ -1,8 +1,9 @@
 """Narrows the files that could answer one exercise down to one. `choosing` calls it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from grader.common.language import _, listed
 from grader.intake.entries import Entry
@@ -15,8 +16,7 @@ class UndecidedError(Exception):
     """There is no file to grade, or there are several. The message says which."""
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(Struct, frozen=True):
     """A file that could be the one to grade."""
 
     source: Source

@@ -3,9 +3,11 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.assignment.model import Assignment
 from grader.common.errors import UsageError
@@ -23,13 +25,12 @@ RESULTS_MARKER = ".grader"
 MAX_CLASS_BYTES = 256 << 20
 
 
-@dataclass(frozen=True)
-class Intake:
+class Intake(Struct, frozen=True):
     """A class, as `read_class` found it."""
 
     submissions: list[Submission]
     ignored: list[str]  # files that are nobody's
-    warnings: list[str] = field(default_factory=list)  # for the TA, about the class as a whole
+    warnings: list[str] = []  # for the TA, about the class as a whole
 
 
 def read_class(

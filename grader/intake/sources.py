@@ -5,7 +5,8 @@ import re
 import warnings
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from grader.common import text
 from grader.common.language import _
@@ -19,8 +20,7 @@ _SHELL_SESSION = re.compile(r"Python \d\.\d+\.\d+\S* [(|]|>>>|=+ RESTART|In \[\d
 _NOTEBOOK_KEY = re.compile(r'\{\s*"(cells|nbformat|nbformat_minor|metadata)"\s*:')
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(Struct, frozen=True):
     """A file's code. If it has a `problem`, there is no code."""
 
     entry: Entry

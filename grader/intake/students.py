@@ -1,7 +1,9 @@
 """Works out whose each file is, from the names at the top of a download or a folder."""
 
-from dataclasses import dataclass, field, replace
 from functools import partial
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from grader import lms
 from grader.common import text
@@ -20,15 +22,14 @@ _HANDED_IN = (
 )
 
 
-@dataclass
-class Student:
+class Student(Struct):
     """One student or team, and all their files. `choosing` makes a submission of it."""
 
     id: str
     name: str = ""
     origin: Origin = field(default_factory=Origin)
-    entries: list[Entry] = field(default_factory=list)  # by their paths in the student's folder
-    notes: list[str] = field(default_factory=list)
+    entries: list[Entry] = []  # by their paths in the student's folder
+    notes: list[str] = []
     picked: tuple[str, ...] = ()  # the paths that a TA has chosen
     loose: bool = False  # their file is named after them, and not as the assignment asks
 

@@ -1,28 +1,27 @@
 """What intake gives to the engine: one student's work on each exercise."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from datetime import datetime
+
+from msgspec import Struct, field
 
 from grader.common.results import Origin
 
 
-@dataclass(frozen=True)
-class Work:
+class Work(Struct, frozen=True):
     """What a student handed in for one exercise."""
 
     file: str = ""  # the chosen file, as the student named it
     source: str = ""
     # Further sources that `source` imports, by their path from the chosen file's folder.
-    modules: Mapping[str, str] = field(default_factory=dict)
+    modules: Mapping[str, str] = {}
     # Of a notebook: each code cell's number among all the cells, and its first line in `source`.
     cells: tuple[tuple[int, int], ...] = ()
     problem: str = ""  # why there is nothing to grade
     unreadable: bool = False  # the problem is this machine's, not the student's
 
 
-@dataclass(frozen=True)
-class Submission:
+class Submission(Struct, frozen=True):
     """One student's hand-in. `work` has an item for each exercise, in the assignment's order."""
 
     id: str

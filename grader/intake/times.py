@@ -1,8 +1,9 @@
 """Takes hand-in times from Moodle's grading worksheet, for `grader grade --times SHEET`."""
 
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from grader.common import text
 from grader.common.errors import UsageError

@@ -1,6 +1,6 @@
 """Finds the level of a folder or archive at which the students are. `read_class` calls it."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from grader.intake import archives, modules, sources, students
 from grader.intake.entries import Entry, RefusedError

@@ -4,11 +4,12 @@ This is all that intake knows of an exercise.
 """
 
 import re
-from dataclasses import dataclass
 from enum import IntEnum
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from unicodedata import normalize
+
+from msgspec import Struct
 
 from grader.assignment.model import Assignment
 from grader.common import text
@@ -35,8 +36,7 @@ class Fit(IntEnum):
     OTHER = 4  # any other Python file
 
 
-@dataclass(frozen=True)
-class WantedFile:
+class WantedFile(Struct, frozen=True):
     """What one exercise asks a student for."""
 
     name: str  # such as "bank.py"

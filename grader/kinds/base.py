@@ -1,8 +1,9 @@
 """`Kind`: what every kind of exercise provides. `call.py` is a short one to start from."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import Any, ClassVar
+
+from msgspec import Struct
 
 from grader.assignment import fingerprint, schema
 from grader.assignment.case_files import CaseFiles
@@ -14,22 +15,20 @@ from grader.common.observed import Observed
 from grader.sandbox import Job, Session
 
 
-@dataclass(frozen=True)
-class Built:
+class Built(Struct, frozen=True):
     """What a kind makes of a [[case]] table."""
 
     details: Any  # becomes `Case.details`, so it has to be something that pickle can send
     given: object  # all, beside files, that decides the reference's result, as TOML could say it
     function: str | None = None
-    scripts: Mapping[str, str] = field(default_factory=dict)  # those that decide the result
+    scripts: Mapping[str, str] = {}  # those that decide the result
 
 
-@dataclass(frozen=True)
-class Packed:
+class Packed(Struct, frozen=True):
     """What a kind adds to the copy of an exercise in a kit or an autograder zip."""
 
     cases: list[Case]  # as they are when the copy is loaded
-    files: Mapping[str, bytes] = field(default_factory=dict)
+    files: Mapping[str, bytes] = {}
     keys: Mapping[str, Any] | None = None  # if given, they replace all its own top-level keys
 
 

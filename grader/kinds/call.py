@@ -1,8 +1,9 @@
 """Calls one of the submission's functions, with the arguments that a case lists in `args`."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Annotated, Any
+
+from msgspec import Struct
 
 from grader.assignment import schema
 from grader.assignment.case_files import CaseFiles
@@ -40,8 +41,7 @@ class CallCase(schema.Case):
     raises: schema.Identifier | None = None
 
 
-@dataclass(frozen=True)
-class CallDetails:
+class CallDetails(Struct, frozen=True):
     """Files among the arguments are already the names that they have in the working folder."""
 
     function: str

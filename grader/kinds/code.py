@@ -5,10 +5,11 @@ import builtins
 import marshal
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import cache
 from textwrap import dedent
 from typing import Any
+
+from msgspec import Struct
 
 from grader.assignment import schema
 from grader.assignment.case_files import CaseFiles
@@ -37,16 +38,14 @@ class CodeCase(schema.Case, kw_only=True):
     raises: schema.Identifier | None = None
 
 
-@dataclass(frozen=True)
-class CodeDetails:
+class CodeDetails(Struct, frozen=True):
     """`raises` is about the last statement."""
 
     code: str
     raises: str | None
 
 
-@dataclass(frozen=True)
-class _Statement:
+class _Statement(Struct, frozen=True):
     """One top-level statement of a case's code, ready to be sent to a session."""
 
     source: str

@@ -1,7 +1,8 @@
 """Makes the outputs that several kinds of exercise have in common."""
 
 import builtins
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from grader.assignment.model import Case
 from grader.common import values

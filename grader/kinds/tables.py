@@ -1,9 +1,10 @@
 """Turns a [[case]] table into a case, by way of the kind that claims it."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from decimal import Decimal
 from typing import Any
+
+from msgspec.structs import replace
 
 from grader.assignment import schema
 from grader.assignment.case_files import CaseFiles

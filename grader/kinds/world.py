@@ -2,10 +2,12 @@
 
 import inspect
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.assignment import schema, scripts
 from grader.assignment.case_files import CaseFiles
@@ -37,8 +39,7 @@ class WorldCase(schema.Case, kw_only=True):
     input: str
 
 
-@dataclass(frozen=True)
-class WorldDetails:
+class WorldDetails(Struct, frozen=True):
     """The file that the world is made from. The script never gets it."""
 
     path: str  # as the teacher wrote it

@@ -7,9 +7,10 @@ matched by name.
 
 import re
 from collections import defaultdict
-from dataclasses import replace
 from datetime import datetime
 from unicodedata import normalize
+
+from msgspec.structs import replace
 
 from grader.common.results import Origin
 from grader.lms import dates, matching

@@ -1,8 +1,9 @@
 """What the module of an LMS is given, and what it gives back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from datetime import datetime
+
+from msgspec import Struct
 
 from grader.common.results import Origin, SubmissionResult
 from grader.lms.sheets import Sheet
@@ -11,8 +12,7 @@ from grader.lms.sheets import Sheet
 MEMBER_SEPARATOR = " + "
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(Struct, frozen=True):
     """A file or folder at the top of a download."""
 
     name: str
@@ -21,8 +21,7 @@ class Item:
     read: Callable[[], str]  # gives a file's text, or "" if it can't be read
 
 
-@dataclass(frozen=True)
-class Claim:
+class Claim(Struct, frozen=True):
     """What an item's name says. Items with the same `id` and `origin.id` are one student's."""
 
     id: str
@@ -35,8 +34,7 @@ class Claim:
     is_receipt: bool = False  # the LMS wrote this file about the student's attempt
 
 
-@dataclass(frozen=True)
-class Export:
+class Export(Struct, frozen=True):
     """The grades to export, and the options of `grader export`."""
 
     submissions: Sequence[SubmissionResult]
@@ -47,24 +45,22 @@ class Export:
     comment: Callable[[SubmissionResult], str] | None = None  # writes a student's comment
 
 
-@dataclass
-class Outcome:
+class Outcome(Struct):
     """What filling in a gradebook came to. `grader export` prints it."""
 
     filled: int = 0
-    without_submission: list[str] = field(default_factory=list)
-    without_row: list[str] = field(default_factory=list)
-    left_alone: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    participants: dict[str, str] = field(default_factory=dict)  # Moodle's number for each id
+    without_submission: list[str] = []
+    without_row: list[str] = []
+    left_alone: list[str] = []
+    warnings: list[str] = []
+    participants: dict[str, str] = {}  # Moodle's number for each id
 
 
 # Changes the grade cells of a gradebook that the LMS gave out.
 Fill = Callable[[Sheet, Export], Outcome]
 
 
-@dataclass(frozen=True)
-class Lms:
+class Lms(Struct, frozen=True):
     """One learning management system."""
 
     name: str  # in lower case, as in `grader export NAME` and `Origin.platform`

@@ -7,13 +7,14 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from io import StringIO
 from itertools import islice
 from pathlib import Path
 from typing import Self
 from unicodedata import normalize
+
+from msgspec import Struct
 
 from grader.common import text
 from grader.common.errors import UsageError
@@ -40,8 +41,7 @@ def parse_number(cell: str) -> Decimal | None:
     return number if number.is_finite() else None
 
 
-@dataclass(eq=False)
-class Row:
+class Row(Struct, eq=False):
     """One row. `row[column]` is a cell's value, or "" past the row's end."""
 
     cells: list[str]
@@ -62,8 +62,7 @@ class Row:
         return None
 
 
-@dataclass
-class Sheet:
+class Sheet(Struct):
     """A whole file, and how it was saved."""
 
     path: Path

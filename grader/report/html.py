@@ -10,12 +10,13 @@ import shlex
 import shutil
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cache
 from gettext import NullTranslations
 from pathlib import Path
 from typing import TYPE_CHECKING
 from unicodedata import category, normalize
+
+from msgspec.structs import replace
 
 from grader.common import language, text
 from grader.common.results import SubmissionResult

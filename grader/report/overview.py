@@ -5,10 +5,11 @@ It keeps a line for each student and an example of each symptom, so that it stay
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from statistics import median
+
+from msgspec import Struct
 
 from grader.assignment.model import Case
 from grader.common import text
@@ -43,16 +44,14 @@ def percent(part: int, whole: int) -> int:
     return max(1, min(rounded, 99))
 
 
-@dataclass(frozen=True)
-class Concern:
+class Concern(Struct, frozen=True):
     """A reason why a student is listed under "Needs a look"."""
 
     kind: str
     words: str
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class Row(Struct, frozen=True):
     """One student's line in the class list."""
 
     id: str
@@ -72,15 +71,14 @@ class Row:
         return self.name or self.id
 
 
-@dataclass
-class Group:
+class Group(Struct):
     """The students who have one symptom. `example` is a case of the first of them."""
 
     symptom: Symptom
     example: CaseResult
     failures: dict[str, str]  # how that student fails each case of the exercise, in one line
     words: str  # the symptom's, and more if another group has the same
-    rows: list[Row] = field(default_factory=list)
+    rows: list[Row] = []
 
 
 class Overview:

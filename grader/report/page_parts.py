@@ -5,9 +5,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import TYPE_CHECKING, Self
+
+from msgspec import Struct
 
 from grader.common import text
 from grader.common.results import CaseResult, SubmissionResult, Verdict, total
@@ -20,8 +21,7 @@ _SOURCE_LINES = 3000
 _LINE_WIDTH = 500
 
 
-@dataclass(frozen=True)
-class Subtotal:
+class Subtotal(Struct, frozen=True):
     """The points of some of the cases."""
 
     name: str
@@ -33,8 +33,7 @@ class Subtotal:
         return cls(name, total(cases), sum((case.max_score for case in cases), Decimal(0)))
 
 
-@dataclass(frozen=True)
-class Scores:
+class Scores(Struct, frozen=True):
     """Every total on a page. This is all that feedback is told about the hidden cases."""
 
     final: Decimal | None
@@ -65,8 +64,7 @@ class Scores:
         )
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(Struct, frozen=True):
     """One of a student's files, ready to show."""
 
     name: str

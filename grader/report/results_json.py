@@ -6,11 +6,12 @@ default to those that an earlier version didn't write.
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 import grader
 from grader.common.errors import UsageError
@@ -33,8 +34,7 @@ FILE = "results.json"
 _PICTURES = "pictures/"
 
 
-@dataclass(frozen=True)
-class Results:
+class Results(Struct, frozen=True):
     """A results.json that has been read back. It has no student's source."""
 
     assignment: str
@@ -43,8 +43,7 @@ class Results:
     language: str = "en"  # of what students read
 
 
-@dataclass(frozen=True)
-class _StoredOverride:
+class _StoredOverride(Struct, frozen=True):
     """A fixed score as the file has it, beside what the cases gave."""
 
     score: Decimal
@@ -52,8 +51,7 @@ class _StoredOverride:
     earned: Decimal | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Entry:
+class _Entry(Struct, frozen=True, kw_only=True):
     """One item of `submissions`. It also spells out what `SubmissionResult` works out."""
 
     id: str

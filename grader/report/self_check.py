@@ -8,11 +8,13 @@ import shlex
 import subprocess
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
 from textwrap import fill, indent
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.assignment.model import Case
 from grader.common import text
@@ -37,8 +39,7 @@ _BROAD_CAUSES = {
 }
 
 
-@dataclass(frozen=True)
-class Setting:
+class Setting(Struct, frozen=True):
     """Where the pictures are, and the arguments with which `grader check` finds this work."""
 
     pictures: Path

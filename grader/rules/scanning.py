@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 from grader.assignment.model import Rules
 from grader.common.listing import Place
@@ -14,8 +15,7 @@ from grader.sandbox.outcomes import Violation
 STANDARD_LIBRARY = "stdlib"  # In `imports`, it stands for every module of the standard library.
 
 
-@dataclass(frozen=True)
-class Scan:
+class Scan(Struct, frozen=True):
     """What reading a submission has found."""
 
     violations: list[Violation]

@@ -1,8 +1,10 @@
 """What the sandbox is asked to run: a program, on a job, within limits."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.common.listing import Listing
 
@@ -10,8 +12,7 @@ from grader.common.listing import Listing
 BORDERLINE = 0.2
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(Struct, frozen=True):
     """The time and memory that one case may use."""
 
     seconds: float
@@ -30,8 +31,7 @@ class Limits:
         return replace(self, seconds=self.seconds * time_scale)
 
 
-@dataclass(frozen=True)
-class Program:
+class Program(Struct, frozen=True):
     """A compiled submission, and the rules that it runs under. It serves for many cases."""
 
     main_file: str
@@ -39,12 +39,12 @@ class Program:
     # module that doesn't compile is here as source, and fails only if it is imported.
     code: Mapping[str, bytes | str]
     listing: Listing
-    provided: Mapping[str, bytes | None] = field(default_factory=dict)  # None: built-in `images`
+    provided: Mapping[str, bytes | None] = {}  # None: built-in `images`
     imports: frozenset[str] | None = None  # None allows any
     banned: frozenset[str] = frozenset()
     warn: frozenset[str] = frozenset()  # the rules that only give a warning
     libraries: Sequence[str] = ()  # imported before the clock starts
-    paths: Mapping[str, str] = field(default_factory=dict)  # for a debugger: where each file is
+    paths: Mapping[str, str] = {}  # for a debugger: where each file is
 
     @property
     def filenames(self) -> list[str]:
@@ -52,15 +52,14 @@ class Program:
         return [self.paths.get(file, file) for file in self.code]
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(Struct, frozen=True):
     """What one case's process starts with."""
 
-    inputs: Mapping[str, bytes] = field(default_factory=dict)  # A folder's name ends in "/".
+    inputs: Mapping[str, bytes] = {}  # A folder's name ends in "/".
     outputs: Sequence[str] = ()  # the files and folders that are read afterwards
     stdin: str | None = None  # None: reading from it ends the case
     argv: Sequence[str] = ()
-    decoded: Mapping[bytes, list[bytes]] = field(default_factory=dict)  # input images' RGB rows
+    decoded: Mapping[bytes, list[bytes]] = {}  # input images' RGB rows
     max_result: int = 1 << 20  # bytes, for each message
     max_printed: int = 0  # bytes that are kept for comparing; 0 if printing is only shown
     compare_prompts: bool = False

@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence, Set
-from dataclasses import dataclass
 from itertools import islice
+
+from msgspec import Struct
 
 from grader.assignment.model import Assignment, Exercise
 from grader.common import text
@@ -17,8 +18,7 @@ GROUP_SCORE = 0.3  # Pairs from this score up join their students into a group.
 MOST_STATEMENTS = 5000  # of one student's work on one exercise
 
 
-@dataclass(frozen=True)
-class Program:
+class Program(Struct, frozen=True):
     """One student's work on one exercise, ready to compare and to show."""
 
     student: str  # the submission's id
@@ -38,8 +38,7 @@ class Program:
         ) - {()}
 
 
-@dataclass(frozen=True)
-class Pair:
+class Pair(Struct, frozen=True):
     """Two programs that are alike. The first is never from an earlier year."""
 
     first: Program
@@ -47,8 +46,7 @@ class Pair:
     score: float
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(Struct, frozen=True):
     """Students who are joined by high scores, directly or through one another."""
 
     members: list[Program]
@@ -64,8 +62,7 @@ class Group:
         return sorted(sets, key=len, reverse=True)
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(Struct, frozen=True):
     """What was found in one exercise. output.py writes it out."""
 
     exercise: str  # its name in a homework of several, and otherwise ""

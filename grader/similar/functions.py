@@ -7,7 +7,8 @@ padding hides no copy, and little is lost when something is marked that does hav
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence, Set
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from grader.similar.statements import Statement
 
@@ -16,13 +17,12 @@ _ALWAYS_TRUE = ("if True", "if 1", "while True", "while 1")
 _JUMPS = ("return", "raise", "break", "continue")
 
 
-@dataclass
-class Function:
+class Function(Struct):
     """A function or method. The code outside all of a file's functions is one with no name."""
 
     file: str  # a further module's path, or "" for the main file
     name: str
-    statements: list[Statement] = field(default_factory=list)
+    statements: list[Statement] = []
     unused: bool = False  # nothing calls it
 
 

@@ -3,11 +3,11 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from markupsafe import escape
+from msgspec import Struct
 
 from grader import report
 from grader.common import text
@@ -25,8 +25,7 @@ _MARKUP_BYTES = 50  # around one line of code
 _LOWER_PAIRS = 15  # of each exercise: the pairs that score too low for a group
 
 
-@dataclass(frozen=True)
-class _Section:
+class _Section(Struct, frozen=True):
     """What the page shows of one exercise."""
 
     comparison: Comparison

@@ -3,7 +3,8 @@
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Set
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from grader.common import text
 from grader.intake.submission import Work
@@ -19,8 +20,7 @@ _LEAST_MATCHES = 4  # Two functions with fewer fingerprints in common are no pas
 _MOST_PLACES = 5  # A fingerprint is looked for in this many of a program's functions.
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(Struct, frozen=True):
     """A line of a student's file. One with no number marks a gap, or a notebook's next cell."""
 
     number: int | None
@@ -28,8 +28,7 @@ class Line:
     matches: bool = False
 
 
-@dataclass(frozen=True)
-class Excerpt:
+class Excerpt(Struct, frozen=True):
     """One student's side of a passage."""
 
     program: Program

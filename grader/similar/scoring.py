@@ -8,8 +8,9 @@ short or commonplace solutions score low even when they are the same.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass
 from math import fsum
+
+from msgspec import Struct
 
 from grader.similar.fingerprints import fingerprints
 from grader.similar.functions import Function
@@ -22,8 +23,7 @@ _CANDIDATES = 40  # Each program is scored against this many others.
 _MOST_LOOKUPS = 4000
 
 
-@dataclass(frozen=True)
-class Profile:
+class Profile(Struct, frozen=True):
     """One program's fingerprints by key, without those that most of the class has."""
 
     weights: dict[int, float]  # the rarest first

@@ -10,8 +10,9 @@ import keyword
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 # A string that is never closed ends with its line, or with the file if it has three quotes.
 _TOKEN = re.compile(
@@ -41,8 +42,7 @@ _BUILTIN_METHODS = frozenset(
 )
 
 
-@dataclass(slots=True)
-class Statement:
+class Statement(Struct):
     """A simple statement, or the first line of a block. The rest of the package compares these."""
 
     shape: str  # its tokens, with the student's names numbered: "for $0 in range len $1"

@@ -4,9 +4,9 @@ These tests leave out the large inputs. `whole_assignments.py` has the slow ones
 """
 
 from contextlib import closing
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 from support import ROOT
 
 from grader.authoring import record

@@ -1,9 +1,8 @@
 """Who fails alike, and the ids that a TA's comments hang on."""
 
-from dataclasses import replace
-
 import pytest
 from made_up import case, crashed, overview_of, student, wrong
+from msgspec.structs import replace
 
 from grader.common.results import Verdict
 from grader.engine import symptoms

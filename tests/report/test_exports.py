@@ -2,12 +2,12 @@
 
 import csv
 import zipfile
-from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from msgspec.structs import replace
 from support import IDENTITY, grader, make_assignment, numbered_cases, write, zipped
 
 from grader.common.errors import UsageError

@@ -3,11 +3,11 @@
 import os
 import shutil
 import tomllib
-from dataclasses import replace
 from decimal import Decimal
 
 import pytest
 from made_up import case, crashed, overview_of, student, wrong
+from msgspec.structs import replace
 from PIL import Image
 from support import make_assignment, png, write
 

@@ -9,10 +9,10 @@ import re
 import subprocess
 import sys
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from support import needs_kernel, needs_linux, recorded, write
 
 from grader.engine import loading

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import islice
 from random import Random
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.assignment import schema
 from grader.assignment.model import Exercise
@@ -19,8 +21,7 @@ _PATIENCE = 2000  # After so many draws in a row that give nothing new, there is
 _LARGEST_VARIED = 20_000  # characters; a case that is longer to write is only tried as it is
 
 
-@dataclass(frozen=True)
-class Variant:
+class Variant(Struct, frozen=True):
     """A case's form, with its own values or with others."""
 
     form: Form

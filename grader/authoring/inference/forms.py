@@ -5,10 +5,11 @@ import builtins
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from textwrap import dedent
 from typing import Any
+
+from msgspec import Struct
 
 from grader.assignment.case_files import file_argument
 from grader.authoring import case_tables
@@ -20,8 +21,7 @@ _LABELS = "name", "about", "points", "hidden", "group"  # keys that don't change
 _LARGEST_TEXT_FILE = 20_000
 
 
-@dataclass(frozen=True)
-class Blank:
+class Blank(Struct, frozen=True):
     """Some values of a case, and the function that writes others in their stead into a table.
 
     Values in places of the same name, such as "argument 0 of area", are learned from together.
@@ -32,14 +32,13 @@ class Blank:
     fill: Callable[[Table, Sequence[Any]], None]
 
 
-@dataclass
-class Form:
+class Form(Struct):
     """One case. Cases of the same `layout` differ only in their values."""
 
     table: Table
     layout: str
     has_fixed_files: bool
-    blanks: list[Blank] = field(default_factory=list)
+    blanks: list[Blank] = []
 
     @property
     def places(self) -> list[str]:

@@ -4,10 +4,10 @@ import importlib.util
 import os
 import sys
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 import msgspec
+from msgspec import Struct
 
 from grader import __version__
 from grader.common import text
@@ -22,8 +22,7 @@ _CACHE = "__pycache__/grader-tests.json"
 _ALLOWANCE = 30
 
 
-@dataclass(frozen=True)
-class Collection:
+class Collection(Struct, frozen=True):
     """What collecting found. `key` says which files and which Python it holds for."""
 
     key: str

@@ -1,9 +1,11 @@
 """Makes the copy of a suite that a kit or an autograder zip holds, and tries it."""
 
 import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from grader.assignment import schema
 from grader.assignment.model import Exercise

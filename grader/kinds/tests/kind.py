@@ -4,8 +4,10 @@ Modules that start processes are imported late, so that other kinds of exercise 
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
 
 from grader.assignment import fingerprint, schema
 from grader.assignment.case_files import CaseFiles

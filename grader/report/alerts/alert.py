@@ -1,12 +1,11 @@
 """What an alert is, and how many students it takes to raise one."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 _SMALL_CLASS = 20
 
 
-@dataclass(frozen=True)
-class Alert:
+class Alert(Struct, frozen=True):
     """Something for the TA to check before the grades go out. `students` are ids."""
 
     kind: str

@@ -1,7 +1,8 @@
 """Alerts about the cases: one that nearly everyone fails, or a wrong answer that many share."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from grader.common import text
 from grader.common.results import CaseResult, SubmissionResult, Verdict
@@ -12,18 +13,17 @@ _NEARLY_EVERYONE = 0.9
 _MOST_NAMED_CASES = 4
 
 
-@dataclass
-class _CaseTally:
+class _CaseTally(Struct):
     """How the students who handed in something did on one case."""
 
     name: str
     exercise: str
     passes: int = 0
-    failed: list[str] = field(default_factory=list)
+    failed: list[str] = []
     failures: Counter[str] = field(default_factory=Counter)  # by the words for each
     # The students who give each wrong answer, by the answer's id.
     answers: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    examples: dict[str, str] = field(default_factory=dict)  # for each answer, how it differs
+    examples: dict[str, str] = {}  # for each answer, how it differs
 
     def add(self, student: str, case: CaseResult, passes_another: bool) -> None:
         if case.passed:
@@ -49,14 +49,13 @@ class _CaseTally:
         return len(self.failed) >= max(3, _NEARLY_EVERYONE * self.tried)
 
 
-@dataclass
-class _Agreement:
+class _Agreement(Struct):
     """Students who give the same wrong answer to a case. Most agree on `other_cases` too."""
 
     case: _CaseTally
     students: list[str]
     answer: str
-    other_cases: list[str] = field(default_factory=list)
+    other_cases: list[str] = []
 
     def covers(self, smaller: "_Agreement") -> bool:
         """Whether the two are most likely one disagreement with the reference, seen twice."""
