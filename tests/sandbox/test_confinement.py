@@ -195,7 +195,7 @@ def test_each_layer_holds_its_part_alone(bench, tmp_path):
 
 def test_nothing_of_the_grader_or_another_case_is_in_its_memory(bench, monkeypatch):
     monkeypatch.setenv("COURSE_TOKEN", "needle-in-the-environment")
-    cases = "".join(f'[[case]]\nname = "c{n}"\nargs = ["needle-in-case-{n}"]\n' for n in (1, 2))
+    cases = "".join(f'[[case]]\nname = "c{n}"\nargs = ["needle-in-{n}-case"]\n' for n in (1, 2))
     source = """
         import ctypes, os, re
         def f(x):
@@ -207,12 +207,12 @@ def test_nothing_of_the_grader_or_another_case_is_in_its_memory(bench, monkeypat
                 for page in range((anchor & -4096) - (4 << 20), anchor + (4 << 20), 4096):
                     if write(feed, ctypes.c_void_p(page), 4096) > 0:
                         data = os.read(sink, 4096)
-                        found.update(re.findall(rb"needle-in-(?:case-\\d|the-\\w{6})", data))
+                        found.update(re.findall(rb"needle-in-(?:\\d-case|the-\\w{6})", data))
             print(sorted(found))
     """
     bench.given(reference="def f(x):\n    return 'needle-in-the-answer'", cases=cases)
     outputs = [case.output for case in bench.grade(source).cases]
-    assert outputs == ["[b'needle-in-case-1']\n", "[b'needle-in-case-2']\n"]
+    assert outputs == ["[b'needle-in-1-case']\n", "[b'needle-in-2-case']\n"]
 
 
 @pytest.mark.parametrize(
