@@ -12,6 +12,7 @@ from typing import Any
 
 import pytest
 
+from grader.kinds.tests.tester import mistakes
 from grader.kinds.tests.tester.fence import FencedError
 from grader.kinds.tests.tester.importing import Student
 from grader.kinds.tests.tester.link import REMOTE, Link
@@ -43,7 +44,7 @@ def outcome_of(error: BaseException, student: Student, link: Link, file: str) ->
         defined = student.names_in(student.main_module) if student.main_module else {}
         found = [name for name, value in defined.items() if callable(value)]
         return Outcome(Status.MISSING, missing, where, source, defined=found)
-    if not link.is_students(error) and _is_teachers_fault(error, link):
+    if not link.is_students(error) and _is_teachers_fault(error, link, setting):
         return Outcome(Status.BROKEN, describe(error, setting), where, source)
     came_out_of_a_call = id(error) in link.origins
     if came_out_of_a_call and (link.is_students(error) or not _is_a_verdict(error)):
@@ -94,7 +95,7 @@ def _missing_name(error: BaseException, student: Student) -> str:
     return ""
 
 
-def _is_teachers_fault(error: BaseException, link: Link) -> bool:
+def _is_teachers_fault(error: BaseException, link: Link, setting: Setting) -> bool:
     cls = type(error)
     if isinstance(error, FencedError):
         return not error.by_student
@@ -107,7 +108,9 @@ def _is_teachers_fault(error: BaseException, link: Link) -> bool:
             return True
         if isinstance(error.obj, unittest.TestCase) and (error.name or "").startswith("assert"):
             return True
-    return not link.influenced and not _is_a_verdict(error) and not _was_raised_on_purpose(error)
+    if _is_a_verdict(error) or _was_raised_on_purpose(error):
+        return False
+    return not link.influenced or mistakes.is_certain(error, link, setting)
 
 
 def _is_a_verdict(error: BaseException) -> bool:

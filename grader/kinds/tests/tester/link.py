@@ -78,6 +78,12 @@ class Link(Peer):
         """Whether a value stands for an object in the student's process."""
         return id(self.substitute(value)) in self.tables.borrowed_handles
 
+    def names_of_given_functions(self) -> set[str]:
+        """The names of the functions, methods and classes that the student's code was given."""
+        given = [*self.tables.lent, *self._named.values()]
+        kinds = type | types.FunctionType | types.MethodType
+        return {getattr(each, "__name__", "") for each in given if issubclass(type(each), kinds)}
+
     def request(self, action: str, *args: object) -> Any:
         result = super().request(action, *args)
         if "GeneratorType" in self._setting.words:  # Only such tests need what it costs.
@@ -86,6 +92,7 @@ class Link(Peer):
 
     def exchange(self, kind: str, body: tuple[object, ...]) -> tuple[str, list[Any]]:
         self._answering = kind != "do" or self.serving
+        is_a_call = kind == "do" and body[0] == "call"
         before = self.serving, self.own_file_work
         self.serving, self.own_file_work = False, True
         try:
@@ -93,7 +100,7 @@ class Link(Peer):
         finally:
             self.serving, self.own_file_work = before
         # That a function or class exists is all that a plain `from bank import Account` learns.
-        if kind != "result" or not _is_a_definition(answer[0]):
+        if is_a_call or kind != "result" or not _is_a_definition(answer[0]):
             self.influenced = True
         return kind, answer
 

@@ -1,4 +1,4 @@
-"""Keeps the cost of loading one test from growing with the number of tests in its file.
+"""Makes it cheap to load one test from a file that has many.
 
 A test file is imported anew for each test. Left alone, pytest would each time read the file's
 compiled code from the disk, and look over every other test in it.
