@@ -59,7 +59,7 @@ class Connection:
         self._reader = wire.Reader(job.max_result + (1 << 16))
         self._messages: deque[list[Any]] = deque()
         self._alive = True
-        self._send(_setup(program, job, limits, process.is_filtered))
+        self._send(_setup(program, job, limits))
 
     def request(self, operation: str, *args: object, answer: Answer | None = None) -> Any:
         """Have the guest carry out one of `guest/operations.py`, and return its untrusted JSON.
@@ -164,7 +164,7 @@ class Connection:
             case ["started", float(cpu), dict(failed_libraries)]:
                 self.failed_libraries = failed_libraries
                 self._supervisor.start(cpu)
-            case ["slept", _]:  # A library did, as it was imported. That is not charged.
+            case ["slept", _] | ["signalling"]:  # A library did that, as it was imported.
                 pass
             case _:
                 raise GraderError(f"the sandbox did not start: {message[-1]}")
@@ -201,7 +201,7 @@ class Connection:
             self.printed.add(self._process.read(0.002)[1])
 
 
-def _setup(program: Program, job: Job, limits: Limits, is_filtered: bool) -> dict[str, object]:
+def _setup(program: Program, job: Job, limits: Limits) -> dict[str, object]:
     """The first message to a guest. `guest/runner.py` reads it."""
     no_programs = _("[os.system() did nothing: the grader lets your code start no programs]")
     sources = program.listing.sources
@@ -211,7 +211,7 @@ def _setup(program: Program, job: Job, limits: Limits, is_filtered: bool) -> dic
         "code": dict(program.code),
         "is_notebook": program.listing.is_notebook,
         "sources": {file or program.main_file: source for file, source in sources.items()},
-        "no_programs": no_programs if is_filtered else "",
+        "no_programs": f"{no_programs}\n",
         "provided": dict(program.provided),
         "libraries": list(program.libraries),
         "imports": program.imports,

@@ -6,9 +6,9 @@ The fork server, `landlock` and `seccomp` use them to confine a case's process.
 import ctypes
 import os
 import struct
+from collections.abc import Callable
 
 _libc = ctypes.CDLL(None, use_errno=True)
-_syscall, _prctl = _libc.syscall, _libc.prctl
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_NO_NEW_PRIVS = 38
@@ -20,13 +20,22 @@ ADDR_NO_RANDOMIZE = 0x40000
 
 def syscall(number: int, *args: int | bytes | None) -> int:
     """Make the system call with this number. Raises OSError if it fails."""
-    return _raise_if_failed(_syscall(ctypes.c_long(number), *_as_c_arguments(args)))
+    return prepare_syscall(number, *args)()
 
 
 def prctl(option: int, *args: int | bytes | None) -> int:
-    """Call prctl(2), which wants zeros for those of its four arguments that are not used."""
-    padded = (*args, 0, 0, 0, 0)[:4]
-    return _raise_if_failed(_prctl(option, *_as_c_arguments(padded)))
+    """Call prctl(2). Raises OSError if it fails."""
+    return prepare_prctl(option, *args)()
+
+
+def prepare_syscall(number: int, *args: int | bytes | None) -> Callable[[], int]:
+    """A function that makes this call. The fork server prepares those that each case makes."""
+    return _prepare(_libc.syscall, number, *args)
+
+
+def prepare_prctl(option: int, *args: int | bytes | None) -> Callable[[], int]:
+    """A function that calls prctl(2), which wants zeros for the arguments that are not used."""
+    return _prepare(_libc.prctl, option, *(*args, 0, 0, 0, 0)[:4])
 
 
 def personality(flags: int) -> int:
@@ -41,7 +50,7 @@ def current_core() -> int:
 
 def die_with_parent(parent: int) -> None:
     """Have the kernel kill this process when its parent, whose id is given, ends."""
-    prctl(_PR_SET_PDEATHSIG, _SIGKILL)
+    _ask_to_die_with_parent()
     if os.getppid() != parent:  # The parent ended before the line above.
         os._exit(1)
 
@@ -60,12 +69,16 @@ def drop_privileges() -> None:
     _raise_if_failed(_libc.capset(header, struct.pack("6I", kept, kept, 0, 0, 0, 0)))
 
 
-def _as_c_arguments(args: tuple[int | bytes | None, ...]) -> list[object]:
-    """The kernel takes 64-bit integers, and ctypes would pass 32-bit ones."""
-    return [ctypes.c_long(arg) if isinstance(arg, int) else arg for arg in args]
+def _prepare(function: Callable[..., int], *args: int | bytes | None) -> Callable[[], int]:
+    # The kernel takes 64-bit integers, and ctypes would pass 32-bit ones.
+    c_args = tuple(ctypes.c_long(arg) if isinstance(arg, int) else arg for arg in args)
+    return lambda: _raise_if_failed(function(*c_args))
 
 
 def _raise_if_failed(result: int) -> int:
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result
+
+
+_ask_to_die_with_parent = prepare_prctl(_PR_SET_PDEATHSIG, _SIGKILL)

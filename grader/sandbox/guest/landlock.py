@@ -8,8 +8,9 @@ import os
 import resource
 import stat
 import struct
+from collections.abc import Callable
 
-from .kernel import syscall
+from .kernel import prepare_syscall, syscall
 
 # System call numbers. They are the same on every processor.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
@@ -87,14 +88,13 @@ def build(readable: list[str], writable: list[str]) -> list[int]:
     return descriptors
 
 
-def enforce(descriptors: list[int]) -> None:
-    """Confine this process by a ruleset from `build`. That can't be undone.
+def prepare_to_enforce(ruleset: int) -> Callable[[], object]:
+    """A function that confines the thread which calls it. That can't be undone."""
+    return prepare_syscall(_RESTRICT_SELF, ruleset, 0)
 
-    Raises OSError if Python's own library can't be read afterwards, as every import would fail.
-    """
-    syscall(_RESTRICT_SELF, descriptors[0], 0)
-    for descriptor in descriptors:
-        os.close(descriptor)
+
+def require_readable_library() -> None:
+    """Raises OSError if Python's own library can't be read, as every import would then fail."""
     try:
         os.close(os.open(os.__file__, os.O_RDONLY))
     except PermissionError:

@@ -14,15 +14,16 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def install(
-    change: Callable[[str, str, object], int], show: Callable[[bytes], None], no_programs: str
-) -> None:
-    """`no_programs` is the note to `show` when a program can't be started. It is "" if one can."""
+def install(change: Callable[[str, str, object], int]) -> None:
+    """Put in the stand-ins that every case has. `change` asks the grader to change a file."""
     _delegate_file_changes(change)
-    if no_programs:
-        _truncate_by_descriptor()
-        _explain_os_system(lambda: show(f"{no_programs}\n".encode()))
     sys.meta_path.append(_UnlistableLibraries)
+
+
+def install_for_seccomp(say_no_programs: Callable[[], None]) -> None:
+    """Put in the stand-ins for what only seccomp refuses."""
+    _truncate_by_descriptor()
+    _explain_os_system(say_no_programs)
 
 
 def _delegate_file_changes(change: Callable[[str, str, object], int]) -> None:

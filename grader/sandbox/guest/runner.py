@@ -5,6 +5,7 @@ The grader's end of this conversation is `sandbox/session.py`.
 
 from __future__ import annotations
 
+import errno
 import os
 import random
 import sys
@@ -65,9 +66,17 @@ class Guest:
     """One case's process, as the functions in `operations.py` see it.
 
     `output` is the descriptor that takes what is printed. Under --debug, `terminal` shows it too.
+    `is_filtered` says whether seccomp confines the process.
     """
 
-    def __init__(self, channel: Channel, output: int, terminal: TextIO | None = None) -> None:
+    def __init__(
+        self,
+        channel: Channel,
+        output: int,
+        terminal: TextIO | None = None,
+        *,
+        is_filtered: bool = False,
+    ) -> None:
         """Set up what is the same for any case. The fork server does this once, for speed."""
         self.channel = channel
         self.module: ModuleType | None = None  # the submission, once it is loaded
@@ -75,10 +84,16 @@ class Guest:
         self.thread_failure: BaseException | None = None
         self.state: dict[str, Any] = {}  # what operations keep from one request to the next
         self.tracer: Tracer | None = None  # only in the second run of a failed case
+        self._has_case = False  # Libraries are imported before it has one.
+        self._no_programs = ""  # the note to show when a program can't be started
         self._warned: set[tuple[str, str]] = set()
         self.printer = streams.Printer(output, self._label, terminal)
         self.printer.install()
         environment.replace_for_threads("_excepthook", self._note_thread_failure)
+        environment.announce_signals(lambda: channel.send(pack("signalling")))
+        refused_calls.install(self._change_file)
+        if is_filtered:
+            refused_calls.install_for_seccomp(lambda: self.printer.show(self._no_programs.encode()))
         if not terminal:
             environment.dump_stack_when_stopped(output)
             streams.refuse_input(self.stop_for_a_person)
@@ -90,6 +105,8 @@ class Guest:
         self.max_result: int = setup["max_result"]
         self._wants_recursion: bool = setup["watch_recursion"]
         self._only_warn = setup["warn"]
+        self._no_programs = setup["no_programs"]
+        self._has_case = True
 
         folder = os.getcwd() + os.sep
         self.locator = Locator(setup["filenames"], folder, setup["provided"])
@@ -97,8 +114,6 @@ class Guest:
         if setup["stdin"] is not None:
             give_up = lambda: self.stop_for_a_person("more input")  # noqa: E731
             streams.give_input(setup["stdin"], self.printer, setup["compare_prompts"], give_up)
-        environment.announce_signals(lambda: self.channel.send(pack("signalling")))
-        refused_calls.install(self._change_file, self.printer.show, setup["no_programs"])
 
         if setup["is_notebook"]:
             notebook.add_builtins()
@@ -169,7 +184,7 @@ class Guest:
         return reply
 
     def _change_file(self, what: str, path: str, value: object) -> int:
-        return int(self._ask(pack("change", what, path, value)))
+        return int(self._ask(pack("change", what, path, value))) if self._has_case else errno.EPERM
 
     def _label(self) -> bytes:
         return b"%d:%d" % self.locator.current_place()

@@ -12,13 +12,15 @@ import errno
 import os
 import struct
 
-from .kernel import prctl
+from .kernel import prctl, prepare_prctl
 from .syscalls import HARMLESS, MACHINES, SPECIAL
 
 _PR_SET_SECCOMP, _MODE_FILTER = 22, 2
 
 # BPF's operations, and the size of one instruction.
-_LOAD, _AND, _JUMP_IF_EQUAL, _JUMP_IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
+_LOAD, _LOAD_CONSTANT, _RETURN = 0x20, 0x00, 0x06
+_AND, _SHIFT_LEFT_BY_SAVED, _SAVE, _RESTORE = 0x54, 0x6C, 0x07, 0x87
+_JUMP_IF_EQUAL, _JUMP_IF_AT_LEAST, _JUMP_IF_ANY_BIT = 0x15, 0x35, 0x45
 _INSTRUCTION_BYTES = 8
 # Where the kernel puts the facts about a call, and what the filter can answer.
 _NUMBER, _ARCHITECTURE, _ARGUMENTS = 0, 4, 16
@@ -69,31 +71,35 @@ def available() -> bool:
 def build(machine: str) -> bytes:
     """The filter for a processor, which is named as `os.uname().machine` names it."""
     column, architecture = MACHINES[machine]
-    rules = {numbers[column]: _allow() for numbers in HARMLESS.values()}
-    for name, rule in _special_rules().items():
-        rules[SPECIAL[name][column]] = rule
-    highest = max(number for number in rules if number is not None)
-
-    # Neighbouring numbers with one rule make a range. The last range holds all higher numbers.
-    ranges: list[tuple[int, bytes]] = []
-    for number in range(highest + 2):
-        rule = rules.get(number, _fail(errno.EPERM))
-        if not ranges or rule != ranges[-1][1]:
-            ranges.append((number, rule))
-    return (
+    program = (
         _instruction(_LOAD, _ARCHITECTURE)
         + _instruction(_JUMP_IF_EQUAL, architecture, skip_if_true=1)
         + _instruction(_RETURN, _KILL)
         + _instruction(_LOAD, _NUMBER)
-        + _binary_search(ranges)
     )
+    for name, rule in _special_rules().items():
+        if (number := SPECIAL[name][column]) is not None:
+            program += _instruction(_JUMP_IF_EQUAL, number, skip_if_false=_length(rule)) + rule
+    harmless = [numbers[column] for numbers in HARMLESS.values()]
+    return program + _allow_only([number for number in harmless if number is not None])
 
 
-def enforce(program: bytes) -> None:
-    """Confine this process by a filter from `build`. That can't be undone."""
-    program = program.replace(struct.pack("I", _OWN_PID), struct.pack("I", os.getpid()))
-    address = ctypes.cast(program, ctypes.c_void_p).value  # type: ignore[arg-type]
-    prctl(_PR_SET_SECCOMP, _MODE_FILTER, struct.pack("HP", _length(program), address))
+class Filter:
+    """This machine's filter. This process, or any that is forked from it, can enforce it."""
+
+    def __init__(self) -> None:
+        program = build(os.uname().machine)
+        self._buffer = ctypes.create_string_buffer(program, len(program))
+        self._words = memoryview(self._buffer).cast("B").cast("I")
+        self._places_of_pid = [at for at, word in enumerate(self._words) if word == _OWN_PID]
+        description = struct.pack("HP", _length(program), ctypes.addressof(self._buffer))
+        self._load = prepare_prctl(_PR_SET_SECCOMP, _MODE_FILTER, description)
+
+    def enforce(self) -> None:
+        """Confine this process. That can't be undone."""
+        for place in self._places_of_pid:
+            self._words[place] = os.getpid()
+        self._load()
 
 
 def _special_rules() -> dict[str, bytes]:
@@ -124,22 +130,41 @@ def _special_rules() -> dict[str, bytes]:
     }
 
 
-def _binary_search(ranges: list[tuple[int, bytes]]) -> bytes:
-    """Instructions that find and apply a call's rule. Each range is its first number and its rule.
+def _allow_only(numbers: list[int]) -> bytes:
+    """Instructions that allow the calls with these numbers, and refuse any other.
 
-    A plain list would load more slowly: the kernel tries a new filter on every call number.
+    Each 32 numbers are tested at once, as the bits of one word. The kernel compiles the filter
+    again for every case, and a test for each number would make that twice as slow.
     """
-    if len(ranges) == 1:
-        return ranges[0][1]
-    half = len(ranges) // 2
-    lower, higher = _binary_search(ranges[:half]), _binary_search(ranges[half:])
-    jump = _instruction(_JUMP_IF_AT_LEAST, ranges[half][0], skip_if_true=_length(lower))
-    return jump + lower + higher
+    words = [0] * (max(numbers) // 32 + 1)
+    for number in numbers:
+        words[number // 32] |= 1 << number % 32
+
+    tests = b""
+    for index, word in reversed(list(enumerate(words))):
+        to_the_end = _length(tests)
+        tests = (
+            _instruction(_JUMP_IF_AT_LEAST, 32 * (index + 1), skip_if_true=2)
+            + _instruction(_RESTORE)
+            + _instruction(_JUMP_IF_ANY_BIT, word, to_the_end + 1, skip_if_false=to_the_end)
+            + tests
+        )
+    save_the_calls_bit = (  # 1 << number % 32
+        _instruction(_AND, 31)
+        + _instruction(_SAVE)
+        + _instruction(_LOAD_CONSTANT, 1)
+        + _instruction(_SHIFT_LEFT_BY_SAVED)
+        + _instruction(_SAVE)
+        + _instruction(_LOAD, _NUMBER)
+    )
+    return save_the_calls_bit + tests + _fail(errno.EPERM) + _allow()
 
 
 def _require(argument: int, *values: int, mask: int = _ALL_BITS) -> bytes:
     """Instructions that refuse the call unless `argument & mask` is one of the values."""
-    program = _instruction(_LOAD, _ARGUMENTS + 8 * argument) + _instruction(_AND, mask)
+    program = _instruction(_LOAD, _ARGUMENTS + 8 * argument)
+    if mask != _ALL_BITS:
+        program += _instruction(_AND, mask)
     for index, value in enumerate(values):
         program += _instruction(_JUMP_IF_EQUAL, value, skip_if_true=len(values) - index)
     return program + _fail(errno.EPERM)
@@ -153,8 +178,10 @@ def _fail(error: int) -> bytes:
     return _instruction(_RETURN, _FAIL_WITH | error)
 
 
-def _instruction(operation: int, value: int, skip_if_true: int = 0) -> bytes:
-    return struct.pack("HBBI", operation, skip_if_true, 0, value)
+def _instruction(
+    operation: int, value: int = 0, skip_if_true: int = 0, skip_if_false: int = 0
+) -> bytes:
+    return struct.pack("HBBI", operation, skip_if_true, skip_if_false, value)
 
 
 def _length(program: bytes) -> int:

@@ -4,6 +4,8 @@ It keeps one confined child ready, and hands the grader that child's descriptors
 straight to the child, so nothing of one case is left here for the next to inherit.
 """
 
+from __future__ import annotations
+
 import _socket
 import gc
 import marshal
@@ -15,7 +17,13 @@ from importlib.machinery import PathFinder
 from . import environment, kernel, landlock, runner, seccomp
 from .channel import Channel
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import Any
+
 _SIGKILL = 9
+_kill = os.kill  # The guest puts a function of its own in `os`.
 
 
 def main() -> None:
@@ -25,8 +33,7 @@ def main() -> None:
     folder = os.getcwd()
     environment.prepare(settings["site_folders"])
     _remember_listings()
-    ruleset = settings["landlock"] and landlock.build(settings["readable"], [folder, os.devnull])
-    program = settings["seccomp"] and seccomp.build(os.uname().machine)
+    confinement = _Confinement(settings, folder)
     if user := settings["user"]:
         os.chown(folder, user, user)
         os.setgroups([])
@@ -34,20 +41,12 @@ def main() -> None:
         os.setuid(user)
     kernel.drop_privileges()
     if settings["libraries"]:
-        _import_confined(settings["libraries"], ruleset, program)
-    server = os.getpid()
-
-    def confine() -> None:
-        kernel.die_with_parent(server)
-        if ruleset:
-            landlock.enforce(ruleset)
-        if program:
-            seccomp.enforce(program)
+        _import_confined(settings["libraries"], confinement)
 
     # A child must copy each page of memory that it touches, which is most of a small case's cost.
     # So the guest is made here, on descriptors that each child then replaces with its own pipes.
     incoming, outgoing, printing = os.dup(0), os.dup(0), os.dup(2)
-    guest = runner.Guest(Channel(incoming, outgoing), printing)
+    guest = runner.Guest(Channel(incoming, outgoing), printing, is_filtered=settings["seccomp"])
     gc.freeze()  # Or each child's collector would touch all of this memory.
     while True:
         requests, replies, output = os.pipe(), os.pipe(), os.pipe()
@@ -60,7 +59,7 @@ def main() -> None:
                 for descriptor in 1, 2, printing:
                     os.dup2(output[1], descriptor)
                 _close(control.detach(), *ours, *theirs)
-                runner.serve(guest, confine)
+                runner.serve(guest, confinement.confine_child)
             finally:
                 os._exit(1)
         _close(*theirs)
@@ -69,7 +68,31 @@ def main() -> None:
     _remove(folder)
 
 
-def _import_confined(libraries: list[str], ruleset: list[int], program: bytes) -> None:
+class _Confinement:
+    """Landlock's ruleset and seccomp's filter, where the machine has them, made once for all."""
+
+    def __init__(self, settings: Mapping[str, Any], folder: str) -> None:
+        self._server = os.getpid()
+        self._descriptors: list[int] = []
+        self._steps: list[Callable[[], object]] = []
+        if settings["landlock"]:
+            self._descriptors = landlock.build(settings["readable"], [folder, os.devnull])
+            self._steps.append(landlock.prepare_to_enforce(self._descriptors[0]))
+            self._steps.append(landlock.require_readable_library)
+        if settings["seccomp"]:
+            self._steps.append(seccomp.Filter().enforce)
+
+    def confine_thread(self) -> None:
+        for step in self._steps:
+            step()
+
+    def confine_child(self) -> None:
+        kernel.die_with_parent(self._server)
+        self.confine_thread()
+        _close(*self._descriptors)
+
+
+def _import_confined(libraries: list[str], confinement: _Confinement) -> None:
     """Import libraries for all the children, in a thread that is confined as a child is.
 
     Landlock and seccomp hold for one thread, so the server stays free to fork. A library then
@@ -79,10 +102,7 @@ def _import_confined(libraries: list[str], ruleset: list[int], program: bytes) -
     from threading import Thread
 
     def confine_and_import() -> None:
-        if ruleset:
-            landlock.enforce([os.dup(ruleset[0])])
-        if program:
-            seccomp.enforce(program)
+        confinement.confine_thread()
         runner.import_libraries(libraries)
 
     thread = Thread(target=confine_and_import)
@@ -100,7 +120,7 @@ def _lend(control: _socket.socket, child: int, descriptors: tuple[int, ...]) -> 
             wanted = bool(control.recv(1))
         finally:
             # Until it is reaped the child keeps its id, so no signal can reach a stranger.
-            os.kill(child, _SIGKILL)
+            _kill(child, _SIGKILL)
             _kill_group(child)
             status = os.waitpid(child, 0)[1]
         control.send(struct.pack("i", os.waitstatus_to_exitcode(status)))
