@@ -121,7 +121,7 @@ def _read_index(folder: Path) -> _Index:
     data = json.loads(text.decode((folder / _INDEX).read_bytes()))
     if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
         raise AssignmentError(f"{folder / _INDEX} needs a newer version of the grader")
-    return msgspec.convert(data, _Index)
+    return msgspec.convert(data, _Index, strict=False)
 
 
 def _what_changed(exercise: Exercise, index: _Index) -> str:

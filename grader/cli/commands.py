@@ -47,7 +47,7 @@ def _check(parser: Parser) -> None:
     )
     add("--out", type=path, metavar="DIR", help="Where pictures go. By default, grader-report.")
     add("--classroom50", action="store_true", help="Write result.json, and exit 0 if grading ran.")
-    _jobs(parser)
+    _jobs(parser, default="one for each core, if there are more than four cases")
     _time_scale(parser)
     _portable(parser)
 
@@ -159,12 +159,12 @@ def _out(parser: Parser, purpose: str) -> None:
     parser.add_argument("--out", required=True, type=path, metavar="DIR", help=purpose)
 
 
-def _jobs(parser: Parser) -> None:
+def _jobs(parser: Parser, default: str = "one for each core") -> None:
     parser.add_argument(
         "--jobs",
         type=number(int, 1),
         metavar="N",
-        help="Cases to run at once. By default, one for each core.",
+        help=f"Cases to run at once. By default, {default}.",
     )
 
 

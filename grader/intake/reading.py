@@ -182,6 +182,7 @@ def _find_students(
 def _list_folder(source: Path, out: Path | None, stack: ExitStack) -> list[Entry]:
     """What is in the folder or, if it holds just an LMS's download, what is in that."""
     listed: list[Entry] = []
+    out = out.resolve() if out else None
     for child in sorted(source.iterdir()):
         if not entries.is_clutter(child.name) and not _holds_results(child, out):
             listed += entries.from_path(child)
@@ -197,7 +198,7 @@ def _list_folder(source: Path, out: Path | None, stack: ExitStack) -> list[Entry
 def _holds_results(folder: Path, out: Path | None) -> bool:
     """Whether it is the results folder of this run or of an earlier one."""
     try:
-        if out and folder.is_dir() and out.resolve().is_relative_to(folder.resolve()):
+        if out and folder.is_dir() and out.is_relative_to(folder.resolve()):
             return not any(folder.rglob("*.py"))
         return (folder / RESULTS_MARKER / "owned.txt").is_file() and not any(folder.glob("*.py"))
     except OSError:

@@ -160,7 +160,7 @@ def read(folder: Path) -> Results:
         data = json.loads(path.read_bytes())
         if data["format"] != FORMAT:
             raise UsageError(f"{path} was written by a newer version of the grader")
-        entries = [msgspec.convert(item, _Entry) for item in data["submissions"]]
+        entries = [msgspec.convert(item, _Entry, strict=False) for item in data["submissions"]]
         results = [_result(item) for item in entries]
         return Results(data["assignment"], data["title"], results, data.get("language", "en"))
     except OSError:
