@@ -194,6 +194,39 @@ def test_each_test_sees_its_whole_file_as_new(bench, tmp_path):
     assert [case.verdict for case in cases] == ["passed"] * 4 + ["wrong"]
 
 
+@needs_kernel
+def test_tests_share_a_process_only_while_nothing_is_left_in_it(bench, tmp_path):
+    tests = """
+        import os, pytest, answer
+
+        @pytest.mark.parametrize("leave", [False, False, True, False])
+        def test_it(leave):
+            assert not hasattr(pytest, "left")
+            if leave:
+                pytest.left = answer.ONE
+            pytest.fail(f"in {os.getpid()}")
+    """
+    settings = 'file = "answer.py"\ntests = ["test_it.py"]'
+    folder = write(tmp_path / "a", {"assignment.toml": settings, "test_it.py": tests})
+    said = [case.message for case in bench.using(folder).grade("ONE = 1").cases]
+    assert all(message.startswith("the test failed: in ") for message in said)
+    assert said[0] == said[1] == said[2] != said[3]
+
+
+def test_what_a_test_keeps_on_pytests_config_reaches_no_other(bench, tmp_path):
+    tests = """
+        import pytest, answer
+
+        @pytest.mark.parametrize("turn", [1, 2])
+        def test_it(request, turn):
+            assert not hasattr(request.config, "left")
+            request.config.left = answer.ONE
+    """
+    settings = 'file = "answer.py"\ntests = ["test_it.py"]'
+    folder = write(tmp_path / "a", {"assignment.toml": settings, "test_it.py": tests})
+    assert [case.verdict for case in bench.using(folder).grade("ONE = 1").cases] == ["passed"] * 2
+
+
 def test_an_assignment_started_from_tests_grades_under_the_portable_launcher(tmp_path):
     tests = """
         from hypothesis import given, strategies

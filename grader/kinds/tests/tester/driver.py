@@ -31,7 +31,8 @@ class Driver:
         self._fence = fence
         self._setting = student.setting
         self._session: Any = None
-        self._wanted: list[str] | None = None
+        self._wanted: Found | None = None
+        self._has_only_own_parameters = False
         self._errors: list[BaseException] = []
         self._passed = False
         self._needs_whole_collection = _may_extend_pytest(self._setting)
@@ -39,6 +40,8 @@ class Driver:
 
     def attach(self, session: pytest.Session) -> None:
         self._session = session
+        # pytest marks this class when the first one is made. That would pass for a leftover.
+        pytest.Function.from_parent(session, name="first", callobj=lambda: None)
         manager = session.config.pluginmanager
         self._plugins = set(manager.get_plugins())
         fixtures = manager.get_plugin("funcmanage")
@@ -104,12 +107,13 @@ class Driver:
         return outcome
 
     def _run_test(self, test: Found, link: Link) -> Outcome:
-        items = self._load(test.file, test.path)
+        items = self._load(test.file, test)
         share = None
         if not self._errors:
-            if len(items) != test.count:
+            count, index = (1, 0) if self._has_only_own_parameters else (test.count, test.index)
+            if len(items) != count:
                 link.refuse("the parameters of a test depend on the student's code")
-            item: Any = items[test.index]
+            item: Any = items[index]
             self._passed = False
             try:
                 item.config.hook.pytest_runtest_protocol(item=item, nextitem=None)
@@ -152,9 +156,10 @@ class Driver:
         outcome.source = "\n".join(">>> " + text.replace("\n", "\n... ") for text in sources)
         return outcome
 
-    def _load(self, file: str, wanted: list[str] | None) -> list[pytest.Item]:
+    def _load(self, file: str, wanted: Found | None) -> list[pytest.Item]:
         """Import a test file, with its conftest.py files, and collect all its tests or one."""
         self._wanted = wanted
+        self._has_only_own_parameters = False
         self._errors = []
         path = self._setting.path_of(file)
         try:
@@ -187,14 +192,22 @@ class Driver:
     def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str, obj: object) -> Any:
         if self._wanted is not None:
             depth = sum(isinstance(node, pytest.Class) for node in collector.listchain())
-            if self._wanted[depth : depth + 1] != [name]:
+            if self._wanted.path[depth : depth + 1] != [name]:
                 return []
         return [] if blame.is_students(obj, self._student) else None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> Generator[None, Any, Any]:
+        result = yield
+        if self._wanted and not self._may_have_hooks:
+            is_done = narrowing.keep_only_own_parameters(metafunc, self._wanted)
+            self._has_only_own_parameters = is_done
+        return result
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         if self._wanted is not None:  # A unittest class collects all its methods at once.
-            items[:] = [item for item in items if collecting.path_of(item) == self._wanted]
+            items[:] = [item for item in items if collecting.path_of(item) == self._wanted.path]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Any:
@@ -202,7 +215,7 @@ class Driver:
             return None
         try:
             if self._wanted and not self._may_have_hooks:  # A hook may look at the other tests.
-                result = narrowing.collect_only(collector, self._wanted)
+                result = narrowing.collect_only(collector, self._wanted.path)
             else:
                 result = list(collector.collect())
         except BaseException as error:

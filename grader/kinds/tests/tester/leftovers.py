@@ -59,6 +59,8 @@ class Leftovers:
 
     def is_clean(self) -> bool:
         """Whether another test could tell that any has run. Call `clear` first."""
+        if _may_reach_pytests_state(self._setting.words):
+            return False
         for name in sys.modules.keys() - self._modules.keys():
             is_a_library = getattr(sys.modules[name], "__spec__", None) is not None
             if not is_a_library or name.partition(".")[0] in self._watched_packages:
@@ -78,6 +80,13 @@ class Leftovers:
             places = getattr(getattr(module, "__path__", None), "_path", None)
             place = places[0] if type(places) is list and places else None
         return type(place) is str and self._setting.name_of(place) is not None
+
+
+def _may_reach_pytests_state(words: frozenset[str]) -> bool:
+    """A test can keep things on pytest's `config` and `session`, which outlive it."""
+    if "pytestconfig" in words:
+        return True
+    return bool(words & {"request", "metafunc"} and words & {"config", "session"})
 
 
 def _can_be_patched(value: object) -> bool:

@@ -13,6 +13,8 @@ from typing import Any
 import pytest
 from _pytest.assertion import rewrite
 
+from grader.kinds.tests.tester.outcome import Found
+
 
 def keep_compiled_code() -> None:
     """Have pytest read each file's code once. Code can't be changed, so tests may share it."""
@@ -39,6 +41,15 @@ def collect_only(collector: pytest.Module | pytest.Class, wanted: list[str]) -> 
         return list(collector.collect())
     finally:
         collector.obj, unittest.TestLoader.testNamePatterns = whole, patterns
+
+
+def keep_only_own_parameters(metafunc: pytest.Metafunc, test: Found) -> bool:
+    """Drop the function's other sets of parameters, if all is as it was when they were listed."""
+    calls = vars(metafunc).get("_calls", [])
+    if len(calls) != test.count or f"[{calls[test.index].id}]" != test.parameters:
+        return False
+    calls[:] = [calls[test.index]]
+    return True
 
 
 def _without_other_tests(module: ModuleType, wanted: str) -> ModuleType:
