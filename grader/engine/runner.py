@@ -15,7 +15,7 @@ from grader.common.listing import Place
 from grader.common.observed import Observed
 from grader.compare.judging import Judge
 from grader.engine import decoding, output_files, transcript
-from grader.engine.config import GradingConfig, work_digest
+from grader.engine.config import GradingConfig
 from grader.engine.judged import JudgedCase
 from grader.engine.preparing import Prepared, prepare
 from grader.explain import explain
@@ -53,7 +53,7 @@ class CaseRunner:
         for exercise in exercises:
             unreadable += [exercise.folder, exercise.reference or exercise.folder]
         self._sandbox = Sandbox(config.isolation, unreadable)
-        self._prepared: dict[tuple[str, str, str], Prepared] = {}
+        self._prepared: dict[tuple[object, ...], Prepared] = {}
 
     def close(self) -> None:
         self._sandbox.close()
@@ -145,7 +145,7 @@ class CaseRunner:
         return JudgedCase.of(case, judgements, observed, shown, matches)
 
     def _prepare(self, work: Work, case: Case) -> Prepared:
-        key = work_digest(work), case.exercise, case.kind
+        key = work.source, tuple(work.modules.items()), work.cells, case.exercise, case.kind
         if key not in self._prepared:
             if len(self._prepared) >= _MOST_PREPARED:
                 del self._prepared[next(iter(self._prepared))]

@@ -5,6 +5,7 @@ and on the student's own computer. Saving needs only Python, and loading needs p
 """
 
 import ctypes
+import re
 import struct
 import sys
 import zlib
@@ -15,6 +16,7 @@ __all__ = ["load", "save"]
 
 _Pixel = tuple[int, int, int]
 _RGB = struct.Struct("BBB")
+_RUN_OF_ONE_COLOUR = re.compile(rb"(...)\1*", re.DOTALL)
 
 # The rows of PNG files that are already decoded, at 3 bytes a pixel. The key is a file's whole
 # content, so an entry stays right when the file is rewritten. The grader adds each case's inputs.
@@ -60,8 +62,8 @@ def save(img: Iterable[Iterable[Sequence[int]]], filename: str) -> None:
 def _unpack_drawing(row: bytes) -> list[_Pixel]:
     """A run of one colour is one tuple. One for each pixel would take far more memory."""
     pixels: list[_Pixel] = []
-    for pixel, run in groupby(_RGB.iter_unpack(row)):
-        pixels += [pixel] * len(list(run))
+    for run in _RUN_OF_ONE_COLOUR.finditer(row):
+        pixels += [_RGB.unpack(run[1])] * (len(run[0]) // 3)
     return pixels
 
 
