@@ -8,14 +8,14 @@ import marshal
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from math import ceil, isfinite
+from math import isfinite
 from pathlib import Path
 from time import monotonic
 from typing import Any, NoReturn
 
 from grader.common.errors import GraderError
-from grader.common.language import _
 from grader.sandbox import folders, wire
+from grader.sandbox.first_message import first_message
 from grader.sandbox.guest.channel import frame
 from grader.sandbox.jobs import Job, Limits, Program
 from grader.sandbox.launcher import Process
@@ -23,7 +23,6 @@ from grader.sandbox.outcomes import Died, Ending, Frame, Stop, Violation
 from grader.sandbox.printed import Printed
 from grader.sandbox.supervisor import Supervisor
 
-_OPEN_FILES = 64
 _MAX_WARNINGS = 20
 _STACK_PATIENCE = 0.5
 
@@ -59,7 +58,7 @@ class Connection:
         self._reader = wire.Reader(job.max_result + (1 << 16))
         self._messages: deque[list[Any]] = deque()
         self._alive = True
-        self._send(_setup(program, job, limits))
+        self._send(first_message(program, job, limits))
 
     def request(self, operation: str, *args: object, answer: Answer | None = None) -> Any:
         """Have the guest carry out one of `guest/operations.py`, and return its untrusted JSON.
@@ -199,35 +198,3 @@ class Connection:
         give_up = monotonic() + _STACK_PATIENCE
         while monotonic() < give_up and self._process.sample() is not None:
             self.printed.add(self._process.read(0.002)[1])
-
-
-def _setup(program: Program, job: Job, limits: Limits) -> dict[str, object]:
-    """The first message to a guest. `guest/runner.py` reads it."""
-    no_programs = _("[os.system() did nothing: the grader lets your code start no programs]")
-    sources = program.listing.sources
-    return {
-        "main_file": program.main_file,
-        "filenames": program.filenames,
-        "code": dict(program.code),
-        "is_notebook": program.listing.is_notebook,
-        "sources": {file or program.main_file: source for file, source in sources.items()},
-        "no_programs": f"{no_programs}\n",
-        "provided": dict(program.provided),
-        "libraries": list(program.libraries),
-        "imports": program.imports,
-        "banned": program.banned,
-        "warn": program.warn,
-        "stdin": None if job.stdin is None else job.stdin.encode(),
-        "argv": list(job.argv),
-        "decoded": dict(job.decoded),
-        "max_result": job.max_result,
-        "max_printed": job.max_printed,
-        "compare_prompts": job.compare_prompts,
-        "watch_recursion": job.watch_recursion,
-        "limits": {
-            "memory": limits.memory_mb << 20,
-            "cpu_backstop": ceil(limits.backstop),
-            "file_size": folders.MAX_FILE_BYTES,
-            "open_files": _OPEN_FILES,
-        },
-    }

@@ -14,10 +14,13 @@ from pathlib import Path
 from tempfile import gettempdir
 
 from grader.common.errors import GraderError
+from grader.common.listing import Listing
 from grader.sandbox import folders
 from grader.sandbox.clock import LinuxClock
+from grader.sandbox.first_message import first_message
 from grader.sandbox.guest import kernel
 from grader.sandbox.isolation import Isolation
+from grader.sandbox.jobs import Job, Limits, Program
 from grader.sandbox.launcher import CHUNK, Usage, guest_command, guest_environment, site_folders
 from grader.sandbox.pinning import CorePinning
 from grader.sandbox.readable import readable_paths
@@ -34,6 +37,14 @@ def _unprivileged_user() -> int | None:
     needed = [Path(folder) for folder in (os.path.dirname(os.__file__), *site_folders())]
     steps = [step for path in (*needed, Path(gettempdir())) for step in (path, *path.parents)]
     return _NOBODY if all(step.stat().st_mode & stat.S_IXOTH for step in steps) else None
+
+
+def _made_up_case() -> dict[str, object]:
+    """The first message of the case that `guest/rehearsal.py` runs."""
+    source = "def twice(number):\n    return [number, number]\n"
+    code = marshal.dumps(compile(source, "rehearsed.py", "exec"))
+    program = Program("rehearsed.py", {"rehearsed.py": code}, Listing(source))
+    return first_message(program, Job(), Limits(seconds=1, memory_mb=1))
 
 
 class ForkLauncher:
@@ -69,6 +80,7 @@ class ForkLauncher:
             "site_folders": site_folders(),
             "readable": readable_paths(unreadable_paths),
             "libraries": list(libraries),
+            "rehearsal": _made_up_case(),
             "landlock": isolation.landlock,
             "seccomp": isolation.seccomp,
             "user": None if isolation.landlock else _unprivileged_user(),

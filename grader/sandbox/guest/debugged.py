@@ -23,6 +23,7 @@ def serve(channel: Channel, output: int) -> NoReturn:
     if setup["stdin"] is not None and sys.breakpointhook is sys.__breakpointhook__:
         _keep_the_keyboard_for_pdb()
     guest = Guest(channel, output, terminal=sys.stdout)
+    guest.install()
     guest.take_case(setup)
     guest.serve({})
 

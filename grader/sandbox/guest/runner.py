@@ -66,36 +66,32 @@ class Guest:
     """One case's process, as the functions in `operations.py` see it.
 
     `output` is the descriptor that takes what is printed. Under --debug, `terminal` shows it too.
-    `is_filtered` says whether seccomp confines the process.
     """
 
-    def __init__(
-        self,
-        channel: Channel,
-        output: int,
-        terminal: TextIO | None = None,
-        *,
-        is_filtered: bool = False,
-    ) -> None:
-        """Set up what is the same for any case. The fork server does this once, for speed."""
+    def __init__(self, channel: Channel, output: int, terminal: TextIO | None = None) -> None:
         self.channel = channel
         self.module: ModuleType | None = None  # the submission, once it is loaded
         self.importing = False
         self.thread_failure: BaseException | None = None
         self.state: dict[str, Any] = {}  # what operations keep from one request to the next
         self.tracer: Tracer | None = None  # only in the second run of a failed case
+        self.printer = streams.Printer(output, self._label, terminal)
+        self._output = output
+        self._is_debugged = terminal is not None
         self._has_case = False  # Libraries are imported before it has one.
         self._no_programs = ""  # the note to show when a program can't be started
         self._warned: set[tuple[str, str]] = set()
-        self.printer = streams.Printer(output, self._label, terminal)
+
+    def install(self, *, has_seccomp: bool = False) -> None:
+        """Change what is the same for any case in this process. The fork server does this once."""
         self.printer.install()
         environment.replace_for_threads("_excepthook", self._note_thread_failure)
-        environment.announce_signals(lambda: channel.send(pack("signalling")))
+        environment.announce_signals(lambda: self.channel.send(pack("signalling")))
         refused_calls.install(self._change_file)
-        if is_filtered:
+        if has_seccomp:
             refused_calls.install_for_seccomp(lambda: self.printer.show(self._no_programs.encode()))
-        if not terminal:
-            environment.dump_stack_when_stopped(output)
+        if not self._is_debugged:
+            environment.dump_stack_when_stopped(self._output)
             streams.refuse_input(self.stop_for_a_person)
             sys.breakpointhook = lambda *_args, **_kwargs: self.stop_for_a_person("breakpoint")
 

@@ -14,7 +14,7 @@ import struct
 import sys
 from importlib.machinery import PathFinder
 
-from . import environment, kernel, landlock, runner, seccomp
+from . import environment, kernel, landlock, rehearsal, runner, seccomp
 from .channel import Channel
 
 TYPE_CHECKING = False
@@ -46,7 +46,9 @@ def main() -> None:
     # A child must copy each page of memory that it touches, which is most of a small case's cost.
     # So the guest is made here, on descriptors that each child then replaces with its own pipes.
     incoming, outgoing, printing = os.dup(0), os.dup(0), os.dup(2)
-    guest = runner.Guest(Channel(incoming, outgoing), printing, is_filtered=settings["seccomp"])
+    guest = runner.Guest(Channel(incoming, outgoing), printing)
+    guest.install(has_seccomp=settings["seccomp"])
+    rehearsal.rehearse(settings["rehearsal"])
     gc.freeze()  # Or each child's collector would touch all of this memory.
     while True:
         requests, replies, output = os.pipe(), os.pipe(), os.pipe()

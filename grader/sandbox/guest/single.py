@@ -25,4 +25,6 @@ def main() -> None:
         die_with_parent(settings["parent"])
     # Elsewhere, this is what ends a guest whose grader was killed.
     faulthandler.dump_traceback_later(settings["lifetime"], exit=True, file=2)
-    runner.serve(runner.Guest(channel, os.dup(1)), confine=lambda: None)
+    guest = runner.Guest(channel, os.dup(1))
+    guest.install()
+    runner.serve(guest, confine=lambda: None)
