@@ -1,10 +1,11 @@
 """Measures grading with a teacher's own tests, for the figures in docs/tests.md. Linux only.
 
-python benchmarks/teachers_tests.py [class] [calls]
+python benchmarks/teachers_tests.py [class] [parametrized] [unittest] [calls]
 """
 
 import json
 import sys
+from collections.abc import Callable
 from contextlib import chdir
 from functools import partial
 from pathlib import Path
@@ -28,7 +29,19 @@ def double(number):
 def same(rows):
     return [row[:] for row in rows]
 """
-SMALL_TEST = "def test_{n}():\n    assert double({n}) == {n} + {n}\n"
+# The same small tests, in the three usual styles.
+FUNCTIONS = "".join(f"def test_{n}():\n    assert double({n}) == {n} + {n}\n" for n in range(TESTS))
+PARAMETRIZED = f"""
+import pytest
+
+@pytest.mark.parametrize("n", range({TESTS}))
+def test_double(n):
+    assert double(n) == n + n
+"""
+METHODS = "import unittest\nclass Doubling(unittest.TestCase):\n" + "".join(
+    f"    def test_{n}(self):\n        self.assertEqual(double({n}), {n} + {n})\n"
+    for n in range(TESTS)
+)
 # A test has no other way to give a figure than by failing with it.
 TIMED_TESTS = """
 import statistics, time
@@ -71,12 +84,11 @@ def write_class(tests: str, students: int) -> None:
     write_files(Path(), {name: text.encode() for name, text in files.items()})
 
 
-def measure_class() -> None:
-    tests = "".join(SMALL_TEST.format(n=n) for n in range(TESTS))
+def measure_class(style: str, tests: str) -> None:
     write_class("from answer import double\n" + tests, STUDENTS)
     plain_pytest = partial(pytest_on_each, sorted(Path("plain").iterdir()))
     ours, plain = in_turns(TURNS, partial(grade, Path()), plain_pytest)
-    print(f"{STUDENTS} students on {TESTS} small tests, {CORES} at a time:")
+    print(f"{STUDENTS} students on {TESTS} small tests ({style}), {CORES} at a time:")
     print(f"  the grader: {ours.wall:.1f} s ({ours.processor:.1f})")
     print(f"  one plain pytest process for each: {plain.wall:.1f} s ({plain.processor:.1f})")
 
@@ -92,7 +104,12 @@ def measure_calls() -> None:
 
 if __name__ == "__main__":
     print("Each figure is time on the clock, with processor time in brackets.")
-    measures = {"class": measure_class, "calls": measure_calls}
+    measures: dict[str, Callable[[], None]] = {
+        "class": partial(measure_class, "functions", FUNCTIONS),
+        "parametrized": partial(measure_class, "one parametrized function", PARAMETRIZED),
+        "unittest": partial(measure_class, "methods of a TestCase", METHODS),
+        "calls": measure_calls,
+    }
     for name in sys.argv[1:] or measures:
         with TemporaryDirectory() as scratch, chdir(scratch):
             measures[name]()

@@ -215,7 +215,8 @@ class Driver:
             return None
         try:
             if self._wanted and not self._may_have_hooks:  # A hook may look at the other tests.
-                result = narrowing.collect_only(collector, self._wanted.path)
+                may_have_fixtures = "pytest" in self._setting.words
+                result = narrowing.collect_only(collector, self._wanted.path, may_have_fixtures)
             else:
                 result = list(collector.collect())
         except BaseException as error:

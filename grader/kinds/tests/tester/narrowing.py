@@ -4,7 +4,6 @@ A test file is imported anew for each test. Left alone, pytest would each time r
 compiled code from the disk, and look over every other test in it.
 """
 
-import glob
 import unittest
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -31,16 +30,19 @@ def keep_compiled_code() -> None:
     vars(rewrite)["_read_pyc"] = read_once
 
 
-def collect_only(collector: pytest.Module | pytest.Class, wanted: list[str]) -> list[Any]:
+def collect_only(collector: Any, wanted: list[str], may_have_fixtures: bool) -> list[Any]:
     """Collect with most other tests out of sight. The test that then runs sees its whole file."""
-    whole, patterns = collector.obj, unittest.TestLoader.testNamePatterns
-    if type(whole) is ModuleType:
-        collector.obj = _without_other_tests(whole, wanted[0])
-    unittest.TestLoader.testNamePatterns = [f"*.{glob.escape(wanted[-1])}"]
-    try:
+    whole = collector.obj
+    with pytest.MonkeyPatch.context() as patches:
+        if type(whole) is ModuleType:
+            patches.setattr(collector, "obj", _without_other_tests(whole, wanted[0]))
+        elif isinstance(whole, type) and issubclass(whole, unittest.TestCase):
+            names = [name for name in wanted[-1:] if hasattr(whole, name)]
+            patches.setattr(unittest.TestLoader, "getTestCaseNames", lambda *_: names)
+            if not may_have_fixtures and whole.__bases__ == (unittest.TestCase,):
+                # pytest would search an instance's hundred attributes for them.
+                patches.setattr(collector, "newinstance", object)
         return list(collector.collect())
-    finally:
-        collector.obj, unittest.TestLoader.testNamePatterns = whole, patterns
 
 
 def keep_only_own_parameters(metafunc: pytest.Metafunc, test: Found) -> bool:
