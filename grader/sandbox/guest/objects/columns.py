@@ -10,7 +10,7 @@ The items are looked at only from C, which is ten times as fast as a visit to ea
 from __future__ import annotations
 
 from functools import reduce
-from operator import countOf, iadd
+from operator import iadd
 from struct import calcsize
 from struct import error as struct_error
 from struct import pack as pack_numbers
@@ -45,7 +45,7 @@ def pack(items: list[Any]) -> dict[str, object] | None:
         column = _pack_column(items)
         return {"column": column} if column else None
     width = len(items[0])
-    if not 0 < width <= MAX_WIDTH or countOf(map(len, items), width) != len(items):
+    if not 0 < width <= MAX_WIDTH or list(map(len, items)).count(width) != len(items):
         return None
     flat = joined(items)
     columns = [_pack_column(flat[position::width]) for position in range(width)]
@@ -53,7 +53,7 @@ def pack(items: list[Any]) -> dict[str, object] | None:
 
 
 def _are_all(cls: type, items: list[Any]) -> bool:
-    return type(items[0]) is cls and countOf(map(type, items), cls) == len(items)
+    return type(items[0]) is cls and list(map(type, items)).count(cls) == len(items)
 
 
 def _pack_column(items: list[Any]) -> str | list[Any] | None:

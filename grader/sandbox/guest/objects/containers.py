@@ -88,9 +88,12 @@ class Shared:
         return True
 
     def fill(self, keys: list[Any], values: list[Any]) -> None:
-        """Take over the items that the other side's copy has."""
+        """Take over the items that the other side's copy has. The caller gives up the two lists."""
         write(self.container, self.kind, keys, values)
-        self.note_items()
+        if self.kind is list:
+            self.values = values  # The usual case needs no copy.
+        else:
+            self.note_items()
 
     def references(self) -> int:
         return getrefcount(self.container)
