@@ -1,15 +1,15 @@
 """What every comparator takes and gives."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any, Protocol
+
+from msgspec import Struct, field
 
 from grader.assignment.model import Comparison
 from grader.common.observed import Output
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(Struct, frozen=True):
     """How one output is not what was expected."""
 
     message: str  # for the student
@@ -18,8 +18,7 @@ class Difference:
     line: int | None = None  # in text: the submission's first line that differs, from 0
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(Struct, frozen=True):
     """What a comparator may need beside the two outputs."""
 
     options: Comparison = field(default_factory=Comparison)

@@ -1,7 +1,8 @@
 """Compares JSON by value: any `.json` file and, with `json = true`, any text or string."""
 
 import json
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from grader.common.language import _
 from grader.common.observed import Output

@@ -3,9 +3,9 @@
 import inspect
 import re
 from copy import deepcopy
-from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from grader import compare
@@ -26,8 +26,7 @@ _MAX_WRITTEN_OUT = 2000
 _UNUSABLE = "missing file", "unreadable file", "no exception", "wrong exception"
 
 
-@dataclass(frozen=True)
-class Judge:
+class Judge(Struct, frozen=True):
     """Judges the runs of one case. `args` are its function's arguments, for a checker."""
 
     case: Case

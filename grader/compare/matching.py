@@ -3,8 +3,9 @@
 import cmath
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from grader.assignment.model import Comparison
 from grader.common.values import LibraryValue, Like, Opaque
@@ -14,8 +15,7 @@ from grader.compare.showing import simplify
 _MOST_PAIRS_TRIED = 250_000
 
 
-@dataclass(frozen=True)
-class Mismatch:
+class Mismatch(Struct, frozen=True):
     """Two parts that differ, and the indexes and keys that lead to them."""
 
     what: Literal["type", "value", "length", "members"]
@@ -34,8 +34,7 @@ def plain(value: Any) -> Any:
     return value
 
 
-@dataclass(frozen=True)
-class Matcher:
+class Matcher(Struct, frozen=True):
     """Equality as the options define it. JSON has `one_number_type`, so there 1 equals 1.0."""
 
     options: Comparison

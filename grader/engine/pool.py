@@ -1,23 +1,16 @@
 """Workers on this machine: one process for each core."""
 
-import gc
 import os
-import random
-import signal
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
-from contextlib import suppress
-from itertools import islice
-from multiprocessing import Pipe, connection, get_context, util
-from threading import Thread
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 from grader.engine.config import GradingConfig
 from grader.engine.runner import CaseRunner
 from grader.engine.tasks import Outcome, Task
 
-_TRIES = 3
+if TYPE_CHECKING:  # multiprocessing is slow to import, and a small check doesn't need it.
+    from grader.engine.processes import WorkerProcesses
+
 _MOST_ON_WINDOWS = 61
 
 
@@ -34,8 +27,7 @@ class LocalWorkers:
         self.config = config
         self.jobs = jobs or cores()
         self._runner: CaseRunner | None = None
-        self._pool: ProcessPoolExecutor | None = None
-        self._lifeline: tuple[Any, ...] = ()
+        self._processes: WorkerProcesses | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -46,7 +38,10 @@ class LocalWorkers:
     def run(self, tasks: Iterable[Task[Outcome]]) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
         """Each task with its outcomes, in the order that they finish."""
         if self.jobs > 1:
-            yield from self._run_in_pool(iter(tasks))
+            from grader.engine.processes import WorkerProcesses
+
+            self._processes = self._processes or WorkerProcesses(self.config, self.jobs)
+            yield from self._processes.run(iter(tasks))
             return
         for task in tasks:
             self._runner = self._runner or CaseRunner(self.config)
@@ -55,110 +50,6 @@ class LocalWorkers:
     def close(self, *, abruptly: bool = False) -> None:
         if self._runner:
             self._runner.close()
-        pool, self._pool, self._runner = self._pool, None, None
-        if pool and abruptly:
-            self._lifeline[1].close()
-        if pool:
-            pool.shutdown(cancel_futures=True)
-            for end in self._lifeline:
-                end.close()
-
-    def _run_in_pool(
-        self, tasks: Iterator[Task[Outcome]]
-    ) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
-        running: dict[Future[list[Outcome]], Task[Outcome]] = {}
-        suspects: deque[Task[Outcome]] = deque()
-        try:
-            while True:
-                for task in islice(tasks, 2 * self.jobs - len(running)):
-                    running[self._submit(task)] = task
-                if not running:
-                    return
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    if not isinstance(future.exception(), BrokenExecutor):
-                        yield running.pop(future), future.result()
-                    else:
-                        suspects.append(running.pop(future))
-                if suspects:
-                    # A dead worker takes the whole pool down. Alone, only the task that
-                    # killed it, if any did, will fail again.
-                    suspects.extend(running.values())
-                    running.clear()
-                    while suspects:
-                        yield suspects[0], self._retry(suspects.popleft())
-        except BaseException:
-            self.close(abruptly=True)
-            raise
-
-    def _retry(self, task: Task[Outcome]) -> list[Outcome]:
-        for _ in range(_TRIES):
-            try:
-                return self._submit(task).result()
-            except BrokenExecutor:
-                self.close(abruptly=True)
-        return task.lost("its worker process died each time")
-
-    def _submit(self, task: Task[Outcome]) -> Future[list[Outcome]]:
-        if not self._pool:
-            # A worker may be a fork of the grader: it holds the answers anyway, and never runs
-            # student code. The portable launcher starts its workers as Windows has to.
-            method = "fork" if self.config.isolation.launcher == "fork" else "spawn"
-            self._lifeline = Pipe(duplex=False)
-            own_cores = _cores_to_hand_out(self.jobs) if method == "fork" else None
-            arguments = self.config, own_cores, *self._lifeline
-            self._pool = ProcessPoolExecutor(self.jobs, get_context(method), _start, arguments)
-        try:
-            return self._pool.submit(_perform, task)
-        except BrokenExecutor as error:
-            failed: Future[list[Outcome]] = Future()
-            failed.set_exception(error)
-            return failed
-
-
-def _cores_to_hand_out(jobs: int) -> Any:
-    """A queue with a core for each worker, or None unless there are as many workers as cores.
-
-    A worker and its cases take turns, which is quickest on one core. The order is random, so that
-    two graders on one machine don't both give their first work to the same core.
-    """
-    usable = list(os.sched_getaffinity(0))
-    if len(usable) != jobs:
-        return None
-    queue = get_context("fork").SimpleQueue()
-    for core in random.sample(usable, jobs):
-        queue.put(core)
-    return queue
-
-
-_worker: list[CaseRunner] = []  # In a worker process, its one runner.
-
-
-def _start(config: GradingConfig, own_cores: Any, lifeline: Any, graders_end: Any) -> None:
-    """Set a worker process up. It leaves as soon as the grader's end of `lifeline` is closed."""
-    if own_cores:
-        with suppress(OSError):  # Keeping to one core only saves time, so it may fail.
-            os.sched_setaffinity(0, {own_cores.get()})
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    graders_end.close()
-    gc.freeze()  # Or the collector would touch, and so copy, all the memory of a forked grader.
-    gc.set_threshold(10_000)  # The command's own setting suits imports, not hours of grading.
-    runner = CaseRunner(config)
-    _worker[:] = [runner]
-    util.Finalize(None, runner.close, exitpriority=0)
-
-    # When one worker leaves, the pool terminates the others, which have to clear up first too.
-    terminated, own_end = Pipe(duplex=False)
-    signal.signal(signal.SIGTERM, lambda *_: own_end.close())
-
-    def leave_with_the_grader() -> None:
-        connection.wait([lifeline, terminated])
-        try:
-            runner.abandon()
-        finally:
-            os._exit(1)
-
-    Thread(target=leave_with_the_grader, daemon=True).start()
-
-
-def _perform(task: Task[Outcome]) -> list[Outcome]:
-    return task.perform(_worker[0])
+        if self._processes:
+            self._processes.close(abruptly=abruptly)
+        self._runner = None

@@ -2,8 +2,8 @@
 
 import marshal
 import sys
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from grader import rules
@@ -22,8 +22,7 @@ from grader.sandbox.sandbox import TOO_COMPLEX
 _NEVER_REPLACED = {*sys.builtin_module_names, "os", "io", "abc", "codecs", "site", "stat"}
 
 
-@dataclass(frozen=True)
-class Prepared:
+class Prepared(Struct, frozen=True):
     """A program to run; or, if the work can't or may not run, its verdict on every case."""
 
     program: Program | Judgement

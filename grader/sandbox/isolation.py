@@ -1,12 +1,12 @@
 """Finds out which protections this machine offers against a submission."""
 
 import sys
-from dataclasses import dataclass
 from typing import Literal, Self
 
+from msgspec import Struct
 
-@dataclass(frozen=True)
-class Isolation:
+
+class Isolation(Struct, frozen=True):
     """How cases are started and confined. The sandbox follows it, and the reports state it."""
 
     launcher: Literal["fork", "portable"]

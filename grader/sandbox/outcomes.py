@@ -1,8 +1,9 @@
 """The ways in which a case can end early. These are facts; `grader.explain` words them."""
 
-from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from grader.common.listing import Place
 
@@ -24,8 +25,7 @@ class Variable(NamedTuple):
     is_callable: bool
 
 
-@dataclass(frozen=True)
-class Uncompilable:
+class Uncompilable(Struct, frozen=True):
     """The file has a syntax error, or is too much for the compiler."""
 
     type: str
@@ -33,23 +33,20 @@ class Uncompilable:
     line: int
 
 
-@dataclass(frozen=True)
-class Unsendable:
+class Unsendable(Struct, frozen=True):
     """The result is "too large", "too deep" or "circular"."""
 
     why: str
 
 
-@dataclass(frozen=True)
-class Missing:
+class Missing(Struct, frozen=True):
     """The file doesn't define `name`. `found` lists the functions and classes that it does."""
 
     name: str
     found: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Raised:
+class Raised(Struct, frozen=True):
     """An exception that the submission didn't catch."""
 
     type: str
@@ -68,8 +65,7 @@ class Raised:
         return self.frames[-1].place if self.frames else Place()
 
 
-@dataclass(frozen=True)
-class Violation:
+class Violation(Struct, frozen=True):
     """One of the course's rules was broken."""
 
     rule: str
@@ -77,16 +73,14 @@ class Violation:
     place: Place
 
 
-@dataclass(frozen=True)
-class Prompted:
+class Prompted(Struct, frozen=True):
     """It waited for a person: `what` is "input", "breakpoint", "sys.stdin.read" or "more input"."""
 
     what: str
     place: Place
 
 
-@dataclass(frozen=True)
-class Died:
+class Died(Struct, frozen=True):
     """The process ended without a word."""
 
     status: int  # negative for a signal

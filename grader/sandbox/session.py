@@ -1,8 +1,9 @@
 """`Session`: one confined process, as a kind of exercise drives it."""
 
 import os
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from grader.common import values
 from grader.common.listing import Place
@@ -15,8 +16,7 @@ from grader.sandbox.outcomes import Died, Raised, Stop
 __all__ = ["Result", "Session", "Stopped"]
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(Struct, frozen=True):
     """What a call or an expression gave."""
 
     value: object = None  # in its JSON form
