@@ -1,10 +1,10 @@
 """Makes the copy of a suite that a kit or an autograder zip holds, and tries it."""
 
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.assignment import schema
@@ -20,8 +20,7 @@ from grader.kinds.tests.tester.outcome import DOCTESTS, Found
 _MOVE = "Move the hidden tests to a file of their own, and list it under `hidden_tests`"
 
 
-@dataclass(frozen=True)
-class Copy:
+class Copy(Struct, frozen=True):
     """The files and the keys of assignment.toml, and the suite that they are read as."""
 
     files: dict[str, bytes]

@@ -4,9 +4,9 @@ Modules that start processes are imported late, so that other kinds of exercise 
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.assignment import fingerprint, schema
@@ -32,8 +32,7 @@ if TYPE_CHECKING:
     from grader.kinds.tests.relay import Relay
 
 
-@dataclass(frozen=True)
-class TestDetails:
+class TestDetails(Struct, frozen=True):
     """One test. All the exercise's cases share the `suite` and the `collection`."""
 
     test: Found

@@ -6,8 +6,9 @@ They get the public tests, and only those other files that these import or name.
 import ast
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
 
 from grader.common import text
 from grader.common.errors import AssignmentError

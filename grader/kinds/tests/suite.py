@@ -6,10 +6,11 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path, PurePosixPath
+
+from msgspec import Struct
 
 from grader.assignment import fingerprint
 from grader.assignment.model import Exercise
@@ -29,8 +30,7 @@ _MARKS_OF_OTHER_FOLDERS = ("pyvenv.cfg", "conda-meta", ".grader", "assignment.to
 _CODING = re.compile(r"\A((?:.*\n)?[ \t\f]*#.*?coding[:=][ \t]*)[-\w.]+")
 
 
-@dataclass(frozen=True)
-class Suite:
+class Suite(Struct, frozen=True, dict=True):
     """Names are paths from the assignment's folder, with "/". Python files are in UTF-8."""
 
     files: Mapping[str, bytes]
