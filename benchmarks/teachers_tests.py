@@ -1,6 +1,6 @@
 """Measures grading with a teacher's own tests, for the figures in docs/tests.md. Linux only.
 
-python benchmarks/teachers_tests.py [class] [parametrized] [unittest] [calls]
+python benchmarks/teachers_tests.py [class] [parametrized] [unittest] [conftest] [calls]
 """
 
 import json
@@ -42,6 +42,10 @@ METHODS = "import unittest\nclass Doubling(unittest.TestCase):\n" + "".join(
     f"    def test_{n}(self):\n        self.assertEqual(double({n}), {n} + {n})\n"
     for n in range(TESTS)
 )
+CONFTEST = "import pytest\n@pytest.fixture\ndef one():\n    return 1\n"
+WITH_A_FIXTURE = "".join(
+    f"def test_{n}(one):\n    assert double({n} * one) == {n} + {n}\n" for n in range(TESTS)
+)
 # A test has no other way to give a figure than by failing with it.
 TIMED_TESTS = """
 import statistics, time
@@ -73,19 +77,21 @@ def test_100_by_100_pixels_there_and_back():
 """
 
 
-def write_class(tests: str, students: int) -> None:
+def write_class(tests: str, students: int, conftest: str = "") -> None:
     """Each student's folder under `plain` has the tests in it too, for plain pytest."""
-    files = {"assignment/assignment.toml": SETTINGS, "assignment/test_answer.py": tests}
+    teachers = {"test_answer.py": tests} | ({"conftest.py": conftest} if conftest else {})
+    files = {f"assignment/{name}": text for name, text in teachers.items()}
+    files["assignment/assignment.toml"] = SETTINGS
     for number in range(students):
         source = f"{SOLUTION}\nNUMBER = {number}\n"  # Equal files would be graded only once.
         files[f"class/made-up-{number}/answer.py"] = source
         files[f"plain/{number}/answer.py"] = source
-        files[f"plain/{number}/test_answer.py"] = tests
+        files |= {f"plain/{number}/{name}": text for name, text in teachers.items()}
     write_files(Path(), {name: text.encode() for name, text in files.items()})
 
 
-def measure_class(style: str, tests: str) -> None:
-    write_class("from answer import double\n" + tests, STUDENTS)
+def measure_class(style: str, tests: str, conftest: str = "") -> None:
+    write_class("from answer import double\n" + tests, STUDENTS, conftest)
     plain_pytest = partial(pytest_on_each, sorted(Path("plain").iterdir()))
     ours, plain = in_turns(TURNS, partial(grade, Path()), plain_pytest)
     print(f"{STUDENTS} students on {TESTS} small tests ({style}), {CORES} at a time:")
@@ -108,6 +114,7 @@ if __name__ == "__main__":
         "class": partial(measure_class, "functions", FUNCTIONS),
         "parametrized": partial(measure_class, "one parametrized function", PARAMETRIZED),
         "unittest": partial(measure_class, "methods of a TestCase", METHODS),
+        "conftest": partial(measure_class, "a fixture in conftest.py", WITH_A_FIXTURE, CONFTEST),
         "calls": measure_calls,
     }
     for name in sys.argv[1:] or measures:
