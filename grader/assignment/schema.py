@@ -6,7 +6,6 @@ The keys that belong to one kind of exercise, such as `function`, are declared i
 import builtins
 import tomllib
 from decimal import Decimal
-from difflib import get_close_matches
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -260,9 +259,7 @@ def _explain_unknown_key(key: str, place: str, is_in_a_case: bool) -> str:
             f"unknown key {key!r}{place}: it belongs under another heading, or above them all, "
             "or to another kind of case"
         )
-    for guess in get_close_matches(key, known, n=1):
-        return f"unknown key {key!r}{place}. Did you mean {guess!r}?"
-    return f"unknown key {key!r}{place}"
+    return f"unknown key {key!r}{place}{text.did_you_mean(key, known)}"
 
 
 def _keys_of(table: type[Table]) -> set[str]:

@@ -4,7 +4,6 @@ import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Iterable, Mapping
-from difflib import get_close_matches
 from glob import glob
 from math import inf
 from pathlib import Path
@@ -41,7 +40,7 @@ class Parser(ArgumentParser):
         known = {name: action for action in self._actions for name in action.option_strings}
         name = word.partition("=")[0]
         if name not in known:
-            self.error(f"there is no option {name}{_guess(name, known)}")
+            self.error(f"there is no option {name}{text.did_you_mean(name, known)}")
         if word == name and known[name].nargs != 0:
             for value in following:
                 return f"{name}={value}"
@@ -90,7 +89,7 @@ def _offer_commands(parser: Parser, group: Group, words: list[str]) -> NoReturn:
     for word, member in listed.items():
         section.add_parser(word, help=member.help)
     if words and not words[0].startswith("-"):
-        parser.error(f"there is no command {words[0]!r}{_guess(words[0], listed)}")
+        parser.error(f"there is no command {words[0]!r}{text.did_you_mean(words[0], listed)}")
     parser.read(words[:1])
     parser.print_help(sys.stderr)
     parser.exit(2)
@@ -131,9 +130,3 @@ def expand_as_a_shell_would(words: list[str]) -> list[str]:
         pattern = os.path.expandvars(os.path.expanduser(word))
         expanded += glob(pattern, recursive=True) or [pattern]
     return expanded
-
-
-def _guess(word: str, known: Iterable[str]) -> str:
-    for guess in get_close_matches(word, known, n=1):
-        return f". Did you mean {guess!r}?"
-    return ""

@@ -3,8 +3,9 @@
 import codecs
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from difflib import get_close_matches
 from hashlib import sha256
 from unicodedata import normalize
 
@@ -78,6 +79,12 @@ def listing(items: Sequence[object], most: int = 8) -> str:
     if len(items) > most:
         words.append(f"{len(items) - most} more")
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """Such as ". Did you mean 'check'?", to end a message with. It is "" if nothing is close."""
+    guesses = get_close_matches(word, known, n=1)
+    return f". Did you mean {guesses[0]!r}?" if guesses else ""
 
 
 def number(value: Decimal) -> str:

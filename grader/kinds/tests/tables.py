@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from difflib import get_close_matches
 from itertools import combinations
 from pathlib import PurePosixPath
 from typing import Any
@@ -118,6 +117,5 @@ def matches(pattern: str, test: Found) -> bool:
 def _require_a_match(rule: Rule, tests: list[Found]) -> None:
     if any(matches(rule.name, test) for test in tests):
         return
-    guesses = get_close_matches(rule.name, {part for test in tests for part in test.path}, n=1)
-    advice = f". Did you mean {guesses[0]!r}?" if guesses else ""
+    advice = text.did_you_mean(rule.name, {part for test in tests for part in test.path})
     raise AssignmentError(f"[[test]] {rule.name!r} matches no test{advice}")
