@@ -2,6 +2,8 @@
 
 from grader.cli.parsing import Command, Group, Parser, number, path
 
+_USUAL_JOBS = "one for each core"
+
 
 def _grade(parser: Parser) -> None:
     add = parser.add_argument
@@ -13,9 +15,7 @@ def _grade(parser: Parser) -> None:
         help="A file, a folder of students, or an LMS download.",
     )
     _out(parser, "Where the results go.")
-    _jobs(parser)
-    _time_scale(parser)
-    _portable(parser)
+    _running_cases(parser)
     add("--require-isolation", action="store_true", help="Refuse to run without full isolation.")
     add("--fresh", action="store_true", help="Run everything again.")
     _finding_students(parser)
@@ -47,9 +47,7 @@ def _check(parser: Parser) -> None:
     )
     add("--out", type=path, metavar="DIR", help="Where pictures go. By default, grader-report.")
     add("--classroom50", action="store_true", help="Write result.json, and exit 0 if grading ran.")
-    _jobs(parser, default="one for each core, if there are more than four cases")
-    _time_scale(parser)
-    _portable(parser)
+    _running_cases(parser, usual_jobs="one for each core, if there are more than four cases")
 
 
 def _similar(parser: Parser) -> None:
@@ -86,9 +84,7 @@ def _new(parser: Parser) -> None:
 
 def _record(parser: Parser) -> None:
     _assignment(parser)
-    _jobs(parser)
-    _time_scale(parser)
-    _portable(parser)
+    _running_cases(parser)
 
 
 def _verify(parser: Parser) -> None:
@@ -99,9 +95,7 @@ def _verify(parser: Parser) -> None:
         action="store_true",
         help="Also check that the cases catch small changes to the reference.",
     )
-    _jobs(parser)
-    _time_scale(parser)
-    _portable(parser)
+    _running_cases(parser)
 
 
 def _hunt(parser: Parser) -> None:
@@ -159,12 +153,18 @@ def _out(parser: Parser, purpose: str) -> None:
     parser.add_argument("--out", required=True, type=path, metavar="DIR", help=purpose)
 
 
-def _jobs(parser: Parser, default: str = "one for each core") -> None:
+def _running_cases(parser: Parser, usual_jobs: str = _USUAL_JOBS) -> None:
+    _jobs(parser, usual_jobs)
+    _time_scale(parser)
+    _portable(parser)
+
+
+def _jobs(parser: Parser, usual_jobs: str = _USUAL_JOBS) -> None:
     parser.add_argument(
         "--jobs",
         type=number(int, 1),
         metavar="N",
-        help=f"Cases to run at once. By default, {default}.",
+        help=f"Cases to run at once. By default, {usual_jobs}.",
     )
 
 
