@@ -63,7 +63,7 @@ def _children(node: ast.AST, runs_as_main: bool) -> Iterator[ast.AST]:
         return
     annotation = getattr(node, "annotation", None) or getattr(node, "returns", None)
     for child in ast.iter_child_nodes(node):
-        # Load and Store are a third of all nodes, and are read from the node that holds them.
+        # Load and Store are over a quarter of all nodes, and are read from their parents.
         if child is not annotation and not isinstance(child, ast.expr_context):
             yield child
 

@@ -2,7 +2,7 @@
 
 Python rewrites a function, and fills its own caches, during the function's first few calls. In a
 forked process each of those writes copies a page of memory. After a rehearsal they are made
-already, and a small case copies a sixth fewer pages.
+already, and a small case copies about an eighth fewer pages.
 """
 
 from __future__ import annotations

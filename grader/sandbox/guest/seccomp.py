@@ -134,7 +134,7 @@ def _allow_only(numbers: list[int]) -> bytes:
     """Instructions that allow the calls with these numbers, and refuse any other.
 
     Each 32 numbers are tested at once, as the bits of one word. The kernel compiles the filter
-    again for every case, and a test for each number would make that twice as slow.
+    again for every case, and a search among the numbers would make it twice as long.
     """
     words = [0] * (max(numbers) // 32 + 1)
     for number in numbers:
