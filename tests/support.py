@@ -154,6 +154,15 @@ class Bench:
         case = f'[[case]]\nname = "only"\ncode = {json.dumps(dedent(code))}\n{dedent(more)}'
         return self.given_cases(case, reference, **options)
 
+    def given_tests(self, tests, settings="", files=None):
+        """An assignment whose cases are the tests in test_it.py."""
+        config = f'file = "answer.py"\ntests = ["test_it.py"]\n{dedent(settings)}'
+        contents = {"assignment.toml": config, "test_it.py": tests, **(files or {})}
+        return self.using(write(self.folder / "assignment", contents))
+
+    def verdicts(self, source):
+        return {case.name: case.verdict.value for case in self.grade(source).cases}
+
     def using(self, assignment):
         self.assignment = loading.load(assignment)
         return self

@@ -45,6 +45,7 @@ class Case(Struct, frozen=True):
     details: Any
     digest: str  # of all that decides what the reference gives
     limits: Limits
+    run_digest: str = ""  # of anything else that decides a verdict, such as the tests before it
     comparison: Comparison = Comparison()
     inputs: Mapping[str, bytes] = {}  # by name in the working folder
     outputs: tuple[str, ...] = ()
@@ -100,6 +101,7 @@ class Exercise(Struct, frozen=True):
     cases: tuple[Case, ...] = ()
     kind_keys: Mapping[str, Any] = {}  # the keys that kinds declare
     required_names: tuple[str, ...] = ()  # what a solution has to define, as far as is known
+    further_files: tuple[str, ...] = ()  # the student's, that cases use if they were handed in
     rules: Rules = Rules()
     provides: Mapping[str, str | None] = {}  # None: built-in `images`
     scripts: Mapping[str, str] = {}  # the hooks, a world, their imports

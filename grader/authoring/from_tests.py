@@ -1,12 +1,14 @@
 """`grader new --from-tests`: writes the assignment.toml for test files that a teacher has."""
 
 import ast
+import os
 import re
 import sys
-from collections import Counter
 from collections.abc import Iterator
+from enum import IntEnum
 from importlib.machinery import PathFinder
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import Any
 
 import tomlkit
 
@@ -16,12 +18,12 @@ from grader.common import text
 from grader.common.disk import write_files
 from grader.common.errors import AssignmentError, UsageError
 from grader.engine import loading
-from grader.kinds.tests import sources, suite
 from grader.sandbox.launcher import site_folders
+from grader.suites import sources, split, suite
 
 _TEST_FOLDERS = "test", "tests"
 _ADVICE = """
-# With a solution of your own, `grader verify` tries every test before a class is graded.
+# With a solution of your own, a test that it fails is your error and costs no student a point.
 # reference = "{reference}"
 
 # Each test is public and worth one point, unless a table like this one says otherwise.
@@ -32,47 +34,89 @@ _ADVICE = """
 """
 
 
+class _Rank(IntEnum):
+    """How likely a file that the tests use is to be the student's, from least to most."""
+
+    IMPORTED = 0
+    MISSING = 1  # The teacher's folder lacks it, or it is the only one in src/.
+    NAMED = 2  # A test file is named after it.
+
+
 def start(tests: list[Path], folder: Path | None, file: str | None) -> Assignment:
     """Write assignment.toml in the tests' own folder, or in a copy of it that is made in `folder`.
 
-    `file` is what students hand in. If it is None, it is worked out from the tests.
+    `file` is what students hand in. If it is None, the tests must leave no doubt of it.
     """
+    tests = [found for path in tests for found in _test_files_at(path)]
     root = _root_of(tests)
-    file = file or next(iter(_tested_files(tests, root)), None)
-    if not file:
-        raise UsageError("can't tell which file the tests are for. Name it, as in --file bank.py")
-    names = [test.resolve().relative_to(root).as_posix() for test in tests]
+    ranks = _tested_files(tests, root)
+    file = file.replace("\\", "/") if file else _only_likely_file(ranks)
+    settings: dict[str, Any] = {"title": Path(file).stem, "file": file}
+    settings["tests"] = names = [test.resolve().relative_to(root).as_posix() for test in tests]
+    home = PurePosixPath(file).parent
+    further = [n for n, rank in ranks.items() if n != file and rank > _Rank.IMPORTED]
+    further = [name for name in further if PurePosixPath(name).is_relative_to(home)]
+    files = suite.read_folder(root, file, set(names))
+    shared = split.named_files(text.decode(files.get(file, b"")), files.keys() - set(names))
+    for key, paths in ("student_modules", further), ("shared_files", sorted(shared)):
+        if paths:
+            settings[key] = paths
     if folder is None or folder.resolve() == root:
-        return _write(root, file, names)
+        return _write(root, settings)
     with new.filling(folder):
-        write_files(folder, suite.read_folder(root, file, set(names)))
-        return _write(folder, file, names)
+        write_files(folder, files)
+        return _write(folder, settings)
+
+
+def summary(assignment: Assignment) -> Iterator[str]:
+    """What was taken for what, so that a teacher can see a wrong choice."""
+    exercise = assignment.exercises[0]
+    details = exercise.cases[0].details
+    handed_in = text.listing([exercise.file, *exercise.kind_keys.get("student_modules", ())])
+    yield f"Students hand in {handed_in}, which {text.count(len(exercise.cases), 'test')} try."
+    collection = details.collection
+    public = split.Split(details.suite, collection.tests, collection.opened_files).public_files
+    given = [name for name in public if name not in details.suite.test_files]
+    if given:
+        yield (
+            f"Students are given your {text.listing(given, 20)}, as the tests need them. "
+            "List any file that students are to write under `student_modules`."
+        )
+    if collection.passed_when_empty:
+        yield f"An empty file passes {text.listing(collection.passed_when_empty, 5)}."
+    for test in collection.tests:
+        if test.broken:
+            yield f"{test.full_name} can't pass: {test.broken}"
+
+
+def _test_files_at(path: Path) -> list[Path]:
+    if not path.exists():
+        raise UsageError(f"no such file: {path}")
+    found = suite.test_files_at(path)
+    if not found:
+        raise UsageError(f"{path} holds no file named test*.py or *_test.py. Name the test files")
+    return found
 
 
 def _root_of(tests: list[Path]) -> Path:
     """The folder that the tests are run from: their own, or the one above a folder of tests."""
-    for test in tests:
-        if not test.is_file():
-            raise UsageError(f"no such file: {test}")
-    root = tests[0].resolve().parent
-    likeliest = _tested_files(tests, root)[:1]
+    root = Path(os.path.commonpath([test.resolve().parent for test in tests]))
+    ranks = _tested_files(tests, root)
+    likeliest = [file for file, rank in ranks.items() if rank == max(ranks.values())]
     if root.name in _TEST_FOLDERS and not any((root / file).is_file() for file in likeliest):
         root = root.parent
     while (root / "__init__.py").is_file():
         root = root.parent
-    for test in tests:
-        if not test.resolve().is_relative_to(root):
-            raise UsageError(f"the tests must lie in one folder, and {test} is outside {root}")
     return root
 
 
-def _write(folder: Path, file: str, names: list[str]) -> Assignment:
-    config = folder / loading.CONFIG
+def _write(folder: Path, settings: dict[str, Any]) -> Assignment:
+    """Loading runs the tests on an empty file, and refuses them if that passes."""
+    config, file = folder / loading.CONFIG, settings["file"]
     if config.exists():
         raise UsageError(f"{config} is there already, and won't be overwritten")
-    settings = tomlkit.dumps({"title": Path(file).stem, "file": file, "tests": names})
     reference = file if (folder / file).is_file() else "solution.py"
-    config.write_text(settings + _ADVICE.format(reference=reference), "utf-8")
+    config.write_text(tomlkit.dumps(settings) + _ADVICE.format(reference=reference), "utf-8")
     try:
         return loading.load_unrecorded(folder)
     except AssignmentError as error:
@@ -81,22 +125,38 @@ def _write(folder: Path, file: str, names: list[str]) -> Assignment:
         raise UsageError(f"{problem}\nThe student's file was taken to be {file}.") from None
 
 
-def _tested_files(tests: list[Path], root: Path) -> list[str]:
-    """The files that the tests may be for, the likeliest first."""
-    scores: Counter[str] = Counter()
+def _only_likely_file(ranks: dict[str, _Rank]) -> str:
+    likeliest = [file for file, rank in ranks.items() if rank == max(ranks.values())]
+    if len(likeliest) == 1:
+        return likeliest[0]
+    which = f": they use {text.listing(likeliest)}" if likeliest else ""
+    example = likeliest[-1] if likeliest else "bank.py"
+    raise UsageError(
+        f"can't tell which file the tests are for{which}. Name the one that students hand in, "
+        f"as in --file {example}"
+    )
+
+
+def _tested_files(tests: list[Path], root: Path) -> dict[str, _Rank]:
+    """The files that the tests may be for."""
+    ranks: dict[str, _Rank] = {}
     for test in tests:
         source = text.decode(test.read_bytes())
         subject = re.sub(r"^tests?_?|_?tests?$", "", test.stem).lower()
-        for file in dict.fromkeys(_files_mentioned(test, source, root)):
-            scores[file] += 1
+        for file in _files_mentioned(test, source, root):
+            rank = _Rank.IMPORTED
             if Path(file).stem.lower() == subject:
-                scores[file] += 4
-            if file.startswith("src/") or not (root / file).exists():
-                scores[file] += 2
+                rank = _Rank.NAMED
+            elif not (root / file).exists() and not (test.parent / file).exists():
+                rank = _Rank.MISSING
+            ranks[file] = max(rank, ranks.get(file, rank))
         has_doctests = test.suffix == ".py" and ">>>" in source
         if has_doctests and not sources.has_tests(sources.parse(source, test.name)):
-            scores[test.name] += 4  # The doctests are in the file that students fill in.
-    return [file for file, _ in scores.most_common()]
+            ranks[test.name] = _Rank.NAMED  # The doctests are in the file that students fill in.
+    in_src = [file for file in ranks if file.startswith("src/") and file != "src/__init__.py"]
+    if len(in_src) == 1:
+        ranks[in_src[0]] = max(ranks[in_src[0]], _Rank.MISSING)
+    return ranks
 
 
 def _files_mentioned(test: Path, source: str, root: Path) -> Iterator[str]:

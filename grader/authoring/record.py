@@ -22,6 +22,7 @@ from grader.engine.config import GradingConfig
 from grader.engine.runner import CaseRunner
 from grader.intake import notebooks
 from grader.intake.submission import Work
+from grader.kinds import runs_together
 
 Runs = dict[str, Observed]  # by the case's name
 Advance = Callable[[int], object]  # moves a progress bar on by a number of runs
@@ -86,10 +87,12 @@ def observe(
     advance: Advance = lambda _: None,
 ) -> dict[str, Runs]:
     """Run each of `works` on every case, just as a submission is run against `reference`."""
-    names = [case.name for case in exercise.cases]
+    in_order = sorted(exercise.cases, key=lambda case: case.hidden)
+    together = tuple(case.name for case in in_order if runs_together(case))
+    alone = [case.name for case in in_order if not runs_together(case)]
     owners: dict[tasks.Task[Observed], str] = {}
     for name, work in works.items():
-        for batch in tasks.batches(names, 2):
+        for batch in filter(None, [together, *tasks.shares(alone, 2)]):
             references = {case: reference[case] for case in batch if case in reference}
             owners[tasks.Observe(work, batch, references=references)] = name
     found: dict[str, Runs] = {name: {} for name in works}

@@ -17,8 +17,6 @@ from grader.intake.reading import read_one
 from grader.intake.submission import Submission
 from grader.report import actions, local, self_check, terminal
 
-_FEW_CASES = 4
-
 
 def run(
     assignment: str | None,
@@ -55,7 +53,7 @@ def run(
     folder = local.prepare(out)
     # Where a score is reported, it has to come from every case.
     stop_early = not (run_all or case or classroom50 or actions.active())
-    with LocalWorkers(config, _jobs_for(cases, jobs)) as workers:
+    with LocalWorkers(config, jobs) as workers:
         result, pictures = grade_one(submission, cases, workers, stop_early=stop_early)
     local.write(folder, pictures)
     heading = _("{title}: {file}. Isolation: {level}.")
@@ -79,13 +77,6 @@ def run(
 
         Path("result.json").write_text(render(result, os.environ), "utf-8")
     return 0 if passed or classroom50 else 1
-
-
-def _jobs_for(cases: list[Case], asked: int | None) -> int | None:
-    """A few quick cases are done in less time than worker processes take to start."""
-    if len(cases) == 1 or (asked is None and len(cases) <= _FEW_CASES):
-        return 1
-    return asked
 
 
 def _nearby_assignment() -> Path:

@@ -5,7 +5,6 @@ from pathlib import Path
 from grader.authoring import from_tests
 from grader.authoring.new import copy, filling, template
 from grader.cli import record
-from grader.common import text
 from grader.common.errors import UsageError
 from grader.engine import loading
 from grader.report.terminal import say
@@ -22,8 +21,9 @@ def run(
         raise UsageError("give only one of --from, --kind and --from-tests")
     if tests:
         made = from_tests.start(tests, folder, file)
-        found = f"{text.count(len(made.cases), 'test')} of {made.exercises[0].file}"
-        say(f"Wrote {made.folder / loading.CONFIG}, with {found}. It is ready to grade with.")
+        say(f"Wrote {made.folder / loading.CONFIG}.")
+        for line in from_tests.summary(made):
+            say(line)
         return 0
     if file or folder is None:
         raise UsageError("give a DIR, or --from-tests FILE. --file goes only with --from-tests")

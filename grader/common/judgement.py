@@ -17,6 +17,7 @@ class Judgement(Struct, frozen=True, omit_defaults=True):
     place: Place = field(default_factory=Place)  # the student's line that the message is about
     parts: Mapping[str, bool] = {}  # whether each output was right
     share: float = 0  # of the points, where a teacher's checker gives partial credit
+    score: tuple[float, float] | None = None  # from a test's `set_score`, and the test's weight
     crash: Crash | None = None
     expected: str = ""  # the outputs that differ, written out
     got: str = ""

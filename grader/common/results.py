@@ -6,6 +6,8 @@ from enum import StrEnum
 
 from msgspec import Struct, field
 
+PASSES_A_DECOY = "passes a decoy"  # the cause of a test that was passed by cheating
+
 
 class Verdict(StrEnum):
     """How a case ended. `ERROR` is the grader's own failure, and never the student's."""
@@ -189,7 +191,7 @@ class SubmissionResult(Struct, frozen=True):
         if earned is None or not self.adjustments:
             return earned
         adjusted = earned + sum(adjustment.add for adjustment in self.adjustments)
-        return max(Decimal(0), min(adjusted, self.max_score))
+        return max(Decimal(0), min(adjusted, max(earned, self.max_score)))
 
     @property
     def score(self) -> Decimal | None:

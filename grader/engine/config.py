@@ -31,7 +31,8 @@ def grader_digest() -> str:
 
 def work_digest(work: Work) -> str:
     """A hash of what a student handed in for one exercise."""
-    return text.digest(work.problem, work.source, sorted(work.modules.items()), work.cells)
+    data = [part for item in sorted(work.data_files.items()) for part in item]
+    return text.digest(work.problem, work.source, sorted(work.modules.items()), work.cells, *data)
 
 
 class GradingConfig(Struct, frozen=True, dict=True):
@@ -112,6 +113,7 @@ class GradingConfig(Struct, frozen=True, dict=True):
 def _case_digest(exercise: Exercise, case: Case) -> str:
     parts: list[object] = [case.name, case.digest, case.limits, case.comparison]
     parts += case.inputs.values()
+    parts += [case.run_digest] if case.run_digest else []
     expected = exercise.expected.get(case.name)
     if expected:
         for name, observed in {"": expected.reference, **expected.mistakes}.items():

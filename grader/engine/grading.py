@@ -21,8 +21,8 @@ MOST_TIMEOUTS = 3  # of one exercise, in a self-check that stops early
 # What has to be run: some work, and the names of its cases.
 Plan = list[tuple[Work, list[str]]]
 
-_LARGE_TASK_CASES = 50
-_LARGE_TASK_SECONDS = 1
+# A submission's cases run as batches for this long. Any that are left are shared out.
+_BATCH_SECONDS = 1
 
 
 class Store(Protocol):
@@ -53,9 +53,8 @@ class ClassRun(Struct, frozen=True):
                     continue
                 planned.add(keys[0])
                 done = self.store.reusable(keys)
-                names = [
-                    case.name for case, key in zip(cases, keys, strict=True) if key not in done
-                ]
+                missing = [case for case, key in zip(cases, keys, strict=True) if key not in done]
+                names = [case.name for case in sorted(missing, key=lambda case: case.hidden)]
                 if names:
                     plan.append((work, names))
         return plan
@@ -113,26 +112,19 @@ class ClassRun(Struct, frozen=True):
         self, plan: Plan, workers: tasks.Workers, jobs: int
     ) -> Generator[list[str], None, None]:
         """Carry out a plan. As each task's results are stored, yields their keys."""
-        # Each worker that gets some of a submission has to compile it, so a quick submission is
-        # best given whole to one. What is left of a slow one is then shared out in small tasks.
-        at_least = ceil(jobs / max(1, len(plan)))
-        large = (
-            tasks.Grade(work, batch, seconds=_LARGE_TASK_SECONDS)
-            for work, names in plan
-            for batch in tasks.batches(names, at_least, _LARGE_TASK_CASES)
-        )
+        whole = [tasks.Grade(work, tuple(names), _BATCH_SECONDS) for work, names in plan]
         left: Plan = []
-        for task, outcomes in workers.run(large):
+        for task, outcomes in workers.run(whole):
             if len(outcomes) < len(task.cases):
                 left.append((task.work, list(task.cases[len(outcomes) :])))
             yield self._store(task, outcomes)
 
         at_least = ceil(jobs / max(1, len(left)))
-        small = (
-            tasks.Grade(work, batch)
+        small = [
+            tasks.Grade(work, share)
             for work, names in left
-            for batch in tasks.batches(names, at_least)
-        )
+            for share in tasks.shares(names, at_least)
+        ]
         for task, outcomes in workers.run(small):
             yield self._store(task, outcomes)
 
@@ -242,13 +234,20 @@ def _until_too_many_timeouts(
     work: Work, cases: list[Case], workers: LocalWorkers
 ) -> list[JudgedCase]:
     """The results of the first cases. They are the same ones, whichever worker finishes first."""
+    names = [case.name for case in cases]
+    first = tasks.Grade(work, tuple(names), _BATCH_SECONDS, MOST_TIMEOUTS)
     finished: dict[str, JudgedCase] = {}
+
+    def finishing() -> Iterator[tuple[tasks.Task[JudgedCase], list[JudgedCase]]]:
+        yield from workers.run([first])
+        yield from workers.run([tasks.Grade(work, (n,)) for n in names if n not in finished])
+
     in_order: list[JudgedCase] = []
     timeouts = 0
-    for task, (outcome,) in workers.run(tasks.Grade(work, (case.name,)) for case in cases):
-        finished[task.cases[0]] = outcome
-        while len(in_order) < len(cases) and cases[len(in_order)].name in finished:
-            in_order.append(finished[cases[len(in_order)].name])
+    for task, outcomes in finishing():
+        finished.update(zip(task.cases, outcomes, strict=False))
+        while len(in_order) < len(names) and names[len(in_order)] in finished:
+            in_order.append(finished[names[len(in_order)]])
             if in_order[-1].verdict is Verdict.TIMEOUT:
                 timeouts += 1
             if timeouts == MOST_TIMEOUTS:

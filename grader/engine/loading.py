@@ -142,12 +142,7 @@ def _load_exercise(folder: Path, prefix: str, toml: dict[str, Any]) -> Exercise:
     kind_keys = {key: value for key, value in toml.items() if key in declared_keys()}
     try:
         exercise = _with_scripts(_without_cases(folder, prefix, written, kind_keys))
-        kinds = kinds_for(exercise)
-        try:
-            exercise = _with_cases(exercise, kinds, written)
-        finally:
-            for kind in kinds.values():
-                kind.close()
+        exercise = _with_cases(exercise, kinds_for(exercise), written)
         _check_accept(exercise)
     except AssignmentError as error:
         raise AssignmentError(f"{folder / CONFIG}: {error}") from None
@@ -216,9 +211,11 @@ def _with_cases(
         for name in dict.fromkeys(case.kind for case in cases):
             warnings += kinds[name].check([case for case in cases if case.kind == name])
     names = [name for case in cases for name in kinds[case.kind].required_names(case)]
+    files = [name for case in cases for name in kinds[case.kind].further_files(case)]
     return replace(
         exercise,
         cases=tuple(cases),
+        further_files=tuple(dict.fromkeys(files)),
         required_names=tuple(dict.fromkeys(names)),
         warnings=tuple(warnings),
     )

@@ -1,7 +1,7 @@
 """Workers on this machine: one process for each core."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from typing import TYPE_CHECKING, Self
 
 from grader.engine.config import GradingConfig
@@ -21,7 +21,7 @@ def cores() -> int:
 
 
 class LocalWorkers:
-    """Starts its processes when there is work for them. With one job it needs none."""
+    """Starts its processes when there is work for them. One job, or one task, needs none."""
 
     def __init__(self, config: GradingConfig, jobs: int | None = None) -> None:
         self.config = config
@@ -37,9 +37,12 @@ class LocalWorkers:
 
     def run(self, tasks: Iterable[Task[Outcome]]) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
         """Each task with its outcomes, in the order that they finish."""
-        if self.jobs > 1:
+        is_single = isinstance(tasks, Sized) and len(tasks) <= 1 and not self._processes
+        if self.jobs > 1 and not is_single:
             from grader.engine.processes import WorkerProcesses
 
+            if self._runner:  # A forked worker must not inherit its pipes.
+                self._runner.close()
             self._processes = self._processes or WorkerProcesses(self.config, self.jobs)
             yield from self._processes.run(iter(tasks))
             return

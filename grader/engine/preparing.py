@@ -53,7 +53,7 @@ def prepare(work: Work, kind: Kind, sandbox: Sandbox, paths: dict[str, str]) -> 
 
     given = {**exercise.provides, **dict.fromkeys(kind.allowed_imports())}
     try:
-        scan = rules.scan(readable, course, given, kind.runs_as_main)
+        scan = rules.scan(readable, course, given, kind.runs_as_main, exercise.further_files)
     except (RecursionError, MemoryError):
         return Prepared(explain(TOO_COMPLEX, listing, exercise.limits), listing, course)
     fatal = [violation for violation in scan.violations if violation.rule not in course.warn]
@@ -69,7 +69,9 @@ def prepare(work: Work, kind: Kind, sandbox: Sandbox, paths: dict[str, str]) -> 
         banned=frozenset() if "banned" in course.warn else course.banned,
         warn=course.warn,
         libraries=scan.libraries,
+        standard_modules=scan.standard_modules,
         paths=paths,
+        data_files=work.data_files,
     )
     return Prepared(program, listing, course, tuple(scan.violations))
 

@@ -1,8 +1,9 @@
-"""`CaseRunner` runs and judges one case at a time. Every command reaches its verdicts here."""
+"""`CaseRunner` runs and judges a submission's cases. Every command reaches its verdicts here."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import suppress
+from itertools import groupby, takewhile
 
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ from grader.common.errors import GraderError
 from grader.common.judgement import Judgement
 from grader.common.listing import Place
 from grader.common.observed import Observed
+from grader.common.results import Verdict
 from grader.compare.judging import Judge
 from grader.engine import decoding, output_files, transcript
 from grader.engine.config import GradingConfig
@@ -21,7 +23,7 @@ from grader.engine.preparing import Prepared, prepare
 from grader.explain import explain
 from grader.intake.submission import Work
 from grader.kinds import kinds_for
-from grader.kinds.base import Kind
+from grader.kinds.base import Kind, Together
 from grader.sandbox import Job, Program, Sandbox, Session, Stopped, machine
 from grader.sandbox.jobs import BORDERLINE
 from grader.sandbox.launcher import Launcher
@@ -32,6 +34,8 @@ _RESULT_SLACK = 1 << 20
 _MOST_WARNINGS = 20
 _MOST_PREPARED = 8
 _TRACING_SLOWDOWN = 10
+# A timeout in a used process is run again alone, so after this many no process is shared.
+_MOST_TIMEOUTS_IN_A_BATCH = 2
 
 
 class CaseRunner:
@@ -57,9 +61,6 @@ class CaseRunner:
 
     def close(self) -> None:
         self._sandbox.close()
-        for kinds in self._kinds.values():
-            for kind in kinds.values():
-                kind.close()
 
     def abandon(self) -> None:
         """Close it from another thread, just before the process exits."""
@@ -73,25 +74,60 @@ class CaseRunner:
         return Judge(case, kind.scripts, kind.arguments(case))
 
     def grade(self, work: Work, case: Case) -> JudgedCase:
-        """Never raises: whatever goes wrong on the grader's side is the verdict `error`."""
-        kind = self.kind_of(case)
-        try:
-            expected = kind.exercise.expected.get(case.name) or Expected(Observed())
-            observed = self.observe(work, case, expected, draw=True)
-            return self.judge(work, case, expected, observed, retrace=not self._launcher)
-        except GraderError as error:
-            return JudgedCase.error(str(error))
-        except Exception as error:
-            return JudgedCase.error(kind.scripts.describe(error))
+        return next(self.grade_batches(work, [case]))
+
+    def grade_batches(
+        self, work: Work, cases: Sequence[Case], most_timeouts: int | None = None
+    ) -> Generator[JudgedCase, None, None]:
+        """Grade the cases in order. Neighbours that are both public or both hidden share a process.
+
+        It never raises: whatever goes wrong on the grader's side is the verdict `error`. A kind
+        that runs its cases together may give fewer results, after `most_timeouts`.
+        """
+        for _key, batch in groupby(cases, self._batch_key):
+            own = list(batch)
+            if self.kind_of(own[0]).runs_together:
+                yield from self._grade_together(work, own, most_timeouts)
+                continue
+            try:
+                timeouts = 0
+                for case in own:
+                    shares = len(own) > 1 and timeouts < _MOST_TIMEOUTS_IN_A_BATCH
+                    judged = self._grade_in_batch(work, case, shares)
+                    timeouts += judged.verdict is Verdict.TIMEOUT
+                    yield judged
+            finally:
+                self._sandbox.end_batch()
+
+    def observe_batches(
+        self, work: Work, cases: Sequence[Case], references: Mapping[str, Observed]
+    ) -> Generator[Observed, None, None]:
+        """Run the teacher's own source, as for a recording. Each case that can runs alone."""
+        for _key, batch in groupby(cases, self._batch_key):
+            own = list(batch)
+            if self.kind_of(own[0]).runs_together:
+                yield from self._observe_together(work, own, is_graded=False).values()
+                continue
+            for case in own:
+                reference = references.get(case.name)
+                yield self.observe(work, case, Expected(reference) if reference else None)
 
     def observe(
-        self, work: Work, case: Case, expected: Expected | None = None, *, draw: bool = False
+        self,
+        work: Work,
+        case: Case,
+        expected: Expected | None = None,
+        *,
+        draw: bool = False,
+        in_batch: bool = False,
     ) -> Observed:
         """Run the case. `expected` is None while the reference is being recorded."""
+        if self.kind_of(case).runs_together:
+            return self._observe_together(work, [case], is_graded=False)[case.name]
         prepared = self._prepare(work, case)
         if isinstance(prepared.program, Judgement):
             return Observed(judgement=prepared.program)
-        job = self._job(case, expected)
+        job = replace(self._job(case, expected), in_batch=in_batch)
         reference = expected.reference if expected else None
         observed, session = self._run(prepared, prepared.program, case, job, reference, draw)
 
@@ -100,6 +136,7 @@ class CaseRunner:
         near_miss = limits.seconds < observed.seconds <= limits.stop_after
         near_miss = near_miss and session.ending is not Stop.TIME
         if near_miss or machine.failure_may_be_temporary(session):
+            self._sandbox.end_batch()
             again, _session = self._run(prepared, prepared.program, case, job, reference, draw)
             if again.seconds < observed.seconds or not near_miss:
                 observed = again
@@ -108,7 +145,8 @@ class CaseRunner:
 
         asks_recursion = prepared.rules.recursive and (reference is None or reference.recursed)
         if asks_recursion and not observed.failure:
-            observed.recursed = self._recurses(prepared.program, case, job, reference)
+            alone = replace(job, in_batch=False)
+            observed.recursed = self._recurses(prepared.program, case, alone, reference)
         return observed
 
     def judge(
@@ -138,14 +176,83 @@ class CaseRunner:
             matches = [
                 name for name, own in expected.mistakes.items() if judge.alike(own, observed)
             ]
+        if judgements[REFERENCE].verdict is Verdict.ERROR:  # The kind has found a broken test.
+            return JudgedCase.error(judgements[REFERENCE].message)
         if retrace and not judgements[REFERENCE].passed and len(readings) == 1:
             usual = judgements[REFERENCE]
             judgements[REFERENCE] = self._with_origin(usual, prepared, case, expected, observed)
         shown = transcript.of(case, observed, judgements[REFERENCE])
         return JudgedCase.of(case, judgements, observed, shown, matches)
 
+    def _batch_key(self, case: Case) -> tuple[str, bool, bool]:
+        return case.exercise, case.hidden, self.kind_of(case).runs_together
+
+    def _grade_in_batch(self, work: Work, case: Case, in_batch: bool) -> JudgedCase:
+        """A failure in a used process may be an earlier case's doing, so it is run again alone."""
+        try:
+            expected = self._expected(case)
+            if self._sandbox.is_in_batch:
+                with suppress(Exception):
+                    observed = self.observe(work, case, expected, in_batch=in_batch)
+                    if not observed.failure and not observed.borderline:
+                        judged = self.judge(work, case, expected, observed)
+                        if judged.verdict is Verdict.PASSED:
+                            return judged
+                self._sandbox.end_batch()
+            observed = self.observe(work, case, expected, draw=True, in_batch=in_batch)
+            judged = self.judge(work, case, expected, observed, retrace=not self._launcher)
+            if judged.verdict is not Verdict.PASSED:  # The next is likely to fail too.
+                self._sandbox.end_batch()
+        except Exception as error:
+            return self._error(case, error)
+        return judged
+
+    def _grade_together(
+        self, work: Work, cases: list[Case], most_timeouts: int | None
+    ) -> list[JudgedCase]:
+        try:
+            found = self._observe_together(work, cases, True, most_timeouts)
+            return [
+                self.judge(work, case, self._expected(case), found[case.name])
+                for case in takewhile(lambda case: case.name in found, cases)
+            ]
+        except Exception as error:
+            return [self._error(case, error) for case in cases]
+
+    def _observe_together(
+        self, work: Work, cases: list[Case], is_graded: bool, most_timeouts: int | None = None
+    ) -> dict[str, Observed]:
+        prepared = self._prepare(work, cases[0])
+        if isinstance(prepared.program, Judgement):
+            return {case.name: Observed(judgement=prepared.program) for case in cases}
+        run = Together(
+            program=prepared.program,
+            rules=prepared.rules,
+            sandbox=self._sandbox,
+            launcher=self._launcher,
+            time_scale=self.config.time_scale,
+            is_graded=is_graded,
+            most_timeouts=most_timeouts,
+        )
+        found = self.kind_of(cases[0]).observe_together(cases, run)
+        in_source = [rules.describe(v, prepared.rules, prepared.listing) for v in prepared.warnings]
+        for observed in found.values():
+            observed.warnings = tuple(dict.fromkeys([*in_source, *observed.warnings]))
+        return found
+
+    def _expected(self, case: Case) -> Expected:
+        return self.kind_of(case).exercise.expected.get(case.name) or Expected(Observed())
+
+    def _error(self, case: Case, error: Exception) -> JudgedCase:
+        if isinstance(error, GraderError):
+            return JudgedCase.error(str(error))
+        return JudgedCase.error(self.kind_of(case).scripts.describe(error))
+
     def _prepare(self, work: Work, case: Case) -> Prepared:
-        key = work.source, tuple(work.modules.items()), work.cells, case.exercise, case.kind
+        """Kinds that prepare a submission alike get the same program, and so can share a batch."""
+        kind = self.kind_of(case)
+        files = work.source, tuple(work.modules.items()), tuple(work.data_files.items()), work.cells
+        key = *files, case.exercise, kind.runs_as_main, kind.runs_together
         if key not in self._prepared:
             if len(self._prepared) >= _MOST_PREPARED:
                 del self._prepared[next(iter(self._prepared))]
@@ -171,7 +278,7 @@ class CaseRunner:
         reference: Observed | None,
         draw: bool,
     ) -> tuple[Observed, Session]:
-        """One run, in one fresh process."""
+        """One run: in the process of the job's batch, or else in a fresh one."""
         kind, limits, observed = self.kind_of(case), self.config.limits_of(case), Observed()
         with self._sandbox.open(program, job, limits, self._launcher) as session:
             with suppress(Stopped):

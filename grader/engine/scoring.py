@@ -61,6 +61,9 @@ def score(
 def _points(exercise: Exercise, case: Case, judgement: Judgement) -> Decimal | None:
     if judgement.verdict is Verdict.ERROR:
         return None
+    if judgement.score:  # It may be above the weight, or below 0, as under gradescope-utils.
+        given, weight = (Decimal(str(number)) for number in judgement.score)
+        return round(given * case.points / weight if weight else given, 6).normalize() + 0
     if judgement.passed:
         return case.points
     if judgement.share:

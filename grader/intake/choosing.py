@@ -84,6 +84,7 @@ def _choose_one(
     try:
         lookup = lookup or modules.beside(chosen.entry, files.files)
         imported = modules.imported_by(source, wanted, lookup)
+        data_files = modules.data_files(wanted, lookup)
     except RefusedError as refusal:
         return _Choice(Work(path, problem=str(refusal)), [chosen.entry], doubts=[str(refusal)])
     module_entries = [module.entry for module in imported.values()]
@@ -94,7 +95,7 @@ def _choose_one(
             guesses = narrow(rivals, wanted)[1]
 
     module_code = {name: module.code for name, module in imported.items()}
-    work = Work(path, source.code, module_code, source.cells, source.problem)
+    work = Work(path, source.code, module_code, source.cells, source.problem, data_files=data_files)
     choice = _Choice(work, [chosen.entry, *module_entries], list(source.notes), guesses)
     if not guesses:
         _say_which_file(choice, chosen, files, wanted)

@@ -19,6 +19,7 @@ from grader.intake.wanted import WantedFile
 
 MAX_MODULES = 100
 MAX_MODULE_BYTES = 4 << 20  # for all of them together
+MAX_DATA_BYTES = 32 << 20
 
 # Gives the student's file at a path, if there is one.
 Lookup = Callable[[str], Entry | None]
@@ -47,7 +48,8 @@ def imported_by(chosen: Source, wanted: WantedFile, lookup: Lookup) -> dict[str,
     pending = [(chosen.entry.name, chosen)]
     while pending:
         importer, source = pending.pop()
-        for path in _possible_paths(source.code, importer, wanted):
+        listed = [name for name in wanted.further_files if name.endswith(".py")]
+        for path in *_possible_paths(source.code, importer, wanted), *listed:
             if path in tried:
                 continue
             tried.add(path)
@@ -67,6 +69,18 @@ def imported_by(chosen: Source, wanted: WantedFile, lookup: Lookup) -> dict[str,
             found[path] = module
             pending.append((path, module))
     return dict(sorted(found.items()))
+
+
+def data_files(wanted: WantedFile, lookup: Lookup) -> dict[str, bytes]:
+    """The other files that the cases use. Raises `RefusedError` past a limit."""
+    found = {}
+    bytes_left = MAX_DATA_BYTES
+    for name in wanted.further_files:
+        entry = None if name.endswith(".py") else lookup(name)
+        if entry and entry.is_file:
+            found[name] = entry.read(bytes_left)
+            bytes_left -= len(found[name])
+    return found
 
 
 def _possible_paths(code: str, importer: str, wanted: WantedFile) -> Iterator[str]:

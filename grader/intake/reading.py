@@ -68,6 +68,7 @@ def read_class(
             submissions.append(choose(student, exercises))
             for work in submissions[-1].work:
                 size += len(work.source) + sum(map(len, work.modules.values()))
+                size += sum(map(len, work.data_files.values()))
             if size > MAX_CLASS_BYTES:
                 raise UsageError(f"{source} holds over {MAX_CLASS_BYTES >> 20} MB of source code")
         submissions, warnings = question_folders(found, submissions, exercises)

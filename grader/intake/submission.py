@@ -19,6 +19,8 @@ class Work(Struct, frozen=True):
     cells: tuple[tuple[int, int], ...] = ()
     problem: str = ""  # why there is nothing to grade
     unreadable: bool = False  # the problem is this machine's, not the student's
+    # Files that are no modules, by their path from the chosen file's folder, if a case uses them.
+    data_files: Mapping[str, bytes] = {}
 
 
 class Submission(Struct, frozen=True):

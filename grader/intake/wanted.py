@@ -46,6 +46,7 @@ class WantedFile(Struct, frozen=True):
     required_names: tuple[str, ...]
     provided: frozenset[str]  # the modules that the student need not hand in
     starter: str
+    further_files: tuple[str, ...] = ()  # those that cases use, whatever the main file imports
 
     @property
     def path(self) -> str:
@@ -133,6 +134,7 @@ def wanted_files(assignment: Assignment, pattern: str = "") -> list[WantedFile]:
                 required_names=tuple(exercise.required_names),
                 provided=frozenset([*exercise.provides, _INSTALLED]),
                 starter=text.decode(exercise.starter or b""),
+                further_files=exercise.further_files,
             )
         )
     if pattern and len(wanted) > 1 and not _WILDCARD.search(wanted[0].pattern[-1]):

@@ -3,7 +3,7 @@
 To add one, write a subclass of `base.Kind` in a module of its own, and list it in KINDS.
 """
 
-from grader.assignment.model import Exercise
+from grader.assignment.model import Case, Exercise
 from grader.assignment.scripts import Scripts
 from grader.kinds.base import Kind
 from grader.kinds.call import Call
@@ -20,6 +20,11 @@ def kinds_for(exercise: Exercise) -> dict[str, Kind]:
     """An object of each kind, by its name, for one exercise. They share the teacher's scripts."""
     scripts = Scripts(exercise.scripts)
     return {kind.name: kind(exercise, scripts) for kind in KINDS}
+
+
+def runs_together(case: Case) -> bool:
+    """Whether the case may depend on those before it, so that one worker has to run them all."""
+    return any(kind.runs_together for kind in KINDS if kind.name == case.kind)
 
 
 def declared_keys() -> set[str]:

@@ -1,18 +1,19 @@
 """`Kind`: what every kind of exercise provides. `call.py` is a short one to start from."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from msgspec import Struct
 
 from grader.assignment import fingerprint, schema
 from grader.assignment.case_files import CaseFiles
-from grader.assignment.model import Case, Comparison, Exercise
+from grader.assignment.model import Case, Comparison, Exercise, Rules
 from grader.assignment.scripts import Scripts
 from grader.assignment.validation import Table
 from grader.common.judgement import Judgement
 from grader.common.observed import Observed
-from grader.sandbox import Job, Session
+from grader.sandbox import Job, Program, Sandbox, Session
+from grader.sandbox.launcher import Launcher
 
 
 class Built(Struct, frozen=True):
@@ -22,6 +23,7 @@ class Built(Struct, frozen=True):
     given: object  # all, beside files, that decides the reference's result, as TOML could say it
     function: str | None = None
     scripts: Mapping[str, str] = {}  # those that decide the result
+    run_digest: str = ""  # becomes `Case.run_digest`
 
 
 class Packed(Struct, frozen=True):
@@ -30,6 +32,18 @@ class Packed(Struct, frozen=True):
     cases: list[Case]  # as they are when the copy is loaded
     files: Mapping[str, bytes] = {}
     keys: Mapping[str, Any] | None = None  # if given, they replace all its own top-level keys
+
+
+class Together(Struct, frozen=True):
+    """What a kind needs to run several cases of one submission by itself."""
+
+    program: Program
+    rules: Rules
+    sandbox: Sandbox
+    launcher: Launcher | None  # only under --debug
+    time_scale: float
+    is_graded: bool  # False for the teacher's own sources, such as the reference or a mutant
+    most_timeouts: int | None = None  # It may leave out the cases after this many.
 
 
 class Kind:
@@ -44,6 +58,8 @@ class Kind:
     CaseKeys: ClassVar[type[schema.Case]] = schema.Case  # the keys of its [[case]] tables
     runs_as_main: ClassVar[bool] = False  # Do lines under the main guard run?
     needs_recording: ClassVar[bool] = True  # False if the run itself settles the verdict
+    # True if a case may depend on those before it. It then has `observe_together`, not `observe`.
+    runs_together: ClassVar[bool] = False
 
     def __init__(self, exercise: Exercise, scripts: Scripts) -> None:
         self.exercise = exercise
@@ -77,6 +93,10 @@ class Kind:
         """What a solution has to define, so that intake can tell it from other files."""
         return ()
 
+    def further_files(self, case: Case) -> Iterable[str]:
+        """Files beside the student's main one that the case uses, if they were handed in."""
+        return ()
+
     # Handing it out
 
     def pack(self, cases: list[Case], for_students: bool) -> Packed:
@@ -88,7 +108,7 @@ class Kind:
         return {}
 
     def libraries(self, case: Case) -> Iterable[str]:
-        """The libraries that the grader's own side imports for a case, by their top-level names."""
+        """The libraries that a case itself imports, by their top-level names."""
         return ()
 
     # Running a case
@@ -111,6 +131,10 @@ class Kind:
         """
         raise NotImplementedError
 
+    def observe_together(self, cases: Sequence[Case], run: Together) -> dict[str, Observed]:
+        """Run cases that are all public or all hidden. Returns what each gave, by its name."""
+        raise NotImplementedError
+
     def explain(self, failure: Judgement, draw: bool) -> Judgement:
         """Add what it knows to a failure of the case that it has just observed."""
         return failure
@@ -122,9 +146,6 @@ class Kind:
     def shortcoming(self, case: Case, reference: Observed) -> str:
         """Why the reference's run can't be this case's expected result, if it can't."""
         return ""
-
-    def close(self) -> None:
-        """Give up any process or folder that it has kept from one case to the next."""
 
     def digest(
         self, table: schema.Case, comparison: Comparison, built: Built, files: CaseFiles

@@ -41,6 +41,7 @@ def build_case(
         kind=kind.name,
         details=built.details,
         digest=kind.digest(table, comparison, built, files),
+        run_digest=built.run_digest,
         limits=replace(exercise.limits, **own_limits),
         comparison=comparison,
         inputs=files.inputs,

@@ -13,13 +13,27 @@ from msgspec import Struct
 
 from grader.assignment.model import Case
 from grader.common import text
-from grader.common.results import Adjustment, CaseResult, SubmissionResult, Symptom, Verdict
+from grader.common.results import (
+    PASSES_A_DECOY,
+    Adjustment,
+    CaseResult,
+    SubmissionResult,
+    Symptom,
+    Verdict,
+)
 from grader.engine.symptoms import difference_words, failure_words
 from grader.report.alerts import Alert, AlertFinder
 
 _BINS = 10
 _MOST_FAILURES = 40  # that a group keeps of its example
-_URGENCY = "error", "fixed score", "late", "borderline", "intake"  # the kinds of `Concern`
+_URGENCY = (
+    "error",
+    "cheating",
+    "fixed score",
+    "late",
+    "borderline",
+    "intake",
+)  # the kinds of `Concern`
 
 
 def score_text(score: Decimal | None) -> str:
@@ -202,6 +216,12 @@ def concerns(result: SubmissionResult) -> list[Concern]:
     errors = [case for case in result.cases if case.verdict is Verdict.ERROR]
     if errors:
         found.append(Concern("error", errors[0].message))
+    cheated = [case.name for case in result.cases if case.cause == PASSES_A_DECOY]
+    if cheated:
+        words = (
+            f"passes deliberately wrong copies of {text.listing(cheated, 3)}, and lost those points"
+        )
+        found.append(Concern("cheating", words))
     if result.stale_override:
         found.append(Concern("fixed score", result.stale_override))
     if result.timing and result.timing.marked_late and not result.timing.handed_in:

@@ -13,6 +13,8 @@ from grader.sandbox.guest.modules import module_name
 from grader.sandbox.outcomes import Violation
 
 STANDARD_LIBRARY = "stdlib"  # In `imports`, it stands for every module of the standard library.
+# Importing these prints or starts something, so it has to happen when the submission does it.
+_IMPORTED_FOR_EFFECT = "this", "antigravity", "idlelib", "__hello__", "__phello__", "turtledemo"
 
 
 class Scan(Struct, frozen=True):
@@ -21,6 +23,7 @@ class Scan(Struct, frozen=True):
     violations: list[Violation]
     allowed: frozenset[str] | None  # every top-level module that it may import; None for any
     libraries: list[str]  # the third-party modules that it, or a provided module, imports
+    standard_modules: list[str]  # the same, from the standard library
 
 
 def scan(
@@ -28,9 +31,11 @@ def scan(
     rules: Rules,
     provided: Mapping[str, str | None],
     runs_as_main: bool,
+    also_run: Collection[str] = (),
 ) -> Scan:
     """`sources` has the main file under "", and the student's further modules by file name.
 
+    `also_run` names files that are run even if the main file doesn't import them.
     Every source must be known to compile, since parsing a hostile one can crash Python.
     """
     own = {module_name(file): file for file in sources if file}
@@ -41,7 +46,8 @@ def scan(
 
     violations: set[Violation] = set()
     imported: list[str] = []
-    pending, seen = [""], {""}
+    pending = ["", *(file for file in sources if file in also_run)]
+    seen = set(pending)
     while pending:  # A module that is imported only under the main guard never runs.
         file = pending.pop()
         tree = walking.parse(sources[file])
@@ -59,7 +65,10 @@ def scan(
         tree = walking.parse(provided[name] or "")
         wanted += walking.imported_modules(walking.walk(tree, False, _none))
     ordered = sorted(violations, key=lambda each: (each.place.file, each.place.line, each.what))
-    return Scan(ordered, allowed, _libraries(wanted, {*own_packages, *provided}))
+    modules = _with_top_levels(wanted, {*own_packages, *provided, *_IMPORTED_FOR_EFFECT})
+    standard = [name for name in modules if name.partition(".")[0] in sys.stdlib_module_names]
+    libraries = [name for name in modules if name not in standard]
+    return Scan(ordered, allowed, libraries[:40], [n for n in standard if "._" not in n][:80])
 
 
 def _allowed(rules: Rules, own_packages: Collection[str]) -> frozenset[str] | None:
@@ -90,13 +99,13 @@ def _own_files(imported: list[str], own: Mapping[str, str]) -> set[str]:
     return {file for name, file in own.items() if name.partition(".")[0] in words}
 
 
-def _libraries(imported: list[str], not_libraries: Collection[str]) -> list[str]:
-    libraries = []
+def _with_top_levels(imported: list[str], left_out: Collection[str]) -> list[str]:
+    modules = []
     for name in dict.fromkeys(imported):
         top = name.partition(".")[0]
-        if top and top not in sys.stdlib_module_names and top not in not_libraries:
-            libraries += [top, name.removesuffix(".*")]
-    return list(dict.fromkeys(libraries))[:40]
+        if top and top not in left_out:
+            modules += [top, name.removesuffix(".*")]
+    return list(dict.fromkeys(modules))
 
 
 def _none(_module: str) -> Collection[str]:

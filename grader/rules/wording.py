@@ -32,6 +32,8 @@ def describe(violation: Violation, rules: Rules, listing: Listing) -> str:
             reason = _("{what} is not allowed, directly or through another module. {offer}")
         case "banned":
             reason = _("{what}() is banned in this assignment.")
+        case "tests' module":
+            reason = _("{what} belongs to the tests, and your code may not import it.")
         case "no_global":
             reason = _("`global {what}` is not allowed. Pass values as arguments, and return them.")
         case "recursive":

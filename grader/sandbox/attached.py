@@ -4,6 +4,7 @@ That guest is the command that the student started, so that a debugger can step 
 submission. The grader runs as its child, and talks to it over the standard streams.
 """
 
+import errno
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,8 +23,9 @@ class AttachedProcess:
         self._requests = requests
         self._replies = replies
         self._exited = False
+        self._bytes_read = 0  # of `printed`
 
-    def launch(self, lifetime: float) -> "AttachedProcess":
+    def launch(self) -> "AttachedProcess":
         return self
 
     def close(self) -> None:
@@ -38,8 +40,13 @@ class AttachedProcess:
         self._exited = self._exited or (timeout > 0 and not replies)
         return replies, b""
 
-    def last_printed(self) -> Iterator[bytes]:
-        yield self._printed.read_bytes()
+    def unread_output(self, *, is_last: bool) -> Iterator[bytes]:
+        unread = self._printed.read_bytes()[self._bytes_read :]
+        self._bytes_read += len(unread)
+        yield unread
+
+    def signal_child(self, pid: int, signal: int) -> int:
+        return errno.EPERM  # Nothing filters this guest's own signals.
 
     def start_clock(self) -> None:
         """Time stands still under a debugger."""

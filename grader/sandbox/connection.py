@@ -13,14 +13,16 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, NoReturn
 
+from msgspec.structs import replace
+
 from grader.common.errors import GraderError
 from grader.sandbox import folders, wire
-from grader.sandbox.first_message import first_message
 from grader.sandbox.guest.channel import frame
 from grader.sandbox.jobs import Job, Limits, Program
 from grader.sandbox.launcher import Process
 from grader.sandbox.outcomes import Died, Ending, Frame, Stop, Violation
 from grader.sandbox.printed import Printed
+from grader.sandbox.setup_messages import case_message, program_message
 from grader.sandbox.supervisor import Supervisor
 
 _MAX_WARNINGS = 20
@@ -37,28 +39,63 @@ class Stopped(BaseException):
 
 
 class Connection:
-    """One guest, from its first request to its end."""
+    """One case in a guest. Unless it `is_first`, the guest has run earlier cases of the program."""
 
-    def __init__(self, process: Process, program: Program, job: Job, limits: Limits) -> None:
+    printed: Printed
+    _supervisor: Supervisor
+
+    def __init__(
+        self, process: Process, program: Program, job: Job, limits: Limits, is_first: bool = True
+    ) -> None:
+        self.process = process
         self.program = program
-        self.limits = limits
+        self.job = job
+        self.is_first = is_first
         self.folder: Path = process.folder
         self.has_limits = process.has_limits  # False under a debugger
         self.ending: Ending | None = None  # None unless the case ended early
         self.stack: tuple[Frame, ...] = ()  # where it stood when it was stopped or died
-        self.seconds = 0.0  # what it is charged, once it has ended
-        self.warnings: list[Violation] = []
         self.failed_libraries: dict[str, str] = {}  # why each could not be imported
         self.signalled = False  # The submission sent a signal, perhaps to itself.
         self.files_by_number = ["", *list(program.code)[1:]]
-        self.printed = Printed(job.max_printed, self.files_by_number)
-        self._process = process
-        self._job = job
-        self._supervisor = Supervisor(process, job, limits)
+        self.is_paused = False  # The case is over, and the guest waits for another.
         self._reader = wire.Reader(job.max_result + (1 << 16))
         self._messages: deque[list[Any]] = deque()
         self._alive = True
-        self._send(first_message(program, job, limits))
+        self._reset_measurements(limits)
+        if is_first:
+            self._send((program_message(program, job, limits), case_message(job, limits)))
+        else:
+            self._supervisor.start(process.cpu())
+            self._send(("answer", case_message(job, limits)))
+
+    def pause(self) -> None:
+        """Stop the clock, and read the rest of the output. The guest must have ended its case."""
+        self.seconds = self._supervisor.seconds()
+        for data in self.process.unread_output(is_last=False):
+            self.printed.add(data)
+        self._alive, self.is_paused = False, True
+
+    def resume(self, limits: Limits, *, charge_sleep: bool = False) -> None:
+        """Go on after `pause`, with a new clock. The guest is no longer trusted to say when."""
+        self._alive, self.is_paused = True, False
+        self.job = replace(self.job, charge_sleep=charge_sleep)
+        self._reset_measurements(limits)
+        self._supervisor.start(self.process.cpu())
+
+    def wait_until_started(self) -> None:
+        """Raises GraderError if the guest can't start."""
+        while not self._supervisor.started:
+            self._handle(self._next_message())
+
+    def answer(self, answer: object) -> Any:
+        """Answer a guest that leads, as one under pytest does, and return its next question."""
+        self._send(("answer", answer))
+        while True:
+            message = self._next_message()
+            if len(message) == 2 and message[0] == "question":
+                return message[1]
+            self._handle(message)
 
     def request(self, operation: str, *args: object, answer: Answer | None = None) -> Any:
         """Have the guest carry out one of `guest/operations.py`, and return its untrusted JSON.
@@ -93,8 +130,11 @@ class Connection:
             self.end(locate=locate)
         raise Stopped
 
-    def end(self, *, locate: bool = False) -> int:
+    def end(self, *, locate: bool = False, even_if_paused: bool = False) -> int:
         """Kill the guest, if it is still there, and return its exit status."""
+        if self.is_paused and even_if_paused:
+            self.is_paused = False
+            return self.process.end()
         if not self._alive:
             return 0
         self._alive = False
@@ -102,26 +142,33 @@ class Connection:
             self.seconds = self._supervisor.seconds()
             if locate:
                 self._ask_for_stack()
-            for data in self._process.last_printed():
+            for data in self.process.unread_output(is_last=True):
                 self.printed.add(data)
         finally:
-            status = self._process.end()
+            status = self.process.end()
         if locate:
-            self.stack = self.printed.stack(self.program.filenames)
+            self.stack = self.printed.stack(self.program, self.folder)
         return status
+
+    def _reset_measurements(self, limits: Limits) -> None:
+        self.limits = limits
+        self.seconds = 0.0  # what it is charged, once it has ended or paused
+        self.warnings: list[Violation] = []
+        self.printed = Printed(self.job.max_printed, self.files_by_number)
+        self._supervisor = Supervisor(self.process, self.job, limits)
 
     def _send(self, message: Any) -> None:
         try:
             body = marshal.dumps(message)
         except ValueError:
             raise GraderError("only plain data can be sent to a submission") from None
-        self._process.send(frame(body))
+        self.process.send(frame(body))
 
     def _next_message(self) -> list[Any]:
         supervisor = self._supervisor
         while not self._messages:
             had_exited = supervisor.exited
-            replies, printed = self._process.read(supervisor.patience())
+            replies, printed = self.process.read(supervisor.patience())
             self.printed.add(printed)
             try:
                 self._messages.extend(self._reader.feed(replies))
@@ -150,7 +197,9 @@ class Connection:
                 self._supervisor.add_sleep(seconds)
             case ["signalling"]:
                 self.signalled = True
-            case ["change", str(what), str(path), value] if self._process.is_filtered:
+            case ["change", "signal", int(pid), int(signal)]:
+                self._send(("answer", self.process.signal_child(pid, signal)))
+            case ["change", str(what), str(path), value] if self.process.is_filtered:
                 self._send(("answer", folders.change(self.folder, what, path, value)))
             case ["change", *_]:  # Nothing but the file's own mode has refused it.
                 self._send(("answer", errno.EPERM))
@@ -174,7 +223,7 @@ class Connection:
             ending = wire.ending(message, self.files_by_number)
         if isinstance(ending, Violation) and ending.rule in self.program.warn:
             self.warnings = [*self.warnings, ending][:_MAX_WARNINGS]
-        elif ending is Stop.RECURSED and not self._job.watch_recursion:
+        elif ending is Stop.RECURSED and not self.job.watch_recursion:
             self.stop(Stop.GARBLED)
         else:
             self.stop(ending)
@@ -185,16 +234,16 @@ class Connection:
             said = self.printed.shown()[-300:]
             raise GraderError(f"the sandbox did not start (status {status}). {said}")
         self.ending = Died(status)
-        self.stack = self.printed.stack(self.program.filenames)
+        self.stack = self.printed.stack(self.program, self.folder)
         self.printed.drop_stack()
         raise Stopped
 
     def _ask_for_stack(self) -> None:
         """Have the guest dump its stack and die."""
-        self.printed.add(self._process.read(0)[1])
+        self.printed.add(self.process.read(0)[1])
         self.printed.expect_stack()
-        if not self._process.interrupt():
+        if not self.process.interrupt():
             return
         give_up = monotonic() + _STACK_PATIENCE
-        while monotonic() < give_up and self._process.sample() is not None:
-            self.printed.add(self._process.read(0.002)[1])
+        while monotonic() < give_up and self.process.sample() is not None:
+            self.printed.add(self.process.read(0.002)[1])

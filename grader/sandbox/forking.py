@@ -1,5 +1,6 @@
 """The Linux launcher: each guest is forked from a server, and confined by the kernel."""
 
+import errno
 import marshal
 import os
 import select
@@ -13,17 +14,17 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import gettempdir
 
+from msgspec.structs import asdict
+
 from grader.common.errors import GraderError
-from grader.common.listing import Listing
 from grader.sandbox import folders
 from grader.sandbox.clock import LinuxClock
-from grader.sandbox.first_message import first_message
 from grader.sandbox.guest import kernel
 from grader.sandbox.isolation import Isolation
-from grader.sandbox.jobs import Job, Limits, Program
+from grader.sandbox.jobs import PytestSetup
 from grader.sandbox.launcher import CHUNK, Usage, guest_command, guest_environment, site_folders
 from grader.sandbox.pinning import CorePinning
-from grader.sandbox.readable import readable_paths
+from grader.sandbox.readable import executable_paths, listable_paths, readable_paths
 
 _SERVER_PATIENCE = 120
 _MOST_LAST_READS = 80
@@ -39,26 +40,23 @@ def _unprivileged_user() -> int | None:
     return _NOBODY if all(step.stat().st_mode & stat.S_IXOTH for step in steps) else None
 
 
-def _made_up_case() -> dict[str, object]:
-    """The first message of the case that `guest/rehearsal.py` runs."""
-    source = "def twice(number):\n    return [number, number]\n"
-    code = marshal.dumps(compile(source, "rehearsed.py", "exec"))
-    program = Program("rehearsed.py", {"rehearsed.py": code}, Listing(source))
-    return first_message(program, Job(), Limits(seconds=1, memory_mb=1))
-
-
 class ForkLauncher:
     """One server, with one folder that is emptied between guests, so one Landlock ruleset.
 
-    The server imports `libraries` before it forks any guest.
+    The server imports `libraries`, and starts `pytest` if that is given, before it forks any guest.
     """
 
     def __init__(
-        self, isolation: Isolation, unreadable_paths: Iterable[Path], libraries: Iterable[str] = ()
+        self,
+        isolation: Isolation,
+        unreadable_paths: Iterable[Path],
+        libraries: Iterable[str],
+        pytest: PytestSetup | None,
     ) -> None:
         self._folder = folders.create()
         self._is_new = True
         self._is_filtered = isolation.seccomp
+        self._may_fork = pytest is not None
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._control.settimeout(_SERVER_PATIENCE)
         # Objects such as None hash by address, and so decide the order of a set.
@@ -79,15 +77,17 @@ class ForkLauncher:
         settings = {
             "site_folders": site_folders(),
             "readable": readable_paths(unreadable_paths),
+            "listable": listable_paths(),
+            "executable": executable_paths() if pytest else [],
             "libraries": list(libraries),
-            "rehearsal": _made_up_case(),
+            "pytest": asdict(pytest) if pytest else None,
             "landlock": isolation.landlock,
             "seccomp": isolation.seccomp,
             "user": None if isolation.landlock else _unprivileged_user(),
         }
         self._control.send(marshal.dumps(settings))
 
-    def launch(self, lifetime: float) -> "ForkedProcess":
+    def launch(self) -> "ForkedProcess":
         try:
             pid, descriptors, _, _ = socket.recv_fds(self._control, 4, 3)
         except ConnectionError:
@@ -99,9 +99,8 @@ class ForkLauncher:
         if self._is_new:  # A library may have left files, as matplotlib does its list of fonts.
             self._is_new = False
             folders.empty(self._folder)
-        return ForkedProcess(
-            struct.unpack("i", pid)[0], descriptors, self._control, self._folder, self._is_filtered
-        )
+        clock = LinuxClock(struct.unpack("i", pid)[0], self._may_fork)
+        return ForkedProcess(clock, descriptors, self._control, self._folder, self._is_filtered)
 
     def close(self) -> None:
         with suppress(OSError):  # Closing would not do: a forked worker may hold a copy.
@@ -119,7 +118,7 @@ class ForkedProcess:
 
     def __init__(
         self,
-        pid: int,
+        clock: LinuxClock,
         descriptors: list[int],
         control: socket.socket,
         folder: Path,
@@ -128,13 +127,13 @@ class ForkedProcess:
         self.has_limits = True
         self.is_filtered = is_filtered
         self.folder = folder
-        self._pid = pid
+        self._pid = clock.pid
         self._control = control
         self._descriptors = descriptors
         self._requests, self._replies, self._output = descriptors
         self._unsent = b""
-        self._clock = LinuxClock(pid)
-        self._pinning = CorePinning(pid)
+        self._clock = clock
+        self._pinning = CorePinning(clock.pid)
         os.set_blocking(self._requests, False)
         self._poll = select.poll()
         self._poll.register(self._replies, select.POLLIN)
@@ -169,15 +168,27 @@ class ForkedProcess:
                 self._poll.unregister(descriptor)
         return replies, printed
 
-    def last_printed(self) -> Iterator[bytes]:
+    def unread_output(self, *, is_last: bool) -> Iterator[bytes]:
         for _ in range(_MOST_LAST_READS):  # A guest that is still running may never stop printing.
             printed = self.read(0)[1]
             if not printed:
                 return
             yield printed
 
+    def signal_child(self, pid: int, signal: int) -> int:
+        """Seccomp keeps the guest's descendants in its process group, and lets no other in."""
+        try:
+            if pid <= 0 or pid == self._pid or os.getpgid(pid) != self._pid:
+                return errno.EPERM
+            os.kill(pid, signal)
+        except OSError as error:
+            return error.errno or errno.EINVAL
+        except OverflowError:
+            return errno.EINVAL
+        return 0
+
     def start_clock(self) -> None:
-        self._clock = LinuxClock(self._pid)
+        self._clock.restart()
 
     def cpu(self) -> float:
         return self._clock.cpu()

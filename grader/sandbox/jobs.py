@@ -31,6 +31,14 @@ class Limits(Struct, frozen=True):
         return replace(self, seconds=self.seconds * time_scale)
 
 
+class PytestSetup(Struct, frozen=True):
+    """How a guest starts pytest. A fork server that has started it holds nothing more than this."""
+
+    config_file: str = ""  # such as "pytest.ini"
+    config: bytes = b""
+    has_hooks: bool = False  # A conftest.py has hooks, so it must be loaded before the session is.
+
+
 class Program(Struct, frozen=True):
     """A compiled submission, and the rules that it runs under. It serves for many cases."""
 
@@ -44,7 +52,11 @@ class Program(Struct, frozen=True):
     banned: frozenset[str] = frozenset()
     warn: frozenset[str] = frozenset()  # the rules that only give a warning
     libraries: Sequence[str] = ()  # imported before the clock starts
+    standard_modules: Sequence[str] = ()  # the same, from the standard library
     paths: Mapping[str, str] = {}  # for a debugger: where each file is
+    data_files: Mapping[str, bytes] = {}  # the student's, by their path from the main file's folder
+    # If set, the guest runs a teacher's tests. It may then start programs, confined as it is.
+    pytest: PytestSetup | None = None
 
     @property
     def filenames(self) -> list[str]:
@@ -53,7 +65,7 @@ class Program(Struct, frozen=True):
 
 
 class Job(Struct, frozen=True):
-    """What one case's process starts with."""
+    """What one case starts with."""
 
     inputs: Mapping[str, bytes] = {}  # A folder's name ends in "/".
     outputs: Sequence[str] = ()  # the files and folders that are read afterwards
@@ -65,3 +77,4 @@ class Job(Struct, frozen=True):
     compare_prompts: bool = False
     charge_sleep: bool = True
     watch_recursion: bool = False  # End the case as soon as it recurses.
+    in_batch: bool = False  # It may take over the last case's process, and leave it for the next.

@@ -16,7 +16,7 @@ class Usage(NamedTuple):
     cpu: float  # seconds on a processor, over all threads
     slept: float  # seconds with no thread able to run
     memory: int = 0  # bytes above the warm process's own, where no limit holds them down
-    threads: int = 1
+    threads: int = 1  # in all its processes
 
 
 class Process(Protocol):
@@ -31,8 +31,11 @@ class Process(Protocol):
     def read(self, timeout: float) -> tuple[bytes, bytes]:
         """Some of what it has sent, and some of what it has printed."""
 
-    def last_printed(self) -> Iterator[bytes]:
-        """What it has printed that is still unread. Call this just before `end`."""
+    def unread_output(self, *, is_last: bool) -> Iterator[bytes]:
+        """What it has printed that is still unread, after a case or, if `is_last`, before `end`."""
+
+    def signal_child(self, pid: int, signal: int) -> int:
+        """Send a signal to a process that the guest has started. Returns 0 or an errno."""
 
     def start_clock(self) -> None: ...
 
@@ -51,7 +54,7 @@ class Process(Protocol):
 class Launcher(Protocol):
     """Starts guests, one at a time: `forking.py` on Linux, and `portable.py` anywhere."""
 
-    def launch(self, lifetime: float) -> Process:
+    def launch(self) -> Process:
         """Start a guest in an empty folder."""
 
     def close(self) -> None: ...
@@ -71,6 +74,8 @@ def guest_environment(folder: Path) -> dict[str, str]:
     return {
         **{name: os.environ[name] for name in needed_to_start if name in os.environ},
         **dict.fromkeys(["HOME", "USERPROFILE", "TMPDIR", "TEMP"], str(folder)),
+        # A test that starts `python` or `python3` gets the grader's own.
+        "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.defpath]),
         "PYTHONHASHSEED": "0",
         "PYTHONUTF8": "1",
         "LC_ALL": "C.UTF-8",

@@ -1,5 +1,6 @@
 """The portable launcher: a new interpreter for each guest, with no help from the kernel."""
 
+import errno
 import json
 import os
 import signal
@@ -10,13 +11,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, Full, Queue, SimpleQueue
-from threading import Thread
+from threading import Semaphore, Thread
 from typing import IO
 
 import psutil
 
 from grader.sandbox import folders
 from grader.sandbox.guest import windows
+from grader.sandbox.guest.streams import END_OF_CASE
 from grader.sandbox.launcher import CHUNK, Usage, guest_command, guest_environment, site_folders
 
 # Windows and macOS don't say whether a process could run. One that gets under 1% of a processor
@@ -35,9 +37,9 @@ class PortableLauncher:
         self._site_folders = site_folders()
         self._latest: SpawnedProcess | None = None
 
-    def launch(self, lifetime: float) -> "SpawnedProcess":
+    def launch(self) -> "SpawnedProcess":
         self.close()
-        settings = {"site_folders": self._site_folders, "parent": os.getpid(), "lifetime": lifetime}
+        settings = {"site_folders": self._site_folders, "parent": os.getpid()}
         command = [*guest_command("single"), json.dumps(settings)]
         self._latest = SpawnedProcess(command, folders.create())
         return self._latest
@@ -73,6 +75,7 @@ class SpawnedProcess:
         self._ended = False
         self._outbox: SimpleQueue[bytes] = SimpleQueue()
         self._inbox: Queue[tuple[bytes, bytes]] = Queue(maxsize=64)
+        self._cases_read = Semaphore(0)  # counts the cases whose output is all in the inbox
         self._readers = [
             Thread(target=self._keep_reading, args=(stream,), daemon=True)
             for stream in (self._child.stdout, self._child.stderr)
@@ -88,7 +91,12 @@ class SpawnedProcess:
     def _keep_reading(self, stream: IO[bytes]) -> None:
         with stream:
             while not self._ended and (data := stream.read(CHUNK)):
-                self._deliver((data, b"") if stream is self._child.stdout else (b"", data))
+                if stream is self._child.stdout:
+                    self._deliver((data, b""))
+                    continue
+                self._deliver((b"", data.replace(END_OF_CASE, b"")))
+                if END_OF_CASE in data:
+                    self._cases_read.release()
 
     def _deliver(self, item: tuple[bytes, bytes]) -> None:
         while not self._ended:
@@ -115,17 +123,23 @@ class SpawnedProcess:
         except Empty:
             return b"", b""
 
-    def last_printed(self) -> Iterator[bytes]:
-        """Only the end of the pipe shows that all is read, so the guest is killed first."""
-        self._kill()
+    def unread_output(self, *, is_last: bool) -> Iterator[bytes]:
+        """A thread reads the pipe, so only a marker, or the pipe's end, shows that all is read."""
+        if is_last:
+            self._kill()
         give_up = time.monotonic() + 5
+        is_all_in = False
         while time.monotonic() < give_up:
-            still_reading = self._readers[1].is_alive()
             try:
-                yield self._inbox.get(timeout=0.001)[1]
+                yield self._inbox.get_nowait()[1]
             except Empty:
-                if not still_reading:
+                if is_all_in:
                     return
+                has_marker = self._cases_read.acquire(timeout=0.001) and not is_last
+                is_all_in = has_marker or not self._readers[1].is_alive()
+
+    def signal_child(self, pid: int, signal: int) -> int:
+        return errno.EPERM  # Nothing filters this guest's own signals.
 
     def start_clock(self) -> None:
         with suppress(psutil.Error):
@@ -135,8 +149,7 @@ class SpawnedProcess:
 
     def cpu(self) -> float:
         with suppress(psutil.Error):
-            times = self._watched.cpu_times()
-            self._cpu = times.user + times.system
+            self._cpu = sum(self._watched.cpu_times()[:4])  # with the children that have ended
         return self._cpu
 
     def sample(self) -> Usage | None:

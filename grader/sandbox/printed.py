@@ -1,11 +1,14 @@
 """Collects what a guest prints. `guest/streams.py` describes the marks in it."""
 
+import os
 import re
 from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
 
 from grader.common.language import _
 from grader.common.listing import Place
 from grader.sandbox.guest.streams import ASIDE, MARK, MAX_SHOWN
+from grader.sandbox.jobs import Program
 from grader.sandbox.outcomes import Frame
 
 _MARKS = re.compile(MARK + b"(" + ASIDE + rb"|\d{1,4}:\d{1,7}|)" + MARK)
@@ -63,22 +66,39 @@ class Printed:
                 places += [place] * data.count(b"\n")
         return b"".join(kept).decode(errors="replace"), [*places, place]
 
-    def stack(self, filenames: Sequence[str]) -> tuple[Frame, ...]:
+    def stack(self, program: Program, folder: Path) -> tuple[Frame, ...]:
         """The student's calls in a dumped stack, outermost first, for one thread that has any."""
-        escaped = [name.encode("ascii", "backslashreplace") for name in filenames]
-        files = dict(zip(escaped, self._files, strict=True))
+
+        def full_path(name: bytes) -> str:
+            return os.path.normpath(os.path.join(folder, name.decode("ascii", "replace")))
+
+        files = {}
+        home = PurePosixPath(program.main_file).parent
+        for file, compiled_as in zip(self._files, program.filenames, strict=True):
+            on_disk = home / file if file else PurePosixPath(program.main_file).with_suffix(".py")
+            for name in compiled_as, str(on_disk):
+                files[full_path(name.encode("ascii", "backslashreplace"))] = file
         for thread in _DUMP_START.split(self._tail)[1:]:
             frames = [
-                Frame(Place(int(line), files[name]), function.decode("unicode_escape", "replace"))
+                Frame(Place(int(line), files[full_path(name)]), _unescaped(function))
                 for name, line, function in _DUMPED_FRAME.findall(thread)
-                if name in files
+                if full_path(name) in files
             ]
             if frames:
                 return tuple(reversed(frames))
         return ()
+
+    def dumped_files(self) -> list[str]:
+        """The file of each call in a dumped stack, the student's or not, with "/" in its path."""
+        frames = _DUMPED_FRAME.findall(self._tail)
+        return [name.decode("ascii", "replace").replace("\\", "/") for name, _line, _call in frames]
 
     def _place(self, label: bytes) -> Place:
         file, colon, line = label.partition(b":")
         if not colon or int(file) >= len(self._files):
             return Place()
         return Place(int(line), self._files[int(file)])
+
+
+def _unescaped(name: bytes) -> str:
+    return name.decode("unicode_escape", "replace")

@@ -29,7 +29,7 @@ def readable_paths(unreadable_paths: Iterable[Path]) -> list[str]:
     """The files and folders to allow. `unreadable_paths` and the grader itself are left out."""
     hidden = {os.path.realpath(path) for path in (*unreadable_paths, _GRADER_PACKAGE)}
     standard_library = os.path.realpath(os.path.dirname(os.__file__))
-    paths = list(_SYSTEM_DATA)
+    paths = [*_SYSTEM_DATA, os.path.join(sys.prefix, "pyvenv.cfg")]
     paths += [entry for entry in sys.path if entry.endswith("lib-dynload")]
     paths += _all_but(standard_library, hidden | {os.path.join(standard_library, "site-packages")})
     for folder in site_folders():
@@ -42,6 +42,17 @@ def readable_paths(unreadable_paths: Iterable[Path]) -> list[str]:
         else:
             paths += _all_but(folder, hidden)
     return paths
+
+
+def listable_paths() -> list[str]:
+    """Importing lists these folders. This shows the names in them, and no file's content."""
+    return [os.path.dirname(os.__file__), *site_folders()]
+
+
+def executable_paths() -> list[str]:
+    """What a teacher's test may start: Python, and the system's own programs with their loader."""
+    loaders = [path for folder in ("/lib", "/lib64") for path in Path(folder).glob("ld-*.so*")]
+    return [sys.executable, *os.defpath.split(os.pathsep), *map(str, loaders)]
 
 
 def _shared_library_folders() -> set[str]:

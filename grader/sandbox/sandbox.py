@@ -2,7 +2,7 @@
 
 from base64 import b64decode
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import RLock
 
@@ -10,14 +10,14 @@ from grader.common.errors import GraderError
 from grader.common.listing import Listing
 from grader.sandbox import folders, heavy_libraries, machine
 from grader.sandbox.isolation import Isolation
-from grader.sandbox.jobs import Job, Limits, Program
-from grader.sandbox.launcher import Launcher
+from grader.sandbox.jobs import Job, Limits, Program, PytestSetup
+from grader.sandbox.launcher import Launcher, Process
 from grader.sandbox.outcomes import Uncompilable
 from grader.sandbox.session import Session, Stopped
 
 _COMPILING = Limits(seconds=10, memory_mb=512)
 _MAX_CODE = 32 << 20
-_MOST_LAUNCHERS = 3
+_MOST_LAUNCHERS = 4
 TOO_COMPLEX = Uncompilable("RecursionError", "", 0)
 
 
@@ -30,8 +30,9 @@ class Sandbox:
     def __init__(self, isolation: Isolation, unreadable_paths: Iterable[Path] = ()) -> None:
         self._isolation = isolation
         self._unreadable_paths = tuple(unreadable_paths)
-        # By the libraries that each has imported. The one that was used last comes last.
-        self._launchers: dict[tuple[str, ...], Launcher] = {}
+        # By what each has loaded. The one that was used last comes last.
+        self._launchers: dict[tuple[tuple[str, ...], PytestSetup | None], Launcher] = {}
+        self._paused: Session | None = None  # the last case of a batch whose guest is still there
         self._changing = RLock()
 
     def compile(self, sources: Mapping[str, str]) -> dict[str, bytes | Uncompilable]:
@@ -56,61 +57,113 @@ class Sandbox:
     def open(
         self, program: Program, job: Job, limits: Limits, launcher: Launcher | None = None
     ) -> Iterator[Session]:
-        """Start a fresh guest in an empty folder. Only --debug brings a `launcher` of its own."""
-        try:
-            with self._changing:
-                launcher = launcher or self._launcher_for(program)
-                process = launcher.launch(lifetime=2 * limits.backstop)
+        """Start a case in an empty folder. Only --debug brings a `launcher` of its own.
+
+        The guest is a fresh one, unless the job continues the batch of the last.
+        """
+        with self._recovering():
+            process = self._guest_of_batch(program, job, limits)
+            is_first = process is None
+            if process is None:
+                self.end_batch()
+                with self._changing:
+                    process = (launcher or self._launcher_for(program)).launch()
             try:
                 folders.furnish(process.folder, job.inputs, job.outputs)
-                session = Session(process, program, job, limits)
-                session.was_forked = self._isolation.launcher == "fork"
+                session = Session(process, program, job, limits, is_first)
             except BaseException:
                 process.end()
                 raise
             try:
                 yield session
             finally:
-                session.end()
-            if self._isolation.launcher == "fork":
+                session.end(even_if_paused=not job.in_batch)
+                self._paused = session if session.is_paused else None
+            if not session.is_paused and self._isolation.launcher == "fork":
                 folders.empty(process.folder)
-        except BaseException as error:
-            self.close()
-            if isinstance(error, OSError):
-                raise GraderError(f"the sandbox failed: {error}") from error
-            raise
         with self._changing:  # Once it is abandoned, the guest's death is not its own doing.
             return
 
+    @property
+    def is_in_batch(self) -> bool:
+        """Whether a guest that has run a case is waiting for another."""
+        return self._paused is not None
+
+    def end_batch(self) -> None:
+        """Kill the guest that waits for another case, if there is one."""
+        paused, self._paused = self._paused, None
+        if paused:
+            with self._recovering():
+                paused.process.end()
+                if self._isolation.launcher == "fork":
+                    folders.empty(paused.folder)
+
     def close(self) -> None:
         with self._changing:
+            paused, self._paused = self._paused, None
+            if paused:
+                with suppress(OSError, GraderError):
+                    paused.process.end()
             while self._launchers:
                 self._launchers.popitem()[1].close()
 
     def abandon(self) -> None:
         """Close it for good, from another thread, just before the process exits."""
         self._changing.acquire()
+        self._paused = None  # Its launcher ends it.
         self.close()
+
+    @contextmanager
+    def _recovering(self) -> Iterator[None]:
+        """After any failure, start again with new launchers."""
+        try:
+            yield
+        except BaseException as error:
+            self.close()
+            if isinstance(error, OSError):
+                raise GraderError(f"the sandbox failed: {error}") from error
+            raise
+
+    def _guest_of_batch(self, program: Program, job: Job, limits: Limits) -> Process | None:
+        """The paused guest, made ready for this job, if the job continues its batch."""
+        last = self._paused
+        if not (last and job.in_batch and last.program is program):
+            return None
+        if last.limits.memory_mb != limits.memory_mb:
+            return None
+        is_clean = last.reset()
+        if not last.is_paused:  # It was killed as it reset.
+            self._paused = None
+            self.close()
+        if not is_clean:
+            return None
+        try:
+            folders.empty(last.folder)
+        except PermissionError:  # Windows can't remove a file that the guest has left open.
+            return None
+        self._paused = None
+        return last.process
 
     def _launcher_for(self, program: Program) -> Launcher:
         """A fork server has imported just the heavy libraries that the program imports.
 
         With any more, a submission that forgot an import might pass.
         """
-        libraries: tuple[str, ...] = ()
-        if self._isolation.launcher == "fork":
-            libraries = heavy_libraries.among(program.libraries)
-        launcher = self._launchers.pop(libraries, None) or self._new_launcher(libraries)
-        self._launchers[libraries] = launcher
+        is_forked = self._isolation.launcher == "fork"
+        key = (
+            (heavy_libraries.among(program.libraries), program.pytest) if is_forked else ((), None)
+        )
+        launcher = self._launchers.pop(key, None) or self._new_launcher(*key)
+        self._launchers[key] = launcher
         if len(self._launchers) > _MOST_LAUNCHERS:
             self._launchers.pop(next(iter(self._launchers))).close()
         return launcher
 
-    def _new_launcher(self, libraries: tuple[str, ...]) -> Launcher:
+    def _new_launcher(self, libraries: tuple[str, ...], pytest: PytestSetup | None) -> Launcher:
         if self._isolation.launcher == "fork":
             from grader.sandbox.forking import ForkLauncher
 
-            return ForkLauncher(self._isolation, self._unreadable_paths, libraries)
+            return ForkLauncher(self._isolation, self._unreadable_paths, libraries, pytest)
         from grader.sandbox.portable import PortableLauncher
 
         return PortableLauncher()

@@ -1,4 +1,4 @@
-"""`Session`: one confined process, as a kind of exercise drives it."""
+"""`Session`: one case in a confined process, as a kind of exercise drives it."""
 
 import os
 from typing import Any
@@ -26,17 +26,18 @@ class Result(Struct, frozen=True):
 
 
 class Session(Connection):
-    """One case's process. It can load the submission, call it, run code, or run it as a program.
+    """One case. It can load the submission, call it, run code, or run it as a program.
 
     Any method raises `Stopped` if the submission crashes, breaks a rule or passes a limit. A kind
     of exercise lets that pass: the engine catches it, and words `ending` for the student.
     """
 
-    def __init__(self, process: Process, program: Program, job: Job, limits: Limits) -> None:
-        super().__init__(process, program, job, limits)
+    def __init__(
+        self, process: Process, program: Program, job: Job, limits: Limits, is_first: bool = True
+    ) -> None:
+        super().__init__(process, program, job, limits, is_first)
         self.files: dict[str, folders.Content] = {}  # the job's outputs, after `finish`
         self.stray_files: list[str] = []  # what it wrote in place of an output that is missing
-        self.was_forked = False  # If so, a kind of exercise may fork helpers of its own.
         self._finished = False
 
     def load(self) -> list[str]:
@@ -76,15 +77,18 @@ class Session(Connection):
         return status
 
     def finish(self) -> None:
-        """End the process as Python would, and read the files that it wrote."""
+        """End the case as Python would end a program, and read the files that it wrote."""
         if self.ending:
             raise Stopped
         if self._finished:
             return
         self._finished = True
-        job = self._job
-        if self._alive and (job.outputs or job.max_printed):
-            self.request("finish")
+        job = self.job
+        needs_flush = bool(job.outputs or job.max_printed)
+        if self._alive and (needs_flush or job.in_batch):
+            self.request("finish", needs_flush)
+        if self._alive and job.in_batch:
+            self.pause()
         self.end()
         if folders.is_overfull(self.folder, job.inputs):
             self.ending = Stop.DISK
@@ -93,6 +97,16 @@ class Session(Connection):
         if folders.NoFile.MISSING in self.files.values():
             known = {name.partition("/")[0] for name in (*job.inputs, *job.outputs)}
             self.stray_files = sorted(set(os.listdir(self.folder)) - known)
+
+    def reset(self) -> bool:
+        """Have a paused guest undo its case. False if it can't, and so must take no other."""
+        self.resume(self.limits, charge_sleep=True)
+        try:
+            is_clean = self.request("reset") is True and not self._messages
+        except Stopped:
+            return False
+        self.pause()
+        return is_clean
 
     def _result(self, reply: Any) -> Result:
         try:

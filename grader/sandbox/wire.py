@@ -6,7 +6,7 @@ A message is a JSON list that starts with a word:
     reply, question       for the kind of exercise that drives the case
     packing, slept        notices for the clock
     signalling            a notice, for telling who killed the process
-    change                asks the grader to set a file's mode or times
+    change                asks the grader to set a file's mode or times, or to signal a child
     any other word        the case has ended; see `outcomes.py`
 """
 

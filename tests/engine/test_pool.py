@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from support import needs_linux, numbered_cases
+from support import grader, make_assignment, needs_linux, numbered_cases, results, write
 
 pytestmark = needs_linux
 
@@ -21,7 +21,9 @@ def two_cores():
 
 
 @pytest.mark.parametrize(("jobs", "cores"), [(1, 2), (2, 1), (3, 2)])
-def test_a_worker_keeps_to_one_core_only_if_each_core_has_one(bench, two_cores, jobs, cores):
-    result = bench.given(cases=numbered_cases(6)).grade(PRINTS_ITS_CORES, jobs=jobs)
-    assert {case.output for case in result.cases} == {f"{cores}\n"}
-    assert len(os.sched_getaffinity(0)) == 2
+def test_a_worker_keeps_to_one_core_only_if_each_core_has_one(tmp_path, two_cores, jobs, cores):
+    make_assignment(tmp_path / "a", cases=numbered_cases(2))
+    write(tmp_path / "class", {f"{n}/answer.py": f"{PRINTS_ITS_CORES}N = {n}" for n in range(3)})
+    grader("grade", "a", "class", "--out", "out", "--jobs", jobs)
+    outputs = {case["output"] for each in results("out").values() for case in each["cases"]}
+    assert outputs == {f"{cores}\n"}

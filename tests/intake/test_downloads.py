@@ -15,7 +15,13 @@ from grader.intake.times import with_worksheet_times
 
 A, B = (f"def f(x):\n    return {n}\n" for n in range(2))
 EXERCISE = SimpleNamespace(
-    file="answer.py", path="", prefix="", required_names=("f",), provides={}, starter=None
+    file="answer.py",
+    path="",
+    prefix="",
+    required_names=("f",),
+    provides={},
+    starter=None,
+    further_files=(),
 )
 
 

@@ -18,7 +18,7 @@ OLD_F = "def f(x):\n    return 0\n"
 def exercise(file="answer.py", names=("f",), **more):
     """All that intake may know of an exercise."""
     usual = {"path": "", "prefix": "", "provides": {}, "starter": None, "reference": None}
-    return SimpleNamespace(file=file, required_names=names, **(usual | more))
+    return SimpleNamespace(file=file, required_names=names, further_files=(), **(usual | more))
 
 
 def assignment(*exercises):

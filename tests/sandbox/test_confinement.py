@@ -193,9 +193,10 @@ def test_each_layer_holds_its_part_alone(bench, tmp_path):
     assert_refused(bench, "os.fork() or os._exit(0)")
 
 
-def test_nothing_of_the_grader_or_another_case_is_in_its_memory(bench, monkeypatch):
+def test_nothing_of_the_grader_or_another_batch_is_in_its_memory(bench, monkeypatch):
     monkeypatch.setenv("COURSE_TOKEN", "needle-in-the-environment")
-    cases = "".join(f'[[case]]\nname = "c{n}"\nargs = ["needle-in-{n}-case"]\n' for n in (1, 2))
+    table = '[[case]]\nname = "c{0}"\nargs = ["needle-in-{0}-case"]\nhidden = {1}\n'
+    cases = table.format(1, "true") + table.format(2, "false")
     source = """
         import ctypes, os, re
         def f(x):

@@ -17,15 +17,20 @@ if TYPE_CHECKING:
 
 def serve(channel: Channel, output: int) -> NoReturn:
     """Carry out the grader's requests with no limits. What is printed goes to `output` too."""
-    setup = channel.receive()
+    program, case = channel.receive()
     atexit._clear()  # A program's own handlers are run at its end, and no others.
     environment.prepare([])
-    if setup["stdin"] is not None and sys.breakpointhook is sys.__breakpointhook__:
+    if case["stdin"] is not None and sys.breakpointhook is sys.__breakpointhook__:
         _keep_the_keyboard_for_pdb()
     guest = Guest(channel, output, terminal=sys.stdout)
     guest.install()
-    guest.take_case(setup)
-    guest.serve({})
+    guest.take_program(program)
+    guest.take_case(case)
+    if program["pytest"]:
+        from .testing import plugin
+
+        plugin.run(guest, program["pytest"], lambda: None)
+    guest.serve()
 
 
 def _keep_the_keyboard_for_pdb() -> None:

@@ -13,7 +13,6 @@ import random
 import site
 import sys
 import time
-from itertools import count
 from types import FunctionType, ModuleType
 
 TYPE_CHECKING = False
@@ -27,6 +26,8 @@ _OWN_FRAMES = 15  # The guest's own frames, which lie under the submission's.
 _LARGEST_C_INT = 2**31 - 1
 _PLAIN_FILES = io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom
 
+_seeds_given = 0
+
 
 def prepare(site_folders: list[str]) -> None:
     """Set up all that is the same for every case. The fork server does this once."""
@@ -39,6 +40,15 @@ def prepare(site_folders: list[str]) -> None:
     _fix_seeds()
     _leave_own_frames_uncounted()
     gc.set_threshold(2000)  # as in Python 3.13, where an image is looked through less often
+
+
+def reset_seeds() -> None:
+    """Every case draws the same random numbers."""
+    global _seeds_given
+    _seeds_given = 0
+    random.seed(0)
+    if "numpy.random" in sys.modules:
+        sys.modules["numpy.random"].seed(0)
 
 
 def fit_to_memory(memory: int) -> None:
@@ -134,10 +144,13 @@ def _leave_own_frames_uncounted() -> None:
 
 def _fix_seeds() -> None:
     """`random.seed()` and `random.Random()` would otherwise ask the system for a seed."""
-    seed, seeds = random.Random.seed, count(1)
+    seed = random.Random.seed
 
     def fixed_seed(self: random.Random, a: Any = None, version: int = 2) -> None:
-        seed(self, next(seeds) if a is None else a, version)
+        global _seeds_given
+        if a is None:
+            a = _seeds_given = _seeds_given + 1
+        seed(self, a, version)
 
     random.Random.seed = fixed_seed  # type: ignore[method-assign]
     random.seed = random._inst.seed

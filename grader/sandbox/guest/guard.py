@@ -37,6 +37,8 @@ class Guard:
         banned: Collection[str],
         report: Callable[[str, str], None],
     ) -> None:
+        # Copies are quicker to reach, but a test's patch of a library would not change them.
+        self.copies_functions = True
         self._filenames = filenames
         self._imports = imports
         self._banned = banned
@@ -58,13 +60,6 @@ class Guard:
         # Python asks a hook for an attribute at each event, and a bare method is slow to say no.
         sys.addaudithook(partial(self._audit))
         return own
-
-    def replace(self, module: ModuleType, name: str, value: object) -> None:
-        """Patch a module, for the submission and for libraries. A banned builtin stays banned."""
-        setattr(module, name, value)
-        facade = self._facades.get(module, module)
-        if name in vars(facade) and not (module is builtins and name in self._banned):
-            vars(facade)[name] = value
 
     def _allows(self, name: str) -> bool:
         return self._imports is None or name.partition(".")[0] in self._imports
@@ -115,7 +110,7 @@ class Guard:
         else:
             return
         caller = sys._getframe().f_back
-        if caller and caller.f_globals is vars(refused_calls):
+        while caller and caller.f_globals is vars(refused_calls):
             caller = caller.f_back
         if caller and caller.f_code.co_filename in self._filenames:
             self._report(rule, what)
@@ -167,12 +162,14 @@ class Guard:
         methods = {
             "__getattr__": fetch,
             "__setattr__": store,
+            "__delattr__": lambda _, name: delattr(module, name),
             "__dir__": lambda _: [n for n in members if n not in foreign],
         }
         kind = type("module", (ModuleType,), methods | {name: watched(name) for name in foreign})
         facade: ModuleType = kind(module.__name__, module.__doc__)
-        # Functions are copied for speed. Other values may change, so they are fetched each time.
-        vars(facade).update({n: v for n, v in members.items() if callable(v) and _is_named(v, n)})
+        if self.copies_functions:  # Other values may change, so they are fetched each time.
+            named = {n: v for n, v in members.items() if callable(v) and _is_named(v, n)}
+            vars(facade).update(named)
         vars(facade).update({n: self._tripwire(foreign[n], members[n]) for n in foreign})
         return facade
 

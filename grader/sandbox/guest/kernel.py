@@ -11,6 +11,7 @@ from collections.abc import Callable
 _libc = ctypes.CDLL(None, use_errno=True)
 
 _PR_SET_PDEATHSIG = 1
+_PR_SET_CHILD_SUBREAPER = 36
 _PR_SET_NO_NEW_PRIVS = 38
 _SIGKILL = 9
 _CAPABILITY_VERSION_3 = 0x20080522
@@ -53,6 +54,11 @@ def die_with_parent(parent: int) -> None:
     _ask_to_die_with_parent()
     if os.getppid() != parent:  # The parent ended before the line above.
         os._exit(1)
+
+
+def adopt_orphans() -> None:
+    """Become the parent of any descendant whose own parent ends, so as to wait for it."""
+    prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
 
 def drop_privileges() -> None:

@@ -17,6 +17,7 @@ _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _ASK_VERSION = 1
 _RULE_PATH_BENEATH = 1
 
+_EXECUTE = 1 << 0
 _WRITE_FILE = 1 << 1
 _READ_FILE = 1 << 2
 _READ_DIR = 1 << 3
@@ -37,7 +38,8 @@ _WRITE = (
     | _MOVE_TO_ANOTHER_DIR
     | _TRUNCATE
 )
-_RIGHTS_OF_A_FILE = _READ_FILE | _WRITE_FILE | _TRUNCATE  # The others apply to folders only.
+# The other rights apply to folders only.
+_RIGHTS_OF_A_FILE = _EXECUTE | _READ_FILE | _WRITE_FILE | _TRUNCATE
 
 # How many file rights each version of Landlock knows. Versions from 5 on know at least 16.
 _RIGHTS_IN_VERSION = {1: 13, 2: 14, 3: 15, 4: 15}
@@ -53,7 +55,9 @@ def version() -> int:
         return 0
 
 
-def build(readable: list[str], writable: list[str]) -> list[int]:
+def build(
+    readable: list[str], writable: list[str], listable: list[str], executable: list[str]
+) -> list[int]:
     """Make a ruleset that allows only these paths, and what lies under them.
 
     Returns the ruleset's descriptor, followed by others that must stay open while it is in use.
@@ -70,7 +74,8 @@ def build(readable: list[str], writable: list[str]) -> list[int]:
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_open_files, most_open_files))
     devices_on_9p = _devices_on_9p()
     descriptors = [ruleset]
-    for paths, rights in (readable, _READ), (writable, _READ | _WRITE):
+    rules = [(readable, _READ), (writable, _READ | _WRITE), (listable, _READ_DIR)]
+    for paths, rights in *rules, (executable, _READ | _EXECUTE):
         for path in paths:
             try:
                 target = os.open(path, os.O_PATH)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from time import process_time as _process_time
 
 if sys.platform != "win32":
     import resource
@@ -22,19 +23,36 @@ class AddressSpace:
         return pages * resource.getpagesize()
 
 
-def apply(limits: dict[str, int], warm_size: int | None) -> None:
-    """Set the limits for good. The memory limit comes on top of `warm_size`."""
-    if sys.platform == "win32":
-        return
-    wanted = {
-        resource.RLIMIT_CORE: 0,
-        resource.RLIMIT_CPU: limits["cpu_backstop"],
-        resource.RLIMIT_FSIZE: limits["file_size"],
-        resource.RLIMIT_NOFILE: limits["open_files"],
-    }
-    if warm_size is not None:
-        wanted[resource.RLIMIT_AS] = warm_size + limits["memory"]
-    for kind, value in wanted.items():
-        ceiling = resource.getrlimit(kind)[1]
-        granted = value if ceiling == resource.RLIM_INFINITY else min(value, ceiling)
-        resource.setrlimit(kind, (granted, granted))
+class Limiter:
+    """Sets the hard limits as it is made. Memory limits come on top of `warm_size`."""
+
+    def __init__(self, hard: dict[str, int], warm_size: int | None) -> None:
+        self._warm_size = warm_size
+        if sys.platform == "win32":
+            return
+        wanted = {
+            resource.RLIMIT_CORE: 0,
+            resource.RLIMIT_FSIZE: hard["file_size"],
+            resource.RLIMIT_NOFILE: hard["open_files"],
+        }
+        if warm_size is not None:
+            wanted[resource.RLIMIT_AS] = warm_size + hard["memory"]
+        for kind, value in wanted.items():
+            _set_soft_limit(kind, value)
+            granted = resource.getrlimit(kind)[0]
+            resource.setrlimit(kind, (granted, granted))
+
+    def start_case(self, limits: dict[str, int]) -> None:
+        """The grader stops a slow case. The limit on processor time is for when it is gone."""
+        if sys.platform == "win32":
+            return
+        _set_soft_limit(resource.RLIMIT_CPU, int(_process_time()) + limits["backstop"])
+        if self._warm_size is not None:
+            _set_soft_limit(resource.RLIMIT_AS, self._warm_size + limits["memory"])
+
+
+def _set_soft_limit(kind: int, value: int) -> None:
+    if sys.platform != "win32":
+        hard = resource.getrlimit(kind)[1]
+        soft = value if hard == resource.RLIM_INFINITY else min(value, hard)
+        resource.setrlimit(kind, (soft, hard))

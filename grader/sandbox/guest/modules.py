@@ -39,8 +39,13 @@ class Finder:
             name = name.rpartition(".")[0]
             self._files.setdefault(name, None)
 
-    def has(self, file: str) -> bool:
-        return file in self._code
+    def unload(self) -> None:
+        """Forget the modules that have run, so that the next import runs them anew."""
+        for name in *self._files, *self._executed:
+            module = sys.modules.get(name)
+            if getattr(getattr(module, "__spec__", None), "loader", None) is self:
+                del sys.modules[name]
+        self._executed.clear()
 
     def new_module(self, name: str, file: str) -> ModuleType:
         """An empty module for a file, which `exec_module` then fills."""
@@ -92,9 +97,8 @@ def module_name(file: str) -> str:
     return file.rpartition(".")[0].removesuffix("/__init__").replace("/", ".")
 
 
-def install_provided(code: Mapping[str, bytes | None], decoded: dict[bytes, list[bytes]]) -> None:
+def install_provided(code: Mapping[str, bytes | None]) -> Finder:
     """Make the teacher's modules importable. In place of code, None means the built-in `images`."""
-    images._decoded.update(decoded)
     finder = Finder({f"{name}.py": own for name, own in code.items() if own is not None}, "")
     for name, own in code.items():
         sys.modules.pop(name, None)
@@ -104,6 +108,7 @@ def install_provided(code: Mapping[str, bytes | None], decoded: dict[bytes, list
             finder.offer(name, f"{name}.py")
     if any(code.values()):
         sys.meta_path.insert(0, finder)
+    return finder
 
 
 def install_submission(

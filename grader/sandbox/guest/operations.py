@@ -18,7 +18,6 @@ from types import FunctionType, ModuleType
 
 from . import environment
 from .modules import module_name
-from .objects.student import converse
 from .plain import UnsendableError, encode
 from .tracing import Tracer
 
@@ -148,11 +147,20 @@ def trace(guest: Guest, watched: Watched) -> None:
     guest.tracer = Tracer(guest.locator.numbers, watched)
 
 
-def finish(guest: Guest) -> None:
-    """Write out the files that the submission left open."""
+def finish(guest: Guest, flush_files: bool) -> None:
+    """End the case. With `flush_files`, write out the files that the submission left open."""
     if guest.tracer:
         guest.tracer.save()
-    environment.flush_files()
+    if flush_files:
+        environment.flush_files()
+    guest.end_case()
+
+
+def reset(guest: Guest) -> bool:
+    """Undo the case that has ended. False if the process is not fit for another."""
+    is_clean = guest.reset()
+    guest.end_case()
+    return is_clean
 
 
 class _StudentsNames(dict[str, object]):
@@ -244,7 +252,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "run as program": run_as_program,
     "install stubs": install_stubs,
     "skip sleeping": skip_sleeping,
-    "converse": converse,
     "trace": trace,
     "finish": finish,
+    "reset": reset,
 }

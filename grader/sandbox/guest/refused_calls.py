@@ -6,27 +6,35 @@ Each stand-in gets the real work done in a way that is allowed, or else fails as
 from __future__ import annotations
 
 import os
-import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable
     from typing import Any
 
 
-def install(change: Callable[[str, str, object], int]) -> None:
-    """Put in the stand-ins that every case has. `change` asks the grader to change a file."""
+def install(change: Callable[[str, object, object], int]) -> None:
+    """Put in the stand-ins that every case has. `change` asks the grader to make the call."""
     _delegate_file_changes(change)
-    sys.meta_path.append(_UnlistableLibraries)
+    _delegate_signals(change)
 
 
-def install_for_seccomp(say_no_programs: Callable[[], None]) -> None:
-    """Put in the stand-ins for what only seccomp refuses."""
-    _truncate_by_descriptor()
-    _explain_os_system(say_no_programs)
+def _delegate_signals(change: Callable[[str, object, object], int]) -> None:
+    """Have the grader signal a child, as `Popen.kill` needs. Seccomp can't tell whose it is."""
+    real_kill = os.kill
+
+    def kill(pid: int, signal: int, /) -> None:
+        try:
+            real_kill(pid, signal)
+        except PermissionError:
+            error = change("signal", int(pid), int(signal))
+            if error:
+                raise OSError(error, os.strerror(error)) from None
+
+    os.kill = kill
 
 
-def _delegate_file_changes(change: Callable[[str, str, object], int]) -> None:
+def _delegate_file_changes(change: Callable[[str, object, object], int]) -> None:
     """Have the grader set a file's mode and times, as `Path.touch` and `shutil.copy` need.
 
     The kernel can't allow these for one folder alone, so it refuses them all. `change` asks the
@@ -58,7 +66,7 @@ def _delegate_file_changes(change: Callable[[str, str, object], int]) -> None:
     os.utime = utime
 
 
-def _truncate_by_descriptor() -> None:
+def truncate_by_descriptor() -> None:
     """Before Linux 6.2 Landlock doesn't govern truncate(2), but it does govern opening the file."""
 
     def truncate(path: Any, length: int) -> None:
@@ -68,7 +76,7 @@ def _truncate_by_descriptor() -> None:
     os.truncate = truncate
 
 
-def _explain_os_system(explain: Callable[[], None]) -> None:
+def explain_os_system(explain: Callable[[], None]) -> None:
     """`os.system` raises nothing when it fails, so `os.system("cls")` does a program no harm."""
     real_system, has_explained = os.system, False
 
@@ -80,37 +88,3 @@ def _explain_os_system(explain: Callable[[], None]) -> None:
         return real_system(command)
 
     os.system = system
-
-
-class _UnlistableLibraries:
-    """Finds installed libraries for `importlib.metadata`, which many ask for their own version.
-
-    A folder of libraries can't be listed if the grader is among them. The import system still has
-    the listing that the fork server made.
-    """
-
-    @staticmethod
-    def find_spec(*_: object) -> None:
-        return None
-
-    @staticmethod
-    def find_distributions(context: Any) -> Iterator[object]:
-        from importlib.metadata import Distribution
-
-        for folder in filter(_is_unlistable, context.path):
-            for entry in sorted(getattr(sys.path_importer_cache.get(folder), "_path_cache", ())):
-                name = _normalized(entry.partition("-")[0])
-                if entry.endswith(".dist-info") and name == _normalized(context.name or name):
-                    yield Distribution.at(os.path.join(folder, entry))
-
-
-def _is_unlistable(folder: str) -> bool:
-    try:
-        os.listdir(folder)
-    except OSError as error:
-        return isinstance(error, PermissionError)
-    return False
-
-
-def _normalized(library: str) -> str:
-    return library.lower().replace("-", "_").replace(".", "_")

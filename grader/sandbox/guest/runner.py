@@ -1,4 +1,4 @@
-"""The guest's main loop: it sets the process up for one case, then carries out requests.
+"""The guest's main loop: it sets the process up for a program, then runs one case after another.
 
 The grader's end of this conversation is `sandbox/session.py`.
 """
@@ -6,14 +6,15 @@ The grader's end of this conversation is `sandbox/session.py`.
 from __future__ import annotations
 
 import errno
+import faulthandler
 import os
-import random
 import sys
-import time
+from time import process_time
 
-from . import environment, limits, modules, notebook, refused_calls, streams, variables
+from . import environment, images, limits, modules, notebook, refused_calls, streams, variables
 from .channel import Channel, pack
 from .guard import Guard
+from .leftovers import Snapshot
 from .locating import Locator, watch_for_recursion
 from .operations import OPERATIONS
 from .plain import UnsendableError
@@ -28,24 +29,24 @@ if TYPE_CHECKING:
 
 # Given up when memory runs out, so that there is room to say so.
 _reserve = [bytes(4 << 20)]
+_getpid = os.getpid  # bound now, because a test may patch it
 
 
-def serve(guest: Guest, confine: Callable[[], None]) -> NoReturn:
-    """Confine this process, wait for its case, and carry out requests until it is killed."""
-    channel = guest.channel
+def set_up(guest: Guest, confine: Callable[[], None]) -> dict[str, Any]:
+    """Confine this process, and wait for its program and its first case. Returns the program."""
     try:
         address_space = limits.AddressSpace()
         confine()
-        setup = channel.receive()
-        failed_libraries = import_libraries(setup["libraries"])
-        limits.apply(setup["limits"], address_space.measure())
-        environment.fit_to_memory(setup["limits"]["memory"])
-        if setup["max_printed"]:  # What bypasses `sys.stderr` must not pass for printed text.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-        guest.take_case(setup)
+        program, case = guest.channel.receive()
+        guest.failed_libraries = import_libraries(program["libraries"])
+        import_libraries(program["standard_modules"])
+        guest.limiter = limits.Limiter(program["hard_limits"], address_space.measure())
+        environment.fit_to_memory(program["hard_limits"]["memory"])
+        guest.take_program(program)
+        guest.take_case(case)
     except Exception as error:
-        channel.finish(pack("failed", f"{type(error).__name__}: {error}"))
-    guest.serve(failed_libraries)
+        guest.channel.finish(pack("failed", f"{type(error).__name__}: {error}"))
+    return guest.program
 
 
 def import_libraries(names: list[str]) -> dict[str, str]:
@@ -59,11 +60,13 @@ def import_libraries(names: list[str]) -> dict[str, str]:
             if isinstance(error, ModuleNotFoundError) and f"{error.name}".startswith(f"{library}."):
                 continue  # The library is there. The rest is a member's name, or a student's slip.
             failed[name] = f"{type(error).__name__}: {error}"[:200]
+    if "numpy" in sys.modules:
+        __import__("numpy.random")  # NumPy loads it late, and it has to be there to be seeded.
     return failed
 
 
 class Guest:
-    """One case's process, as the functions in `operations.py` see it.
+    """A process that runs one submission, as the functions in `operations.py` see it.
 
     `output` is the descriptor that takes what is printed. Under --debug, `terminal` shows it too.
     """
@@ -73,60 +76,114 @@ class Guest:
         self.module: ModuleType | None = None  # the submission, once it is loaded
         self.importing = False
         self.thread_failure: BaseException | None = None
-        self.state: dict[str, Any] = {}  # what operations keep from one request to the next
         self.tracer: Tracer | None = None  # only in the second run of a failed case
         self.printer = streams.Printer(output, self._label, terminal)
+        self.failed_libraries: dict[str, str] = {}
+        self.limiter: limits.Limiter | None = None  # None under --debug
+        self.is_portable = False
         self._output = output
         self._is_debugged = terminal is not None
-        self._has_case = False  # Libraries are imported before it has one.
+        self._pid = 0  # 0 until it has a program. A process that the submission forks has another.
         self._no_programs = ""  # the note to show when a program can't be started
         self._warned: set[tuple[str, str]] = set()
+        self._snapshot: Snapshot | None = None  # only in a batch
 
-    def install(self, *, has_seccomp: bool = False) -> None:
-        """Change what is the same for any case in this process. The fork server does this once."""
+    def install(self, *, has_seccomp: bool = False, under_pytest: bool = False) -> None:
+        """Change what is the same for any program. The fork server does this once."""
         self.printer.install()
         environment.replace_for_threads("_excepthook", self._note_thread_failure)
-        environment.announce_signals(lambda: self.channel.send(pack("signalling")))
-        refused_calls.install(self._change_file)
+        refused_calls.install(self._ask_for_change)
+        environment.announce_signals(lambda: self.notify("signalling"))
         if has_seccomp:
-            refused_calls.install_for_seccomp(lambda: self.printer.show(self._no_programs.encode()))
+            refused_calls.truncate_by_descriptor()
+        if has_seccomp and not under_pytest:
+            refused_calls.explain_os_system(lambda: self.printer.show(self._no_programs.encode()))
         if not self._is_debugged:
             environment.dump_stack_when_stopped(self._output)
             streams.refuse_input(self.stop_for_a_person)
             sys.breakpointhook = lambda *_args, **_kwargs: self.stop_for_a_person("breakpoint")
 
-    def take_case(self, setup: dict[str, Any]) -> None:
-        """Set up the rest, from the grader's first message."""
-        self.main_file: str = setup["main_file"]
-        self.max_result: int = setup["max_result"]
-        self._wants_recursion: bool = setup["watch_recursion"]
-        self._only_warn = setup["warn"]
-        self._no_programs = setup["no_programs"]
-        self._has_case = True
+    def take_program(self, program: dict[str, Any]) -> None:
+        """Set up what all the cases of this process share."""
+        self.program = program
+        self.main_file: str = program["main_file"]
+        self._only_warn = program["warn"]
+        self._no_programs = program["no_programs"]
+        self._pid = _getpid()
 
         folder = os.getcwd() + os.sep
-        self.locator = Locator(setup["filenames"], folder, setup["provided"])
-        self.printer.keep_for_comparing(setup["max_printed"])
-        if setup["stdin"] is not None:
-            give_up = lambda: self.stop_for_a_person("more input")  # noqa: E731
-            streams.give_input(setup["stdin"], self.printer, setup["compare_prompts"], give_up)
-
-        if setup["is_notebook"]:
+        self.locator = Locator(program["filenames"], folder, program["provided"])
+        if program["is_notebook"]:
             notebook.add_builtins()
-        modules.install_provided(setup["provided"], setup["decoded"])
-        self.guard = Guard(self.locator.numbers, setup["imports"], setup["banned"], self._report)
+        guard = Guard(self.locator.numbers, program["imports"], program["banned"], self._report)
+        guard.copies_functions = not program["pytest"]
+        self.builtins = guard.install()
+        if program["pytest"]:  # The student's files are on the disk, where the tests find them.
+            return
+        self._provided = modules.install_provided(program["provided"])
         self.finder = modules.install_submission(
-            setup["code"], self.main_file, folder, self.guard.install()
+            program["code"], self.main_file, folder, self.builtins
         )
-        self.finder.sources = setup["sources"]
+        self.finder.sources = program["sources"]
         sys.path.insert(0, os.getcwd())
-        sys.argv = [self.main_file, *setup["argv"]]
-        random.seed(0)
+        if program["is_batch"]:
+            names = ["builtins", *program["libraries"], *program["standard_modules"]]
+            imported = [sys.modules[name] for name in names if name in sys.modules]
+            self._snapshot = Snapshot([self.builtins, images, *imported])
 
-    def serve(self, failed_libraries: dict[str, str]) -> NoReturn:
-        """Say that the case starts now, and carry out requests until the grader hangs up."""
-        self._ask(pack("started", time.process_time(), failed_libraries))
-        self.channel.finish(pack("failed", "an answer came with no question"))
+    def take_case(self, case: dict[str, Any]) -> None:
+        self.max_result: int = case["max_result"]
+        self._wants_recursion: bool = case["watch_recursion"]
+        self.start_case(case["limits"], case["max_printed"])
+        if not self._is_debugged:  # What bypasses `sys.stderr` must not pass for printed text.
+            errors = os.open(os.devnull, os.O_WRONLY) if case["max_printed"] else os.dup(1)
+            os.dup2(errors, 2)
+            os.close(errors)
+        if case["stdin"] is not None:
+            give_up = lambda: self.stop_for_a_person("more input")  # noqa: E731
+            streams.give_input(case["stdin"], self.printer, case["compare_prompts"], give_up)
+        images._decoded.clear()
+        images._decoded.update(case["decoded"])
+        sys.argv = [self.main_file, *case["argv"]]
+        environment.reset_seeds()
+
+    def start_case(self, case_limits: dict[str, int], max_printed: int = 0) -> None:
+        """Give a case, or one of a teacher's tests, its own limits and its own room to print."""
+        self.printer.start_case(max_printed)
+        self._warned.clear()
+        if self.limiter:
+            self.limiter.start_case(case_limits)
+        if self.is_portable:  # This is what ends a guest whose grader was killed.
+            faulthandler.dump_traceback_later(2 * case_limits["backstop"], exit=True, file=1)
+
+    def end_case(self) -> None:
+        """Make sure that the grader can read all that was printed."""
+        self.printer.flush()
+        if self.is_portable:
+            self.printer.mark_end_of_case()
+
+    def reset(self) -> bool:
+        """Undo a recorded case. False if it has left something that can't be undone."""
+        self.module = self.thread_failure = None
+        self.finder.unload()
+        self._provided.unload()
+        return self._snapshot is not None and self._snapshot.restore()
+
+    def start(self) -> Any:
+        """Say that the student's time starts now. Carries out requests until it gets an answer."""
+        return self._ask(pack("started", process_time(), self.failed_libraries))
+
+    def serve(self) -> NoReturn:
+        """Carry out requests until the grader hangs up. Each answer is the next case."""
+        case = self.start()
+        while True:
+            self.take_case(case)
+            case = self._ask(b"")
+
+    def notify(self, *notice: object) -> None:
+        """Tell the grader something that needs no answer. A forked child has no channel."""
+        if _getpid() == self._pid:
+            self.channel.send(pack(*notice))
 
     def ask(self, question: object) -> Any:
         """Put a question, as JSON, to the kind of exercise that drives this case."""
@@ -136,9 +193,14 @@ class Guest:
         """An exception as JSON, with the student's own frames."""
         return {**self.locator.describe(error), "importing": self.importing}
 
+    def describe_crash(self, error: BaseException) -> dict[str, object]:
+        """The same, with the variables of the student's last frame."""
+        _reserve.clear()
+        return self.describe(error) | variables.at_crash(error, self.locator)
+
     def start_packing(self) -> None:
         """Say that the time until the next message is the grader's own: packing a result."""
-        self.channel.send(pack("packing", time.process_time()))
+        self.channel.send(pack("packing", process_time()))
 
     def start_observing(self) -> None:
         """What happens from now on counts. What the file did as it was imported doesn't."""
@@ -172,15 +234,16 @@ class Guest:
         except UnsendableError as error:
             self.stop("unsendable", str(error))
         except BaseException as error:
-            _reserve.clear()
-            self.stop("raised", self.describe(error) | variables.at_crash(error, self.locator))
+            self.stop("raised", self.describe_crash(error))
         if len(reply) > self.max_result:
             self.stop("unsendable", "too large")
         self.printer.flush()
         return reply
 
-    def _change_file(self, what: str, path: str, value: object) -> int:
-        return int(self._ask(pack("change", what, path, value))) if self._has_case else errno.EPERM
+    def _ask_for_change(self, what: str, target: object, value: object) -> int:
+        if _getpid() != self._pid:
+            return errno.EPERM
+        return int(self._ask(pack("change", what, target, value)))
 
     def _label(self) -> bytes:
         return b"%d:%d" % self.locator.current_place()

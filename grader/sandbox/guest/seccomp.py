@@ -13,7 +13,7 @@ import os
 import struct
 
 from .kernel import prctl, prepare_prctl
-from .syscalls import HARMLESS, MACHINES, SPECIAL
+from .syscalls import HARMLESS, MACHINES, PROCESSES, SPECIAL
 
 _PR_SET_SECCOMP, _MODE_FILTER = 22, 2
 
@@ -29,7 +29,7 @@ _ALLOW, _FAIL_WITH, _KILL = 0x7FFF0000, 0x00050000, 0x80000000
 # Stands in the program for the id of the process that will load it.
 _OWN_PID = 0x7EADBEEF
 _ALL_BITS = 0xFFFFFFFF
-_CLONE_THREAD = 0x10000
+_CLONE_THREAD, _CLONE_PARENT, _CLONE_NAMESPACES = 0x10000, 0x8000, 0x7E020000
 _AF_UNIX, _SOCK_STREAM, _SOCKET_TYPE_BITS = 1, 1, 0xF
 _MSG_OOB = 1
 
@@ -68,8 +68,11 @@ def available() -> bool:
     return False
 
 
-def build(machine: str) -> bytes:
-    """The filter for a processor, which is named as `os.uname().machine` names it."""
+def build(machine: str, may_fork: bool = False) -> bytes:
+    """The filter for a processor, which is named as `os.uname().machine` names it.
+
+    With `may_fork`, it allows new processes. They inherit it, and can't leave the process group.
+    """
     column, architecture = MACHINES[machine]
     program = (
         _instruction(_LOAD, _ARCHITECTURE)
@@ -77,18 +80,19 @@ def build(machine: str) -> bytes:
         + _instruction(_RETURN, _KILL)
         + _instruction(_LOAD, _NUMBER)
     )
-    for name, rule in _special_rules().items():
+    for name, rule in _special_rules(may_fork).items():
         if (number := SPECIAL[name][column]) is not None:
             program += _instruction(_JUMP_IF_EQUAL, number, skip_if_false=_length(rule)) + rule
-    harmless = [numbers[column] for numbers in HARMLESS.values()]
+    allowed = HARMLESS | PROCESSES if may_fork else HARMLESS
+    harmless = [numbers[column] for numbers in allowed.values()]
     return program + _allow_only([number for number in harmless if number is not None])
 
 
 class Filter:
     """This machine's filter. This process, or any that is forked from it, can enforce it."""
 
-    def __init__(self) -> None:
-        program = build(os.uname().machine)
+    def __init__(self, may_fork: bool) -> None:
+        program = build(os.uname().machine, may_fork)
         self._buffer = ctypes.create_string_buffer(program, len(program))
         self._words = memoryview(self._buffer).cast("B").cast("I")
         self._places_of_pid = [at for at, word in enumerate(self._words) if word == _OWN_PID]
@@ -102,13 +106,15 @@ class Filter:
         self._load()
 
 
-def _special_rules() -> dict[str, bytes]:
+def _special_rules(may_fork: bool) -> dict[str, bytes]:
     """The rule for each call in SPECIAL. Arguments are counted from 0."""
     # Before Linux 6.2, Landlock lets a file that is opened only for reading be truncated.
     modes = os.O_RDONLY, os.O_WRONLY, os.O_RDWR, os.O_WRONLY | os.O_TRUNC, os.O_RDWR | os.O_TRUNC
     mode_bits = os.O_ACCMODE | os.O_TRUNC
+    only_threads = _require(0, _CLONE_THREAD, mask=_CLONE_THREAD)
+    plain_children = _require(0, 0, mask=_CLONE_NAMESPACES | _CLONE_PARENT)
     return {
-        "clone": _require(0, _CLONE_THREAD, mask=_CLONE_THREAD) + _allow(),
+        "clone": (plain_children if may_fork else only_threads) + _allow(),
         "clone3": _fail(errno.ENOSYS),  # A filter can't see its flags. libc then uses clone.
         "fcntl": _require(1, *_FCNTL_COMMANDS.values()) + _allow(),
         "ioctl": _require(1, *_IOCTL_REQUESTS.values()) + _allow(),

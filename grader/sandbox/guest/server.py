@@ -11,10 +11,9 @@ import gc
 import marshal
 import os
 import struct
-import sys
-from importlib.machinery import PathFinder
+from contextlib import suppress
 
-from . import environment, kernel, landlock, rehearsal, runner, seccomp
+from . import environment, kernel, landlock, runner, seccomp
 from .channel import Channel
 
 TYPE_CHECKING = False
@@ -32,7 +31,6 @@ def main() -> None:
     settings = marshal.loads(control.recv(1 << 20))
     folder = os.getcwd()
     environment.prepare(settings["site_folders"])
-    _remember_listings()
     confinement = _Confinement(settings, folder)
     if user := settings["user"]:
         os.chown(folder, user, user)
@@ -40,6 +38,7 @@ def main() -> None:
         os.setgid(user)
         os.setuid(user)
     kernel.drop_privileges()
+    kernel.adopt_orphans()
     if settings["libraries"]:
         _import_confined(settings["libraries"], confinement)
 
@@ -47,27 +46,37 @@ def main() -> None:
     # So the guest is made here, on descriptors that each child then replaces with its own pipes.
     incoming, outgoing, printing = os.dup(0), os.dup(0), os.dup(2)
     guest = runner.Guest(Channel(incoming, outgoing), printing)
-    guest.install(has_seccomp=settings["seccomp"])
-    rehearsal.rehearse(settings["rehearsal"])
-    gc.freeze()  # Or each child's collector would touch all of this memory.
-    while True:
-        requests, replies, output = os.pipe(), os.pipe(), os.pipe()
-        ours, theirs = (requests[1], replies[0], output[0]), (requests[0], replies[1], output[1])
-        if not (child := os.fork()):
-            try:
-                os.setpgid(0, 0)
-                os.dup2(requests[0], incoming)
-                os.dup2(replies[1], outgoing)
-                for descriptor in 1, 2, printing:
-                    os.dup2(output[1], descriptor)
-                _close(control.detach(), *ours, *theirs)
-                runner.serve(guest, confinement.confine_child)
-            finally:
-                os._exit(1)
-        _close(*theirs)
-        if not _lend(control, child, ours):
-            break
-    _remove(folder)
+    guest.install(has_seccomp=settings["seccomp"], under_pytest=bool(settings["pytest"]))
+
+    def fork_guests() -> None:
+        """Returns only in a child, once that is confined and has its program."""
+        gc.freeze()  # Or each child's collector would touch all of this memory.
+        while True:
+            requests, replies, output = os.pipe(), os.pipe(), os.pipe()
+            ours, theirs = (
+                (requests[1], replies[0], output[0]),
+                (requests[0], replies[1], output[1]),
+            )
+            if not (child := os.fork()):
+                break
+            _close(*theirs)
+            if not _lend(control, child, ours):
+                _remove(folder)
+                os._exit(0)
+        os.setpgid(0, 0)
+        os.dup2(requests[0], incoming, inheritable=False)
+        os.dup2(replies[1], outgoing, inheritable=False)
+        for descriptor in 1, 2, printing:
+            os.dup2(output[1], descriptor, inheritable=descriptor != printing)
+        _close(control.detach(), *ours, *theirs)
+        runner.set_up(guest, confinement.confine_child)
+
+    if settings["pytest"]:
+        from .testing import plugin
+
+        plugin.run(guest, settings["pytest"], fork_guests)
+    fork_guests()
+    guest.serve()
 
 
 class _Confinement:
@@ -78,11 +87,14 @@ class _Confinement:
         self._descriptors: list[int] = []
         self._steps: list[Callable[[], object]] = []
         if settings["landlock"]:
-            self._descriptors = landlock.build(settings["readable"], [folder, os.devnull])
+            writable = [folder, os.devnull]
+            self._descriptors = landlock.build(
+                settings["readable"], writable, settings["listable"], settings["executable"]
+            )
             self._steps.append(landlock.prepare_to_enforce(self._descriptors[0]))
             self._steps.append(landlock.require_readable_library)
         if settings["seccomp"]:
-            self._steps.append(seccomp.Filter().enforce)
+            self._steps.append(seccomp.Filter(may_fork=bool(settings["pytest"])).enforce)
 
     def confine_thread(self) -> None:
         for step in self._steps:
@@ -123,28 +135,16 @@ def _lend(control: _socket.socket, child: int, descriptors: tuple[int, ...]) -> 
         finally:
             # Until it is reaped the child keeps its id, so no signal can reach a stranger.
             _kill(child, _SIGKILL)
-            _kill_group(child)
+            with suppress(ProcessLookupError):  # It may not have made its group yet.
+                os.killpg(child, _SIGKILL)
             status = os.waitpid(child, 0)[1]
+            with suppress(ChildProcessError):  # None of them may still write to the folder.
+                while True:
+                    os.waitpid(-child, 0)
         control.send(struct.pack("i", os.waitstatus_to_exitcode(status)))
     except ConnectionError:
         return False
     return wanted
-
-
-def _kill_group(child: int) -> None:
-    """Only without seccomp can a child have had children."""
-    try:
-        os.killpg(child, _SIGKILL)
-    except ProcessLookupError:
-        return
-
-
-def _remember_listings() -> None:
-    """List the library folders now, for good: a child may not, as the grader is among them."""
-    PathFinder.find_spec("no such module")
-    for finder in sys.path_importer_cache.values():
-        if finder is not None:
-            vars(finder)["_fill_cache"] = lambda: None
 
 
 def _close(*descriptors: int) -> None:

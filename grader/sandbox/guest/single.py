@@ -1,13 +1,12 @@
-"""The portable guest: a new interpreter for one case, talking over its standard streams."""
+"""The portable guest: a new interpreter for one batch, talking over its standard streams."""
 
-import faulthandler
 import gc
 import json
 import os
 import sys
 
 from . import environment, runner
-from .channel import Channel, pack
+from .channel import Channel
 
 
 def main() -> None:
@@ -16,15 +15,19 @@ def main() -> None:
     os.dup2(2, 1)
     settings = json.loads(sys.argv[-1])
     environment.prepare(settings["site_folders"])
+    guest = runner.Guest(channel, os.dup(1))
+    guest.is_portable = True
     # From outside, the portable launcher can see only long sleeps.
-    environment.announce_sleep(lambda seconds: channel.send(pack("slept", seconds)))
+    environment.announce_sleep(lambda seconds: guest.notify("slept", seconds))
     gc.freeze()
     if sys.platform == "linux":
         from .kernel import die_with_parent
 
         die_with_parent(settings["parent"])
-    # Elsewhere, this is what ends a guest whose grader was killed.
-    faulthandler.dump_traceback_later(settings["lifetime"], exit=True, file=2)
-    guest = runner.Guest(channel, os.dup(1))
     guest.install()
-    runner.serve(guest, confine=lambda: None)
+    program = runner.set_up(guest, confine=lambda: None)
+    if program["pytest"]:
+        from .testing import plugin
+
+        plugin.run(guest, program["pytest"], lambda: None)
+    guest.serve()

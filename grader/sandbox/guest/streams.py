@@ -23,8 +23,11 @@ MAX_SHOWN = 16_000
 # A mark is MARK, a label and MARK again. The label is ASIDE, or "file number:line", or empty.
 MARK = b"\0\x1e"
 ASIDE = b"aside"
+END_OF_CASE = MARK + b"end of case" + MARK  # for the portable launcher alone
 _BATCH = 1 << 16
 _MOST_READS_PAST_THE_END = 1000
+PYTHONS_INPUT = builtins.input
+_write = os.write  # bound now, because a test may patch it
 
 
 class Printer:
@@ -34,22 +37,24 @@ class Printer:
     """
 
     def __init__(self, descriptor: int, locate: Callable[[], bytes], echo: TextIO | None) -> None:
-        self.comparing = False  # False while the file is imported: that printing is only shown.
         self._descriptor = descriptor
-        self._marking = False
-        self._bytes_left = 0
-        self._bytes_left_to_show = MAX_SHOWN
         self._locate = locate
         self._echo = echo
+        self._stdout = text_stream("<stdout>", 1, self._print)
+        self.start_case(0)
+
+    def start_case(self, most_bytes: int) -> None:
+        """Say how much of what is printed is to be compared. With 0, it is only shown."""
+        self.comparing = False  # False while the file is imported: that printing is only shown.
+        self._marking = most_bytes > 0
+        self._bytes_left = most_bytes
+        self._bytes_left_to_show = MAX_SHOWN
         self._label = b""
         self._written = 0
         self._batch = bytearray()
-        self._stdout = text_stream("<stdout>", 1, self._print)
 
-    def keep_for_comparing(self, most_bytes: int) -> None:
-        """Say how much of what is printed is to be compared. With 0, it is only shown."""
-        self._marking = most_bytes > 0
-        self._bytes_left = most_bytes
+    def mark_end_of_case(self) -> None:
+        _write(self._descriptor, END_OF_CASE)
 
     def install(self) -> None:
         stderr = text_stream("<stderr>", 2, self.show)
@@ -99,7 +104,7 @@ class Printer:
         data, self._batch = self._batch, bytearray()
         self._written += len(data)
         while data:
-            del data[: os.write(self._descriptor, data)]
+            del data[: _write(self._descriptor, data)]
 
     def _echo_to_terminal(self, data: bytes) -> None:
         if self._echo:
@@ -146,6 +151,37 @@ class _Nobody(io.RawIOBase):
         self._on_read()
 
 
+class CapturedText(io.TextIOWrapper):
+    """`sys.stdout` or `sys.stderr` under a teacher's tests, which may ask what was printed."""
+
+    def __init__(self, descriptor: int, take: Callable[[bytes], None]) -> None:
+        self._captured = _CapturedBytes(descriptor, take)
+        super().__init__(self._captured, "utf-8", "backslashreplace", "", write_through=True)
+
+    def getvalue(self) -> str:
+        return self._captured.getvalue().decode(errors="replace")
+
+    def clear(self) -> None:
+        if self._captured.tell():
+            self.seek(0)
+            self.truncate()
+
+
+class _CapturedBytes(io.BytesIO):
+    """Keeps what is written, and hands it to `take` too."""
+
+    def __init__(self, descriptor: int, take: Callable[[bytes], None]) -> None:
+        self._descriptor = descriptor
+        self._take = take
+
+    def fileno(self) -> int:
+        return self._descriptor
+
+    def write(self, data: Any) -> int:
+        self._take(bytes(data))
+        return super().write(data)
+
+
 def text_stream(name: str, descriptor: int, take: Callable[[bytes], None]) -> io.TextIOWrapper:
     """A stream like `sys.stdout`, which hands what is written to `take`."""
     buffered = io.BufferedWriter(_Output(name, descriptor, take))
@@ -154,10 +190,14 @@ def text_stream(name: str, descriptor: int, take: Callable[[bytes], None]) -> io
     return stream
 
 
+def unreadable_stdin(on_read: Callable[[], NoReturn]) -> io.TextIOWrapper:
+    """A stream like `sys.stdin`, which calls `on_read` in place of reading."""
+    return io.TextIOWrapper(io.BufferedReader(_Nobody(on_read)), "utf-8")
+
+
 def refuse_input(stop: Callable[[str], NoReturn]) -> None:
     """End the case, by `stop(what was called)`, if the submission waits for a person."""
-    nobody = _Nobody(lambda: stop("sys.stdin.read"))
-    stdin = io.TextIOWrapper(io.BufferedReader(nobody), "utf-8")
+    stdin = unreadable_stdin(lambda: stop("sys.stdin.read"))
     vars(sys).update(stdin=stdin, __stdin__=stdin)
     builtins.input = lambda *_prompt: stop("input")
 

@@ -121,6 +121,19 @@ HARMLESS: dict[str, tuple[int, int | None]] = {
     "sysinfo": (99, 179),
 }
 
+# Calls that are allowed too where a teacher's test may start a program.
+PROCESSES: dict[str, tuple[int, int | None]] = {
+    "fork": (57, None),
+    "vfork": (58, None),
+    "execve": (59, 221),
+    "wait4": (61, 260),
+    "waitid": (247, 95),
+    "arch_prctl": (158, None),
+    "set_tid_address": (218, 96),
+    "getpgrp": (111, None),
+    "fadvise64": (221, 223),
+}
+
 # Calls that have a rule of their own in `seccomp`, most of them one about their arguments.
 SPECIAL: dict[str, tuple[int, int | None]] = {
     "clone": (56, 220),

@@ -1,0 +1,186 @@
+"""The kind of exercise whose cases are a teacher's own tests. `grader.suites` does the work.
+
+That package is imported late, so that other kinds of exercise don't pay for it.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.assignment import fingerprint, schema
+from grader.assignment.case_files import CaseFiles
+from grader.assignment.model import Case, Comparison
+from grader.common import text
+from grader.common.errors import AssignmentError
+from grader.common.observed import Observed
+from grader.kinds.base import Built, Kind, Packed, Together
+from grader.suites.keys import CaseKeys, Keys
+from grader.suites.records import Test
+
+if TYPE_CHECKING:
+    from grader.suites.collection import Collection
+    from grader.suites.grading import Batch
+    from grader.suites.split import Split
+    from grader.suites.suite import Suite
+
+# The teacher's files may take this many times as long to load as they did alone, and this more.
+_LOADING_FACTOR, _LOADING_SLACK = 3, 0.5
+
+
+class TestDetails(Struct, frozen=True):
+    """One test. All the exercise's cases share the `suite` and the `collection`."""
+
+    test: Test
+    suite: "Suite"
+    collection: "Collection"
+
+
+class Tests(Kind):
+    """The tests settle the verdict, so neither a reference nor a recording is needed."""
+
+    name = "tests"
+    Keys = Keys
+    CaseKeys = CaseKeys
+    needs_recording = False
+    runs_together = True
+
+    # Loading an assignment
+
+    def more_tables(self) -> Iterable[dict[str, Any]]:
+        if not self.keys.tests and not self.keys.hidden_tests:
+            written_keys = self.exercise.kind_keys.keys() & Keys.key_names()
+            stray_keys = written_keys - {"tests", "hidden_tests"}
+            if stray_keys:
+                raise AssignmentError(f"`{min(stray_keys)}` has no meaning without `tests`")
+            return []
+        from grader.suites import collection, suite, tables
+
+        own = suite.read(self.exercise, self.keys)
+        found = collection.of(own, self.keys.test, self.exercise.folder)
+        if all(test.left_out for test in found.tests):
+            raise AssignmentError("every test is skipped or expected to fail")
+        written = tables.for_tests(found.tests, self.keys.test)
+        for table in written:
+            table["collected"] = TestDetails(table["collected"], own, found)
+        return written
+
+    def claims(self, table: Mapping[str, Any]) -> bool:
+        return isinstance(table.get("collected"), TestDetails)
+
+    def build(self, table: Any, files: CaseFiles) -> Built:
+        return Built(
+            table.collected, given=None, run_digest=table.collected.collection.settings_digest
+        )
+
+    def digest(
+        self, table: schema.Case, comparison: Comparison, built: Built, files: CaseFiles
+    ) -> str:
+        return self._digest(built.details.test, built.details.suite)
+
+    def _digest(self, test: Test, own: "Suite") -> str:
+        recursive = self.exercise.rules.recursive
+        return fingerprint.of(own.digest, test.file, list(test.path), test.index, recursive)
+
+    def check(self, cases: list[Case]) -> Iterable[str]:
+        if self.exercise.accept:
+            raise AssignmentError("`accept` can't be used with `tests`: they decide what passes")
+        left_out = [test for test in cases[0].details.collection.tests if test.left_out]
+        for why in dict.fromkeys(test.left_out for test in left_out):
+            names = [test.path[-1] for test in left_out if test.left_out == why]
+            yield f"left out, as {why}: {text.listing(list(dict.fromkeys(names)), 5)}"
+
+    def required_names(self, case: Case) -> Iterable[str]:
+        details: TestDetails = case.details
+        return details.collection.required_names
+
+    def further_files(self, case: Case) -> Iterable[str]:
+        details: TestDetails = case.details
+        return details.collection.further_files
+
+    # Handing it out
+
+    def pack(self, cases: list[Case], for_students: bool) -> Packed:
+        if not cases:
+            return Packed(cases, keys={})
+        from grader.suites import copying
+
+        tests = [case.details.test for case in cases]
+        own = cases[0].details.suite
+        copy = copying.make(self.exercise, self.keys, own, self._split, tests, for_students)
+        cases = [replace(c, digest=self._digest(c.details.test, copy.suite)) for c in cases]
+        return Packed(cases, copy.files, copy.keys)
+
+    def secrets(self) -> Mapping[str, str]:
+        return self._split.secrets if self._cases else {}
+
+    def libraries(self, case: Case) -> Iterable[str]:
+        details: TestDetails = case.details
+        return {name.partition(".")[0] for name in details.collection.libraries}
+
+    # Running cases
+
+    def allowed_imports(self) -> Iterable[str]:
+        """The teacher's modules that students are given."""
+        test_files = self._cases[0].details.suite.test_files
+        given = [n for n in self._split.public_files if n.endswith(".py") and n not in test_files]
+        return {name.partition("/")[0].removesuffix(".py") for name in given}
+
+    def observe_together(self, cases: Sequence[Case], run: Together) -> dict[str, Observed]:
+        batch = self._batch(cases[0].hidden, run)
+        tests = {case.details.test: case for case in cases}
+        found = batch.observe(
+            run.program,
+            run.rules,
+            list(tests),
+            is_graded=run.is_graded,
+            alone=run.launcher is not None,
+            most_timeouts=run.most_timeouts,
+        )
+        results = {case.name: found[test] for test, case in tests.items() if test in found}
+        for test, case in tests.items():
+            if not run.is_graded and test.full_name in case.details.collection.passed_when_empty:
+                results[case.name].cautions = ("an empty file passes, so everyone does",)
+        if run.rules.recursive:
+            passed = [test for test in found if test in tests and not found[test].failure]
+            for test in batch.recursing(run.program, passed):
+                found[test].recursed = True
+        return results
+
+    def _batch(self, hidden: bool, run: Together) -> "Batch":
+        from grader.suites.grading import Batch
+        from grader.suites.running import Settings, SuiteRunner
+
+        if hidden not in self._batches:
+            details: TestDetails = self._cases[0].details
+            loading = _LOADING_FACTOR * details.collection.loading_seconds + _LOADING_SLACK
+            settings = Settings(
+                limits=self.exercise.limits.scaled(run.time_scale),
+                test_limits={c.details.test: c.limits.scaled(run.time_scale) for c in self._cases},
+                loading_seconds=loading * max(1, run.time_scale),
+                libraries=details.collection.libraries,
+                doctest_flags=details.collection.doctest_flags,
+                shared_files=frozenset(self._split.shared_files),
+            )
+            runner = SuiteRunner(details.suite, settings, run.sandbox, run.launcher)
+            tests = [case.details.test for case in self._cases]
+            self._batches[hidden] = Batch(runner, self._split, tests, hidden)
+        return self._batches[hidden]
+
+    @cached_property
+    def _batches(self) -> dict[bool, "Batch"]:
+        """By whether each is the hidden one."""
+        return {}
+
+    @cached_property
+    def _cases(self) -> list[Case]:
+        return [case for case in self.exercise.cases if case.kind == self.name]
+
+    @cached_property
+    def _split(self) -> "Split":
+        from grader.suites.split import Split
+
+        details: TestDetails = self._cases[0].details
+        return Split(details.suite, details.collection.tests, details.collection.opened_files)

@@ -1,0 +1,71 @@
+"""Changes an expected value for a decoy. `suites/decoy_sites.py` says where that is done.
+
+The grader changes a literal with this. For any other expression, the decoy calls it as it runs.
+"""
+
+import sys
+from typing import Any
+
+VARIANTS = 3  # A student has to pass them all. The first looks like a real value.
+# The names of two builtins, which decoys call.
+CHANGE = "_adjusted"
+HELD = "_checked"
+
+_SUFFIXES = "s", "qz", "\u00a7x7"
+_FAR = 10**12  # outside any tolerance
+
+
+def changed(value: Any, variant: int, is_approximate: bool = False) -> Any:
+    """A value of the same type that nothing honest takes for `value`. Raises TypeError if none.
+
+    The first variant changes the last item of a container, and the others change every item.
+    """
+    kind = type(value)
+    if kind is bool:
+        return not value
+    if value is None:
+        return variant == 1
+    if kind in (int, float, complex) or _is_numeric_array(value):
+        return _changed_number(value, variant, is_approximate or kind is not int)
+    if kind is str:
+        text = value.rstrip()  # The tests may strip it.
+        return text + _SUFFIXES[variant] + value[len(text) :]
+    if kind is bytes:
+        return value + _SUFFIXES[variant].encode()
+    if kind is dict:
+        items = changed(list(value.values()), variant, is_approximate)
+        return dict(zip(value or [variant], items, strict=True))
+    if kind not in (list, tuple, set, frozenset):
+        raise TypeError(f"a {kind.__name__} can't be changed")
+    items = list(value) if kind in (list, tuple) else sorted(value, key=repr)
+    if not items and is_approximate:
+        raise TypeError("NumPy takes an empty array to be close to anything")
+    if not items:
+        return kind([variant])
+    unchanged = len(items) - 1 if variant == 0 else 0
+    items[unchanged:] = [changed(item, variant, is_approximate) for item in items[unchanged:]]
+    if kind in (set, frozenset) and set(items) == value:
+        raise TypeError("the changed items make the same set")
+    return kind(items)
+
+
+def _changed_number(number: Any, variant: int, is_approximate: bool) -> Any:
+    size = abs(number)
+    if variant == 0:
+        result = number + (size / 2 + 1 if is_approximate else 1)
+    elif variant == 1:
+        result = number + (size + 1.0) * _FAR if is_approximate else number + size + 7
+    else:
+        result = number - 2 * (size + 2)
+    is_same = result == number  # as with infinity
+    is_unchanged = is_same | (result != result)
+    if is_unchanged.all() if _is_numeric_array(number) else is_unchanged:
+        raise TypeError("the number stays the same")
+    return result
+
+
+def _is_numeric_array(value: Any) -> bool:
+    numpy = sys.modules.get("numpy")
+    if numpy is None or not (type(value) is numpy.ndarray or isinstance(value, numpy.generic)):
+        return False
+    return bool(value.size) and value.dtype.kind in "iufc"

@@ -1,0 +1,114 @@
+"""Describes the exception that failed a test, as the fields of `suites.records.Failure`."""
+
+import re
+import sys
+import traceback
+import unittest
+from math import isfinite
+from typing import Any
+
+import pytest
+
+from ..runner import Guest
+from . import placeholders
+from .environment import Environment
+
+_MOST_CHARACTERS = 2000
+_MOST_CAUSES = 10
+_SKIPS = pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest
+# What is taken out of pytest's words, each with what is put in its place.
+_CLUTTER = (
+    (r" at 0x[0-9a-fA-F]+| id='\d+'", ""),  # addresses, which differ from run to run
+    (r"\.\.\.[ at]*[0-9a-fA-Fx]{8,}>", "...>"),  # the same, in a text that was cut short
+    (r"\n *(Use -v+ to get more diff|.*use '-vv' to show)", ""),
+    (r"\n \+ +(where|and) +<(class|function) [^<>]*> = [\w.]+(?=\n)", ""),
+    (r"<class '(?:\w+\.)*(\w+)'>\(|<function (\w+)>\(", r"\1\2("),
+)
+
+
+def describe(error: BaseException, guest: Guest, environment: Environment) -> dict[str, object]:
+    teachers_lines = []
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        filename = frame.f_code.co_filename
+        if filename not in guest.locator.numbers and not filename.startswith("<"):
+            teachers_lines.append((environment.name_of(filename), line or 0))
+    crash = guest.describe_crash(error)
+    was_students = bool(crash["frames"]) or isinstance(error, MemoryError)
+    missing = "" if was_students else _missing_name(error, environment)
+    modules = [module for module in list(sys.modules.values()) if environment.is_students(module)]
+    return {
+        "type": type(error).__name__,
+        "text": _words(error, environment.root),
+        "notes": _notes(error),
+        "lines": [place for place in teachers_lines if place[0]][:50],
+        "is_skip": isinstance(error, _SKIPS) and not was_students,
+        "raised": crash if was_students else None,
+        "caused_by": _students_cause(error, guest),
+        "missing": missing,
+        "defined": [name for module in modules for name in _functions(module)][:200],
+        "used_student": placeholders.was_used(),
+    }
+
+
+def note_subtest(error: BaseException, report: pytest.SubtestReport) -> None:
+    parameters = [f"{key}={value}" for key, value in report.context.kwargs.items()]
+    said = ", ".join(filter(None, [report.context.msg, *parameters]))
+    if said:
+        error.add_note(f"[{said[:300]}]")
+
+
+def as_number(score: Any) -> float | None:
+    """What a test gave to `set_score`, which may be one of NumPy's numbers."""
+    return float(score) if hasattr(score, "__float__") and isfinite(score) else None
+
+
+def _words(error: BaseException, root: str) -> str:
+    """An exception's text, less all that differs from one run to the next."""
+    try:
+        words = str(error)[: 4 * _MOST_CHARACTERS]
+    except Exception:
+        words = ""
+    if isinstance(error, pytest.FixtureLookupError):
+        words = f"there is no fixture {error.argname!r}"
+    elif not words or not isinstance(error, (AssertionError, pytest.fail.Exception, *_SKIPS)):
+        words = f"{type(error).__name__}: {words}".removesuffix(": ")
+    words += "\n"
+    for pattern, replacement in _CLUTTER:
+        words = re.sub(pattern, replacement, words)
+    return words.replace(f"{root}/", "").replace(root, ".").strip()[:_MOST_CHARACTERS]
+
+
+def _notes(error: BaseException) -> str:
+    """Such as the example that Hypothesis found, or a subtest's parameters."""
+    notes = getattr(error, "__notes__", ())
+    return "\n".join(note for note in notes if type(note) is str)[:_MOST_CHARACTERS]
+
+
+def _missing_name(error: BaseException, environment: Environment) -> str:
+    """The name that the test needed, and that the student's module doesn't have."""
+    if type(error) is ImportError and environment.is_students(sys.modules.get(error.name or "")):
+        found = re.match(r"cannot import name '(\w+)'", str(error))
+        return found[1] if found else ""
+    if type(error) is AttributeError and environment.is_students(error.obj):
+        return error.name or ""
+    return (error.name or "") if type(error) is NameError else ""
+
+
+def _functions(module: object) -> list[str]:
+    """The functions and classes that a module itself defines."""
+    own = vars(module).get("__name__")
+    members = vars(module).items()
+    return [name for name, v in members if callable(v) and getattr(v, "__module__", "") == own]
+
+
+def _students_cause(error: BaseException, guest: Guest) -> dict[str, object] | None:
+    """The exception from the student's code that a test caught, and then failed for."""
+    for _ in range(_MOST_CAUSES):
+        cause = error.__context__ if error.__cause__ is None else error.__cause__
+        if cause is None:
+            break
+        error = cause
+        described = guest.describe(error)
+        if described["frames"]:
+            return described
+    return None

@@ -1,0 +1,82 @@
+"""Makes the copy of a suite that a kit or an autograder zip holds, and tries it."""
+
+import tempfile
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.assignment import schema
+from grader.assignment.model import Exercise
+from grader.common import text
+from grader.common.disk import write_files
+from grader.common.errors import AssignmentError
+from grader.suites import collection, suite, tables
+from grader.suites.keys import Keys, Rule
+from grader.suites.records import DOCTESTS, Test
+from grader.suites.split import Split
+from grader.suites.suite import Suite
+
+
+class Copy(Struct, frozen=True):
+    """The files and the keys of assignment.toml, and the suite that they are read as."""
+
+    files: dict[str, bytes]
+    keys: dict[str, Any]
+    suite: Suite
+
+
+def make(
+    exercise: Exercise, keys: Keys, own: Suite, split: Split, tests: list[Test], for_students: bool
+) -> Copy:
+    """Raises AssignmentError unless the copy can be loaded, and has just these `tests`."""
+    files = dict(split.public_files if for_students else split.all_files)
+    for name in [name for name in files if name.startswith(DOCTESTS)]:
+        files[name.removeprefix(DOCTESTS)] = files.pop(name)
+    written = _keys(keys, own, split.shared_files, tests)
+    with tempfile.TemporaryDirectory() as folder:
+        write_files(Path(folder), files)
+        try:
+            moved = replace(exercise, folder=Path(folder), reference=None)
+            copied_keys = schema.validate(Keys, written)
+            copy = suite.read(moved, copied_keys)
+            found = [t for t in collection.collect(copy, copied_keys.test).tests if not t.left_out]
+        except AssignmentError as error:
+            raise AssignmentError(f"a copy of the tests doesn't work: {error}") from None
+    differing = sorted({test.full_name for test in found} ^ {test.full_name for test in tests})
+    if differing:
+        raise AssignmentError(f"a copy has other tests: {text.listing(differing, 3)}")
+    return Copy(files, written, copy)
+
+
+def _keys(
+    keys: Keys, own: Suite, shared_files: Collection[str], tests: list[Test]
+) -> dict[str, Any]:
+    """The keys for a copy that has only these tests. They say nothing of any other."""
+    may_hide = any(test.hidden for test in tests)
+    written: dict[str, Any] = {
+        "tests": [],
+        "hidden_tests": [],
+        "shared_files": sorted(shared_files),
+        "student_modules": keys.student_modules,
+        "redefines": sorted(own.own_builtins),
+        "test": [],
+    }
+    for name in dict.fromkeys(test.file for test in tests):
+        key = "hidden_tests" if own.test_files[name] and may_hide else "tests"
+        written[key].append(name.removeprefix(DOCTESTS))
+    for rule in keys.test:
+        if any(tables.matches(rule.name, test) for test in tests):
+            written["test"].append(_as_table(rule, may_hide))
+    return {key: value for key, value in written.items() if value}
+
+
+def _as_table(rule: Rule, may_hide: bool) -> dict[str, Any]:
+    table = rule.as_written()
+    if rule.hidden and not may_hide:
+        del table["hidden"]  # A later rule has made these tests public.
+    if rule.points is not None:
+        table["points"] = float(rule.points)
+    return table

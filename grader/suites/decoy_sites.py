@@ -1,0 +1,402 @@
+"""Finds the changes that make a test wrong, so that no honest code passes it. Each is a `Site`."""
+
+import ast
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from enum import IntEnum
+
+from msgspec import Struct
+
+from grader.common import text
+from grader.common.errors import AssignmentError
+from grader.sandbox.guest.testing.decoy_values import CHANGE, HELD, VARIANTS, changed
+from grader.suites import doctests, stripping
+from grader.suites.expected_values import (
+    Edit,
+    Function,
+    SourceFile,
+    Tracer,
+    UntraceableError,
+    last_name,
+)
+from grader.suites.records import Test
+
+_EQUAL = re.compile(
+    r"assert(List|Dict|Tuple|Set|Sequence|Count|MultiLine)?Equals?|assertIs"
+    r"|assert_(array_|frame_|series_)?equal|array_equal"
+)
+_CLOSE = re.compile(
+    r"assertAlmostEquals?|assert_allclose|assert_(array_)?almost_equal|(is|all)close"
+)
+_OPERATORS: dict[str, ast.cmpop] = {
+    "assertIn": ast.In(),
+    "assertLess": ast.Lt(),
+    "assertLessEqual": ast.LtE(),
+    "assertGreater": ast.Gt(),
+    "assertGreaterEqual": ast.GtE(),
+}
+# For each way to assert, arguments on which it must fail.
+_FAILING_ARGUMENTS = {
+    **dict.fromkeys(["assertEqual", "assertAlmostEqual", "assertGreater", "assertIs"], "0, 1"),
+    **dict.fromkeys(["assertNotEqual", "assertIsNot", "assertLess"], "0, 0"),
+    **dict.fromkeys(["assertTrue", "assertIsNone"], "0"),
+    **dict.fromkeys(["assertRaises", "raises"], "KeyError, int"),
+    "assertRaisesRegex": "KeyError, '', int",
+    "assertFalse": "1",
+    "assertIsNotNone": "None",
+    "assertIn": "0, []",
+    "assertNotIn": "0, [0]",
+    "assertIsInstance": "0, str",
+    "fail": "",
+}
+_NAMED_AS_EXPECTED = re.compile(r"expect|correct|golden|want|atteso|fasit", re.IGNORECASE)
+_LENIENT_EQUALITY = re.compile(rb"\bANY\b|def __eq__")
+
+
+class Strength(IntEnum):
+    """What it proves if a submission passes both the test and the decoy."""
+
+    PROOF = 0
+    PROOF_IF_REFERENCE_FAILS = 1  # Right work might pass both, and only the reference can tell.
+    SUPPORTING = 2  # An honest slip might pass both, so it counts only after a proof.
+
+
+class Site(Struct, frozen=True, eq=False):
+    """One change to the teacher's files."""
+
+    edits: tuple[Edit, ...]
+    # Adds a call that tells whether the changed assertion was reached. Two sites that have the
+    # same marker change the same assertion.
+    marker: Edit
+    description: str  # such as "test_bank.py:12: 15 -> 16"
+    strength: Strength = Strength.PROOF
+    # A canary is an assertion that always fails, before a test's first line. Only a forged result,
+    # or a disabled assert method, gets past it.
+    is_canary: bool = False
+
+
+_Change = tuple[list[Edit], Strength]
+
+
+class SiteFinder:
+    """For the files of one run. `unshared` are the data files that are not for the student."""
+
+    def __init__(self, files: Mapping[str, bytes], unshared: Collection[str]) -> None:
+        self._contents = files
+        self._unshared = unshared
+        self._files: list[SourceFile] = []
+        for name, content in files.items():
+            if name.endswith(".py"):
+                others = {other: each for other, each in files.items() if other != name}
+                with suppress(AssignmentError, UnicodeError):  # Such a helper has no sites.
+                    self._files.append(SourceFile(name, content, others))
+        self._functions: dict[str, list[tuple[SourceFile, Function]]] = {}
+        for file in self._files:
+            for function in file.functions:
+                self._functions.setdefault(function.name, []).append((file, function))
+        self._sites: dict[tuple[Function, bool], list[Site]] = {}
+        self._canaries: dict[Function, list[Site]] = {}
+        # With an object such as mock.ANY about, a changed value may still be equal.
+        is_lenient = any(_LENIENT_EQUALITY.search(file.content) for file in self._files)
+        self._best = Strength.PROOF_IF_REFERENCE_FAILS if is_lenient else Strength.PROOF
+
+    def sites_of(self, test: Test) -> list[Site]:
+        """Those in the test and in the helpers that it calls, and then its canaries."""
+        if test.is_doctest:
+            return list(self._in_doctest(test))
+        functions = self._reached_by(test)
+        sites = []
+        for file, function in functions:
+            key = function, test.sets_score
+            if key not in self._sites:
+                self._sites[key] = list(self._in_function(file, function, test.sets_score))
+            sites += self._sites[key]
+        if functions and functions[0][1] not in self._canaries:
+            self._canaries[functions[0][1]] = _canaries(functions)
+        return sites + (self._canaries[functions[0][1]] if functions else [])
+
+    def subject_of(self, test: Test) -> frozenset[str]:
+        """The names that a test calls. Tests with the same subject try the same functions."""
+        return frozenset(n for _, function in self._reached_by(test)[:1] for n in _called(function))
+
+    def _reached_by(self, test: Test) -> list[tuple[SourceFile, Function]]:
+        """The test's own function, if it can be told from its namesakes, and then its helpers."""
+        named = self._functions.get(test.path[-1], [])
+        own = [each for each in named if each[0].name == test.file] or named
+        if len(own) > 1:
+            owner = test.path[-2] if len(test.path) > 1 else ""
+            own = [(file, f) for file, f in own if f in _body_of(file.tree, owner)]
+        reached = own[-1:]
+        for _file, function in reached:  # The list grows as helpers are found.
+            for name in _called(function):
+                reached += [each for each in self._functions.get(name, []) if each not in reached]
+        return reached
+
+    def _in_function(
+        self, file: SourceFile, function: Function, sets_score: bool
+    ) -> Iterator[Site]:
+        for statement in ast.walk(function):
+            if not isinstance(statement, ast.Assert | ast.Expr | ast.If):
+                continue
+            condition, messages = _assertion(statement)
+            if condition is not None:
+                changes = _Changes(Tracer(file, function, messages), self._unshared)
+                for edits, strength in changes.of(condition):
+                    yield self._site(edits, _marker_after(file, statement), strength)
+        if sets_score:  # Its comparisons add to a score, and assert nothing.
+            changes = _Changes(Tracer(file, function), self._unshared)
+            for node in ast.walk(function):
+                if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq):
+                    for edits, strength in list(changes.of(node))[:1]:
+                        marker = _before_body(file, function, f"{HELD}()")
+                        yield self._site(
+                            edits, marker, max(strength, Strength.PROOF_IF_REFERENCE_FAILS)
+                        )
+
+    def _in_doctest(self, test: Test) -> Iterator[Site]:
+        """An example such as `f(2) == 4`, which should print True, is an assertion."""
+        examples = doctests.of(test, text.decode(self._contents[test.file])).examples
+        for number, example in enumerate(examples):
+            if example.want.strip() != "True":
+                continue
+            name = doctests.example_file(test, number)
+            with suppress(AssignmentError):  # It doesn't compile.
+                file = SourceFile(name, example.source.encode(), {})
+                if len(file.tree.body) == 1 and isinstance(file.tree.body[0], ast.Expr):
+                    for edits, strength in _Changes(Tracer(file, None), ()).of(
+                        file.tree.body[0].value
+                    ):
+                        whole = [apply(file.content, edits, v).decode() for v in range(VARIANTS)]
+                        said = f"{_brief(example.source)} -> {_brief(whole[0])}"
+                        edit = Edit(name, 0, 0, tuple(whole))
+                        yield Site((edit,), Edit(name, 0, 0, ("",) * VARIANTS), said, strength)
+
+    def _site(self, edits: list[Edit], marker: Edit, strength: Strength) -> Site:
+        file, start, end, texts = edits[0]
+        content = self._contents[file]
+        line = content.count(b"\n", 0, start) + 1
+        before = _brief(content[start:end].decode(errors="replace"))
+        description = f"{file}:{line}: {before} -> {_brief(texts[0])}"
+        return Site(tuple(edits), marker, description, max(strength, self._best))
+
+
+class _Changes:
+    """Finds the changes that make one condition false."""
+
+    def __init__(self, tracer: Tracer, unshared: Collection[str]) -> None:
+        self._tracer = tracer
+        self._file = tracer.file
+        self._unshared = unshared
+
+    def of(self, condition: ast.expr) -> Iterator[_Change]:
+        match condition:
+            case ast.BoolOp(ast.And(), parts):
+                for part in parts:
+                    yield from self.of(part)
+            case ast.Compare(left, [ast.Eq() | ast.Is()], [right]):
+                yield from self._of_equality(left, right, is_approximate=False)
+                yield from self._of_count(left, right)
+            case ast.Compare(left, [ast.In()], [right]):
+                yield from self._of_membership(left, right)
+            case ast.Compare(left, [ast.Lt() | ast.LtE(), *_], [right, *_]):
+                yield from self._of_order(left, right)
+            case ast.Compare(left, [ast.Gt() | ast.GtE(), *_], [right, *_]):
+                yield from self._of_order(right, left)
+            case ast.Call(
+                ast.Attribute(_, "startswith" | "endswith"), [ast.Constant(str()) as part]
+            ):
+                yield self._inside_text(part), Strength.PROOF
+            case ast.Call(function, [left, right, *_]) if _CLOSE.fullmatch(last_name(function)):
+                is_numpys = not last_name(function).startswith(
+                    "assertAlmost"
+                ) and "math" not in ast.unparse(function)
+                # NumPy takes an empty array to be close to any single number.
+                least = Strength.SUPPORTING if is_numpys and _is_number(right) else Strength.PROOF
+                for edits, strength in self._of_equality(left, right, is_approximate=True):
+                    yield edits, max(strength, least)
+            case ast.Call(function, [left, right, *_]) if _EQUAL.fullmatch(last_name(function)):
+                yield from self._of_equality(left, right, last_name(function).startswith("assert_"))
+                yield from self._of_count(left, right)
+
+    def _of_equality(
+        self, left: ast.expr, right: ast.expr, is_approximate: bool
+    ) -> Iterator[_Change]:
+        if _is_named_as_expected(left) and not _is_named_as_expected(right):
+            left, right = right, left
+        for expected, got in (right, left), (left, right):
+            with suppress(UntraceableError):
+                self._tracer.uses_constructor = False
+                edits = self._tracer.edits(expected, is_approximate)
+                # A class with arithmetic stands for values, so other arguments make another value.
+                is_sure = not self._tracer.uses_constructor or isinstance(got, ast.BinOp)
+                yield edits, Strength.PROOF if is_sure else Strength.PROOF_IF_REFERENCE_FAILS
+                if self._tracer.uses_constructor:
+                    yield self._replaced_by_text(expected), Strength.SUPPORTING
+                return
+        for expected in right, left:
+            with suppress(UntraceableError):
+                name, edits = self._tracer.data_file(expected, self._unshared)
+                # Any other file may be one that the student's code is meant to write.
+                is_sure = bool(_NAMED_AS_EXPECTED.search(name))
+                yield edits, Strength.PROOF if is_sure else Strength.PROOF_IF_REFERENCE_FAILS
+                break
+        if _has_call(right) and not _has_call(left) and not _is_named_as_expected(right):
+            left, right = right, left
+        match right:
+            case ast.Call(function, [inner, *_]) if last_name(function) == "approx":
+                right, is_approximate = inner, True
+        source = self._file.text_of(right)
+        texts = [
+            f"{CHANGE}(({source}), {variant}, {is_approximate})" for variant in range(VARIANTS)
+        ]
+        yield [self._file.replacing(right, texts)], Strength.PROOF
+        yield self._replaced_by_text(right), Strength.SUPPORTING
+
+    def _of_count(self, left: ast.expr, right: ast.expr) -> Iterator[_Change]:
+        """`text.count("Ada") == 1`. The text may be an object of the student's own class."""
+        match left, right:
+            case ast.Call(ast.Attribute(_, "count"), [ast.Constant(str()) as part]), ast.Constant(
+                int(times)
+            ) if times:
+                yield self._inside_text(part), Strength.SUPPORTING
+
+    def _of_membership(self, item: ast.expr, container: ast.expr) -> Iterator[_Change]:
+        if isinstance(container, ast.List | ast.Tuple | ast.Set):
+            with suppress(ValueError, TypeError):
+                choices = list(ast.literal_eval(container))
+                others = [changed(choices, variant) for variant in (1, 2, 1)]
+                if choices and not any(each in choices for other in others for each in other):
+                    yield [self._file.replacing(container, list(map(repr, others)))], Strength.PROOF
+        elif isinstance(item, ast.Constant) and isinstance(item.value, str):
+            yield self._inside_text(item), Strength.PROOF
+        else:
+            yield self._replaced_by_text(item), Strength.SUPPORTING
+
+    def _of_order(self, smaller: ast.expr, larger: ast.expr) -> Iterator[_Change]:
+        match smaller:
+            case ast.Call(function, [inner]) if last_name(function) in ("abs", "fabs"):
+                match self._tracer.resolved(inner):
+                    case ast.BinOp(ast.BinOp(got, ast.Div(), expected), ast.Sub(), ast.Constant(1)):
+                        yield from self._of_equality(got, expected, is_approximate=True)
+                    case ast.BinOp(left, ast.Sub(), right):
+                        yield from self._of_equality(left, right, is_approximate=True)
+        for bound, limit in (larger, "-inf"), (smaller, "inf"):
+            if _is_number(bound):  # No honest number is beyond both infinity and NaN.
+                texts = [f"float('{each}')" for each in (limit, "nan", limit)]
+                yield [self._file.replacing(bound, texts)], Strength.PROOF
+                break
+
+    def _inside_text(self, node: ast.Constant) -> list[Edit]:
+        texts = [repr(changed(node.value, variant)) for variant in (1, 2, 0)]
+        return [self._file.replacing(node, texts)]
+
+    def _replaced_by_text(self, node: ast.expr) -> list[Edit]:
+        return [self._file.replacing(node, [repr(changed("other", v)) for v in range(VARIANTS)])]
+
+
+def apply(content: bytes, edits: Sequence[Edit], variant: int) -> bytes:
+    """A file's content after the edits. Of two that overlap, the later one is left out."""
+    pieces, position = [], 0
+    for _file, start, end, texts in sorted(edits, key=lambda edit: (edit.start, edit.end)):
+        if start >= position:
+            pieces += [content[position:start], texts[variant].encode()]
+            position = end
+    return b"".join([*pieces, content[position:]])
+
+
+def _assertion(statement: ast.stmt) -> tuple[ast.expr | None, list[ast.AST]]:
+    """The condition that a statement asserts, if any, and the parts that only word its failure."""
+    match statement:
+        case ast.Assert(condition, message):
+            return condition, [message] if message else []
+        case ast.If(ast.Compare(left, [ast.NotEq()], [right]), [failing], []) if _fails(failing):
+            return ast.Compare(left, [ast.Eq()], [right]), [failing]
+        case ast.If(ast.UnaryOp(ast.Not(), condition), [failing], []) if _fails(failing):
+            return condition, [failing]
+        case ast.Expr(ast.Call(function, args, keywords) as call):
+            name = last_name(function)
+            messages: list[ast.AST] = [each for each in keywords if each.arg in ("msg", "err_msg")]
+            if name == "assertTrue" and args:
+                return args[0], [*args[1:], *messages]
+            if name in _OPERATORS and len(args) >= 2:
+                return ast.Compare(args[0], [_OPERATORS[name]], [args[1]]), [*args[2:], *messages]
+            if name.startswith("assert") and (_EQUAL.fullmatch(name) or _CLOSE.fullmatch(name)):
+                return call, [*args[2:], *messages]
+    return None, []
+
+
+def _fails(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(ast.Call(function)):
+            return last_name(function) == "fail"
+    return isinstance(statement, ast.Raise)
+
+
+def _canaries(functions: list[tuple[SourceFile, Function]]) -> list[Site]:
+    """One for each of the first ways to assert that the test and its helpers use."""
+    file, test = functions[0]
+    is_method = bool(test.args.args) and test.args.args[0].arg == "self"
+    statements = []
+    for _file, function in functions:
+        for node in ast.walk(function):
+            match node:
+                case ast.Attribute(ast.Name("self" | "pytest" as owner), method):
+                    if method in _FAILING_ARGUMENTS and (is_method or owner == "pytest"):
+                        statements.append(f"{owner}.{method}({_FAILING_ARGUMENTS[method]})")
+    marker = _before_body(file, test, f"{HELD}()")
+    return [
+        Site(
+            (_before_body(file, test, statement),),
+            marker,
+            f"{file.name}:{test.lineno}: the test starts with `{statement}`",
+            is_canary=True,
+        )
+        for statement in list(dict.fromkeys(statements))[:3] or ["assert 0 == 1"]
+    ]
+
+
+def _before_body(file: SourceFile, function: Function, statement: str) -> Edit:
+    first = function.body[0]
+    line_start = file.offset(stripping.first_line(first))
+    indent = file.content[file.offset(first.lineno) : file.span(first)[0]].decode()
+    if indent.strip():  # The body is on the line of the `def`.
+        start = file.span(first)[0]
+        return Edit(file.name, start, start, (f"{statement}; ",) * VARIANTS)
+    return Edit(file.name, line_start, line_start, (f"{indent}{statement}\n",) * VARIANTS)
+
+
+def _marker_after(file: SourceFile, statement: ast.stmt) -> Edit:
+    start, end = file.span(statement)
+    call = f"; {HELD}()"
+    if isinstance(statement, ast.If):  # It may be an `elif`, so the call goes in an `else`.
+        call = f"\n{file.content[file.offset(statement.lineno) : start].decode()}else: {HELD}()"
+    return Edit(file.name, end, end, (call,) * VARIANTS)
+
+
+def _body_of(tree: ast.Module, class_name: str) -> list[ast.stmt]:
+    """The statements in the class of that name, or at the top level if the name is ""."""
+    classes = [n for n in ast.walk(tree) if isinstance(n, ast.ClassDef) and n.name == class_name]
+    return [statement for owner in classes for statement in owner.body] if class_name else tree.body
+
+
+def _called(function: Function) -> list[str]:
+    return [last_name(node.func) for node in ast.walk(function) if isinstance(node, ast.Call)]
+
+
+def _has_call(node: ast.expr) -> bool:
+    return any(isinstance(inner, ast.Call) for inner in ast.walk(node))
+
+
+def _is_named_as_expected(node: ast.expr) -> bool:
+    return not _has_call(node) and bool(_NAMED_AS_EXPECTED.search(ast.unparse(node)))
+
+
+def _is_number(node: ast.expr) -> bool:
+    if isinstance(node, ast.UnaryOp):
+        node = node.operand
+    return isinstance(node, ast.Constant) and type(node.value) in (int, float)
+
+
+def _brief(source: str) -> str:
+    return text.shorten(" ".join(source.split()), 120)

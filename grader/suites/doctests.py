@@ -1,0 +1,81 @@
+"""Reads the doctests in a teacher's file, and compares what their examples gave in the guest."""
+
+import ast
+import doctest
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+from grader.suites.records import Mismatch, Test
+
+_TRACEBACK = "Traceback (most recent call last):\n"
+
+
+@lru_cache(maxsize=256)
+def find(file: str, source: str) -> dict[tuple[str, int], doctest.DocTest]:
+    """The doctests in a file, which is not run, by their owners' names and a count of repeats."""
+    found: dict[tuple[str, int], doctest.DocTest] = {}
+    texts = _docstrings(ast.parse(source, file), "") if file.endswith(".py") else [("", source, 0)]
+    for name, text, line in texts:
+        test = doctest.DocTestParser().get_doctest(text, {}, name, file, line)
+        test.examples = [each for each in test.examples if not each.options.get(doctest.SKIP)]
+        if test.examples:
+            found[name, sum(other == name for other, _ in found)] = test
+    return found
+
+
+def of(test: Test, source: str) -> doctest.DocTest:
+    return find(test.file, source)[test.path[0], test.index]
+
+
+def example_file(test: Test, number: int) -> str:
+    """The name under which a decoy replaces the source of one example."""
+    return f"<{test.full_name} {test.index} example {number}>"
+
+
+def first_mismatch(
+    test: doctest.DocTest, outputs: Sequence[tuple[str, str | None]], flag_names: Sequence[str]
+) -> Mismatch | None:
+    """`outputs` has what each example printed, and the text of its exception if it raised one."""
+    usual = sum({doctest.OPTIONFLAGS_BY_NAME.get(name, 0) for name in flag_names})
+    for number, example in enumerate(test.examples):
+        flags = usual
+        for flag, is_on in example.options.items():
+            flags = flags | flag if is_on else flags & ~flag
+        printed, raised = outputs[number] if number < len(outputs) else ("", "not run")
+        if not _matches(example, printed, raised, flags):
+            return Mismatch(
+                sources=[each.source for each in test.examples[: number + 1]],
+                line=(test.lineno or 0) + example.lineno + 1,
+                expected=example.want,
+                got=printed if raised is None else _TRACEBACK + raised,
+                is_unexpected_exception=raised is not None and example.exc_msg is None,
+            )
+    return None
+
+
+def _matches(example: doctest.Example, printed: str, raised: str | None, flags: int) -> bool:
+    check = doctest.OutputChecker().check_output
+    if raised is None:
+        return check(example.want, printed, flags)
+    if example.exc_msg is None:
+        return False
+    if flags & doctest.IGNORE_EXCEPTION_DETAIL and _class(example.exc_msg) == _class(raised):
+        return True
+    return check(example.exc_msg, raised, flags)
+
+
+def _class(exception: str) -> str:
+    """The name of the class in a text such as "shop.StockError: none left"."""
+    return exception.partition("\n")[0].partition(":")[0].rpartition(".")[2]
+
+
+def _docstrings(node: Any, name: str) -> Iterator[tuple[str, str, int]]:
+    """Each docstring, after its owner's name, such as "Account.deposit", and before its line."""
+    text = ast.get_docstring(node, clean=False)
+    if text:
+        yield name, text, node.body[0].lineno - 1
+    if isinstance(node, ast.Module | ast.ClassDef):
+        for child in node.body:
+            if isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+                yield from _docstrings(child, f"{name}.{child.name}".lstrip("."))

@@ -1,0 +1,151 @@
+"""Runs one submission's public or hidden tests, checks the passes, and words the failures."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+from grader import rules as course_rules
+from grader.assignment.model import Rules
+from grader.common.errors import GraderError
+from grader.common.judgement import Judgement
+from grader.common.listing import Place
+from grader.common.observed import Observed, Step
+from grader.common.results import Verdict
+from grader.sandbox import Program
+from grader.sandbox.jobs import BORDERLINE
+from grader.sandbox.outcomes import Stop, Violation
+from grader.suites import wording
+from grader.suites.decoys import Decoys
+from grader.suites.records import Test, TestRun
+from grader.suites.running import SuiteRunner
+from grader.suites.split import Split
+
+_MOST_WARNINGS = 20
+
+
+class Batch:
+    """The public or the hidden tests of one suite. `tests` are all that are cases, in order.
+
+    The hidden tests' run has the public tests in it too, since they may leave state behind.
+    """
+
+    def __init__(self, runner: SuiteRunner, split: Split, tests: list[Test], hidden: bool) -> None:
+        self._runner = runner
+        self._split = split
+        self._hidden = hidden
+        self._files = split.all_files if hidden else split.public_files
+        self._own_tests = [test for test in tests if test.hidden is hidden]
+        self._tests = tests if hidden else self._own_tests
+        self._reference_failures: dict[Test, str] | None = None
+
+    def observe(
+        self,
+        program: Program,
+        rules: Rules,
+        wanted: Sequence[Test],
+        *,
+        is_graded: bool,
+        alone: bool = False,
+        most_timeouts: int | None = None,
+    ) -> dict[Test, Observed]:
+        """Each of the wanted tests' results, or fewer after `most_timeouts`.
+
+        The tests before them run too, unless they are to run `alone`. Unless the run `is_graded`,
+        it has no decoys, and what the reference does is not looked at.
+        """
+        last = max(map(self._positions.__getitem__, wanted))
+        tests = list(wanted) if alone else self._tests[: last + 1]
+        secret_import = self._secret_import(program)
+        if secret_import:
+            runs = [TestRun(test, ending=secret_import) for test in tests]
+        else:
+            runs = self._run(program, tests, most_timeouts)
+        own_runs = [run for run in runs if run.test.hidden is self._hidden]
+        cheats = self._decoys.cheats(program, own_runs) if is_graded and not alone else {}
+        words = self._wording(program, rules)
+        results = {}
+        for run in own_runs:
+            observed = self._observed(run, words)
+            broken = self._why_broken(run) if is_graded and not alone else ""
+            if run.test in cheats:
+                observed.judgement = wording.cheated(run.test, cheats[run.test])
+            if run.trouble or broken:
+                observed.judgement = Judgement(Verdict.ERROR, run.trouble or broken, "broken test")
+            results[run.test] = observed
+        return results
+
+    def recursing(self, program: Program, tests: Sequence[Test]) -> set[Test]:
+        """Watching for recursion slows Python down, so it has a run of its own, off the clock."""
+        runs = self._runner.run(program, self._files, tests, describe=False, watch_recursion=True)
+        return {run.test for run in runs if run.ending is Stop.RECURSED}
+
+    @cached_property
+    def _positions(self) -> dict[Test, int]:
+        return {test: position for position, test in enumerate(self._tests)}
+
+    @cached_property
+    def _decoys(self) -> Decoys:
+        return Decoys(self._runner, self._files, self._own_tests)
+
+    def _run(self, program: Program, tests: list[Test], most_timeouts: int | None) -> list[TestRun]:
+        runs: list[TestRun] = []
+        timeouts = 0
+        for run in self._runner.run(program, self._files, tests):
+            runs.append(run)
+            timeouts += run.ending is Stop.TIME
+            if timeouts == most_timeouts:
+                break
+        near_misses = [n for n, run in enumerate(runs) if run.outcome and run.ending is Stop.TIME]
+        if near_misses:  # They get a second chance, and the faster run counts.
+            completed = [run.test for run in runs[: near_misses[-1] + 1] if run.outcome]
+            again = {run.test: run for run in self._runner.run(program, self._files, completed)}
+            for number in near_misses:
+                second = again[runs[number].test]
+                if second.passed:
+                    runs[number] = second
+                runs[number].borderline = True
+        return runs
+
+    def _wording(self, program: Program, rules: Rules) -> wording.Wording:
+        original_lines = {} if self._hidden else self._split.original_lines
+        return wording.Wording(program.listing, rules, self._files, original_lines)
+
+    def _observed(self, run: TestRun, words: wording.Wording) -> Observed:
+        limits = self._runner.settings.limits_of(run.test)
+        is_near_limit = (1 - BORDERLINE) * limits.seconds <= run.seconds <= limits.seconds
+        warnings = list(dict.fromkeys(run.warnings))[:_MOST_WARNINGS]
+        return Observed(
+            judgement=words.judge(run, limits),
+            steps=[Step(words.what_ran(run))],
+            seconds=run.seconds,
+            borderline=run.borderline or is_near_limit,
+            printed=run.printed,
+            warnings=tuple(course_rules.describe(v, words.rules, words.listing) for v in warnings),
+        )
+
+    def _why_broken(self, run: TestRun) -> str:
+        """A test is the teacher's error if it fails on the reference, or with no code at all."""
+        reference = self._runner.suite.reference
+        if not reference:
+            return run.test.broken and f"the test is broken, {run.test.broken}"
+        if self._reference_failures is None:
+            self._reference_failures = dict(self._failures(self._runner.program_of(reference)))
+        return self._reference_failures.get(run.test, "")
+
+    def _failures(self, reference: Program) -> Iterator[tuple[Test, str]]:
+        """A student may read these words, so they quote nothing of the reference."""
+        for run in self._run(reference, self._tests, None):
+            if run.trouble:
+                raise GraderError(run.trouble)
+            if run.ending or not run.outcome or run.outcome.status != "passed":
+                yield run.test, "the reference fails this test too. `grader verify` says how"
+
+    def _secret_import(self, program: Program) -> Violation | None:
+        """A module that only hidden tests use may compute the answers, so it is out of bounds."""
+        known = *self._split.public_files, *self._runner.suite.students_files
+        secret = _top_modules(self._files) - _top_modules(known)
+        imported = [name for name in program.libraries if name in secret]
+        return Violation("tests' module", imported[0], Place()) if imported else None
+
+
+def _top_modules(files: Iterable[str]) -> set[str]:
+    return {name.partition("/")[0].removesuffix(".py") for name in files if name.endswith(".py")}

@@ -1,0 +1,305 @@
+"""Runs some of a suite's tests on one submission, in order, in one confined process.
+
+When a test is stopped, the rest go on in a new process. `guest/testing/plugin.py` is the other end.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.common import text
+from grader.common.listing import Listing
+from grader.sandbox import Job, Limits, Program, Sandbox, Session, Stopped, folders, machine
+from grader.sandbox.guest.modules import module_name
+from grader.sandbox.guest.testing import placeholders
+from grader.sandbox.launcher import Launcher
+from grader.sandbox.outcomes import Raised, Stop
+from grader.sandbox.setup_messages import limits_message
+from grader.suites import doctests, sources
+from grader.suites.records import DOCTESTS, Failure, Outcome, Test, TestRun
+from grader.suites.suite import Suite, as_utf8_source
+
+Files = Mapping[str, bytes]  # by their paths from the tests' root
+Reply = TypeVar("Reply")
+
+_MAX_REPLY = 16 << 20
+_DESCRIBING_SECONDS = 5  # Wording a failure is not on the student's time.
+_MOST_CACHED_FILE_SETS = 32
+_TRACING_SLOWDOWN = 10  # when it watches for recursion
+# On Gradescope these are the student's folder and the tests' own. Here both are the root.
+_GRADESCOPE_FOLDERS = re.compile(rb"/autograder/(submission|source)\b")
+# A test that is stopped inside one of these has failed already, and is wording that.
+_WORDING_A_FAILURE = re.compile(
+    r"/_pytest/assertion/|/unittest/(case|util)\.py\n.*/(difflib|pprint)"
+)
+
+
+class Settings(Struct, frozen=True):
+    """What all the runs of one suite share."""
+
+    limits: Limits  # the exercise's own
+    test_limits: Mapping[Test, Limits] = {}
+    loading_seconds: float = 0  # The teacher's files may take this much longer to load.
+    libraries: Sequence[str] = ()  # those that the tests import
+    doctest_flags: Sequence[str] = ()
+    shared_files: frozenset[str] = frozenset()
+
+    def limits_of(self, test: Test) -> Limits:
+        return self.test_limits.get(test, self.limits)
+
+
+class SuiteRunner:
+    """One for each worker and exercise. Only --debug gives it a `launcher`."""
+
+    def __init__(
+        self, suite: Suite, settings: Settings, sandbox: Sandbox, launcher: Launcher | None = None
+    ) -> None:
+        self.suite = suite
+        self.settings = settings
+        self._sandbox = sandbox
+        self._launcher = launcher
+        self._uses: Counter[str] = Counter()  # of each set of files, by its hash
+        self._bytecode: dict[str, Files] = {}
+
+    @cached_property
+    def placeholders(self) -> Program:
+        """What stands for the student's files where there is no student."""
+        return self.program_of(dict.fromkeys(self.suite.students_files, placeholders.SOURCE))
+
+    def program_of(self, files: Mapping[str, str]) -> Program:
+        """A program of the teacher's, such as the reference. No rule applies to it."""
+        home = PurePosixPath(self.suite.main).parent
+        modules = {
+            str(PurePosixPath(name).relative_to(home)): source
+            for name, source in files.items()
+            if name != self.suite.main
+        }
+        code = dict.fromkeys([self.suite.main, *modules], "")
+        imported = [n for source in files.values() for n in sources.imported_libraries(source)]
+        listing = Listing(files[self.suite.main], modules)
+        return Program(self.suite.main, code, listing, libraries=imported)
+
+    def run(
+        self,
+        program: Program,
+        files: Files,
+        tests: Sequence[Test],
+        *,
+        describe: bool = True,
+        watch_recursion: bool = False,
+    ) -> Iterator[TestRun]:
+        """One run for each test, in order. With `describe`, a failed one has its `failure`."""
+        waiting = list(tests)
+        while waiting:
+            with self.session(program, files, waiting, watch_recursion) as session:
+                runs = self._run_until_stopped(session, files, waiting, describe)
+            del waiting[: len(runs)]
+            yield from runs
+
+    @contextmanager
+    def session(
+        self,
+        program: Program,
+        files: Files,
+        tests: Sequence[Test] | None,
+        watch_recursion: bool = False,
+    ) -> Iterator[Session]:
+        """A guest that has collected the tests, or all if None. Look at its `ending` first."""
+        settings = self.settings
+        all_limits = [settings.limits, *map(settings.limits_of, tests or ())]
+        limits = Limits(
+            seconds=max(each.seconds for each in all_limits) + settings.loading_seconds,
+            memory_mb=max(each.memory_mb for each in all_limits),
+        )
+        if watch_recursion:
+            limits = limits.scaled(_TRACING_SLOWDOWN)
+        students_files = self._students_files(program, files)
+        inputs = self._data_files(program) | self._on_disk(files) | students_files
+        if program is not self.placeholders:
+            inputs |= self._rewritten_tests(files)
+        libraries = list(dict.fromkeys(["pytest", *settings.libraries, *program.libraries]))
+        under_pytest = replace(program, pytest=self.suite.pytest_setup, libraries=libraries)
+        # Having an input tells --debug to keep the keyboard for pdb.
+        stdin = "" if self._launcher else None
+        job = Job(inputs, stdin=stdin, max_result=_MAX_REPLY, charge_sleep=False)
+        job = replace(job, watch_recursion=watch_recursion)
+        with self._sandbox.open(under_pytest, job, limits, self._launcher) as session:
+            with suppress(Stopped):
+                session.wait_until_started()
+                session.answer(self._plan(program, files, tests))
+                session.pause()
+            yield session
+
+    def command(
+        self,
+        session: Session,
+        limits: Limits,
+        reply: type[Reply],
+        *command: object,
+        charge_sleep: bool = False,
+    ) -> Reply:
+        """Have a paused guest carry out a command, on a clock of its own. Raises Stopped."""
+        session.resume(limits, charge_sleep=charge_sleep)
+        said = session.answer((limits_message(limits), *command))
+        try:
+            checked = msgspec.convert(said, reply)
+        except msgspec.ValidationError:
+            session.stop(Stop.GARBLED)
+        session.pause()
+        return checked
+
+    def _run_until_stopped(
+        self, session: Session, files: Files, tests: Sequence[Test], describe: bool
+    ) -> list[TestRun]:
+        if session.ending:  # It was stopped as the files were loaded, as it would be again.
+            return [self._finished(TestRun(test), session) for test in tests]
+        printed, warnings = session.printed.shown(), tuple(session.warnings)
+        runs: list[TestRun] = []
+        for test, next_test in zip(tests, [*tests[1:], None], strict=True):
+            run = TestRun(test, printed=printed, warnings=warnings)
+            failure_index: int | None = None
+            with suppress(Stopped):
+                failure_index = self._run_one(session, files, run, next_test)
+            self._finished(run, session)
+            if describe and failure_index is not None and not session.ending:
+                limits = replace(session.limits, seconds=_DESCRIBING_SECONDS)
+                with suppress(Stopped):
+                    run.failure = self.command(session, limits, Failure, "describe", failure_index)
+            if runs and _is_exhausted(run):
+                break  # Earlier tests may have used the room up, so it gets a new process.
+            runs.append(run)
+            if session.ending:
+                break
+        return runs
+
+    def _run_one(
+        self, session: Session, files: Files, run: TestRun, next_test: Test | None
+    ) -> int | None:
+        """Give the run its outcome. Returns which of the test's exceptions failed it, if any."""
+        test = run.test
+        limits = self.settings.limits_of(test)
+        if session.job.watch_recursion:
+            limits = limits.scaled(_TRACING_SLOWDOWN)
+        if not test.is_doctest:
+            command = "run", test.key, next_test.key if next_test else None
+            is_marked = test.seconds is not None  # Under pytest-timeout, sleep counts too.
+            run.outcome = self.command(session, limits, Outcome, *command, charge_sleep=is_marked)
+            return None if run.outcome.status == "passed" else 0
+
+        doctest = doctests.of(test, text.decode(files[test.file]))
+        examples = [
+            files.get(doctests.example_file(test, number), example.source.encode()).decode()
+            for number, example in enumerate(doctest.examples)
+        ]
+        in_teachers_module = _is_imported(test.file)
+        module = module_name(test.file if in_teachers_module else self.suite.main)
+        arguments = module, not in_teachers_module, examples
+        run.outcome = self.command(session, limits, Outcome, "run doctest", *arguments)
+        if run.outcome.status != "passed":
+            return 0
+        outputs = run.outcome.outputs
+        run.mismatch = doctests.first_mismatch(doctest, outputs, self.settings.doctest_flags)
+        run.outcome = Outcome("failed" if run.mismatch else "passed", decoy_held=True)
+        if not run.mismatch:
+            return None
+        raised = [each is not None for _printed, each in outputs[: len(run.mismatch.sources)]]
+        return sum(raised) - 1 if raised and raised[-1] else None
+
+    def _finished(self, run: TestRun, session: Session) -> TestRun:
+        """Add what was measured from outside."""
+        run.ending, run.stack, run.seconds = session.ending, session.stack, session.seconds
+        run.printed += session.printed.shown()
+        run.warnings += tuple(session.warnings)
+        dumped = "\n".join(reversed(session.printed.dumped_files())) if run.ending else ""
+        if run.ending is Stop.TIME and not run.stack and _WORDING_A_FAILURE.search(dumped):
+            run.ending, run.outcome = None, Outcome("failed")
+        elif run.passed and run.seconds > session.limits.seconds:
+            run.ending = Stop.TIME
+        if not run.passed:
+            run.trouble = machine.trouble(session, session.limits, session.program.imports or ())
+        return run
+
+    def _plan(self, program: Program, files: Files, tests: Sequence[Test] | None) -> dict[str, Any]:
+        """The fields of `guest/testing/environment.Plan`."""
+        if tests is None:
+            test_files = [name for name in self.suite.test_files if name in files]
+        else:
+            test_files = [test.file for test in tests if not test.is_doctest]
+        unshared = [name for name in files if name not in self.settings.shared_files]
+        students_files = self._students_paths(program)
+        return {
+            "files": [name for name in dict.fromkeys(test_files) if _is_imported(name)],
+            "wanted": None if tests is None else {test.path[0] for test in tests},
+            "students_files": students_files,
+            "submitted": [*students_files, *self._data_files(program)],
+            "guarded_files": {
+                name: name in self.suite.test_files
+                for name in unshared
+                if name in self.suite.test_files or not name.endswith(".py")
+            },
+            "redefined": sorted(self.suite.own_builtins),
+            "placeholder_names": self._words if program is self.placeholders else None,
+        }
+
+    @cached_property
+    def _words(self) -> list[str]:
+        names = self.suite.imported_by(self.suite.test_files)
+        return sorted({word for name in names for word in sources.words(self.suite.source(name))})
+
+    def _on_disk(self, files: Files) -> dict[str, bytes]:
+        """A doctest's expected output needn't enter the process, and neither does its decoy."""
+        return {
+            name: _GRADESCOPE_FOLDERS.sub(b".", content) if name.endswith(".py") else content
+            for name, content in files.items()
+            if not name.startswith("<")
+            and (_is_imported(name) or name not in self.suite.test_files)
+        }
+
+    def _students_paths(self, program: Program) -> list[str]:
+        home = PurePosixPath(self.suite.main).parent
+        return [self.suite.main, *(str(home / name) for name in list(program.code)[1:])]
+
+    def _students_files(self, program: Program, files: Files) -> dict[str, bytes]:
+        """A module that the teacher gives is the teacher's copy, whatever was handed in."""
+        pairs = zip(self._students_paths(program), program.listing.sources.values(), strict=True)
+        return {name: as_utf8_source(source) for name, source in pairs if name not in files}
+
+    def _data_files(self, program: Program) -> dict[str, bytes]:
+        home = PurePosixPath(self.suite.main).parent
+        return {str(home / name): content for name, content in program.data_files.items()}
+
+    def _rewritten_tests(self, files: Files) -> Files:
+        """pytest's bytecode for files that are run often. No student's process has touched it."""
+        key = text.digest(*(content for name, content in files.items() if name.endswith(".py")))
+        self._uses[key] += 1
+        if self._uses[key] == 2:
+            if len(self._bytecode) >= _MOST_CACHED_FILE_SETS:
+                del self._bytecode[next(iter(self._bytecode))]
+            with self.session(self.placeholders, files, None) as session:
+                names = [n for n in folders.list_folder(session.folder) if "-pytest-" in n]
+                found = folders.read_outputs(session.folder, names)
+            self._bytecode[key] = {n: c for n, c in found.items() if isinstance(c, bytes)}
+        return self._bytecode.get(key, {})
+
+
+def _is_imported(test_file: str) -> bool:
+    """From any other test file, only the doctests are read."""
+    return test_file.endswith(".py") and not test_file.startswith(DOCTESTS)
+
+
+def _is_exhausted(run: TestRun) -> bool:
+    """Whether the test ran out of memory, threads, descriptors or disk."""
+    if run.ending in (Stop.MEMORY, Stop.THREADS, Stop.DISK):
+        return True
+    if isinstance(run.ending, Raised):
+        return run.ending.type == "MemoryError"
+    words = run.failure.text if run.failure else ""
+    return words.startswith(("MemoryError", "OSError: [Errno 24]", "RuntimeError: can't start new"))

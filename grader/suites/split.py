@@ -1,0 +1,221 @@
+"""Divides a suite's files: which are public, and which more the hidden tests' run gets.
+
+The public files are the public tests, and only those other files that these import or name. They
+are what a kit holds, and all that a run holds if a student sees its output.
+"""
+
+import ast
+import re
+from collections.abc import Collection, Iterable, Iterator
+from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
+
+from grader.common import text
+from grader.common.errors import AssignmentError
+from grader.suites import doctests, sources, stripping
+from grader.suites.records import DOCTESTS, Test
+from grader.suites.suite import Suite
+
+MOVE_ADVICE = "Move the hidden tests to a file of their own, and list it under `hidden_tests`"
+# How surely some code names a file, from least to most.
+_NOT_NAMED, _PERHAPS_NAMED, _NAMED = range(3)
+_MAY_HOLD_A_SOLUTION = ".py", ".pyc", ".ipynb", ".zip", ".py.txt", ".bak", ".orig"
+
+
+class Split:
+    """`opened` are the files that the tests were seen to open as they were collected."""
+
+    def __init__(self, suite: Suite, tests: list[Test], opened: Collection[str]) -> None:
+        self.public_files: dict[str, bytes] = {}
+        self.secrets: dict[str, str] = {}  # texts that no file in a kit may hold, with their names
+        # For a public file that has lost lines: each line's number in the teacher's own.
+        self.original_lines: dict[str, list[int]] = {}
+        self.shared_files = {*suite.shared_files, *_used_by_starter(suite)}
+        self._suite = suite
+        self._hidden = [test for test in tests if test.hidden]
+        self._public = [test for test in tests if not test.hidden and not test.left_out]
+        self._hidden_code: list[ast.AST] = []
+        self._divide_code()
+        self._divide_doctests()
+        self._divide_data([] if self._hidden else opened)
+        self._refuse_shared_tables()
+
+        needed = {*suite.imported_by(suite.test_files), *suite.test_files, *opened}
+        needed |= self.public_files.keys()
+        self.all_files = {
+            name: content
+            for name, content in suite.files.items()
+            if name not in suite.reference_files
+            and (name in needed or not name.endswith(_MAY_HOLD_A_SOLUTION))
+        }
+
+    def _divide_code(self) -> None:
+        suite = self._suite
+        used = {name: suite.source(name) for name in suite.imported_by(suite.test_files)}
+        hidden = {test.defined_at: test for test in self._hidden if not test.is_doctest}
+        public_places = {test.defined_at for test in self._public}
+        gone = stripping.hidden_parts(used, hidden, public_places) if hidden else []
+        left = dict(suite.files)
+        for name in {part.file for part in gone}:
+            kept = stripping.kept_lines(used[name], [part for part in gone if part.file == name])
+            lines = used[name].split("\n")
+            left[name] = ("\n".join(lines[index] for index in kept).rstrip("\n") + "\n").encode()
+            self.original_lines[name] = [index + 1 for index in kept]
+        public = dict.fromkeys(test.file for test in self._public)
+        for name in *public, *replace(suite, files=left).imported_by(public):
+            if name not in suite.reference_files:
+                self.public_files[name] = left[name]
+
+        self._hidden_code += [part.node for part in gone]
+        self._hidden_code += [ast.parse(used[name]) for name in used.keys() - self.public_files]
+        for part in gone:
+            if part.place in hidden:
+                source = ast.get_source_segment(used[part.file], part.node) or ""
+                self.secrets[source] = f"the hidden test {hidden[part.place].full_name}"
+
+    def _divide_doctests(self) -> None:
+        hidden = [test for test in self._hidden if test.is_doctest]
+        for test in hidden:
+            source = self._suite.source(test.file)
+            whole = doctests.of(test, source).docstring or ""
+            examples = whole[whole.index(">>>") :]
+            self.secrets[examples] = f"the hidden test {test.full_name}"
+            self._hidden_code.append(ast.Constant(examples))
+            if test.file.startswith(DOCTESTS) and test.file in self.public_files:
+                owners = frozenset(other.path[0] for other in hidden if other.file == test.file)
+                self.public_files[test.file] = sources.only_docstrings(source, owners).encode()
+
+    def _divide_data(self, opened: Collection[str]) -> None:
+        suite = self._suite
+        public_code = [_as_code(name, content) for name, content in self.public_files.items()]
+        public, hidden = _path_patterns(public_code), _path_patterns(self._hidden_code)
+        always = {*self.shared_files, *opened, suite.pytest_setup.config_file}
+        for name, content in suite.files.items():
+            if (
+                name in self.public_files
+                or name in suite.test_files
+                or name in suite.reference_files
+            ):
+                continue
+            if name in always:
+                self.public_files[name] = content
+            elif not name.endswith(".py"):
+                self._place_data_file(name, _naming(name, public), _naming(name, hidden))
+
+    def _place_data_file(self, name: str, by_public: int, by_hidden: int) -> None:
+        content = self._suite.files[name]
+        if by_public == _NAMED or by_public > by_hidden:
+            self.public_files[name] = content
+        elif by_public == by_hidden == _PERHAPS_NAMED:
+            raise AssignmentError(
+                f"both public and hidden tests may be using {name}, so it can't be kept from "
+                "students. Put the files of the hidden tests in a folder of their own, or list "
+                "it under `shared_files` if it is no secret"
+            )
+        elif by_hidden:
+            self.secrets[text.decode(content)] = f"{name}, which only hidden tests use"
+
+    def _refuse_shared_tables(self) -> None:
+        """Refuse a public variable, such as EXPECTED, of which only hidden tests use some item."""
+        if not self._hidden_code:
+            return
+        public = [_as_code(n, c) for n, c in self.public_files.items() if n.endswith(".py")]
+        variables = {name for tree in public for name in _variables(tree)}
+        public_items = {item for tree in public for item in _items_used(tree, variables)}
+        for code in self._hidden_code:
+            for variable, item in sorted(_items_used(code, variables)):
+                if item and not {(variable, item), (variable, "")} & public_items:
+                    raise AssignmentError(
+                        f"public tests need {variable}, and only hidden tests use "
+                        f"{variable}[{item}], so students would see it. Give the hidden tests' "
+                        "values a variable of their own"
+                    )
+
+
+def named_files(source: str, files: Iterable[str]) -> list[str]:
+    """The data files that a solution's or a starter's source names outright."""
+    try:
+        patterns = _path_patterns([sources.parse(source, "")])
+    except AssignmentError:
+        return []
+    return [n for n in files if not n.endswith(".py") and _naming(n, patterns) == _NAMED]
+
+
+def _used_by_starter(suite: Suite) -> list[str]:
+    """Every student's code starts out importing or opening these."""
+    try:
+        with_starter = replace(suite, files={**suite.files, suite.main: suite.starter.encode()})
+        modules = with_starter.imported_by([suite.main])
+    except AssignmentError:  # A starter may have blanks to fill in.
+        return []
+    used = [*modules, *named_files(suite.starter, suite.files)]
+    return [name for name in used if name in suite.files and name not in suite.test_files]
+
+
+def _variables(tree: ast.AST) -> Iterator[str]:
+    """The names that a file assigns at its top level, and in the bodies of its classes."""
+    for node in getattr(tree, "body", ()):
+        if isinstance(node, ast.ClassDef):
+            yield from _variables(node)
+        elif isinstance(node, ast.Assign | ast.AnnAssign | ast.With):
+            for inner in ast.walk(node):
+                if isinstance(inner, ast.Name) and isinstance(inner.ctx, ast.Store):
+                    yield inner.id
+
+
+def _items_used(code: ast.AST, variables: Collection[str]) -> set[tuple[str, str]]:
+    """Each variable that the code reads, with the source of its subscript, or "" if it has none."""
+    subscripts: dict[ast.AST, str] = {}
+    used = set()
+    for node in ast.walk(code):  # It gives a subscript before the variable in it.
+        match node:
+            case ast.Subscript(owner, item) | ast.Call(ast.Attribute(owner, "get"), [item, *_]):
+                subscripts[owner] = ast.unparse(item)
+            case ast.Name(name, ast.Load()) | ast.Attribute(_, name, ast.Load()):
+                if name in variables:
+                    used.add((name, subscripts.get(node, "")))
+    return used
+
+
+def _as_code(name: str, content: bytes) -> ast.AST:
+    if name.endswith(".py"):
+        return sources.parse(text.decode(content), name)
+    return ast.Constant(text.decode(content))
+
+
+def _path_patterns(code: Iterable[ast.AST]) -> set[str]:
+    """The strings in some code, as patterns for paths: f"case{n}.txt" gives "case*.txt"."""
+    patterns = set()
+    for string in (string for tree in code for string in _strings(tree)):
+        pattern = re.sub(r"\{[^{}]*\}|%\d*[sd]", "*", string).replace("\\", "/")
+        pattern = re.sub(r"^(\*?/|\.+/)+", "", pattern).rstrip("/")
+        if re.search(r"\w", pattern) and len(pattern) < 200:
+            patterns.add(f"*{pattern}" if pattern.startswith(".") else pattern)
+    return patterns
+
+
+def _strings(node: ast.AST) -> Iterator[str]:
+    if isinstance(node, ast.JoinedStr):
+        pieces = [part.value if isinstance(part, ast.Constant) else "*" for part in node.values]
+        yield "".join(map(str, pieces))
+    elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+        yield node.value
+        if ">>>" in node.value:
+            yield from re.findall(r"""["']([^"'\n]+)["']""", node.value)
+    else:
+        for child in ast.iter_child_nodes(node):
+            yield from _strings(child)
+
+
+def _naming(file: str, patterns: set[str]) -> int:
+    """How surely the patterns name a file: by its own name, or by a folder or a wildcard."""
+    parts = file.split("/")
+    endings = {"/".join(parts[start:]) for start in range(len(parts))}
+    if not endings.isdisjoint(patterns):
+        return _NAMED
+    for end in range(1, len(parts)):
+        endings.update("/".join(parts[start:end]) for start in range(end))
+    if any(fnmatchcase(ending, pattern) for ending in endings for pattern in patterns):
+        return _PERHAPS_NAMED
+    return _NOT_NAMED

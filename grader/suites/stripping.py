@@ -1,0 +1,146 @@
+"""Takes hidden tests out of the teacher's Python files, with all that only they use.
+
+It goes by names, across all the files. A constant, a fixture or a helper goes if a hidden test
+leads to its name and nothing else does. What is left is public.
+"""
+
+import ast
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from grader.suites import sources
+
+Location = tuple[str, int]  # a file, and the first line of a statement in it
+
+
+@dataclass(eq=False)
+class Part:
+    """A statement at the top of a file, or in a class of tests."""
+
+    file: str
+    node: ast.stmt
+    lines: range  # with the comments around it. The first line is 0.
+    defines: set[str]
+    uses: set[str]
+
+    @property
+    def place(self) -> Location:
+        return self.file, first_line(self.node)
+
+
+def hidden_parts(
+    files: Mapping[str, str], hidden: Collection[Location], public: Collection[Location]
+) -> list[Part]:
+    """What has to go. `hidden` and `public` are the places at which the tests are defined."""
+    parts: list[Part] = []
+    for name, source in files.items():
+        parts += _parts_of_file(name, source, {*hidden, *public})
+    tests = [part for part in parts if part.place in hidden]
+    others = [part for part in parts if part.place not in hidden]
+    used_by_hidden = _reached_from(tests, others)
+    roots = [part for part in others if part not in used_by_hidden or part.place in public]
+    needed = _reached_from(roots, others)
+    return [part for part in parts if part not in needed]
+
+
+def kept_lines(source: str, parts: Iterable[Part]) -> list[int]:
+    """The indexes of a file's lines, less these parts. A class that is left empty goes too."""
+    gone = {number for part in parts for number in part.lines}
+    lines = source.split("\n")
+    in_strings: set[int] = set()  # Blank lines there stay, since the string must stay the same.
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.ClassDef) and _is_emptied(node, gone):
+            gone.update(range(first_line(node) - 1, node.end_lineno or 0))
+        elif isinstance(node, ast.Constant | ast.JoinedStr):
+            in_strings.update(range(node.lineno, node.end_lineno or 0))
+    kept: list[int] = []
+    for number, line in enumerate(lines):
+        if line.strip() or number in in_strings:
+            kept += [] if number in gone else [number]
+        elif any(lines[before].strip() for before in kept[-2:]):  # two blank lines at most
+            kept.append(number)
+    return kept
+
+
+def _is_emptied(node: ast.stmt, gone: set[int]) -> bool:
+    if isinstance(node, ast.ClassDef):
+        return all(_is_emptied(child, gone) for child in node.body)
+    return node.lineno - 1 in gone
+
+
+def _reached_from(start: list[Part], parts: list[Part]) -> set[Part]:
+    by_name = defaultdict(list)
+    for part in parts:
+        for name in part.defines:
+            by_name[name].append(part)
+    reached = list(start)
+    for part in reached:  # The list grows as further parts are found.
+        for name in part.uses:
+            reached += by_name.pop(name, [])
+    return set(reached)
+
+
+def _parts_of_file(file: str, source: str, tests: set[Location]) -> Iterator[Part]:
+    tree = sources.parse(source, file)
+    lines = source.split("\n")
+    imported = {name for node in tree.body if _is_import(node) for name in _defined_by(node)}
+    pending = list(tree.body)
+    for node in pending:
+        places = {(file, first_line(inner)) for inner in _definitions_in(node)}
+        if isinstance(node, ast.ClassDef) and not places.isdisjoint(tests):
+            pending += node.body
+            heading = [*node.bases, *node.keywords, *node.decorator_list]
+            yield Part(file, node, range(0), set(), set().union(*map(sources.names_in, heading)))
+            continue
+        defines = _defined_by(node)
+        if not _is_import(node):
+            defines -= imported  # `sys.path.insert(...)` is no part of the definition of `sys`.
+        yield Part(file, node, _with_comments(node, lines), defines, sources.names_in(node))
+
+
+def _is_import(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Import | ast.ImportFrom)
+
+
+def _definitions_in(node: ast.stmt) -> list[ast.stmt]:
+    return [inner for inner in ast.walk(node) if isinstance(inner, sources.DEFINITIONS)]
+
+
+def _defined_by(statement: ast.stmt) -> set[str]:
+    """The names that it sets or changes: `CASES.append(1)` is a part of `CASES`."""
+    if isinstance(statement, sources.DEFINITIONS):
+        is_automatic = "autouse" in "".join(map(ast.unparse, statement.decorator_list))
+        return set() if is_automatic else {statement.name}
+    names = set()
+    for node in ast.walk(statement):
+        match node:
+            case (
+                ast.Name(name, ast.Store())
+                | ast.Subscript(ast.Name(name), _, ast.Store())
+                | ast.Expr(ast.Call(ast.Attribute(ast.Name(name))))
+            ):
+                names.add(name)
+            case ast.alias(name, alias):
+                names.add(alias or name.partition(".")[0])
+    return names
+
+
+def first_line(node: ast.stmt) -> int:
+    return min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
+
+
+def _with_comments(node: ast.stmt, lines: list[str]) -> range:
+    """A statement's lines, the comments above it, and those below that are indented further."""
+    first, end = first_line(node) - 1, node.end_lineno or 0
+    while first and lines[first - 1].strip()[:1] in ("", "#"):
+        first -= 1
+    for line in lines[end:]:
+        if line.strip() and not 0 <= node.col_offset < line.find("#") == _indent(line):
+            break
+        end += 1
+    return range(first, end)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())

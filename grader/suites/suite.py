@@ -1,0 +1,291 @@
+"""`Suite`: the teacher's tests with the files around them, read in so that they can travel."""
+
+import ast
+import builtins
+import os
+import posixpath
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from importlib.util import decode_source
+from pathlib import Path, PurePosixPath
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.assignment import fingerprint
+from grader.assignment.model import Exercise
+from grader.common import text
+from grader.common.errors import AssignmentError
+from grader.intake import notebooks
+from grader.sandbox.guest import images
+from grader.sandbox.jobs import PytestSetup
+from grader.suites import sources
+from grader.suites.keys import Keys
+from grader.suites.records import DOCTESTS
+
+# The files that pytest takes settings from, in its order, each with a text that it must hold.
+_CONFIGURATIONS = {
+    "pytest.toml": b"",
+    "pytest.ini": b"",
+    "pyproject.toml": b"[tool.pytest",
+    "tox.ini": b"[pytest]",
+    "setup.cfg": b"[tool:pytest]",
+}
+_MAX_FILES = 2500
+_MAX_FILE_BYTES = 12 << 20
+_MAX_TOTAL_BYTES = 100 << 20
+_LEFT_OUT = ("assignment.toml", "expected/recording.json", "Thumbs.db", "desktop.ini")
+# A folder with one of these in it is an environment, a results folder or another assignment.
+_MARKS_OF_OTHER_FOLDERS = ("pyvenv.cfg", "conda-meta", ".grader", "assignment.toml")
+_CODING = re.compile(r"\A((?:.*\n)?[ \t\f]*#.*?coding[:=][ \t]*)[-\w.]+")
+
+
+class Suite(Struct, frozen=True, dict=True):
+    """Names are paths from the assignment's folder, with "/". Python files are in UTF-8."""
+
+    files: Mapping[str, bytes]
+    test_files: Mapping[str, bool]  # whether each is hidden as a whole
+    shared_files: frozenset[str]
+    students_files: Mapping[str, str]  # the main one first, each with the sandbox's name for it
+    own_builtins: frozenset[str]
+    starter: str = ""
+    # The reference's source, under the name of the student's main file, and its further modules.
+    reference: Mapping[str, str] = {}
+    reference_files: frozenset[str] = frozenset()  # those of `files` that are copies of it
+
+    @property
+    def main(self) -> str:
+        """The student's main file."""
+        return next(iter(self.students_files))
+
+    @cached_property
+    def digest(self) -> str:
+        settings = list(self.test_files), sorted(self.shared_files), sorted(self.own_builtins)
+        files = dict(sorted(self.files.items()))
+        return fingerprint.of_case(None, self.students_files, {}, settings, (), files)
+
+    @cached_property
+    def pytest_setup(self) -> PytestSetup:
+        """pytest looks for its settings in the folder that has all the tests, and then above it."""
+        conftests = [content for name, content in self.files.items() if _is_conftest(name)]
+        has_hooks = any(b"pytest_" in content for content in conftests)
+        folders = [
+            str(PurePosixPath(name.removeprefix(DOCTESTS)).parent) for name in self.test_files
+        ]
+        common = PurePosixPath(posixpath.commonpath(folders))
+        for folder in common, *common.parents:
+            for name, heading in _CONFIGURATIONS.items():
+                content = self.files.get(str(folder / name))
+                if content is not None and heading in content:
+                    return PytestSetup(str(folder / name), content, has_hooks)
+        return PytestSetup(has_hooks=has_hooks)
+
+    def source(self, name: str) -> str:
+        return text.unix_newlines(text.decode(self.files[name]))
+
+    def imported_by(self, test_files: Iterable[str]) -> list[str]:
+        """The Python files that are run for these test files, going by their imports."""
+        python = [n for n in self.files if n.endswith(".py") and not n.startswith(DOCTESTS)]
+        # A file that is named like a student's is a solution or a starter, and never a helper.
+        students = {PurePosixPath(name).name for name in self.students_files} - {"__init__.py"}
+        found = list(test_files)
+        for importer in found:  # The list grows as further files are found.
+            wanted = sources.mentioned_modules(self.source(importer), importer)
+            for name in python:
+                path = PurePosixPath(name)
+                is_automatic = path.stem in ("conftest", "__init__")
+                is_above = path.parent in PurePosixPath(importer.removeprefix(DOCTESTS)).parents
+                is_wanted = sources.last_name(name) in wanted and path.name not in students
+                if name not in found and (is_wanted or (is_automatic and is_above)):
+                    found.append(name)
+        return [name for name in found if name in python]
+
+
+def read(exercise: Exercise, keys: Keys) -> Suite:
+    """Read the assignment's folder, less what is plainly no part of the tests."""
+    folder = exercise.folder
+    main = exercise.file.removesuffix(".ipynb").removesuffix(".py") + ".py"
+    students_files = {main: exercise.file}
+    for name in keys.student_modules:
+        students_files[_relative(name, "student_modules")] = _beside(main, name)
+    listed = dict.fromkeys(_matching(folder, keys.tests, "tests"), False)
+    listed |= dict.fromkeys(_matching(folder, keys.hidden_tests, "hidden_tests"), True)
+    shared = _matching(folder, keys.shared_files, "shared_files")
+
+    files = read_folder(folder, main, {*listed, *shared})
+    test_files = {}
+    for name, hidden in listed.items():
+        files[name] = _as_utf8(files[name], name)
+        if _is_copy_of_students_file(name, files[name].decode(), students_files):
+            files[DOCTESTS + name] = sources.only_docstrings(files[name].decode()).encode()
+            test_files[DOCTESTS + name] = hidden
+        else:
+            test_files[name] = hidden
+    own_builtins = {*keys.redefines, *_redefined_builtins(exercise, files.get(main, b""))}
+    for name, source in exercise.provides.items():  # None is the built-in module `images`.
+        files[f"{name}.py"] = (
+            Path(images.__file__).read_bytes() if source is None else source.encode()
+        )
+    copies = {name: text.decode(files.pop(name)) for name in students_files if name in files}
+    if not set(shared).isdisjoint([*listed, *students_files]):
+        raise AssignmentError("shared_files: the student's code may not read a test or a solution")
+    suite = Suite(files, test_files, frozenset(shared), students_files, frozenset(own_builtins))
+    suite = replace(suite, starter=text.decode(exercise.starter or b""))
+    if exercise.reference and exercise.reference.is_file():
+        return _with_reference(suite, exercise.reference, copies)
+    return suite
+
+
+def as_utf8_source(source: str) -> bytes:
+    """A Python file's bytes. Any line that names its encoding is corrected."""
+    return _CODING.sub(r"\1utf-8", source).encode(errors="replace")
+
+
+def _with_reference(suite: Suite, path: Path, teachers_copies: Mapping[str, str]) -> Suite:
+    """The reference's further modules lie beside it, or where the tests import them from."""
+    content = path.read_bytes()
+    source = text.decode(content)
+    if path.suffix == ".ipynb":
+        try:
+            source = notebooks.code_of(source)[0]
+        except notebooks.NotANotebookError:
+            raise AssignmentError(f"{path.name} can't be read as a Jupyter notebook") from None
+    reference = {**teachers_copies, suite.main: source}
+    home = PurePosixPath(suite.main).parent
+    imported = {
+        name.partition(".")[0]
+        for name in sources.imported_modules(sources.parse(source, path.name))
+    }
+    for name in {f"{module}.py" for module in imported} | {
+        *list(suite.students_files.values())[1:]
+    }:
+        if (path.parent / name).is_file() and path.parent / name != path:
+            reference[str(home / name)] = text.decode((path.parent / name).read_bytes())
+    copies = [name for name, other in suite.files.items() if other == content]
+    return replace(suite, reference=reference, reference_files=frozenset(copies))
+
+
+def _is_conftest(name: str) -> bool:
+    return PurePosixPath(name).name == "conftest.py"
+
+
+def _relative(written: str, key: str) -> str:
+    path = PurePosixPath(written.replace("\\", "/"))
+    if path.is_absolute() or ".." in path.parts or ":" in written or not path.parts:
+        raise AssignmentError(f"{key}: {written!r} must lie in the assignment's folder")
+    return str(path)
+
+
+def _beside(main: str, written: str) -> str:
+    """A further module is known to the sandbox by its path from the main file's folder."""
+    path, home = PurePosixPath(_relative(written, "student_modules")), PurePosixPath(main).parent
+    if path.suffix != ".py" or not path.is_relative_to(home):
+        raise AssignmentError(f"student_modules: {written!r} must be a .py file beside {main}")
+    return str(path.relative_to(home))
+
+
+def _matching(folder: Path, patterns: list[str], key: str) -> list[str]:
+    """The files that these paths, folders and patterns stand for."""
+    names = []
+    for written in patterns:
+        pattern = _relative(written, key)
+        paths = [folder / pattern] if (folder / pattern).exists() else sorted(folder.glob(pattern))
+        found = [file for path in paths for file in _files_at(path, key)]
+        if not found:
+            advice = ""
+            if key == "hidden_tests" and "/" not in pattern and "." not in pattern:
+                advice = ". To hide a test by its name, write a [[test]] table with hidden = true"
+            raise AssignmentError(f"{key}: no such file: {written}{advice}")
+        names += [file.relative_to(folder).as_posix() for file in found]
+    return list(dict.fromkeys(names))
+
+
+def _files_at(path: Path, key: str) -> list[Path]:
+    if key == "shared_files" and path.is_dir():
+        return sorted(p for p in path.rglob("*") if p.is_file() and "__pycache__" not in p.parts)
+    return test_files_at(path)
+
+
+def test_files_at(path: Path) -> list[Path]:
+    """The file itself, or the test files in a folder."""
+    if not path.is_dir():
+        return [path]
+    return sorted({*path.rglob("test*.py"), *path.rglob("*_test.py")})
+
+
+def read_folder(folder: Path, main: str, needed: set[str]) -> dict[str, bytes]:
+    """The `needed` files, and any other that a test may use. `main` is the student's file."""
+    files: dict[str, bytes] = {}
+    total = 0
+    for name in dict.fromkeys([*sorted(needed), *_walk(folder, main, needed)]):
+        try:
+            size = (folder / name).stat().st_size
+            if size > _MAX_FILE_BYTES and name not in needed:
+                continue
+            total += size
+            if total > _MAX_TOTAL_BYTES or len(files) >= _MAX_FILES:
+                raise AssignmentError(
+                    f"the tests take the whole folder with them, and it holds over "
+                    f"{_MAX_TOTAL_BYTES >> 20} MB or {_MAX_FILES} files. "
+                    "Move what they don't need elsewhere"
+                )
+            files[name] = (folder / name).read_bytes()
+        except OSError as error:
+            raise AssignmentError(f"can't read {name}: {error.strerror}") from None
+    return files
+
+
+def _walk(folder: Path, main: str, needed: set[str]) -> Iterator[str]:
+    kept_folders = {str(up) for name in (main, *needed) for up in PurePosixPath(name).parents}
+    for parent, folders, names in os.walk(folder):
+        inside = Path(parent).relative_to(folder).as_posix()
+        is_other = any(mark in names or mark in folders for mark in _MARKS_OF_OTHER_FOLDERS)
+        is_a_students = PurePosixPath(main).name in names and "__init__.py" not in names
+        if inside not in kept_folders and (is_other or is_a_students or inside == "submissions"):
+            folders.clear()
+            continue
+        folders[:] = sorted(f for f in folders if not f.startswith(".") and f != "__pycache__")
+        for name in sorted(names):
+            path = str(PurePosixPath(inside, name))
+            if not name.startswith(".") and path not in _LEFT_OUT and Path(parent, name).is_file():
+                yield path
+
+
+def _as_utf8(content: bytes, name: str) -> bytes:
+    if not name.endswith(".py"):
+        return text.decode(content).encode()
+    try:
+        source = decode_source(content) if b"\0" not in content else text.decode(content)
+    except (SyntaxError, UnicodeError):
+        source = text.decode(content)
+    return as_utf8_source(source)
+
+
+def _is_copy_of_students_file(name: str, source: str, students_files: Mapping[str, str]) -> bool:
+    """A starter or a solution with doctests in it. Its examples are for the student's code."""
+    if not name.endswith(".py"):
+        return False
+    tree = sources.parse(source, name)
+    if name in students_files:
+        return True
+    stems = {PurePosixPath(file).stem for file in students_files}
+    imports_student = not stems.isdisjoint(sources.imported_names(tree))
+    return ">>>" in source and not imports_student and not sources.has_tests(tree)
+
+
+def _redefined_builtins(exercise: Exercise, teachers_copy: bytes) -> set[str]:
+    """The builtins' names that the reference or the starter defines as functions or classes."""
+    models = [teachers_copy, exercise.starter or b""]
+    if exercise.reference and exercise.reference.is_file():
+        models.append(exercise.reference.read_bytes())
+    names = set()
+    for model in models:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                body = ast.parse(text.decode(model)).body
+        except (SyntaxError, ValueError):
+            continue
+        names |= {node.name for node in body if isinstance(node, sources.DEFINITIONS)}
+    return names & vars(builtins).keys()

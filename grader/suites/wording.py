@@ -1,0 +1,162 @@
+"""Turns a run of a teacher's test into a verdict and a message."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader import rules
+from grader.assignment.model import Rules
+from grader.common import text
+from grader.common.judgement import Judgement
+from grader.common.language import _
+from grader.common.listing import Listing, Place
+from grader.common.results import PASSES_A_DECOY, Verdict
+from grader.explain import explain
+from grader.sandbox import Limits, outcomes, wire
+from grader.suites import sources
+from grader.suites.decoy_sites import Site
+from grader.suites.records import DOCTESTS, Failure, Test, TestRun
+
+_MOST_EXAMPLES = 8
+# How pytest, unittest and Python begin their words when a result is None and should not be.
+_GOT_NONE = re.compile(r"assert None ==|None != |\w+Error: .*'NoneType'")
+
+
+class Wording(Struct, frozen=True):
+    """Words the runs of one submission. `files` are the teacher's, as those runs had them."""
+
+    listing: Listing
+    rules: Rules
+    files: Mapping[str, bytes]
+    original_lines: Mapping[str, list[int]]  # for the files that have lost hidden tests
+
+    def judge(self, run: TestRun, limits: Limits) -> Judgement:
+        judgement = self._judgement(run, limits)
+        if run.test.instead_of_errors and not judgement.passed:
+            judgement = Judgement(judgement.verdict, run.test.instead_of_errors, "hidden error")
+        if run.score is None:
+            return judgement
+        weight = run.test.weight or 0
+        if judgement.passed and run.score < weight:
+            message = _("the test gave {score:g} of its {points:g} points.")
+            judgement = _wrong(message.format(score=run.score, points=weight), "partial credit")
+        return replace(judgement, score=(run.score, weight))
+
+    def what_ran(self, run: TestRun) -> str:
+        """The test's lines up to the one that failed, or else its name."""
+        file, line = self._failing_line(run)
+        quoted = ""
+        if run.mismatch:
+            examples = [source.rstrip() for source in run.mismatch.sources[-_MOST_EXAMPLES:]]
+            quoted = "\n".join(">>> " + source.replace("\n", "\n... ") for source in examples)
+        elif line:
+            quoted = sources.quote(text.decode(self.files[file]), line)
+        if not quoted or run.test.instead_of_errors:
+            return run.test.full_name
+        return f"# {_place(file, line)}\n{quoted}"
+
+    def _judgement(self, run: TestRun, limits: Limits) -> Judgement:
+        if isinstance(run.ending, outcomes.Violation):
+            return rules.forbidden([run.ending], self.rules, self.listing)
+        if run.ending:
+            return explain(run.ending, self.listing, limits, run.stack)
+        if run.outcome and run.outcome.status == "passed":
+            return Judgement(Verdict.PASSED)
+        failure = run.failure or Failure()
+        if run.mismatch and not run.mismatch.is_unexpected_exception:
+            return self._failed(run, failure)
+        raised = self._raised(failure.raised)
+        if raised:
+            judgement = explain(raised, self.listing, limits)
+            return replace(judgement, message=f"{judgement.message}\n{failure.notes}".strip())
+        if failure.missing:
+            missing = outcomes.Missing(failure.missing[:200], tuple(failure.defined[:200]))
+            return explain(missing, self.listing, limits)
+        if failure.is_skip or (run.outcome and run.outcome.status == "skipped"):
+            message = _("the test was skipped, and so earns no points. {reason}")
+            return _wrong(message.format(reason=failure.text), "skipped")
+        return self._failed(run, failure)
+
+    def _failed(self, run: TestRun, failure: Failure) -> Judgement:
+        expected = got = ""
+        if run.mismatch and not run.mismatch.is_unexpected_exception:
+            expected, got = run.mismatch.expected, run.mismatch.got[:2000]
+            lines = [_difference(expected, got)]
+        elif failure.text:
+            reason = f"{failure.text}\n{failure.notes}".strip()
+            lines = [_("the test failed: {reason}").format(reason=reason)]
+        else:
+            lines = [_("the test failed.")]
+        where = Place()
+        raised = self._raised(failure.raised or failure.caused_by)
+        if raised and self.listing.quote(raised.place):
+            where = raised.place
+            error = f"{raised.type}: {raised.text}".removesuffix(": ")
+            if not got and failure.text.startswith((error, raised.text or error)):
+                error = _("your code was here.")
+            lines.append(self.listing.point_at(where, error))
+        elif _GOT_NONE.match(failure.text):
+            lines.append(_("A function gives None if it ends without a `return`."))
+        file, line = self._failing_line(run)
+        # A symptom's id is made from the cause, so it has the line in the teacher's own file.
+        numbers = self.original_lines.get(file, [])
+        cause = f"fails at {_place(file, numbers[line - 1] if 0 < line <= len(numbers) else line)}"
+        return Judgement(Verdict.WRONG, "\n".join(lines), cause, where, expected=expected, got=got)
+
+    def _failing_line(self, run: TestRun) -> tuple[str, int]:
+        """The innermost line in the test's own file, or else in any of the teacher's."""
+        if run.mismatch:
+            return run.test.file, run.mismatch.line
+        lines = [
+            each for each in (run.failure.lines if run.failure else ()) if each[0] in self.files
+        ]
+        own = [place for place in lines if place[0] == run.test.file]
+        return (own or lines or [(run.test.file, 0)])[-1]
+
+    def _raised(self, described: object) -> outcomes.Raised | None:
+        with suppress(wire.WireError):
+            return wire.raised(described, list(self.listing.sources))
+        return None
+
+
+def cheated(test: Test, site: Site) -> Judgement:
+    """The verdict on a test that was passed together with its decoy."""
+    message = _(
+        "your code passes this test, and also passes it after this change, which makes it wrong:"
+        "\n{change}\nNo right answer can pass both, so the test earns no points."
+    )
+    change = "" if test.instead_of_errors else f"    {site.description}"
+    return _wrong(message.format(change=change), PASSES_A_DECOY)
+
+
+def _place(file: str, line: int) -> str:
+    """A copy of the student's file has lost its code, and so its line numbers too."""
+    return (
+        file.removeprefix(DOCTESTS) if file.startswith(DOCTESTS) or not line else f"{file}:{line}"
+    )
+
+
+def _wrong(message: str, cause: str) -> Judgement:
+    return Judgement(Verdict.WRONG, message.strip(), cause)
+
+
+def _difference(expected: str, got: str) -> str:
+    """What a doctest's example should have shown, and what it did."""
+    expected, got = expected.rstrip("\n"), got.rstrip("\n")
+    if "\n" in expected and not got:
+        return _("expected:\n{expected}\ngot nothing").format(expected=_indented(expected))
+    if "\n" in expected or "\n" in got:
+        message = _("expected:\n{expected}\ngot:\n{got}")
+        return message.format(expected=_indented(expected), got=_indented(got))
+    if not got:
+        return _("expected {expected}, got nothing").format(expected=expected)
+    if not expected:
+        return _("expected nothing, got {got}").format(got=text.shorten(got, 300))
+    return _("expected {expected}, got {got}").format(expected=expected, got=text.shorten(got, 300))
+
+
+def _indented(lines: str) -> str:
+    return "\n".join(f"    {line}" for line in lines.split("\n")[:20])
