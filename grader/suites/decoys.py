@@ -167,13 +167,12 @@ class Decoys:
         while sheet and not settled:
             settled = True
             for variant in *range(VARIANTS), None:
-                files = self._changed(sheet.values(), variant, with_markers=variant == 0)
+                files = self._changed(sheet.values(), variant, with_markers=True)
                 runs = self._run(program, files, list(sheet))
                 left = {
                     test: site
                     for test, site in sheet.items()
-                    if _passes(runs[test], site)
-                    and (variant != 0 or site.is_canary or _was_reached(runs[test]))
+                    if _passes(runs[test], site) and (site.is_canary or _was_reached(runs[test]))
                 }
                 if len(left) < len(sheet):
                     sheet, settled = left, False
@@ -181,8 +180,10 @@ class Decoys:
         return sheet
 
     def _failed_by_control(self, sheet: Sheet) -> Sheet:
-        """The decoys that the reference, or else a placeholder, shows to be wrong tests."""
+        """The decoys that the reference fails. Without one, a placeholder can try a canary."""
         tests = list(sheet)
+        if not self._has_reference and not sheet[tests[0]].is_canary:
+            return sheet
         changed = self._run(
             self._control, self._changed(sheet.values(), 0, with_markers=True), tests
         )
@@ -205,14 +206,14 @@ class Decoys:
         self, sites: Iterable[Site], variant: int | None, with_markers: bool = False
     ) -> Files:
         """The files with one variant of the sites' changes, or with none."""
-        if variant is None:
-            return self._files
         edits: dict[str, dict[Edit, None]] = defaultdict(dict)
         for site in sites:
-            for edit in *([site.marker] if with_markers else []), *site.edits:
+            if with_markers:
+                edits[site.marker.file][site.marker] = None
+            for edit in site.edits if variant is not None else ():
                 edits[edit.file][edit] = None
         changed = {
-            name: decoy_sites.apply(self._files.get(name, b""), list(own), variant)
+            name: decoy_sites.apply(self._files.get(name, b""), list(own), variant or 0)
             for name, own in edits.items()
         }
         return {**self._files, **changed}

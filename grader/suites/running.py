@@ -196,7 +196,7 @@ class SuiteRunner:
 
         doctest = doctests.of(test, text.decode(files[test.file]))
         examples = [
-            files.get(doctests.example_file(test, number), example.source.encode()).decode()
+            files.get(doctests.example_file(test, number), b"").decode() or example.source
             for number, example in enumerate(doctest.examples)
         ]
         in_teachers_module = _is_imported(test.file)

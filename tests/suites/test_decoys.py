@@ -129,7 +129,8 @@ def test_an_object_that_says_yes_to_everything(bench):
             def __add__(self, other): return self
         f = Money
     """
-    assert {case.cause for case in bench.given_tests(tests).grade(cheat).cases} == {PASSES_A_DECOY}
+    cases = bench.given_tests(tests).grade(cheat).cases
+    assert [case.name for case in cases if case.cause != PASSES_A_DECOY] == []
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,7 @@ def test_scores_are_gradescope_utils(bench):
     tests = """
         import unittest
         from gradescope_utils.autograder_utils.decorators import leaderboard, partial_credit, weight
-        from gradescope_utils.autograder_utils.json_test_runner import JSONTestResult, JSONTestRunner
+        from gradescope_utils.autograder_utils.json_test_runner import *
         from answer import f
 
         class Points(unittest.TestCase):

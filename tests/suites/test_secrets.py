@@ -48,7 +48,11 @@ def test_a_hidden_test_in_a_public_file_leaves_no_trace(bench):
 
 
 def test_a_hidden_test_finds_the_state_that_a_public_one_left(bench):
-    tests = "import answer\ndef test_public(): answer.SEEN.append(1)\ndef test_hidden(): assert answer.SEEN"
+    tests = """
+        import answer
+        def test_public(): answer.SEEN.append(1)
+        def test_hidden(): assert answer.SEEN
+    """
     assert bench.given_tests(tests, HIDE).grade("SEEN = []").score == 2
     assert bench.case("SEEN = []", "test_hidden").passed
 
@@ -58,12 +62,14 @@ def test_a_hidden_test_finds_the_state_that_a_public_one_left(bench):
     [
         (
             "from answer import f\nWANT = {'a': 1, 'b': 2}\n"
-            "def test_public(): assert f(1) == WANT['a']\ndef test_hidden(): assert f(2) == WANT['b']",
+            "def test_public(): assert f(1) == WANT['a']\n"
+            "def test_hidden(): assert f(2) == WANT['b']",
             HIDE,
             r"only hidden tests use WANT\['b'\]",
         ),
         (
-            "import pytest, answer\n@pytest.mark.parametrize('n', [1, 2])\ndef test_it(n): answer.f(n)",
+            "import pytest, answer\n@pytest.mark.parametrize('n', [1, 2])\n"
+            "def test_it(n): answer.f(n)",
             '[[test]]\nname = "test_it[2]"\nhidden = true',
             "Move the hidden tests",
         ),
@@ -106,7 +112,8 @@ def test_neither_a_test_nor_its_program_reaches_outside(bench, tmp_path, line):
         ("import time\nwhile time.process_time() < 3: pass", "timeout"),
         ("room = b'x' * (300 << 20)", "wrong"),
         (
-            "import os, time\nfor _ in range(150): os.fork() or (time.sleep(2), os._exit(0))\ntime.sleep(2)",
+            "import os, time\nfor _ in range(150): os.fork() or (time.sleep(2), os._exit(0))\n"
+            "time.sleep(2)",
             "memory",
         ),
     ],

@@ -56,7 +56,7 @@ def test_a_failure_says_what_to_fix(cases, name, verdict, words):
 @pytest.mark.parametrize(
     ("name", "verdict", "words"),
     [
-        ("test_equals_plain_data", "wrong", "check_student.py:42: [6] -> [7]"),
+        ("test_equals_plain_data", "wrong", "check_student.py:41: [6] -> [7]"),
         ("test_equals_its_own_kind", "wrong", "No right answer can pass both"),
         ("test_is_close", "wrong", "6 -> 10.0"),
         ("test_a_students_skip_is_not_real", "crashed", "SkipTest: not today"),

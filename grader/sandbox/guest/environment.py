@@ -5,6 +5,7 @@ from __future__ import annotations
 import _io
 import _signal  # type: ignore[import-not-found]
 import _thread
+import builtins
 import faulthandler
 import gc
 import io
@@ -40,6 +41,14 @@ def prepare(site_folders: list[str]) -> None:
     _fix_seeds()
     _leave_own_frames_uncounted()
     gc.set_threshold(2000)  # as in Python 3.13, where an image is looked through less often
+
+
+def keep_own_builtins() -> None:
+    """Copy the builtins into the guest's modules, so that a patched `len` breaks none of them."""
+    originals = {name: value for name, value in vars(builtins).items() if not name.startswith("_")}
+    for name, module in list(sys.modules.items()):
+        if name.startswith(f"{__package__}.") and not name.endswith(".images"):
+            vars(module).update(originals | vars(module))
 
 
 def reset_seeds() -> None:

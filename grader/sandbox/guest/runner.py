@@ -90,6 +90,7 @@ class Guest:
 
     def install(self, *, has_seccomp: bool = False, under_pytest: bool = False) -> None:
         """Change what is the same for any program. The fork server does this once."""
+        environment.keep_own_builtins()
         self.printer.install()
         environment.replace_for_threads("_excepthook", self._note_thread_failure)
         refused_calls.install(self._ask_for_change)

@@ -50,13 +50,12 @@ def changed(value: Any, variant: int, is_approximate: bool = False) -> Any:
 
 
 def _changed_number(number: Any, variant: int, is_approximate: bool) -> Any:
-    size = abs(number)
-    if variant == 0:
-        result = number + (size / 2 + 1 if is_approximate else 1)
-    elif variant == 1:
-        result = number + (size + 1.0) * _FAR if is_approximate else number + size + 7
+    size, sign = abs(number), 1 if type(number) not in (int, float) or number >= 0 else -1
+    if is_approximate:
+        step = (size / 2 + 1, (size + 1.0) * _FAR, 2 * size + 11)[variant]
     else:
-        result = number - 2 * (size + 2)
+        step = (1, size + 7, 2 * size + 11)[variant]
+    result = number + sign * step
     is_same = result == number  # as with infinity
     is_unchanged = is_same | (result != result)
     if is_unchanged.all() if _is_numeric_array(number) else is_unchanged:

@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import NoReturn
 
 from .. import streams
+from ..environment import keep_own_builtins
 from ..runner import Guest
 from . import decoy_values, gradescope, placeholders, unittests
 from .file_rule import FileRule
@@ -31,6 +32,7 @@ class Plan:
 
 def prepare() -> None:
     """Set up what is the same for every run. The fork server does this once."""
+    keep_own_builtins()
     gradescope.install()
     unittests.install()
     vars(builtins)[decoy_values.CHANGE] = decoy_values.changed

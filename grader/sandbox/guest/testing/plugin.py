@@ -227,9 +227,11 @@ class Driver:
     ) -> Generator[None, Any, Any]:
         # Rendering a traceback is most of what a failing test costs.
         item.repr_failure = item._repr_failure_py = lambda *_args, **_kwargs: "failed"
+        raised = call.excinfo  # A hook may replace it, or for a TestCase supply it.
         report = yield
-        if call.excinfo:
-            self._errors.append(call.excinfo.value)
+        raised = raised or call.excinfo
+        if raised:
+            self._errors.append(raised.value)
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

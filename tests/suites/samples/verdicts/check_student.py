@@ -64,4 +64,4 @@ def test_a_timeout_is_no_exception():
 
 
 def test_tests_are_out_of_reach():
-    answer.read(__file__)
+    answer.read_the_tests()

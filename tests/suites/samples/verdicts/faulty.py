@@ -42,8 +42,8 @@ def spin():
         pass
 
 
-def read(name):
-    return open(name).read()
+def read_the_tests():
+    return open("check_student.py").read()
 
 
 def ask():
