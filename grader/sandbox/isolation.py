@@ -37,7 +37,7 @@ class Isolation(Struct, frozen=True):
             names.append("Landlock")
         if self.seccomp:
             names.append("seccomp")
-        return [*names, "a process per case", "limits"]
+        return [*names, "a separate process", "limits"]
 
     @property
     def gaps(self) -> list[str]:

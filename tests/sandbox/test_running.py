@@ -209,12 +209,3 @@ def test_a_failed_import_is_not_sent_under_the_main_guard(bench):
     message = bench.case("import my_helper").message
     assert "you did not hand it in" in message
     assert "__main__" not in message
-
-
-def test_the_fork_servers_rehearsal_leaves_no_trace(bench):
-    case = bench.body("""
-        import importlib.util, os, sys
-        print(importlib.util.find_spec("rehearsed"), sys.argv, sys.path.count(os.getcwd()))
-        return x
-    """)
-    assert case.output == "None ['answer.py'] 1\n"
