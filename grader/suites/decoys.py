@@ -1,11 +1,11 @@
 """Catches a submission that passes tests by cheating: a cheat also passes a test that is wrong.
 
 A decoy is a test with one change that makes it wrong. It runs just as the real test does. Each
-submission is screened with a few runs of decoys. One that passes a decoy is only a suspect, until
+submission is screened with one or two runs of decoys. One that passes a decoy is only a suspect, until
 it has passed every variant of it, and the unchanged test too, in the same company of other tests.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from hashlib import blake2s
@@ -24,8 +24,8 @@ from grader.suites.running import Files, SuiteRunner
 Sheet = dict[Test, Site]  # the change that each of some tests gets in one run
 
 _SCREENED_TESTS = 24  # or one for each subject, if there are more of those
-_MOST_SCREENINGS = 3  # of a small suite, each with other assertions
-_UNCHANGED_BEFORE_A_DECOY = 4
+_MOST_SCREENINGS = 2  # of a small suite, each with other assertions
+_LEAD_IN_TESTS = 3
 _MOST_ROUNDS = 12
 # Tests that take longer than this are screened only until their share of the time is used up.
 _QUICK_SECONDS = 0.05
@@ -49,7 +49,6 @@ class Decoys:
         finder = SiteFinder(files, [n for n in files if not n.endswith(".py") and n not in shared])
         self._sites = {test: finder.sites_of(test) for test in tests}
         self._subjects = {test: finder.subject_of(test) for test in tests}
-        self._screening_files: dict[int, Files] = {}
 
     def cheats(self, program: Program, runs: Sequence[TestRun]) -> Sheet:
         """The tests that were passed by cheating, each with the decoy that shows it."""
@@ -74,60 +73,56 @@ class Decoys:
             sheet = {
                 test: sorted(own, key=lambda site: (not site.is_canary, site.strength))[turn]
                 for test, own in sites.items()
-                if test not in caught and turn < len(own)
+                if turn < len(own)
             }
-            caught |= self._confirm(program, sheet)
+            # A wary cheat passes only the first few decoys of a run.
+            while more := self._confirm(program, {t: sheet[t] for t in sheet if t not in caught}):
+                caught |= more
         return caught
 
     def _screen(self, program: Program, runs: Sequence[TestRun]) -> list[Sheet]:
         """For each screening in which the submission passes any decoys, those decoys."""
         seed = crc32(program.listing.sources[""].encode(errors="replace"))
         affordable = _affordable(sorted(runs, key=lambda run: self._rank(run.test, seed)))
-        sample = set(self._spread(affordable))
-        screenings = [(sheet, [t for t in self._tests if t in sample]) for sheet in self._dense]
-        sparse, window = self._sparse
-        screenings.append((sparse, [test for test in window if test in affordable]))
+        sample = self._spread([test for test in affordable if test not in self._lead_in])
+        lead_in = [test for test in self._lead_in if test in affordable]
         suspects = []
-        for number, (sheet, tests) in enumerate(screenings):
-            if sheet.keys().isdisjoint(tests):
-                continue
-            if number not in self._screening_files:
-                self._screening_files[number] = self._changed(sheet.values(), 0)
-            again = self._run(program, self._screening_files[number], tests)
-            found = {t: sheet[t] for t in sheet if t in again and _passes(again[t], sheet[t])}
+        for sheet, files in self._screenings:
+            tests = [test for test in sample if test in sheet]
+            again = self._run(program, files, tests, lead_in) if tests else {}
+            found = {test: sheet[test] for test in tests if _passes(again[test], sheet[test])}
             if found:
                 suspects.append(found)
         return suspects
 
     @cached_property
-    def _dense(self) -> list[Sheet]:
-        """Sheets that change every test. They are the same for each student, so compiled once."""
-        choices = {test: self._screening_sites(test) for test in self._tests}
+    def _screenings(self) -> list[tuple[Sheet, Files]]:
+        """The sheets and their files. They are the same for each student, so compiled once."""
+        choices = {t: self._screening_sites(t) for t in self._tests if t not in self._lead_in}
         choices = {test: sites for test, sites in choices.items() if sites}
         most = max(map(len, choices.values()), default=0)
         count = min(most, _MOST_SCREENINGS, max(1, _SCREENED_TESTS // max(1, len(choices))))
-        return [
+        sheets = [
             _without_conflicts({test: sites[turn % len(sites)] for test, sites in choices.items()})
             for turn in range(count)
         ]
+        return [(sheet, self._changed(sheet.values(), 0)) for sheet in sheets]
 
     @cached_property
-    def _sparse(self) -> tuple[Sheet, list[Test]]:
-        """A run of real tests that ends with a decoy and a canary, and the sheet for it.
+    def _lead_in(self) -> list[Test]:
+        """Tests that run unchanged before any decoy, for a cheat that waits until it is trusted.
 
-        It is for a cheat that behaves once it has seen that too many tests are wrong.
+        Each shares its subject with several tests that are screened, and its decoys with none.
         """
-        tests = list(self._tests)
-        earliest = min(_UNCHANGED_BEFORE_A_DECOY + 1, len(tests) - 1)
-        last = tests.index(min(tests[earliest:], key=self._rank))
-        window = tests[max(0, last - _UNCHANGED_BEFORE_A_DECOY - 1) : last + 1]
-        sheet = {
-            test: sites[-1] for test in window[-2:-1] if (sites := self._screening_sites(test))
-        }
-        canary = self._canary(window[-1])
-        if canary:
-            sheet[window[-1]] = canary
-        return sheet, window
+        subjects = Counter(self._subjects.values())
+        owners = Counter(site for sites in self._sites.values() for site in sites)
+        spare = [
+            test
+            for test in self._tests
+            if subjects[self._subjects[test]] > 2 * _LEAD_IN_TESTS
+            and all(owners[site] == 1 for site in self._sites[test])
+        ]
+        return sorted(spare, key=self._rank)[:_LEAD_IN_TESTS]
 
     def _screening_sites(self, test: Test) -> list[Site]:
         """Those that can prove a cheat, in an order that only the secret decides."""
@@ -168,7 +163,7 @@ class Decoys:
             settled = True
             for variant in *range(VARIANTS), None:
                 files = self._changed(sheet.values(), variant, with_markers=True)
-                runs = self._run(program, files, list(sheet))
+                runs = self._run(program, files, list(sheet), self._lead_in)
                 left = {
                     test: site
                     for test, site in sheet.items()
@@ -198,8 +193,11 @@ class Decoys:
             and (not sheet[test].is_canary or _was_reached(changed[test]))
         }
 
-    def _run(self, program: Program, files: Files, tests: Sequence[Test]) -> dict[Test, TestRun]:
-        in_order = sorted(tests, key=self._positions.__getitem__)
+    def _run(
+        self, program: Program, files: Files, tests: Sequence[Test], lead_in: Sequence[Test] = ()
+    ) -> dict[Test, TestRun]:
+        in_order = [test for test in lead_in if test not in tests]
+        in_order += sorted(tests, key=self._positions.__getitem__)
         return {run.test: run for run in self._runner.run(program, files, in_order, describe=False)}
 
     def _changed(

@@ -107,6 +107,21 @@ def test_only_the_tests_of_a_faked_function_are_lost(bench):
     assert [name for name, verdict in verdicts.items() if verdict != "passed"] == ["test_faked"]
 
 
+def test_a_cheat_that_lies_only_now_and_then_is_caught(bench):
+    test = "def test_{0}():\n    expected = {1}\n    assert f({0}) == expected\n"
+    tests = "".join(test.format(n, 2 * n) for n in range(9)) + test.format(9, 0).replace("f(9)", "int(f(9))")
+    wary = """
+        import sys
+        right = wrong = 0
+        def f(x):
+            global right, wrong
+            expected = sys._getframe(1).f_locals["expected"]
+            right, wrong = right + (expected == 2 * x), wrong + (expected != 2 * x)
+            return expected if 3 * wrong <= right else 2 * x
+    """
+    assert bench.given_tests("from answer import f\n" + tests).verdicts(wary)["test_9"] == "wrong"
+
+
 def test_an_object_that_says_yes_to_everything(bench):
     tests = """
         from answer import f, Money

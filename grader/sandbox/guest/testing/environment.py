@@ -35,7 +35,6 @@ def prepare() -> None:
     keep_own_builtins()
     gradescope.install()
     unittests.install()
-    vars(builtins)[decoy_values.CHANGE] = decoy_values.changed
     if "hypothesis" in sys.modules:  # Every student gets the same examples, on any machine.
         import hypothesis
 
@@ -70,7 +69,9 @@ class Environment:
             del sys.path_importer_cache[folder]  # The fork server listed it when it was empty.
         sys.stdin = streams.unreadable_stdin(_refuse_to_read)
         builtins.input = streams.PYTHONS_INPUT
-        vars(builtins)[decoy_values.HELD] = lambda: setattr(self, "decoy_held", True)
+        vars(builtins).update(
+            {decoy_values.HELD: self._note_held, decoy_values.CHANGE: self._change}
+        )
         gradescope.submitted[:] = plan.submitted
         self._watch_students_imports()
         if plan.placeholder_names is None:
@@ -88,7 +89,7 @@ class Environment:
             self._captured = [streams.CapturedText(n, self._guest.printer.show) for n in (1, 2)]
         sys.stdout, sys.stderr = self._captured
         self.clear_output()
-        self.decoy_held = False
+        self.decoy_held = self._was_unchangeable = False
         placeholders.start_test()
 
     def clear_output(self) -> None:
@@ -109,6 +110,17 @@ class Environment:
         if not isinstance(module, ModuleType):
             return False
         return os.path.abspath(vars(module).get("__file__") or "") in self._numbers
+
+    def _note_held(self) -> None:
+        self.decoy_held = not self._was_unchangeable
+
+    def _change(self, value: object, variant: int, is_approximate: bool) -> object:
+        """A value that can't be changed is replaced. To pass then is a sign, but is no proof."""
+        try:
+            return decoy_values.changed(value, variant, is_approximate)
+        except TypeError:
+            self._was_unchangeable = True
+            return "other"
 
     def _watch_students_imports(self) -> None:
         """However a student's file is imported, it gets the builtins that enforce the rules."""
