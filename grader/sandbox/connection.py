@@ -79,7 +79,8 @@ class Connection:
     def resume(self, limits: Limits, *, charge_sleep: bool = False) -> None:
         """Go on after `pause`, with a new clock. The guest is no longer trusted to say when."""
         self._alive, self.is_paused = True, False
-        self.job = replace(self.job, charge_sleep=charge_sleep)
+        if charge_sleep != self.job.charge_sleep:
+            self.job = replace(self.job, charge_sleep=charge_sleep)
         self._reset_measurements(limits)
         self._supervisor.start(self.process.cpu())
 

@@ -160,7 +160,7 @@ class SuiteRunner:
         self, session: Session, files: Files, tests: Sequence[Test], describe: bool
     ) -> list[TestRun]:
         if session.ending:  # It was stopped as the files were loaded, as it would be again.
-            return [self._finished(TestRun(test), session) for test in tests]
+            return [self._finished(TestRun(test), session, describe) for test in tests]
         printed, warnings = session.printed.shown(), tuple(session.warnings)
         runs: list[TestRun] = []
         for test, next_test in zip(tests, [*tests[1:], None], strict=True):
@@ -168,7 +168,7 @@ class SuiteRunner:
             failure_index: int | None = None
             with suppress(Stopped):
                 failure_index = self._run_one(session, files, run, next_test)
-            self._finished(run, session)
+            self._finished(run, session, describe)
             if describe and failure_index is not None and not session.ending:
                 limits = replace(session.limits, seconds=_DESCRIBING_SECONDS)
                 with suppress(Stopped):
@@ -213,7 +213,7 @@ class SuiteRunner:
         raised = [each is not None for _printed, each in outputs[: len(run.mismatch.sources)]]
         return sum(raised) - 1 if raised and raised[-1] else None
 
-    def _finished(self, run: TestRun, session: Session) -> TestRun:
+    def _finished(self, run: TestRun, session: Session, describe: bool) -> TestRun:
         """Add what was measured from outside."""
         run.ending, run.stack, run.seconds = session.ending, session.stack, session.seconds
         run.printed += session.printed.shown()
@@ -223,7 +223,7 @@ class SuiteRunner:
             run.ending, run.outcome = None, Outcome("failed")
         elif run.passed and run.seconds > session.limits.seconds:
             run.ending = Stop.TIME
-        if not run.passed:
+        if describe and not run.passed:
             run.trouble = machine.trouble(session, session.limits, session.program.imports or ())
         return run
 

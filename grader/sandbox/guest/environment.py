@@ -130,12 +130,12 @@ def flush_files() -> None:
     plain = [file for file in files if type(file) in _PLAIN_FILES]
     compressed = [file for file in files if type(file).__module__ in ("gzip", "bz2", "lzma")]
     for file in plain:
-        ignoring_failure(file.flush)
+        _ignoring_failure(file.flush)
     for file in compressed:  # These write their last bytes only as they are closed.
-        ignoring_failure(file.close)
+        _ignoring_failure(file.close)
 
 
-def ignoring_failure(action: Callable[[], object]) -> None:
+def _ignoring_failure(action: Callable[[], object]) -> None:
     """For flushing a file that may be closed or replaced, which is the submission's right."""
     try:
         action()

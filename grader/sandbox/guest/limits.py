@@ -28,6 +28,7 @@ class Limiter:
 
     def __init__(self, hard: dict[str, int], warm_size: int | None) -> None:
         self._warm_size = warm_size
+        self._last_set: object = None
         if sys.platform == "win32":
             return
         wanted = {
@@ -46,7 +47,11 @@ class Limiter:
         """The grader stops a slow case. The limit on processor time is for when it is gone."""
         if sys.platform == "win32":
             return
-        _set_soft_limit(resource.RLIMIT_CPU, int(_process_time()) + limits["backstop"])
+        seconds = int(_process_time()) + limits["backstop"]
+        if self._last_set == (seconds, limits["memory"]):
+            return
+        self._last_set = seconds, limits["memory"]
+        _set_soft_limit(resource.RLIMIT_CPU, seconds)
         if self._warm_size is not None:
             _set_soft_limit(resource.RLIMIT_AS, self._warm_size + limits["memory"])
 

@@ -12,8 +12,6 @@ import io
 import os
 import sys
 
-from .environment import ignoring_failure
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -76,8 +74,12 @@ class Printer:
 
     def flush(self) -> None:
         for stream in sys.stdout, self._stdout, sys.stderr:
-            ignoring_failure(lambda: stream.flush())  # noqa: B023
-        self._write_batch()
+            try:
+                stream.flush()
+            except Exception:  # The submission may have closed or replaced it.
+                continue
+        if self._batch:
+            self._write_batch()
 
     def _print(self, data: bytes) -> None:
         if not (self._marking and self.comparing):

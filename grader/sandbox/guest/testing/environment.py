@@ -33,6 +33,7 @@ class Plan:
 def prepare() -> None:
     """Set up what is the same for every run. The fork server does this once."""
     keep_own_builtins()
+    sys.dont_write_bytecode = False  # pytest rewrites its plugins, and should do so only once.
     gradescope.install()
     unittests.install()
     if "hypothesis" in sys.modules:  # Every student gets the same examples, on any machine.
@@ -80,7 +81,8 @@ class Environment:
         else:
             placeholders.install(plan.placeholder_names, plan.redefined, self._numbers)
             sys.addaudithook(self._note_opened_file)
-            sys.dont_write_bytecode = False  # The grader keeps pytest's rewritten test files.
+        # The grader keeps the rewritten test files from a run with no student.
+        sys.dont_write_bytecode = plan.placeholder_names is None
         self.start_test()
 
     def start_test(self) -> None:

@@ -3,7 +3,6 @@
 import re
 import sys
 import traceback
-import unittest
 from math import isfinite
 from typing import Any
 
@@ -12,10 +11,10 @@ import pytest
 from ..runner import Guest
 from . import placeholders
 from .environment import Environment
+from .shortcut import SKIPS
 
 _MOST_CHARACTERS = 2000
 _MOST_CAUSES = 10
-_SKIPS = pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest
 # What is taken out of pytest's words, each with what is put in its place.
 _CLUTTER = (
     (r" at 0x[0-9a-fA-F]+| id='\d+'", ""),  # addresses, which differ from run to run
@@ -41,7 +40,7 @@ def describe(error: BaseException, guest: Guest, environment: Environment) -> di
         "text": _words(error, environment.root),
         "notes": _notes(error),
         "lines": [place for place in teachers_lines if place[0]][:50],
-        "is_skip": isinstance(error, _SKIPS) and not was_students,
+        "is_skip": isinstance(error, SKIPS) and not was_students,
         "raised": crash if was_students else None,
         "caused_by": _students_cause(error, guest),
         "missing": missing,
@@ -70,7 +69,7 @@ def _words(error: BaseException, root: str) -> str:
         words = ""
     if isinstance(error, pytest.FixtureLookupError):
         words = f"there is no fixture {error.argname!r}"
-    elif not words or not isinstance(error, (AssertionError, pytest.fail.Exception, *_SKIPS)):
+    elif not words or not isinstance(error, (AssertionError, pytest.fail.Exception, *SKIPS)):
         words = f"{type(error).__name__}: {words}".removesuffix(": ")
     words += "\n"
     for pattern, replacement in _CLUTTER:

@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 import pytest
 
 from ..runner import Guest
-from . import collecting, doctests, environment, failures, unittests
+from . import collecting, doctests, environment, failures, shortcut, unittests
 from .collecting import Key
 from .environment import Plan
 
@@ -63,6 +63,7 @@ class Driver:
         self._config: Any = None
         self._items: dict[Key, pytest.Item] = {}
         self._collection_errors: dict[str, BaseException] = {}  # by the file or folder
+        self._has_shortcut = False
         self._errors: list[BaseException] = []  # of the test that ran last
         self._outcomes: list[str] = []  # of its set-up, its subtests, its call and its teardown
 
@@ -182,6 +183,8 @@ class Driver:
             writer = config.get_terminal_writer()
             vars(config)["get_terminal_writer"] = lambda: writer
             config.pluginmanager.unregister(reporter)
+        if self.plan is None:  # This fills Python's caches of abstract classes for every guest.
+            config.hook.pytest_assertrepr_compare(config=config, op="==", left=1, right=2)
         config.args = (self.plan or self._start()).files
         try:
             if config.args:
@@ -191,6 +194,9 @@ class Driver:
         except BaseException as error:
             self.note_error(error)
         self._items = collecting.by_key(session.items, session.config.rootpath)
+        program = self._guest.program
+        imported = *program["libraries"], *program["standard_modules"]
+        self._has_shortcut = shortcut.is_possible(config, imported)
         self.serve()
 
     @pytest.hookimpl(wrapper=True)
@@ -216,6 +222,16 @@ class Driver:
         if wanted is not None and isinstance(collector, pytest.Module) and name not in wanted:
             return []
         return None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: object) -> bool | None:
+        if not (self._has_shortcut and shortcut.suits(item)):
+            return None
+        errors = shortcut.run(item, nextitem, self._environment.clear_output)
+        self._errors += errors
+        self._outcomes += ["skipped" if isinstance(e, shortcut.SKIPS) else "failed" for e in errors]
+        self._outcomes.append("passed")
+        return True
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_call(self) -> None:
