@@ -3,6 +3,7 @@
 import os
 import platform
 from functools import cache, cached_property
+from hashlib import sha256
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -76,7 +77,8 @@ class GradingConfig(Struct, frozen=True, dict=True):
     def result_keys(self, work: Work, cases: list[Case]) -> list[str]:
         """For each case of one exercise, a hash of all that could change this work's result."""
         handed_in = work_digest(work)
-        return [text.digest(f"{handed_in}{self._keys[case.name]}".encode()) for case in cases]
+        keys = (f"{handed_in}{self._keys[case.name]}".encode() for case in cases)
+        return [sha256(key).hexdigest()[:32] for key in keys]
 
     @cached_property
     def _keys(self) -> dict[str, str]:

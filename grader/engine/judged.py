@@ -22,6 +22,7 @@ from grader.engine import answers
 _MAX_TEXT = 4000
 _MAX_INPUT_PICTURE = 100_000  # bytes; a larger one is shown smaller
 _THUMBNAIL = 400, 400
+_PLAIN_PASS = Judgement(Verdict.PASSED)
 
 
 class JudgedCase(Struct, frozen=True, omit_defaults=True):
@@ -103,6 +104,8 @@ def _showable(words: str) -> str:
 
 def _safe(judgement: Judgement) -> Judgement:
     """The judgement, with all that came from a submission cut to size and made harmless."""
+    if judgement == _PLAIN_PASS:
+        return judgement
     crash = judgement.crash
     return replace(
         judgement,

@@ -41,7 +41,8 @@ def prepare(work: Work, kind: Kind, sandbox: Sandbox, paths: dict[str, str]) -> 
         course = replace(course, imports=course.imports.union(kind.allowed_imports()))
 
     sources = {exercise.file: work.source, **modules}
-    compiled = sandbox.compile({paths.get(file, file): source for file, source in sources.items()})
+    by_path = {paths.get(file, file): source for file, source in sources.items()}
+    compiled = sandbox.compile(by_path, keep_guest=kind.runs_together)
     main, *others = compiled.values()
     if isinstance(main, Uncompilable):
         return Prepared(explain(main, listing, exercise.limits), listing, course)

@@ -2,12 +2,10 @@
 
 import gc
 import os
-import random
 import signal
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
-from contextlib import suppress
 from itertools import islice
 from multiprocessing import Pipe, connection, get_context, util
 from threading import Thread
@@ -79,8 +77,7 @@ class WorkerProcesses:
             # student code. The portable launcher starts its workers as Windows has to.
             method = "fork" if self._config.isolation.launcher == "fork" else "spawn"
             self._lifeline = Pipe(duplex=False)
-            own_cores = _cores_to_hand_out(self._jobs) if method == "fork" else None
-            arguments = self._config, own_cores, *self._lifeline
+            arguments = self._config, *self._lifeline
             self._pool = ProcessPoolExecutor(self._jobs, get_context(method), _start, arguments)
         try:
             return self._pool.submit(_perform, task)
@@ -90,29 +87,11 @@ class WorkerProcesses:
             return failed
 
 
-def _cores_to_hand_out(jobs: int) -> Any:
-    """A queue with a core for each worker, or None unless there are as many workers as cores.
-
-    A worker and its cases take turns, which is quickest on one core. The order is random, so that
-    two graders on one machine don't both give their first work to the same core.
-    """
-    usable = list(os.sched_getaffinity(0))
-    if len(usable) != jobs:
-        return None
-    queue = get_context("fork").SimpleQueue()
-    for core in random.sample(usable, jobs):
-        queue.put(core)
-    return queue
-
-
 _worker: list[CaseRunner] = []  # In a worker process, its one runner.
 
 
-def _start(config: GradingConfig, own_cores: Any, lifeline: Any, graders_end: Any) -> None:
+def _start(config: GradingConfig, lifeline: Any, graders_end: Any) -> None:
     """Set a worker process up. It leaves as soon as the grader's end of `lifeline` is closed."""
-    if own_cores:
-        with suppress(OSError):  # Keeping to one core only saves time, so it may fail.
-            os.sched_setaffinity(0, {own_cores.get()})
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     graders_end.close()
     gc.freeze()  # Or the collector would touch, and so copy, all the memory of a forked grader.

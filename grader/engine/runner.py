@@ -57,14 +57,18 @@ class CaseRunner:
         for exercise in exercises:
             unreadable += [exercise.folder, exercise.reference or exercise.folder]
         self._sandbox = Sandbox(config.isolation, unreadable)
+        # Tests have a server of their own, so a second sandbox can keep its compiler for the class.
+        self._compiler_for_tests = Sandbox(config.isolation, unreadable)
         self._prepared: dict[tuple[object, ...], Prepared] = {}
 
     def close(self) -> None:
         self._sandbox.close()
+        self._compiler_for_tests.close()
 
     def abandon(self) -> None:
         """Close it from another thread, just before the process exits."""
         self._sandbox.abandon()
+        self._compiler_for_tests.abandon()
 
     def kind_of(self, case: Case) -> Kind:
         return self._kinds[case.exercise][case.kind]
@@ -256,7 +260,8 @@ class CaseRunner:
         if key not in self._prepared:
             if len(self._prepared) >= _MOST_PREPARED:
                 del self._prepared[next(iter(self._prepared))]
-            self._prepared[key] = prepare(work, self.kind_of(case), self._sandbox, self._paths)
+            sandbox = self._compiler_for_tests if kind.runs_together else self._sandbox
+            self._prepared[key] = prepare(work, kind, sandbox, self._paths)
         return self._prepared[key]
 
     def _job(self, case: Case, expected: Expected | None) -> Job:

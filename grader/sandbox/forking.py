@@ -23,7 +23,6 @@ from grader.sandbox.guest import kernel
 from grader.sandbox.isolation import Isolation
 from grader.sandbox.jobs import PytestSetup
 from grader.sandbox.launcher import CHUNK, Usage, guest_command, guest_environment, site_folders
-from grader.sandbox.pinning import CorePinning
 from grader.sandbox.readable import executable_paths, listable_paths, readable_paths
 
 _SERVER_PATIENCE = 120
@@ -133,14 +132,12 @@ class ForkedProcess:
         self._requests, self._replies, self._output = descriptors
         self._unsent = b""
         self._clock = clock
-        self._pinning = CorePinning(clock.pid)
         os.set_blocking(self._requests, False)
         self._poll = select.poll()
         self._poll.register(self._replies, select.POLLIN)
         self._poll.register(self._output, select.POLLIN)
 
     def send(self, data: bytes) -> None:
-        self._pinning.count_call()
         if self._unsent:
             self._unsent += data
         elif rest := self._write(data):
@@ -201,7 +198,6 @@ class ForkedProcess:
         return True
 
     def end(self) -> int:
-        self._pinning.release()
         try:
             self._control.send(b"!")
             status = self._control.recv(4)

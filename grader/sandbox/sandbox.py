@@ -16,6 +16,7 @@ from grader.sandbox.outcomes import Uncompilable
 from grader.sandbox.session import Session, Stopped
 
 _COMPILING = Limits(seconds=10, memory_mb=512)
+_COMPILER = Program("nothing.py", {"nothing.py": ""}, Listing(""))
 _MAX_CODE = 32 << 20
 _MOST_LAUNCHERS = 4
 TOO_COMPLEX = Uncompilable("RecursionError", "", 0)
@@ -35,11 +36,16 @@ class Sandbox:
         self._paused: Session | None = None  # the last case of a batch whose guest is still there
         self._changing = RLock()
 
-    def compile(self, sources: Mapping[str, str]) -> dict[str, bytes | Uncompilable]:
-        """Compile each source under its file name, in a guest, as source can crash the parser."""
+    def compile(
+        self, sources: Mapping[str, str], keep_guest: bool = False
+    ) -> dict[str, bytes | Uncompilable]:
+        """Compile each source under its file name, in a guest, as source can crash the parser.
+
+        That guest runs no student's code, so a sandbox that only compiles can keep it for a class.
+        """
         compiled: dict[str, bytes | Uncompilable] = dict.fromkeys(sources, TOO_COMPLEX)
-        nothing = Program("nothing.py", {"nothing.py": ""}, Listing(""))
-        with self.open(nothing, Job(max_result=_MAX_CODE), _COMPILING) as session:
+        job = Job(max_result=_MAX_CODE, in_batch=keep_guest)
+        with self.open(_COMPILER, job, _COMPILING) as session:
             try:
                 for filename, source in sources.items():
                     reply = session.request("compile", source, filename)
@@ -47,6 +53,8 @@ class Sandbox:
                         compiled[filename] = b64decode(reply["code"])
                     else:
                         compiled[filename] = Uncompilable(*reply["error"])
+                if keep_guest:
+                    session.finish()
             except Stopped:
                 trouble = machine.trouble(session, _COMPILING)
                 if trouble:

@@ -1,8 +1,8 @@
 """Catches a submission that passes tests by cheating: a cheat also passes a test that is wrong.
 
 A decoy is a test with one change that makes it wrong. It runs just as the real test does. Each
-submission is screened with one or two runs of decoys. One that passes a decoy is only a suspect, until
-it has passed every variant of it, and the unchanged test too, in the same company of other tests.
+submission is screened with a run or two of decoys. One that passes a decoy is only a suspect,
+until it has passed every variant of it, and the unchanged test too, after the same other tests.
 """
 
 from collections import Counter, defaultdict
@@ -23,7 +23,7 @@ from grader.suites.running import Files, SuiteRunner
 
 Sheet = dict[Test, Site]  # the change that each of some tests gets in one run
 
-_SCREENED_TESTS = 24  # or one for each subject, if there are more of those
+_SCREENED_TESTS = 20  # or one for each subject, if there are more of those
 _MOST_SCREENINGS = 2  # of a small suite, each with other assertions
 _LEAD_IN_TESTS = 3
 _MOST_ROUNDS = 12

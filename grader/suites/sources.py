@@ -14,7 +14,9 @@ DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 _MOST_QUOTED_LINES = 12
 
 
+@lru_cache(maxsize=64)
 def parse(source: str, name: str) -> ast.Module:
+    """The tree is shared with other callers, so it must not be changed."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(source, name)
@@ -47,7 +49,7 @@ def imported_modules(tree: ast.AST) -> Iterator[str]:
 
 def imported_libraries(source: str) -> list[str]:
     """The full names of the modules that a file, or an example in it, imports absolutely."""
-    names = [*imported_modules(_cached_tree(source)), *imported_by_examples(source)]
+    names = [*imported_modules(_tree_or_empty(source)), *imported_by_examples(source)]
     return [name for name in dict.fromkeys(names) if not name.startswith(".") and "*" not in name]
 
 
@@ -56,14 +58,15 @@ def imported_names(tree: ast.AST) -> set[str]:
     return {part for module in imported_modules(tree) for part in module.split(".")}
 
 
-def mentioned_modules(source: str, name: str) -> set[str]:
+@lru_cache(maxsize=64)
+def mentioned_modules(source: str, name: str) -> frozenset[str]:
     """Every part of the name of a module that a file imports, or has in a string of its own."""
     modules = imported_by_examples(source)
     if name.endswith(".py"):
         tree = parse(source, name)
         modules += imported_modules(tree)
         modules += [string for string in strings_in(tree) if re.fullmatch(r"\w+(\.\w+)+", string)]
-    return {part for module in modules for part in module.split(".")}
+    return frozenset(part for module in modules for part in module.split("."))
 
 
 def strings_in(tree: ast.AST) -> list[str]:
@@ -100,7 +103,7 @@ def called_from(module: str, tree: ast.AST) -> list[str]:
 def quote(source: str, line: int) -> str:
     """The statement on a line, after those that come before it in the same function."""
     around = []
-    nodes: list[ast.AST] = list(_cached_tree(source).body)
+    nodes: list[ast.AST] = list(_tree_or_empty(source).body)
     while nodes:
         inner = [n for n in nodes if getattr(n, "lineno", line) <= line <= _last_line(n, line)]
         around += [node for node in inner if isinstance(node, ast.stmt)]
@@ -119,8 +122,7 @@ def _last_line(node: ast.AST, default: int) -> int:
     return getattr(node, "end_lineno", None) or default
 
 
-@lru_cache(maxsize=64)
-def _cached_tree(source: str) -> ast.Module:
+def _tree_or_empty(source: str) -> ast.Module:
     try:
         return parse(source, "")
     except AssignmentError:
@@ -140,8 +142,7 @@ def only_docstrings(source: str, without: frozenset[str] = frozenset()) -> str:
 
     `without` names those whose examples are to go too, such as "Account.deposit".
     """
-    tree = parse(source, "")
-    tree.body = _docstring_body(tree, "", without)
+    tree = ast.Module(_docstring_body(parse(source, ""), "", without), [])
     return ast.unparse(ast.fix_missing_locations(tree)) + "\n"
 
 

@@ -109,7 +109,8 @@ def test_only_the_tests_of_a_faked_function_are_lost(bench):
 
 def test_a_cheat_that_lies_only_now_and_then_is_caught(bench):
     test = "def test_{0}():\n    expected = {1}\n    assert f({0}) == expected\n"
-    tests = "".join(test.format(n, 2 * n) for n in range(9)) + test.format(9, 0).replace("f(9)", "int(f(9))")
+    tests = "".join(test.format(n, 2 * n) for n in range(9))
+    tests += test.format(9, 0).replace("f(9)", "int(f(9))")
     wary = """
         import sys
         right = wrong = 0

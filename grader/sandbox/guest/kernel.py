@@ -44,11 +44,6 @@ def personality(flags: int) -> int:
     return int(_libc.personality(ctypes.c_ulong(flags)))
 
 
-def current_core() -> int:
-    """The number of the processor core that this thread is running on."""
-    return int(_libc.sched_getcpu())
-
-
 def die_with_parent(parent: int) -> None:
     """Have the kernel kill this process when its parent, whose id is given, ends."""
     _ask_to_die_with_parent()

@@ -36,9 +36,9 @@ _MAX_ARGUMENT_PARTS = 100_000
 
 def compile_source(_guest: Guest, source: str, filename: str) -> dict[str, object]:
     """Source can exhaust or crash the parser, so even compiling is kept from the grader."""
-    warnings.simplefilter("ignore")
     try:
-        code = compile(source, filename, "exec", dont_inherit=True)
+        with warnings.catch_warnings(action="ignore"):
+            code = compile(source, filename, "exec", dont_inherit=True)
         return {"code": b2a_base64(marshal.dumps(code)).decode()}
     except SyntaxError as error:
         return {"error": [type(error).__name__, error.msg, error.lineno or 0]}
