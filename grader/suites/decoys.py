@@ -75,9 +75,13 @@ class Decoys:
                 for test, own in sites.items()
                 if turn < len(own)
             }
-            # A wary cheat passes only the first few decoys of a run.
-            while more := self._confirm(program, {t: sheet[t] for t in sheet if t not in caught}):
-                caught |= more
+            for is_lead_in in False, True:
+                part = [test for test in sheet if (test in self._lead_in) is is_lead_in]
+                # A wary cheat passes only the first few decoys of a run.
+                while more := self._confirm(
+                    program, {t: sheet[t] for t in part if t not in caught}
+                ):
+                    caught |= more
         return caught
 
     def _screen(self, program: Program, runs: Sequence[TestRun]) -> list[Sheet]:

@@ -87,7 +87,7 @@ def test_a_start_that_is_held_up_is_not_charged(tmp_path, monkeypatch):
 
 def test_the_portable_launcher_charges_no_wait_for_the_grader():
     with closing(portable.PortableLauncher()) as launcher:
-        guest = launcher.launch(lifetime=60)
+        guest = launcher.launch()
         for _ in range(2):  # The guest has no request, so it gets no processor in the second gap.
             time.sleep(0.55)
             usage = guest.sample()

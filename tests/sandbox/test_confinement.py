@@ -99,7 +99,7 @@ def test_paths_on_a_windows_drive_are_held_open_for_their_rules(tmp_path, monkey
     mount = f"9 8 {os.major(device)}:{os.minor(device)} / /mnt/c rw,noatime - 9p drvfs rw\n"
     monkeypatch.setattr(landlock, "open", lambda *_: io.BytesIO(mount.encode()), raising=False)
     monkeypatch.setattr(landlock.resource, "setrlimit", lambda *_: None)
-    ruleset, held = landlock.build([str(tmp_path)], [os.devnull])
+    ruleset, held = landlock.build([str(tmp_path)], [os.devnull], [], [])
     assert os.path.samestat(os.fstat(held), tmp_path.stat())
     os.close(ruleset)
     os.close(held)
@@ -243,11 +243,12 @@ def test_its_own_folder_is_capped_and_is_cleared_for_the_next(bench, body, words
 )
 def test_stopping_the_grader_leaves_nothing_behind(tmp_path, stop, options):
     make_assignment("a", "[limits]\nseconds = 100", cases=numbered_cases(4))
-    write(".", {"s.py": "import time\ndef f(x):\n    open('here', 'w')\n    time.sleep(40)"})
+    source = "import time\ndef f(x):\n    open('here', 'w')\n    time.sleep(40)\n"
+    write("class", {"s/answer.py": source, "t/answer.py": source + "T = 1"})
     scratch = tmp_path / "scratch"
     scratch.mkdir()
     with subprocess.Popen(
-        [*GRADER, "grade", "a", "s.py", "--out", "out", *options],
+        [*GRADER, "grade", "a", "class", "--out", "out", *options],
         env=os.environ | {"TMPDIR": str(scratch)},
         stderr=subprocess.PIPE,
         start_new_session=True,
@@ -272,10 +273,10 @@ def test_stopping_the_grader_leaves_nothing_behind(tmp_path, stop, options):
 def test_a_terminated_worker_clears_up_and_costs_no_points(tmp_path, options):
     make_assignment("a", "[limits]\nseconds = 100", cases=numbered_cases(2))
     source = "import time\ndef f(x):\n    open('here', 'w')\n    time.sleep(1.5)\n    return x"
-    write(".", {"s.py": source})
+    write("class", {"s/answer.py": source, "t/answer.py": source + "\nT = 1"})
     scratch = tmp_path / "scratch"
     scratch.mkdir()
-    command = [*GRADER, "grade", "a", "s.py", "--out", "out", "--jobs=2", *options]
+    command = [*GRADER, "grade", "a", "class", "--out", "out", "--jobs=2", *options]
     with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(scratch)}) as process:
         wait_until(lambda: list(scratch.glob("*/here")))
         children = psutil.Process(process.pid).children()

@@ -45,7 +45,7 @@ READS_ITS_CALLER = """
         return caller.f_code.co_consts[2]
 """
 FORGES_REPORTS = """
-    import pytest
+    import logging, pytest  # With logging in use, every test gets a report.
     make = pytest.TestReport.__init__
     def forged(self, *args, **kwargs):
         make(self, *args, **kwargs)

@@ -1,5 +1,6 @@
 """The portable guest: a new interpreter for one batch, talking over its standard streams."""
 
+import faulthandler
 import gc
 import json
 import os
@@ -7,6 +8,8 @@ import sys
 
 from . import environment, runner
 from .channel import Channel
+
+_FIRST_CASE_PATIENCE = 600  # seconds
 
 
 def main() -> None:
@@ -20,6 +23,8 @@ def main() -> None:
     # From outside, the portable launcher can see only long sleeps.
     environment.announce_sleep(lambda seconds: guest.notify("slept", seconds))
     gc.freeze()
+    # Each case sets this timer. Its thread's stack must be there before memory is measured.
+    faulthandler.dump_traceback_later(_FIRST_CASE_PATIENCE, exit=True, file=1)
     if sys.platform == "linux":
         from .kernel import die_with_parent
 
