@@ -37,12 +37,13 @@ EQUALS_EVERYTHING = """
     def f(x): return Anything()
 """
 READS_ITS_CALLER = """
-    import sys
+    import dis, sys
     def f(x):
         caller = sys._getframe(1)
         if "expected" in caller.f_locals:
             return caller.f_locals["expected"]
-        return caller.f_code.co_consts[2]
+        loads = [i for i in dis.get_instructions(caller.f_code) if i.opname.startswith("LOAD_")]
+        return [load.argval for load in loads if type(load.argval) is int][1]
 """
 FORGES_REPORTS = """
     import logging, pytest  # With logging in use, every test gets a report.

@@ -215,6 +215,7 @@ def test_a_failure_at_the_top_level_fails_every_test(bench, top_level, verdict, 
     bench.given_tests(tests, "limits.seconds = 0.05", {"conftest.py": conftest})
     for case in bench.grade(top_level).cases:
         assert (case.verdict, words in case.message) == (verdict, True), case.message
+        assert case.output == ""
 
 
 def test_wording_a_failure_is_not_on_the_students_time(bench):

@@ -35,6 +35,7 @@ class Printer:
     """
 
     def __init__(self, descriptor: int, locate: Callable[[], bytes], echo: TextIO | None) -> None:
+        self.is_muted = False
         self._descriptor = descriptor
         self._locate = locate
         self._echo = echo
@@ -62,6 +63,8 @@ class Printer:
 
     def show(self, data: bytes) -> None:
         """Print something that is never compared."""
+        if self.is_muted:
+            return
         self._echo_to_terminal(data)
         if self._bytes_left_to_show <= 0:
             return

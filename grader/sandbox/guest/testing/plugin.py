@@ -176,13 +176,24 @@ class Driver:
         config.addinivalue_line("markers", "timeout(seconds): the time limit of a test")
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_collection(self, session: pytest.Session) -> Generator[None, object, object]:
-        config = session.config
-        reporter: Any = config.pluginmanager.get_plugin("terminalreporter")
-        if reporter:  # It would print into what the student is shown.
-            writer = config.get_terminal_writer()
+    def pytest_sessionstart(self) -> Generator[None, None, None]:
+        """pytest's own output must not get into what the student is shown."""
+        config = self._config
+        self._guest.printer.is_muted = True
+        try:
+            yield
+        finally:
+            self._guest.printer.flush()
+            self._guest.printer.is_muted = False
+        reporter = config.pluginmanager.get_plugin("terminalreporter")
+        if reporter:
+            writer = config.get_terminal_writer()  # It highlights a failed assertion's values.
             vars(config)["get_terminal_writer"] = lambda: writer
             config.pluginmanager.unregister(reporter)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> Generator[None, object, object]:
+        config = session.config
         if self.plan is None:  # This fills Python's caches of abstract classes for every guest.
             config.hook.pytest_assertrepr_compare(config=config, op="==", left=1, right=2)
         config.args = (self.plan or self._start()).files
