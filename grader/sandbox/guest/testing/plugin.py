@@ -165,9 +165,10 @@ class Driver:
         try:
             yield
         except BaseException as error:
-            if self.plan:
-                self.note_error(error)
-            raise
+            if self.plan is None:
+                raise
+            self.note_error(error)
+            self.serve()
         # `addopts` may name the options of a plugin that is blocked, or is not installed.
         unknown = parser.parse_known_and_unknown_args(args)[1]
         args[:] = [argument for argument in args if argument not in unknown]
