@@ -43,6 +43,18 @@ def _label(name: str) -> str:
     return name
 
 
+def _requirement(written: str) -> str:
+    from packaging.requirements import Requirement  # It is slow to import.
+
+    try:
+        Requirement(_label(written))
+    except ValueError:
+        raise ValueError(
+            f'write a library as pip takes it, such as "numpy" or "numpy<2", not {written!r}'
+        ) from None
+    return written.strip()
+
+
 def _time_limit(seconds: float) -> float:
     if not 0 < seconds <= 3600:
         raise ValueError(f"write a number above 0, and no more than 3600, not {seconds:g}")
@@ -132,6 +144,8 @@ class AssignmentFile(Table):
     late: LatePolicy | None = None
     statement: str | None = None
     handout: list[str] = []
+    # What kits and autograders install. None means what the reference and the tests import.
+    libraries: list[Annotated[str, _requirement]] | None = None
     exercises: list[Label] = []
 
 
