@@ -23,7 +23,9 @@ def run(
     path: str,
     times: Path | None,
     scheduler: str | None,
+    forget_options: bool = False,
 ) -> int:
+    time_scale, path, plain = time_scale or 1.0, path or "", bool(plain)
     config = config_for(loading.load(assignment), portable, time_scale, (source, out))
     options = pipeline.Options(
         source=source,

@@ -148,6 +148,7 @@ class SubmissionResult(Struct, frozen=True):
     symptoms: tuple[Symptom, ...] = ()  # at most one for each exercise
     stale_override: str = ""  # what has changed since the TA fixed the score
     overrides_hash: str = ""  # of what overrides.toml said about this student
+    holds: tuple[str, ...] = ()  # why the grade must wait for the TA's decision
 
     def cases_of(self, exercise: ExerciseResult) -> list[CaseResult]:
         return [case for case in self.cases if case.exercise == exercise.name]
@@ -195,7 +196,12 @@ class SubmissionResult(Struct, frozen=True):
 
     @property
     def score(self) -> Decimal | None:
-        """The grade."""
+        """The grade. It is None if the grader failed, or while the grade is held."""
+        return None if self.holds else self.provisional_score
+
+    @property
+    def provisional_score(self) -> Decimal | None:
+        """What the grade would be if it were not held."""
         before = self.score_before_penalty
         if before is None or self.penalty is None:
             return before

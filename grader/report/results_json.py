@@ -74,6 +74,7 @@ class _Entry(Struct, frozen=True, kw_only=True):
     symptoms: tuple[Symptom, ...] = ()
     stale_override: str = ""
     overrides_hash: str = ""
+    holds: tuple[str, ...] = ()
     exercises: tuple[ExerciseResult, ...] = ()
     cases: tuple[CaseResult, ...]
 
@@ -136,6 +137,7 @@ def entry(result: SubmissionResult) -> str:
         symptoms=result.symptoms,
         stale_override=result.stale_override,
         overrides_hash=result.overrides_hash,
+        holds=result.holds,
         exercises=result.exercises,
         cases=tuple(_case_to_store(case) for case in result.cases),
     )
@@ -191,6 +193,7 @@ def _result(stored: _Entry) -> SubmissionResult:
         symptoms=stored.symptoms,
         stale_override=stored.stale_override,
         overrides_hash=stored.overrides_hash,
+        holds=stored.holds,
     )
 
 
