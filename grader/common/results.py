@@ -77,6 +77,7 @@ class Origin(Struct, frozen=True):
     platform: str = ""
     id: str = ""
     folder: str = ""  # where Moodle looks for feedback
+    numbers: tuple[str, ...] = ()  # each member's student number, where the download gives it
 
 
 class Override(Struct, frozen=True):
