@@ -73,20 +73,25 @@ def summary(assignment: Assignment) -> Iterator[str]:
     exercise = assignment.exercises[0]
     details = exercise.cases[0].details
     handed_in = text.listing([exercise.file, *exercise.kind_keys.get("student_modules", ())])
-    yield f"Students hand in {handed_in}, which {text.count(len(exercise.cases), 'test')} try."
+    yield f"Students hand in {handed_in}, for {text.count(len(exercise.cases), 'test')}."
     collection = details.collection
-    public = split.Split(details.suite, collection.tests, collection.opened_files).public_files
-    given = [name for name in public if name not in details.suite.test_files]
+    divided = split.Split(details.suite, collection.tests, collection.opened_files)
+    given = [name for name in divided.public_files if name not in details.suite.test_files]
     if given:
         yield (
-            f"Students are given your {text.listing(given, 20)}, as the tests need them. "
+            f"Students are given your {text.listing(given, 20)}, which the tests need. "
             "List any file that students are to write under `student_modules`."
+        )
+    if divided.unused_files:
+        yield (
+            f"No test names {text.listing(divided.unused_files, 10)}. "
+            "List any file that the students' code opens under `shared_files`."
         )
     if collection.passed_when_empty:
         yield f"An empty file passes {text.listing(collection.passed_when_empty, 5)}."
-    for test in collection.tests:
-        if test.broken:
-            yield f"{test.full_name} can't pass: {test.broken}"
+    if broken := [test for test in collection.tests if test.broken]:
+        names = text.listing([test.full_name for test in broken], 3)
+        yield f"Nobody can pass {names}. Mend the tests, starting {broken[0].broken}"
 
 
 def _test_files_at(path: Path) -> list[Path]:
@@ -153,7 +158,9 @@ def _tested_files(tests: list[Path], root: Path) -> dict[str, _Rank]:
         has_doctests = test.suffix == ".py" and ">>>" in source
         if has_doctests and not sources.has_tests(sources.parse(source, test.name)):
             ranks[test.name] = _Rank.NAMED  # The doctests are in the file that students fill in.
-    in_src = [file for file in ranks if file.startswith("src/") and file != "src/__init__.py"]
+    in_src = [
+        file for file in ranks if file.startswith("src/") and not file.endswith("/__init__.py")
+    ]
     if len(in_src) == 1:
         ranks[in_src[0]] = max(ranks[in_src[0]], _Rank.MISSING)
     return ranks
@@ -175,11 +182,23 @@ def _files_mentioned(test: Path, source: str, root: Path) -> Iterator[str]:
             elif re.fullmatch(r"src\.\w+", string):
                 modules.append([string])
     for module, *member in modules:
-        path = module.replace(".", "/")
-        if path == "src" or (root / path).is_dir():  # In `from src import bank`, bank is the file.
-            path = "/".join([path, *member])
-        if (root / f"{path}.py").is_file() or not _is_library(module.partition(".")[0]):
-            yield f"{path}.py"
+        yield from _files_of_module(module, member, root)
+
+
+def _files_of_module(module: str, member: list[str], root: Path) -> list[str]:
+    """The files that `from module import member` may stand for, whether or not they exist."""
+    path = module.replace(".", "/")
+    is_in_src = any((root / "src" / name).exists() for name in (path, f"{path}.py"))
+    if is_in_src and not any((root / name).exists() for name in (path, f"{path}.py")):
+        path = f"src/{path}"
+    if path == "src" or (root / path).is_dir():  # In `from src import bank`, bank is the file.
+        package, path = root / path, "/".join([path, *member])
+        initial = package / "__init__.py"
+        if not (root / f"{path}.py").exists() and initial.is_file() and initial.stat().st_size:
+            return sorted(file.relative_to(root).as_posix() for file in package.rglob("*.py"))
+    if (root / f"{path}.py").is_file() or not _is_library(module.partition(".")[0]):
+        return [f"{path}.py"]
+    return []
 
 
 def _is_library(name: str) -> bool:

@@ -23,7 +23,7 @@ from grader.suites.running import Files, Settings, SuiteRunner
 from grader.suites.split import MOVE_ADVICE, Split
 from grader.suites.suite import Suite
 
-_FORMAT = 2
+_FORMAT = 3
 _CACHE = "__pycache__/grader-tests.json"
 _LIMITS = Limits(seconds=5, memory_mb=2048)
 _LOADING_SECONDS = 25

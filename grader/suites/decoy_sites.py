@@ -11,7 +11,7 @@ from msgspec import Struct
 from grader.common import text
 from grader.common.errors import AssignmentError
 from grader.sandbox.guest.testing.decoy_values import CHANGE, HELD, VARIANTS, changed
-from grader.suites import doctests, stripping
+from grader.suites import doctests
 from grader.suites.expected_values import (
     Edit,
     Function,
@@ -177,8 +177,10 @@ class SiteFinder:
         content = self._contents[file]
         line = content.count(b"\n", 0, start) + 1
         before = _brief(content[start:end].decode(errors="replace"))
-        description = f"{file}:{line}: {before} -> {_brief(texts[0])}"
-        return Site(tuple(edits), marker, description, max(strength, self._best))
+        change = f"{before} -> {_brief(texts[0])}"
+        if CHANGE in texts[0]:
+            change = f"{before or texts[0].strip('; ').split()[0]} -> another value"
+        return Site(tuple(edits), marker, f"{file}:{line}: {change}", max(strength, self._best))
 
 
 class _Changes:
@@ -194,6 +196,28 @@ class _Changes:
             case ast.BoolOp(ast.And(), parts):
                 for part in parts:
                     yield from self.of(part)
+            case ast.BoolOp(ast.Or(), parts):
+                choices = [choice for choice in map(_constant_compared, parts) if choice]
+                if len(choices) == len(parts):
+                    yield (
+                        [e for each in choices for e in self._replaced_by_text(each)],
+                        Strength.PROOF,
+                    )
+            case ast.Name() if (value := self._tracer.resolved(condition)) is not condition:
+                yield from self.of(value)
+            case ast.Call(
+                ast.Name("all"), [ast.GeneratorExp(item, [loop]) | ast.ListComp(item, [loop])]
+            ):
+                # A loop over what the student returns may be empty, and then checks nothing.
+                if not loop.ifs and _has_items(self._tracer.resolved(loop.iter)):
+                    yield from self.of(item)
+            case _:
+                yield from self._of_comparison(condition)
+
+    def _of_comparison(self, condition: ast.expr) -> Iterator[_Change]:
+        match condition:
+            case ast.Compare(_, [*_, ast.Eq()], [*_, left, right]):
+                yield from self._of_equality(left, right, is_approximate=False)
             case ast.Compare(left, [ast.Eq() | ast.Is()], [right]):
                 yield from self._of_equality(left, right, is_approximate=False)
                 yield from self._of_count(left, right)
@@ -241,16 +265,19 @@ class _Changes:
                 is_sure = bool(_NAMED_AS_EXPECTED.search(name))
                 yield edits, Strength.PROOF if is_sure else Strength.PROOF_IF_REFERENCE_FAILS
                 break
-        if _has_call(right) and not _has_call(left) and not _is_named_as_expected(right):
+        calls_left, calls_right = (_has_call(self._tracer.resolved(n)) for n in (left, right))
+        if calls_right and not calls_left and not _is_named_as_expected(right):
             left, right = right, left
         match right:
             case ast.Call(function, [inner, *_]) if last_name(function) == "approx":
                 right, is_approximate = inner, True
-        source = self._file.text_of(right)
-        texts = [
-            f"{CHANGE}(({source}), {variant}, {is_approximate})" for variant in range(VARIANTS)
-        ]
-        yield [self._file.replacing(right, texts)], Strength.PROOF
+        try:
+            edit = self._tracer.reassignment(right, is_approximate)
+        except UntraceableError:
+            source = self._file.text_of(right)
+            texts = [f"{CHANGE}(({source}), {v}, {is_approximate})" for v in range(VARIANTS)]
+            edit = self._file.replacing(right, texts)
+        yield [edit], Strength.PROOF
         yield self._replaced_by_text(right), Strength.SUPPORTING
 
     def _of_count(self, left: ast.expr, right: ast.expr) -> Iterator[_Change]:
@@ -329,7 +356,7 @@ def _assertion(statement: ast.stmt) -> tuple[ast.expr | None, list[ast.AST]]:
 def _fails(statement: ast.stmt) -> bool:
     match statement:
         case ast.Expr(ast.Call(function)):
-            return last_name(function) == "fail"
+            return last_name(function) in ("fail", "append")  # to a list of errors
     return isinstance(statement, ast.Raise)
 
 
@@ -357,13 +384,7 @@ def _canaries(functions: list[tuple[SourceFile, Function]]) -> list[Site]:
 
 
 def _before_body(file: SourceFile, function: Function, statement: str) -> Edit:
-    first = function.body[0]
-    line_start = file.offset(stripping.first_line(first))
-    indent = file.content[file.offset(first.lineno) : file.span(first)[0]].decode()
-    if indent.strip():  # The body is on the line of the `def`.
-        start = file.span(first)[0]
-        return Edit(file.name, start, start, (f"{statement}; ",) * VARIANTS)
-    return Edit(file.name, line_start, line_start, (f"{indent}{statement}\n",) * VARIANTS)
+    return file.before_body(function, [statement] * VARIANTS)
 
 
 def _marker_after(file: SourceFile, statement: ast.stmt) -> Edit:
@@ -386,6 +407,23 @@ def _called(function: Function) -> list[str]:
 
 def _has_call(node: ast.expr) -> bool:
     return any(isinstance(inner, ast.Call) for inner in ast.walk(node))
+
+
+def _constant_compared(condition: ast.expr) -> ast.expr | None:
+    """The 3 of `f() == 3`."""
+    match condition:
+        case ast.Compare(_, [ast.Eq()], [ast.Constant() as constant]):
+            return constant
+    return None
+
+
+def _has_items(node: ast.expr) -> bool:
+    match node:
+        case ast.Call(ast.Name("range"), bounds) if all(map(_is_number, bounds)):
+            return bool(range(*(int(ast.literal_eval(bound)) for bound in bounds)))
+        case ast.List(items) | ast.Tuple(items):
+            return any(not isinstance(item, ast.Starred) for item in items)
+    return False
 
 
 def _is_named_as_expected(node: ast.expr) -> bool:

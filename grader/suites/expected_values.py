@@ -14,14 +14,15 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from grader.common import text
-from grader.sandbox.guest.testing.decoy_values import VARIANTS, changed
-from grader.suites import sources
+from grader.sandbox.guest.testing.decoy_values import CHANGE, VARIANTS, changed
+from grader.suites import sources, stripping
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 # These give another result whenever their one argument, or their owner, has another value.
 _CONVERSIONS = {"array", "list", "tuple", "sorted", "set", "dedent", "DataFrame", "Series"}
 _TEXT_METHODS = {"strip", "rstrip", "lstrip", "split", "splitlines", "lower"}
+_READING_VARIABLES = {"eval", "exec", "locals", "globals", "vars"}
 _READING_A_FILE = {"open", "read", "read_text", "readlines", "load", "loads", "int", "float"}
 _READING_A_FILE |= {"Path", "join", "dirname", "with_name", *_TEXT_METHODS}
 
@@ -62,6 +63,21 @@ class SourceFile:
     def replacing(self, node: ast.expr, texts: Sequence[str]) -> Edit:
         return Edit(self.name, *self.span(node), tuple(texts))
 
+    def after(self, statement: ast.stmt, texts: Sequence[str]) -> Edit:
+        """Adds a statement on the line of a simple one."""
+        end = self.span(statement)[1]
+        return Edit(self.name, end, end, tuple(f"; {each}" for each in texts))
+
+    def before_body(self, block: Function | ast.For, texts: Sequence[str]) -> Edit:
+        """Adds a first statement to a function or a loop."""
+        first = block.body[0]
+        start = self.span(first)[0]
+        indent = self.content[self.offset(first.lineno) : start].decode()
+        if indent.strip():  # The body is on the line of the `def` or the `for`.
+            return Edit(self.name, start, start, tuple(f"{each}; " for each in texts))
+        start = self.offset(stripping.first_line(first))
+        return Edit(self.name, start, start, tuple(f"{indent}{each}\n" for each in texts))
+
     def is_mentioned_elsewhere(self, word: str) -> bool:
         code = (content for name, content in self.others.items() if name.endswith(".py"))
         return any(word.encode() in content for content in code)
@@ -93,7 +109,7 @@ class Tracer:
         self.file = file
         self.uses_constructor = False  # The student's class may take two values for one.
         self._function = function
-        self._messages = {node for message in messages for node in ast.walk(message)}
+        self._messages = _wording_in(function, messages)
 
     def edits(self, node: ast.expr, is_approximate: bool) -> list[Edit]:
         """The changes that give the expression another value. Raises UntraceableError."""
@@ -137,6 +153,22 @@ class Tracer:
                         case ast.withitem(value, ast.Name(node.id)):
                             return value
         return node
+
+    def reassignment(self, node: ast.expr, is_approximate: bool) -> Edit:
+        """Changes a variable as soon as it has its value. Raises UntraceableError."""
+        function = self._function
+        if not (isinstance(node, ast.Name) and function and self._is_only_use(node, function)):
+            raise UntraceableError
+        texts = [f"{node.id} = {CHANGE}({node.id}, {v}, {is_approximate})" for v in range(VARIANTS)]
+        for statement in ast.walk(function):
+            match statement:
+                case ast.Assign([target]) if _has_binding(target, node.id):
+                    return self.file.after(statement, texts)
+                case ast.For(target) | ast.FunctionDef(args=target) if _has_binding(
+                    target, node.id
+                ):
+                    return self.file.before_body(statement, texts)
+        raise UntraceableError
 
     def data_file(self, node: ast.expr, unshared: Collection[str]) -> tuple[str, list[Edit]]:
         """The file that the expression reads whole, and its change. Raises UntraceableError."""
@@ -248,7 +280,7 @@ class Tracer:
         return found
 
     def _scope_of(self, name: str) -> ast.AST:
-        if self._function and any(_binds(node, name) for node in ast.walk(self._function)):
+        if self._function and _has_binding(self._function, name):
             return self._function
         return self.file.tree
 
@@ -258,6 +290,7 @@ class Tracer:
             return False
         nodes = list(ast.walk(scope))
         uses = [n for n in nodes if last_name(n) == name.id and not _binds(n, name.id)]
+        uses += [n for n in nodes if isinstance(n, ast.Name) and n.id in _READING_VARIABLES]
         bindings = [node for node in nodes if _binds(node, name.id)]
         return len(bindings) == 1 and all(use is name or use in self._messages for use in uses)
 
@@ -281,6 +314,25 @@ def _variants(value: object, is_approximate: bool) -> list[str]:
 def _binds(node: ast.AST, name: str) -> bool:
     is_stored = isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.id == name
     return is_stored or (isinstance(node, ast.arg) and node.arg == name)
+
+
+def _has_binding(tree: ast.AST, name: str) -> bool:
+    return any(_binds(node, name) for node in ast.walk(tree))
+
+
+def _wording_in(function: Function | None, messages: Collection[ast.AST]) -> set[ast.AST]:
+    """The nodes that only word a failure: messages, their variables' texts, subtests' labels."""
+    wording = {node for message in messages for node in ast.walk(message)}
+    nodes = list(ast.walk(function)) if function else []
+    reads = [n for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)]
+    for node in nodes:
+        match node:
+            case ast.Call(ast.Attribute(_, "subTest")):
+                wording.update(ast.walk(node))
+            case ast.Assign([ast.Name(name)], ast.JoinedStr() as value):
+                if all(read in wording for read in reads if read.id == name):
+                    wording.update(ast.walk(value))
+    return wording
 
 
 def _names(target: ast.expr) -> list[str]:

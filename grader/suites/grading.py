@@ -125,11 +125,20 @@ class Batch:
     def _why_broken(self, run: TestRun) -> str:
         """A test is the teacher's error if it fails on the reference, or with no code at all."""
         reference = self._runner.suite.reference
+        if withheld := self._withheld_file(run):
+            return f"the code opens the teacher's {withheld}, which `shared_files` doesn't list"
         if not reference:
             return run.test.broken and f"the test is broken, {run.test.broken}"
         if self._reference_failures is None:
             self._reference_failures = dict(self._failures(self._runner.program_of(reference)))
         return self._reference_failures.get(run.test, "")
+
+    def _withheld_file(self, run: TestRun) -> str:
+        """A data file that the student's code missed, and would have found under plain pytest."""
+        if not run.failure or run.failure.type != "FileNotFoundError":
+            return ""
+        absent = (name for name in self._split.unused_files if name not in self._files)
+        return next((n for n in absent if run.failure.text.endswith((f"'{n}'", f"'./{n}'"))), "")
 
     def _failures(self, reference: Program) -> Iterator[tuple[Test, str]]:
         """A student may read these words, so they quote nothing of the reference."""

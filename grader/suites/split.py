@@ -21,6 +21,7 @@ MOVE_ADVICE = "Move the hidden tests to a file of their own, and list it under `
 # How surely some code names a file, from least to most.
 _NOT_NAMED, _PERHAPS_NAMED, _NAMED = range(3)
 _MAY_HOLD_A_SOLUTION = ".py", ".pyc", ".ipynb", ".zip", ".py.txt", ".bak", ".orig"
+_NOT_DATA = ".md", ".pdf", ".toml", ".ini", ".cfg"
 
 
 class Split:
@@ -29,6 +30,7 @@ class Split:
     def __init__(self, suite: Suite, tests: list[Test], opened: Collection[str]) -> None:
         self.public_files: dict[str, bytes] = {}
         self.secrets: dict[str, str] = {}  # texts that no file in a kit may hold, with their names
+        self.unused_files: list[str] = []  # data files that no test names, and nobody is given
         # For a public file that has lost lines: each line's number in the teacher's own.
         self.original_lines: dict[str, list[int]] = {}
         self.shared_files = {*suite.shared_files, *_used_by_starter(suite)}
@@ -115,6 +117,8 @@ class Split:
             )
         elif by_hidden:
             self.secrets[text.decode(content)] = f"{name}, which only hidden tests use"
+        elif not name.endswith((*_MAY_HOLD_A_SOLUTION, *_NOT_DATA)):
+            self.unused_files.append(name)
 
     def _refuse_shared_tables(self) -> None:
         """Refuse a public variable, such as EXPECTED, of which only hidden tests use some item."""

@@ -124,6 +124,32 @@ def test_a_cheat_that_lies_only_now_and_then_is_caught(bench):
     assert bench.given_tests("from answer import f\n" + tests).verdicts(wary)["test_9"] == "wrong"
 
 
+def test_a_computed_value_is_changed_before_a_cheat_can_read_it(bench):
+    tests = """
+        import unittest
+        from answer import f
+        def test_joined():
+            expected = "".join(["a", "a"])
+            assert f("a") == expected
+        class Checks(unittest.TestCase):
+            def test_rows(self):
+                for number, (x, expected) in enumerate(zip([1, 2], [2, 4])):
+                    with self.subTest(number, expected=expected):
+                        message = f"wanted {expected}"
+                        self.assertEqual(f(x), expected, message)
+    """
+    bench.given_tests(tests)
+    assert bench.grade(RIGHT).score == 2
+    assert [case.cause for case in bench.grade(READS_ITS_CALLER).cases] == [PASSES_A_DECOY] * 2
+
+
+def test_a_date_alone_shows_an_object_that_equals_everything(bench):
+    tests = (
+        "import datetime, answer\ndef test_it(): assert answer.f(1) == datetime.date(2000, 1, 1)"
+    )
+    assert bench.given_tests(tests).case(EQUALS_EVERYTHING).cause == PASSES_A_DECOY
+
+
 def test_an_object_that_says_yes_to_everything(bench):
     tests = """
         from answer import f, Money
@@ -138,6 +164,18 @@ def test_an_object_that_says_yes_to_everything(bench):
         def test_guard():
             if f() != 3:
                 raise AssertionError
+        def test_all(): assert all(f(n) == n for n in range(3))
+        def test_flag():
+            is_right = f() == 3
+            assert is_right
+        def test_errors():
+            errors = []
+            if f() != 3:
+                errors.append("f")
+            assert not errors
+        def test_chain(): assert f(1) == f(2) == 3
+        def test_either(): assert f() == 3 or f() == "3"
+        def test_date(): assert f() == __import__("datetime").date(2000, 1, 1)
     """
     cheat = """
         class Money:
@@ -211,6 +249,14 @@ def test_tests_that_a_careless_decoy_would_let_honest_work_pass(bench):
             assert answer.write() == open("out.txt").read()
         def test_file_to_read(): assert answer.read("in.txt") == open("in.txt").read()
         def test_a_set(): assert answer.same({1, 2}) == set([1, 2, 1])
+        def test_only_the_keys():
+            expected = {"a": 2, "b": 1}
+            assert answer.same(["a", "b"]) == sorted(expected)
+        def test_read_by_eval():
+            want = 3
+            assert eval("answer.same(want)") == want
+        def test_all_of_none(): assert all(each == 1 for each in answer.same([]))
+        def test_either_truth(): assert answer.same(True) == True or answer.same(True) == False
         test_swallowed = swallowing(lambda: answer.same(1))
         @swallowing
         def test_decorated(): answer.same(1)

@@ -145,3 +145,17 @@ def test_from_tests_asks_which_of_two_modules_is_the_students(tmp_path):
     grader("check", "a", "a/work.py")
     grader("handout", "a", "kit")
     assert not [path for path in tmp_path.glob("kit/**/*.py") if "SECRET" in path.read_text()]
+
+
+def test_from_tests_finds_the_students_file_in_a_package(tmp_path):
+    files = {
+        "a/pytest.ini": "[pytest]\npythonpath = src",
+        "a/src/shop/__init__.py": "from .cart import total",
+        "a/src/shop/cart.py": "total = sum",
+        "a/tests/test_shop.py": "from shop import total\ndef test_it(): assert total([1]) == 1",
+        "a/prices.txt": "1",
+    }
+    write(tmp_path, files)
+    said = grader("new", "--from-tests", "a/tests")
+    assert "Students hand in src/shop/cart.py" in said
+    assert "No test names prices.txt" in said

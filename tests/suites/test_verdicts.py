@@ -273,3 +273,24 @@ def test_an_assignment_started_from_tests_grades_under_the_portable_launcher(tmp
     case = bench.case("def absolute(number):\n    return min(-number, 9)")
     assert case.verdict == "wrong"
     assert "number=10" in case.message
+
+
+def test_a_star_import_hides_no_earlier_name_as_tests_are_listed(bench):
+    tests = """
+        import unittest
+        from answer import *
+        class Checks(unittest.TestCase):
+            def test_method(self): self.assertEqual(f(), 2)
+        def test_function(): assert f() == 1
+    """
+    verdicts = bench.given_tests(tests).verdicts("def f(): return 1")
+    assert verdicts == {"test_method": "wrong", "test_function": "passed"}
+
+
+def test_a_teachers_file_that_only_the_student_opens_costs_no_point(bench):
+    tests = "import answer\ndef test_it(): assert answer.f() == 'a b'"
+    answer = "def f(): return open('data/words.txt').read()"
+    files = {"data/words.txt": "a b"}
+    case = bench.given_tests(tests, files=files).case(answer)
+    assert (case.verdict, "shared_files" in case.message) == ("error", True)
+    assert bench.given_tests(tests, 'shared_files = ["data"]', files).case(answer).passed

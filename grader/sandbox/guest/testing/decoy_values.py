@@ -16,7 +16,7 @@ _FAR = 10**12  # outside any tolerance
 
 
 def changed(value: Any, variant: int, is_approximate: bool = False) -> Any:
-    """A value of the same type that nothing honest takes for `value`. Raises TypeError if none.
+    """A value that nothing honest takes for `value`. Raises TypeError if there is none.
 
     The first variant changes the last item of a container, and the others change every item.
     """
@@ -34,8 +34,15 @@ def changed(value: Any, variant: int, is_approximate: bool = False) -> Any:
         return value + _SUFFIXES[variant].encode()
     if kind is dict:
         items = changed(list(value.values()), variant, is_approximate)
-        return dict(zip(value or [variant], items, strict=True))
+        result = dict(zip(value or [variant], items, strict=True))
+        if value and variant:  # The test may read only the keys.
+            result[changed([*value][-1], variant)] = items[-1]
+            if len(result) == len(value):
+                raise TypeError("the keys stay the same")
+        return result
     if kind not in (list, tuple, set, frozenset):
+        if kind.__module__.partition(".")[0] in sys.stdlib_module_names:  # such as a date
+            return changed("other", variant)
         raise TypeError(f"a {kind.__name__} can't be changed")
     items = list(value) if kind in (list, tuple) else sorted(value, key=repr)
     if not items and is_approximate:

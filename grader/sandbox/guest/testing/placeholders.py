@@ -38,7 +38,8 @@ def install(names: list[str], redefined: list[str], students_paths: Collection[s
 
     def module_attribute(name: str) -> object:
         if name == "__all__":
-            return [each for each in names if each not in sys._getframe(1).f_globals]
+            defined = sys._getframe(1).f_globals
+            return [each for each in names if each not in defined]
         return _attribute(None, name)
 
     def fill(namespace: dict[str, Any]) -> None:
