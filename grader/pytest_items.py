@@ -6,9 +6,9 @@ from typing import Any
 
 import pytest
 
-from grader.assignment.model import Case
+from grader.assignment.model import Assignment, Case
 from grader.common import text
-from grader.common.errors import UsageError
+from grader.common.errors import GraderError, UsageError
 from grader.common.language import _
 from grader.common.results import CaseResult, SubmissionResult
 from grader.engine import loading
@@ -19,7 +19,7 @@ from grader.intake.reading import read_class
 from grader.intake.submission import Submission
 from grader.report import local, self_check, terminal
 from grader.report.wording import verdict_name
-from grader.sandbox import Isolation
+from grader.sandbox import Isolation, proof
 
 
 class CaseFailedError(Exception):
@@ -33,14 +33,18 @@ class GradingSession:
 
     def __init__(self, config: pytest.Config, assignment: str, source: Path) -> None:
         scale = config.getoption("grader_time_scale")
+        portable = config.getoption("grader_portable")
+        isolation = Isolation.detect(portable=portable)
+        is_waived = portable or config.getoption("grader_no_require_isolation")
         try:
             if not 0.01 <= scale <= 100:
                 raise UsageError("--grader-time-scale must be from 0.01 to 100")
             loaded = loading.load(assignment)
             self.submissions = read_class(source, loaded).submissions
-        except UsageError as error:
+            if not is_waived and not _is_own_check(loaded, source, len(self.submissions)):
+                proof.require(isolation, "pass --grader-no-require-isolation")
+        except (UsageError, GraderError) as error:
             raise pytest.UsageError(text.printable(str(error))) from None
-        isolation = Isolation.detect(portable=config.getoption("grader_portable"))
         self.grading_config = GradingConfig(
             loaded, isolation, scale, unreadable_paths=(source.resolve(),)
         )
@@ -197,6 +201,14 @@ class CaseItem(pytest.Item):
 
     def reportinfo(self) -> tuple[Path, None, str]:
         return self._grading.source, None, self.nodeid.replace("::", ": ")
+
+
+def _is_own_check(assignment: Assignment, source: Path, submissions: int) -> bool:
+    """Whether this is a student's check of their own work: one file, or one hand-in in a kit."""
+    has_secrets = any(case.hidden for case in assignment.cases) or any(
+        exercise.reference for exercise in assignment.exercises
+    )
+    return submissions == 1 and (source.suffix.lower() in (".py", ".ipynb") or not has_secrets)
 
 
 def _node_name(submission: Submission) -> str:

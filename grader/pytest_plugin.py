@@ -13,14 +13,22 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--assignment", help="grade against this assignment, and collect no tests")
     group.addoption("--submission", help="a file or a folder of students. Write --submission=PATH")
     group.addoption("--grader-portable", action="store_true", help="use the portable launcher")
+    group.addoption(
+        "--grader-no-require-isolation",
+        action="store_true",
+        help="grade a class even if the sandbox fails its self-test",
+    )
     group.addoption("--grader-time-scale", type=float, default=1, help="multiply the time limit")
     parser.addini("grader_assignment", "the default for --assignment, relative to this file")
     parser.addini("grader_submission", "the default for --submission, relative to this file")
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_load_initial_conftests(args: list[str]) -> None:
+def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) -> None:
     _refuse_bare_paths(args)
+    options = early_config.known_args_namespace
+    if options.submission or early_config.getini("grader_submission"):
+        options.noconftest = True  # One might be a student's, and would run outside the sandbox.
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -52,10 +60,10 @@ def _setting(config: pytest.Config, name: str) -> str | None:
 
 
 def _refuse_bare_paths(args: list[str]) -> None:
-    """pytest takes a bare path for a test folder, and obeys a conftest.py that it finds there."""
+    """pytest takes a bare path for a test folder, and obeys a pytest.ini that it finds there."""
     for option in "--assignment", "--submission":
         if option in args:
             raise pytest.UsageError(
-                f"write {option}=PATH, with the equals sign. Without it, pytest may run "
-                "a conftest.py from that folder outside the sandbox"
+                f"write {option}=PATH, with the equals sign. Without it, pytest may load "
+                "settings and plugins from that folder, outside the sandbox"
             )

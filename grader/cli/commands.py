@@ -1,5 +1,7 @@
 """Every subcommand of `grader`, with its arguments and its help."""
 
+from argparse import BooleanOptionalAction
+
 from grader.cli.parsing import Command, Group, Parser, number, path
 
 _USUAL_JOBS = "one for each core"
@@ -16,7 +18,7 @@ def _grade(parser: Parser) -> None:
     )
     _out(parser, "Where the results go.")
     _running_cases(parser)
-    add("--require-isolation", action="store_true", help="Refuse to run without full isolation.")
+    _require_isolation(parser)
     add("--fresh", action="store_true", help="Run everything again.")
     _finding_students(parser)
     add(
@@ -112,6 +114,7 @@ def _hunt(parser: Parser) -> None:
     add("--seconds", type=number(float, 0), default=25.0, help="The time budget. By default, 25.")
     _time_scale(parser)
     _portable(parser)
+    _require_isolation(parser)
 
 
 def _reseed(parser: Parser) -> None:
@@ -131,11 +134,13 @@ def _gradescope(parser: Parser) -> None:
     _assignment(parser)
     parser.add_argument("archive", type=path, metavar="ZIP", help="The file to write.")
     _time_scale(parser)
+    _require_isolation(parser)
 
 
 def _gradescope_run(parser: Parser) -> None:
     parser.add_argument("root", type=path, metavar="ROOT", help="Gradescope's folder.")
     _time_scale(parser)
+    _require_isolation(parser)
 
 
 # What several commands share
@@ -183,6 +188,15 @@ def _portable(parser: Parser) -> None:
         "--portable",
         action="store_true",
         help="Run cases as on Windows and macOS, with no kernel isolation.",
+    )
+
+
+def _require_isolation(parser: Parser) -> None:
+    parser.add_argument(
+        "--require-isolation",
+        action=BooleanOptionalAction,
+        default=True,
+        help="Stop unless the sandbox passes its self-test. By default, it must.",
     )
 
 

@@ -15,11 +15,13 @@ _GRADESCOPE_MEMORY_MB = 768
 _GRADERS_MEMORY_MB = 100
 
 
-def run(assignment: str, archive: Path, time_scale: float = 1) -> int:
+def run(
+    assignment: str, archive: Path, time_scale: float = 1, require_isolation: bool = True
+) -> int:
     config = config_for(loading.load(assignment), time_scale=time_scale)
     if archive.exists():
         raise UsageError(f"{archive} is there already, and won't be overwritten")
-    content = autograder.build(config.assignment, time_scale)
+    content = autograder.build(config.assignment, time_scale, require_isolation)
     archive.parent.mkdir(parents=True, exist_ok=True)
     archive.write_bytes(content)
     terminal.say(

@@ -9,12 +9,20 @@ from grader.engine.grading import grade_one
 from grader.engine.pool import LocalWorkers
 from grader.intake.reading import read_one
 from grader.report import gradescope, terminal
+from grader.sandbox import proof
 
 
-def run(root: Path, time_scale: float) -> int:
+def run(root: Path, time_scale: float, require_isolation: bool) -> int:
     config = config_for(
         loading.load(root / "source/assignment"), False, time_scale, (root / "source",)
     )
+    # Where cases are confined only by running as another user, these modes keep them out. Folders
+    # that all users share do no harm: the container is new, and the public cases run first.
+    for private in "source", "results":
+        (root / private).chmod(0o700)
+    if require_isolation:
+        way_out = "build the zip with grader gradescope --no-require-isolation"
+        proof.require(config.isolation, way_out, tolerated=proof.SHARED_FILES)
     submission = read_one(root / "submission", config.assignment)
     # One job: there is half a processor, whatever the machine says, and little memory.
     with LocalWorkers(config, 1) as workers:

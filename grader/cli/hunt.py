@@ -21,6 +21,7 @@ def run(
     seconds: float,
     time_scale: float,
     portable: bool,
+    require_isolation: bool,
 ) -> int:
     loaded = loading.load_unrecorded(assignment)
     submission = read_one(file, loaded)
@@ -29,6 +30,8 @@ def run(
     if not answered:
         raise UsageError(submission.work[0].problem)
     config = config_for(loaded, portable, time_scale, (file, out))
+    if require_isolation and not portable:
+        config.require_isolation()
     budget = Budget(seconds / len(answered))
     hunts = []
     for exercise, work in answered:

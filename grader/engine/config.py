@@ -12,7 +12,7 @@ from msgspec.structs import astuple
 from grader.assignment.model import Assignment, Case, Exercise
 from grader.common import text
 from grader.intake.submission import Work
-from grader.sandbox import Isolation, Limits, machine
+from grader.sandbox import Isolation, Limits, machine, proof
 
 _PACKAGE = Path(__file__).parents[1]
 _NOT_THE_GRADER = {"bundled", "template", "__pycache__"}  # The first two hold assignments.
@@ -53,6 +53,10 @@ class GradingConfig(Struct, frozen=True, dict=True):
     def limits(self) -> Limits:
         """The assignment's limits, for a report. Exercises and cases may have their own."""
         return self.assignment.exercises[0].limits.scaled(self.time_scale)
+
+    def require_isolation(self) -> None:
+        """Raises UsageError unless the sandbox passes its self-test."""
+        proof.require(self.isolation)
 
     def limits_of(self, case: Case) -> Limits:
         return case.limits.scaled(self.time_scale)

@@ -217,6 +217,10 @@ def _run(
     """Put the cases' results in the store, and return the cases that count as run."""
     if not stop_early:
         run = ClassRun(config, tuple(cases), store)
+        if not config.isolation.confines_files:  # A hidden case could leave its input in /tmp.
+            public = ClassRun(config, tuple(case for case in cases if not case.hidden), store)
+            public.run(public.plan([submission]), workers, workers.jobs)
+            run = ClassRun(config, tuple(case for case in cases if case.hidden), store)
         run.run(run.plan([submission]), workers, workers.jobs)
         return list(cases)
     done = []

@@ -12,13 +12,16 @@ from grader.report import gradescope
 _SCRIPTS = "setup.sh", "run_autograder"
 
 
-def build(assignment: Assignment, time_scale: float) -> bytes:
+def build(assignment: Assignment, time_scale: float, require_isolation: bool = True) -> bytes:
     """The zip's content."""
     files = packing.pack(assignment, for_students=False)
     for exercise in assignment.exercises:
         leaks.refuse_solutions(exercise, files, "the autograder zip")
+    options = f"--time-scale {time_scale:g}"
+    if not require_isolation:
+        options += " --no-require-isolation"
     for script in _SCRIPTS:
-        files[script] = packing.template(script, time_scale=f"{time_scale:g}")
+        files[script] = packing.template(script, options=options)
     wheel_name, wheel_content = wheel.build(assignment)
     files[f"harness/{wheel_name}"] = wheel_content
     why = _("It stopped before it could give a result.")

@@ -39,10 +39,15 @@ def furnish(folder: Path, inputs: Mapping[str, bytes], outputs: Sequence[str]) -
         if not name.endswith("/"):
             with open(os.path.join(folder, name), "wb") as file:
                 file.write(content)
+    if sys.platform != "win32" and (inputs or outputs):
+        owner = folder.stat().st_uid
+        if os.geteuid() == 0 and owner != 0:  # The guest runs as an unprivileged user.
+            for name in list_folder(folder):
+                os.chown(folder / name.rstrip("/"), owner, owner, follow_symlinks=False)
 
 
 def change(folder: Path, what: str, path: str, value: object) -> int:
-    """Set the "mode" or "times" of something in the folder, for a guest. Returns 0 or an errno.
+    """Set the "mode", "times" or "place" of something in a guest's folder. Returns 0 or an errno.
 
     A guest that needs this is under seccomp, and so can make no link to lead the grader astray.
     """
@@ -57,6 +62,10 @@ def change(folder: Path, what: str, path: str, value: object) -> int:
                 os.utime(target, ns=(accessed, modified))
             case "times", []:
                 os.utime(target)
+            case "place", str(destination):
+                if folder not in Path(os.path.realpath(destination)).parents:
+                    return errno.EPERM
+                os.replace(target, os.path.realpath(destination))
             case _:
                 return errno.EINVAL
     except OSError as error:

@@ -19,7 +19,7 @@ from msgspec.structs import asdict
 from grader.common.errors import GraderError
 from grader.sandbox import folders
 from grader.sandbox.clock import LinuxClock
-from grader.sandbox.guest import kernel
+from grader.sandbox.guest import jail, kernel
 from grader.sandbox.isolation import Isolation
 from grader.sandbox.jobs import PytestSetup
 from grader.sandbox.launcher import CHUNK, Usage, guest_command, guest_environment, site_folders
@@ -30,10 +30,12 @@ _MOST_LAST_READS = 80
 _NOBODY = 65534
 
 
-def _unprivileged_user() -> int | None:
+def _unprivileged_user(isolation: Isolation) -> int | None:
     """Without Landlock, root's guests run as nobody, so that file modes can keep them out."""
-    if os.geteuid() != 0:
+    if isolation.landlock or os.geteuid() != 0:
         return None
+    if isolation.jail:
+        return _NOBODY
     needed = [Path(folder) for folder in (os.path.dirname(os.__file__), *site_folders())]
     steps = [step for path in (*needed, Path(gettempdir())) for step in (path, *path.parents)]
     return _NOBODY if all(step.stat().st_mode & stat.S_IXOTH for step in steps) else None
@@ -53,6 +55,7 @@ class ForkLauncher:
         pytest: PytestSetup | None,
     ) -> None:
         self._folder = folders.create()
+        self._jail = str(folders.create()) if isolation.jail else None
         self._is_new = True
         self._is_filtered = isolation.seccomp
         self._may_fork = pytest is not None
@@ -82,7 +85,8 @@ class ForkLauncher:
             "pytest": asdict(pytest) if pytest else None,
             "landlock": isolation.landlock,
             "seccomp": isolation.seccomp,
-            "user": None if isolation.landlock else _unprivileged_user(),
+            "jail": self._jail,
+            "user": _unprivileged_user(isolation),
         }
         self._control.send(marshal.dumps(settings))
 
@@ -109,6 +113,8 @@ class ForkLauncher:
         self._server.wait()
         if self._server.stderr:
             self._server.stderr.close()
+        if self._jail:
+            jail.remove(self._jail)
         folders.remove(self._folder)
 
 

@@ -1,6 +1,7 @@
 """Finds out which protections this machine offers against a submission."""
 
 import sys
+from functools import cache
 from typing import Literal, Self
 
 from msgspec import Struct
@@ -12,15 +13,18 @@ class Isolation(Struct, frozen=True):
     launcher: Literal["fork", "portable"]
     landlock: int = 0  # the kernel's version of Landlock, or 0 if it has none
     seccomp: bool = False
+    jail: bool = False  # A chroot jail stands in for Landlock.
 
     @classmethod
     def detect(cls, *, portable: bool = False) -> Self:
         """The strongest isolation that this machine has, unless `portable` asks for less."""
         if portable or sys.platform != "linux":
             return cls("portable")
-        from grader.sandbox.guest import landlock, seccomp
+        return cls("fork", *_kernel_features())
 
-        return cls("fork", landlock.version(), seccomp.available())
+    @property
+    def confines_files(self) -> bool:
+        return bool(self.landlock) or self.jail
 
     @property
     def level(self) -> str:
@@ -35,6 +39,8 @@ class Isolation(Struct, frozen=True):
         names = []
         if self.landlock:
             names.append("Landlock")
+        if self.jail:
+            names.append("a chroot jail")
         if self.seccomp:
             names.append("seccomp")
         return [*names, "a separate process", "limits"]
@@ -43,7 +49,7 @@ class Isolation(Struct, frozen=True):
     def gaps(self) -> list[str]:
         """What a submission could do here that full isolation would stop."""
         gaps = []
-        if not self.landlock:
+        if not self.confines_files:
             gaps.append("read and change your files, the answers included (no Landlock)")
         if not self.seccomp:
             gaps.append("use the network, start programs and signal yours (no seccomp)")
@@ -51,3 +57,11 @@ class Isolation(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.level} ({', '.join(self.mechanisms)})"
+
+
+@cache
+def _kernel_features() -> tuple[int, bool, bool]:
+    from grader.sandbox.guest import jail, landlock, seccomp
+
+    version = landlock.version()
+    return version, seccomp.available(), not version and jail.available()

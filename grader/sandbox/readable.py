@@ -1,12 +1,13 @@
 """Lists the paths that a confined case may read: Python's libraries, less any that hold answers.
 
-The fork launcher hands this list to Landlock.
+The fork launcher hands this list to Landlock, or to the jail.
 """
 
 import mimetypes
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from glob import escape, glob
 from pathlib import Path
 
 from grader.sandbox.launcher import site_folders
@@ -38,9 +39,11 @@ def readable_paths(unreadable_paths: Iterable[Path]) -> list[str]:
     for folder in _shared_library_folders():
         if any(Path(folder).glob("python*")):
             # That Python may have a grader installed, so only the shared libraries are allowed.
-            paths += {os.path.realpath(path) for path in Path(folder).glob("*.so*")}
+            paths += _shared_libraries_in(folder)
         else:
             paths += _all_but(folder, hidden)
+    for folder in filter(os.path.isabs, os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)):
+        paths += _shared_libraries_in(folder)  # Such a folder may hold anything else.
     return paths
 
 
@@ -53,6 +56,13 @@ def executable_paths() -> list[str]:
     """What a teacher's test may start: Python, and the system's own programs with their loader."""
     loaders = [path for folder in ("/lib", "/lib64") for path in Path(folder).glob("ld-*.so*")]
     return [sys.executable, *os.defpath.split(os.pathsep), *map(str, loaders)]
+
+
+def _shared_libraries_in(folder: str) -> Iterator[str]:
+    for path in glob(os.path.join(escape(folder), "*.so*")):
+        is_library = path.endswith(".so") or ".so." in os.path.basename(path)
+        if is_library and os.path.isfile(path):
+            yield path
 
 
 def _shared_library_folders() -> set[str]:
@@ -82,7 +92,7 @@ def _all_but(path: str, hidden: set[str]) -> Iterator[str]:
             continue
         target = Path(entry.path).resolve()
         if not any(_overlap(target, Path(other)) for other in hidden):
-            yield str(target)
+            yield entry.path
 
 
 def _overlap(one: Path, other: Path) -> bool:

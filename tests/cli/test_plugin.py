@@ -49,8 +49,8 @@ def test_the_backstop_firing_is_an_error_not_a_verdict():
     hurry = "import pytest\ndef pytest_itemcollected(item):\n"
     hurry += "    assert item.get_closest_marker('timeout').args[0] >= 60\n"
     hurry += "    item.add_marker(pytest.mark.timeout(0.4), append=False)"
-    write(".", {"conftest.py": hurry, "slow.py": "import time\ndef f(x):\n    time.sleep(1.5)"})
-    said = run(*PYTEST, "--assignment=a", "--submission=slow.py", status=1)
+    write(".", {"hurry.py": hurry, "slow.py": "import time\ndef f(x):\n    time.sleep(1.5)"})
+    said = run(*PYTEST, "--assignment=a", "--submission=slow.py", "-p", "hurry", status=1)
     assert said.count("\nerror: the grader failed") == 2
 
 

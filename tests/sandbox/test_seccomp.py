@@ -18,7 +18,7 @@ X32 = 0x40000000  # Added to a number, it asks x86-64 for its other set of calls
 def answer(program, architecture, number, *arguments):
     """Classic BPF, as far as the filter uses it."""
     call = struct.pack("IIQ6Q", number, architecture, 0, *(*arguments, *[0] * 6)[:6])
-    at = held = saved = 0
+    at = held = 0
     while True:
         operation, if_true, if_false, value = struct.unpack_from("HBBI", program, 8 * at)
         at += 1
@@ -28,16 +28,8 @@ def answer(program, architecture, number, *arguments):
             [held] = struct.unpack_from("I", call, value)
         elif operation == 0x54:
             held &= value
-        elif operation == 0x00:
-            held = value
-        elif operation == 0x07:
-            saved = held
-        elif operation == 0x87:
-            held = saved
-        elif operation == 0x6C:
-            held <<= saved
         else:
-            holds = {0x15: held == value, 0x35: held >= value, 0x45: held & value}[operation]
+            holds = {0x15: held == value, 0x35: held >= value}[operation]
             at += if_true if holds else if_false
 
 

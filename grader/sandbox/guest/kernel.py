@@ -1,12 +1,13 @@
 """The few Linux calls that Python has no function for.
 
-The fork server, `landlock` and `seccomp` use them to confine a case's process.
+The fork server, `landlock`, `jail` and `seccomp` use them to confine a case's process.
 """
 
 import ctypes
 import os
 import struct
 from collections.abc import Callable
+from contextlib import suppress
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -16,6 +17,8 @@ _PR_SET_NO_NEW_PRIVS = 38
 _SIGKILL = 9
 _CAPABILITY_VERSION_3 = 0x20080522
 _CAP_DAC_READ_SEARCH = 1 << 2
+_CLONE_NEWNS = 0x20000
+_MNT_DETACH = 2
 ADDR_NO_RANDOMIZE = 0x40000
 
 
@@ -44,6 +47,22 @@ def personality(flags: int) -> int:
     return int(_libc.personality(ctypes.c_ulong(flags)))
 
 
+def unshare_mounts() -> None:
+    """Give this thread a mount namespace of its own."""
+    _prepare(_libc.unshare, _CLONE_NEWNS)()
+
+
+def mount(source: str, target: str, flags: int, kind: str = "", options: str = "") -> None:
+    """Call mount(2). Raises OSError if it fails."""
+    names = map(os.fsencode, (source, target, kind))
+    _prepare(_libc.mount, *names, flags, options.encode() or None)()
+
+
+def unmount(target: str) -> None:
+    """Detach a mount, with all that is mounted under it."""
+    _prepare(_libc.umount2, os.fsencode(target), _MNT_DETACH)()
+
+
 def die_with_parent(parent: int) -> None:
     """Have the kernel kill this process when its parent, whose id is given, ends."""
     _ask_to_die_with_parent()
@@ -53,7 +72,8 @@ def die_with_parent(parent: int) -> None:
 
 def adopt_orphans() -> None:
     """Become the parent of any descendant whose own parent ends, so as to wait for it."""
-    prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    with suppress(OSError):  # An old gVisor can't. Orphans are killed there all the same.
+        prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
 
 def drop_privileges() -> None:

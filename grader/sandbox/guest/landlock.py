@@ -67,8 +67,13 @@ def build(
     file_rights = (1 << _RIGHTS_IN_VERSION.get(abi, 16)) - 1
     network_rights = _TCP_BIND_AND_CONNECT if abi >= 4 else 0
     scopes = _ABSTRACT_SOCKETS_AND_SIGNALS if abi >= 6 else 0
-    attributes = struct.pack("QQQ", file_rights, network_rights, scopes)
-    ruleset = syscall(_CREATE_RULESET, attributes, len(attributes), 0)
+    try:
+        ruleset = _create_ruleset(file_rights, network_rights, scopes)
+    except OSError as error:
+        if error.errno != errno.EINVAL or not scopes:
+            raise
+        # Some RHEL 9 kernels claim version 6, but lack its scopes. Seccomp refuses the same things.
+        ruleset = _create_ruleset(file_rights, network_rights, 0)
 
     most_open_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_open_files, most_open_files))
@@ -107,6 +112,11 @@ def require_readable_library() -> None:
             f"Python's library in {os.path.dirname(os.__file__)} can't be read under Landlock. "
             "Install Python on a local Linux disk, or pass --portable to do without Landlock"
         ) from None
+
+
+def _create_ruleset(file_rights: int, network_rights: int, scopes: int) -> int:
+    attributes = struct.pack("QQQ", file_rights, network_rights, scopes)
+    return syscall(_CREATE_RULESET, attributes, len(attributes), 0)
 
 
 def _devices_on_9p() -> set[int]:

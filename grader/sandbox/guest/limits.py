@@ -11,8 +11,13 @@ if sys.platform != "win32":
 class AddressSpace:
     """Measures what this process has mapped. Make it before confinement, which hides /proc."""
 
+    proc: int | None = None  # In a jail, the fork server holds /proc open.
+
     def __init__(self) -> None:
-        self._statm = os.open("/proc/self/statm", os.O_RDONLY) if sys.platform == "linux" else None
+        self._statm = None
+        if sys.platform == "linux":
+            path = "/proc/self/statm" if self.proc is None else "self/statm"
+            self._statm = os.open(path, os.O_RDONLY, dir_fd=self.proc)
 
     def measure(self) -> int | None:
         """The bytes that are mapped, once. Only Linux both tells and limits that."""

@@ -5,6 +5,7 @@ Each stand-in gets the real work done in a way that is allowed, or else fails as
 
 from __future__ import annotations
 
+import errno
 import os
 
 TYPE_CHECKING = False
@@ -17,6 +18,29 @@ def install(change: Callable[[str, object, object], int]) -> None:
     """Put in the stand-ins that every case has. `change` asks the grader to make the call."""
     _delegate_file_changes(change)
     _delegate_signals(change)
+    os.rename = _delegating_move(os.rename, change)
+    os.replace = _delegating_move(os.replace, change)
+
+
+def _delegating_move(
+    real_move: Callable[..., None], change: Callable[[str, object, object], int]
+) -> Callable[..., None]:
+    """Have the grader move a file between folders, which Landlock's first version never allows."""
+
+    def move(src: Any, dst: Any, **options: Any) -> None:
+        try:
+            real_move(src, dst, **options)
+        except OSError as refusal:
+            if refusal.errno != errno.EXDEV or any(options.values()):
+                raise
+            error = change("place", *(os.path.abspath(os.fsdecode(path)) for path in (src, dst)))
+            if error == errno.EPERM:
+                raise
+            if error:
+                names = os.fspath(src), None, os.fspath(dst)
+                raise OSError(error, os.strerror(error), *names) from None
+
+    return move
 
 
 def _delegate_signals(change: Callable[[str, object, object], int]) -> None:

@@ -18,9 +18,8 @@ from .syscalls import HARMLESS, MACHINES, PROCESSES, SPECIAL
 _PR_SET_SECCOMP, _MODE_FILTER = 22, 2
 
 # BPF's operations, and the size of one instruction.
-_LOAD, _LOAD_CONSTANT, _RETURN = 0x20, 0x00, 0x06
-_AND, _SHIFT_LEFT_BY_SAVED, _SAVE, _RESTORE = 0x54, 0x6C, 0x07, 0x87
-_JUMP_IF_EQUAL, _JUMP_IF_AT_LEAST, _JUMP_IF_ANY_BIT = 0x15, 0x35, 0x45
+_LOAD, _AND, _RETURN = 0x20, 0x54, 0x06
+_JUMP_IF_EQUAL, _JUMP_IF_AT_LEAST = 0x15, 0x35
 _INSTRUCTION_BYTES = 8
 # Where the kernel puts the facts about a call, and what the filter can answer.
 _NUMBER, _ARCHITECTURE, _ARGUMENTS = 0, 4, 16
@@ -139,31 +138,15 @@ def _special_rules(may_fork: bool) -> dict[str, bytes]:
 def _allow_only(numbers: list[int]) -> bytes:
     """Instructions that allow the calls with these numbers, and refuse any other.
 
-    Each 32 numbers are tested at once, as the bits of one word. The kernel compiles the filter
-    again for every case, and a search among the numbers would make it twice as long.
+    They use comparisons only, since gVisor gets a shift by a register wrong.
     """
-    words = [0] * (max(numbers) // 32 + 1)
-    for number in numbers:
-        words[number // 32] |= 1 << number % 32
-
+    allowed = set(numbers)
     tests = b""
-    for index, word in reversed(list(enumerate(words))):
-        to_the_end = _length(tests)
-        tests = (
-            _instruction(_JUMP_IF_AT_LEAST, 32 * (index + 1), skip_if_true=2)
-            + _instruction(_RESTORE)
-            + _instruction(_JUMP_IF_ANY_BIT, word, to_the_end + 1, skip_if_false=to_the_end)
-            + tests
-        )
-    save_the_calls_bit = (  # 1 << number % 32
-        _instruction(_AND, 31)
-        + _instruction(_SAVE)
-        + _instruction(_LOAD_CONSTANT, 1)
-        + _instruction(_SHIFT_LEFT_BY_SAVED)
-        + _instruction(_SAVE)
-        + _instruction(_LOAD, _NUMBER)
-    )
-    return save_the_calls_bit + tests + _fail(errno.EPERM) + _allow()
+    for number in reversed(range(1, max(allowed) + 2)):
+        if (number in allowed) != (number - 1 in allowed):  # A run of numbers ends below this one.
+            to_its_answer = _length(tests) + (number - 1 in allowed)
+            tests = _instruction(_JUMP_IF_AT_LEAST, number, skip_if_false=to_its_answer) + tests
+    return tests + _fail(errno.EPERM) + _allow()
 
 
 def _require(argument: int, *values: int, mask: int = _ALL_BITS) -> bytes:

@@ -13,7 +13,7 @@ import os
 import struct
 from contextlib import suppress
 
-from . import environment, kernel, landlock, runner, seccomp
+from . import environment, jail, kernel, landlock, limits, runner, seccomp
 from .channel import Channel
 
 TYPE_CHECKING = False
@@ -80,14 +80,19 @@ def main() -> None:
 
 
 class _Confinement:
-    """Landlock's ruleset and seccomp's filter, where the machine has them, made once for all."""
+    """Landlock's ruleset or the jail, and seccomp's filter, made once for all guests."""
 
     def __init__(self, settings: Mapping[str, Any], folder: str) -> None:
         self._server = os.getpid()
         self._descriptors: list[int] = []
         self._steps: list[Callable[[], object]] = []
-        if settings["landlock"]:
-            writable = [folder, os.devnull]
+        writable = [folder, os.devnull]
+        if settings["jail"]:
+            limits.AddressSpace.proc = os.open("/proc", os.O_RDONLY)
+            self._descriptors = [limits.AddressSpace.proc]
+            readable = settings["readable"] + settings["executable"]
+            jail.enter(settings["jail"], readable, writable, settings["listable"])
+        elif settings["landlock"]:
             self._descriptors = landlock.build(
                 settings["readable"], writable, settings["listable"], settings["executable"]
             )
