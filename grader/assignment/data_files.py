@@ -1,8 +1,8 @@
-"""Finds the data files that a teacher's scripts open by way of `__file__`.
+"""Finds the data files whose paths a teacher's scripts write out, starting from `__file__`.
 
-`scripts.gather` uses this, so that those files go wherever the scripts go (a kit, Gradescope, a
-cluster), and so that a change to one of them is noticed. Nothing is run: each expression that
-builds a path is read as a glob pattern, with `*` for any part that isn't written out.
+`engine/hook_data.py` observes what the scripts open. This adds the files of branches that such a
+run doesn't reach, and a world's recording has a hash of its result. Each expression that builds a
+path is read as a glob pattern, with `*` for any part that isn't written out.
 """
 
 import ast

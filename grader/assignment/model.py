@@ -108,6 +108,7 @@ class Exercise(Struct, frozen=True):
     value_share: Decimal | None = None  # the files earn the rest; None is all or nothing
     accept: tuple[str, ...] = ()
     reference: Path | None = None
+    reference_modules: Mapping[str, Path] = {}  # what it imports, by their paths from its folder
     starter: bytes | None = None
     mistakes: tuple[Mistake, ...] | None = None  # None with neither a list nor a recording at hand
     expected: Mapping[str, Expected] = {}  # by the case's name

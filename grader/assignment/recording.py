@@ -56,13 +56,14 @@ class _StoredMistake(Struct):
     made_from: str
 
 
-class _Index(Struct):
+class _Index(Struct, omit_defaults=True):
     """The whole of recording.json. `reference` is a hash of the reference's source."""
 
     format: int
     reference: str | None
     mistakes: dict[str, _StoredMistake]
     cases: dict[str, _StoredCase]
+    modules: dict[str, str] = {}  # a hash of each of the reference's own modules
 
 
 def attach(exercise: Exercise) -> Exercise:
@@ -101,7 +102,7 @@ def render(exercise: Exercise) -> dict[str, bytes]:
         mistake.name: _StoredMistake(hint=mistake.hint, made_from=fingerprint.of(mistake.patch))
         for mistake in exercise.mistakes or ()
     }
-    index = _Index(format=FORMAT, reference=_reference_hash(exercise), mistakes=known, cases=cases)
+    index = _Index(FORMAT, _reference_hash(exercise), known, cases, _module_hashes(exercise))
     files = {f"{FOLDER}/{path}": content for content, path in paths.items()}
     laid_out = _one_result_a_line(msgspec.to_builtins(index))
     return {**files, f"{FOLDER}/{_INDEX}": f"{laid_out}\n".encode()}
@@ -131,6 +132,10 @@ def _what_changed(exercise: Exercise, index: _Index) -> str:
         return f"is stale: it was not made from today's {text.listing(changed, 3)}"
     if _reference_hash(exercise) not in (None, index.reference):
         return "is stale: the reference has changed"
+    if _reference_hash(exercise):
+        changed = [name for name, _hash in index.modules.items() - _module_hashes(exercise).items()]
+        if changed:
+            return f"is stale: the reference's module {min(changed)} has changed"
     if exercise.mistakes is not None:
         patches = {mistake.name: fingerprint.of(mistake.patch) for mistake in exercise.mistakes}
         if patches != {name: mistake.made_from for name, mistake in index.mistakes.items()}:
@@ -143,6 +148,11 @@ def _reference_hash(exercise: Exercise) -> str | None:
     if exercise.reference and exercise.reference.is_file():
         return fingerprint.of(text.decode(exercise.reference.read_bytes()))
     return None
+
+
+def _module_hashes(exercise: Exercise) -> dict[str, str]:
+    modules = exercise.reference_modules if exercise.reference else {}
+    return {name: fingerprint.of(text.decode(path.read_bytes())) for name, path in modules.items()}
 
 
 def _attach(exercise: Exercise, index: _Index, folder: Path) -> Exercise:

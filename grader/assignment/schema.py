@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import field
 
-from grader.assignment import validation
+from grader.assignment import toml_errors, validation
 from grader.assignment.late import LatePolicy
 from grader.assignment.validation import Table, at_least, between, decimal, not_empty
 from grader.common import text
@@ -209,11 +209,13 @@ AnyTable = TypeVar("AnyTable", bound=Table)
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(text.decode(path.read_bytes()))
+        document = text.decode(path.read_bytes())
+        return tomllib.loads(document)
     except OSError as error:
         raise AssignmentError(f"{path}: {error.strerror}") from None
     except tomllib.TOMLDecodeError as error:
-        raise AssignmentError(f"{path} is not valid TOML: {error}") from None
+        cause = toml_errors.explain(document, error)
+        raise AssignmentError(f"{path} is not valid TOML: {cause}") from None
 
 
 def validate(table: type[AnyTable], data: object, where: object = "", inside: str = "") -> AnyTable:

@@ -33,6 +33,7 @@ class Source(str):
 
     path: Path
     data: Mapping[str, bytes]  # by their paths in the folder that holds the scripts
+    hidden: frozenset[str] = frozenset()  # those of them that only hidden cases open
 
     def __repr__(self) -> str:
         """Recordings and stored results hold a hash of this, so it has to cover the data too.
@@ -71,12 +72,13 @@ def gather(path: Path) -> dict[str, str]:
     return dict(sources)
 
 
-def as_files(sources: Mapping[str, str]) -> dict[str, bytes]:
+def as_files(sources: Mapping[str, str], *, for_students: bool = True) -> dict[str, bytes]:
     """The scripts and their data, as the files of a folder in which they work."""
     files: dict[str, bytes] = {}
     for source in sources.values():
         if isinstance(source, Source):
-            files |= source.data
+            withheld = source.hidden if for_students else ()
+            files |= {name: data for name, data in source.data.items() if name not in withheld}
     return files | {f"{name}.py": source.encode() for name, source in sources.items()}
 
 
@@ -216,7 +218,7 @@ class Scripts:
     def _copy(self) -> Path:
         folder = Path(tempfile.mkdtemp(prefix="grader-scripts-"))
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        write_files(folder, as_files(self._sources))
+        write_files(folder, as_files(self._sources, for_students=False))
         return folder
 
     def _import(

@@ -31,13 +31,15 @@ Advance = Callable[[int], object]  # moves a progress bar on by a number of runs
 def reference_work(exercise: Exercise) -> Work:
     """The reference, as if a student had handed it in."""
     source = loading.reference_source(exercise)
+    paths = exercise.reference_modules
+    modules = {name: text.decode(path.read_bytes()) for name, path in paths.items()}
     if not exercise.reference or exercise.reference.suffix != ".ipynb":
-        return Work(exercise.file, source)
+        return Work(exercise.file, source, modules)
     try:
         code, cells = notebooks.code_of(source)
     except notebooks.NotANotebookError:
         raise AssignmentError(f"{exercise.reference} can't be read as a Jupyter notebook") from None
-    return Work(exercise.file, code, cells=cells)
+    return Work(exercise.file, code, modules, cells)
 
 
 def mistaken_work(exercise: Exercise) -> dict[str, Work]:
@@ -193,6 +195,11 @@ def warnings(exercise: Exercise, reference: Runs) -> Iterator[str]:
                 f"in {text.listing(idle, 5)}, the reference gives nothing but files, so a "
                 "submission that does nothing earns the share for `value` in [credit]"
             )
+    if exercise.reference_modules and loading.needs_recording(exercise):
+        yield (
+            f"the reference imports {text.listing(list(exercise.reference_modules), 5)}, which "
+            "students don't get. Name under [provides] any module that they needn't write"
+        )
     marked = _inputs_with_byte_order_mark(exercise)
     if marked:
         yield (

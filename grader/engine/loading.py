@@ -10,6 +10,8 @@ from grader.assignment import mistakes, recording, schema, scripts
 from grader.assignment.model import USUAL_LIMITS, Assignment, Exercise, Rules
 from grader.common import language, text
 from grader.common.errors import AssignmentError
+from grader.engine import hook_data
+from grader.intake import entries, modules, sources, wanted
 from grader.kinds import KINDS, declared_keys, kinds_for
 from grader.kinds.base import Kind
 from grader.kinds.tables import build_case
@@ -42,7 +44,10 @@ def locate(assignment: str | Path) -> Path:
 def load(name: str | Path) -> Assignment:
     """An assignment with its recordings, ready to grade with."""
     assignment = load_unrecorded(name)
-    return replace(assignment, exercises=tuple(map(_with_recording, assignment.exercises)))
+    exercises = tuple(map(_with_recording, assignment.exercises))
+    for exercise in exercises:
+        hook_data.attach(exercise)
+    return replace(assignment, exercises=exercises)
 
 
 def load_unrecorded(name: str | Path) -> Assignment:
@@ -84,7 +89,11 @@ def reference_source(exercise: Exercise) -> str:
     if written.mistakes:
         _existing(exercise.folder, "mistakes", written.mistakes)
     if not written.reference:
-        raise AssignmentError(f"{exercise.folder / CONFIG}: the key 'reference' is missing")
+        raise AssignmentError(
+            f"{exercise.folder / CONFIG}: the key 'reference' is missing, and this command runs "
+            f"your own solution. Save one as solution.py in that folder, and add the line "
+            f'reference = "solution.py" at the top of {CONFIG}'
+        )
     return text.decode(_existing(exercise.folder, "reference", written.reference).read_bytes())
 
 
@@ -142,7 +151,8 @@ def _load_exercise(folder: Path, prefix: str, toml: dict[str, Any]) -> Exercise:
     kind_keys = {key: value for key, value in toml.items() if key in declared_keys()}
     try:
         exercise = _with_scripts(_without_cases(folder, prefix, written, kind_keys))
-        exercise = _with_cases(exercise, kinds_for(exercise), written)
+        kinds = kinds_for(exercise)
+        exercise = _with_reference_modules(_with_cases(exercise, kinds, written), kinds)
         _check_accept(exercise)
     except AssignmentError as error:
         raise AssignmentError(f"{folder / CONFIG}: {error}") from None
@@ -181,13 +191,13 @@ def _without_cases(
 
 def _with_scripts(exercise: Exercise) -> Exercise:
     """Read in the teacher's own Python: the hooks, and whatever the kinds run."""
-    sources: dict[str, str] = {}
+    found: dict[str, str] = {}
     for kind in kinds_for(exercise).values():
         for key, path in kind.script_files().items():
-            sources |= scripts.gather(_existing(exercise.folder, key, path))
+            found |= scripts.gather(_existing(exercise.folder, key, path))
     if (exercise.folder / "hooks.py").is_file():
-        sources |= scripts.gather(exercise.folder / "hooks.py")
-    return replace(exercise, scripts=sources)
+        found |= scripts.gather(exercise.folder / "hooks.py")
+    return replace(exercise, scripts=found)
 
 
 def _with_cases(
@@ -219,6 +229,29 @@ def _with_cases(
         required_names=tuple(dict.fromkeys(names)),
         warnings=tuple(warnings),
     )
+
+
+def _with_reference_modules(exercise: Exercise, kinds: dict[str, Kind]) -> Exercise:
+    """Find what the reference imports from beside it, less what every submission is given."""
+    reference = exercise.reference
+    if not reference or not reference.is_file():
+        return exercise
+    given = {name for case in exercise.cases for name in case.inputs}
+    for kind in {case.kind for case in exercise.cases}:
+        given.update(f"{module}.py" for module in kinds[kind].allowed_imports())
+
+    def lookup(name: str) -> entries.Entry | None:
+        path = reference.parent / name
+        if name in given or not path.is_file():
+            return None
+        return entries.from_file(path, tuple(name.split("/")), path.resolve())
+
+    main = sources.read(entries.from_file(reference, (reference.name,), reference.resolve()))
+    try:
+        found = modules.imported_by(main, wanted.wanted_file(exercise), lookup)
+    except entries.RefusedError as refusal:
+        raise AssignmentError(f"reference: {refusal}") from None
+    return replace(exercise, reference_modules={name: reference.parent / name for name in found})
 
 
 def _check_handout(folder: Path, written: schema.AssignmentFile) -> None:

@@ -16,7 +16,7 @@ from grader.common.listing import Place
 from grader.common.observed import Observed
 from grader.common.results import Verdict
 from grader.compare.judging import Judge
-from grader.engine import decoding, output_files, transcript
+from grader.engine import decoding, output_files, own_files, transcript
 from grader.engine.config import GradingConfig
 from grader.engine.judged import JudgedCase
 from grader.engine.preparing import Prepared, prepare
@@ -56,6 +56,7 @@ class CaseRunner:
         unreadable = [config.assignment.folder, *config.unreadable_paths]
         for exercise in exercises:
             unreadable += [exercise.folder, exercise.reference or exercise.folder]
+            unreadable += exercise.reference_modules.values()
         self._sandbox = Sandbox(config.isolation, unreadable)
         # Tests have a server of their own, so a second sandbox can keep its compiler for the class.
         self._compiler_for_tests = Sandbox(config.isolation, unreadable)
@@ -133,7 +134,18 @@ class CaseRunner:
             return Observed(judgement=prepared.program)
         job = replace(self._job(case, expected), in_batch=in_batch)
         reference = expected.reference if expected else None
+        if self._launcher:  # A debugger has one run only.
+            job = own_files.added(job, prepared.program, case, reference)
         observed, session = self._run(prepared, prepared.program, case, job, reference, draw)
+
+        if not self._launcher and own_files.may_help(prepared.program, observed):
+            is_wrong = reference and not self.judge_of(case).judge(reference, observed).passed
+            if observed.failure or is_wrong:
+                self._sandbox.end_batch()
+                job = own_files.added(job, prepared.program, case, reference)
+                observed, session = self._run(
+                    prepared, prepared.program, case, job, reference, draw
+                )
 
         # A run that only just misses the time limit, or meets a full disk, gets a second chance.
         limits = self.config.limits_of(case)
@@ -328,10 +340,13 @@ class CaseRunner:
         if isinstance(program, Judgement) or not kind.needs_recording:
             return judgement
         limits = self.config.limits_of(case).scaled(2)
+        job = self._job(case, expected)
+        if own_files.may_help(program, got):
+            job = own_files.added(job, program, case, expected.reference)
         with suppress(Exception):  # The verdict is settled, whatever goes wrong from here on.
             calls, again = replay.traced(
                 lambda job: self._sandbox.open(program, job, limits),
-                self._job(case, expected),
+                job,
                 lambda session, seen: kind.observe(case, session, seen, expected.reference),
             )
             if calls and (judgement.crash or self.judge_of(case).alike(got, again)):

@@ -1,5 +1,6 @@
 """Makes a submission of one student's files: the file to grade for each exercise, with notes."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import Struct
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 
 from grader.common import text
 from grader.common.language import _, listed
-from grader.intake import archives, modules
+from grader.intake import archives, data_files, modules
 from grader.intake.candidates import StudentFiles
 from grader.intake.entries import Entry, RefusedError, without_assignments
 from grader.intake.narrowing import Candidate, UndecidedError, narrow
@@ -20,17 +21,20 @@ class _Choice(Struct):
     """What was chosen for one exercise."""
 
     work: Work
-    used: list[Entry] = []  # the file and its further modules
+    used: list[Entry] = []  # the file, its further modules, and the data files that they name
     notes: list[str] = []
     doubts: list[str] = []
 
 
 def choose(
-    student: Student, exercises: list[WantedFile], lookup: modules.Lookup | None = None
+    student: Student,
+    exercises: list[WantedFile],
+    lookup: modules.Lookup | None = None,
+    beside: Sequence[Entry] = (),
 ) -> Submission:
     """Choose the student's file for each exercise.
 
-    `lookup` finds further modules, if they are not among the student's entries.
+    For a single file, `lookup` finds its further modules, and `beside` has the files around it.
     """
     submission = Submission(student.id, student.name, origin=student.origin)
     try:
@@ -38,7 +42,7 @@ def choose(
         unpacked = without_assignments(unpacked)
         files = StudentFiles(unpacked, exercises, loose=student.loose)
         files.pick(student.picked, student.id)
-        choices = [_choose_one(files, wanted, refusals, lookup) for wanted in exercises]
+        choices = [_choose_one(files, wanted, refusals, lookup, beside) for wanted in exercises]
     except OSError as error:
         problem = f"the grader could not read {error.filename or 'the files'}: {error.strerror}"
         work = Work(problem=problem, unreadable=True)
@@ -70,7 +74,11 @@ def choose(
 
 
 def _choose_one(
-    files: StudentFiles, wanted: WantedFile, refusals: list[str], lookup: modules.Lookup | None
+    files: StudentFiles,
+    wanted: WantedFile,
+    refusals: list[str],
+    lookup: modules.Lookup | None,
+    beside: Sequence[Entry],
 ) -> _Choice:
     try:
         candidates = files.candidates(wanted)
@@ -81,10 +89,16 @@ def _choose_one(
         return _Choice(Work(problem=str(undecided)), doubts=[str(undecided)])
 
     source, path = chosen.source, chosen.entry.path
+    # A single file's entry may carry the folder that it has in a kit.
+    moved = [replace(entry, parts=chosen.entry.folder + entry.parts) for entry in beside]
+    neighbours = modules.Neighbours(chosen.entry, [*files.files, *moved])
+
+    def find(name: str) -> Entry | None:
+        return neighbours.lookup(name) or (lookup(name) if lookup else None)
+
     try:
-        lookup = lookup or modules.beside(chosen.entry, files.files)
-        imported = modules.imported_by(source, wanted, lookup)
-        data_files = modules.data_files(wanted, lookup)
+        imported = modules.imported_by(source, wanted, find)
+        data = data_files.collect([source, *imported.values()], wanted, neighbours.by_path, find)
     except RefusedError as refusal:
         return _Choice(Work(path, problem=str(refusal)), [chosen.entry], doubts=[str(refusal)])
     module_entries = [module.entry for module in imported.values()]
@@ -95,8 +109,12 @@ def _choose_one(
             guesses = narrow(rivals, wanted)[1]
 
     module_code = {name: module.code for name, module in imported.items()}
-    work = Work(path, source.code, module_code, source.cells, source.problem, data_files=data_files)
-    choice = _Choice(work, [chosen.entry, *module_entries], list(source.notes), guesses)
+    work = Work(path, source.code, module_code, source.cells, source.problem, False, data.contents)
+    used = [chosen.entry, *module_entries, *data.named]
+    choice = _Choice(work, used, list(source.notes), [*guesses, *neighbours.guesses])
+    if data.left_out:
+        message = _("graded without {files}: too large, too many, or not readable")
+        choice.doubts.append(message.format(files=listed(data.left_out, 3)))
     if not guesses:
         _say_which_file(choice, chosen, files, wanted)
     if choice.work.problem:

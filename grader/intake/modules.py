@@ -4,40 +4,63 @@ Paths here are relative to the chosen file's folder, such as "helper.py" or "sha
 """
 
 import ast
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from pathlib import PurePosixPath
 
-from grader.common.language import _
+from grader.common.language import _, listed
 from grader.common.syntax import walk_without_expressions
 from grader.intake import sources
 from grader.intake.entries import Entry, RefusedError
 from grader.intake.sources import Source
-from grader.intake.wanted import WantedFile
+from grader.intake.wanted import WantedFile, copy_suffix, original_name
 
 MAX_MODULES = 100
 MAX_MODULE_BYTES = 4 << 20  # for all of them together
-MAX_DATA_BYTES = 32 << 20
 
 # Gives the student's file at a path, if there is one.
 Lookup = Callable[[str], Entry | None]
 
 
-def beside(chosen: Entry, files: Iterable[Entry]) -> Lookup:
-    """Looks among a student's files. Of a file that was handed in twice, the newer one counts."""
-    depth = len(chosen.folder)
-    by_path = {}
-    for entry in sorted(files, key=lambda entry: (entry.attempt or datetime.min, entry.upload)):
-        if entry.folder[:depth] != chosen.folder:
-            continue
-        path = "/".join(entry.parts[depth:])
-        by_path[path] = entry
-        if entry.upload and not entry.folder:
-            # Canvas renames a second helper.py to helper-1.py.
-            by_path[re.sub(r"-\d+\.py$", ".py", path)] = entry
-    return by_path.get
+class Neighbours:
+    """The student's files in the chosen file's folder and under it."""
+
+    def __init__(self, chosen: Entry, files: Iterable[Entry]) -> None:
+        self.by_path: dict[str, Entry] = {}  # Of a file that was handed in twice, the newer one.
+        self.guesses: list[str] = []  # where `lookup` had to choose among copies
+        self._suffix = copy_suffix(chosen.name)
+        self._copies: dict[str, dict[str, Entry]] = {}  # by the path that each was a copy of
+        depth = len(chosen.folder)
+        for entry in sorted(files, key=_age):
+            if entry.folder[:depth] == chosen.folder and entry.name != chosen.name:
+                path = "/".join(entry.parts[depth:])
+                self.by_path[path] = entry
+                self._copies.setdefault(original_name(path), {})[path] = entry
+
+    def lookup(self, path: str) -> Entry | None:
+        """The file, or a copy that a browser or an LMS has renamed, such as "helper (1).py"."""
+        copies = list(self._copies.get(path, {}).values())
+        is_library = path.removesuffix(".py") in sys.stdlib_module_names
+        if not copies or (is_library and path not in self.by_path):
+            return self.by_path.get(path)
+        latest = max(map(_age, copies))
+        copies = [entry for entry in copies if _age(entry) == latest]
+        # A copy goes with a main file that was renamed alike.
+        alike = [entry for entry in copies if copy_suffix(entry.name) == self._suffix]
+        exact = [entry for entry in copies if not copy_suffix(entry.name)]
+        best = (alike or exact or copies)[-1]
+        if len(copies) > 1 and path.endswith(".py"):
+            code = sources.read(best).code
+            if any(sources.read(entry).code != code for entry in copies):
+                message = _("graded {file} in place of {asked}")
+                others = listed([entry.path for entry in copies if entry is not best], 3)
+                self.guesses.append(message.format(file=best.path, asked=others))
+        return best
+
+
+def _age(entry: Entry) -> tuple[datetime, int]:
+    return entry.attempt or datetime.min, entry.upload
 
 
 def imported_by(chosen: Source, wanted: WantedFile, lookup: Lookup) -> dict[str, Source]:
@@ -48,8 +71,8 @@ def imported_by(chosen: Source, wanted: WantedFile, lookup: Lookup) -> dict[str,
     pending = [(chosen.entry.name, chosen)]
     while pending:
         importer, source = pending.pop()
-        listed = [name for name in wanted.further_files if name.endswith(".py")]
-        for path in *_possible_paths(source.code, importer, wanted), *listed:
+        asked = [name for name in wanted.further_files if name.endswith(".py")]
+        for path in *_possible_paths(source.code, importer, wanted), *asked:
             if path in tried:
                 continue
             tried.add(path)
@@ -69,18 +92,6 @@ def imported_by(chosen: Source, wanted: WantedFile, lookup: Lookup) -> dict[str,
             found[path] = module
             pending.append((path, module))
     return dict(sorted(found.items()))
-
-
-def data_files(wanted: WantedFile, lookup: Lookup) -> dict[str, bytes]:
-    """The other files that the cases use. Raises `RefusedError` past a limit."""
-    found = {}
-    bytes_left = MAX_DATA_BYTES
-    for name in wanted.further_files:
-        entry = None if name.endswith(".py") else lookup(name)
-        if entry and entry.is_file:
-            found[name] = entry.read(bytes_left)
-            bytes_left -= len(found[name])
-    return found
 
 
 def _possible_paths(code: str, importer: str, wanted: WantedFile) -> Iterator[str]:

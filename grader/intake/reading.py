@@ -1,5 +1,6 @@
 """Reads a class, or one student's work, from a path. The commands and the pytest plugin call it."""
 
+import mimetypes
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 from grader.assignment.model import Assignment
 from grader.common.errors import UsageError
 from grader.common.language import _
-from grader.intake import archives, entries, sources, students
+from grader.intake import archives, data_files, entries, sources, students
 from grader.intake.choosing import choose
 from grader.intake.entries import Entry, RefusedError
 from grader.intake.homeworks import question_folders, settle_skipped
@@ -23,6 +24,7 @@ from grader.intake.wanted import Fit, WantedFile, wanted_files
 
 RESULTS_MARKER = ".grader"
 MAX_CLASS_BYTES = 256 << 20
+MAX_CLASS_DATA_BYTES = 2 << 30
 
 
 class Intake(Struct, frozen=True):
@@ -54,6 +56,7 @@ def read_class(
         try:
             _check_can_be_opened(source)
             if not source.is_dir() and not archives.is_archive(source.name):
+                _check_is_code(source)
                 return Intake([read_one(source, assignment)], [])
             found, ignored = _find_students(source, exercises, out, stack, plain=plain)
         except RefusedError as refusal:
@@ -62,15 +65,18 @@ def read_class(
             raise UsageError(f"{source}: {error.strerror}") from None
         submissions = []
         size = 0
+        data: dict[bytes, bytes] = {}
         for student in found:
             picked = (picks or {}).get(student.id) or ()
             student.picked = (picked,) if isinstance(picked, str) else tuple(picked)
-            submissions.append(choose(student, exercises))
+            submissions.append(_sharing_data(choose(student, exercises), data))
             for work in submissions[-1].work:
                 size += len(work.source) + sum(map(len, work.modules.values()))
-                size += sum(map(len, work.data_files.values()))
             if size > MAX_CLASS_BYTES:
                 raise UsageError(f"{source} holds over {MAX_CLASS_BYTES >> 20} MB of source code")
+            if sum(map(len, data)) > MAX_CLASS_DATA_BYTES:
+                limit = MAX_CLASS_DATA_BYTES >> 30
+                raise UsageError(f"{source} holds over {limit} GB of data files. Grade it in parts")
         submissions, warnings = question_folders(found, submissions, exercises)
     return Intake(settle_skipped(found, submissions, exercises), ignored, warnings)
 
@@ -102,7 +108,34 @@ def read_one(path: Path, assignment: Assignment, *, required: bool = True) -> Su
             file = replace(file, parts=(*wanted.kit_folder, file.name))
             break
     lookup = partial(_module_on_disk, path, assignment, exercises)
-    return choose(Student(path.stem, entries=[file], loose=True), exercises, lookup=lookup)
+    # A file that is named after a student lies among other people's files.
+    is_own_folder = any(wanted.fit(path.name) not in (Fit.OTHER, None) for wanted in exercises)
+    teachers = _teachers_files(assignment)
+    beside = [
+        entry
+        for entry in (data_files.on_disk(path) if is_own_folder else ())
+        if path.parent.resolve() / entry.path not in teachers
+    ]
+    return choose(Student(path.stem, entries=[file], loose=True), exercises, lookup, beside)
+
+
+def _sharing_data(submission: Submission, known: dict[bytes, bytes]) -> Submission:
+    """Many students hand in the same data files, so each content is kept in memory once."""
+    works = []
+    for work in submission.work:
+        shared = {name: known.setdefault(data, data) for name, data in work.data_files.items()}
+        works.append(replace(work, data_files=shared))
+    return replace(submission, work=tuple(works))
+
+
+def _teachers_files(assignment: Assignment) -> set[Path]:
+    """The references and their own modules."""
+    return {
+        path.resolve()
+        for exercise in assignment.exercises
+        for path in (exercise.reference, *exercise.reference_modules.values())
+        if path
+    }
 
 
 def _module_on_disk(
@@ -121,9 +154,9 @@ def _module_on_disk(
     entry = entries.from_file(path, tuple(name.split("/")), folder)
     if (folder / entries.ASSIGNMENT_MARKER).exists():
         return entry
-    for exercise in assignment.exercises:
-        if exercise.reference and exercise.reference.resolve() == path.resolve():
-            return None
+    teachers = _teachers_files(assignment)
+    if path.resolve() in teachers and file.resolve() not in teachers:
+        return None
     if all(wanted.fit(file.name) in (Fit.OTHER, None) for wanted in exercises):
         # Where files are named after students, a second solution is someone else's.
         required_names = [name for wanted in exercises for name in wanted.required_names]
@@ -135,6 +168,17 @@ def _module_on_disk(
 def _check_exists(path: Path) -> None:
     if not path.exists():
         raise UsageError(_("no such file or folder: {path}").format(path=path))
+
+
+def _check_is_code(source: Path) -> None:
+    """Refuse a document in place of the class. It would otherwise be one student's zero."""
+    if source.name.lower().endswith((".py", ".pyw", ".ipynb", ".py.txt")):
+        return
+    problem = sources.read(next(entries.from_path(source))).problem
+    if not problem and mimetypes.guess_type(source.name)[0] not in (None, "text/plain"):
+        problem = f"{source.name} is not Python source"
+    if problem:
+        raise UsageError(f"{problem}. Give the class's download, a folder, or a student's file")
 
 
 def _check_can_be_opened(source: Path) -> None:

@@ -17,6 +17,7 @@ MAX_SOURCE_BYTES = 1 << 20
 MAX_NOTEBOOK_BYTES = 64 << 20  # with its outputs; its code has the limit of any other source
 _CODING_LINE = re.compile(rb"(?:[ \t]*(?:#[^\n]*|\r)?\n)??[ \t]*#[^\n]*?coding[:=][ \t]*([-\w.]+)")
 _SHELL_SESSION = re.compile(r"Python \d\.\d+\.\d+\S* [(|]|>>>|=+ RESTART|In \[\d+\]: ")
+_FENCE = re.compile(r"^[ \t]*(```|~~~)[`~]*[\w ]*$", re.MULTILINE)
 _NOTEBOOK_KEY = re.compile(r'\{\s*"(cells|nbformat|nbformat_minor|metadata)"\s*:')
 
 
@@ -126,4 +127,17 @@ def _text_format(code: str) -> str:
             "{file} is a saved session of IDLE or another Python shell, not a program. "
             "Write the code in a new file, without the >>> prompts and the output"
         )
+    if _has_fence(code):
+        return _(
+            "{file} has a Markdown code fence, such as ```python, which is not Python. "
+            "Keep only the code between the fence's lines"
+        )
     return ""
+
+
+def _has_fence(code: str) -> bool:
+    """Whether a fence stands outside any docstring, and so keeps the code from compiling."""
+    for fence in _FENCE.finditer(code):
+        if not any(code.count(quotes, 0, fence.start()) % 2 for quotes in ('"""', "'''")):
+            return parse(code) is None
+    return False

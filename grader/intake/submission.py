@@ -19,7 +19,7 @@ class Work(Struct, frozen=True):
     cells: tuple[tuple[int, int], ...] = ()
     problem: str = ""  # why there is nothing to grade
     unreadable: bool = False  # the problem is this machine's, not the student's
-    # Files that are no modules, by their path from the chosen file's folder, if a case uses them.
+    # Files that are no modules, by their path from the chosen file's folder.
     data_files: Mapping[str, bytes] = {}
 
 
@@ -34,3 +34,7 @@ class Submission(Struct, frozen=True):
     doubts: tuple[str, ...] = ()  # the notes that put it under "Needs a look"
     handed_in: datetime | None = None  # with no time zone, if the download names none
     marked_late: bool = False  # the LMS says that it was late, though perhaps not by how much
+    is_draft: bool = False  # the LMS says that it was never handed in
+    has_extension: bool = False  # the LMS shows a deadline of this student's own
+    unclear_time: str = ""  # the LMS's hand-in time and why it can't be read
+    holds: tuple[str, ...] = ()  # why the grade must wait for the TA's decision

@@ -35,7 +35,8 @@ def is_one_student(listed: list[Entry], exercises: list[WantedFile], *, zipped: 
     imported: set[Entry] = set()
     for entry, wanted in own.items():
         try:
-            found = modules.imported_by(sources.read(entry), wanted, modules.beside(entry, files))
+            lookup = modules.Neighbours(entry, files).lookup
+            found = modules.imported_by(sources.read(entry), wanted, lookup)
         except RefusedError:
             continue
         imported.update(module.entry for module in found.values())

@@ -7,18 +7,19 @@ import re
 from enum import IntEnum
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
+from posixpath import splitext
 from unicodedata import normalize
 
 from msgspec import Struct
 
-from grader.assignment.model import Assignment
+from grader.assignment.model import Assignment, Exercise
 from grader.common import text
 from grader.common.errors import UsageError
 from grader.intake import archives
 from grader.intake.entries import Entry
 
 # What browsers, file managers and Canvas add to the name of a second copy.
-_COPY_SUFFIX = re.compile(r"( ?\(\d+\)|-\d+|( -)? cop(y|ia)( \d+)?| \d+)+$")
+_COPY_SUFFIX = re.compile(r"( ?\(\d+\)|-\d+|( -)? cop(y|ia)( \d+)?| \d+)+$", re.IGNORECASE)
 _ENDINGS = re.compile(r"(\.txt|\.py|\.pyw|\.ipynb|\.ipynb\.json)+$")
 _CODE_ENDINGS = ".py", ".py.txt", ".ipynb"
 _WILDCARD = re.compile(r"[*?\[]")
@@ -120,23 +121,23 @@ class WantedFile(Struct, frozen=True):
         return [entry for entry in files if plain_folder(entry) in ((), self.kit_folder)]
 
 
+def wanted_file(exercise: Exercise, pattern: str = "") -> WantedFile:
+    file = PurePosixPath(exercise.file)
+    return WantedFile(
+        name=file.name,
+        folder=file.parent.parts,
+        prefix=exercise.prefix,
+        pattern=_split_pattern(pattern or exercise.path),
+        required_names=tuple(exercise.required_names),
+        provided=frozenset([*exercise.provides, _INSTALLED]),
+        starter=text.decode(exercise.starter or b""),
+        further_files=exercise.further_files,
+    )
+
+
 def wanted_files(assignment: Assignment, pattern: str = "") -> list[WantedFile]:
     """One for each exercise. `pattern` takes the place of the exercises' own `path`."""
-    wanted = []
-    for exercise in assignment.exercises:
-        file = PurePosixPath(exercise.file)
-        wanted.append(
-            WantedFile(
-                name=file.name,
-                folder=file.parent.parts,
-                prefix=exercise.prefix,
-                pattern=_split_pattern(pattern or exercise.path),
-                required_names=tuple(exercise.required_names),
-                provided=frozenset([*exercise.provides, _INSTALLED]),
-                starter=text.decode(exercise.starter or b""),
-                further_files=exercise.further_files,
-            )
-        )
+    wanted = [wanted_file(exercise, pattern) for exercise in assignment.exercises]
     if pattern and len(wanted) > 1 and not _WILDCARD.search(wanted[0].pattern[-1]):
         example = "/".join((*wanted[0].pattern[:-1], "*.py"))
         raise UsageError(
@@ -151,6 +152,17 @@ def is_in_anothers_folder(entry: Entry, wanted: WantedFile, exercises: list[Want
     if wanted.is_in_own_folder(entry):
         return False
     return any(other.is_in_own_folder(entry) for other in exercises)
+
+
+def original_name(path: str) -> str:
+    """The path without the suffix of a second copy: "helper (1).py" gives "helper.py"."""
+    stem, ending = splitext(path)
+    return _COPY_SUFFIX.sub("", stem) + ending
+
+
+def copy_suffix(name: str) -> str:
+    """What marks the name as a second copy's, such as " (1)"."""
+    return splitext(name)[0].removeprefix(splitext(original_name(name))[0])
 
 
 def plain_folder(entry: Entry) -> tuple[str, ...]:

@@ -4,7 +4,14 @@ from __future__ import annotations
 
 import marshal
 import sys
-from importlib.machinery import ModuleSpec
+from importlib.machinery import (
+    BYTECODE_SUFFIXES,
+    SOURCE_SUFFIXES,
+    FileFinder,
+    ModuleSpec,
+    SourceFileLoader,
+    SourcelessFileLoader,
+)
 from types import ModuleType
 
 from . import images
@@ -15,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class Finder:
-    """Imports modules from code that the grader sent, since none of them is on the disk.
+    """Imports modules from code that the grader sent, never from a copy on the disk.
 
     `code` has marshalled code by file name, such as "helper.py" or "shapes/__init__.py". A file
     that didn't compile is there as source, so that importing it raises its SyntaxError.
@@ -92,6 +99,15 @@ class Finder:
         return marshal.loads(code)
 
 
+class _FolderFinder(FileFinder):
+    """Imports a case's inputs from the working folder, and passes over the student's main file."""
+
+    passed_over = ""
+
+    def find_spec(self, fullname: str, target: ModuleType | None = None) -> ModuleSpec | None:
+        return None if fullname == self.passed_over else super().find_spec(fullname, target)
+
+
 def module_name(file: str) -> str:
     """The name that a file is imported by: "src/bank.py" is `src.bank`."""
     return file.rpartition(".")[0].removesuffix("/__init__").replace("/", ".")
@@ -127,4 +143,7 @@ def install_submission(
                 finder.offer(f"{package}.{name}", file)
     # A lone file that is named like a library, such as string.py, must not hide that library.
     sys.meta_path.insert(0 if len(code) > 1 or package else len(sys.meta_path), finder)
+    loaders = (SourceFileLoader, SOURCE_SUFFIXES), (SourcelessFileLoader, BYTECODE_SUFFIXES)
+    on_disk = sys.path_importer_cache[folder[:-1]] = _FolderFinder(folder[:-1], *loaders)
+    on_disk.passed_over = module_name(main_file)
     return finder
