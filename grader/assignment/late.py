@@ -63,7 +63,7 @@ HandInTime = Annotated[datetime, _hand_in_time]
 
 
 class LatePolicy(Table, kw_only=True):
-    """The keys of `[late]`. A day is 24 hours, counted from the deadline."""
+    """The keys of `[late]`. Each late day ends at the deadline's time on the clock."""
 
     due: Deadline
     timezone: Annotated[str, _known_zone] | None = None

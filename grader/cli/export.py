@@ -2,15 +2,22 @@
 
 from pathlib import Path
 
+import msgspec
+from msgspec.structs import replace
+
 from grader.cli.export_formats import FEEDBACK, GRADEBOOK, GRADEBOOKS, JUNIT, WORKSHEET
 from grader.common import language, text
 from grader.common.errors import UsageError
 from grader.engine import overrides, store
+from grader.intake.reading import RESULTS_MARKER
 from grader.lms import moodle
+from grader.lms.exported import Exported
 from grader.lms.interface import Export, Outcome
 from grader.lms.sheets import Sheet
-from grader.report import html, junit, moodle_feedback, results_json, terminal
+from grader.report import current, html, junit, moodle_feedback, terminal
 from grader.report.results_json import Results
+
+_EXPORTED = f"{RESULTS_MARKER}/exported.json"
 
 
 def to_moodle(
@@ -19,67 +26,92 @@ def to_moodle(
     grade_column: str | None,
     comment_column: str | None,
     scale: bool | None,
+    overwrite: bool,
 ) -> int:
-    results = _current_results(folder)
+    results = with_feedback = _current_results(folder)
     files = {}
-    outcome = None
+    outcome = earlier = None
     if worksheet:
         sheet = Sheet.read(worksheet)
+        decisions = overrides.read(folder).student
+        earlier = _exported_earlier(folder)
         export = Export(
             results.submissions,
             grade_column=grade_column,
             scale=scale,
             comment_column=comment_column,
             comment=moodle_feedback.comment,
+            decided={id for id, own in decisions.items() if own.score is not None or own.release},
+            earlier=earlier,
+            overwrite=overwrite,
         )
         outcome = moodle.fill(sheet, export)
         files[WORKSHEET] = sheet.to_bytes()
-    archive = moodle_feedback.render(results, folder, outcome.participants if outcome else {})
+        # A feedback file shows the score, so it goes only to those who get that score.
+        graded = [s for s in results.submissions if s.id not in outcome.not_exported]
+        with_feedback = replace(results, submissions=graded)
+    archive = moodle_feedback.render(with_feedback, folder, outcome.participants if outcome else {})
     if archive:
         files[FEEDBACK] = archive
-    if not files:
+    if not files and not any(result.origin.folder for result in results.submissions):
         raise UsageError("these submissions did not come from Moodle. Give its worksheet too")
-    return _deliver(folder, files, results, outcome)
+    return _deliver(folder, files, results, outcome, earlier)
 
 
 def to_gradebook(
-    lms: str, folder: Path, gradebook: Path, grade_column: str | None, scale: bool | None
+    lms: str,
+    folder: Path,
+    gradebook: Path,
+    grade_column: str | None,
+    scale: bool | None,
+    overwrite: bool,
 ) -> int:
     results = _current_results(folder)
     sheet = Sheet.read(gradebook)
     titles = results.title, results.assignment
-    outcome = GRADEBOOKS[lms](sheet, Export(results.submissions, titles, grade_column, scale))
-    return _deliver(folder, {GRADEBOOK.format(lms=lms): sheet.to_bytes()}, results, outcome)
+    earlier = _exported_earlier(folder)
+    export = Export(
+        results.submissions, titles, grade_column, scale, earlier=earlier, overwrite=overwrite
+    )
+    outcome = GRADEBOOKS[lms](sheet, export)
+    files = {GRADEBOOK.format(lms=lms): sheet.to_bytes()}
+    return _deliver(folder, files, results, outcome, earlier)
 
 
 def to_junit(folder: Path) -> int:
     results = _current_results(folder)
-    return _deliver(folder, {JUNIT: junit.render(results)}, results, None)
+    return _deliver(folder, {JUNIT: junit.render(results)}, results)
 
 
 def _current_results(folder: Path) -> Results:
-    """Totals must be equal everywhere, so an override has to reach the reports first."""
-
-    results, decisions = results_json.read(folder), overrides.read(folder)
-    if (folder / store.UNFINISHED).exists():
-        raise UsageError("the last `grader grade` on this folder has not finished. Run it again")
-    changed = [result.id for result in results.submissions if not decisions.are_applied_to(result)]
-    if changed:
-        raise UsageError(
-            f"the override for {text.listing(changed, 3)} has changed. Run `grader grade` again"
-        )
+    results = current.read(folder)
     for result in results.submissions:
         html.copy_first_release_feedback(folder, result.id)
     language.use(results.language)
     return results
 
 
+def _exported_earlier(folder: Path) -> Exported:
+    """Without a readable record, every cell that is filled in counts as a person's."""
+    try:
+        return msgspec.json.decode((folder / _EXPORTED).read_bytes(), type=Exported)
+    except (OSError, ValueError):
+        return Exported()
+
+
 def _deliver(
-    folder: Path, files: dict[str, bytes], results: Results, outcome: Outcome | None
+    folder: Path,
+    files: dict[str, bytes],
+    results: Results,
+    outcome: Outcome | None = None,
+    exported: Exported | None = None,
 ) -> int:
     """Write the files, say what was left out of them, and return the exit status."""
 
     with store.open_folder(folder, list(files)) as opened:
+        if exported:
+            with opened.writing(_EXPORTED) as file:
+                file.write(msgspec.json.encode(exported))
         for name, content in files.items():
             with opened.writing(name) as file:
                 file.write(content)
@@ -91,10 +123,16 @@ def _deliver(
         )
         terminal.show_list("Submissions with no row", outcome.without_row, None)
         terminal.show_list("Not changed", outcome.left_alone, None)
+        terminal.show_list(
+            "Already in the sheet, and kept (clear the cell, or say --overwrite)",
+            outcome.kept,
+            None,
+        )
         for warning in outcome.warnings:
             terminal.warn(warning)
-    failed = [result.id for result in results.submissions if result.score is None]
-    if failed:
+    ungraded = [result for result in results.submissions if result.score is None]
+    if held := [result.id for result in ungraded if result.holds]:
+        terminal.warn(f"these grades are held until you decide: {text.listing(held)}")
+    if failed := [result.id for result in ungraded if not result.holds]:
         terminal.warn(f"the grader failed on {text.listing(failed)}, so they have no grade yet")
-        return 3
-    return 0
+    return 3 if ungraded or (outcome and outcome.held) else 0

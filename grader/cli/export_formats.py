@@ -68,3 +68,8 @@ def _filling_grades(parser: Parser) -> None:
         action=BooleanOptionalAction,
         help="Convert the scores to the sheet's maximum, or don't.",
     )
+    add(
+        "--overwrite",
+        action="store_true",
+        help="Replace the grades and comments that were typed into the sheet too.",
+    )

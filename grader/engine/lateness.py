@@ -1,4 +1,4 @@
-"""Applies an assignment's late policy to one student's score.
+"""Applies an assignment's late policy to one student's score, or holds it if the time is in doubt.
 
 This happens after the cases are scored, so changing the policy runs none of them again.
 """
@@ -8,13 +8,47 @@ from decimal import ROUND_DOWN, Decimal
 
 from msgspec.structs import replace
 
+from grader import lms
 from grader.assignment.late import LatePolicy
 from grader.common import text
 from grader.common.language import _, ngettext
 from grader.common.results import Penalty, SubmissionResult, Timing
+from grader.engine.overrides import FILE, StudentDecision
+from grader.intake.submission import Submission
 
-_DAY = timedelta(hours=24)
 _SMALLEST_POINT = Decimal("0.000001")
+
+
+def review(
+    result: SubmissionResult,
+    submission: Submission,
+    policy: LatePolicy | None,
+    own: StudentDecision,
+) -> SubmissionResult:
+    """Take the late penalty, and hold the grade for what the LMS says and `own` doesn't settle."""
+    holds = list(result.holds)
+    if submission.is_draft:
+        holds.append("Moodle has this as a draft that was never handed in")
+    if policy:
+        handed_in = own.handed_in or submission.handed_in
+        result = apply(result, policy, handed_in, own.due, submission.marked_late)
+        if not handed_in and (doubt := _doubt_about_time(submission)):
+            holds.append(f"{doubt}. Write the time as `handed_in` in {FILE}")
+        if submission.has_extension and result.penalty and not own.due:
+            holds.append(f"Moodle shows an extension. Write it as `due` in {FILE}")
+    return replace(result, holds=tuple(holds))
+
+
+def _doubt_about_time(submission: Submission) -> str:
+    """Why work with no known time may be late, or "" if nothing suggests that it is."""
+    if submission.unclear_time:
+        return submission.unclear_time
+    platform = submission.origin.platform
+    if submission.marked_late:
+        return f"{platform.title() or 'Moodle'} marks this work as late, but gives no time"
+    if any(system.name == platform and system.gives_times for system in lms.registered()):
+        return f"the hand-in time in {platform.title()}'s download can't be read"
+    return ""
 
 
 def apply(
@@ -31,16 +65,26 @@ def apply(
         return replace(result, timing=timing)
 
     arrived = min(_moments(handed_in, policy.zone))
-    days = 0
-    if arrived - due > timedelta(minutes=policy.grace_minutes):
-        whole_days, rest = divmod(arrived - due, _DAY)
-        days = whole_days + 1 if rest else whole_days
+    days = _days_late(arrived, due, policy)
     timing = replace(timing, handed_in=_written(arrived, policy.zone), days_late=days)
 
     score = result.score_before_penalty
     if not days or score is None or result.override:
         return replace(result, timing=timing)
     return replace(result, timing=timing, penalty=_penalty(policy, timing, score))
+
+
+def _days_late(arrived: datetime, due: datetime, policy: LatePolicy) -> int:
+    """How many days are begun. Each ends at the deadline's time on the course's clock."""
+    # A deadline of 23:59 includes that minute, and one of 23:59:59 that second.
+    arrived = arrived.replace(second=arrived.second if due.second else 0, microsecond=0)
+    if arrived - due <= timedelta(minutes=policy.grace_minutes):
+        return 0
+    on_the_clock = due.astimezone(policy.zone).replace(tzinfo=None)
+    days = max(1, (arrived - due).days)
+    while arrived > max(_moments(on_the_clock + timedelta(days=days), policy.zone)):
+        days += 1
+    return days
 
 
 def _moments(time: datetime, zone: tzinfo) -> list[datetime]:
@@ -65,9 +109,6 @@ def _penalty(policy: LatePolicy, timing: Timing, score: Decimal) -> Penalty:
         "Handed in {handed_in}, which is {days} days late: it was due {due}.",
         days,
     ).format(handed_in=_shown(timing.handed_in), due=_shown(timing.due), days=days)
-    offsets = {datetime.fromisoformat(time).utcoffset() for time in (timing.due, timing.handed_in)}
-    if len(offsets) > 1:
-        when += " " + _("The clocks changed in between, and a day is 24 hours.")
     if policy.cutoff_days is not None and days > policy.cutoff_days:
         share = Decimal(1)
         rule = _("That is past the cut-off, so it earns no points.")

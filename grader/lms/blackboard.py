@@ -68,4 +68,4 @@ def _time(stamp: str) -> datetime | None:
         return None
 
 
-LMS = Lms("blackboard", claim)
+LMS = Lms("blackboard", claim, gives_times=True)

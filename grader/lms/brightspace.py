@@ -35,10 +35,9 @@ def claim(items: list[Item]) -> dict[str, Claim]:
     claims = {}
     names: dict[str, str] = {}  # A student who is renamed between uploads stays one student.
     stamps: dict[str, dict[str, str]] = defaultdict(dict)  # by student, and then by item
-    for item in items:
-        found = _ITEM.fullmatch(item.name)
-        if not found:
-            continue
+    matches = [(item, found) for item in items if (found := _ITEM.fullmatch(item.name))]
+    orders = dates.possible_orders(found["date"] for _, found in matches)
+    for item, found in matches:
         name = names.setdefault(found["id"], normalize("NFC", found["name"]))
         student = f"{name}_{found['id']}"
         stamps[student][item.name] = item.name[found.start("date") : found.end("time")]
@@ -47,7 +46,7 @@ def claim(items: list[Item]) -> dict[str, Claim]:
             name=name,
             origin=Origin("brightspace", found["id"]),
             file=found["file"] or "",
-            handed_in=_time(found),
+            handed_in=_time(found, orders),
         )
     # If one of a student's dates is unclear, so is which of their uploads is the latest. Each then
     # becomes a folder that is named by its date, so that a TA can pick a file from it.
@@ -59,7 +58,7 @@ def claim(items: list[Item]) -> dict[str, Claim]:
     return claims
 
 
-def _time(found: re.Match[str]) -> datetime | None:
+def _time(found: re.Match[str], orders: tuple[dates.Order, ...]) -> datetime | None:
     hour = int(found["hour"])
     if found["half"]:
         hour %= 12
@@ -67,7 +66,7 @@ def _time(found: re.Match[str]) -> datetime | None:
             hour += 12
     try:
         # Reading a date in words is slow, and is remembered. A class has few dates, but many times.
-        noon = dates.read(f"{found['date']} 12:00")
+        noon = dates.read(f"{found['date']} 12:00", orders)
         return noon.replace(hour=hour, minute=int(found["minute"]))
     except (dates.UnclearDateError, ValueError):
         return None
@@ -107,4 +106,4 @@ def _cells(header: Row, row: Row, headings: list[str]) -> list[str]:
     return [row[column].removeprefix("#") for column in columns if column is not None]
 
 
-LMS = Lms("brightspace", claim, fill, own_files=("index.html",))
+LMS = Lms("brightspace", claim, fill, own_files=("index.html",), gives_times=True)

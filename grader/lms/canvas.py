@@ -99,8 +99,7 @@ def fill(sheet: Sheet, export: Export) -> Outcome:
     maximum = _points_possible([row for row in rows if not row[identifier]], grade)
     students = [row for row in rows if row[identifier]]
 
-    # A spreadsheet may have turned 1201 into 1201.0.
-    numbers = {row: re.sub(r"[.,]0+$", "", row[identifier]) for row in students}
+    numbers = {row: matching.plain_number(row[identifier]) for row in students}
     logins = [header.find([heading]) for heading in _LOGINS]
     words = {row: [row[0], *(row[c] for c in logins if c is not None)] for row in students}
     downloaded = [s for s in export.submissions if s.origin.platform == "canvas"]

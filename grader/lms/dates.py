@@ -1,39 +1,52 @@
 """Reads a date and time as an LMS wrote it, in the language of whoever downloaded it."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
+from grader.common import text
+
 if TYPE_CHECKING:
     from dateparser.date import DateDataParser
 
-_Order = Literal["DMY", "MDY", "YMD"]
+Order = Literal["DMY", "MDY", "YMD"]
 _LONGEST = 100
+_EITHER_ORDER: tuple[Order, ...] = "DMY", "MDY"
+_SHORT_DATE = re.compile(r"(?<!\d)(\d\d?)([/.-])(\d\d?)\2\d\d")
 
 
 class UnclearDateError(Exception):
     """The words are not a date with a time, or could be two dates. The message says which."""
 
 
-def read(words: str) -> datetime:
+def possible_orders(written: Iterable[str]) -> tuple[Order, ...]:
+    """The order of day and month in one file's dates, if a date such as 3/13/2026 settles it."""
+    proven: set[Order] = set()
+    for found in filter(None, map(_SHORT_DATE.search, written)):
+        if int(found[1]) > 12:
+            proven.add("DMY")
+        if int(found[3]) > 12:
+            proven.add("MDY")
+    return tuple(proven) if len(proven) == 1 else _EITHER_ORDER
+
+
+def read(words: str, orders: tuple[Order, ...] = _EITHER_ORDER) -> datetime:
     """The time that `words` give. It has no zone, unless they name one."""
-    if len(words) > _LONGEST:
-        raise UnclearDateError("it can't be read as a date with a time")
-    orders: tuple[_Order, ...] = ("DMY", "MDY")
     if re.match(r"\d{4}\D", words):
         orders = ("YMD",)
-    readings = {_parse(words, order) for order in orders}
+    readings = {_parse(words, order) for order in orders if len(words) <= _LONGEST}
     times = [reading for reading in readings if reading is not None]
     if not times:
-        raise UnclearDateError("it can't be read as a date with a time")
+        raise UnclearDateError(f"{text.shorten(words, 60)!r} can't be read as a date with a time")
     if len(times) > 1:
-        raise UnclearDateError("the day and the month can't be told apart")
+        raise UnclearDateError(f"the day and the month can't be told apart in {words!r}")
     return times[0]
 
 
 @cache
-def _parse(words: str, order: _Order) -> datetime | None:
+def _parse(words: str, order: Order) -> datetime | None:
     try:
         found = _parser(order).get_date_data(words)
     except (ValueError, OverflowError):
@@ -42,7 +55,7 @@ def _parse(words: str, order: _Order) -> datetime | None:
 
 
 @cache
-def _parser(order: _Order) -> "DateDataParser":
+def _parser(order: Order) -> "DateDataParser":
     """A parser that fills in nothing: it takes no "yesterday", and no date without its year."""
     from dateparser.date import DateDataParser
 

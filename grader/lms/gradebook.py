@@ -7,6 +7,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from grader.common import text
 from grader.common.errors import UsageError
 from grader.common.results import SubmissionResult
+from grader.lms.exported import as_stored
 from grader.lms.interface import Export, Outcome
 from grader.lms.sheets import Row, Sheet, folded
 
@@ -33,27 +34,15 @@ def assignment_column(sheet: Sheet, header: Row, heading: re.Pattern[str], expor
 
 
 def late_policy_warnings(lms: str, export: Export) -> list[str]:
-    """Warns of late work that could lose its points twice, or not at all."""
-    warnings = []
-    penalised = [s for s in export.submissions if s.penalty and s.penalty.points]
-    if penalised:
-        warnings.append(
-            f"a late penalty is already taken off {text.count(len(penalised), 'grade')} in the "
-            f"class. If {lms}'s own late policy is on for this assignment, turn it off, or the "
-            "penalty is taken twice"
-        )
-    untimed = [
-        s.id
-        for s in export.submissions
-        if s.timing and s.timing.marked_late and not s.timing.handed_in
+    """Warns of late work that could lose its points twice."""
+    penalised = [s for s in export.submissions if s.penalty and s.penalty.points and not s.holds]
+    if not penalised:
+        return []
+    return [
+        f"a late penalty is already taken off {text.count(len(penalised), 'grade')} in the "
+        f"class. If {lms}'s own late policy is on for this assignment, turn it off, or the "
+        "penalty is taken twice"
     ]
-    if untimed:
-        warnings.append(
-            f"no late penalty is taken off {text.listing(untimed, 10)}, whose work is marked late "
-            f"but has no known time. Leave it to {lms}'s own late policy, or write `handed_in` in "
-            "overrides.toml. With both, the penalty is taken twice"
-        )
-    return warnings
 
 
 class GradeColumn:
@@ -75,6 +64,7 @@ class GradeColumn:
         usual_mark = "," if decimal_comma or sheet.separator == ";" else "."
         self._decimal_mark = sheet.decimal_mark(numeric_columns) or usual_mark
         self._matched: set[str] = set()
+        self._shown: set[str] = set()
         self._above_maximum: list[str] = []
         self._outcome = Outcome()
 
@@ -85,20 +75,44 @@ class GradeColumn:
         result: SubmissionResult | None,
         maximum: Decimal | None,
         obstacle: str = "",
+        hold: str = "",
     ) -> bool:
-        """Write the row's grade, unless there is none or an `obstacle`. Says whether it did."""
+        """Write the row's grade, if it can be written. Says whether the row now shows it.
+
+        An `obstacle` is the LMS's last word on the row. A `hold` waits for the TA.
+        """
         if result is None:
             self._outcome.without_submission.append(who)
             return False
         self._matched.add(result.id)
-        if result.score is None or obstacle:
-            self._outcome.left_alone.append(f"{who}: {obstacle or 'the grader failed'}")
+        hold = "; ".join(result.holds) or hold
+        if obstacle or hold or result.score is None:
+            why = obstacle or (f"held: {hold}" if hold else "the grader failed")
+            self._outcome.left_alone.append(f"{who}: {why}")
+            self._outcome.held |= not obstacle
             return False
         score = self._scaled(result.score, result.max_score, maximum)
+        written = text.number(score).replace(".", self._decimal_mark)
+        if not self.write(row, self._column, who, "grade", written):
+            return False
         if maximum and score > maximum:
             self._above_maximum.append(who)
-        self._sheet.set(row, self._column, text.number(score).replace(".", self._decimal_mark))
+        self._shown.add(result.id)
         self._outcome.filled += 1
+        return True
+
+    def write(self, row: Row, column: int, who: str, what: str, value: str) -> bool:
+        """Set a cell, unless a person has written in it. Says whether it now shows the value."""
+        earlier, name, present = self._export.earlier, f"{what} of {who}", row[column]
+        if earlier.claim(name, present) or self._export.overwrite:
+            self._sheet.set(row, column, value)
+            earlier.add(name, value)
+        elif as_stored(present) != as_stored(value):
+            self._outcome.kept.append(
+                f"{who}: the {what} {text.shorten(present, 40)!r}, "
+                f"where the grader has {text.shorten(value, 40)!r}"
+            )
+            return False
         return True
 
     def finish(
@@ -115,6 +129,7 @@ class GradeColumn:
                 f"no row of {self._sheet.path} matches a submission, such as {ids[0]!r}. {advice}"
             )
         self._outcome.without_row = [name for name in ids if name not in self._matched]
+        self._outcome.not_exported = self._matched - self._shown
         if self._above_maximum:
             self._outcome.warnings.append(
                 f"these grades are above the sheet's maximum, and {above_maximum}: "

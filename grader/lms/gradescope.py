@@ -45,13 +45,13 @@ def _claim(folder: str, record: dict[str, Any]) -> Claim:
     for person in record.get(":submitters") or ():
         name, email, number = (_text(person, key) for key in (":name", ":email", ":sid"))
         if email or number or name:
-            members.append((email or number or name, name))
+            members.append((email or number or name, name, number))
     members.sort()
-    student_id = MEMBER_SEPARATOR.join(login for login, _ in members) or folder
+    student_id = MEMBER_SEPARATOR.join(login for login, _, _ in members) or folder
     return Claim(
         id=student_id,
-        name=MEMBER_SEPARATOR.join(name for _, name in members),
-        origin=Origin("gradescope", student_id),
+        name=MEMBER_SEPARATOR.join(name for _, name, _ in members),
+        origin=Origin("gradescope", student_id, numbers=tuple(number for *_, number in members)),
         handed_in=_time(record.get(":created_at")),
     )
 
@@ -73,4 +73,4 @@ def _time(written: object) -> datetime | None:
         return None
 
 
-LMS = Lms("gradescope", claim, own_files=(_METADATA,))
+LMS = Lms("gradescope", claim, own_files=(_METADATA,), gives_times=True)

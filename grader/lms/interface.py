@@ -1,11 +1,12 @@
 """What the module of an LMS is given, and what it gives back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from grader.common.results import Origin, SubmissionResult
+from grader.lms.exported import Exported
 from grader.lms.sheets import Sheet
 
 # Stands between the members of a group, in its submission's id and name.
@@ -43,6 +44,9 @@ class Export(Struct, frozen=True):
     scale: bool | None = None  # None: refuse if the sheet's maximum is not the assignment's
     comment_column: str | None = None
     comment: Callable[[SubmissionResult], str] | None = None  # writes a student's comment
+    decided: Collection[str] = ()  # the ids whose score the TA has fixed or released
+    earlier: Exported = field(default_factory=Exported)  # filling adds what it writes
+    overwrite: bool = False  # replace even the cells that no export wrote
 
 
 class Outcome(Struct):
@@ -52,6 +56,9 @@ class Outcome(Struct):
     without_submission: list[str] = []
     without_row: list[str] = []
     left_alone: list[str] = []
+    kept: list[str] = []  # the cells that a person filled in, and that the grader would change
+    held: bool = False  # one of `left_alone` waits for the TA
+    not_exported: set[str] = set()  # the ids that have a row, and whose grade no row shows
     warnings: list[str] = []
     participants: dict[str, str] = {}  # Moodle's number for each id
 
@@ -68,3 +75,4 @@ class Lms(Struct, frozen=True):
     claim: Callable[[list[Item]], dict[str, Claim]]
     fill: Fill | None = None
     own_files: tuple[str, ...] = ()  # what it adds to every download, such as an index
+    gives_times: bool = False  # its download says when each submission was handed in

@@ -32,6 +32,12 @@ def comparable(name: str) -> str:
     return folded(re.sub(r"""[&<>"':\\/|`*?]""", "", name).replace(",", " "))
 
 
+def plain_number(word: str) -> str:
+    """1201 for 001201 or 1201.0, which a spreadsheet turns into each other. Other words stay."""
+    found = re.fullmatch(r"0*(\d+)(?:[.,]0+)?", word)
+    return found[1] if found else word
+
+
 def unique(pairs: Iterable[tuple[str, _Value]]) -> dict[str, _Value]:
     """The values by key, less the empty key and those that come more than once."""
     values = defaultdict(list)
@@ -51,21 +57,23 @@ def by_number(
 def by_words(
     words: Mapping[Row, Sequence[str]], submissions: Sequence[AnySubmission]
 ) -> dict[Row, AnySubmission]:
-    """Match by a login, an e-mail address or a full name that only one row and one student have.
+    """Match by a login, a student number, an e-mail address or a full name.
 
-    `words` gives those of each row.
+    `words` gives those of each row. One counts if only one row and one student have it.
     """
-    rows = unique((form, row) for row, cells in words.items() for form in _forms(cells))
+    rows = unique((form, row) for row, cells in words.items() for form in set(_forms(cells)))
     students = []
     for submission in submissions:
-        for login, name in _members(submission):
-            students.append((_forms([login, name]), submission))
-    sharing = Counter(form for forms, _ in students for form in forms)
+        for login, number, name in _members(submission):
+            students.append((_forms([login, number, name]), submission))
+    sharing = Counter(form for forms, _ in students for form in set(forms))
     offers = []
     for forms, submission in students:
-        usable = [form for form in forms if form in rows and sharing[form] == 1]
-        if usable:
-            offers.append((forms.index(usable[0]), rows[usable[0]], submission))
+        fits = [rows.get(form) if sharing[form] == 1 else None for form in forms]
+        by_login, by_student_number = fits[:2]
+        if by_login and by_student_number and by_login is not by_student_number:
+            continue  # One of the two is mistyped.
+        offers += [(rank, row, submission) for rank, row in enumerate(fits) if row][:1]
     # If two students fit one row, it goes to the one who fits it in the surer way.
     matched: dict[Row, AnySubmission] = {}
     for _rank, row, submission in sorted(offers, key=lambda offer: offer[0]):
@@ -73,13 +81,16 @@ def by_words(
     return matched
 
 
-def _members(submission: Identified) -> list[tuple[str, str]]:
-    """The id and the name of each student who handed it in."""
+def _members(submission: Identified) -> list[tuple[str, str, str]]:
+    """The id, the student number and the name of each student who handed it in."""
     ids = submission.id.split(MEMBER_SEPARATOR)
     names = submission.name.split(MEMBER_SEPARATOR)
     if len(names) != len(ids):
-        return [(submission.id, submission.name)]
-    return list(zip(ids, names, strict=True))
+        ids, names = [submission.id], [submission.name]
+    numbers = submission.origin.numbers
+    return list(
+        zip(ids, numbers if len(numbers) == len(ids) else [""] * len(ids), names, strict=True)
+    )
 
 
 def _forms(words: Sequence[str]) -> list[str]:
@@ -89,4 +100,4 @@ def _forms(words: Sequence[str]) -> list[str]:
         last_name, _, first_name = word.partition(",")
         forms.append(f"{first_name} {last_name}")
     forms += [word.partition("@")[0] for word in words]
-    return list(dict.fromkeys(comparable(form) for form in forms))
+    return [comparable(plain_number(form)) for form in forms]

@@ -6,12 +6,12 @@ participant in this assignment or, in a team assignment, that of the group.
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 from unicodedata import normalize
 
-from grader.common import text
 from grader.common.errors import UsageError
-from grader.common.results import Origin
-from grader.lms import matching
+from grader.common.results import Origin, SubmissionResult
+from grader.lms import dates, matching
 from grader.lms.gradebook import GradeColumn, late_policy_warnings
 from grader.lms.interface import Claim, Export, Item, Lms, Outcome
 from grader.lms.matching import AnySubmission, comparable
@@ -24,7 +24,7 @@ _ITEM = re.compile(
 # The worksheet's headings in English and Italian. In another language, the TA names the columns.
 _IDENTIFIER = "Identifier", "Identificativo"
 _NAME = "Full name", "Nome completo", "Nome"
-_STATUS = "Status", "Stato"
+_STATUS = "Status", "Stato", "Statut", "Estado", "Tilstand"
 _GROUP = "Group", "Gruppo", "Gruppe", "Groupe", "Grupo", "Grupp", "Groep"
 _GRADE = "Grade", "Valutazione", "Voto"
 _MAXIMUM = "Maximum Grade", "Valutazione massima", "Voto massimo"
@@ -61,6 +61,9 @@ class Worksheet:
         self._status = header.find(_STATUS)
         self._group = header.find(_GROUP)  # Only a team assignment has this column.
         self._details = range(self._name + 1, end_of_details)
+        self._time = _time_column(header)
+        columns = [c for c in range(len(header.cells)) if c == self._time or "(" in header[c]]
+        self._orders = dates.possible_orders(row[c] for row in self.rows for c in columns)
 
     @property
     def has_teams(self) -> bool:
@@ -78,14 +81,22 @@ class Worksheet:
         identifier = row[self._identifier]
         return identifier[len(identifier.rstrip("0123456789")) :]
 
+    def handed_in(self, row: Row) -> datetime | None:
+        """The row's hand-in time, if it has one. Raises `UnclearDateError`."""
+        if self._time is None or row[self._time] in ("", "-"):
+            return None
+        return dates.read(row[self._time], self._orders)
+
     def is_draft(self, row: Row) -> bool:
-        return self._status_says(row, r"^(draft|bozza)\b")
+        """In other languages too, only this status has brackets: "Entwurf (nicht abgegeben)"."""
+        return self._status_says(row, r"^(draft\b|bozza\b|\w+ \(\D+\))")
 
     def is_late(self, row: Row) -> bool:
         return self._status_says(row, r"\blate\b|\bin ritardo\b")
 
     def has_extension(self, row: Row) -> bool:
-        return self._status_says(row, r"\b(extension|proroga)\b")
+        """In any language, only an extension puts a year in the status."""
+        return self._status_says(row, r"\b(extension|proroga|20\d\d)\b")
 
     def _status_says(self, row: Row, pattern: str) -> bool:
         return self._status is not None and bool(re.search(pattern, folded(row[self._status])))
@@ -115,7 +126,9 @@ class Worksheet:
             cells = [(row, cell) for row in self.rows for cell in self._details_of(row)]
             cells = [(row, cell) for row, cell in cells if cell not in people]
         # Moodle drops punctuation from a folder's name, which can make two teams look alike.
-        distinct = matching.unique((comparable(cell), cell) for cell in {cell for _, cell in cells})
+        distinct = matching.unique(
+            (comparable(cell), cell) for cell in {cell for _row, cell in cells}
+        )
         named = matching.unique((comparable(s.name or s.id), s) for s in submissions)
         teams = {cell: named[name] for name, cell in distinct.items() if name in named}
         return {row: teams[cell] for row, cell in cells if cell in teams}
@@ -131,21 +144,29 @@ class Worksheet:
         return any(name.startswith(f"{comparable(cell)}-") for cell in self._details_of(row))
 
 
-def find_times(sheet: Sheet) -> tuple[Worksheet, int]:
-    """The worksheet, and its column of hand-in times, in any language."""
+def worksheet_with_times(sheet: Sheet) -> Worksheet:
+    """The worksheet, which must have a column of hand-in times, in any language."""
     for row in sheet.rows[:20]:
-        if row.find(_HANDED_IN) is not None:
-            column = sheet.column(row, _HANDED_IN)
-            return Worksheet(sheet, row, row.find(_GRADE) or column), column
-        # "Last modified (submission)" comes before "Last modified (grade)", and starts alike.
-        starts = [folded(cell).partition("(") for cell in row.cells]
-        bracketed = [start if bracket else "" for start, bracket, _ in starts]
-        for column, start in enumerate(bracketed):
-            if start and bracketed.count(start) == 2:
-                return Worksheet(sheet, row, column), column
+        column = _time_column(row)
+        if column is not None:
+            sheet.column(row, [row[column]])  # refuses a sheet that has the column twice
+            return Worksheet(sheet, row, row.find(_GRADE) or column)
     raise UsageError(
         f"{sheet.path} has no column {_HANDED_IN[0]!r}. Use the grading worksheet that Moodle gives"
     )
+
+
+def _time_column(header: Row) -> int | None:
+    known = header.find(_HANDED_IN)
+    if known is not None:
+        return known
+    # "Last modified (submission)" comes before "Last modified (grade)", and starts alike.
+    starts = [folded(cell).partition("(") for cell in header.cells]
+    bracketed = [start if bracket else "" for start, bracket, _rest in starts]
+    for column, start in enumerate(bracketed):
+        if start and bracketed.count(start) == 2:
+            return column
+    return None
 
 
 def fill(sheet: Sheet, export: Export) -> Outcome:
@@ -167,23 +188,21 @@ def fill(sheet: Sheet, export: Export) -> Outcome:
     worksheet = Worksheet(sheet, header, grade)
     matched = worksheet.match(export.submissions)
     grades = GradeColumn(sheet, grade, export, [maximum, grade], decimal_comma=worksheet.is_italian)
-    drafts = []
     for row in worksheet.rows:
         result = matched.get(row)
+        who = worksheet.who(row)
         obstacle = ""
         if editable is not None and folded(row[editable]) == "no":
             obstacle = "Moodle has locked the grade"
-        filled = grades.fill(row, worksheet.who(row), result, parse_number(row[maximum]), obstacle)
+        hold = ""
+        if result and result.id not in export.decided:
+            hold = _unseen_by_grading(worksheet, row, result)
+        filled = grades.fill(row, who, result, parse_number(row[maximum]), obstacle, hold)
         if filled and result and comment is not None and export.comment:
-            sheet.set(row, comment, export.comment(result))
-        if filled and worksheet.is_draft(row):
-            drafts.append(worksheet.who(row))
+            grades.write(row, comment, who, "comment", export.comment(result))
 
     outcome = grades.finish(above_maximum="Moodle will skip them")
     outcome.warnings += late_policy_warnings("Moodle", export)
-    if drafts:
-        names = text.listing(drafts, 30)
-        outcome.warnings.append(f"these grades are for drafts that were never handed in: {names}")
     if not worksheet.has_teams:
         outcome.participants = {result.id: worksheet.number(row) for row, result in matched.items()}
     elif any(not result.origin.folder for result in matched.values()):
@@ -192,6 +211,31 @@ def fill(sheet: Sheet, export: Export) -> Outcome:
             "out by a team's number, which the worksheet does not give"
         )
     return outcome
+
+
+def _unseen_by_grading(worksheet: Worksheet, row: Row, result: SubmissionResult) -> str:
+    """What the row says that would have held the grade, had `grader grade` been given it."""
+    timing = result.timing
+    if worksheet.is_draft(row):
+        unseen = "a draft that was never handed in"
+    elif timing and not timing.handed_in and _may_be_late(worksheet, row, timing.due):
+        unseen = "work that may be late"
+    elif timing and result.penalty and not timing.extended and worksheet.has_extension(row):
+        unseen = "an extension"
+    else:
+        return ""
+    return f"the worksheet shows {unseen}. Grade again with it as --times"
+
+
+def _may_be_late(worksheet: Worksheet, row: Row, due: str) -> bool:
+    try:
+        time = worksheet.handed_in(row)
+    except dates.UnclearDateError:
+        return True
+    if time is None:
+        return worksheet.is_late(row)
+    deadline = datetime.fromisoformat(due)
+    return time.replace(tzinfo=time.tzinfo or deadline.tzinfo) > deadline
 
 
 LMS = Lms("moodle", claim, fill)

@@ -28,7 +28,11 @@ def late(handed_in, rules=None, result=THREE_OF_FOUR, **more):
     ("due", "handed_in", "days"),
     [
         ("2025-10-10T23:59:00", "2025-10-10 23:59", 0),
-        ("2025-10-10T23:59:00", "2025-10-10 23:59:01", 1),
+        ("2025-10-10T23:59:00", "2025-10-10 23:59:59.9", 0),
+        ("2025-10-10T23:59:00", "2025-10-11 00:00", 1),
+        ("2025-10-10T23:59:00", "2025-10-11 23:59:30", 1),
+        ("2025-10-10T12:00:30", "2025-10-10 12:00:31", 1),
+        ("2025-10-10", "2025-10-10 23:59:59.9", 0),
         ("2025-10-10T23:59:00", "2025-10-11 23:59", 1),
         ("2025-10-10T23:59:00", "2025-10-12 00:00", 2),
         ("2025-10-10T23:59:00", "2025-10-10 22:30Z", 1),
@@ -37,14 +41,18 @@ def late(handed_in, rules=None, result=THREE_OF_FOUR, **more):
         ("2025-10-10", "2025-10-10 23:59:59", 0),
         ('"2025-10-10"', "2025-10-10 12:00", 0),
         # The clocks go back at 03:00 on 26 October, and forward at 02:00 on 30 March.
-        ("2025-10-25T12:00:00", "2025-10-26 11:00", 1),
-        ("2025-10-25T12:00:00", "2025-10-26 11:30", 2),
-        ("2025-03-29T12:00:00", "2025-03-30 12:30", 1),
+        ("2025-10-25T12:00:00", "2025-10-26 12:00", 1),
+        ("2025-10-25T12:00:00", "2025-10-26 12:01", 2),
+        ("2025-03-29T12:00:00", "2025-03-30 12:00", 1),
+        ("2025-03-29T12:00:00", "2025-03-30 12:30", 2),
+        ("2025-03-29T02:30:00", "2025-03-30 03:15", 1),
+        ("2025-10-25T02:30:00", "2025-10-26 01:15Z", 1),
+        ("2025-10-24T12:00:00", "2025-10-27 12:00", 3),
         ("2025-10-26T02:30:00", "2025-10-26 02:45", 0),
         ("2025-10-27T12:00:00", "2025-10-27 10:30Z", 0),
     ],
 )
-def test_each_24_hours_begun_is_a_day(due, handed_in, days):
+def test_each_day_begun_on_the_clock_counts(due, handed_in, days):
     result = late(handed_in, policy(due))
     assert result.timing.days_late == days
     assert result.score == 3 - days * Decimal("0.3")
@@ -66,11 +74,6 @@ def test_the_reason_gives_the_times_on_the_courses_clock():
     )
 
 
-def test_the_reason_says_when_the_clocks_changed():
-    reason = late("2025-10-26 23:30", policy("2025-10-25T23:59:00")).penalty.reason
-    assert "2 days late: it was due 2025-10-25 23:59. The clocks changed in between" in reason
-
-
 def test_added_points_are_penalised_but_a_fixed_score_or_no_score_is_not():
     def score(*cases, **more):
         return late("2025-10-11 12:00", result=student("s", *cases, **more)).score
@@ -81,7 +84,7 @@ def test_added_points_are_penalised_but_a_fixed_score_or_no_score_is_not():
 
 
 def test_an_unknown_time_costs_nothing():
-    result = lateness.apply(THREE_OF_FOUR, policy(), None, marked_late=True)
+    result = lateness.apply(THREE_OF_FOUR, policy(), None)
     assert (result.score, result.penalty, result.timing.handed_in) == (3, None, "")
 
 

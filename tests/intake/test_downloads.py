@@ -80,10 +80,10 @@ def test_brightspace_grades_the_latest_upload(shape):
 @pytest.mark.parametrize("shape", ["{} 905 PM/answer.py", "{} 905 PM - answer.py"])
 def test_an_unclear_date_leaves_the_choice_of_upload_to_the_ta(shape):
     upload = f"11-77 - Ada - {shape}".format
-    files = {upload("3.10.2025"): A, upload("13.9.2025"): B}
+    files = {upload("3.10.2025"): A, upload("12.9.2025"): B}
     (found,) = read(files).values()
     assert found.handed_in is None
-    assert "13.9.2025 905 PM/answer.py and 3.10.2025 905 PM/answer.py" in found.work[0].problem
+    assert "12.9.2025 905 PM/answer.py and 3.10.2025 905 PM/answer.py" in found.work[0].problem
     (found,) = read(files, {"Ada_11": "3.10.2025 905 PM/answer.py"}).values()
     assert found.work[0].source == A
 
@@ -150,21 +150,21 @@ def timed(headings, when, status="Submitted"):
 )
 def test_a_worksheets_times_are_read_in_its_language(headings, when):
     found = timed(headings, when)
-    assert (found.handed_in, found.doubts) == (datetime(2025, 10, 3, 22, 22), ())
+    assert (found.handed_in, found.unclear_time) == (datetime(2025, 10, 3, 22, 22), "")
 
 
 @pytest.mark.parametrize("when", ["03/10/2025 22:22", "3 October 2025", "yesterday", "45933.9"])
 def test_an_unclear_time_is_never_guessed(when):
     found = timed(ENGLISH, when)
     assert found.handed_in is None
-    assert when in found.doubts[0]
+    assert when in found.unclear_time
 
 
 def test_what_the_status_says_is_passed_on():
     assert timed(ENGLISH, "-") == ADA
     assert timed(ENGLISH, "-", "Submitted - 2 hours late").marked_late
-    assert "extension" in timed(ENGLISH, "-", "Submitted - Extension granted until: x").doubts[0]
-    assert "draft" in timed(ITALIAN, "-", "Bozza (non consegnato)").doubts[0]
+    assert timed(ENGLISH, "-", "Submitted - Extension granted until: x").has_extension
+    assert timed(ITALIAN, "-", "Bozza (non consegnato)").is_draft
 
 
 def test_a_team_takes_its_members_time_and_a_wrong_sheet_is_refused():

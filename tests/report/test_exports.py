@@ -17,7 +17,6 @@ from grader.common.results import (
     Origin,
     Penalty,
     SubmissionResult,
-    Timing,
     Verdict,
 )
 from grader.lms.brightspace import fill as fill_brightspace
@@ -87,7 +86,11 @@ def test_another_maximum_is_never_guessed_at():
 def test_an_error_is_left_blank_and_a_folder_is_matched_by_login():
     sheet = WORKSHEET.format("", "").encode()
     content, outcome = filled(
-        fill_moodle, sheet, student("One", None, "moodle", "11"), student("two", "0")
+        fill_moodle,
+        sheet,
+        student("One", None, "moodle", "11"),
+        student("two", "0"),
+        overwrite=True,
     )
     assert content == sheet.replace(b"3.00,10.00,kept", f"0,10.00,{COMMENT}".encode())
     assert "the grader failed" in outcome.left_alone[0]
@@ -132,7 +135,7 @@ def test_from_a_moodle_download_to_its_uploads():
     download = zipped({f"{folders[0]}/answer.py": IDENTITY, f"{folders[1]}/answer.py": hostile})
     write(".", {"class.zip": download, "sheet.csv": WORKSHEET.format("", "")})
     grader("grade", "a", "class.zip", "--out", "out")
-    assert "Filled in 2 grades" in grader("export", "moodle", "out", "sheet.csv")
+    assert "Filled in 2 grades" in grader("export", "moodle", "out", "sheet.csv", "--overwrite")
     with open("out/moodle-worksheet.csv", encoding="utf-8") as file:
         assert [row["Grade"] for row in csv.DictReader(file)] == ["10", "0"]
     with zipfile.ZipFile("out/moodle-feedback.zip") as archive:
@@ -154,11 +157,10 @@ def test_canvas_is_understood_in_another_language():
         filled(fill_canvas, sheet.encode(), student("a", "1", "canvas", "1201"))
 
 
-def test_drafts_and_grades_above_the_maximum_are_named():
-    sheet = "Identifier,Full name,Status,Grade,Maximum grade\nP 11,One,Draft (not submitted),,5\n"
-    above, draft = filled(fill_moodle, sheet.encode(), ONE, scale=False)[1].warnings
+def test_grades_above_the_maximum_are_named():
+    sheet = "Identifier,Full name,Status,Grade,Maximum grade\nP 11,One,Submitted,,5\n"
+    (above,) = filled(fill_moodle, sheet.encode(), ONE, scale=False)[1].warnings
     assert "Moodle will skip them: One (P 11)" in above
-    assert "drafts that were never handed in: One (P 11)" in draft
 
 
 TEAMS = "Identifier,Full name,Group,Grade\nP 11,Ada,{},{}\nP 12,Bo,Herons,{}\nP 14,Cy,Herons,{}\n"
@@ -210,16 +212,6 @@ def test_a_late_penalty_is_explained_and_warned_of():
     assert (
         "Canvas's own late policy" in filled(fill_canvas, GRADEBOOK.encode(), late)[1].warnings[0]
     )
-
-
-def test_work_that_is_marked_late_but_has_no_penalty_is_warned_of():
-    def warnings(marked_late):
-        timing = Timing("2025-10-10 23:59:00+02:00", marked_late=marked_late)
-        result = replace(student("a", "5", "canvas", "1201"), timing=timing)
-        return filled(fill_canvas, GRADEBOOK.encode(), result)[1].warnings
-
-    assert warnings(marked_late=False) == []
-    assert "no late penalty is taken off a," in warnings(marked_late=True)[0]
 
 
 BRIGHTSPACE = (
