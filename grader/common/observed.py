@@ -26,10 +26,13 @@ class Output(Struct, frozen=True):
 
     form: Form
     content: Any
-    # The rest serves the message alone, and is not recorded.
+    # The next three serve the message alone, and are not recorded.
     subject: str = ""  # what the message calls it, such as "result" or "out.png"
     places: Sequence[Place] = ()  # the line that returned or raised it, or that printed each line
     remark: str = ""  # of an exception: its text, or what was returned instead
+    # Two other readings of printed text. Each is None where it would be the same as `content`.
+    with_prompts: str | None = None  # with the prompts given to `input()`. It is recorded.
+    unprompted: str | None = None  # less each unfinished line that was followed by `input()`
 
 
 class Step(NamedTuple):

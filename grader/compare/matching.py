@@ -79,7 +79,7 @@ class Matcher(Struct, frozen=True):
             return True
         if not (isinstance(expected, float | complex) or isinstance(got, float | complex)):
             return False
-        tolerance = self.options.tolerance
+        tolerance = 1e-9 if self.options.tolerance is None else self.options.tolerance
         try:
             near = cmath.isclose(expected, got, rel_tol=tolerance, abs_tol=tolerance)
             return near or (cmath.isnan(expected) and cmath.isnan(got))

@@ -43,7 +43,7 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
     if context.options.ignore_order:
         return _compare_in_any_order(wanted, found, got)
     for wanted_line, found_line in zip(wanted, found, strict=False):
-        if not _same(wanted_line.compared, found_line.compared, context.options.text_tolerance):
+        if not _same(wanted_line.compared, found_line.compared, context.options.tolerance or 0):
             detail = showing.two_strings(wanted_line.written, found_line.written)
             return _at(got, found_line.number, detail)
     if len(found) > len(wanted):

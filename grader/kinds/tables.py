@@ -86,7 +86,5 @@ def _comparison(table: schema.Case, settings: schema.ExerciseFile) -> Comparison
     for compare in settings.compare, table.compare:
         if compare:
             options |= compare.as_written()
-    if "tolerance" in options:
-        options["text_tolerance"] = options["tolerance"]
     defaults = Comparison(tolerance=settings.tolerance, labels=tuple(settings.labels))
     return replace(defaults, **options)
