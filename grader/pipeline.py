@@ -4,7 +4,7 @@
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -16,17 +16,19 @@ from grader.assignment.model import Assignment
 from grader.common import text
 from grader.common.errors import UsageError
 from grader.common.results import SubmissionResult
-from grader.engine import lateness, overrides, store, symptoms
+from grader.engine import lateness, overrides, remembered_options, store, symptoms
 from grader.engine.cluster import ClusterWorkers
 from grader.engine.config import GradingConfig
 from grader.engine.grading import ClassRun
 from grader.engine.history import History, Move
 from grader.engine.pool import LocalWorkers
+from grader.engine.remembered_options import GradingOptions
 from grader.intake.reading import read_class
 from grader.intake.submission import Submission
 from grader.intake.times import with_worksheet_times
-from grader.report import publish, terminal
+from grader.report import current, publish, terminal
 from grader.report.overview import Overview
+from grader.report.results_json import Results
 
 Workers = ClusterWorkers | LocalWorkers
 
@@ -40,9 +42,12 @@ class Options(Struct, frozen=True):
     scheduler: str | None = None
     require_isolation: bool = False
     fresh: bool = False
-    plain: bool = False
-    path: str = ""
+    # None stands for what the results folder remembers.
+    plain: bool | None = None
+    path: str | None = None
     times: Path | None = None
+    time_scale: float | None = None
+    forget_options: bool = False
 
 
 class Summary(Struct, frozen=True):
@@ -59,54 +64,99 @@ def grade_class(config: GradingConfig, options: Options) -> Summary:
     if out.resolve() == options.source.resolve():
         raise UsageError(f"--out must be a folder of its own, such as {out / 'results'}")
     decisions = overrides.read(out)
-    submissions = _read_submissions(config.assignment, options, decisions)
+    earlier = None if (out / remembered_options.FILE).exists() else current.last_results(out)
+    earlier_results = earlier.submissions if earlier else []
+    chosen = _chosen_options(options, earlier)
+    config = replace(config, time_scale=chosen.time_scale or config.time_scale)
+    submissions = _read_submissions(config.assignment, options, chosen, decisions)
+    if not options.forget_options:
+        remembered_options.require_same_as_before(earlier_results, submissions, decisions, chosen)
+    misspelt = decisions.misspelt_ids(submissions)
     _warn_of_slips(config.assignment, submissions, decisions)
 
     with _start_workers(config, options) as workers:
         config = workers.config  # A cluster has its own isolation and Python version.
         _announce_isolation(config, options.require_isolation)
         with store.open_folder(out, publish.NAMES) as folder:
-            history = History(folder, config)
+            history = History(folder, config, earlier_results)
+            current.require_no_typed_grades(folder)
             (out / store.UNFINISHED).touch()
+            remembered_options.save(folder, chosen, options.times, submissions)
             if options.fresh:
                 folder.forget_results()
             with _running_cases(workers, folder, submissions) as (cases_run, results):
                 reviewed = (
-                    _reviewed(result, submission, config.assignment, decisions, history)
+                    _reviewed(result, submission, config.assignment, decisions, misspelt, history)
                     for result, submission in zip(results, submissions, strict=True)
                 )
                 overview = publish.publish(folder, config, reviewed)
             overrides.offer_template(out)
             moves = history.finish()
             _log_moves(out / publish.CHANGES, moves)
+            _check_symptom_ids(decisions, overview, history)
             (out / store.UNFINISHED).unlink()
-
-    unused = sorted(decisions.symptom.keys() - overview.symptom_ids)
-    if unused:
-        terminal.warn(f"no student has these symptoms in {overrides.FILE}: {text.listing(unused)}")
     return Summary(overview, moves, cases_run)
 
 
+def _chosen_options(options: Options, earlier: Results | None) -> GradingOptions:
+    """What the folder remembers, with what this run was given in its place."""
+    kept = GradingOptions()
+    if not options.forget_options:
+        kept = remembered_options.read(options.out) or kept
+        if earlier:
+            kept = kept.updated(time_scale=earlier.time_scale)
+    chosen = kept.updated(
+        path=options.path,
+        plain=options.plain,
+        time_scale=options.time_scale,
+        times=options.times and str(options.times),
+    )
+    if same := [flag for flag in chosen.flags() if flag in kept.flags()]:
+        terminal.say(f"As before: {text.listing(same)}. --forget-options clears that.")
+    return chosen
+
+
+def _check_symptom_ids(
+    decisions: overrides.Overrides, overview: Overview, history: History
+) -> None:
+    """Points for an id that never reached anyone were meant for students who now lack them."""
+    unused = decisions.symptom.keys() - overview.symptom_ids
+    unknown = sorted(unused & decisions.symptoms_with_points - history.used_ids)
+    if unknown:
+        raise UsageError(
+            f"{overrides.FILE} gives points for {text.listing(unknown)}, which no student has. "
+            "Copy the id from the report again, or remove its table. Until then, nothing can be "
+            "exported"
+        )
+    if unused:
+        listed = text.listing(sorted(unused))
+        terminal.warn(f"no student has these symptoms in {overrides.FILE}: {listed}")
+
+
 def _read_submissions(
-    assignment: Assignment, options: Options, decisions: overrides.Overrides
+    assignment: Assignment, options: Options, chosen: GradingOptions, decisions: overrides.Overrides
 ) -> Sequence[Submission]:
     intake = read_class(
         options.source,
         assignment,
         decisions.picks,
-        plain=options.plain,
+        plain=bool(chosen.plain),
         out=options.out,
-        pattern=options.path,
+        pattern=chosen.path or "",
     )
     for warning in intake.warnings:
         terminal.warn(warning)
     if intake.ignored:
         terminal.warn(f"these files are no student's: {text.listing(intake.ignored, 5)}")
-    if not options.times:
+    sheet = options.times or remembered_options.kept_sheet(options.out, chosen)
+    if not sheet:
         return intake.submissions
     if not assignment.late:
         terminal.warn("--times changes no score, since the assignment has no [late] policy")
-    return with_worksheet_times(intake.submissions, options.times)
+    submissions = with_worksheet_times(intake.submissions, sheet)
+    if options.times or not assignment.late:
+        return submissions
+    return [remembered_options.hold_if_newer_than_sheet(each, chosen) for each in submissions]
 
 
 def _start_workers(config: GradingConfig, options: Options) -> Workers:
@@ -138,16 +188,16 @@ def _reviewed(
     submission: Submission,
     assignment: Assignment,
     decisions: overrides.Overrides,
+    misspelt: Mapping[str, Sequence[str]],
     history: History,
 ) -> SubmissionResult:
     """Take a result from what the cases gave to the grade: the TA's decisions, then lateness."""
-    result = replace(result, symptoms=symptoms.find(result, history.case_ages))
-    result = decisions.apply(result)
-    if assignment.late:
-        own = decisions.for_student(submission.id)
-        handed_in = own.handed_in or submission.handed_in
-        result = lateness.apply(result, assignment.late, handed_in, own.due, submission.marked_late)
-    return history.add(result)
+    found = symptoms.find(result, history.case_ages, history.symptom_ids)
+    like_theirs = misspelt.get(result.id, ())
+    result = decisions.apply(replace(result, symptoms=found, holds=submission.holds), like_theirs)
+    result = lateness.review(result, submission, assignment.late, decisions.for_student(result.id))
+    result = decisions.settle(history.review(result, decisions), like_theirs)
+    return history.add(result, decisions)
 
 
 def _warn_of_slips(
@@ -156,11 +206,8 @@ def _warn_of_slips(
     """Warn of what is more likely a slip of the TA's than what they meant."""
     if len(submissions) == 1 and submissions[0].doubts:
         terminal.warn(f"all of the source was taken for one student's: {submissions[0].id}")
-    known = {submission.id for submission in submissions}
     slips = defaultdict(list)
     for student, decision in decisions.student.items():
-        if student not in known:
-            slips["name no submission"].append(student)
         if decision.score is not None and decision.score > assignment.max_score:
             slips["are above the maximum, which an LMS may refuse"].append(student)
         if (decision.due or decision.handed_in) and not assignment.late:

@@ -15,18 +15,17 @@ def run(
     source: Path,
     out: Path,
     jobs: int | None,
-    time_scale: float,
+    time_scale: float | None,
     portable: bool,
     require_isolation: bool,
     fresh: bool,
-    plain: bool,
-    path: str,
+    plain: bool | None,
+    path: str | None,
     times: Path | None,
     scheduler: str | None,
     forget_options: bool = False,
 ) -> int:
-    time_scale, path, plain = time_scale or 1.0, path or "", bool(plain)
-    config = config_for(loading.load(assignment), portable, time_scale, (source, out))
+    config = config_for(loading.load(assignment), portable, unreadable_paths=(source, out))
     options = pipeline.Options(
         source=source,
         out=out,
@@ -37,6 +36,8 @@ def run(
         plain=plain,
         path=path,
         times=times,
+        time_scale=time_scale,
+        forget_options=forget_options,
     )
     summary = pipeline.grade_class(config, options)
 
@@ -52,5 +53,10 @@ def run(
             "the grader failed on some cases, which have no score. Remove the cause that the "
             "report names, and run the command again"
         )
-        return 3
-    return 0
+    held = [row.id for row in summary.overview.rows if row.is_held]
+    if held:
+        terminal.warn(
+            f"no grade is given or exported for {text.listing(held, 5)} until you decide. See "
+            '"Needs a look"'
+        )
+    return 3 if held or summary.overview.has_errors else 0

@@ -6,6 +6,8 @@ from enum import StrEnum
 
 from msgspec import Struct, field
 
+from grader.common import text
+
 PASSES_A_DECOY = "passes a decoy"  # the cause of a test that was passed by cheating
 
 
@@ -168,6 +170,12 @@ class SubmissionResult(Struct, frozen=True):
         return "\n".join(exercise.source for exercise in self.exercises)
 
     @property
+    def work_hash(self) -> str:
+        """Changes when the student's source does."""
+        modules = [sorted(each.modules.items()) for each in self.exercises if each.modules]
+        return text.digest(self.source, *modules)
+
+    @property
     def reading(self) -> str:
         return ", ".join(exercise.reading for exercise in self.exercises if exercise.reading)
 
@@ -190,10 +198,18 @@ class SubmissionResult(Struct, frozen=True):
         if self.override:
             return self.override.score
         earned = self.earned
-        if earned is None or not self.adjustments:
+        if earned is None or not any(adjustment.add for adjustment in self.adjustments):
             return earned
         adjusted = earned + sum(adjustment.add for adjustment in self.adjustments)
         return max(Decimal(0), min(adjusted, max(earned, self.max_score)))
+
+    @property
+    def added(self) -> Decimal:
+        """The points that the adjustments really gave, within 0 and the maximum."""
+        earned, adjusted = self.earned, self.score_before_penalty
+        if self.override or earned is None or adjusted is None:
+            return Decimal(0)
+        return adjusted - earned
 
     @property
     def score(self) -> Decimal | None:

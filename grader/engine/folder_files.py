@@ -1,12 +1,16 @@
 """The grader's own files in a results folder: which they are, and how they are written.
 
-The folder may hold other things, and those are never touched. `store.ResultsFolder` builds on this.
+The folder may hold other things, and those are never touched. A file that a person has edited, or
+has put where the grader needs to write, is moved to `edited/`.
 """
 
 import os
+import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
+from hashlib import file_digest
+from itertools import count
 from pathlib import Path
 from typing import IO
 
@@ -16,6 +20,9 @@ from grader.engine.database import Database
 from grader.intake.reading import RESULTS_MARKER
 
 _OWNED = f"{RESULTS_MARKER}/owned.txt"  # the top-level names that are the grader's, one a line
+_EDITED = "edited"
+_CHECKSUMS = "/"  # In the table of pages, this and a file's name is the key of its checksums.
+_WRITING_SECONDS = 2  # The last reports of a run are written within this time of results.json.
 
 
 def require_free(path: Path, names: Sequence[str]) -> None:
@@ -36,6 +43,11 @@ def _owned(path: Path) -> set[str]:
     return set((path / _OWNED).read_text("utf-8", errors="replace").splitlines())
 
 
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()[:32]
+
+
 class FolderFiles:
     """Writes the reports and exports of a locked results folder."""
 
@@ -43,6 +55,9 @@ class FolderFiles:
         self.path = path
         self._database = database
         self._current: set[str] = set()  # the pages that this run has asked for
+        graded = path / "results.json"
+        self._last_graded = graded.stat().st_mtime if graded.is_file() else 0.0
+        self._has_page_list = bool(self._pages)  # A damaged database may have lost it.
 
     def claim(self, names: Sequence[str]) -> None:
         """Make these top-level names the grader's, unless they are someone else's."""
@@ -60,9 +75,28 @@ class FolderFiles:
             with draft.open("wb") as file:
                 yield file
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            if not name.startswith(f"{RESULTS_MARKER}/"):
+                self._keep_if_edited(name)
+                # Both versions are the grader's, since a crash may leave either.
+                versions = [file for file in (self.path / name, draft) if file.is_file()]
+                self._note_page(_CHECKSUMS + name, " ".join(map(_checksum, versions)))
             draft.replace(self.path / name)
         finally:
             draft.unlink(missing_ok=True)
+
+    def has_checksum(self, name: str) -> bool:
+        """Earlier releases kept none."""
+        return _CHECKSUMS + name in self._pages
+
+    def is_edited(self, name: str) -> bool:
+        """Whether there is a file of this name that is not as the grader left it."""
+        file = self.path / name
+        if not file.is_file():
+            return False
+        if self.has_checksum(name):
+            return _checksum(file) not in self._pages[_CHECKSUMS + name].split()
+        is_strange = "/" in name and name not in self._pages and self._has_page_list
+        return is_strange or file.stat().st_mtime > self._last_graded + _WRITING_SECONDS
 
     def page(self, name: str, made_from: str, render: Callable[[], bytes]) -> None:
         """Write a file, unless the one that is there was made from the same things."""
@@ -89,15 +123,29 @@ class FolderFiles:
 
     @cached_property
     def _pages(self) -> dict[str, str]:
-        """What each page was made from, by its path in the folder."""
+        """What each page was made from, by its path in the folder, and each file's checksums."""
         stored = self._database.read("pages", self._database.names("pages"))
         return {name: made_from.decode() for name, made_from in stored.items()}
 
     def _remove(self, names: Collection[str]) -> None:
         for name in names:
+            self._keep_if_edited(name)
             (self.path / name).unlink(missing_ok=True)
-            del self._pages[name]
-        self._database.write("pages", {}, remove=names)
+        keys = [key for name in names for key in (name, _CHECKSUMS + name) if key in self._pages]
+        for key in keys:
+            del self._pages[key]
+        self._database.write("pages", {}, remove=keys)
+
+    def _keep_if_edited(self, name: str) -> None:
+        if not self.is_edited(name):
+            return
+        first = self.path / _EDITED / name
+        places = (first.with_stem(f"{first.stem}-{n}") if n > 1 else first for n in count(1))
+        kept = next(place for place in places if not os.path.lexists(place))
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        (self.path / name).rename(kept)
+        warning = f"warning: {self.path / name} has been edited. Your version is now {kept}"
+        print(text.one_line(warning), file=sys.stderr)
 
     def _note_page(self, name: str, made_from: str) -> None:
         self._database.write("pages", {name: made_from.encode()})

@@ -1,10 +1,11 @@
 """Compares a grading with the one before it in the same results folder.
 
-The class pipeline uses it to say whose score moved and why, and to notice a fixed score that was
-decided on facts that no longer hold.
+The class pipeline uses it to say whose score moved and why, and to notice a TA's decision that
+was made on facts that no longer hold.
 """
 
 import json
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -15,6 +16,7 @@ from grader.common import text
 from grader.common.errors import UsageError
 from grader.common.results import SubmissionResult
 from grader.engine.config import GradingConfig
+from grader.engine.overrides import FILE, Overrides
 from grader.engine.store import ResultsFolder
 
 # The names under which the results folder remembers things.
@@ -45,6 +47,10 @@ class _Memo(Struct, frozen=True):
     added: str = "0"
     penalty: str = ""  # its reason
     decided_on: list[str] = []  # `facts` when the score was fixed
+    held: bool = False
+    adjustment: str = ""  # the student's own `add` and its reason
+    adjusted_source: str = ""  # `source` when that was written
+    symptoms: list[str] = []  # the ids that have given points to this source
 
     @property
     def facts(self) -> list[str]:
@@ -56,9 +62,12 @@ class _Memo(Struct, frozen=True):
 
 
 class History:
-    """Call `add` with each result, and `finish` when the reports are written."""
+    """Call `review` and `add` with each result, and `finish` when the reports are written."""
 
-    def __init__(self, folder: ResultsFolder, config: GradingConfig) -> None:
+    def __init__(
+        self, folder: ResultsFolder, config: GradingConfig, earlier: Sequence[SubmissionResult] = ()
+    ) -> None:
+        """`earlier` are the results of a release that remembered nothing about symptoms."""
         self._folder = folder
         self._now: dict[str, Any] = {"conditions": config.conditions, "cases": config.case_digests}
         self._before = folder.recall(_ASSIGNMENT)
@@ -68,17 +77,48 @@ class History:
             raise UsageError(f"{folder.path} holds another assignment's results. Choose another")
         self._now["name"] = name
         self.case_ages = self._now["ages"] = self._case_ages()
-        self._remembered = {_ASSIGNMENT: json.dumps(self._now)}
+        self._earlier_symptoms = {
+            result.id: [each.symptom for each in result.adjustments if each.symptom and each.add]
+            for result in earlier
+        }
+        recalled = self._before or {}
+        self.symptom_ids: dict[str, str] = recalled.get("symptom_ids", {})
+        # The ids in overrides.toml that have ever reached a student.
+        self.used_ids: set[str] = set(recalled.get("used_ids", ()))
+        self.used_ids.update(*self._earlier_symptoms.values())
+        self._remembered: dict[str, str] = {}
         self._moves: list[Move] = []
 
-    def add(self, result: SubmissionResult) -> SubmissionResult:
+    def review(self, result: SubmissionResult, decisions: Overrides) -> SubmissionResult:
+        """Hold a grade whose added points were decided on other work, or no longer reach it."""
+        before = self._recall(result.id)
+        now = self._decided(result, decisions, before)
+        holds = []
+        if now.adjustment and now.adjusted_source != now.source:
+            holds.append(
+                "the submission has changed since you adjusted its score. Change or remove the "
+                f"`add` in {FILE}"
+            )
+        reaching = decisions.symptoms_of(result)
+        lost = [each for each in now.symptoms if each not in reaching]
+        if lost and result.symptoms:
+            holds.append(
+                f"the points for {text.listing(lost)} no longer reach this student, whose work is "
+                f"the same and now has {text.listing([each.id for each in result.symptoms])}. "
+                f"Change the id in {FILE}, or remove its table"
+            )
+        return replace(result, holds=(*result.holds, *holds))
+
+    def add(self, result: SubmissionResult, decisions: Overrides) -> SubmissionResult:
         """Remember a result, and return it with a warning if its fixed score may be out of date."""
-        recalled = self._folder.recall(_STUDENT + result.id)
-        before = _Memo(**recalled) if recalled else None
-        now = _memo(result)
+        before = self._recall(result.id)
+        now = self._decided(result, decisions, before)
+        self.used_ids.update(now.symptoms)
         if result.override:
             now = replace(now, decided_on=_facts_at_decision(before, now))
-            result = replace(result, stale_override=_changes_since_decision(now))
+            result = replace(
+                result, stale_override=_changes_since_decision(now, result.override.score)
+            )
         self._remembered[_STUDENT + result.id] = json.dumps(asdict(now))
 
         if self._before and not before:
@@ -89,6 +129,8 @@ class History:
 
     def finish(self) -> list[Move]:
         """Store what the next grading is compared with, and return the scores that moved."""
+        symptoms = {"symptom_ids": self.symptom_ids, "used_ids": sorted(self.used_ids)}
+        self._remembered[_ASSIGNMENT] = json.dumps(self._now | symptoms)
         for name in self._folder.remembered_names():
             if name not in self._remembered:
                 score = self._folder.recall(name)["score"]
@@ -96,6 +138,32 @@ class History:
                 self._moves.append(gone)
         self._folder.remember(self._remembered)
         return self._moves
+
+    def _recall(self, student: str) -> _Memo | None:
+        recalled = self._folder.recall(_STUDENT + student)
+        if not recalled:
+            return None
+        return _Memo(**{"symptoms": self._earlier_symptoms.get(student, [])} | recalled)
+
+    def _decided(
+        self, result: SubmissionResult, decisions: Overrides, before: _Memo | None
+    ) -> _Memo:
+        """The result's memo, with the points that the TA has given and the work they were for."""
+        now = _memo(result)
+        before = before or now
+        own = decisions.for_student(result.id)
+        adjustment = f"{text.number(own.add)} {own.reason}" if own.add else ""
+        is_unchanged = adjustment == before.adjustment and before.adjusted_source
+        ids = {
+            *decisions.symptoms_of(result),
+            *(before.symptoms if before.source == now.source else ()),
+        }
+        return replace(
+            now,
+            adjustment=adjustment,
+            adjusted_source=before.adjusted_source if is_unchanged else before.source,
+            symptoms=sorted(ids & decisions.symptoms_with_points),
+        )
 
     def _no_case_in_common(self) -> bool:
         return set(self._before["cases"]).isdisjoint(self._now["cases"])
@@ -109,11 +177,13 @@ class History:
         return {name: known.get(name, newest) for name in self._now["cases"]}
 
     def _why(self, before: _Memo, now: _Memo) -> str:
+        if now.held:
+            return "the grade is held"
         if now.override:
             return f"overridden: {now.override}"
         if before.override:
             return "the override was removed"
-        reasons = []
+        reasons = ["the grade is no longer held"] if before.held else []
         if before.cases != now.cases:
             reasons.append(self._why_the_cases_moved(before, now))
         if before.added != now.added:
@@ -142,15 +212,13 @@ class History:
 
 
 def _memo(result: SubmissionResult) -> _Memo:
-    modules = [
-        sorted(exercise.modules.items()) for exercise in result.exercises if exercise.modules
-    ]
     return _Memo(
         score=_shown(result.score),
-        source=text.digest(result.source, *modules),
+        source=result.work_hash,
         override=result.override.reason if result.override else None,
         cases={case.name: f"{case.verdict} {_shown(case.score)}" for case in result.cases},
-        added=_shown(sum((adjustment.add for adjustment in result.adjustments), Decimal(0))),
+        added=_shown(result.added),
+        held=bool(result.holds),
         penalty=result.penalty.reason if result.penalty else "",
     )
 
@@ -159,13 +227,14 @@ def _facts_at_decision(before: _Memo | None, now: _Memo) -> list[str]:
     """What the TA had in front of them when they last changed the fixed score or its reason."""
     if before is None:
         return now.facts
-    unchanged = (before.score, before.override) == (now.score, now.override)
+    same_score = before.score == now.score or before.held or now.held
+    unchanged = same_score and before.override == now.override
     if unchanged and before.decided_on:
         return before.decided_on
     return before.facts
 
 
-def _changes_since_decision(now: _Memo) -> str:
+def _changes_since_decision(now: _Memo, fixed: Decimal) -> str:
     (old_source, old_earned), (source, earned) = now.decided_on, now.facts
     changes = []
     if source != old_source:
@@ -174,7 +243,7 @@ def _changes_since_decision(now: _Memo) -> str:
         changes.append(f"the automatic score has changed from {old_earned} to {earned}")
     if not changes:
         return ""
-    return f"since the score was fixed at {now.score}, {' and '.join(changes)}"
+    return f"since the score was fixed at {_shown(fixed)}, {' and '.join(changes)}"
 
 
 def _case_change(case: str, before: str | None, now: str | None) -> str:

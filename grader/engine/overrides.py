@@ -5,7 +5,10 @@ a regrade. The exports use them to check that the results are up to date.
 """
 
 import os
+from collections import defaultdict
+from collections.abc import Sequence
 from decimal import Decimal
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Annotated, Literal, NoReturn
 
@@ -16,8 +19,10 @@ from grader.assignment import schema
 from grader.assignment.late import Deadline, HandInTime
 from grader.assignment.validation import Table, between, decimal
 from grader.common import text
+from grader.common.errors import UsageError
 from grader.common.results import Adjustment, Override, SubmissionResult
 from grader.engine.symptoms import answer_id
+from grader.intake.submission import Submission
 
 FILE = "overrides.toml"
 _TEMPLATE = """\
@@ -35,7 +40,9 @@ format = 1
 # reason = "Agreed on appeal."            # The student sees this.
 # due = 2025-10-17T23:59:00               # An extension.
 # file = "final/program01.py"             # Which of several files to grade.
+# release = "the code in the report"      # Lets a held grade stand as it is.
 """
+_LEAST_LIKENESS = 0.6  # of a misspelt id and the student whom it may mean, from 0 to 1
 
 _AddedPoints = Annotated[Decimal, decimal(places=6), between(-(10**4), 10**4)]
 
@@ -53,6 +60,8 @@ class StudentDecision(Table):
     file: str | list[str] = ""
     due: Deadline | None = None
     handed_in: HandInTime | None = None  # for a download that has no times
+    release: str | list[str] = ""  # the codes of the holds that the TA has lifted
+    absent: bool = False  # The id is right, though it may have no submission yet.
     comment: Annotated[object, _refuse_comment] = None
 
     def __post_init__(self) -> None:
@@ -63,8 +72,7 @@ class StudentDecision(Table):
 
     @property
     def files(self) -> list[str]:
-        names = [self.file] if isinstance(self.file, str) else self.file
-        return [name for name in names if name]
+        return _listed(self.file)
 
 
 class SymptomDecision(Table):
@@ -86,6 +94,10 @@ class Overrides(Table):
         """The files that the TA has chosen, by student."""
         return {name: decision.files for name, decision in self.student.items() if decision.files}
 
+    @property
+    def symptoms_with_points(self) -> set[str]:
+        return {symptom for symptom, decision in self.symptom.items() if decision.add}
+
     def for_student(self, student: str) -> StudentDecision:
         return self.student.get(student) or StudentDecision()
 
@@ -97,7 +109,26 @@ class Overrides(Table):
         ids += [answer_id(case) for case in result.cases]
         return [each for each in ids if each and each in self.symptom]
 
-    def apply(self, result: SubmissionResult) -> SubmissionResult:
+    def misspelt_ids(self, known: Sequence[Submission | SubmissionResult]) -> dict[str, list[str]]:
+        """For each student, the ids with no submission that are most like theirs.
+
+        An id that is like nobody's could be meant for anyone, so it is refused.
+        """
+        suspects = defaultdict(list)
+        for written in sorted(self.student.keys() - {each.id for each in known}):
+            decision = self.student[written]
+            if decision.absent or not decision.as_written():
+                continue
+            likeness = {each.id: _likeness(written, each) for each in known}
+            best = max(likeness.values(), default=0)
+            if best < _LEAST_LIKENESS:
+                raise UsageError(_no_such_id(written))
+            for student in likeness:
+                if likeness[student] == best:
+                    suspects[student].append(written)
+        return suspects
+
+    def apply(self, result: SubmissionResult, misspelt: Sequence[str] = ()) -> SubmissionResult:
         """Give a result its fixed score, or its added points, and its comments."""
         own = self.for_student(result.id)
         adjustments = []
@@ -112,12 +143,26 @@ class Overrides(Table):
             override = Override(own.score, text.printable(own.reason))
         kept = tuple(item for item in adjustments if item.comment or item.add)
         shared_parts = [(item.symptom, item.comment, text.number(item.add)) for item in kept]
-        hashed = text.digest(shared_parts, msgspec.json.encode(own.as_written()).decode())
+        own_part = msgspec.json.encode(own.as_written()).decode()
+        hashed = text.digest(shared_parts, own_part, *misspelt)
         return replace(result, override=override, adjustments=kept, overrides_hash=hashed)
 
-    def are_applied_to(self, result: SubmissionResult) -> bool:
+    def settle(self, result: SubmissionResult, misspelt: Sequence[str] = ()) -> SubmissionResult:
+        """Lift the holds that the TA has decided on, and give each of the others its code."""
+        holds = [] if result.override else list(result.holds)
+        holds += [f"this may be who was meant: {_no_such_id(written)}" for written in misspelt]
+        released = _listed(self.for_student(result.id).release)
+        codes = {hold: text.digest(result.id, result.work_hash, hold)[:6] for hold in holds}
+        waiting = [
+            f'{hold}. To let the grade stand, write release = "{code}" for this student'
+            for hold, code in codes.items()
+            if code not in released
+        ]
+        return replace(result, holds=tuple(waiting))
+
+    def are_applied_to(self, result: SubmissionResult, misspelt: Sequence[str] = ()) -> bool:
         """Whether a result that was read back from results.json reflects these decisions."""
-        again = self.apply(result)
+        again = self.apply(result, misspelt)
         if result.overrides_hash:
             return again.overrides_hash == result.overrides_hash
         # The first release stored no hash, and knew only fixed scores and chosen files.
@@ -137,6 +182,22 @@ def offer_template(folder: Path) -> None:
     """Write an overrides.toml of examples, unless there is one already."""
     if not os.path.lexists(folder / FILE):
         (folder / FILE).write_text(_TEMPLATE, "utf-8")
+
+
+def _listed(value: str | list[str]) -> list[str]:
+    return [each for each in ([value] if isinstance(value, str) else value) if each]
+
+
+def _likeness(written: str, student: Submission | SubmissionResult) -> float:
+    names = student.id, student.name, student.origin.id
+    return max(SequenceMatcher(None, written.casefold(), n.casefold()).ratio() for n in names)
+
+
+def _no_such_id(written: str) -> str:
+    return (
+        f"{FILE} names {written!r}, who has no submission. Correct the id, or add `absent = true` "
+        "if it is right"
+    )
 
 
 def _tidy(comment: str) -> str:

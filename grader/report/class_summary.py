@@ -60,7 +60,9 @@ def _show_students(overview: Overview) -> None:
     out_of = text.number(overview.max_score)
     lines = []
     for row in overview.rows:
-        score = "error" if row.score is None else f"{text.number(row.score)}/{out_of}"
+        score = "held" if row.is_held else "error"
+        if row.score is not None:
+            score = f"{text.number(row.score)}/{out_of}"
         lines.append([row.id, score, row.tally, text.shorten(row.remark, _REMARK_WIDTH)])
     colours = [_colour(row) for row in overview.rows]
     terminal.table(["Student", "Score", "Cases", "Remark"], lines, colours)

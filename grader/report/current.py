@@ -1,22 +1,72 @@
-"""Reads a results folder for an export, and refuses one whose grades are out of date."""
+"""Checks that a results folder's grades include all that the TA has decided."""
 
+import csv
+from io import StringIO
 from pathlib import Path
 
 from grader.common import text
 from grader.common.errors import UsageError
 from grader.engine import overrides, store
-from grader.report import results_json
+from grader.engine.folder_files import FolderFiles
+from grader.report import publish, results_json
 from grader.report.results_json import Results
+from grader.report.sheets import escape_formula
 
 
 def read(folder: Path) -> Results:
-    """Totals must be equal everywhere, so a TA's decision has to reach the reports first."""
+    """The results, for an export. A TA's decision has to reach the reports first."""
     results, decisions = results_json.read(folder), overrides.read(folder)
     if (folder / store.UNFINISHED).exists():
         raise UsageError("the last `grader grade` on this folder has not finished. Run it again")
-    changed = [result.id for result in results.submissions if not decisions.are_applied_to(result)]
+    _require_same_scores(folder, results)
+    misspelt = decisions.misspelt_ids(results.submissions)
+    changed = [
+        result.id
+        for result in results.submissions
+        if not decisions.are_applied_to(result, misspelt.get(result.id, ()))
+    ]
     if changed:
         raise UsageError(
             f"the override for {text.listing(changed, 3)} has changed. Run `grader grade` again"
         )
     return results
+
+
+def last_results(folder: Path) -> Results | None:
+    """None if the folder has no results.json that can be read."""
+    try:
+        return results_json.read(folder)
+    except UsageError:
+        return None
+
+
+def require_no_typed_grades(folder: FolderFiles) -> None:
+    """Stop before a regrade would drop a score that a person typed into grades.csv."""
+    if folder.is_edited(publish.GRADES) or not folder.has_checksum(publish.GRADES):
+        results = last_results(folder.path)
+        # After a run that was cut short, the two files may be of different gradings.
+        if results and not (folder.path / store.UNFINISHED).exists():
+            _require_same_scores(folder.path, results)
+
+
+def _require_same_scores(folder: Path, results: Results) -> None:
+    path = folder / publish.GRADES
+    if not path.is_file():
+        return
+    given = {(escape_formula(each.id), publish.number(each.score)) for each in results.submissions}
+    table = text.decode(path.read_bytes())
+    separator = ";" if table.startswith("id;") else ","  # A spreadsheet may have saved it.
+    try:
+        rows = list(csv.DictReader(StringIO(table), delimiter=separator))
+    except csv.Error as error:
+        raise UsageError(f"can't read {path}: {error}. Move or delete it") from None
+    found = [(row.get("id") or "", (row.get("score") or "").replace(",", ".")) for row in rows]
+    typed = [
+        student or "a row" for student, score in found if score and (student, score) not in given
+    ]
+    if typed:
+        raise UsageError(
+            f"{path} has been edited: the score for {text.listing(typed, 5)} is not the grader's, "
+            f"and would be lost. Write it as a `score` in {overrides.FILE}. Then move or delete "
+            f"{publish.GRADES}, and run `grader grade` again"
+        )

@@ -26,14 +26,8 @@ from grader.report.alerts import Alert, AlertFinder
 
 _BINS = 10
 _MOST_FAILURES = 40  # that a group keeps of its example
-_URGENCY = (
-    "error",
-    "cheating",
-    "fixed score",
-    "late",
-    "borderline",
-    "intake",
-)  # the kinds of `Concern`
+# The kinds of `Concern`.
+_URGENCY = "error", "held", "cheating", "fixed score", "borderline", "intake"
 
 
 def score_text(score: Decimal | None) -> str:
@@ -83,6 +77,10 @@ class Row(Struct, frozen=True):
     @property
     def label(self) -> str:
         return self.name or self.id
+
+    @property
+    def is_held(self) -> bool:
+        return any(concern.kind == "held" for concern in self.concerns)
 
 
 class Group(Struct):
@@ -216,6 +214,7 @@ def concerns(result: SubmissionResult) -> list[Concern]:
     errors = [case for case in result.cases if case.verdict is Verdict.ERROR]
     if errors:
         found.append(Concern("error", errors[0].message))
+    found += [Concern("held", hold) for hold in result.holds]
     cheated = [case.name for case in result.cases if case.cause == PASSES_A_DECOY]
     if cheated:
         words = (
@@ -224,8 +223,6 @@ def concerns(result: SubmissionResult) -> list[Concern]:
         found.append(Concern("cheating", words))
     if result.stale_override:
         found.append(Concern("fixed score", result.stale_override))
-    if result.timing and result.timing.marked_late and not result.timing.handed_in:
-        found.append(Concern("late", "marked late in the download, which doesn't say by how much"))
     close = [f"{case.name} ({case.seconds:.2f} s)" for case in result.cases if case.borderline]
     if close:
         found.append(Concern("borderline", f"near the time limit: {text.listing(close, 3)}"))
@@ -234,11 +231,15 @@ def concerns(result: SubmissionResult) -> list[Concern]:
 
 def _remark(result: SubmissionResult) -> str:
     remarks = []
+    if result.holds:
+        remarks.append(f"held at {score_text(result.provisional_score)}")
     if result.override:
         remarks.append("score overridden")
-    added = sum((adjustment.add for adjustment in result.adjustments), Decimal(0))
-    if added:
-        remarks.append(f"adjusted by {added.normalize():+f}")
+    asked = sum((adjustment.add for adjustment in result.adjustments), Decimal(0))
+    if asked and not result.has_error:
+        remarks.append(f"adjusted by {result.added.normalize():+f}")
+        if result.added != asked:
+            remarks[-1] += ", since the score can go no " + ("higher" if asked > 0 else "lower")
     if result.timing and result.timing.days_late:
         remarks.append(f"{text.count(result.timing.days_late, 'day')} late")
     if result.reading:

@@ -19,10 +19,10 @@ from grader.report.overview import Overview, Row
 from grader.report.sheets import escape_formula
 
 CHANGES = "changes.txt"
-_GRADES = "grades.csv"
+GRADES = "grades.csv"
 _INDEX = "index.html"
 _FOLDERS = "students", "feedback", "pictures"
-NAMES = results_json.FILE, _GRADES, _INDEX, html.ROSTER, CHANGES, *_FOLDERS
+NAMES = results_json.FILE, GRADES, _INDEX, html.ROSTER, CHANGES, *_FOLDERS
 
 _COLUMNS = "id", "name", "score", "max_score", "cases", "remark", "notes"
 _LATE_COLUMNS = "score_before_penalty", "penalty", "penalty_reason"
@@ -56,7 +56,7 @@ def publish(
             sheet.writerow(_grade_line(result, overview.add(result)))
         file.write(results_json.closing(overview.alerts).encode())
 
-    with folder.writing(_GRADES) as file:
+    with folder.writing(GRADES) as file:
         # Excel reads a CSV as UTF-8 only after a byte order mark. Plain ASCII needs none.
         table = grades.getvalue()
         if not table.isascii():
@@ -84,16 +84,16 @@ def _grade_line(result: SubmissionResult, row: Row) -> dict[str, str]:
     return {
         "id": escape_formula(row.id),
         "name": escape_formula(row.name),
-        "score": _number(row.score),
-        "max_score": _number(result.max_score),
+        "score": number(row.score),
+        "max_score": number(result.max_score),
         "cases": row.tally,
         "remark": escape_formula(row.remark),
         "notes": escape_formula("; ".join([*result.comments, *result.notes])),
-        "score_before_penalty": _number(result.score_before_penalty),
-        "penalty": _number(penalty.points),
+        "score_before_penalty": number(result.score_before_penalty),
+        "penalty": number(penalty.points),
         "penalty_reason": escape_formula(penalty.reason),
     }
 
 
-def _number(score: Decimal | None) -> str:
+def number(score: Decimal | None) -> str:
     return "" if score is None else text.number(score)

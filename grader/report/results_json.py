@@ -41,6 +41,7 @@ class Results(Struct, frozen=True):
     title: str
     submissions: list[SubmissionResult]
     language: str = "en"  # of what students read
+    time_scale: float = 1
 
 
 class _StoredOverride(Struct, frozen=True):
@@ -164,7 +165,8 @@ def read(folder: Path) -> Results:
             raise UsageError(f"{path} was written by a newer version of the grader")
         entries = [msgspec.convert(item, _Entry, strict=False) for item in data["submissions"]]
         results = [_result(item) for item in entries]
-        return Results(data["assignment"], data["title"], results, data.get("language", "en"))
+        settings = data.get("language", "en"), data.get("time_scale", 1)
+        return Results(data["assignment"], data["title"], results, *settings)
     except OSError:
         raise UsageError(f"there is no {path}. Run `grader grade` with --out {folder}") from None
     except (ValueError, LookupError, TypeError):

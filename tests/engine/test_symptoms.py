@@ -4,7 +4,7 @@ import pytest
 from made_up import case, crashed, overview_of, student, wrong
 from msgspec.structs import replace
 
-from grader.common.results import Verdict
+from grader.common.results import PASSES_A_DECOY, Verdict
 from grader.engine import symptoms
 
 
@@ -114,3 +114,17 @@ def test_exercises_that_fail_alike_share_one_remark():
     cases = [case(f"{name}/1", exercise=name, **missing) for name in "ac"]
     (row,) = overview_of([student("s", *cases, wrong("b/1", exercise="b"))]).rows
     assert row.remark == "a and c: no file to grade; b: fails 1 (expected 1, got 7)"
+
+
+def test_only_the_tests_that_passed_a_decoy_are_named_for_it():
+    cheat = case("one", Verdict.WRONG, "this makes it wrong:\n    1 == 2", cause=PASSES_A_DECOY)
+    plain = case("two", Verdict.WRONG, "the test failed.", cause="fails at t.py:4")
+    assert symptom(cheat, plain).words == "passes a decoy on one; also fails two"
+    assert symptom(plain, cheat).words == (
+        "fails at t.py:4 on two (the test failed.); passes a decoy on one"
+    )
+
+
+def test_a_difference_never_ends_before_its_details():
+    failed = case("one", Verdict.WRONG, "the test failed:\n    not sorted", cause="fails")
+    assert symptoms.difference_words(failed) == "the test failed: not sorted"
