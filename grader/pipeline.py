@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
+from itertools import starmap
 from pathlib import Path
 
 from msgspec import Struct
@@ -40,7 +41,7 @@ class Options(Struct, frozen=True):
     out: Path
     jobs: int | None = None
     scheduler: str | None = None
-    require_isolation: bool = False
+    require_isolation: bool = True
     fresh: bool = False
     # None stands for what the results folder remembers.
     plain: bool | None = None
@@ -63,6 +64,8 @@ def grade_class(config: GradingConfig, options: Options) -> Summary:
     out = options.out
     if out.resolve() == options.source.resolve():
         raise UsageError(f"--out must be a folder of its own, such as {out / 'results'}")
+    if options.require_isolation and not options.scheduler:
+        config.require_isolation()
     decisions = overrides.read(out)
     earlier = None if (out / remembered_options.FILE).exists() else current.last_results(out)
     earlier_results = earlier.submissions if earlier else []
@@ -76,19 +79,17 @@ def grade_class(config: GradingConfig, options: Options) -> Summary:
 
     with _start_workers(config, options) as workers:
         config = workers.config  # A cluster has its own isolation and Python version.
-        _announce_isolation(config, options.require_isolation)
+        _announce_isolation(config)
         with store.open_folder(out, publish.NAMES) as folder:
             history = History(folder, config, earlier_results)
             current.require_no_typed_grades(folder)
             (out / store.UNFINISHED).touch()
-            remembered_options.save(folder, chosen, options.times, submissions)
+            chosen = remembered_options.save(folder, chosen, options.times, submissions)
             if options.fresh:
                 folder.forget_results()
             with _running_cases(workers, folder, submissions) as (cases_run, results):
-                reviewed = (
-                    _reviewed(result, submission, config.assignment, decisions, misspelt, history)
-                    for result, submission in zip(results, submissions, strict=True)
-                )
+                review = _Review(config.assignment, chosen, decisions, misspelt, history)
+                reviewed = starmap(review.of, zip(results, submissions, strict=True))
                 overview = publish.publish(folder, config, reviewed)
             overrides.offer_template(out)
             moves = history.finish()
@@ -153,15 +154,12 @@ def _read_submissions(
         return intake.submissions
     if not assignment.late:
         terminal.warn("--times changes no score, since the assignment has no [late] policy")
-    submissions = with_worksheet_times(intake.submissions, sheet)
-    if options.times or not assignment.late:
-        return submissions
-    return [remembered_options.hold_if_newer_than_sheet(each, chosen) for each in submissions]
+    return with_worksheet_times(intake.submissions, sheet)
 
 
 def _start_workers(config: GradingConfig, options: Options) -> Workers:
     if options.scheduler:
-        return ClusterWorkers(config, options.scheduler)
+        return ClusterWorkers(config, options.scheduler, options.require_isolation)
     return LocalWorkers(config, options.jobs)
 
 
@@ -183,21 +181,30 @@ def _running_cases(
         yield count, results
 
 
-def _reviewed(
-    result: SubmissionResult,
-    submission: Submission,
-    assignment: Assignment,
-    decisions: overrides.Overrides,
-    misspelt: Mapping[str, Sequence[str]],
-    history: History,
-) -> SubmissionResult:
-    """Take a result from what the cases gave to the grade: the TA's decisions, then lateness."""
-    found = symptoms.find(result, history.case_ages, history.symptom_ids)
-    like_theirs = misspelt.get(result.id, ())
-    result = decisions.apply(replace(result, symptoms=found, holds=submission.holds), like_theirs)
-    result = lateness.review(result, submission, assignment.late, decisions.for_student(result.id))
-    result = decisions.settle(history.review(result, decisions), like_theirs)
-    return history.add(result, decisions)
+class _Review(Struct, frozen=True):
+    """What stands between the cases' points and a grade."""
+
+    assignment: Assignment
+    options: GradingOptions
+    decisions: overrides.Overrides
+    misspelt: Mapping[str, Sequence[str]]
+    history: History
+
+    def of(self, result: SubmissionResult, submission: Submission) -> SubmissionResult:
+        """Apply the TA's decisions, then lateness, and hold the grade if it is in doubt."""
+        decisions, history, late = self.decisions, self.history, self.assignment.late
+        own, misspelt = decisions.for_student(result.id), self.misspelt.get(result.id, ())
+        found = symptoms.find(result, history.case_ages, history.symptom_ids)
+        result = decisions.apply(replace(result, symptoms=found), misspelt)
+        if late:
+            handed_in = own.handed_in or submission.handed_in
+            result = lateness.apply(result, late, handed_in, own.due, submission.marked_late)
+        is_timed_by_sheet = late and not own.handed_in
+        if is_timed_by_sheet and remembered_options.is_newer_than_sheet(submission, self.options):
+            hold = "the work has changed since the worksheet was given. Give a new one with --times"
+            result = replace(result, holds=(*result.holds, hold))
+        result = decisions.settle(history.review(result, decisions), misspelt)
+        return history.add(result, decisions)
 
 
 def _warn_of_slips(
@@ -216,10 +223,8 @@ def _warn_of_slips(
         terminal.warn(f"these overrides {slip}: {text.listing(students)}")
 
 
-def _announce_isolation(config: GradingConfig, required: bool) -> None:
+def _announce_isolation(config: GradingConfig) -> None:
     gaps = f"without full isolation, a submission can {'; and '.join(config.isolation.gaps)}"
-    if config.isolation.gaps and required:
-        raise UsageError(f"--require-isolation was given, and {gaps}")
     announcement = f"{config.assignment.title}. Isolation: {config.isolation}."
     if config.time_scale != 1:
         announcement += f" Time limits are scaled by {config.time_scale:g}."

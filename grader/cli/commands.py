@@ -28,6 +28,12 @@ def _grade(parser: Parser) -> None:
         help="Moodle's grading worksheet, for the hand-in times.",
     )
     add("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    add(
+        "--forget-options",
+        action="store_true",
+        help="Forget the --times, --path, --plain and --time-scale of earlier runs on this folder.",
+    )
+    parser.set_defaults(path=None, plain=None, time_scale=None)  # None means "as last time".
 
 
 def _check(parser: Parser) -> None:

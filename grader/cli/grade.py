@@ -23,7 +23,7 @@ def run(
     path: str | None,
     times: Path | None,
     scheduler: str | None,
-    forget_options: bool = False,
+    forget_options: bool,
 ) -> int:
     config = config_for(loading.load(assignment), portable, unreadable_paths=(source, out))
     options = pipeline.Options(
@@ -31,7 +31,7 @@ def run(
         out=out,
         jobs=jobs,
         scheduler=scheduler,
-        require_isolation=require_isolation,
+        require_isolation=require_isolation and not portable,
         fresh=fresh,
         plain=plain,
         path=path,

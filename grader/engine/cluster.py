@@ -13,7 +13,7 @@ from grader.common.errors import GraderError, UsageError
 from grader.engine.config import GradingConfig, grader_digest
 from grader.engine.runner import CaseRunner
 from grader.engine.tasks import Outcome, Task
-from grader.sandbox import Isolation
+from grader.sandbox import Isolation, proof
 from grader.sandbox.machine import installed_libraries
 
 _CONNECT_SECONDS = 15
@@ -25,7 +25,7 @@ _local = threading.local()
 class ClusterWorkers:
     """`config` is the one that was given, under the workers' own Python and isolation."""
 
-    def __init__(self, config: GradingConfig, address: str) -> None:
+    def __init__(self, config: GradingConfig, address: str, require_isolation: bool = True) -> None:
         try:
             import distributed
         except ImportError:
@@ -40,6 +40,8 @@ class ClusterWorkers:
         try:
             self._await_worker()
             self.config = self._agreed(config)
+            if require_isolation:
+                self._client.run(proof.require, self.config.isolation)
             self.jobs: int = sum(self._client.nthreads().values())
         except BaseException:
             self._client.close()

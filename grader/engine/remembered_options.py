@@ -62,8 +62,8 @@ def save(
     options: GradingOptions,
     new_sheet: Path | None,
     submissions: Sequence[Submission],
-) -> None:
-    """Keep the options, and a copy of a worksheet that this run was given."""
+) -> GradingOptions:
+    """Keep the options, and a copy of a worksheet that this run was given. Returns what is kept."""
     if new_sheet:
         try:
             place = os.path.relpath(new_sheet.resolve(), folder.path.resolve())
@@ -77,6 +77,7 @@ def save(
         file.write(msgspec.json.encode(options))
     if not options.times:
         (folder.path / _TIMES_COPY).unlink(missing_ok=True)
+    return options
 
 
 def kept_sheet(folder: Path, options: GradingOptions) -> Path | None:
@@ -92,13 +93,10 @@ def kept_sheet(folder: Path, options: GradingOptions) -> Path | None:
     return copy
 
 
-def hold_if_newer_than_sheet(submission: Submission, options: GradingOptions) -> Submission:
+def is_newer_than_sheet(submission: Submission, options: GradingOptions) -> bool:
     """A kept worksheet can't have the time of work that came after it."""
     student, work = _id_and_work(submission)
-    if options.timed_work.get(student) == work:
-        return submission
-    hold = "the work has changed since the worksheet was given. Give a new one with --times"
-    return replace(submission, holds=(*submission.holds, hold))
+    return bool(options.times) and options.timed_work.get(student) != work
 
 
 def require_same_as_before(

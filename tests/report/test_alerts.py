@@ -113,8 +113,8 @@ def test_a_rule_that_many_break_is_an_alert():
     assert "10 students break the same rule: uses math" in alert.message
 
 
-def test_unknown_times_are_one_alert_and_those_marked_late_need_a_look():
-    late = student("late", case(), timing=Timing("2025-10-10", marked_late=True))
+def test_unknown_times_are_one_alert_and_held_grades_come_first():
+    late = student("late", case(), timing=Timing("2025-10-10"), holds=("marked late",))
     guessed = some(3, "s", case(), timing=Timing("2025-10-10"), doubts=("graded b.py",))
     absent = student("absent", case(), exercises=(ExerciseResult(),), timing=Timing("2025-10-10"))
     overview = overview_of([*guessed, absent, late])
