@@ -116,7 +116,8 @@ class _Relocation:
         """Change the paths in assignment.toml. What needs no change stays as it was typed."""
         for key in _KEYS_THAT_NAME_A_FILE + _KEYS_THAT_NAME_A_SCRIPT:
             if key in document:
-                self._update(document, key, script=key in _KEYS_THAT_NAME_A_SCRIPT)
+                has_modules = key == "reference" and document[key].endswith(".py")
+                self._update(document, key, script=has_modules or key in _KEYS_THAT_NAME_A_SCRIPT)
         for key in _KEYS_THAT_LIST_PATHS:
             for index in range(len(document.get(key, []))):
                 self._update(document[key], index)

@@ -108,7 +108,7 @@ def _advice(kind: str, error: Raised) -> list[str]:
         case "EOFError" if "reading a line" in error.text:
             return [_("It asked for more input than this case has: every line had been read.")]
         case "FileNotFoundError":
-            return [_("Use the file names that you are given: your own files are not here.")]
+            return [_("Only the files that you are given, and those that you hand in, are here.")]
         case "ModuleNotFoundError":
             return [_("That module is not installed here, and you did not hand it in.")]
         case "TypeError" | "AttributeError" if "NoneType" in error.text:

@@ -118,7 +118,7 @@ def test_a_program_does_what_it_does_under_plain_python(runners, tmp_path, name)
         ("import os\nos.symlink('words.txt', 'link')", "no other files, links"),
         ("import os\nos.fchmod(os.open('words.txt', 0), 0o600)", "The grader lets"),
         ("import shutil\nshutil.copytree('tree', '.', dirs_exist_ok=True)", "The grader lets"),
-        ("open(__file__)", "your own files are not here"),
+        ("open('absent.txt')", "those that you hand in"),
     ],
 )
 def test_what_is_refused_is_said_to_be(runners, source, words):
