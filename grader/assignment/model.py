@@ -21,8 +21,8 @@ USUAL_LIMITS = Limits(seconds=2, memory_mb=512)
 class Comparison(Struct, frozen=True):
     """What counts as the same: the `[compare]` table, with its defaults filled in."""
 
-    tolerance: float = 1e-9
-    text_tolerance: float = 0  # for decimal numbers in text
+    tolerance: float | None = None  # absolute. `compare/numbers.py` has the default for both.
+    relative_tolerance: float | None = None
     exact_types: bool = True
     ignore_order: bool | Literal["deep"] = False
     ignore_case: bool = False

@@ -39,6 +39,7 @@ class _StoredObserved(Struct, omit_defaults=True):
     outputs: dict[str, tuple[Form, Any]] = {}  # all others
     redefined: tuple[str, ...] = ()
     recursed: bool = False
+    with_prompts: str | None = None  # of the printed text
 
 
 class _StoredCase(Struct):
@@ -176,7 +177,8 @@ def _restore(stored: _StoredObserved, contents: Mapping[str, bytes]) -> Observed
     if stored.value is not UNSET:
         observed.outputs["value"] = Output("value", stored.value)
     for name, (form, content) in stored.outputs.items():
-        observed.outputs[name] = Output(form, content)
+        with_prompts = stored.with_prompts if form == "printed" else None
+        observed.outputs[name] = Output(form, content, with_prompts=with_prompts)
     for output in observed.outputs.values():
         if output.form == "value":
             values.decode(output.content)  # Damage is found now, not halfway through a class.
@@ -199,6 +201,7 @@ def _store(observed: Observed, prefix: str, paths: dict[bytes, str]) -> _StoredO
             stored.value = output.content
         else:
             stored.outputs[name] = output.form, output.content
+            stored.with_prompts = output.with_prompts or stored.with_prompts
     return stored
 
 

@@ -92,6 +92,7 @@ class Compare(Table):
     """`[compare]`, for the exercise or for one case. The defaults are in `model.Comparison`."""
 
     tolerance: Tolerance | None = None
+    relative_tolerance: Tolerance | None = None
     exact_types: bool | None = None
     ignore_order: Literal[True, False, "deep"] | None = None
     ignore_case: bool | None = None
@@ -160,7 +161,7 @@ class ExerciseFile(AssignmentFile, kw_only=True):
     mistakes: str | None = None
     accept: list[str] = []
     labels: list[str] = []
-    tolerance: Tolerance = 1e-9
+    tolerance: Tolerance | None = None
     limits: Limits | None = None
     rules: Rules | None = None
     compare: Compare | None = None

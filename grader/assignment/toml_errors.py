@@ -36,6 +36,8 @@ def explain(document: str, error: tomllib.TOMLDecodeError) -> str:
                 continue
             corrected = [*lines[: number - 1], re.sub(pattern, correction, line), *lines[number:]]
             reached = _parse("\n".join(corrected))
+            if reached[0] == number:  # The correction may have made the line longer.
+                reached = number, reached[1] - (len(corrected[number - 1]) - len(line))
             if reached != stopped and reached > min(stopped, (number, _LAST)):
                 cause = advice.format(found=found[0], code=ord(found[0][0]))
                 return f"line {number} has {cause}:\n  {text.shorten(line.strip(), 100)}"

@@ -237,8 +237,9 @@ def _with_reference_modules(exercise: Exercise, kinds: dict[str, Kind]) -> Exerc
     if not reference or not reference.is_file():
         return exercise
     given = {name for case in exercise.cases for name in case.inputs}
-    for kind in {case.kind for case in exercise.cases}:
-        given.update(f"{module}.py" for module in kinds[kind].allowed_imports())
+    for kind in kinds.values():
+        if kind.script_files():  # A world stands in for some modules.
+            given.update(f"{module}.py" for module in kind.allowed_imports())
 
     def lookup(name: str) -> entries.Entry | None:
         path = reference.parent / name

@@ -12,7 +12,11 @@ from grader.engine.config import GradingConfig
 from grader.handout import kit
 from grader.sandbox import Isolation
 
-HEAD = "import os\ndef read(name):\n    return open('%s/%s.txt' % (os.path.dirname(__file__), name)).read()\n"
+HEAD = """import os
+def read(name):
+    with open("%s/%s.txt" % (os.path.dirname(__file__), name)) as file:
+        return file.read()
+"""
 CHECKER = 'compare = { checker = "check" }'
 
 

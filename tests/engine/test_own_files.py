@@ -79,7 +79,7 @@ def test_the_file_on_the_disk_hides_no_library(bench):
     config = 'file = "colorsys.py"\nfunction = "f"\nreference = "solution.py"\n'
     files = {"assignment.toml": f'{config}[[case]]\nname = "only"\nargs = [1]'}
     bench.using(recorded(write("a", files | {"solution.py": "def f(x): return True"})))
-    source = "open(__file__).close()\ndef f(x):\n    return hasattr(__import__('color' + 'sys'), 'ONE_THIRD')"
+    source = "open(__file__).close()\ndef f(x): return hasattr(__import__('colorsys'), 'ONE_THIRD')"
     assert bench.grade_files({"ada/colorsys.py": source}).cases[0].verdict.value == "passed"
 
 
@@ -122,9 +122,8 @@ def test_a_copy_takes_the_modules_of_a_reference_from_elsewhere():
 
 def test_verify_says_how_to_add_a_reference(bench):
     bench.given_tests("import answer\ndef test_it():\n    assert answer.f(0) == 1")
-    status, said = grader_here(["verify", str(bench.assignment.folder)])
-    assert status == 2
-    assert 'reference = "solution.py"' in " ".join(said.split())
+    with pytest.raises(AssignmentError, match=r'add the line reference = "solution\.py"'):
+        grader_here(["verify", str(bench.assignment.folder)])
 
 
 def test_a_changed_data_file_is_graded_again(bench):

@@ -18,6 +18,7 @@ OLD_F = "def f(x):\n    return 0\n"
 def exercise(file="answer.py", names=("f",), **more):
     """All that intake may know of an exercise."""
     usual = {"path": "", "prefix": "", "provides": {}, "starter": None, "reference": None}
+    usual["reference_modules"] = {}
     return SimpleNamespace(file=file, required_names=names, further_files=(), **(usual | more))
 
 
