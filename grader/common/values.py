@@ -26,7 +26,7 @@ class Like(Struct, frozen=True):
 
     type_name: str
     content: object
-    fields: tuple[str, ...] = ()  # of a named tuple
+    fields: tuple[str, ...] = ()  # of a named tuple; or the shape of an array with no items
 
 
 class LibraryValue(Struct, frozen=True):

@@ -24,6 +24,7 @@ class Context(Struct, frozen=True):
     options: Comparison = field(default_factory=Comparison)
     # False if all that matters is whether they differ. Slow wording and drawing are then skipped.
     detailed: bool = True
+    lenient: bool = False  # as in `numbers.allowance`
     # Calls a function of the teacher's hooks.py with two outputs, and gives None if there is none.
     hook: Callable[[str, Any, Any], str | None] = lambda name, expected, got: None
 

@@ -29,7 +29,7 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
         return value.compare(expected, got, context)
     try:
         wanted, found = json.loads(_read(expected) or ""), json.loads(content)
-        matcher = value.Matcher(context.options, one_number_type=True)
+        matcher = value.Matcher(context.options, one_number_type=True, lenient=context.lenient)
         difference = value.describe(wanted, found, got.subject, matcher)
     except (ValueError, RecursionError) as error:
         message = _("{name} is not valid JSON: {error}").format(name=got.subject, error=error)

@@ -17,13 +17,18 @@ from grader.common.language import _
 from grader.common.listing import Listing, Place
 from grader.common.observed import Observed, Output
 from grader.common.results import Verdict
-from grader.compare import checker, showing
+from grader.compare import checker, numbers, showing
 from grader.compare.base import Context, Difference
 
 _MOST_DIFFERENCES = 4
 _MAX_WRITTEN_OUT = 2000
 # A checker is not asked about these, and needn't be ready for them.
 _UNUSABLE = "missing file", "unreadable file", "no exception", "wrong exception"
+_NEEDS_A_TOLERANCE = (
+    "a very small number differs from the reference's by under 1e-12, which may or may not be "
+    "rounding. In the assignment's [compare], set `tolerance = 1e-9` if such a difference doesn't "
+    "matter, or `relative_tolerance = 1e-6` if it does"
+)
 
 
 class Judge(Struct, frozen=True):
@@ -40,6 +45,8 @@ class Judge(Struct, frozen=True):
         context = Context(self.case.comparison, detailed=listing is not None, hook=self._hook)
         found = compare.differences(expected, got, context)
         judgement = _from_differences(found, expected, got, listing)
+        if not judgement.passed and self._may_be_rounding(expected, got, found):
+            judgement = Judgement(Verdict.ERROR, _NEEDS_A_TOLERANCE)
         causes = [difference.cause for difference in found.values() if difference]
         if self.case.comparison.checker and not any(cause in _UNUSABLE for cause in causes):
             return self._ask_checker(expected, got, listing, judgement)
@@ -53,6 +60,20 @@ class Judge(Struct, frozen=True):
         return not any(
             compare.difference(name, output, other.outputs.get(name), context)
             for name, output in one.outputs.items()
+        )
+
+    def _may_be_rounding(
+        self, expected: Observed, got: Observed, found: dict[str, Difference | None]
+    ) -> bool:
+        """Whether all that differs is numbers so small that only the teacher can tell."""
+        if numbers.has_tolerance(self.case.comparison):
+            return False
+        context = Context(self.case.comparison, detailed=False, lenient=True)
+        wrong = {name: expected.outputs[name] for name, differs in found.items() if differs}
+        return all(
+            (output.form == "value" or compare.json.handles(name, output, context))
+            and not compare.difference(name, output, got.outputs.get(name), context)
+            for name, output in wrong.items()
         )
 
     def _ask_checker(

@@ -1,6 +1,5 @@
 """Finds the first place where two values differ. `value.py` puts that into words."""
 
-import cmath
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import Any, Literal
@@ -9,10 +8,8 @@ from msgspec import Struct
 
 from grader.assignment.model import Comparison
 from grader.common.values import LibraryValue, Like, Opaque
+from grader.compare import numbers, pairing
 from grader.compare.showing import simplify
-
-# Items that are only nearly equal are matched pair by pair, which is quadratic.
-_MOST_PAIRS_TRIED = 250_000
 
 
 class Mismatch(Struct, frozen=True):
@@ -34,11 +31,18 @@ def plain(value: Any) -> Any:
     return value
 
 
+def _empty_shape(value: object) -> tuple[str, ...]:
+    """The shape of an array with no items, which its content can't tell. () for other values."""
+    is_array = isinstance(value, Like) and isinstance(value.content, list)
+    return value.fields if isinstance(value, Like) and is_array else ()
+
+
 class Matcher(Struct, frozen=True):
     """Equality as the options define it. JSON has `one_number_type`, so there 1 equals 1.0."""
 
     options: Comparison
     one_number_type: bool = False
+    lenient: bool = False  # as in `numbers.allowance`
 
     def first_mismatch(self, expected: Any, got: Any, *, top: bool = True) -> Mismatch | None:
         wanted, found = plain(expected), plain(got)
@@ -48,21 +52,26 @@ class Matcher(Struct, frozen=True):
             differs = self.first_mismatch(wanted.content, found.content, top=top)
             return Mismatch("value", expected, got) if differs else None
         if isinstance(wanted, list | tuple):
+            if _empty_shape(expected) and _empty_shape(got) not in ((), _empty_shape(expected)):
+                return Mismatch("value", expected, got)
             if self.options.ignore_order == "deep" or (self.options.ignore_order and top):
-                return self._in_any_order(wanted, found)
+                return self._members(wanted, found)
             return self._in_order(wanted, found)
         if isinstance(wanted, set | frozenset):
             return self._members(wanted, found)
         if isinstance(wanted, dict):
-            return self._members(wanted, found) or self._entries(wanted, found)
+            return self._entries(wanted, found)
         return None if self._equal(wanted, found) else Mismatch("value", wanted, found)
 
     def lacking_and_extra(self, expected: Any, got: Any) -> tuple[list[object], list[object]]:
         """The items of each collection that the other doesn't have, wherever they stand."""
         lacking, extra = self._unmatched(expected, got)
-        if len(lacking) * len(extra) <= _MOST_PAIRS_TRIED:
-            lacking = [item for item in lacking if not self._remove_a_near_one(item, extra)]
-        return lacking, extra
+        if not (lacking and extra):
+            return lacking, extra
+        return pairing.unpaired(list(expected), list(got), self._position, self._matches)
+
+    def _matches(self, expected: object, got: object) -> bool:
+        return not self.first_mismatch(expected, got, top=False)
 
     def _type(self, value: object) -> object:
         kind = type(value)
@@ -79,12 +88,7 @@ class Matcher(Struct, frozen=True):
             return True
         if not (isinstance(expected, float | complex) or isinstance(got, float | complex)):
             return False
-        tolerance = 1e-9 if self.options.tolerance is None else self.options.tolerance
-        try:
-            near = cmath.isclose(expected, got, rel_tol=tolerance, abs_tol=tolerance)
-            return near or (cmath.isnan(expected) and cmath.isnan(got))
-        except OverflowError:
-            return False
+        return numbers.are_near(expected, got, self.options, lenient=self.lenient)
 
     def _in_order(self, expected: Any, got: Any) -> Mismatch | None:
         if len(expected) != len(got):
@@ -96,6 +100,9 @@ class Matcher(Struct, frozen=True):
         return None
 
     def _entries(self, expected: Any, got: Any) -> Mismatch | None:
+        if any(self._unmatched(expected, got)):  # The keys may still be near enough.
+            wanted, found = ([{"key": k, "value": d[k]} for k in d] for d in (expected, got))
+            return self._members(expected, got) or self._members(wanted, found)
         by_key = {self._key(key): item for key, item in got.items()}
         for key, item in expected.items():
             mismatch = self.first_mismatch(item, by_key[self._key(key)], top=False)
@@ -104,19 +111,24 @@ class Matcher(Struct, frozen=True):
         return None
 
     def _members(self, expected: Iterable[object], got: Iterable[object]) -> Mismatch | None:
-        lacking, extra = self._unmatched(expected, got)
-        return Mismatch("members", lacking, extra) if lacking or extra else None
-
-    def _in_any_order(self, expected: Any, got: Any) -> Mismatch | None:
         lacking, extra = self.lacking_and_extra(expected, got)
         return Mismatch("members", lacking, extra) if lacking or extra else None
 
-    def _remove_a_near_one(self, wanted: object, candidates: list[object]) -> bool:
-        for index, candidate in enumerate(candidates):
-            if not self.first_mismatch(wanted, candidate, top=False):
-                del candidates[index]
-                return True
-        return False
+    def _position(self, value: Any) -> pairing.Position:
+        value = plain(value)
+        kind = self._type(value)
+        if isinstance(value, LibraryValue):
+            return pairing.of_parts(kind, [self._position(value.content)], in_order=True)
+        if isinstance(value, dict):
+            entries = (map(self._position, entry) for entry in value.items())
+            parts = (pairing.of_parts(kind, entry, in_order=True) for entry in entries)
+            return pairing.of_parts(kind, parts, in_order=False)
+        if isinstance(value, list | tuple | set | frozenset):
+            in_order = isinstance(value, list | tuple) and self.options.ignore_order != "deep"
+            return pairing.of_parts(kind, map(self._position, value), in_order=in_order)
+        if kind in (self._type(0.0), complex):
+            return pairing.of_number(value, self.options, lenient=self.lenient)
+        return pairing.Position(self._key(value))
 
     def _unmatched(
         self, expected: Iterable[object], got: Iterable[object]
@@ -136,10 +148,10 @@ class Matcher(Struct, frozen=True):
 
     def _key(self, value: Any) -> Hashable:
         """The same for values that are the same with no tolerance. It tells 1 from True."""
-        value = plain(value)
+        shape, value = _empty_shape(value), plain(value)
         content: Hashable
         if isinstance(value, list | tuple):
-            content = tuple(map(self._key, value))
+            content = shape, *map(self._key, value)
         elif isinstance(value, set | frozenset):
             content = frozenset(map(self._key, value))
         elif isinstance(value, dict):

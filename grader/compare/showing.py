@@ -35,6 +35,8 @@ class _Repr(reprlib.Repr):
 
     def repr_Like(self, x: Like, level: int) -> str:
         content = x.content
+        if x.fields and isinstance(content, list):
+            return f"{x.type_name}([], shape=({', '.join(x.fields[: self.maxtuple])}))"
         if not (x.fields and isinstance(content, tuple)):
             return f"{x.type_name}({self.repr1(content, level)})"
         pairs = zip(x.fields[: self.maxtuple], content, strict=False)

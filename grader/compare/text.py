@@ -1,15 +1,15 @@
 """Compares printed text, and files of UTF-8 text, line by line."""
 
-import math
 import re
-from collections import Counter
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from grader.assignment.model import Comparison
 from grader.common import text
 from grader.common.language import _
 from grader.common.observed import Output
-from grader.compare import showing
+from grader.compare import numbers, pairing, showing
 from grader.compare.base import Context, Difference
 
 _SLACK = 1 << 20
@@ -33,6 +33,20 @@ def handles(name: str, expected: Output, context: Context) -> bool:
 
 
 def compare(expected: Output, got: Output, context: Context) -> Difference | None:
+    """A prompt may be shown by `print` on one side and by `input` on the other."""
+    difference = _compare_lines(expected, got, context)
+    if difference is None or expected.form != "printed":
+        return difference
+    screens = expected.with_prompts or expected.content, got.with_prompts or got.content
+    for wanted, found in screens, (expected.content, got.unprompted):
+        if found is not None and (wanted, found) != (expected.content, got.content):
+            readings = replace(expected, content=wanted), replace(got, content=found)
+            if not _compare_lines(*readings, context):
+                return None
+    return difference
+
+
+def _compare_lines(expected: Output, got: Output, context: Context) -> Difference | None:
     """The kind of line end doesn't matter, nor whether the last line has one."""
     if got.content == expected.content:
         return None
@@ -41,9 +55,9 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
         return problem
     wanted, found = _lines(expected, context.options), _lines(got, context.options)
     if context.options.ignore_order:
-        return _compare_in_any_order(wanted, found, got)
+        return _compare_in_any_order(wanted, found, got, context.options)
     for wanted_line, found_line in zip(wanted, found, strict=False):
-        if not _same(wanted_line.compared, found_line.compared, context.options.tolerance or 0):
+        if not _same(wanted_line.compared, found_line.compared, context.options):
             detail = showing.two_strings(wanted_line.written, found_line.written)
             return _at(got, found_line.number, detail)
     if len(found) > len(wanted):
@@ -97,35 +111,45 @@ def _lines(output: Output, options: Comparison) -> list[_Line]:
     return lines
 
 
-def _same(expected: str, got: str, tolerance: float) -> bool:
+def _same(expected: str, got: str, options: Comparison) -> bool:
     """With a tolerance, a number that the reference wrote with a decimal point may be near."""
-    if expected == got or not tolerance:
+    if expected == got or not numbers.has_tolerance(options):
         return expected == got
     wanted, found = _NUMBER.split(expected), _NUMBER.split(got)
     if len(wanted) != len(found) or wanted[::2] != found[::2]:
         return False
     for one, other in zip(wanted[1::2], found[1::2], strict=True):
         is_whole = one.lstrip("+-").rstrip(".").isdigit()
-        near = math.isclose(float(one), float(other), rel_tol=tolerance, abs_tol=tolerance)
+        near = numbers.are_near(float(one), float(other), options)
         if one != other and (is_whole or not near):
             return False
     return True
 
 
+def _position(line: str, options: Comparison) -> pairing.Position:
+    if not numbers.has_tolerance(options):
+        return pairing.Position(line)
+    pieces = _NUMBER.split(line)
+    parts = (pairing.of_number(float(number), options) for number in pieces[1::2])
+    return pairing.of_parts(tuple(pieces[::2]), parts, in_order=True)
+
+
 def _compare_in_any_order(
-    wanted: list[_Line], found: list[_Line], got: Output
+    wanted: list[_Line], found: list[_Line], got: Output, options: Comparison
 ) -> Difference | None:
-    unmatched = Counter(line.compared for line in wanted)
-    for line in found:
-        if not unmatched[line.compared]:
-            detail = _("{got} should not be there").format(got=showing.show(line.written))
-            return _at(got, line.number, detail)
-        unmatched[line.compared] -= 1
-    for line in wanted:
-        if unmatched[line.compared]:
-            message = _("{name} lacks the line {expected}")
-            message = message.format(name=got.subject, expected=showing.show(line.written))
-            return Difference(message, cause(got))
+    lacking, extra = pairing.unpaired(
+        wanted,
+        found,
+        lambda line: _position(line.compared, options),
+        lambda one, other: _same(one.compared, other.compared, options),
+    )
+    if extra:
+        detail = _("{got} should not be there").format(got=showing.show(extra[0].written))
+        return _at(got, extra[0].number, detail)
+    if lacking:
+        message = _("{name} lacks the line {expected}")
+        message = message.format(name=got.subject, expected=showing.show(lacking[0].written))
+        return Difference(message, cause(got))
     return None
 
 

@@ -41,9 +41,8 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
         message = _("{subject}: returned None; expected {expected}")
         message = message.format(subject=got.subject, expected=_with_type(wanted))
         return Difference(message, "no value")
-    difference = describe(
-        wanted, found, got.subject, Matcher(context.options), context.options.labels
-    )
+    matcher = Matcher(context.options, lenient=context.lenient)
+    difference = describe(wanted, found, got.subject, matcher, context.options.labels)
     if difference and context.detailed:
         own_words = context.hook(
             "explain_value", values.decode(expected.content), values.decode(got.content)

@@ -17,6 +17,11 @@ from grader.kinds import outputs
 from grader.kinds.base import Built, Kind
 from grader.sandbox import Job, Session
 
+_PRINTING_CAUTION = (
+    "the reference prints, which nothing compares. In [compare], set `printed = true`, or "
+    "`printed = false` if that is no part of the exercise"
+)
+
 
 def _function_name(name: str) -> str:
     if not name.isidentifier():
@@ -84,7 +89,15 @@ class Call(Kind):
         key = "raised" if call.raises else "value"
         shown = f"{call.function}({', '.join(map(show_at_length, call.args))})"
         observed.steps.append(Step(f">>> {shown}", key))
+        may_have_effects = any(isinstance(arg, list | dict | str) for arg in call.args)
+        is_idle = expected is not None and outputs.is_idle(expected)
+        if may_have_effects and is_idle and self._checks_nothing(call.function):
+            raise AssignmentError(
+                f"every case of {call.function} expects None and nothing else, so a submission "
+                f"that does nothing would pass. Compare what it does, as `grader record` advises"
+            )
         session.load()
+        printed_by_import = session.printed.shown() if expected is None else ""
         result = session.call(
             call.function, list(call.args), catch=bool(call.raises), watch=expected is None
         )
@@ -94,9 +107,23 @@ class Call(Kind):
             observed.note_changed(f"argument {index + 1} of {call.function}", looked_at=False)
         if case.comparison.printed:
             outputs.add_printed(session, observed)
+        elif expected is None and case.comparison.printed is None and outputs.is_idle(observed):
+            session.finish()
+            if session.printed.shown() != printed_by_import and not case.outputs:
+                observed.cautions += (_PRINTING_CAUTION,)
 
     def arguments(self, case: Case) -> list[Any]:
         return list(case.details.args)
 
     def shortcoming(self, case: Case, reference: Observed) -> str:
-        return outputs.unmet_raises(reference, case.details.raises)
+        problem = outputs.unmet_raises(reference, case.details.raises)
+        return problem or outputs.unseen_effect(reference)
+
+    def _checks_nothing(self, function: str) -> bool:
+        """Whether no recorded case can tell the function from `pass`. A kit may lack those."""
+        exercise = self.exercise
+        uses = [case for case in exercise.cases if function in repr(case.details)]
+        recorded = (exercise.expected.get(case.name) for case in uses)
+        return bool(exercise.reference) and all(
+            each and outputs.is_idle(each.reference) for each in recorded
+        )

@@ -20,7 +20,7 @@ from grader.common.observed import Observed, Step
 from grader.kinds import outputs
 from grader.kinds.base import Built, Kind
 from grader.sandbox import Job, Session
-from grader.sandbox.guest.operations import WATCH
+from grader.sandbox.guest.operations import STUDENTS, WATCH
 
 # A call in a loop sets this name if it returns a value, so that `grader record` can warn of it.
 _DROPPED = "<dropped>"
@@ -121,7 +121,8 @@ class Code(Kind):
                 "the code has no expression whose value could be compared, and prints nothing. "
                 "Write `f(1)` on a line of its own, with no `assert` or expected result"
             )
-        return outputs.unmet_raises(reference, case.details.raises)
+        problem = outputs.unmet_raises(reference, case.details.raises)
+        return problem or outputs.unseen_effect(reference)
 
     def _note_printing(
         self, case: Case, session: Session, observed: Observed, expected: Observed | None
@@ -142,7 +143,7 @@ def _as_typed(source: str) -> str:
 @cache
 def _statements(code: str) -> tuple[_Statement, ...]:
     with warnings.catch_warnings(action="ignore"):
-        nodes = ast.parse(code, "code").body
+        nodes = _DeleteFromSubmission().visit(ast.parse(code, "code")).body
         return tuple(
             _statement(code, node, later=nodes[index + 1 :]) for index, node in enumerate(nodes)
         )
@@ -167,6 +168,34 @@ def _statement(code: str, node: ast.stmt, later: list[ast.stmt]) -> _Statement:
     return _Statement(
         source, node.lineno, marshal.dumps(compiled), isinstance(node, ast.Expr), arguments
     )
+
+
+class _DeleteFromSubmission(ast.NodeTransformer):
+    """`del helper` takes the name from the submission, and `helper = saved` then puts it back.
+
+    A name that the code has bound for itself is deleted as usual.
+    """
+
+    def __init__(self) -> None:
+        self._own: set[str] = set()
+        self._deleted: set[str] = set()
+
+    def visit(self, node: ast.AST) -> Any:
+        match node:
+            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+                self._own.add(name)
+                return node
+            case ast.Lambda() | ast.comprehension():
+                return node
+            case ast.alias(name, other_name):
+                self._own.add(other_name or name.partition(".")[0])
+            case ast.Name(name, ast.Store()) if name not in self._deleted:
+                self._own.add(name)
+            case ast.Name(name, ast.Store() | ast.Del() as use) if name not in self._own:
+                self._deleted.add(name)
+                member = ast.Subscript(ast.Name(STUDENTS, ast.Load()), ast.Constant(name), use)
+                return ast.fix_missing_locations(ast.copy_location(member, node))
+        return self.generic_visit(node)
 
 
 class _NoteDroppedValues(ast.NodeTransformer):

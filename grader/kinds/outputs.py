@@ -37,6 +37,25 @@ def unmet_raises(reference: Observed, raises: str | None) -> str:
     return ""
 
 
+def is_idle(run: Observed) -> bool:
+    """Whether its outputs are all such as a submission that does nothing would give."""
+    idle = {"exit status": 0, PRINTED: ""}
+    return all(output.content == idle.get(name) for name, output in run.outputs.items())
+
+
+def unseen_effect(reference: Observed) -> str:
+    """What the reference did, if the case compares none of it and so would pass `pass`."""
+    effects = [
+        f"the reference changes {argument}, which nothing compares. Write a `code` case that "
+        "names the argument, makes the call, and ends with that name"
+        for argument in reference.changed_arguments
+    ]
+    effects += reference.cautions
+    if effects and is_idle(reference):
+        return f"a submission that does nothing would pass it: {effects[0]}"
+    return ""
+
+
 def keep_printed(case: Case, job: Job) -> Job:
     """The job, with room for as much printed text as there is for a result."""
     if case.comparison.printed is False:
@@ -48,7 +67,10 @@ def add_printed(session: Session, observed: Observed) -> None:
     """End the session, and note all that it printed, less prompts and standard error."""
     session.finish()
     printed, places = session.printed.compared()
-    observed.outputs[PRINTED] = Output("printed", printed, _("printed text"), places)
+    whole, bare = (None if each == printed else each for each in session.printed.around_prompts())
+    observed.outputs[PRINTED] = Output(
+        "printed", printed, _("printed text"), places, with_prompts=whole, unprompted=bare
+    )
 
 
 def _is_a(wanted: str, classes: tuple[str, ...]) -> bool:

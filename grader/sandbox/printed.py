@@ -7,11 +7,11 @@ from pathlib import Path, PurePosixPath
 
 from grader.common.language import _
 from grader.common.listing import Place
-from grader.sandbox.guest.streams import ASIDE, MARK, MAX_SHOWN
+from grader.sandbox.guest.streams import ASIDE, MARK, MAX_SHOWN, PROMPT
 from grader.sandbox.jobs import Program
 from grader.sandbox.outcomes import Frame
 
-_MARKS = re.compile(MARK + b"(" + ASIDE + rb"|\d{1,4}:\d{1,7}|)" + MARK)
+_MARKS = re.compile(MARK + b"(" + ASIDE + b"|" + PROMPT + rb"|\d{1,4}:\d{1,7}|)" + MARK)
 # What Python's faulthandler prints when the guest is stopped, or when Python itself crashes.
 _DUMP_START = re.compile(rb"Fatal Python error: |Current thread 0x|Thread 0x|Stack \(most recent")
 _DUMPED_FRAME = re.compile(rb'File "([^"\n]*)", line (\d{1,7}) in (\S{1,80})')
@@ -25,7 +25,7 @@ class Printed:
     """
 
     def __init__(self, max_compared: int, files: Sequence[str]) -> None:
-        self._bytes_left = MAX_SHOWN if not max_compared else max_compared + 20 * MAX_SHOWN
+        self._bytes_left = MAX_SHOWN if not max_compared else 2 * max_compared + 20 * MAX_SHOWN
         self._marked = max_compared > 0
         self._files = files
         self._head = bytearray()
@@ -60,11 +60,27 @@ class Printed:
         place = Place()
         known = {label: self._place(label) for label in set(map(bytes, pieces[::2]))}
         for label, data in zip(pieces[::2], pieces[1::2], strict=True):
-            if label != ASIDE and data:
+            if label not in (ASIDE, PROMPT) and data:
                 place = known[bytes(label)]
                 kept.append(data)
                 places += [place] * data.count(b"\n")
         return b"".join(kept).decode(errors="replace"), [*places, place]
+
+    def around_prompts(self) -> tuple[str, str]:
+        """The compared text with the prompts of `input`, and without printed prompts either.
+
+        A printed prompt is a line that is unfinished when `input` is called.
+        """
+        unlabelled, *pieces = _MARKS.split(self._head)
+        whole, bare = bytearray(unlabelled), bytearray(unlabelled)
+        for label, data in zip(pieces[::2], pieces[1::2], strict=True):
+            if label == PROMPT:
+                del bare[bare.rfind(b"\n") + 1 :]
+            elif label != ASIDE:
+                bare += data
+            if label != ASIDE:
+                whole += data
+        return whole.decode(errors="replace"), bare.decode(errors="replace")
 
     def stack(self, program: Program, folder: Path) -> tuple[Frame, ...]:
         """The student's calls in a dumped stack, outermost first, for one thread that has any."""

@@ -48,7 +48,7 @@ def test_an_option_allows_what_it_says_and_no_more(options, expected, same, diff
 @pytest.mark.parametrize(
     ("options", "same", "different"),
     [
-        ({"text_tolerance": 0.01}, "Mean 2.501\nCount 1000", "Mean 2.5\nCount 1001"),
+        ({"tolerance": 0.01}, "Mean 2.501\nCount 1000", "Mean 2.5\nCount 1001"),
         ({"ignore_order": True}, "Count 1000\nMean 2.5", "Count 1000\nMean 2.5\nMean 2.5"),
         ({"ignore_case": True}, "mean 2.5\nCOUNT 1000", "mean 2.50\ncount 1000"),
         ({"ignore_whitespace": True}, "\nMean   2.5\n\n Count 1000", "Mean 2.5 Count 1000"),

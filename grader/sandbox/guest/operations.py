@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 # In a code case, `f(x)` as a whole line is compiled as `WATCH(f)(x)`.
 WATCH = "<watch>"
+STUDENTS = "<students>"  # in a code case, the submission's own namespace
 _MAX_ARGUMENT_PARTS = 100_000
 
 
@@ -84,7 +85,7 @@ def start_code(guest: Guest, redefined: list[str]) -> None:
         if name in vars(guest.module):
             del names[name]
     namespace = sys.modules["__case__"] = ModuleType("__case__")
-    vars(namespace)["__builtins__"] = names
+    vars(namespace).update({"__builtins__": names, STUDENTS: vars(guest.module)})
 
 
 def evaluate(guest: Guest, code: bytes, catch: bool, watch_arguments: bool) -> dict[str, object]:

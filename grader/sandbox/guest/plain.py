@@ -10,7 +10,7 @@
 | a date, a fraction, a deque and the like  | `{"library": ["Fraction", "1/2"]}`            |
 | anything else                             | `{"object": "Account"}`, which equals nothing |
 
-The last item of "like" lists a named tuple's fields.
+The last item of "like" lists a named tuple's fields, or the shape of an array with no items.
 """
 
 from __future__ import annotations
@@ -117,7 +117,8 @@ class _Encoder:
         if numpy and issubclass(kind, numpy.ndarray):
             if value.size > self._parts_left:
                 raise UnsendableError("too large")
-            return {"like": ["array", *self._visit_all(value, [value.tolist()]), []]}
+            shape = [] if value.size else list(value.shape)
+            return {"like": ["array", *self._visit_all(value, [value.tolist()]), shape]}
         for base, copy in _PLAIN_COPIES.items():
             if issubclass(kind, base):
                 fields = [str(field)[:60] for field in getattr(kind, "_fields", ())]

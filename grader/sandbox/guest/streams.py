@@ -18,9 +18,10 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn, TextIO
 
 MAX_SHOWN = 16_000
-# A mark is MARK, a label and MARK again. The label is ASIDE, or "file number:line", or empty.
+# A mark is MARK, a label and MARK again. The label is ASIDE, PROMPT, "file:line" or empty.
 MARK = b"\0\x1e"
 ASIDE = b"aside"
+PROMPT = b"prompt"
 END_OF_CASE = MARK + b"end of case" + MARK  # for the portable launcher alone
 _BATCH = 1 << 16
 _MOST_READS_PAST_THE_END = 1000
@@ -48,6 +49,8 @@ class Printer:
         self._marking = most_bytes > 0
         self._bytes_left = most_bytes
         self._bytes_left_to_show = MAX_SHOWN
+        self._bytes_left_for_prompts = most_bytes // 4
+        self._is_mid_line = False
         self._label = b""
         self._written = 0
         self._batch = bytearray()
@@ -75,6 +78,17 @@ class Printer:
             self._label = b""
         self._write(data)
 
+    def prompt(self, data: bytes) -> None:
+        """Print the prompt of `input`. An empty one is marked if a printed one may precede it."""
+        if not (self.comparing and self._bytes_left_for_prompts > 0):
+            self.show(data)
+        elif data or self._is_mid_line:
+            self._echo_to_terminal(data)
+            data = MARK + PROMPT + MARK + data[: self._bytes_left_for_prompts] + MARK + MARK
+            self._bytes_left_for_prompts -= len(data)
+            self._is_mid_line, self._label = False, b""
+            self._write(data)
+
     def flush(self) -> None:
         for stream in sys.stdout, self._stdout, sys.stderr:
             try:
@@ -91,6 +105,7 @@ class Printer:
         self._echo_to_terminal(data)
         if self._bytes_left <= 0:
             return
+        self._is_mid_line = not data.endswith(b"\n")
         # A stream of the submission's own may hold text back, so its lines can't be told apart.
         label = self._locate() if sys.stdout is self._stdout else b""
         if label != self._label:
@@ -223,7 +238,7 @@ def give_input(
             print(prompt, end="", flush=True)
         else:
             sys.stdout.flush()
-            printer.show(str(prompt).encode(errors="backslashreplace"))
+            printer.prompt(str(prompt).encode(errors="backslashreplace"))
         line = sys.stdin.readline()
         if not line:
             reads_past_the_end += 1

@@ -1,0 +1,112 @@
+"""Pairs the items of two collections, where items need only be near and may be in any order.
+
+Trying every pair would take quadratic time. So each item gets a `Position` on a line, and only
+neighbours on that line are tried.
+"""
+
+import math
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+from grader.assignment.model import Comparison
+from grader.compare import numbers
+
+Item = TypeVar("Item")
+
+_LARGEST = 1e150  # Larger numbers stand here, so that no sum overflows.
+_ROUNDING_IN_SUMS = 1e-12
+_TRIES_FOR_A_MESSAGE = 20
+
+
+class Position(NamedTuple):
+    """An item that matches an expected one has its `shape`, and a `point` within its `reach`."""
+
+    shape: Hashable  # all of the item that has to be exactly equal
+    point: float = 0
+    reach: float = 0
+
+
+def of_number(number: complex, options: Comparison, *, lenient: bool = False) -> Position:
+    real, imaginary = (
+        max(-_LARGEST, min(part, _LARGEST)) if number == number else 0
+        for part in (number.real, number.imag)
+    )
+    size = math.hypot(real, imaginary)
+    reach = numbers.allowance(size, options, lenient=lenient) + _ROUNDING_IN_SUMS * size
+    return Position("number", real, reach)
+
+
+def of_parts(kind: Hashable, parts: Iterable[Position], *, in_order: bool) -> Position:
+    """Parts that are in order get unequal weights, so that (1, 2) lies apart from (2, 1)."""
+    shapes, point, reach = [], 0.0, 0.0
+    for index, part in enumerate(parts):
+        weight = 1 + math.sin(index) / 2 if in_order else 1
+        shapes.append(part.shape)
+        point += weight * part.point
+        reach += weight * part.reach
+    shape = tuple(shapes) if in_order else frozenset(Counter(shapes).items())
+    return Position((kind, shape), point, reach)
+
+
+def unpaired(
+    expected: Sequence[Item],
+    got: Sequence[Item],
+    position: Callable[[Item], Position],
+    matches: Callable[[Item, Item], bool],
+) -> tuple[list[Item], list[Item]]:
+    """The items of each side that are left over. There are none if all can be paired."""
+    wanted = list(map(position, expected))
+    lines: dict[Hashable, list[tuple[float, int]]] = defaultdict(list)
+    for index, found in enumerate(map(position, got)):
+        lines[found.shape].append((found.point, index))
+    for line in lines.values():
+        line.sort()
+    free = defaultdict(list, {shape: line[:] for shape, line in lines.items()})
+    partners: dict[int, int] = {}  # the expected item's index, by the index of the one it got
+
+    def take(one: int, line: list[tuple[float, int]], tries: int | None = None) -> int | None:
+        """Remove from `line` the lowest item that matches the expected one."""
+        for place in islice(_within_reach(line, wanted[one]), tries):
+            if matches(expected[one], got[line[place][1]]):
+                return line.pop(place)[1]
+        return None
+
+    def make_room(first: int) -> bool:
+        """Pair an item whose matches are all taken, by giving others another partner."""
+        shape = wanted[first].shape
+        taken = [entry for entry in lines[shape] if entry[1] in partners]
+        queue = [first]
+        yields_to: dict[int, tuple[int, int]] = {}  # who wants an item's partner, and that partner
+        for one in queue:
+            other = take(one, free[shape])
+            if other is not None:
+                partners[other] = one
+                while one != first:
+                    one, other = yields_to[one]
+                    partners[other] = one
+                return True
+            while (other := take(one, taken)) is not None:
+                yields_to[partners[other]] = one, other
+                queue.append(partners[other])
+        return False
+
+    lacking: list[int] = []
+    for one in sorted(range(len(wanted)), key=lambda index: wanted[index].point):
+        # Once an item lacks a partner the two sides differ, and the rest only serves the message.
+        other = take(one, free[wanted[one].shape], _TRIES_FOR_A_MESSAGE if lacking else None)
+        if other is not None:
+            partners[other] = one
+        elif lacking or not make_room(one):
+            lacking.append(one)
+    extra = [item for index, item in enumerate(got) if index not in partners]
+    return [expected[index] for index in sorted(lacking)], extra
+
+
+def _within_reach(line: list[tuple[float, int]], wanted: Position) -> Iterator[int]:
+    place = bisect_left(line, (wanted.point - wanted.reach, 0))
+    while place < len(line) and line[place][0] <= wanted.point + wanted.reach:
+        yield place
+        place += 1
