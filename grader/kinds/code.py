@@ -21,6 +21,7 @@ from grader.kinds import outputs
 from grader.kinds.base import Built, Kind
 from grader.sandbox import Job, Session
 from grader.sandbox.guest.operations import STUDENTS, WATCH
+from grader.suites.sources import imported_libraries
 
 # A call in a loop sets this name if it returns a value, so that `grader record` can warn of it.
 _DROPPED = "<dropped>"
@@ -89,6 +90,9 @@ class Code(Kind):
                 case ast.Call(ast.Name(name)):
                     called.append(name)
         return [name for name in called if name not in own]
+
+    def libraries(self, case: Case) -> Iterable[str]:
+        return {name.partition(".")[0] for name in imported_libraries(case.details.code)}
 
     def job(self, case: Case, usual: Job) -> Job:
         return outputs.keep_printed(case, usual)
