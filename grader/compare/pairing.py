@@ -40,14 +40,18 @@ def of_number(number: complex, options: Comparison, *, lenient: bool = False) ->
 
 
 def of_parts(kind: Hashable, parts: Iterable[Position], *, in_order: bool) -> Position:
-    """Parts that are in order get unequal weights, so that (1, 2) lies apart from (2, 1)."""
-    shapes, point, reach = [], 0.0, 0.0
+    """The parts get unequal weights, so that (1, 4) lies apart from (4, 1) and from (2, 3)."""
+    parts = list(parts)
+    shape: Hashable = tuple(part.shape for part in parts)
+    if not in_order:  # Sorting keeps each point within the longest reach of its counterpart.
+        shape = frozenset(Counter(part.shape for part in parts).items())
+        longest = max((part.reach for part in parts), default=0)
+        parts = [Position(None, point, longest) for point in sorted(p.point for p in parts)]
+    point = reach = 0.0
     for index, part in enumerate(parts):
-        weight = 1 + math.sin(index) / 2 if in_order else 1
-        shapes.append(part.shape)
+        weight = 1 + math.sin(index) / 2
         point += weight * part.point
         reach += weight * part.reach
-    shape = tuple(shapes) if in_order else frozenset(Counter(shapes).items())
     return Position((kind, shape), point, reach)
 
 

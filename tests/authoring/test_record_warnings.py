@@ -52,7 +52,7 @@ def test_a_value_that_is_dropped_in_a_loop(line, warns):
     [('stdin = ""', True), ('inputs = ["o.txt"]', True), ('outputs = ["o.txt"]', False)],
 )
 def test_a_written_file_that_nothing_compares(keys, warns):
-    reference = "open('o.txt', 'w').write('new')"
+    reference = "print(open('o.txt', 'w').write('new'))"
     said = said_by_record(f'[[case]]\nname = "a"\n{keys}', reference, {"o.txt": "old"})
     assert ("writes o.txt, which nothing compares" in said) is warns
 

@@ -60,7 +60,9 @@ def test_a_difference_is_named_in_the_assignments_words(got, message):
     ],
 )
 def test_types_are_exact_and_floats_have_a_tolerance(expected, got, same):
-    assert (Matcher(Comparison(tolerance=1e-3)).first_mismatch(expected, got) is None) is same
+    assert (
+        Matcher(Comparison(1e-3, relative_tolerance=1e-3)).first_mismatch(expected, got) is None
+    ) is same
 
 
 def test_a_difference_deep_in_a_long_result_is_located():
