@@ -196,9 +196,7 @@ class _Review(Struct, frozen=True):
         own, misspelt = decisions.for_student(result.id), self.misspelt.get(result.id, ())
         found = symptoms.find(result, history.case_ages, history.symptom_ids)
         result = decisions.apply(replace(result, symptoms=found), misspelt)
-        if late:
-            handed_in = own.handed_in or submission.handed_in
-            result = lateness.apply(result, late, handed_in, own.due, submission.marked_late)
+        result = lateness.review(result, submission, late, own)
         is_timed_by_sheet = late and not own.handed_in
         if is_timed_by_sheet and remembered_options.is_newer_than_sheet(submission, self.options):
             hold = "the work has changed since the worksheet was given. Give a new one with --times"
