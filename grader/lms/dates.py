@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Order = Literal["DMY", "MDY", "YMD"]
 _LONGEST = 100
 _EITHER_ORDER: tuple[Order, ...] = "DMY", "MDY"
-_SHORT_DATE = re.compile(r"(?<!\d)(\d\d?)([/.-])(\d\d?)\2\d\d")
+_SHORT_DATE = re.compile(r"\D*(\d\d?)([/.-])(\d\d?)\2\d\d")
 
 
 class UnclearDateError(Exception):
@@ -24,7 +24,7 @@ class UnclearDateError(Exception):
 def possible_orders(written: Iterable[str]) -> tuple[Order, ...]:
     """The order of day and month in one file's dates, if a date such as 3/13/2026 settles it."""
     proven: set[Order] = set()
-    for found in filter(None, map(_SHORT_DATE.search, written)):
+    for found in filter(None, map(_SHORT_DATE.match, written)):
         if int(found[1]) > 12:
             proven.add("DMY")
         if int(found[3]) > 12:
