@@ -54,17 +54,28 @@ def _try_scripts(kinds: Mapping[str, Kind], cases: Sequence[Case]) -> None:
             right, mistakes = recorded[case.name].reference, recorded[case.name].mistakes
             anothers = recorded[own[index - 1].name].reference
             judge = Judge(case, kind.scripts, kind.arguments(case))
-            for answer in right, next(iter(mistakes.values()), anothers), _without_values(right):
+            for answer in right, next(iter(mistakes.values()), anothers), _with_wrong_values(right):
                 with suppress(Exception):  # A made-up answer may be one that a hook can't take.
                     judge.judge(right, answer)
 
 
-def _without_values(observed: Observed) -> Observed:
+def _with_wrong_values(observed: Observed) -> Observed:
     outputs = {
-        name: replace(output, content=None) if output.form == "value" else output
+        name: replace(output, content=_another(output.content))
+        if output.form == "value"
+        else output
         for name, output in observed.outputs.items()
     }
     return replace(observed, outputs=outputs)
+
+
+def _another(value: object) -> object:
+    """A different value in its JSON form, of the same type where that is easy."""
+    if isinstance(value, bool):
+        return not value
+    if isinstance(value, int | float):
+        return value + 1
+    return f"{value}?" if isinstance(value, str) else [value]
 
 
 def _read(folder: Path, paths: set[str]) -> dict[str, bytes]:

@@ -151,8 +151,11 @@ def _load_exercise(folder: Path, prefix: str, toml: dict[str, Any]) -> Exercise:
     kind_keys = {key: value for key, value in toml.items() if key in declared_keys()}
     try:
         exercise = _with_scripts(_without_cases(folder, prefix, written, kind_keys))
+        exercise = _with_reference_modules(exercise, set())  # Tests need them to be listed.
         kinds = kinds_for(exercise)
-        exercise = _with_reference_modules(_with_cases(exercise, kinds, written), kinds)
+        exercise = _with_cases(exercise, kinds, written)
+        if exercise.reference_modules:
+            exercise = _with_reference_modules(exercise, _given_files(exercise, kinds))
         _check_accept(exercise)
     except AssignmentError as error:
         raise AssignmentError(f"{folder / CONFIG}: {error}") from None
@@ -231,15 +234,20 @@ def _with_cases(
     )
 
 
-def _with_reference_modules(exercise: Exercise, kinds: dict[str, Kind]) -> Exercise:
-    """Find what the reference imports from beside it, less what every submission is given."""
+def _given_files(exercise: Exercise, kinds: dict[str, Kind]) -> set[str]:
+    """What every submission gets: the cases' inputs, and the modules that a world stands in for."""
+    given = {name for case in exercise.cases for name in case.inputs}
+    for kind in kinds.values():
+        if kind.script_files():
+            given.update(f"{module}.py" for module in kind.allowed_imports())
+    return given
+
+
+def _with_reference_modules(exercise: Exercise, given: set[str]) -> Exercise:
+    """Find the files that the reference imports from beside it, but for the `given` ones."""
     reference = exercise.reference
     if not reference or not reference.is_file():
         return exercise
-    given = {name for case in exercise.cases for name in case.inputs}
-    for kind in kinds.values():
-        if kind.script_files():  # A world stands in for some modules.
-            given.update(f"{module}.py" for module in kind.allowed_imports())
 
     def lookup(name: str) -> entries.Entry | None:
         path = reference.parent / name

@@ -37,4 +37,3 @@ class Submission(Struct, frozen=True):
     is_draft: bool = False  # the LMS says that it was never handed in
     has_extension: bool = False  # the LMS shows a deadline of this student's own
     unclear_time: str = ""  # the LMS's hand-in time and why it can't be read
-    holds: tuple[str, ...] = ()  # why the grade must wait for the TA's decision
