@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from grader.assignment.model import Case, Exercise
 from grader.assignment.scripts import Source
+from grader.common.listing import Listing
 from grader.common.observed import Observed
 from grader.compare.judging import Judge
 from grader.kinds import kinds_for
@@ -56,7 +57,7 @@ def _try_scripts(kinds: Mapping[str, Kind], cases: Sequence[Case]) -> None:
             judge = Judge(case, kind.scripts, kind.arguments(case))
             for answer in right, next(iter(mistakes.values()), anothers), _with_wrong_values(right):
                 with suppress(Exception):  # A made-up answer may be one that a hook can't take.
-                    judge.judge(right, answer)
+                    judge.judge(right, answer, Listing(""))
 
 
 def _with_wrong_values(observed: Observed) -> Observed:

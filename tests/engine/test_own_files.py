@@ -135,3 +135,12 @@ def test_a_changed_data_file_is_graded_again(bench):
             "ada": score,
             "bo": 0,
         }
+
+
+def test_a_reference_that_reads_its_own_file_has_written_nothing(bench):
+    source = "def f(x):\n    with open(__file__) as file:\n        return bool(file.read())\n"
+    bench.given("", source)
+    assert verdict(bench, "def f(x): return True") == "passed"
+    status, said = grader_here(["verify", str(bench.assignment.folder)])
+    assert status == 0
+    assert "writes" not in said
