@@ -304,7 +304,8 @@ class CaseRunner:
             session.end()
             output_files.add(session, observed)
             if reference is None and kind.needs_recording:
-                observed.cautions += output_files.cautions(session, case)
+                as_furnished = replace(case, inputs=job.inputs)
+                observed.cautions += output_files.cautions(session, as_furnished)
             ending = _final_ending(session, limits.seconds)
             if isinstance(ending, Violation):
                 observed.judgement = rules.forbidden([ending], prepared.rules, prepared.listing)
