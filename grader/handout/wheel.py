@@ -1,7 +1,7 @@
 """The grader as a wheel, for a kit or an autograder zip to install.
 
-It has no bundled assignment, and only the dependencies that grading needs. It is made from the
-installed package, since a TA may have no checkout or build tools.
+It has no bundled assignment, and depends only on what grading and the assignment need. It is made
+from the installed package, since a TA may have no checkout or build tools.
 """
 
 import re
@@ -15,7 +15,7 @@ from wheel.wheelfile import WheelFile
 import grader
 from grader.assignment.model import Assignment
 from grader.common import text
-from grader.kinds import kinds_for
+from grader.handout import libraries
 
 _DISTRIBUTION = "dungeon-grader"
 _PACKAGE = Path(grader.__file__).parent
@@ -75,12 +75,9 @@ def _requirements(installed: metadata.Distribution, assignment: Assignment) -> l
     unneeded = set(_ONLY_FOR_TEACHERS)
     if not any(exercise.rules.max_complexity for exercise in assignment.exercises):
         unneeded.add("radon")
-    for exercise in assignment.exercises:
-        kinds = kinds_for(exercise)
-        for case in exercise.cases:
-            unneeded.difference_update(kinds[case.kind].libraries(case))
-    return [
+    own = [
         requirement
         for requirement in installed.requires or ()
         if "extra" not in requirement and re.split(r"[^\w-]", requirement)[0] not in unneeded
     ]
+    return own + libraries.requirements(assignment)

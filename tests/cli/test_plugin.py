@@ -67,3 +67,10 @@ def test_cases_that_fail_alike_get_one_section_and_are_all_counted():
     assert "1 more case fails in the same way: case-1" in said
     assert ": case-1 __" not in said
     assert "2 failed" in said
+
+
+@pytest.mark.parametrize("more", [["class/zero"], ["-n", "2", "class/zero"], []])
+def test_no_conftest_is_loaded(more):
+    write(".", {"conftest.py": TRAP, "test1/conftest.py": TRAP})
+    run(*PYTEST, "--assignment=a", "--submission=class/zero", *more, status=1)
+    assert not Path("sprung").exists()

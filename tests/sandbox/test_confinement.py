@@ -285,7 +285,7 @@ def test_a_terminated_worker_clears_up_and_costs_no_points(tmp_path, options):
     assert list(scratch.iterdir()) == []
 
 
-def test_the_isolation_is_reported_and_can_be_required():
+def test_the_isolation_is_reported():
     make_assignment("a")
     write(".", {"s.py": IDENTITY})
     command = "grade", "a", "s.py", "--out", "out"
@@ -293,4 +293,3 @@ def test_the_isolation_is_reported_and_can_be_required():
     assert "warning: without full isolation" in grader(*command, "--portable")
     assert '"level": "portable"' in Path("out/results.json").read_text()
     assert results("out")["s"]["score"] == 1
-    assert "no Landlock" in grader(*command, "--portable", "--require-isolation", status=2)

@@ -37,7 +37,7 @@ def enter(root: str, readable: list[str], writable: list[str], listable: list[st
     kernel.mount("tmpfs", root, 0, "tmpfs", "mode=755")
     usual_mask = os.umask(0o022)
     # Every place is made before anything is mounted, so nothing is written outside the tmpfs.
-    for path in filter(os.path.exists, ["/lib", "/lib64", *listable]):
+    for path in filter(os.path.exists, ["/lib", "/lib64", "/dev/shm", *listable]):
         _make_place(root, path)
     sources = {_make_place(root, path) for path in readable + writable if os.path.exists(path)}
     os.umask(usual_mask)

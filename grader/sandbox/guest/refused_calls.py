@@ -5,7 +5,9 @@ Each stand-in gets the real work done in a way that is allowed, or else fails as
 
 from __future__ import annotations
 
+import builtins
 import errno
+import io
 import os
 
 TYPE_CHECKING = False
@@ -98,6 +100,19 @@ def truncate_by_descriptor() -> None:
             file.truncate(length)
 
     os.truncate = truncate
+
+
+def open_streams_by_descriptor() -> None:
+    """Paths such as /dev/stdin lead through /proc, which a jail leaves out to hide other cases."""
+    streams = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
+    real_open, dup = io.open, os.dup
+
+    def open(file: Any, *args: Any, **options: Any) -> Any:
+        if isinstance(file, str | os.PathLike) and os.fspath(file) in streams:
+            options["opener"] = lambda path, _flags: dup(streams[os.fspath(path)])
+        return real_open(file, *args, **options)
+
+    builtins.open = io.open = staticmethod(open)  # Like the real one, it binds to no instance.
 
 
 def explain_os_system(explain: Callable[[], None]) -> None:

@@ -13,7 +13,7 @@ import os
 import struct
 from contextlib import suppress
 
-from . import environment, jail, kernel, landlock, limits, runner, seccomp
+from . import environment, jail, kernel, landlock, limits, refused_calls, runner, seccomp
 from .channel import Channel
 
 TYPE_CHECKING = False
@@ -92,6 +92,7 @@ class _Confinement:
             self._descriptors = [limits.AddressSpace.proc]
             readable = settings["readable"] + settings["executable"]
             jail.enter(settings["jail"], readable, writable, settings["listable"])
+            refused_calls.open_streams_by_descriptor()
         elif settings["landlock"]:
             self._descriptors = landlock.build(
                 settings["readable"], writable, settings["listable"], settings["executable"]
