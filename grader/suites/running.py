@@ -22,6 +22,7 @@ from grader.sandbox.guest.modules import module_name
 from grader.sandbox.guest.testing import placeholders
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.outcomes import Raised, Stop
+from grader.sandbox.own_files import without_clashes
 from grader.sandbox.setup_messages import limits_message
 from grader.suites import doctests, sources
 from grader.suites.records import DOCTESTS, Failure, Outcome, Test, TestRun
@@ -122,7 +123,8 @@ class SuiteRunner:
         if watch_recursion:
             limits = limits.scaled(_TRACING_SLOWDOWN)
         students_files = self._students_files(program, files)
-        inputs = self._data_files(program) | self._on_disk(files) | students_files
+        inputs = self._on_disk(files) | students_files
+        inputs |= without_clashes(self._data_files(program), [*self.suite.files, *inputs])
         if program is not self.placeholders:
             inputs |= self._rewritten_tests(files)
         libraries = list(dict.fromkeys(["pytest", *settings.libraries, *program.libraries]))

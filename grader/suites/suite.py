@@ -134,7 +134,7 @@ def read(exercise: Exercise, keys: Keys) -> Suite:
     suite = Suite(files, test_files, frozenset(shared), students_files, frozenset(own_builtins))
     suite = replace(suite, starter=text.decode(exercise.starter or b""))
     if exercise.reference and exercise.reference.is_file():
-        return _with_reference(suite, exercise.reference, copies)
+        return _with_reference(suite, exercise.reference, exercise.reference_modules, copies)
     return suite
 
 
@@ -143,7 +143,9 @@ def as_utf8_source(source: str) -> bytes:
     return _CODING.sub(r"\1utf-8", source).encode(errors="replace")
 
 
-def _with_reference(suite: Suite, path: Path, teachers_copies: Mapping[str, str]) -> Suite:
+def _with_reference(
+    suite: Suite, path: Path, modules: Iterable[str], teachers_copies: Mapping[str, str]
+) -> Suite:
     """The reference's further modules lie beside it, or where the tests import them from."""
     content = path.read_bytes()
     source = text.decode(content)
@@ -154,13 +156,7 @@ def _with_reference(suite: Suite, path: Path, teachers_copies: Mapping[str, str]
             raise AssignmentError(f"{path.name} can't be read as a Jupyter notebook") from None
     reference = {**teachers_copies, suite.main: source}
     home = PurePosixPath(suite.main).parent
-    imported = {
-        name.partition(".")[0]
-        for name in sources.imported_modules(sources.parse(source, path.name))
-    }
-    for name in {f"{module}.py" for module in imported} | {
-        *list(suite.students_files.values())[1:]
-    }:
+    for name in *modules, *list(suite.students_files.values())[1:]:
         if (path.parent / name).is_file() and path.parent / name != path:
             reference[str(home / name)] = text.decode((path.parent / name).read_bytes())
     copies = [name for name, other in suite.files.items() if other == content]
