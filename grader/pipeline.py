@@ -90,7 +90,9 @@ def grade_class(config: GradingConfig, options: Options) -> Summary:
             with _running_cases(workers, folder, submissions) as (cases_run, results):
                 review = _Review(config.assignment, chosen, decisions, misspelt, history)
                 reviewed = starmap(review.of, zip(results, submissions, strict=True))
-                overview = publish.publish(folder, config, reviewed)
+                overview = publish.publish(
+                    folder, config, reviewed, sorted(decisions.symptoms_with_points)
+                )
             overrides.offer_template(out)
             moves = history.finish()
             _log_moves(out / publish.CHANGES, moves)
@@ -195,7 +197,7 @@ class _Review(Struct, frozen=True):
         decisions, history, late = self.decisions, self.history, self.assignment.late
         own, misspelt = decisions.for_student(result.id), self.misspelt.get(result.id, ())
         found = symptoms.find(result, history.case_ages, history.symptom_ids)
-        result = decisions.apply(replace(result, symptoms=found), misspelt)
+        result = decisions.apply(replace(result, symptoms=found, holds=submission.holds), misspelt)
         result = lateness.review(result, submission, late, own)
         is_timed_by_sheet = late and not own.handed_in
         if is_timed_by_sheet and remembered_options.is_newer_than_sheet(submission, self.options):

@@ -33,6 +33,7 @@ class ClusterWorkers:
                 '--scheduler needs the cluster extra: pip install ".[cluster]"'
             ) from None
         self._dask: Any = distributed
+        self._require_isolation = require_isolation
         try:
             self._client = self._dask.Client(address, timeout=_CONNECT_SECONDS)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
@@ -40,8 +41,8 @@ class ClusterWorkers:
         try:
             self._await_worker()
             self.config = self._agreed(config)
-            if require_isolation:
-                self._client.run(proof.require, self.config.isolation)
+            if require_isolation:  # Stop early. Each worker also tests itself before its cases.
+                self._client.submit(_prove, pure=False).result()
             self.jobs: int = sum(self._client.nthreads().values())
         except BaseException:
             self._client.close()
@@ -55,7 +56,8 @@ class ClusterWorkers:
 
     def run(self, tasks: Iterable[Task[Outcome]]) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
         # The config is itself a task's result, so Dask makes it again if every copy is lost.
-        config = self._client.submit(_unpack, _Parcel((grader_digest(), self.config)), pure=False)
+        parcel = _Parcel((grader_digest(), self.config, self._require_isolation))
+        config = self._client.submit(_unpack, parcel, pure=False)
         waiting = iter(tasks)
         running: dict[Any, Task[Outcome]] = {}
         while True:
@@ -129,6 +131,10 @@ def _unpack(parcel: _Parcel) -> _Parcel:
     return parcel
 
 
+def _prove() -> None:
+    proof.require(Isolation.detect())
+
+
 def _describe(portable: bool) -> _Machine:
     isolation = Isolation.detect(portable=portable)
     return _Machine(grader_digest(), platform.python_version(), installed_libraries(), isolation)
@@ -137,11 +143,13 @@ def _describe(portable: bool) -> _Machine:
 def _perform(parcel: _Parcel, task: _Parcel) -> list[Any]:
     """Runs on a worker, which keeps its runner for as long as the config stays the same."""
     if getattr(_local, "parcel", None) is not parcel:
-        digest, config = parcel.content
+        digest, config, require_isolation = parcel.content
         here = _describe(config.isolation.launcher == "portable")
         agreed = digest, config.python, config.isolation.level
         if (here.grader, here.python, here.isolation.level) != agreed:
             raise GraderError("it joined with another grader, Python or isolation")
+        if require_isolation:
+            proof.require(here.isolation)
         if hasattr(_local, "runner"):
             _local.runner.close()
         _local.runner = CaseRunner(replace(config, isolation=here.isolation))

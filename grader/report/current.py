@@ -25,6 +25,8 @@ def read(folder: Path) -> Results:
         for result in results.submissions
         if not decisions.are_applied_to(result, misspelt.get(result.id, ()))
     ]
+    if not changed and results.decided_symptoms is not None:  # A misspelt id changes nobody's.
+        changed = sorted(decisions.symptoms_with_points.difference(results.decided_symptoms))
     if changed:
         raise UsageError(
             f"the override for {text.listing(changed, 3)} has changed. Run `grader grade` again"

@@ -5,7 +5,7 @@ The class pipeline calls `publish`. A page is written again only if what it show
 
 import codecs
 import csv
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from functools import partial
 from io import StringIO
@@ -29,8 +29,12 @@ _LATE_COLUMNS = "score_before_penalty", "penalty", "penalty_reason"
 
 
 def publish(
-    folder: ResultsFolder, config: GradingConfig, results: Iterable[SubmissionResult]
+    folder: ResultsFolder,
+    config: GradingConfig,
+    results: Iterable[SubmissionResult],
+    decided_symptoms: Sequence[str] = (),
 ) -> Overview:
+    """`decided_symptoms` are the ids that overrides.toml gives points for."""
     assignment = config.assignment
     overview = Overview(assignment.max_score)
     opening = results_json.opening(config)
@@ -54,7 +58,7 @@ def publish(
             whole_class = text.digest(whole_class, made_from)
             _write_pages(folder, config, result, made_from)
             sheet.writerow(_grade_line(result, overview.add(result)))
-        file.write(results_json.closing(overview.alerts).encode())
+        file.write(results_json.closing(overview.alerts, decided_symptoms).encode())
 
     with folder.writing(GRADES) as file:
         # Excel reads a CSV as UTF-8 only after a byte order mark. Plain ASCII needs none.

@@ -42,6 +42,7 @@ class Results(Struct, frozen=True):
     submissions: list[SubmissionResult]
     language: str = "en"  # of what students read
     time_scale: float = 1
+    decided_symptoms: list[str] | None = None  # None if an earlier release wrote the file
 
 
 class _StoredOverride(Struct, frozen=True):
@@ -148,13 +149,14 @@ def entry(result: SubmissionResult) -> str:
     return json.dumps(plain, default=exact)
 
 
-def closing(alerts: Sequence[Alert]) -> str:
+def closing(alerts: Sequence[Alert], decided_symptoms: Sequence[str] = ()) -> str:
     """The end of the file. The alerts come last because they are known last."""
     records = [
         {"kind": alert.kind, "message": alert.message, "students": alert.students}
         for alert in alerts
     ]
-    return f'\n],\n"alerts": {json.dumps(records)}}}\n'
+    ending = {"decided_symptoms": decided_symptoms, "alerts": records}
+    return f"\n],\n{json.dumps(ending).removeprefix('{')}\n"
 
 
 def read(folder: Path) -> Results:
@@ -165,7 +167,11 @@ def read(folder: Path) -> Results:
             raise UsageError(f"{path} was written by a newer version of the grader")
         entries = [msgspec.convert(item, _Entry, strict=False) for item in data["submissions"]]
         results = [_result(item) for item in entries]
-        settings = data.get("language", "en"), data.get("time_scale", 1)
+        settings = (
+            data.get("language", "en"),
+            data.get("time_scale", 1),
+            data.get("decided_symptoms"),
+        )
         return Results(data["assignment"], data["title"], results, *settings)
     except OSError:
         raise UsageError(f"there is no {path}. Run `grader grade` with --out {folder}") from None

@@ -185,6 +185,7 @@ def test_a_misspelt_id_holds_the_grade_that_it_may_mean(small_class):
 @pytest.mark.parametrize("table", ["student.quux", "symptom.quux"])
 def test_points_for_nobody_stop_the_grading_and_the_export(small_class, table):
     decide(f"[{table}]\nadd = 1")
+    assert "quux" in grader("export", "junit", "out", status=2)
     assert "quux" in grader(*GRADE, status=2)
     grader("export", "junit", "out", status=2)
 
@@ -211,3 +212,12 @@ def test_new_work_leaves_its_old_symptom_behind(class_with_tests):
     write("class", {"second/p.py": "f = lambda x: x"})
     assert "no student has these symptoms" in grader(*GRADE)
     assert scores() == [0, 1]
+
+
+def test_a_draft_is_held_until_a_score_is_fixed(late_class):
+    write(".", {"sheet.csv": SHEET.replace("Submitted for grading", "Draft (not submitted)")})
+    assert "draft" in grader(*GRADE, "--times", "sheet.csv", status=3)
+    (student,) = results("out")
+    decide(f'[student."{student}"]\nscore = 0.5\nreason = "Only a draft."')
+    grader(*GRADE)
+    assert scores() == [0.5]
