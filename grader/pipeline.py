@@ -197,7 +197,7 @@ class _Review(Struct, frozen=True):
         decisions, history, late = self.decisions, self.history, self.assignment.late
         own, misspelt = decisions.for_student(result.id), self.misspelt.get(result.id, ())
         found = symptoms.find(result, history.case_ages, history.symptom_ids)
-        result = decisions.apply(replace(result, symptoms=found, holds=submission.holds), misspelt)
+        result = decisions.apply(replace(result, symptoms=found), misspelt)
         result = lateness.review(result, submission, late, own)
         is_timed_by_sheet = late and not own.handed_in
         if is_timed_by_sheet and remembered_options.is_newer_than_sheet(submission, self.options):
