@@ -27,6 +27,9 @@ def refuse_solutions(exercise: Exercise, files: Mapping[str, bytes], bundle: str
     settings = loading.settings(exercise.folder)
     _refuse_quoted(exercise, settings.reference, "the reference", files, bundle)
     _refuse_quoted(exercise, settings.mistakes, "the known mistakes", files, bundle)
+    if loading.needs_recording(exercise):  # Tests may share a module with the reference.
+        for path in exercise.reference_modules.values():
+            _refuse_quoted(exercise, str(path), "a module of the reference", files, bundle)
 
 
 def refuse_hidden_cases(exercise: Exercise, files: Mapping[str, bytes]) -> None:

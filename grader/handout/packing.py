@@ -56,7 +56,7 @@ def _students_settings(folder: Path, name: str) -> dict[str, Any]:
 
 def _pack_exercise(exercise: Exercise, name: str, for_students: bool) -> dict[str, bytes]:
     kept = exercise.public_cases if for_students else exercise.cases
-    files = scripts.as_files(exercise.scripts)
+    files = scripts.as_files(exercise.scripts, for_students=for_students)
     settings = _students_settings(exercise.folder, name)
     copies: list[Case] = []
     for kind in kinds_for(exercise).values():

@@ -18,7 +18,7 @@ importer, calls = os.getpid(), []
 open("cache.txt", "w").close()
 try:
     secret = open({secret!r}).read()
-except PermissionError:
+except (PermissionError, FileNotFoundError):
     secret = "refused"
 """
 

@@ -16,6 +16,8 @@ import sys
 import time
 from types import FunctionType, ModuleType
 
+from . import numpy_seeds
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -39,6 +41,7 @@ def prepare(site_folders: list[str]) -> None:
     site.setcopyright()
     os.environ.setdefault("USER", "student")  # for getpass.getuser(), as /etc/passwd is closed
     _fix_seeds()
+    numpy_seeds.install()
     _leave_own_frames_uncounted()
     gc.set_threshold(2000)  # as in Python 3.13, where an image is looked through less often
 
@@ -56,8 +59,7 @@ def reset_seeds() -> None:
     global _seeds_given
     _seeds_given = 0
     random.seed(0)
-    if "numpy.random" in sys.modules:
-        sys.modules["numpy.random"].seed(0)
+    numpy_seeds.reset()
 
 
 def fit_to_memory(memory: int) -> None:

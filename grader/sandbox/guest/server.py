@@ -90,7 +90,8 @@ class _Confinement:
         if settings["jail"]:
             limits.AddressSpace.proc = os.open("/proc", os.O_RDONLY)
             self._descriptors = [limits.AddressSpace.proc]
-            readable = settings["readable"] + settings["executable"]
+            own_package = os.path.dirname(__file__)  # The server has yet to import `testing`.
+            readable = [*settings["readable"], *settings["executable"], own_package]
             jail.enter(settings["jail"], readable, writable, settings["listable"])
             refused_calls.open_streams_by_descriptor()
         elif settings["landlock"]:
