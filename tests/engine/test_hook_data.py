@@ -9,7 +9,7 @@ from support import make_assignment, numbered_cases, write
 from grader.assignment import scripts
 from grader.engine import loading
 from grader.engine.config import GradingConfig
-from grader.handout import kit
+from grader.handout import kit, packing
 from grader.sandbox import Isolation
 
 HEAD = """import os
@@ -48,6 +48,7 @@ def test_a_hidden_cases_file_reaches_workers_and_no_kit():
     files = {"hooks.py": hooks, "case-0.txt": "0", "case-1.txt": "1"}
     loaded = loading.load(make_assignment("a", CHECKER, cases=numbered_cases(2, [1]), files=files))
     assert [name for name in kit.build(loaded) if "case-" in name] == ["assignment/case-0.txt"]
+    assert "assignment/case-1.txt" in packing.pack(loaded, for_students=False)
     sent = pickle.dumps(loaded.exercises[0].scripts)
     shutil.rmtree("a")
     assert scripts.Scripts(pickle.loads(sent)).hook("read")("case-1") == "1"

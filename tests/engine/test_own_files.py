@@ -7,7 +7,7 @@ from support import grader_here, recorded, results, write
 
 from grader.common.errors import AssignmentError
 from grader.engine import loading
-from grader.handout import kit
+from grader.handout import kit, packing
 from grader.sandbox.own_files import without_clashes
 
 READS = "def f(x):\n    return int(open('%s/k.txt' % 'data').read())\n"
@@ -109,6 +109,14 @@ def test_a_references_module_is_its_own_under_tests(bench):
     assert verdict(bench, SHOP, {"tax.py": "def vat(net): return 0"}) == "wrong"
     assert verdict(bench, SHOP, {"tax.py": TAX}) == "passed"
     assert not any(b"net // 4" in content for content in kit.build(bench.assignment).values())
+    autograder = packing.pack(bench.assignment, for_students=False)
+    assert not any(b"net // 4" in content for content in autograder.values())
+
+
+def test_a_references_module_is_not_handed_out(bench):
+    bench.given('handout = ["tax.py"]', SHOP, files={"tax.py": TAX})
+    with pytest.raises(AssignmentError, match="would give away a module of the reference"):
+        kit.build(bench.assignment)
 
 
 def test_a_copy_takes_the_modules_of_a_reference_from_elsewhere():
