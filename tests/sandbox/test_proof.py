@@ -15,7 +15,6 @@ from support import (
     grader,
     make_assignment,
     needs_kernel,
-    numbered_cases,
     results,
     run,
     write,
@@ -100,7 +99,7 @@ def test_the_proof_fails_if_right_work_would(monkeypatch):
     ],
 )
 def test_other_peoples_code_runs_unconfined_only_when_asked(command, status, waiver):
-    make_assignment("a", cases=numbered_cases(3))
+    make_assignment("a", cases=HIDDEN_THEN_SHOWN)
     write("class", {"s/answer.py": IDENTITY})
     assert "nothing was graded" in run(*UNCONFINED, *command, status=status)
     assert not Path("out").exists()
