@@ -146,6 +146,8 @@ def entry(result: SubmissionResult) -> str:
     plain = msgspec.to_builtins(stored, builtin_types=[Decimal])
     for exercise in plain["exercises"]:
         del exercise["source"], exercise["modules"]
+    if not result.origin.numbers:
+        del plain["origin"]["numbers"]
     return json.dumps(plain, default=exact)
 
 
