@@ -31,7 +31,7 @@ def _imported(exercise: Exercise) -> Iterator[str]:
     for case in exercise.cases:
         yield from kinds[case.kind].libraries(case)
     modules = [*exercise.scripts.values(), *exercise.provides.values()]
-    yield from _top_level_imports(filter(None, modules))
+    yield from _top_level_imports(filter(None, modules)) - {"hypothesis"}  # It is for `hunt`.
     if exercise.reference and exercise.reference.is_file():
         work = reference_work(exercise)
         own = {file.partition("/")[0].removesuffix(".py") for file in work.modules}
