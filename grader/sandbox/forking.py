@@ -79,7 +79,7 @@ class ForkLauncher:
         settings = {
             "site_folders": site_folders(),
             "readable": readable_paths(unreadable_paths),
-            "listable": listable_paths() if pytest else [],
+            "listable": listable_paths(),
             "executable": executable_paths() if pytest else [],
             "libraries": list(libraries),
             "pytest": asdict(pytest) if pytest else None,

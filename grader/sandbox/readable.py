@@ -48,7 +48,7 @@ def readable_paths(unreadable_paths: Iterable[Path]) -> list[str]:
 
 
 def listable_paths() -> list[str]:
-    """A Python that a test starts lists these to import. That shows names, and no content."""
+    """Importing lists these folders. This shows the names in them, and no file's content."""
     return [os.path.dirname(os.__file__), *site_folders()]
 
 

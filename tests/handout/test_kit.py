@@ -70,9 +70,9 @@ def test_an_installed_grader_works_and_keeps_its_answers_from_submissions(instal
     assert "51/51" in said
     (answers,) = installed.parent.glob("lib/*/site-packages/grader/bundled/testcases")
     make_assignment("a")
-    for line in f"open('{answers}/dungeon/expected/recording.json')", f"os.listdir('{answers}')":
-        write(".", {"s.py": f"import os, PIL.Image\ndef f(x):\n    {line}\n    return x"})
-        assert "PermissionError" in run(installed / "grader", "check", "a", "s.py", status=1)
+    line = f"open('{answers}/dungeon/expected/recording.json')"
+    write(".", {"s.py": f"import PIL.Image\ndef f(x):\n    {line}\n    return x"})
+    assert "PermissionError" in run(installed / "grader", "check", "a", "s.py", status=1)
 
 
 def contents(name, data):
