@@ -30,9 +30,10 @@ class Output(Struct, frozen=True):
     subject: str = ""  # what the message calls it, such as "result" or "out.png"
     places: Sequence[Place] = ()  # the line that returned or raised it, or that printed each line
     remark: str = ""  # of an exception: its text, or what was returned instead
-    # Two other readings of printed text. Each is None where it would be the same as `content`.
+    # Other readings of printed text. Each is None where it would be the same as `content`.
     with_prompts: str | None = None  # with the prompts given to `input()`. It is recorded.
     unprompted: str | None = None  # less each unfinished line that was followed by `input()`
+    without_questions: str | None = None  # less those of them that ask something. It is recorded.
 
 
 class Step(NamedTuple):
@@ -50,6 +51,9 @@ class Observed(Struct):
     judgement: Judgement | None = None
     redefined: tuple[str, ...] = ()  # the builtins' names that the source defines for itself
     recursed: bool = False  # known only where the rules ask for recursion
+    # How random generators were seeded again after the import: "fixed", or with the source's "own"
+    # seeds. It is "" if they were not, or if the source drew no number.
+    reseeded: str = ""
 
     # The rest is not recorded.
     steps: list[Step] = []
