@@ -51,6 +51,7 @@ class Observed(Struct):
     judgement: Judgement | None = None
     redefined: tuple[str, ...] = ()  # the builtins' names that the source defines for itself
     recursed: bool = False  # known only where the rules ask for recursion
+    also_written: tuple[str, ...] = ()  # the files that the reference wrote, and nothing compares
     # How random generators were seeded again after the import: "fixed", or with the source's "own"
     # seeds. It is "" if they were not, or if the source drew no number.
     reseeded: str = ""
