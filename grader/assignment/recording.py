@@ -40,6 +40,7 @@ class _StoredObserved(Struct, omit_defaults=True):
     redefined: tuple[str, ...] = ()
     recursed: bool = False
     with_prompts: str | None = None  # of the printed text
+    also_written: tuple[str, ...] = ()  # the reference's files that nothing compares
 
 
 class _StoredCase(Struct):
@@ -171,6 +172,7 @@ def _attach(exercise: Exercise, index: _Index, folder: Path) -> Exercise:
 
 def _restore(stored: _StoredObserved, contents: Mapping[str, bytes]) -> Observed:
     observed = Observed(redefined=stored.redefined, recursed=stored.recursed)
+    observed.also_written = stored.also_written
     if stored.failure is not None:
         verdict, _, cause = stored.failure.partition(": ")
         observed.judgement = Judgement(Verdict(verdict or Verdict.PASSED), cause=cause)
@@ -190,6 +192,7 @@ def _restore(stored: _StoredObserved, contents: Mapping[str, bytes]) -> Observed
 def _store(observed: Observed, prefix: str, paths: dict[bytes, str]) -> _StoredObserved:
     """`paths` says where each file's content is kept, and gains the ones that are new."""
     stored = _StoredObserved(redefined=observed.redefined, recursed=observed.recursed)
+    stored.also_written = observed.also_written
     if observed.judgement:
         stored.failure = observed.failure
         return stored

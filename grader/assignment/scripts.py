@@ -33,7 +33,7 @@ class Source(str):
 
     path: Path
     data: Mapping[str, bytes]  # by their paths in the folder that holds the scripts
-    hidden: frozenset[str] = frozenset()  # those of them that only hidden cases open
+    withheld: frozenset[str] = frozenset()  # those of them that a kit must not have
 
     def __repr__(self) -> str:
         """Recordings and stored results hold a hash of this, so it has to cover the data too.
@@ -77,7 +77,7 @@ def as_files(sources: Mapping[str, str], *, for_students: bool = True) -> dict[s
     files: dict[str, bytes] = {}
     for source in sources.values():
         if isinstance(source, Source):
-            withheld = source.hidden if for_students else ()
+            withheld = source.withheld if for_students else ()
             files |= {name: data for name, data in source.data.items() if name not in withheld}
     return files | {f"{name}.py": source.encode() for name, source in sources.items()}
 

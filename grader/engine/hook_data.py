@@ -1,10 +1,12 @@
 """Finds the data files of a teacher's hooks and world, by running them and noting what they open.
 
 Those files then go wherever the scripts go (a kit, Gradescope, a cluster), and a change to one of
-them runs the cases again. A file that is opened for hidden cases alone stays out of a kit.
+them runs the cases again. Where there are hidden cases, a kit gets only the files that public cases
+open, and those that no case opened and whose names are written out in the source.
 """
 
 import os
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -34,13 +36,23 @@ def attach(exercise: Exercise) -> None:
         kinds = kinds_for(exercise)
         next(iter(kinds.values())).scripts.hook("strategy")  # This imports hooks.py.
         _try_scripts(kinds, exercise.public_cases)
+    hidden_cases = [case for case in exercise.cases if case.hidden]
     with _opened_files() as hidden:
-        _try_scripts(kinds, [case for case in exercise.cases if case.hidden])
+        _try_scripts(kinds, hidden_cases)
     for key, source in exercise.scripts.items():
         if isinstance(source, Source):
             folder = source.path.parents[key.count("/")]
             source.data = dict(sorted({**source.data, **_read(folder, public | hidden)}.items()))
-            source.hidden = frozenset(_read(folder, hidden - public))
+            for name in source.data if hidden_cases else ():
+                path = os.path.abspath(folder / name)
+                is_named = any(_names(text, Path(name).name) for text in sources)
+                if path not in public and (path in hidden or not is_named):
+                    source.withheld |= {name}
+
+
+def _names(source: str, file: str) -> bool:
+    """Whether a string in the source ends in this file name."""
+    return bool(re.search(rf"""["'/\\]{re.escape(file)}["']""", source))
 
 
 def _try_scripts(kinds: Mapping[str, Kind], cases: Sequence[Case]) -> None:

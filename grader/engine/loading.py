@@ -56,14 +56,14 @@ def load_unrecorded(name: str | Path) -> Assignment:
     written = schema.read_toml(folder / CONFIG)
     whole = _assignment_settings(folder, written)
     language.use(whole.language)
-    exercises = [_load_exercise(folder, "", written)] if not whole.exercises else []
+    exercises = [load_exercise(folder, "", written)] if not whole.exercises else []
     for prefix in whole.exercises:
         if whole.exercises.count(prefix) > 1 or not (folder / prefix / CONFIG).is_file():
             problem = f"{prefix!r} must be named once, and be a folder with its own {CONFIG}"
             raise AssignmentError(f"{folder / CONFIG}: exercises: {problem}")
         exercise_folder = (folder / prefix).resolve()
         own = schema.read_toml(exercise_folder / CONFIG)
-        exercises.append(_load_exercise(exercise_folder, Path(prefix).name, own))
+        exercises.append(load_exercise(exercise_folder, Path(prefix).name, own))
     for prefix, times in Counter(exercise.prefix for exercise in exercises).items():
         if times > 1:
             raise AssignmentError(f"{folder / CONFIG}: exercises: two are called {prefix!r}")
@@ -146,7 +146,7 @@ def _with_recording(exercise: Exercise) -> Exercise:
     return exercise
 
 
-def _load_exercise(folder: Path, prefix: str, toml: dict[str, Any]) -> Exercise:
+def load_exercise(folder: Path, prefix: str, toml: dict[str, Any]) -> Exercise:
     written = _exercise_settings(folder, toml)
     kind_keys = {key: value for key, value in toml.items() if key in declared_keys()}
     try:

@@ -11,9 +11,10 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from grader.assignment.model import Case
+from grader.common import text
 from grader.common.observed import Observed
 from grader.common.results import Verdict
-from grader.sandbox import Job, Program
+from grader.sandbox import Job, Program, Session, folders
 from grader.sandbox.own_files import without_clashes
 
 
@@ -42,5 +43,24 @@ def added(job: Job, program: Program, case: Case, reference: Observed | None) ->
     for name, content in program.data_files.items():
         if not re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.(])", asked):
             files[str(home / name)] = content
-    taken = [*case.inputs, *job.inputs, *job.outputs, *(reference.files if reference else ())]
+    taken = [*case.inputs, *job.inputs, *job.outputs]
+    if reference:
+        taken += [*reference.files, *reference.also_written]
     return replace(job, inputs={**without_clashes(files, taken), **job.inputs})
+
+
+def note_written(session: Session, job: Job, reference: Observed) -> None:
+    """Note the files that the reference wrote and nothing compares. No student's may stand in."""
+    files = [path for path in folders.list_folder(session.folder) if not path.endswith("/")]
+    paths = [path for path in files if path not in session.files]
+    reference.also_written = tuple(
+        path
+        for path, content in folders.read_outputs(session.folder, paths).items()
+        if content != job.inputs.get(path)
+    )
+    if reference.also_written:
+        names = text.listing(reference.also_written, 3)
+        reference.cautions += (
+            f"the reference writes {names}, which nothing compares. If that is part of the "
+            "exercise, name it in `outputs`",
+        )

@@ -304,8 +304,7 @@ class CaseRunner:
             session.end()
             output_files.add(session, observed)
             if reference is None and kind.needs_recording:
-                as_furnished = replace(case, inputs=job.inputs)
-                observed.cautions += output_files.cautions(session, as_furnished)
+                own_files.note_written(session, job, observed)
             ending = _final_ending(session, limits.seconds)
             if isinstance(ending, Violation):
                 observed.judgement = rules.forbidden([ending], prepared.rules, prepared.listing)

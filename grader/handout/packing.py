@@ -6,6 +6,7 @@ and pruned, so that nothing else can slip in.
 
 from pathlib import Path, PurePosixPath
 from string import Template
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import tomlkit
@@ -16,6 +17,7 @@ from grader.assignment.case_files import read_input
 from grader.assignment.model import Assignment, Case, Exercise, Mistake
 from grader.authoring import case_tables
 from grader.common import text
+from grader.common.disk import write_files
 from grader.engine import loading
 from grader.kinds import kinds_for
 
@@ -85,10 +87,23 @@ def _pack_exercise(exercise: Exercise, name: str, for_students: bool) -> dict[st
     ]
     files[loading.CONFIG] = _config_file(settings, tables)
     if exercise.expected:
+        has_world = any(kind.script_files() for kind in kinds_for(exercise).values())
+        if has_world and scripts.as_files(exercise.scripts, for_students=False).keys() - files:
+            copies = _with_digests_of_copy(copies, files)
         hints = tuple(Mistake(mistake, hint) for mistake, hint in exercise.hints.items())
         copy = replace(exercise, cases=tuple(copies), mistakes=hints, reference=None)
         files |= recording.render(copy)
     return files
+
+
+def _with_digests_of_copy(cases: list[Case], files: dict[str, bytes]) -> list[Case]:
+    """A world's cases have a hash of its data files, of which a kit has only some."""
+    with TemporaryDirectory(prefix="grader-kit-") as name:
+        folder = Path(name)
+        write_files(folder, files)
+        copy = loading.load_exercise(folder, "", schema.read_toml(folder / loading.CONFIG))
+    digests = {case.short_name: case.digest for case in copy.cases}
+    return [replace(case, digest=digests[case.short_name]) for case in cases]
 
 
 def _add_input(exercise: Exercise, written: str, files: dict[str, bytes]) -> str:

@@ -14,7 +14,7 @@ from grader.intake.entries import Entry, RefusedError, without_assignments
 from grader.intake.narrowing import Candidate, UndecidedError, narrow
 from grader.intake.students import Student
 from grader.intake.submission import Submission, Work
-from grader.intake.wanted import Fit, WantedFile, is_in_anothers_folder
+from grader.intake.wanted import Fit, WantedFile, is_in_anothers_folder, original_name
 
 
 class _Choice(Struct):
@@ -97,7 +97,7 @@ def _choose_one(
         return neighbours.lookup(name) or (lookup(name) if lookup else None)
 
     try:
-        imported = modules.imported_by(source, wanted, find)
+        imported = modules.imported_by(source, wanted, find, neighbours.in_other_case)
         data = data_files.collect([source, *imported.values()], wanted, neighbours.by_path, find)
     except RefusedError as refusal:
         return _Choice(Work(path, problem=str(refusal)), [chosen.entry], doubts=[str(refusal)])
@@ -112,6 +112,10 @@ def _choose_one(
     work = Work(path, source.code, module_code, source.cells, source.problem, False, data.contents)
     used = [chosen.entry, *module_entries, *data.named]
     choice = _Choice(work, used, list(source.notes), [*guesses, *neighbours.guesses])
+    for name, module in imported.items():
+        if not original_name(module.entry.path).endswith(original_name(name)):
+            message = _("graded {file} in place of {asked}")
+            choice.notes.append(message.format(file=module.entry.path, asked=name))
     if data.left_out:
         message = _("graded without {files}: too large, too many, or not readable")
         choice.doubts.append(message.format(files=listed(data.left_out, 3)))

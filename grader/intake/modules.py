@@ -4,9 +4,11 @@ Paths here are relative to the chosen file's folder, such as "helper.py" or "sha
 """
 
 import ast
+import site
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
+from importlib.machinery import PathFinder
 from pathlib import PurePosixPath
 
 from grader.common.language import _, listed
@@ -18,6 +20,7 @@ from grader.intake.wanted import WantedFile, copy_suffix, original_name
 
 MAX_MODULES = 100
 MAX_MODULE_BYTES = 4 << 20  # for all of them together
+_LIBRARIES = [*site.getsitepackages(), site.getusersitepackages()]
 
 # Gives the student's file at a path, if there is one.
 Lookup = Callable[[str], Entry | None]
@@ -44,6 +47,23 @@ class Neighbours:
         is_library = path.removesuffix(".py") in sys.stdlib_module_names
         if not copies or (is_library and path not in self.by_path):
             return self.by_path.get(path)
+        return self._best(copies, path)
+
+    def in_other_case(self, path: str) -> Entry | None:
+        """The module whose path differs only by letter case, such as "Car.py" for "car.py"."""
+        copies = [
+            entry
+            for original, own in self._copies.items()
+            if original.casefold() == path.casefold()
+            for entry in own.values()
+        ]
+        # A student's Random.py doesn't hide the library `random`.
+        top = path.removesuffix(".py").partition("/")[0]
+        if not copies or top in sys.stdlib_module_names or PathFinder.find_spec(top, _LIBRARIES):
+            return None
+        return self._best(copies, path)
+
+    def _best(self, copies: list[Entry], path: str) -> Entry:
         latest = max(map(_age, copies))
         copies = [entry for entry in copies if _age(entry) == latest]
         # A copy goes with a main file that was renamed alike.
@@ -63,35 +83,54 @@ def _age(entry: Entry) -> tuple[datetime, int]:
     return entry.attempt or datetime.min, entry.upload
 
 
-def imported_by(chosen: Source, wanted: WantedFile, lookup: Lookup) -> dict[str, Source]:
-    """The modules that `chosen` imports, directly or not. Raises `RefusedError` past a limit."""
+def imported_by(
+    chosen: Source, wanted: WantedFile, lookup: Lookup, last_resort: Lookup = lambda _path: None
+) -> dict[str, Source]:
+    """The modules that `chosen` imports, directly or not. Raises `RefusedError` past a limit.
+
+    `last_resort` is asked for each module that is missing when all the others have been found.
+    """
     found: dict[str, Source] = {}
     tried = {chosen.entry.name, wanted.name}
+    asked = [name for name in wanted.further_files if name.endswith(".py")]
+    pending = [*_possible_paths(chosen.code, chosen.entry.name, wanted), *asked]
+    missing: list[str] = []
     size = 0
-    pending = [(chosen.entry.name, chosen)]
-    while pending:
-        importer, source = pending.pop()
-        asked = [name for name in wanted.further_files if name.endswith(".py")]
-        for path in *_possible_paths(source.code, importer, wanted), *asked:
+    while pending or missing:
+        if pending:
+            path = pending.pop(0)
             if path in tried:
                 continue
             tried.add(path)
-            entry = lookup(path)
-            if entry is None:
+            if not (entry := lookup(path)):
+                missing.append(path)
                 continue
-            module = sources.read(entry)
-            if module.problem:
-                raise RefusedError(module.problem)
-            size += len(module.code)
-            if len(found) >= MAX_MODULES or size > MAX_MODULE_BYTES:
-                raise chosen.entry.refused(
-                    _("{file} imports too much: the limit is {count} files and {limit} MB"),
-                    count=MAX_MODULES,
-                    limit=MAX_MODULE_BYTES >> 20,
-                )
-            found[path] = module
-            pending.append((path, module))
+        else:
+            path = missing.pop(0)
+            name = _module_of(path)
+            if any(_module_of(other) == name for other in found):
+                continue
+            # In `from shapes import Circle`, Circle is a class of shapes/circle.py.
+            entry = last_resort(path)
+            if not entry or any(entry is module.entry for module in found.values()):
+                continue
+        module = sources.read(entry)
+        if module.problem:
+            raise RefusedError(module.problem)
+        size += len(module.code)
+        if len(found) >= MAX_MODULES or size > MAX_MODULE_BYTES:
+            raise chosen.entry.refused(
+                _("{file} imports too much: the limit is {count} files and {limit} MB"),
+                count=MAX_MODULES,
+                limit=MAX_MODULE_BYTES >> 20,
+            )
+        found[path] = module
+        pending += _possible_paths(module.code, path, wanted)
     return dict(sorted(found.items()))
+
+
+def _module_of(path: str) -> str:
+    return path.removesuffix(".py").removesuffix("/__init__")
 
 
 def _possible_paths(code: str, importer: str, wanted: WantedFile) -> Iterator[str]:

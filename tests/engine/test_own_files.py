@@ -152,3 +152,12 @@ def test_a_reference_that_reads_its_own_file_has_written_nothing(bench):
     status, said = grader_here(["verify", str(bench.assignment.folder)])
     assert status == 0
     assert "writes" not in said
+
+
+def test_a_file_that_the_reference_wrote_was_not_written(bench):
+    load = "def load():\n    with open('table.txt') as file: return file.read()\n"
+    save = "def save():\n    with open('table.txt', 'w') as file: file.write(%s)\n"
+    bench.given_code("save()\nload()", load + save % "'1'")
+    files = {"table.txt": "1", "k.txt": "1"}
+    assert verdict(bench, f"{load}def save(): pass", files) == "crashed"
+    assert verdict(bench, load + save % "open('k.txt').read()") == "passed"

@@ -81,3 +81,23 @@ def test_a_document_is_no_class(assignment, name, content):
 def test_a_markdown_fence_is_named(assignment, source, is_named):
     problem = submission(assignment, {"answer.py": source}).work[0].problem
     assert ("Markdown code fence" in problem) == is_named
+
+
+@pytest.mark.parametrize(
+    ("imports", "files", "taken"),
+    [
+        ("import car", ["Car.py"], {"car.py": "Car.py"}),
+        ("import Car", ["car (1).py"], {"Car.py": "car (1).py"}),
+        ("from parts import car", ["Parts/Car.py"], {"parts/car.py": "Parts/Car.py"}),
+        ("import car", ["Car.py", "car/__init__.py"], {"car/__init__.py": "car/__init__.py"}),
+        ("from a import Car\nimport a.car", ["a/car.py"], {"a/car.py": "a/car.py"}),
+        ("import random, msgspec", ["Random.py", "Msgspec.py"], {}),
+    ],
+)
+def test_a_module_may_differ_by_case(assignment, imports, files, taken):
+    code = {name: f"# {name}" for name in files}
+    found = submission(assignment, {"answer.py": f"{imports}\n{IDENTITY}", **code})
+    assert found.work[0].modules == {name: code[file] for name, file in taken.items()}
+    notes = [f"graded {file} in place of {name}" for name, file in taken.items() if file != name]
+    assert list(found.notes) == notes
+    assert not found.doubts
