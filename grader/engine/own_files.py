@@ -5,6 +5,7 @@ the student's own trials can't spoil it, and a case that passes costs no copying
 runs again with the student's files, and that verdict counts.
 """
 
+import posixpath
 import re
 from pathlib import PurePosixPath
 
@@ -41,8 +42,9 @@ def added(job: Job, program: Program, case: Case, reference: Observed | None) ->
     # A file that the case names, as in `save("a.txt")`, is for the run to write or to miss.
     asked = f"{case.details!r} {case.stdin} {case.argv}"
     for name, content in program.data_files.items():
-        if not re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.(])", asked):
-            files[str(home / name)] = content
+        path = posixpath.normpath(home / name)
+        if not re.search(rf"(?<![\w.])({re.escape(name)}|{re.escape(path)})(?![\w.(])", asked):
+            files[path] = content
     taken = [*case.inputs, *job.inputs, *job.outputs]
     if reference:
         taken += [*reference.files, *reference.also_written]

@@ -91,7 +91,8 @@ def _choose_one(
     source, path = chosen.source, chosen.entry.path
     # A single file's entry may carry the folder that it has in a kit.
     moved = [replace(entry, parts=chosen.entry.folder + entry.parts) for entry in beside]
-    neighbours = modules.Neighbours(chosen.entry, [*files.files, *moved])
+    up = wanted.depth_in(chosen.entry.folder)
+    neighbours = modules.Neighbours(chosen.entry, [*files.files, *moved], up)
 
     def find(name: str) -> Entry | None:
         return neighbours.lookup(name) or (lookup(name) if lookup else None)

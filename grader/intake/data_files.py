@@ -1,6 +1,7 @@
 """Collects the data files that a student hands in beside the chosen file, or in folders under it.
 
-Paths here are relative to the chosen file's folder, such as "measured.csv" or "data/words.txt".
+Paths here are relative to the chosen file's folder, such as "measured.csv" or "data/words.txt". Where
+the assignment asks for src/bank.py, a file beside src is "../measured.csv".
 """
 
 import os
@@ -74,13 +75,14 @@ def collect(
     return found
 
 
-def on_disk(file: Path) -> Iterator[Entry]:
-    """The files beside a single file and under its folder, but for anyone else's, nearest first."""
-    root = file.parent.resolve()
-    folders = [root]
+def on_disk(file: Path, up: int) -> Iterator[Entry]:
+    """The files under a single file's folder, and `up` levels above it, but for anyone else's."""
+    home = file.parent.resolve()
+    own = [home, *home.parents[:up]]
+    folders = list(own)  # The nearest come first.
     count = 0
     for folder in folders:  # The list grows as further folders are found.
-        marks = _MARKS_OF_OTHER_FOLDERS if folder == root else (*_MARKS_OF_OTHER_FOLDERS, file.name)
+        marks = _MARKS_OF_OTHER_FOLDERS if folder in own else (*_MARKS_OF_OTHER_FOLDERS, file.name)
         if any(os.path.exists(folder / mark) for mark in marks):
             continue
         with suppress(OSError):
@@ -88,12 +90,13 @@ def on_disk(file: Path) -> Iterator[Entry]:
                 count += 1
                 if count > _MOST_LISTED:
                     return
-                if entries.is_clutter(child.name) or child.is_symlink():
+                if entries.is_clutter(child.name) or child.is_symlink() or child in own:
                     continue
                 if child.is_dir():
                     folders.append(child)
                 elif child.is_file() and os.access(child, os.R_OK):
-                    yield entries.from_file(child, child.relative_to(root).parts, root)
+                    parts = Path(os.path.relpath(child, home)).parts
+                    yield entries.from_file(child, parts, own[-1])
 
 
 def _is_data(path: str) -> bool:

@@ -111,10 +111,12 @@ def read_one(path: Path, assignment: Assignment, *, required: bool = True) -> Su
     # A file that is named after a student lies among other people's files.
     is_own_folder = any(wanted.fit(path.name) not in (Fit.OTHER, None) for wanted in exercises)
     teachers = _teachers_files(assignment)
+    home = path.parent.resolve()
+    up = min(wanted.depth_in(home.parts) for wanted in exercises)
     beside = [
         entry
-        for entry in (data_files.on_disk(path) if is_own_folder else ())
-        if path.parent.resolve() / entry.path not in teachers
+        for entry in (data_files.on_disk(path, up) if is_own_folder else ())
+        if Path(os.path.normpath(home / entry.path)) not in teachers
     ]
     return choose(Student(path.stem, entries=[file], loose=True), exercises, lookup, beside)
 

@@ -61,6 +61,10 @@ class WantedFile(Struct, frozen=True):
         """The folder that the file has in a student's kit."""
         return PurePosixPath(self.prefix).parts + self.folder
 
+    def depth_in(self, folder: tuple[str, ...]) -> int:
+        """How far the working folder lies above `folder`: 1 for src/bank.py, if that is src."""
+        return len(self.folder) if folder[-len(self.folder) :] == self.folder else 0
+
     @property
     def _name_in_pattern(self) -> str:
         if self.pattern and not _WILDCARD.search(self.pattern[-1]):

@@ -161,3 +161,17 @@ def test_a_file_that_the_reference_wrote_was_not_written(bench):
     files = {"table.txt": "1", "k.txt": "1"}
     assert verdict(bench, f"{load}def save(): pass", files) == "crashed"
     assert verdict(bench, load + save % "open('k.txt').read()") == "passed"
+
+
+@pytest.mark.parametrize(
+    "cases", ['function = "f"\n[[case]]\nname = "only"\nargs = [1]', 'tests = ["test_it.py"]']
+)
+def test_data_beside_src_is_there(bench, cases):
+    files = {
+        "assignment.toml": f'file = "src/answer.py"\nreference = "solution.py"\n{cases}',
+        "solution.py": "def f(x): return 1",
+        "test_it.py": "from src.answer import f\ndef test_it():\n    assert f(0) == 1",
+    }
+    bench.using(recorded(write("a", files)))
+    write(bench.folder / "ada", {"data/k.txt": "1"})
+    assert bench.grade_files({"ada/src/answer.py": READS}).cases[0].verdict.value == "passed"

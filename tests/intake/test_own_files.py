@@ -101,3 +101,12 @@ def test_a_module_may_differ_by_case(assignment, imports, files, taken):
     notes = [f"graded {file} in place of {name}" for name, file in taken.items() if file != name]
     assert list(found.notes) == notes
     assert not found.doubts
+
+
+def test_data_beside_the_folder_that_is_asked_for(_work_apart):
+    write("a", {"assignment.toml": f'file = "src/answer.py"\nfunction = "f"\n{ONE_CASE}'})
+    assignment = loading.load_unrecorded("a")
+    files = dict.fromkeys(["hw/src/own.txt", "hw/k.txt", "hw/data/a.csv", "other.txt"], "")
+    whole = submission(assignment, {"hw/src/answer.py": IDENTITY, **files})
+    for found in whole, read_one(Path("ada/hw/src/answer.py"), assignment):
+        assert set(found.work[0].data_files) == {"own.txt", "../k.txt", "../data/a.csv"}
