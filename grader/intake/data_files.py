@@ -1,7 +1,7 @@
 """Collects the data files that a student hands in beside the chosen file, or in folders under it.
 
-Paths here are relative to the chosen file's folder, such as "measured.csv" or "data/words.txt". Where
-the assignment asks for src/bank.py, a file beside src is "../measured.csv".
+Paths here are relative to the chosen file's folder, such as "measured.csv" or "data/words.txt".
+Where the assignment asks for src/bank.py, a file beside src is "../measured.csv".
 """
 
 import os

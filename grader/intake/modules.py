@@ -9,7 +9,6 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from importlib.machinery import PathFinder
-from os.path import commonprefix
 from pathlib import PurePosixPath
 
 from grader.common.language import _, listed
@@ -30,16 +29,18 @@ Lookup = Callable[[str], Entry | None]
 class Neighbours:
     """The student's files under the chosen file's folder, or under the one `up` levels above it."""
 
-    def __init__(self, chosen: Entry, files: Iterable[Entry], up: int) -> None:
+    def __init__(self, chosen: Entry, files: Iterable[Entry], up: int = 0) -> None:
         self.by_path: dict[str, Entry] = {}  # Of a file that was handed in twice, the newer one.
         self.guesses: list[str] = []  # where `lookup` had to choose among copies
         self._suffix = copy_suffix(chosen.name)
         self._copies: dict[str, dict[str, Entry]] = {}  # by the path that each was a copy of
+        depth = len(chosen.folder)
         for entry in sorted(files, key=_age):
-            shared = len(commonprefix([entry.folder, chosen.folder]))
-            steps = len(chosen.folder) - shared
-            if steps <= up and entry.name != chosen.name:
-                path = "../" * steps + "/".join(entry.parts[shared:])
+            shared = depth
+            while entry.folder[:shared] != chosen.folder[:shared]:
+                shared -= 1
+            if depth - shared <= up and entry.name != chosen.name:
+                path = "../" * (depth - shared) + "/".join(entry.parts[shared:])
                 self.by_path[path] = entry
                 self._copies.setdefault(original_name(path), {})[path] = entry
 

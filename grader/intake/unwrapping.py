@@ -35,8 +35,10 @@ def is_one_student(listed: list[Entry], exercises: list[WantedFile], *, zipped: 
     imported: set[Entry] = set()
     for entry, wanted in own.items():
         try:
-            lookup = modules.Neighbours(entry, files).lookup
-            found = modules.imported_by(sources.read(entry), wanted, lookup)
+            beside = modules.Neighbours(entry, files)
+            found = modules.imported_by(
+                sources.read(entry), wanted, beside.lookup, beside.in_other_case
+            )
         except RefusedError:
             continue
         imported.update(module.entry for module in found.values())

@@ -103,7 +103,7 @@ def test_a_module_may_differ_by_case(assignment, imports, files, taken):
     assert not found.doubts
 
 
-def test_data_beside_the_folder_that_is_asked_for(_work_apart):
+def test_data_beside_the_folder_that_is_asked_for():
     write("a", {"assignment.toml": f'file = "src/answer.py"\nfunction = "f"\n{ONE_CASE}'})
     assignment = loading.load_unrecorded("a")
     files = dict.fromkeys(["hw/src/own.txt", "hw/k.txt", "hw/data/a.csv", "other.txt"], "")
