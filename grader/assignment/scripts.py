@@ -197,12 +197,12 @@ class Scripts:
         source = self._sources.get(key)
         if not isinstance(source, Source):
             return None
-        if self._originals_are_here:
+        if self.originals_are_here:
             return str(source.path)
         return str(self._copy / f"{key}.py")
 
     @cached_property
-    def _originals_are_here(self) -> bool:
+    def originals_are_here(self) -> bool:
         """False on a cluster's worker that lacks the assignment's folder, or has other data."""
         for key, source in self._sources.items():
             if isinstance(source, Source):

@@ -32,9 +32,11 @@ def attach(exercise: Exercise) -> None:
     sources = [source for source in exercise.scripts.values() if isinstance(source, Source)]
     if not any("__file__" in source for source in sources):
         return  # They have no way to find their folder.
+    kinds = kinds_for(exercise)
+    scripts = next(iter(kinds.values())).scripts
+    _ = scripts.originals_are_here  # This reads all the data, once. No case has opened it by that.
     with _opened_files() as public:
-        kinds = kinds_for(exercise)
-        next(iter(kinds.values())).scripts.hook("strategy")  # This imports hooks.py.
+        scripts.hook("strategy")  # This imports hooks.py.
         _try_scripts(kinds, exercise.public_cases)
     hidden_cases = [case for case in exercise.cases if case.hidden]
     with _opened_files() as hidden:
