@@ -40,6 +40,8 @@ class _StoredObserved(Struct, omit_defaults=True):
     redefined: tuple[str, ...] = ()
     recursed: bool = False
     with_prompts: str | None = None  # of the printed text
+    without_questions: str | None = None  # likewise
+    reseeded: str = ""
     also_written: tuple[str, ...] = ()  # the reference's files that nothing compares
 
 
@@ -172,15 +174,19 @@ def _attach(exercise: Exercise, index: _Index, folder: Path) -> Exercise:
 
 def _restore(stored: _StoredObserved, contents: Mapping[str, bytes]) -> Observed:
     observed = Observed(redefined=stored.redefined, recursed=stored.recursed)
-    observed.also_written = stored.also_written
+    observed.also_written, observed.reseeded = stored.also_written, stored.reseeded
     if stored.failure is not None:
         verdict, _, cause = stored.failure.partition(": ")
         observed.judgement = Judgement(Verdict(verdict or Verdict.PASSED), cause=cause)
     if stored.value is not UNSET:
         observed.outputs["value"] = Output("value", stored.value)
     for name, (form, content) in stored.outputs.items():
-        with_prompts = stored.with_prompts if form == "printed" else None
-        observed.outputs[name] = Output(form, content, with_prompts=with_prompts)
+        output = Output(form, content)
+        if form == "printed":
+            output = replace(
+                output, with_prompts=stored.with_prompts, without_questions=stored.without_questions
+            )
+        observed.outputs[name] = output
     for output in observed.outputs.values():
         if output.form == "value":
             values.decode(output.content)  # Damage is found now, not halfway through a class.
@@ -192,7 +198,7 @@ def _restore(stored: _StoredObserved, contents: Mapping[str, bytes]) -> Observed
 def _store(observed: Observed, prefix: str, paths: dict[bytes, str]) -> _StoredObserved:
     """`paths` says where each file's content is kept, and gains the ones that are new."""
     stored = _StoredObserved(redefined=observed.redefined, recursed=observed.recursed)
-    stored.also_written = observed.also_written
+    stored.also_written, stored.reseeded = observed.also_written, observed.reseeded
     if observed.judgement:
         stored.failure = observed.failure
         return stored
@@ -205,6 +211,7 @@ def _store(observed: Observed, prefix: str, paths: dict[bytes, str]) -> _StoredO
         else:
             stored.outputs[name] = output.form, output.content
             stored.with_prompts = output.with_prompts or stored.with_prompts
+            stored.without_questions = output.without_questions or stored.without_questions
     return stored
 
 

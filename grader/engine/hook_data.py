@@ -48,6 +48,7 @@ def attach(exercise: Exercise) -> None:
             for name in source.data if hidden_cases else ():
                 path = os.path.abspath(folder / name)
                 is_named = any(_names(text, Path(name).name) for text in sources)
+                is_named &= all(case.short_name != Path(name).stem for case in hidden_cases)
                 if path not in public and (path in hidden or not is_named):
                     source.withheld |= {name}
 

@@ -24,6 +24,7 @@ class _Choice(Struct):
     used: list[Entry] = []  # the file, its further modules, and the data files that they name
     notes: list[str] = []
     doubts: list[str] = []
+    unsure: list[str] = []  # the doubts that may mean that the wrong work was graded, or none
 
 
 def choose(
@@ -68,6 +69,7 @@ def choose(
         work=tuple(choice.work for choice in choices),
         notes=tuple(dict.fromkeys(notes)),
         doubts=tuple(dict.fromkeys(doubts)),
+        unsure=tuple(dict.fromkeys(doubt for choice in choices for doubt in choice.unsure)),
         handed_in=max((entry.attempt for entry in counted if entry.attempt), default=None),
         marked_late=marked_late,
     )
@@ -83,10 +85,14 @@ def _choose_one(
     try:
         candidates = files.candidates(wanted)
         if not candidates:
-            return _Choice(Work(problem=_nothing_to_grade(files.files, refusals, wanted)))
+            return _Choice(
+                Work(problem=_nothing_to_grade(files.files, refusals, wanted)), unsure=refusals
+            )
         chosen, guesses = narrow(candidates, wanted)
     except UndecidedError as undecided:
-        return _Choice(Work(problem=str(undecided)), doubts=[str(undecided)])
+        return _Choice(
+            Work(problem=str(undecided)), doubts=[str(undecided)], unsure=[str(undecided)]
+        )
 
     source, path = chosen.source, chosen.entry.path
     # A single file's entry may carry the folder that it has in a kit.
@@ -101,7 +107,8 @@ def _choose_one(
         imported = modules.imported_by(source, wanted, find, neighbours.in_other_case)
         data = data_files.collect([source, *imported.values()], wanted, neighbours.by_path, find)
     except RefusedError as refusal:
-        return _Choice(Work(path, problem=str(refusal)), [chosen.entry], doubts=[str(refusal)])
+        why = str(refusal)
+        return _Choice(Work(path, problem=why), [chosen.entry], doubts=[why], unsure=[why])
     module_entries = [module.entry for module in imported.values()]
     if guesses and module_entries:
         # A module that the file imports was no rival to it, so passing it over was no guess.
@@ -117,9 +124,11 @@ def _choose_one(
         if not original_name(module.entry.path).endswith(original_name(name)):
             message = _("graded {file} in place of {asked}")
             choice.notes.append(message.format(file=module.entry.path, asked=name))
+    choice.unsure += neighbours.guesses
     if data.left_out:
         message = _("graded without {files}: too large, too many, or not readable")
         choice.doubts.append(message.format(files=listed(data.left_out, 3)))
+        choice.unsure.append(choice.doubts[-1])
     if not guesses:
         _say_which_file(choice, chosen, files, wanted)
     if choice.work.problem:
@@ -130,6 +139,7 @@ def _choose_one(
     if choice.work.modules and elsewhere:
         message = _("graded {file} with the modules beside it, and not those beside {others}")
         choice.doubts.append(message.format(file=path, others=listed(elsewhere, 3)))
+        choice.unsure.append(choice.doubts[-1])
     return choice
 
 

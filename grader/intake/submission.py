@@ -32,8 +32,10 @@ class Submission(Struct, frozen=True):
     origin: Origin = field(default_factory=Origin)
     notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()  # the notes that put it under "Needs a look"
+    unsure: tuple[str, ...] = ()  # the doubts that hold a grade which has lost points
     handed_in: datetime | None = None  # with no time zone, if the download names none
     marked_late: bool = False  # the LMS says that it was late, though perhaps not by how much
     is_draft: bool = False  # the LMS says that it was never handed in
     has_extension: bool = False  # the LMS shows a deadline of this student's own
+    extended_to: datetime | None = None  # that deadline, if it can be read
     unclear_time: str = ""  # the LMS's hand-in time and why it can't be read
