@@ -72,7 +72,11 @@ def prepare(work: Work, kind: Kind, sandbox: Sandbox, paths: dict[str, str]) -> 
         libraries=scan.libraries,
         standard_modules=scan.standard_modules,
         paths=paths,
-        data_files=work.data_files,
+        data_files={  # Tests get only those under the main file's folder.
+            name: content
+            for name, content in work.data_files.items()
+            if not (kind.runs_together and name.startswith("../"))
+        },
     )
     return Prepared(program, listing, course, tuple(scan.violations))
 

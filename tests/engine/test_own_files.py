@@ -163,9 +163,7 @@ def test_a_file_that_the_reference_wrote_was_not_written(bench):
     assert verdict(bench, load + save % "open('k.txt').read()") == "passed"
 
 
-@pytest.mark.parametrize(
-    "cases", ['function = "f"\n[[case]]\nname = "only"\nargs = [1]', 'tests = ["test_it.py"]']
-)
+@pytest.mark.parametrize("cases", ['function = "f"\n[[case]]\nname = "only"\nargs = [1]'])
 def test_data_beside_src_is_there(bench, cases):
     files = {
         "assignment.toml": f'file = "src/answer.py"\nreference = "solution.py"\n{cases}',
