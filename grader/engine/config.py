@@ -124,6 +124,9 @@ def _case_digest(exercise: Exercise, case: Case) -> str:
     if expected:
         for name, observed in {"": expected.reference, **expected.mistakes}.items():
             parts += [name, observed.failure, observed.redefined, observed.recursed]
+            # Only those that are set count, so that results from before them stay valid.
+            parts += filter(None, [observed.reseeded, observed.also_written])
             for key, output in observed.outputs.items():
                 parts += [key, output.content]
+                parts += filter(None, [output.with_prompts, output.without_questions])
     return text.digest(*parts)
