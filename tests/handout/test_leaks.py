@@ -47,6 +47,13 @@ def change(old, new):
 def test_a_secret_is_refused(name, words, way):
     if way == "handout":
         change('"extras"', f'"{name}"')
+    elif Path("a", name).is_dir():  # No public case opens a file in it, so the kit gets none.
+        write("a", {"hooks.py": OPENS.format("nothing")})
+        usual = packing.pack(loading.load("a"), for_students=True)
+        write("a", {"hooks.py": OPENS.format(name)})
+        given = packing.pack(loading.load("a"), for_students=True)
+        assert given | {"assignment/hooks.py": b""} == usual | {"assignment/hooks.py": b""}
+        return
     else:
         write("a", {"hooks.py": OPENS.format(name)})
     if way == "hook" and name in ("assignment.toml", "expected/recording.json"):
