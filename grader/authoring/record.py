@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from grader.assignment import mistakes
 from grader.assignment.model import REFERENCE, Case, Exercise, Expected, Rules
+from grader.authoring import tolerances
 from grader.common import text, values
 from grader.common.errors import AssignmentError
 from grader.common.observed import Observed
@@ -116,6 +117,10 @@ def record(
         problem = shortcoming(runner, case, reference[case.name])
         if problem:
             raise AssignmentError(_unrecordable(case, reference[case.name], problem))
+    recorded = {name: Expected(run) for name, run in reference.items()}
+    for case in exercise.cases:
+        runner.kind_of(case).check_recorded(case, recorded)
+    tolerances.check(exercise, reference)
     mistaken = observe(exercise, mistaken_work(exercise), reference, workers, advance)
     partly = observe(exercise, _partly_mistaken_work(exercise), reference, workers)
     expected = {}

@@ -25,9 +25,10 @@ _MAX_WRITTEN_OUT = 2000
 # A checker is not asked about these, and needn't be ready for them.
 _UNUSABLE = "missing file", "unreadable file", "no exception", "wrong exception"
 _NEEDS_A_TOLERANCE = (
-    "a very small number differs from the reference's by under 1e-12, which may or may not be "
-    "rounding. In the assignment's [compare], set `tolerance = 1e-9` if such a difference doesn't "
-    "matter, or `relative_tolerance = 1e-6` if it does"
+    "a number differs from the reference's by so little that it may or may not be rounding. In "
+    "the assignment's [compare], set `relative_tolerance = 1e-6` to ask for six right digits, "
+    "however small the number is. Only if the reference's tiny number stands for 0, as sin(pi) "
+    "does, set `tolerance = 1e-9` too. Then run `grader verify`"
 )
 
 
@@ -65,7 +66,7 @@ class Judge(Struct, frozen=True):
     def _may_be_rounding(
         self, expected: Observed, got: Observed, found: dict[str, Difference | None]
     ) -> bool:
-        """Whether all that differs is numbers so small that only the teacher can tell."""
+        """Whether all that differs is numbers so close that only the teacher can tell."""
         if numbers.has_tolerance(self.case.comparison):
             return False
         context = Context(self.case.comparison, detailed=False, lenient=True)

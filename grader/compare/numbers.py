@@ -1,14 +1,18 @@
 """Says when two floating-point numbers count as the same, in a value or in text."""
 
 import cmath
+import math
 
 from grader.assignment.model import Comparison
 
 _USUAL = 1e-9  # relative from 1 upwards, and absolute below that
 _SIX_DIGITS = 1e-6  # However small a number is, this much of it has to be right.
 _LAST_DIGIT = 1e-15  # As floats, 1.01 and 1.0 are a little more than 0.01 apart.
-# Rounding leaves a number of about this size where the exact result is 0, as in sin(pi).
-_LEAST_RESIDUE, _MOST_RESIDUE = 1e-17, 1e-12
+# Where the exact result is 0, as in r * sin(pi), rounding leaves a number of any size up to _USUAL.
+_RESIDUES_APART = 1e5  # One such number may be this many times another.
+_RESIDUE = 1e-12  # what it may add to a larger number
+_FLOAT32_BITS, _ROUND_BITS = 24, 16
+_LARGEST_SURE_FLOAT32 = 1024  # Above it, a number as plain as 70000.25 needs many bits too.
 
 
 def has_tolerance(options: Comparison) -> bool:
@@ -27,7 +31,24 @@ def allowance(size: float, options: Comparison, *, lenient: bool = False) -> flo
         allowed = max(options.tolerance or 0, (options.relative_tolerance or 0) * size)
         return allowed + _LAST_DIGIT * size if allowed else 0
     allowed = min(_USUAL * max(size, 1), _SIX_DIGITS * size)
-    return max(allowed, _MOST_RESIDUE) if lenient and size >= _LEAST_RESIDUE else allowed
+    if _fits(size, _FLOAT32_BITS):
+        is_sure = size < _LARGEST_SURE_FLOAT32 and not _fits(size, _ROUND_BITS)
+        allowed = _SIX_DIGITS * size if is_sure or lenient else allowed
+    if lenient:
+        return max(allowed, min(_USUAL, _RESIDUES_APART * size) if size < _USUAL else _RESIDUE)
+    return allowed
+
+
+def _fits(size: float, bits: int) -> bool:
+    """Whether the number has at most that many significant bits."""
+    return math.ldexp(math.frexp(size)[0], bits).is_integer()
+
+
+def _is_plainly_not_float32(expected: float, got: float) -> bool:
+    """A round number fits a float32 by chance, so the other number has to show it."""
+    if expected < 2**_FLOAT32_BITS and expected % 1 == got % 1 == 0:
+        return True
+    return _fits(expected, _ROUND_BITS) and not _fits(got, _FLOAT32_BITS)
 
 
 def are_near(
@@ -36,6 +57,8 @@ def are_near(
     try:
         if not (cmath.isfinite(expected) and cmath.isfinite(got)):
             return expected == got or (cmath.isnan(expected) and cmath.isnan(got))
-        return abs(got - expected) <= allowance(abs(expected), options, lenient=lenient)
+        size = abs(expected)
+        lenient = lenient and (size < _USUAL or not _is_plainly_not_float32(size, abs(got)))
+        return abs(got - expected) <= allowance(size, options, lenient=lenient)
     except OverflowError:
         return False

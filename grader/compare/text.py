@@ -38,7 +38,12 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
     if difference is None or expected.form != "printed":
         return difference
     screens = expected.with_prompts or expected.content, got.with_prompts or got.content
-    for wanted, found in screens, (expected.content, got.unprompted):
+    pairs: list[tuple[str, str | None]]
+    pairs = [screens, (expected.content, got.unprompted), (expected.content, got.without_questions)]
+    if expected.without_questions and expected.without_questions.strip():
+        others = got.content, got.unprompted, got.without_questions
+        pairs += [(expected.without_questions, other) for other in others]
+    for wanted, found in dict.fromkeys(pairs):
         if found is not None and (wanted, found) != (expected.content, got.content):
             readings = replace(expected, content=wanted), replace(got, content=found)
             if not _compare_lines(*readings, context):
@@ -94,6 +99,15 @@ def unreadable(expected: Output, got: Output) -> Difference | None:
     return None
 
 
+def floats_in(content: str) -> list[float]:
+    """The numbers in a text to which a tolerance applies."""
+    return [float(number) for number in _NUMBER.findall(content) if not _is_whole(number)]
+
+
+def _is_whole(number: str) -> bool:
+    return number.lstrip("+-").rstrip(".").isdigit()
+
+
 def cause(output: Output) -> str:
     return "wrong file" if output.form == "file" else "wrong text"
 
@@ -119,9 +133,8 @@ def _same(expected: str, got: str, options: Comparison) -> bool:
     if len(wanted) != len(found) or wanted[::2] != found[::2]:
         return False
     for one, other in zip(wanted[1::2], found[1::2], strict=True):
-        is_whole = one.lstrip("+-").rstrip(".").isdigit()
         near = numbers.are_near(float(one), float(other), options)
-        if one != other and (is_whole or not near):
+        if one != other and (_is_whole(one) or not near):
             return False
     return True
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from grader.assignment import fingerprint, schema
 from grader.assignment.case_files import CaseFiles
-from grader.assignment.model import Case, Comparison, Exercise, Rules
+from grader.assignment.model import Case, Comparison, Exercise, Expected, Rules
 from grader.assignment.scripts import Scripts
 from grader.assignment.validation import Table
 from grader.common.judgement import Judgement
@@ -146,6 +146,9 @@ class Kind:
     def shortcoming(self, case: Case, reference: Observed) -> str:
         """Why the reference's run can't be this case's expected result, if it can't."""
         return ""
+
+    def check_recorded(self, case: Case, recorded: Mapping[str, Expected]) -> None:
+        """Raise AssignmentError if the case can't be graded, given the runs of all the cases."""
 
     def digest(
         self, table: schema.Case, comparison: Comparison, built: Built, files: CaseFiles

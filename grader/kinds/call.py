@@ -7,13 +7,13 @@ from msgspec import Struct
 
 from grader.assignment import schema
 from grader.assignment.case_files import CaseFiles
-from grader.assignment.model import Case
+from grader.assignment.model import Case, Expected
 from grader.assignment.validation import Table
 from grader.common.errors import AssignmentError
 from grader.common.language import _
 from grader.common.observed import Observed, Step
 from grader.compare.showing import show_at_length
-from grader.kinds import outputs
+from grader.kinds import outputs, seeding
 from grader.kinds.base import Built, Kind
 from grader.sandbox import Job, Session
 
@@ -89,18 +89,14 @@ class Call(Kind):
         key = "raised" if call.raises else "value"
         shown = f"{call.function}({', '.join(map(show_at_length, call.args))})"
         observed.steps.append(Step(f">>> {shown}", key))
-        may_have_effects = any(isinstance(arg, list | dict | str) for arg in call.args)
-        is_idle = expected is not None and outputs.is_idle(expected)
-        if may_have_effects and is_idle and self._checks_nothing(call.function):
-            raise AssignmentError(
-                f"every case of {call.function} expects None and nothing else, so a submission "
-                f"that does nothing would pass. Compare what it does, as `grader record` advises"
-            )
+        if expected is not None and outputs.is_idle(expected):
+            self.check_recorded(case, self.exercise.expected)
         session.load()
         printed_by_import = session.printed.shown() if expected is None else ""
-        result = session.call(
-            call.function, list(call.args), catch=bool(call.raises), watch=expected is None
-        )
+        with seeding.afresh(session, observed, expected):
+            result = session.call(
+                call.function, list(call.args), catch=bool(call.raises), watch=expected is None
+            )
         subject = call.function if call.raises or result.value is None else _("result")
         observed.outputs[key] = outputs.of_result(result, subject, call.raises)
         for index in result.changed_arguments:
@@ -117,13 +113,18 @@ class Call(Kind):
 
     def shortcoming(self, case: Case, reference: Observed) -> str:
         problem = outputs.unmet_raises(reference, case.details.raises)
-        return problem or outputs.unseen_effect(reference)
+        return problem or outputs.unseen_effect(case, reference)
 
-    def _checks_nothing(self, function: str) -> bool:
-        """Whether no recorded case can tell the function from `pass`. A kit may lack those."""
-        exercise = self.exercise
-        uses = [case for case in exercise.cases if function in repr(case.details)]
-        recorded = (exercise.expected.get(case.name) for case in uses)
-        return bool(exercise.reference) and all(
-            each and outputs.is_idle(each.reference) for each in recorded
-        )
+    def check_recorded(self, case: Case, recorded: Mapping[str, Expected]) -> None:
+        """Some case must tell the function from `pass`. A kit may lack that case."""
+        call: CallDetails = case.details
+        may_have_effects = any(isinstance(arg, list | dict | str) for arg in call.args)
+        uses = (each for each in self.exercise.cases if call.function in repr(each.details))
+        runs = (recorded.get(each.name) for each in uses)
+        is_idle = all(run and outputs.is_idle(run.reference) for run in runs)
+        if may_have_effects and is_idle and self.exercise.reference:
+            raise AssignmentError(
+                f"every case of {call.function} expects None and nothing else, so a submission "
+                "that does nothing would pass. Write a `code` case that makes the call and then "
+                "looks at what it did, as in `numbers` or `os.path.exists(name)`"
+            )

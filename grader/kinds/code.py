@@ -13,11 +13,11 @@ from msgspec import Struct
 
 from grader.assignment import schema
 from grader.assignment.case_files import CaseFiles
-from grader.assignment.model import Case
+from grader.assignment.model import Case, Expected
 from grader.common import text
 from grader.common.errors import AssignmentError
 from grader.common.observed import Observed, Step
-from grader.kinds import outputs
+from grader.kinds import outputs, seeding
 from grader.kinds.base import Built, Kind
 from grader.sandbox import Job, Session
 from grader.sandbox.guest.operations import STUDENTS, WATCH
@@ -29,6 +29,10 @@ _DID_IT_DROP_A_VALUE = marshal.dumps(compile(f"{_DROPPED!r} in globals()", "<cas
 _DROPPED_VALUE_CAUTION = (
     "a call inside a loop or another block returns a value that nothing compares. Collect such "
     "values, as in `[f(n) for n in range(3)]`, or write `_ = ...` to leave them out"
+)
+_ONLY_NONE = (
+    "the code gives nothing but None. End it with a line that looks at what was done, such as "
+    "`account.balance`. If None is the answer, write `... is None`"
 )
 
 
@@ -104,17 +108,20 @@ class Code(Kind):
         redefined = session.load()
         observed.redefined = expected.redefined if expected else tuple(redefined)
         session.start_code(list(observed.redefined))
-        for statement in statements:
-            raises = case.details.raises if statement is statements[-1] else None
-            key = f"line {statement.line}" if statement.is_expression or raises else ""
-            observed.steps.append(Step(_as_typed(statement.source), key))
-            result = session.evaluate(statement.compiled, catch=bool(raises), watch=not expected)
-            if key:
-                subject = text.shorten(" ".join(statement.source.split()), 60)
-                observed.outputs[key] = outputs.of_result(result, subject, raises)
-            for index in result.changed_arguments:
-                for argument, looked_at in statement.arguments[index : index + 1]:
-                    observed.note_changed(argument, looked_at=looked_at)
+        with seeding.afresh(session, observed, expected):
+            for statement in statements:
+                raises = case.details.raises if statement is statements[-1] else None
+                key = f"line {statement.line}" if statement.is_expression or raises else ""
+                observed.steps.append(Step(_as_typed(statement.source), key))
+                result = session.evaluate(
+                    statement.compiled, catch=bool(raises), watch=not expected
+                )
+                if key:
+                    subject = text.shorten(" ".join(statement.source.split()), 60)
+                    observed.outputs[key] = outputs.of_result(result, subject, raises)
+                for index in result.changed_arguments:
+                    for argument, looked_at in statement.arguments[index : index + 1]:
+                        observed.note_changed(argument, looked_at=looked_at)
         if expected is None and session.evaluate(_DID_IT_DROP_A_VALUE).value:
             observed.cautions += (_DROPPED_VALUE_CAUTION,)
         self._note_printing(case, session, observed, expected)
@@ -126,7 +133,16 @@ class Code(Kind):
                 "Write `f(1)` on a line of its own, with no `assert` or expected result"
             )
         problem = outputs.unmet_raises(reference, case.details.raises)
-        return problem or outputs.unseen_effect(reference)
+        problem = problem or outputs.unseen_effect(case, reference)
+        if not problem and outputs.is_idle(reference) and len(_statements(case.details.code)) > 1:
+            return f"a submission that does nothing would pass it: {_ONLY_NONE}"
+        return problem
+
+    def check_recorded(self, case: Case, recorded: Mapping[str, Expected]) -> None:
+        if all(outputs.is_idle(run.reference) for run in recorded.values()):
+            raise AssignmentError(
+                f"a submission that does nothing would pass every case: {_ONLY_NONE}"
+            )
 
     def _note_printing(
         self, case: Case, session: Session, observed: Observed, expected: Observed | None

@@ -39,11 +39,14 @@ def unmet_raises(reference: Observed, raises: str | None) -> str:
 
 def is_idle(run: Observed) -> bool:
     """Whether its outputs are all such as a submission that does nothing would give."""
-    idle = {"exit status": 0, PRINTED: ""}
-    return all(output.content == idle.get(name) for name, output in run.outputs.items())
+    idle = {"exit status": 0}
+    return all(
+        not output.content.strip() if output.form == "printed" else output.content == idle.get(name)
+        for name, output in run.outputs.items()
+    )
 
 
-def unseen_effect(reference: Observed) -> str:
+def unseen_effect(case: Case, reference: Observed) -> str:
     """What the reference did, if the case compares none of it and so would pass `pass`."""
     effects = [
         f"the reference changes {argument}, which nothing compares. Write a `code` case that "
@@ -51,6 +54,12 @@ def unseen_effect(reference: Observed) -> str:
         for argument in reference.changed_arguments
     ]
     effects += reference.cautions
+    printed = reference.outputs.get(PRINTED)
+    if printed and printed.with_prompts and not case.comparison.printed:
+        effects.append(
+            "all that the reference shows is prompts of `input()`, which nothing compares. In the "
+            "case's `compare`, set `prompts = true`, or `printed = true` if it is to print nothing"
+        )
     if effects and is_idle(reference):
         return f"a submission that does nothing would pass it: {effects[0]}"
     return ""
@@ -67,9 +76,10 @@ def add_printed(session: Session, observed: Observed) -> None:
     """End the session, and note all that it printed, less prompts and standard error."""
     session.finish()
     printed, places = session.printed.compared()
-    whole, bare = (None if each == printed else each for each in session.printed.around_prompts())
+    readings = session.printed.around_prompts()
+    whole, bare, unasked = (None if each == printed else each for each in readings)
     observed.outputs[PRINTED] = Output(
-        "printed", printed, _("printed text"), places, with_prompts=whole, unprompted=bare
+        "printed", printed, _("printed text"), places, "", whole, bare, unasked
     )
 
 

@@ -46,4 +46,4 @@ class Program(Kind):
     def shortcoming(self, case: Case, reference: Observed) -> str:
         if not reference.outputs:
             return "the case compares nothing: neither printed text, the exit status nor a file"
-        return outputs.unseen_effect(reference)
+        return outputs.unseen_effect(case, reference)

@@ -15,6 +15,7 @@ _MARKS = re.compile(MARK + b"(" + ASIDE + b"|" + PROMPT + rb"|\d{1,4}:\d{1,7}|)"
 # What Python's faulthandler prints when the guest is stopped, or when Python itself crashes.
 _DUMP_START = re.compile(rb"Fatal Python error: |Current thread 0x|Thread 0x|Stack \(most recent")
 _DUMPED_FRAME = re.compile(rb'File "([^"\n]*)", line (\d{1,7}) in (\S{1,80})')
+_QUESTION = re.compile(rb"\?|[:>=] *$")
 _MAX_DUMP = 32_000
 
 
@@ -66,21 +67,28 @@ class Printed:
                 places += [place] * data.count(b"\n")
         return b"".join(kept).decode(errors="replace"), [*places, place]
 
-    def around_prompts(self) -> tuple[str, str]:
-        """The compared text with the prompts of `input`, and without printed prompts either.
+    def around_prompts(self) -> list[str]:
+        """The compared text with prompts, without printed prompts, and without printed questions.
 
-        A printed prompt is a line that is unfinished when `input` is called.
+        A printed prompt is a line that is unfinished when `input` is called. That may also be a
+        result, so it is a question only if one line of code printed it and it reads like one.
         """
         unlabelled, *pieces = _MARKS.split(self._head)
-        whole, bare = bytearray(unlabelled), bytearray(unlabelled)
+        whole, bare, unasked = (bytearray(unlabelled) for _reading in range(3))
+        last = unlabelled
         for label, data in zip(pieces[::2], pieces[1::2], strict=True):
             if label == PROMPT:
                 del bare[bare.rfind(b"\n") + 1 :]
-            elif label != ASIDE:
+                start = unasked.rfind(b"\n") + 1
+                if len(unasked) - start <= len(last) and _QUESTION.search(unasked, start):
+                    del unasked[start:]
+            elif label != ASIDE and data:
                 bare += data
+                unasked += data
+                last = data
             if label != ASIDE:
                 whole += data
-        return whole.decode(errors="replace"), bare.decode(errors="replace")
+        return [reading.decode(errors="replace") for reading in (whole, bare, unasked)]
 
     def stack(self, program: Program, folder: Path) -> tuple[Frame, ...]:
         """The student's calls in a dumped stack, outermost first, for one thread that has any."""

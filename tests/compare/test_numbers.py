@@ -8,6 +8,7 @@ import pytest
 
 from grader import compare
 from grader.assignment.model import Comparison
+from grader.common.errors import AssignmentError
 from grader.common.observed import Output
 from grader.compare.base import Context
 from grader.compare.matching import Matcher
@@ -26,6 +27,7 @@ def same(expected, got, **options):
         ({}, 5e-10, 5e-10 + 1e-16, 6e-10),
         ({}, 0.0, 0.1 + 0.2 - 0.3, 1e-6),
         ({}, 1e20, 1e20 + 1e6, 1.0001e20),
+        ({}, 0.7333333492279053, 0.7333332896232605, 0.73333),
         ({}, math.inf, math.inf, 1e308),
         ({}, 1e-20j, 1e-20j + 1e-35, 0j),
         ({"tolerance": 0.01}, 1000.0, 1000.01, 1009.0),
@@ -113,3 +115,26 @@ def test_empty_arrays_differ_by_their_shapes():
     assert not differs(encode(three), three.astype(int))
     assert not differs(encode(three), [])
     assert not differs({"like": ["array", [], []]}, three)  # A recording may have no shape.
+
+
+@pytest.mark.parametrize(
+    ("expected", "got", "is_doubtful"),
+    [
+        *((r * math.cos(math.pi / 2), 0.0, True) for r in (1e-9, 0.01, 1.0, 1e5)),
+        (0.5, 0.5 + 2**-24, True),
+        (70000.25, 70000.2578125, True),
+        (3.0, 3.000001, False),
+        (2000001.0, 2000002.0, False),
+        (1e-6, 0.0, False),
+        (6e-34, 1e-20, False),
+    ],
+)
+def test_what_may_be_rounding(expected, got, is_doubtful):
+    assert not same(expected, got)
+    assert (not Matcher(Comparison(), lenient=True).first_mismatch(expected, got)) is is_doubtful
+
+
+@pytest.mark.parametrize("code", ["[f()]", "print(f())"])
+def test_a_tolerance_that_lets_zero_pass_everywhere_is_refused(bench, code):
+    with pytest.raises(AssignmentError, match="lets 0 pass"):
+        bench.given_code(code, "f = lambda: 3e-20", settings="tolerance = 1e-9")

@@ -1,6 +1,7 @@
 """What a case observes beside a value: prompts, side effects and random numbers."""
 
 import json
+import random
 
 import pytest
 
@@ -11,6 +12,7 @@ BY_PRINT = "print('Menu\\nNumber: ', end='')\nn = int(input())\nprint(n * 2)\n"
 BY_BOTH = "print('Menu')\nn = int(input('Number: '))\nprint(n * 2)\n"
 BY_STDIN = "import sys\nprint('Menu\\nNumber: ', end='')\nprint(int(sys.stdin.readline()) * 2)\n"
 TWO = '[[case]]\nname = "only"\nstdin = "2\\n"'
+METHOD = '[[case]]\nname = "only"\ncode = "a = A(); a.add(5)"'
 CALL = '[[case]]\nname = "only"\nfunction = "f"\nargs = [[3, 1, 2]]\n'
 
 
@@ -42,6 +44,8 @@ def test_an_unfinished_line_of_the_reference_is_still_required(bench):
         (CALL, "def f(x): open('o.txt', 'w').close()", "writes o.txt"),
         (CALL, "def f(x): print(x)", "printed = true"),
         ('[[case]]\nname = "a"\ncode = "f([2, 1])"', "def f(x): x.sort()", "changes argument 1"),
+        (TWO, "input('Hello')", "prompts = true"),
+        (METHOD, "class A:\n    def add(self, n): self.n = n", "nothing but None"),
         (TWO, "open('o.txt', 'w').write(input())", "writes o.txt"),
     ],
 )
@@ -97,3 +101,61 @@ def f():
     cases = "".join(f'[[case]]\nname = "{name}"\ncode = "f()"\n' for name in "ab")
     any_bench.given_cases(cases, "import numpy as np" + draws, "limits = { seconds = 20 }")
     assert any_bench.verdicts(imports + draws) == {"a": "passed", "b": "passed"}
+
+
+def test_what_grading_would_refuse_is_not_recorded(bench):
+    with pytest.raises(AssignmentError, match="every case of f expects None"):
+        bench.given_cases(CALL, "seen = []\ndef f(x): seen.append(x)")
+
+
+def test_a_question_that_the_reference_prints_may_be_worded_freely(bench):
+    bench.given_cases(TWO, "print('Number: ', end='')\nprint(int(input()) * 2)")
+    assert bench.case("print(int(input('n? ')) * 2)").passed
+    assert bench.case("print('Type it ', end='')\nprint(int(input()) * 2)").passed
+    assert bench.case("print(int(input('n? ')) * 3)").verdict == "wrong"
+
+
+def test_results_on_one_line_are_not_taken_for_prompts(bench):
+    reference = "for _ in 'ab': print(int(input()) * 2, end=' ')"
+    bench.given_cases(TWO.replace("2", "1\\n2"), reference)
+    assert bench.case(reference.replace("* 2", "** 2")).verdict == "wrong"
+
+
+DICE = "import random\nown = random.Random()\n{}\ndef f(x): return random.random(), own.random()\n"
+TRIAL = "print(f(5))\n"
+
+
+@pytest.mark.parametrize("case", [CALL, '[[case]]\nname = "a"\ncode = "f(1)"'], ids=range(2))
+def test_a_trial_call_shifts_no_random_numbers(bench, case):
+    bench.given_cases(case, DICE.format("") + TRIAL)
+    assert bench.case(DICE.format("")).passed
+    assert bench.case(DICE.format("random.seed(3)") + 2 * TRIAL).passed
+
+
+def test_a_seed_at_the_top_of_the_reference_counts(bench):
+    bench.given_cases(CALL, DICE.format("random.seed(42)"))
+    assert bench.case(DICE.format("random.seed(42)") + TRIAL).passed
+    assert bench.case(DICE.format("random.seed(41)")).verdict == "wrong"
+
+
+def test_a_trial_call_shifts_none_of_numpys_numbers(bench):
+    pytest.importorskip("numpy")
+    source = """from numpy import random
+random.seed(7)
+own = random.default_rng(1)
+def f(x): return random.rand(), own.random(), random.default_rng().random()
+"""
+    bench.given_cases(CALL, source, "limits = { seconds = 20 }")
+    assert bench.case(source + TRIAL).passed
+
+
+def test_a_recording_made_with_no_second_seeding_still_fits_its_source(bench):
+    source = "import random\nrandom.random()\ndef f(x): return random.random()"
+    bench.given_cases(CALL, source)
+    index = bench.folder / "assignment/expected/recording.json"
+    recording = json.loads(index.read_text())
+    draws = random.Random(0)
+    draws.random()
+    recording["cases"]["only"]["reference"] = {"value": draws.random(), "files": {}}
+    index.write_text(json.dumps(recording))
+    assert bench.using(bench.folder / "assignment").case(source).passed

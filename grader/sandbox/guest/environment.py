@@ -28,6 +28,7 @@ _BYTES_PER_FRAME = 500
 _OWN_FRAMES = 15  # The guest's own frames, which lie under the submission's.
 _LARGEST_C_INT = 2**31 - 1
 _PLAIN_FILES = io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom
+_LAST_SEED = "_last_seed"  # on a `random.Random`: the arguments that seed it again
 
 _seeds_given = 0
 
@@ -54,12 +55,37 @@ def keep_own_builtins() -> None:
             vars(module).update(originals | vars(module))
 
 
-def reset_seeds() -> None:
-    """Every case draws the same random numbers."""
+def reset_seeds(keep_own: bool = False) -> None:
+    """Every case draws the same random numbers. `keep_own` repeats the submission's last seeds."""
     global _seeds_given
     _seeds_given = 0
-    random.seed(0)
-    numpy_seeds.reset()
+    random.seed(*(vars(random._inst)[_LAST_SEED] if keep_own else (0,)))
+    numpy_seeds.reset(keep_own)
+
+
+def undo_draws(module: ModuleType, how: str | None) -> str:
+    """Seed every generator again, so that what the module drew as it was imported shifts nothing.
+
+    `how` is as in `Observed.reseeded`. With None it is chosen to suit the module. It is returned.
+    """
+    if how is None:
+        has_own = vars(random._inst)[_LAST_SEED][0] != 0 or numpy_seeds.has_own_seed()
+        how = "own" if has_own else "fixed"
+    values = list(vars(module).values())
+    for value in values:
+        if type(value) is random.Random and _LAST_SEED in vars(value):
+            value.seed(*vars(value)[_LAST_SEED])
+    numpy_seeds.rewind(values)
+    reset_seeds(keep_own=how == "own")
+    return how
+
+
+def has_drawn(module: ModuleType) -> bool:
+    """Whether this case may have used random numbers. NumPy's generators can't all be seen."""
+    if _seeds_given or "numpy.random" in sys.modules:
+        return True
+    has_generator = any(type(value) is random.Random for value in vars(module).values())
+    return has_generator or random.getstate() != random.Random(0).getstate()
 
 
 def fit_to_memory(memory: int) -> None:
@@ -159,8 +185,11 @@ def _fix_seeds() -> None:
 
     def fixed_seed(self: random.Random, a: Any = None, version: int = 2) -> None:
         global _seeds_given
+        is_chosen = a is not None
         if a is None:
             a = _seeds_given = _seeds_given + 1
+        if is_chosen or self is not random._inst:
+            vars(self)[_LAST_SEED] = a, version
         seed(self, a, version)
 
     random.Random.seed = fixed_seed  # type: ignore[method-assign]

@@ -60,6 +60,16 @@ def load(guest: Guest) -> list[str]:
     return sorted(n for n in vars(guest.module) if n in vars(builtins) and not n.startswith("_"))
 
 
+def undo_draws(guest: Guest, how: str | None) -> str:
+    assert guest.module
+    return environment.undo_draws(guest.module, how)
+
+
+def has_drawn(guest: Guest) -> bool:
+    assert guest.module
+    return environment.has_drawn(guest.module)
+
+
 def call(
     guest: Guest, name: str, args: list[object], catch: bool, watch_arguments: bool
 ) -> dict[str, object]:
@@ -247,6 +257,8 @@ def _stub(guest: Guest, name: str) -> Callable[..., object]:
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "compile": compile_source,
     "load": load,
+    "undo draws": undo_draws,
+    "has drawn": has_drawn,
     "call": call,
     "start code": start_code,
     "evaluate": evaluate,
