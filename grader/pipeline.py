@@ -17,7 +17,7 @@ from grader.assignment.model import Assignment
 from grader.common import text
 from grader.common.errors import UsageError
 from grader.common.results import SubmissionResult
-from grader.engine import lateness, overrides, remembered_options, store, symptoms
+from grader.engine import lateness, overrides, remembered_options, store, symptoms, timed_work
 from grader.engine.cluster import ClusterWorkers
 from grader.engine.config import GradingConfig
 from grader.engine.grading import ClassRun
@@ -74,6 +74,11 @@ def grade_class(config: GradingConfig, options: Options) -> Summary:
     submissions = _read_submissions(config.assignment, options, chosen, decisions)
     if not options.forget_options:
         remembered_options.require_same_as_before(earlier_results, submissions, decisions, chosen)
+    if options.times:
+        pairs = timed_work.paired(
+            chosen.timed_work, submissions, decisions, config.assignment.late, chosen.path
+        )
+        chosen = replace(chosen, timed_work=pairs)
     misspelt = decisions.misspelt_ids(submissions)
     _warn_of_slips(config.assignment, submissions, decisions)
 
@@ -84,7 +89,9 @@ def grade_class(config: GradingConfig, options: Options) -> Summary:
             history = History(folder, config, earlier_results)
             current.require_no_typed_grades(folder)
             (out / store.UNFINISHED).touch()
-            chosen = remembered_options.save(folder, chosen, options.times, submissions)
+            if earlier:
+                current.inherit_exports(folder, earlier)
+            remembered_options.save(folder, chosen, options.times)
             if options.fresh:
                 folder.forget_results()
             with _running_cases(workers, folder, submissions) as (cases_run, results):
@@ -155,7 +162,7 @@ def _read_submissions(
     if not sheet:
         return intake.submissions
     if not assignment.late:
-        terminal.warn("--times changes no score, since the assignment has no [late] policy")
+        terminal.warn("the assignment has no [late] policy, so --times only finds the drafts")
     return with_worksheet_times(intake.submissions, sheet)
 
 
@@ -199,10 +206,13 @@ class _Review(Struct, frozen=True):
         found = symptoms.find(result, history.case_ages, history.symptom_ids)
         result = decisions.apply(replace(result, symptoms=found), misspelt)
         result = lateness.review(result, submission, late, own)
-        is_timed_by_sheet = late and not own.handed_in
-        if is_timed_by_sheet and remembered_options.is_newer_than_sheet(submission, self.options):
-            hold = "the work has changed since the worksheet was given. Give a new one with --times"
-            result = replace(result, holds=(*result.holds, hold))
+        holds = list(result.holds)
+        if self.options.times:
+            holds += timed_work.holds(self.options.timed_work, submission, late, own)
+        if result.earned is not None and result.earned < result.max_score:
+            holds += [doubt.removesuffix(".") for doubt in submission.unsure]
+        # A fixed score depends on neither the time nor the file.
+        result = replace(result, holds=() if result.override else tuple(holds))
         result = decisions.settle(history.review(result, decisions), misspelt)
         return history.add(result, decisions)
 

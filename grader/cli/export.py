@@ -2,22 +2,18 @@
 
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from grader.cli.export_formats import FEEDBACK, GRADEBOOK, GRADEBOOKS, JUNIT, WORKSHEET
 from grader.common import language, text
 from grader.common.errors import UsageError
-from grader.engine import overrides, store
-from grader.intake.reading import RESULTS_MARKER
+from grader.engine import overrides, remembered_options, store
 from grader.lms import moodle
 from grader.lms.exported import Exported
 from grader.lms.interface import Export, Outcome
 from grader.lms.sheets import Sheet
 from grader.report import current, html, junit, moodle_feedback, terminal
 from grader.report.results_json import Results
-
-_EXPORTED = f"{RESULTS_MARKER}/exported.json"
 
 
 def to_moodle(
@@ -34,7 +30,8 @@ def to_moodle(
     if worksheet:
         sheet = Sheet.read(worksheet)
         decisions = overrides.read(folder).student
-        earlier = _exported_earlier(folder)
+        earlier = current.exported(folder)
+        times = folder / remembered_options.TIMES_COPY
         export = Export(
             results.submissions,
             grade_column=grade_column,
@@ -42,6 +39,7 @@ def to_moodle(
             comment_column=comment_column,
             comment=moodle_feedback.comment,
             decided={id for id, own in decisions.items() if own.score is not None or own.release},
+            times=Sheet.read(times) if times.is_file() else None,
             earlier=earlier,
             overwrite=overwrite,
         )
@@ -69,7 +67,7 @@ def to_gradebook(
     results = _current_results(folder)
     sheet = Sheet.read(gradebook)
     titles = results.title, results.assignment
-    earlier = _exported_earlier(folder)
+    earlier = current.exported(folder)
     export = Export(
         results.submissions, titles, grade_column, scale, earlier=earlier, overwrite=overwrite
     )
@@ -91,14 +89,6 @@ def _current_results(folder: Path) -> Results:
     return results
 
 
-def _exported_earlier(folder: Path) -> Exported:
-    """Without a readable record, every cell that is filled in counts as a person's."""
-    try:
-        return msgspec.json.decode((folder / _EXPORTED).read_bytes(), type=Exported)
-    except (OSError, ValueError):
-        return Exported()
-
-
 def _deliver(
     folder: Path,
     files: dict[str, bytes],
@@ -110,8 +100,7 @@ def _deliver(
 
     with store.open_folder(folder, list(files)) as opened:
         if exported:
-            with opened.writing(_EXPORTED) as file:
-                file.write(msgspec.json.encode(exported))
+            current.save_exported(opened, exported)
         for name, content in files.items():
             with opened.writing(name) as file:
                 file.write(content)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, convert
 from msgspec.structs import asdict, replace
 
 from grader.common import text
@@ -48,8 +48,8 @@ class _Memo(Struct, frozen=True):
     penalty: str = ""  # its reason
     decided_on: list[str] = []  # `facts` when the score was fixed
     held: bool = False
-    adjustment: str = ""  # the student's own `add` and its reason
-    adjusted_source: str = ""  # `source` when that was written
+    # For each key of the student's own table: what was written, and `source` at that time.
+    decisions: dict[str, tuple[str, str]] = {}
     symptoms: list[str] = []  # the ids that have given points to this source
 
     @property
@@ -90,18 +90,18 @@ class History:
         self._moves: list[Move] = []
 
     def review(self, result: SubmissionResult, decisions: Overrides) -> SubmissionResult:
-        """Hold a grade whose added points were decided on other work, or no longer reach it."""
+        """Hold a grade that was decided on other work, or that a symptom's points have left."""
         before = self._recall(result.id)
         now = self._decided(result, decisions, before)
-        holds = []
-        if now.adjustment and now.adjusted_source != now.source:
-            holds.append(
-                "the submission has changed since you adjusted its score. Change or remove the "
-                f"`add` in {FILE}"
-            )
+        holds = [
+            f"the submission has changed since you wrote its `{key}`. Change or remove that in "
+            f"{FILE}"
+            for key, (_written, source) in now.decisions.items()
+            if source != now.source and (key != "handed_in" or result.timing)
+        ]
         reaching = decisions.symptoms_of(result)
         lost = [each for each in now.symptoms if each not in reaching]
-        if lost and result.symptoms:
+        if lost and result.symptoms and not result.override:
             holds.append(
                 f"the points for {text.listing(lost)} no longer reach this student, whose work is "
                 f"the same and now has {text.listing([each.id for each in result.symptoms])}. "
@@ -115,7 +115,6 @@ class History:
         now = self._decided(result, decisions, before)
         self.used_ids.update(now.symptoms)
         if result.override:
-            now = replace(now, decided_on=_facts_at_decision(before, now))
             result = replace(
                 result, stale_override=_changes_since_decision(now, result.override.score)
             )
@@ -143,7 +142,7 @@ class History:
         recalled = self._folder.recall(_STUDENT + student)
         if not recalled:
             return None
-        return _Memo(**{"symptoms": self._earlier_symptoms.get(student, [])} | recalled)
+        return convert({"symptoms": self._earlier_symptoms.get(student, [])} | recalled, _Memo)
 
     def _decided(
         self, result: SubmissionResult, decisions: Overrides, before: _Memo | None
@@ -151,19 +150,19 @@ class History:
         """The result's memo, with the points that the TA has given and the work they were for."""
         now = _memo(result)
         before = before or now
-        own = decisions.for_student(result.id)
-        adjustment = f"{text.number(own.add)} {own.reason}" if own.add else ""
-        is_unchanged = adjustment == before.adjustment and before.adjusted_source
+        tied = {}
+        for key, written in decisions.for_student(result.id).about_the_work.items():
+            old = before.decisions.get(key)
+            tied[key] = old if old and old[0] == written else (written, before.source)
+        now = replace(now, decisions=tied)
+        if result.override:
+            facts = _facts_at_decision(before, now)
+            now = replace(now, decided_on=facts, decisions={"score": (tied["score"][0], facts[0])})
         ids = {
             *decisions.symptoms_of(result),
             *(before.symptoms if before.source == now.source else ()),
         }
-        return replace(
-            now,
-            adjustment=adjustment,
-            adjusted_source=before.adjusted_source if is_unchanged else before.source,
-            symptoms=sorted(ids & decisions.symptoms_with_points),
-        )
+        return replace(now, symptoms=sorted(ids & decisions.symptoms_with_points))
 
     def _no_case_in_common(self) -> bool:
         return set(self._before["cases"]).isdisjoint(self._now["cases"])
@@ -223,12 +222,14 @@ def _memo(result: SubmissionResult) -> _Memo:
     )
 
 
-def _facts_at_decision(before: _Memo | None, now: _Memo) -> list[str]:
+def _facts_at_decision(before: _Memo, now: _Memo) -> list[str]:
     """What the TA had in front of them when they last changed the fixed score or its reason."""
-    if before is None:
-        return now.facts
-    same_score = before.score == now.score or before.held or now.held
-    unchanged = same_score and before.override == now.override
+    if before.decisions:
+        unchanged = before.decisions.get("score") == now.decisions["score"]
+    else:  # An earlier release wrote the memo.
+        unchanged = before.override == now.override and now.decisions["score"][0].startswith(
+            f"{before.score} "
+        )
     if unchanged and before.decided_on:
         return before.decided_on
     return before.facts

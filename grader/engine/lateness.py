@@ -33,10 +33,21 @@ def review(
         handed_in = own.handed_in or submission.handed_in
         result = apply(result, policy, handed_in, own.due, submission.marked_late)
         if not handed_in and (doubt := _doubt_about_time(submission)):
-            holds.append(f"{doubt}. Write the time as `handed_in` in {FILE}")
-        if submission.has_extension and result.penalty and not own.due:
-            holds.append(f"Moodle shows an extension. Write it as `due` in {FILE}")
+            holds.append(f"{doubt}. You can write the time as `handed_in` in {FILE}")
+        if handed_in and _extension_matters(submission, policy, handed_in, own.due):
+            until = f" until {submission.extended_to}" if submission.extended_to else ""
+            holds.append(f"Moodle shows an extension{until}. Write it as `due` in {FILE}")
     return replace(result, holds=tuple(holds))
+
+
+def _extension_matters(
+    submission: Submission, policy: LatePolicy, handed_in: datetime, due: datetime | None
+) -> bool:
+    """Whether the work may be less late by Moodle's extension than by the deadline in use."""
+    days = days_late(policy, handed_in, due)
+    if submission.extended_to:
+        return days_late(policy, handed_in, submission.extended_to) < days
+    return submission.has_extension and days > 0
 
 
 def _doubt_about_time(submission: Submission) -> str:
@@ -48,6 +59,8 @@ def _doubt_about_time(submission: Submission) -> str:
         return f"{platform.title() or 'Moodle'} marks this work as late, but gives no time"
     if any(system.name == platform and system.gives_times for system in lms.registered()):
         return f"the hand-in time in {platform.title()}'s download can't be read"
+    if platform == "moodle":
+        return "Moodle's download has no times. They come from its worksheet, given with --times"
     return ""
 
 
@@ -65,7 +78,7 @@ def apply(
         return replace(result, timing=timing)
 
     arrived = min(_moments(handed_in, policy.zone))
-    days = _days_late(arrived, due, policy)
+    days = days_late(policy, handed_in, extension)
     timing = replace(timing, handed_in=_written(arrived, policy.zone), days_late=days)
 
     score = result.score_before_penalty
@@ -74,8 +87,10 @@ def apply(
     return replace(result, timing=timing, penalty=_penalty(policy, timing, score))
 
 
-def _days_late(arrived: datetime, due: datetime, policy: LatePolicy) -> int:
+def days_late(policy: LatePolicy, handed_in: datetime, extension: datetime | None) -> int:
     """How many days are begun. Each ends at the deadline's time on the course's clock."""
+    arrived = min(_moments(handed_in, policy.zone))
+    due = max(_moments(extension or policy.due, policy.zone))
     # A deadline of 23:59 includes that minute, and one of 23:59:59 that second.
     arrived = arrived.replace(second=arrived.second if due.second else 0, microsecond=0)
     if arrived - due <= timedelta(minutes=policy.grace_minutes):

@@ -74,6 +74,14 @@ class StudentDecision(Table):
     def files(self) -> list[str]:
         return _listed(self.file)
 
+    @property
+    def about_the_work(self) -> dict[str, str]:
+        """The keys that were decided for one version of the work, each with what was written."""
+        if self.score is not None:
+            return {"score": f"{text.number(self.score)} {self.reason}"}
+        written = {"add": f"{text.number(self.add)} {self.reason}"} if self.add else {}
+        return written | ({"handed_in": str(self.handed_in)} if self.handed_in else {})
+
 
 class SymptomDecision(Table):
     """The keys of `[symptom."ID"]`."""
@@ -149,7 +157,7 @@ class Overrides(Table):
 
     def settle(self, result: SubmissionResult, misspelt: Sequence[str] = ()) -> SubmissionResult:
         """Lift the holds that the TA has decided on, and give each of the others its code."""
-        holds = [] if result.override else list(result.holds)
+        holds = list(result.holds)
         holds += [f"this may be who was meant: {_no_such_id(written)}" for written in misspelt]
         released = _listed(self.for_student(result.id).release)
         codes = {hold: text.digest(result.id, result.work_hash, hold)[:6] for hold in holds}

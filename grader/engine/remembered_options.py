@@ -16,11 +16,12 @@ from grader.common.errors import UsageError
 from grader.common.results import SubmissionResult
 from grader.engine.folder_files import FolderFiles
 from grader.engine.overrides import Overrides
+from grader.engine.timed_work import TimedWork
 from grader.intake.reading import RESULTS_MARKER
 from grader.intake.submission import Submission
 
 FILE = f"{RESULTS_MARKER}/options.json"
-_TIMES_COPY = f"{RESULTS_MARKER}/times.csv"
+TIMES_COPY = f"{RESULTS_MARKER}/times.csv"
 
 
 class GradingOptions(Struct, frozen=True, omit_defaults=True):
@@ -30,7 +31,7 @@ class GradingOptions(Struct, frozen=True, omit_defaults=True):
     plain: bool | None = None
     time_scale: float | None = None
     times: str | None = None  # where the worksheet was, relative to the results folder
-    timed_work: dict[str, str] = {}  # a hash of each student's work when --times was given
+    timed_work: dict[str, TimedWork] = {}  # by student
 
     def updated(self, **given: object) -> "GradingOptions":
         return replace(self, **{name: value for name, value in given.items() if value is not None})
@@ -57,46 +58,33 @@ def read(folder: Path) -> GradingOptions | None:
         ) from None
 
 
-def save(
-    folder: FolderFiles,
-    options: GradingOptions,
-    new_sheet: Path | None,
-    submissions: Sequence[Submission],
-) -> GradingOptions:
-    """Keep the options, and a copy of a worksheet that this run was given. Returns what is kept."""
+def save(folder: FolderFiles, options: GradingOptions, new_sheet: Path | None) -> None:
+    """Keep the options, and a copy of a worksheet that this run was given."""
     if new_sheet:
         try:
             place = os.path.relpath(new_sheet.resolve(), folder.path.resolve())
         except ValueError:  # On Windows, it is on another drive.
             place = str(new_sheet.resolve())
-        timed_work = dict(map(_id_and_work, submissions))
-        options = replace(options, times=text.printable(place), timed_work=timed_work)
-        with folder.writing(_TIMES_COPY) as file:
+        options = replace(options, times=text.printable(place))
+        with folder.writing(TIMES_COPY) as file:
             file.write(new_sheet.read_bytes())
     with folder.writing(FILE) as file:
         file.write(msgspec.json.encode(options))
     if not options.times:
-        (folder.path / _TIMES_COPY).unlink(missing_ok=True)
-    return options
+        (folder.path / TIMES_COPY).unlink(missing_ok=True)
 
 
 def kept_sheet(folder: Path, options: GradingOptions) -> Path | None:
     """The folder's copy of the worksheet. The original may be gone, but it may not differ."""
     if not options.times:
         return None
-    copy, original = folder / _TIMES_COPY, (folder / options.times).resolve()
+    copy, original = folder / TIMES_COPY, (folder / options.times).resolve()
     if not copy.is_file() or (original.is_file() and original.read_bytes() != copy.read_bytes()):
         raise UsageError(
             f"{folder} was graded with --times {original}, which has changed since. Give --times "
             "again, or --forget-options to grade with no worksheet"
         )
     return copy
-
-
-def is_newer_than_sheet(submission: Submission, options: GradingOptions) -> bool:
-    """A kept worksheet can't have the time of work that came after it."""
-    student, work = _id_and_work(submission)
-    return bool(options.times) and options.timed_work.get(student) != work
 
 
 def require_same_as_before(
@@ -128,8 +116,3 @@ def require_same_as_before(
             f"{text.listing(sorted(missing))}. Give that once more, and it will be remembered. "
             "Or give --forget-options to grade without it"
         )
-
-
-def _id_and_work(submission: Submission) -> tuple[str, str]:
-    sources = [(work.source, sorted(work.modules.items())) for work in submission.work]
-    return text.printable(submission.id), text.digest(sources)

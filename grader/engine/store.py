@@ -7,9 +7,11 @@ import json
 import sqlite3
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from grader.common.errors import GraderError, UsageError
 from grader.common.results import Verdict
@@ -19,6 +21,8 @@ from grader.engine.judged import JudgedCase
 from grader.intake.reading import RESULTS_MARKER
 
 UNFINISHED = f"{RESULTS_MARKER}/unfinished"  # there while the reports lag behind the results
+# A second copy of what is remembered. Unlike the results, that can't be worked out again.
+_MEMORY = f"{RESULTS_MARKER}/memory.json"
 _LOCK_WAIT_SECONDS = 1  # The workers of a killed run hold its lock until they have left too.
 
 
@@ -65,6 +69,10 @@ class ResultsFolder(FolderFiles):
         super().__init__(path, database)
         self._errors: dict[str, bytes] = {}  # The verdict `error` is kept for this run only.
         self._fresh = False
+        with suppress(FileNotFoundError, ValueError, msgspec.DecodeError):
+            copy = msgspec.json.decode((path / _MEMORY).read_bytes(), type=dict[str, msgspec.Raw])
+            lost = copy.keys() - database.names("memory")
+            database.write("memory", {name: bytes(copy[name]) for name in lost})
 
     def reusable(self, keys: Sequence[str]) -> set[str]:
         """Those of the keys that have a result which need not be run again."""
@@ -102,6 +110,8 @@ class ResultsFolder(FolderFiles):
     def remember(self, values: Mapping[str, str]) -> None:
         """Replace all that is remembered. The values are JSON."""
         rows = {json.dumps(name): value.encode() for name, value in values.items()}
+        with self.writing(_MEMORY) as file:
+            file.write(msgspec.json.encode({name: msgspec.Raw(row) for name, row in rows.items()}))
         self._database.write("memory", rows, remove=self._database.names("memory"))
 
     def how_to_resume(self) -> str:

@@ -37,5 +37,6 @@ def _with_time(submission: Submission, worksheet: moodle.Worksheet, rows: list[R
         marked_late=submission.marked_late or any(worksheet.is_late(row) for row in rows),
         is_draft=any(worksheet.is_draft(row) for row in rows),
         has_extension=any(worksheet.has_extension(row) for row in rows),
+        extended_to=max(filter(None, map(worksheet.extended_to, rows)), default=None),
         unclear_time=unclear,
     )

@@ -4,7 +4,7 @@ A sheet that is downloaded after an upload has both, and only the first may be r
 """
 
 import re
-from decimal import ROUND_HALF_UP, localcontext
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from html import unescape
 
 from msgspec import Struct
@@ -13,23 +13,23 @@ from grader.lms.sheets import parse_number
 
 
 class Exported(Struct):
-    """The values that were written into each cell, oldest first, by the cell's name."""
+    """What was last written into each cell, by the cell's name."""
 
-    cells: dict[str, list[str]] = {}
+    written: dict[str, str] = {}
+    rows: dict[str, str] = {}  # a hash of the row that it was written into
+    # Each student's score and comment under a release that kept no record of its exports.
+    inherited: dict[str, tuple[Decimal, str]] = {}
 
-    def claim(self, name: str, present: str) -> bool:
-        """Whether the cell is empty, or holds what an export wrote.
+    def is_ours(self, name: str, present: str, row: str, inherited: str) -> bool:
+        """Whether the cell is empty, or holds what the last export wrote or replaced.
 
-        The LMS then has that value, so any older one that turns up later was typed by a person.
+        What it replaced counts only in the very same row, as when one sheet is filled in twice.
         """
-        values, value = self.cells.get(name, []), as_stored(present)
-        if value in values:
-            del values[: values.index(value)]
-        return value in ("", "-", *values)
+        last = self.written.get(name, as_stored(inherited))
+        return as_stored(present) in ("", "-", last) or self.rows.get(name) == row
 
-    def add(self, name: str, written: str) -> None:
-        value = as_stored(written)
-        self.cells[name] = [*(old for old in self.cells.get(name, []) if old != value), value]
+    def add(self, name: str, written: str, row: str) -> None:
+        self.written[name], self.rows[name] = as_stored(written), row
 
 
 def as_stored(cell: str) -> str:

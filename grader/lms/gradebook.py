@@ -67,6 +67,7 @@ class GradeColumn:
         self._shown: set[str] = set()
         self._above_maximum: list[str] = []
         self._outcome = Outcome()
+        self._row_hash = ""  # of the row that is being filled, as it was given
 
     def fill(
         self,
@@ -93,7 +94,11 @@ class GradeColumn:
             return False
         score = self._scaled(result.score, result.max_score, maximum)
         written = text.number(score).replace(".", self._decimal_mark)
-        if not self.write(row, self._column, who, "grade", written):
+        self._row_hash = text.digest([row[column] for column in range(len(row.cells))])
+        inherited = ""
+        if old := self._export.earlier.inherited.get(result.id):
+            inherited = text.number(self._scaled(old[0], result.max_score, maximum))
+        if not self._write(row, self._column, who, "grade", written, inherited):
             return False
         if maximum and score > maximum:
             self._above_maximum.append(who)
@@ -101,12 +106,19 @@ class GradeColumn:
         self._outcome.filled += 1
         return True
 
-    def write(self, row: Row, column: int, who: str, what: str, value: str) -> bool:
+    def comment(self, row: Row, column: int, who: str, student: str, comment: str) -> None:
+        """Write the comment of the row that was just filled."""
+        old = self._export.earlier.inherited.get(student)
+        self._write(row, column, who, "comment", comment, old[1] if old else "")
+
+    def _write(
+        self, row: Row, column: int, who: str, what: str, value: str, inherited: str
+    ) -> bool:
         """Set a cell, unless a person has written in it. Says whether it now shows the value."""
         earlier, name, present = self._export.earlier, f"{what} of {who}", row[column]
-        if earlier.claim(name, present) or self._export.overwrite:
+        if earlier.is_ours(name, present, self._row_hash, inherited) or self._export.overwrite:
             self._sheet.set(row, column, value)
-            earlier.add(name, value)
+            earlier.add(name, value, self._row_hash)
         elif as_stored(present) != as_stored(value):
             self._outcome.kept.append(
                 f"{who}: the {what} {text.shorten(present, 40)!r}, "

@@ -45,6 +45,7 @@ class Export(Struct, frozen=True):
     comment_column: str | None = None
     comment: Callable[[SubmissionResult], str] | None = None  # writes a student's comment
     decided: Collection[str] = ()  # the ids whose score the TA has fixed or released
+    times: Sheet | None = None  # the worksheet that `grader grade` was given
     earlier: Exported = field(default_factory=Exported)  # filling adds what it writes
     overwrite: bool = False  # replace even the cells that no export wrote
 

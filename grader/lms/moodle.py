@@ -6,6 +6,7 @@ participant in this assignment or, in a team assignment, that of the group.
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from unicodedata import normalize
 
@@ -70,6 +71,10 @@ class Worksheet:
         return self._group is not None
 
     @property
+    def has_times(self) -> bool:
+        return self._time is not None
+
+    @property
     def is_italian(self) -> bool:
         return folded(self.header[self._identifier]) == "identificativo"
 
@@ -97,6 +102,27 @@ class Worksheet:
     def has_extension(self, row: Row) -> bool:
         """In any language, only an extension puts a year in the status."""
         return self._status_says(row, r"\b(extension|proroga|20\d\d)\b")
+
+    def extended_to(self, row: Row) -> datetime | None:
+        """The end of the row's extension, if it has one that can be read."""
+        if self._status is None or not self.has_extension(row):
+            return None
+        for part in row[self._status].split(" - "):
+            with suppress(dates.UnclearDateError):
+                return dates.read(part.partition(": ")[2], self._orders)
+        return None
+
+    def times(self, row: Row) -> set[object]:
+        """The row's time as it is written, and each minute that it may mean."""
+        written = row[self._time] if self._time is not None else ""
+        found: set[object] = {written or "-"}
+        for order in self._orders:
+            with suppress(dates.UnclearDateError):
+                found.add(dates.read(written, (order,)).replace(second=0))
+        return found
+
+    def lateness(self, row: Row) -> tuple[bool, bool, datetime | None]:
+        return self.is_late(row), self.has_extension(row), self.extended_to(row)
 
     def _status_says(self, row: Row, pattern: str) -> bool:
         return self._status is not None and bool(re.search(pattern, folded(row[self._status])))
@@ -188,6 +214,8 @@ def fill(sheet: Sheet, export: Export) -> Outcome:
     worksheet = Worksheet(sheet, header, grade)
     matched = worksheet.match(export.submissions)
     grades = GradeColumn(sheet, grade, export, [maximum, grade], decimal_comma=worksheet.is_italian)
+    graded = worksheet_with_times(export.times) if export.times and worksheet.has_times else None
+    graded_rows = {graded.number(row): row for row in graded.rows} if graded else {}
     for row in worksheet.rows:
         result = matched.get(row)
         who = worksheet.who(row)
@@ -195,11 +223,21 @@ def fill(sheet: Sheet, export: Export) -> Outcome:
         if editable is not None and folded(row[editable]) == "no":
             obstacle = "Moodle has locked the grade"
         hold = ""
-        if result and result.id not in export.decided:
+        if result and graded and (seen := graded_rows.get(worksheet.number(row))):
+            if (
+                worksheet.times(row).isdisjoint(graded.times(seen))
+                or worksheet.is_draft(row) != graded.is_draft(seen)
+                or (result.timing and worksheet.lateness(row) != graded.lateness(seen))
+            ):
+                hold = (
+                    "the time or the status is not the one that was graded. Download the "
+                    "submissions again, and grade them with this worksheet as --times"
+                )
+        elif result and result.id not in export.decided:
             hold = _unseen_by_grading(worksheet, row, result)
         filled = grades.fill(row, who, result, parse_number(row[maximum]), obstacle, hold)
         if filled and result and comment is not None and export.comment:
-            grades.write(row, comment, who, "comment", export.comment(result))
+            grades.comment(row, comment, who, result.id, export.comment(result))
 
     outcome = grades.finish(above_maximum="Moodle will skip them")
     outcome.warnings += late_policy_warnings("Moodle", export)
@@ -220,7 +258,7 @@ def _unseen_by_grading(worksheet: Worksheet, row: Row, result: SubmissionResult)
         unseen = "a draft that was never handed in"
     elif timing and not timing.handed_in and _may_be_late(worksheet, row, timing.due):
         unseen = "work that may be late"
-    elif timing and result.penalty and not timing.extended and worksheet.has_extension(row):
+    elif result.penalty and worksheet.has_extension(row):
         unseen = "an extension"
     else:
         return ""

@@ -1,16 +1,25 @@
-"""Checks that a results folder's grades include all that the TA has decided."""
+"""Checks that a results folder's grades include all that the TA has decided.
+
+It also keeps the folder's record of what exports wrote.
+"""
 
 import csv
 from io import StringIO
 from pathlib import Path
 
+import msgspec
+
 from grader.common import text
 from grader.common.errors import UsageError
 from grader.engine import overrides, store
 from grader.engine.folder_files import FolderFiles
-from grader.report import publish, results_json
+from grader.intake.reading import RESULTS_MARKER
+from grader.lms.exported import Exported
+from grader.report import moodle_feedback, publish, results_json
 from grader.report.results_json import Results
 from grader.report.sheets import escape_formula
+
+_EXPORTED = f"{RESULTS_MARKER}/exported.json"
 
 
 def read(folder: Path) -> Results:
@@ -40,6 +49,29 @@ def last_results(folder: Path) -> Results | None:
         return results_json.read(folder)
     except UsageError:
         return None
+
+
+def exported(folder: Path) -> Exported:
+    """Without a readable record, every cell that is filled in counts as a person's."""
+    try:
+        return msgspec.json.decode((folder / _EXPORTED).read_bytes(), type=Exported)
+    except (OSError, ValueError):
+        return Exported()
+
+
+def save_exported(folder: FolderFiles, record: Exported) -> None:
+    with folder.writing(_EXPORTED) as file:
+        file.write(msgspec.json.encode(record))
+
+
+def inherit_exports(folder: FolderFiles, earlier: Results) -> None:
+    """Take an earlier release's grades and comments for what its exports wrote."""
+    record = exported(folder.path)
+    for result in earlier.submissions:
+        if result.score is not None:
+            comment = text.printable(moodle_feedback.comment(result))
+            record.inherited[text.printable(result.id)] = result.score, comment
+    save_exported(folder, record)
 
 
 def require_no_typed_grades(folder: FolderFiles) -> None:

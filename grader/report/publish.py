@@ -93,8 +93,8 @@ def _grade_line(result: SubmissionResult, row: Row) -> dict[str, str]:
         "cases": row.tally,
         "remark": escape_formula(row.remark),
         "notes": escape_formula("; ".join([*result.comments, *result.notes])),
-        "score_before_penalty": number(result.score_before_penalty),
-        "penalty": number(penalty.points),
+        "score_before_penalty": "" if result.holds else number(result.score_before_penalty),
+        "penalty": "" if result.holds else number(penalty.points),
         "penalty_reason": escape_formula(penalty.reason),
     }
 

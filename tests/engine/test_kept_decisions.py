@@ -67,9 +67,9 @@ def test_options_are_kept_until_they_are_changed_or_forgotten(late_class):
     (result,) = results("out").values()
     assert (result["file"], result["score"]) == ("week1/answer.py", 0.8)
 
-    grader(*GRADE, "--forget-options")
-    assert "As before" not in grader(*GRADE)
-    assert scores() == [1]
+    grader(*GRADE, "--forget-options", status=3)
+    assert "As before" not in grader(*GRADE, status=3)
+    assert scores() == [None]
 
 
 def test_a_waiver_of_isolation_is_not_kept(small_class):

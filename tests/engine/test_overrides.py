@@ -95,7 +95,7 @@ def test_a_comment_for_a_group_outlasts_a_new_student_and_a_new_case():
 
 def test_a_fixed_score_is_flagged_from_a_change_until_it_is_confirmed():
     def flags():
-        return [row.concerns[0].words for row in grade().overview.needs_a_look]
+        return [row.concerns[-1].words for row in grade().overview.needs_a_look]
 
     make_assignment("a", cases=numbered_cases(2))
     write("class", {"zero.py": ZERO})
@@ -107,6 +107,7 @@ def test_a_fixed_score_is_flagged_from_a_change_until_it_is_confirmed():
         "has changed from 1 to 2"
     )
     assert flags() == flags() == [flag]
+    assert results("out")["zero"]["score"] is None
     assert json.loads(Path("out/results.json").read_text())["alerts"][0]["students"] == ["zero"]
     decisions('[student.zero]\nscore = 1.5\nreason = "On appeal, for the first version."')
     assert flags() == []

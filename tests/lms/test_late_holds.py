@@ -49,8 +49,8 @@ def exported():
             "Abgegeben - verlängert bis: 9. März 2026",
             TWO_DAYS_LATE,
             "extension",
-            "due = 2026-03-07",
-            9,
+            "due = 2026-03-09",
+            10,
         ),
         ("Draft (not submitted)", ON_TIME, "draft", 'score = 4\nreason = "Agreed."', 4),
         ("Utkast (ikke levert)", ON_TIME, "draft", 'score = 0\nreason = "Not handed in."', 0),
@@ -60,8 +60,8 @@ def exported():
 )
 def test_a_worksheet_holds_only_that_grade_until_the_ta_decides(status, when, why, decision, score):
     course(status=status, when=when)
-    grade(options="")
-    assert exported() == (3, ["", "10"])
+    assert "--times" in grade(options="")["holds"][0]
+    assert exported() == (3, ["", ""])
     held = grade()
     assert held["score"] is None
     assert why in held["holds"][0]
@@ -82,6 +82,62 @@ def test_an_extension_that_changes_no_grade_holds_none(late, when):
     course(late=late, status=EXTENSION, when=when)
     assert grade()["score"] == 10
     assert exported() == (0, ["10", "10"])
+
+
+def hand_in_again():
+    write("class", {MOODLE[0]: IDENTITY + "# again"})
+
+
+def test_new_work_is_held_until_its_time_is_new_too():
+    course()
+    grade()
+    hand_in_again()
+    assert "since the worksheet" in grade()["holds"][0]
+    course(when=TWO_DAYS_LATE)
+    hand_in_again()
+    assert grade()["score"] == 8
+
+
+def test_a_new_time_is_held_until_the_work_is_new_too():
+    course()
+    grade()
+    course(when="3/6/2026 9:05", other="3/6/2026 9:05")  # as a spreadsheet saves it
+    assert exported() == (0, ["10", "10"])
+    course(when=TWO_DAYS_LATE, other="Friday, 6 March 2026, 10:00 AM")
+    assert exported() == (3, ["", ""])
+    assert "the work is the same" in grade()["holds"][0]
+    assert exported() == (3, ["", "10"])
+    page = next(Path("out/feedback").glob("Ada*")).read_text("utf-8")
+    assert "before the late penalty" not in page
+    hand_in_again()
+    assert grade()["score"] == 8
+
+
+@pytest.mark.parametrize(
+    "decision", ["handed_in = 2026-03-06T09:00:00", 'score = 10\nreason = "Oral."', "add = 1"]
+)
+def test_a_decision_is_for_one_version_of_the_work_even_if_the_database_is_lost(decision):
+    course()
+    assert grade()["score"] == grade(decision)["score"] == 10
+    course(when=TWO_DAYS_LATE)
+    hand_in_again()
+    Path("out/.grader/results.sqlite").unlink()
+    assert f"since you wrote its `{decision.split()[0]}`" in grade()["holds"][0]
+    assert grade('score = 9\nreason = "Oral."')["score"] == 9
+
+
+def test_a_longer_extension_than_the_tas_is_held():
+    course(status=EXTENSION, when=TWO_DAYS_LATE)
+    grade()
+    assert "until 2026-03-09 23:59" in grade("due = 2026-03-07")["holds"][0]
+
+
+def test_work_whose_file_could_not_be_chosen_is_held_until_it_is_picked():
+    folder = MOODLE[0].removesuffix("answer.py")
+    course([f"{folder}final/answer.py", MOODLE[1]])
+    write("class", {f"{folder}old/answer.py": "f = abs"})
+    assert "ambiguous" in grade()["holds"][0]
+    assert grade('file = "final/answer.py"')["score"] == 10
 
 
 def test_a_misspelt_folder_does_not_escape_the_penalty():

@@ -50,6 +50,25 @@ def test_only_what_an_export_wrote_is_replaced(lms):
     assert export(lms, sheet("10", "8"), "--overwrite")[0] == sheet("6", "10")
 
 
+def test_only_the_last_export_counts_unless_the_same_sheet_is_filled_in_again():
+    sheet = SHEETS["canvas"].format
+    export("canvas", sheet("", ""))
+    regrade(6)
+    export("canvas", sheet("", ""))
+    assert export("canvas", sheet("10", ""))[0] == sheet("10", "10")
+    for score in "7", "8":
+        regrade(score)
+        assert export("canvas", sheet("6", ""))[0] == sheet(score, "10")
+
+
+def test_an_earlier_releases_grades_and_comments_are_not_taken_for_typed_ones():
+    Path("out/.grader/options.json").unlink()
+    regrade(6)
+    tally = "Public cases: 10 passed."
+    content, _ = export("moodle", COMMENTS.format("10.00", tally))
+    assert content == COMMENTS.format(6, f"{tally} A &amp; B.")
+
+
 def test_a_typed_grade_stays_a_persons_though_the_grader_once_agreed():
     sheet = SHEETS["canvas"].format
     assert "kept" not in export("canvas", sheet("10.00", ""))[1]

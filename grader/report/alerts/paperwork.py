@@ -19,7 +19,7 @@ class Paperwork:
         for exercise in result.exercises:
             if not exercise.file and not exercise.source:
                 self._without_file[exercise.name].append(result.id)
-        if result.has_file and result.timing and not result.timing.handed_in:
+        if result.has_file and result.timing and not (result.timing.handed_in or result.holds):
             self._without_time.append(result.id)
         if result.stale_override:
             self._stale_scores.append(result.id)
@@ -52,8 +52,8 @@ def _unknown_time(students: list[str]) -> Alert:
         "unknown time",
         f"The hand-in time is unknown for {text.count(len(students), 'student')}, so they have no "
         "late penalty.",
-        "For Moodle, give the grading worksheet with --times. Otherwise write `handed_in` in "
-        "overrides.toml for those who were late.",
+        "Give Moodle's grading worksheet with --times, or write `handed_in` in overrides.toml for "
+        "those who were late.",
         tuple(students),
     )
 
