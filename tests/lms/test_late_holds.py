@@ -107,7 +107,7 @@ def test_a_new_time_is_held_until_the_work_is_new_too():
     assert exported() == (3, ["", ""])
     assert "the work is the same" in grade()["holds"][0]
     assert exported() == (3, ["", "10"])
-    page = next(Path("out/feedback").glob("Ada*")).read_text("utf-8")
+    page = next(Path("out/feedback").glob("[Aa]da*")).read_text("utf-8")
     assert "before the late penalty" not in page
     hand_in_again()
     assert grade()["score"] == 8
