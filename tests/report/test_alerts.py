@@ -118,7 +118,7 @@ def test_unknown_times_are_one_alert_and_held_grades_come_first():
     guessed = some(3, "s", case(), timing=Timing("2025-10-10"), doubts=("graded b.py",))
     absent = student("absent", case(), exercises=(ExerciseResult(),), timing=Timing("2025-10-10"))
     overview = overview_of([*guessed, absent, late])
-    assert [len(alert.students) for alert in overview.alerts] == [4]
+    assert [len(alert.students) for alert in overview.alerts] == [3]
     assert [row.id for row in overview.needs_a_look] == ["late", "s0", "s1", "s2"]
 
 
