@@ -1,10 +1,8 @@
 """Adds the files and folders that a case has written to the record of what was observed."""
 
-from grader.assignment.model import Case
-from grader.common import text
 from grader.common.language import _, listed
 from grader.common.observed import Observed, Output
-from grader.sandbox import Session, folders
+from grader.sandbox import Session
 from grader.sandbox.folders import NoFile
 
 
@@ -15,23 +13,6 @@ def add(session: Session, observed: Observed) -> None:
         else:
             output = Output("file" if isinstance(content, bytes) else "folder", content, name)
         observed.add_file(name, output)
-
-
-def cautions(session: Session, case: Case) -> tuple[str, ...]:
-    """For the reference's run: a warning about the files that it wrote and nothing compares."""
-    files = [path for path in folders.list_folder(session.folder) if not path.endswith("/")]
-    paths = [path for path in files if path not in session.files]
-    unseen = [
-        path
-        for path, content in folders.read_outputs(session.folder, paths).items()
-        if isinstance(content, bytes) and content != case.inputs.get(path)
-    ]
-    if not unseen:
-        return ()
-    return (
-        f"the reference writes {text.listing(unseen, 3)}, which nothing compares. If that is part "
-        "of the exercise, name it in `outputs`",
-    )
 
 
 def _absent(name: str, why: NoFile, stray_files: list[str]) -> Output:

@@ -226,7 +226,8 @@ def concerns(result: SubmissionResult) -> list[Concern]:
     close = [f"{case.name} ({case.seconds:.2f} s)" for case in result.cases if case.borderline]
     if close:
         found.append(Concern("borderline", f"near the time limit: {text.listing(close, 3)}"))
-    return found + [Concern("intake", doubt) for doubt in result.doubts]
+    not_held = [doubt for doubt in result.doubts if doubt not in "\n".join(result.holds)]
+    return found + [Concern("intake", doubt) for doubt in not_held]
 
 
 def _remark(result: SubmissionResult) -> str:

@@ -170,7 +170,7 @@ def test_results_inside_the_class_folder_are_not_a_student():
 
 def test_an_override_survives_regrades_and_reaches_every_total():
     write("class", {"both/1/answer.py": IDENTITY, "both/2/answer.py": "f = None"})
-    grader(*GRADE)
+    grader(*GRADE, status=3)
     decisions = (
         '[student.zero]\nscore = 1.75\nreason = "On appeal."\n[student.both]\nfile = "1/answer.py"'
     )
@@ -215,8 +215,8 @@ def test_a_terminal_gets_a_progress_bar_and_a_table():
 
 def test_an_export_never_lags_behind_unnoticed():
     write("class", {"both/1/answer.py": IDENTITY, "both/2/answer.py": "f = None"})
-    grader(*GRADE)
-    grader("export", "junit", "out")
+    grader(*GRADE, status=3)
+    grader("export", "junit", "out", status=3)
     write("out", {"overrides.toml": '[student.both]\nfile = "1/answer.py"'})
     assert "has changed" in grader("export", "junit", "out", status=2)
     assert "export junit.xml again" in grader(*GRADE)
