@@ -5,6 +5,7 @@ The grader's end of this conversation is `sandbox/session.py`.
 
 from __future__ import annotations
 
+import _thread
 import errno
 import faulthandler
 import os
@@ -155,7 +156,9 @@ class Guest:
         if self.limiter:
             self.limiter.start_case(case_limits)
         if self.is_portable:  # This is what ends a guest whose grader was killed.
+            usual = _thread.stack_size(256 << 10)  # The timer's stack counts as the case's memory.
             faulthandler.dump_traceback_later(2 * case_limits["backstop"], exit=True, file=1)
+            _thread.stack_size(usual)
 
     def end_case(self) -> None:
         """Make sure that the grader can read all that was printed."""
