@@ -210,7 +210,8 @@ class _Review(Struct, frozen=True):
         if self.options.times:
             holds += timed_work.holds(self.options.timed_work, submission, late, own)
         if result.earned is not None and result.earned < result.max_score:
-            holds += [doubt.removesuffix(".") for doubt in submission.unsure]
+            advice = "To grade another file, name it with `file` in overrides.toml"
+            holds += [f"{doubt.removesuffix('.')}. {advice}" for doubt in submission.unsure]
         # A fixed score depends on neither the time nor the file.
         result = replace(result, holds=() if result.override else tuple(holds))
         result = decisions.settle(history.review(result, decisions), misspelt)
