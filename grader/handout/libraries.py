@@ -7,7 +7,7 @@ from grader.assignment.model import Assignment, Exercise
 from grader.authoring.record import reference_work
 from grader.engine import loading
 from grader.kinds import kinds_for
-from grader.suites.sources import imported_libraries
+from grader.suites.sources import imported_libraries, top_modules
 
 
 def requirements(assignment: Assignment) -> list[str]:
@@ -34,7 +34,7 @@ def _imported(exercise: Exercise) -> Iterator[str]:
     yield from _top_level_imports(filter(None, modules)) - {"hypothesis"}  # It is for `hunt`.
     if exercise.reference and exercise.reference.is_file():
         work = reference_work(exercise)
-        own = {file.partition("/")[0].removesuffix(".py") for file in work.modules}
+        own = top_modules(work.modules)
         yield from _top_level_imports([work.source, *work.modules.values()]) - own
 
 

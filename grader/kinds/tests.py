@@ -124,9 +124,10 @@ class Tests(Kind):
 
     def allowed_imports(self) -> Iterable[str]:
         """The teacher's modules that students are given."""
+        from grader.suites.sources import top_modules
+
         test_files = self._cases[0].details.suite.test_files
-        given = [n for n in self._split.public_files if n.endswith(".py") and n not in test_files]
-        return {name.partition("/")[0].removesuffix(".py") for name in given}
+        return top_modules(name for name in self._split.public_files if name not in test_files)
 
     def observe_together(self, cases: Sequence[Case], run: Together) -> dict[str, Observed]:
         batch = self._batch(cases[0].hidden, run)

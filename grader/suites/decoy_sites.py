@@ -388,10 +388,11 @@ def _before_body(file: SourceFile, function: Function, statement: str) -> Edit:
 
 
 def _marker_after(file: SourceFile, statement: ast.stmt) -> Edit:
+    if not isinstance(statement, ast.If):
+        return file.after(statement, [f"{HELD}()"] * VARIANTS)
+    # It may be an `elif`, so the call goes in an `else`.
     start, end = file.span(statement)
-    call = f"; {HELD}()"
-    if isinstance(statement, ast.If):  # It may be an `elif`, so the call goes in an `else`.
-        call = f"\n{file.content[file.offset(statement.lineno) : start].decode()}else: {HELD}()"
+    call = f"\n{file.content[file.offset(statement.lineno) : start].decode()}else: {HELD}()"
     return Edit(file.name, end, end, (call,) * VARIANTS)
 
 

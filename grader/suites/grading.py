@@ -1,6 +1,6 @@
 """Runs one submission's public or hidden tests, checks the passes, and words the failures."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from grader import rules as course_rules
@@ -13,7 +13,7 @@ from grader.common.results import Verdict
 from grader.sandbox import Program
 from grader.sandbox.jobs import BORDERLINE
 from grader.sandbox.outcomes import Stop, Violation
-from grader.suites import wording
+from grader.suites import sources, wording
 from grader.suites.decoys import Decoys
 from grader.suites.records import Test, TestRun
 from grader.suites.running import SuiteRunner
@@ -151,10 +151,6 @@ class Batch:
     def _secret_import(self, program: Program) -> Violation | None:
         """A module that only hidden tests use may compute the answers, so it is out of bounds."""
         known = *self._split.public_files, *self._runner.suite.students_files
-        secret = _top_modules(self._files) - _top_modules(known)
+        secret = sources.top_modules(self._files) - sources.top_modules(known)
         imported = [name for name in program.libraries if name in secret]
         return Violation("tests' module", imported[0], Place()) if imported else None
-
-
-def _top_modules(files: Iterable[str]) -> set[str]:
-    return {name.partition("/")[0].removesuffix(".py") for name in files if name.endswith(".py")}

@@ -4,7 +4,7 @@ import ast
 import re
 import textwrap
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from grader.common.errors import AssignmentError
@@ -33,6 +33,11 @@ def last_name(file: str) -> str:
 
 def words(source: str) -> set[str]:
     return set(re.findall(r"[^\W\d]\w*", source))
+
+
+def top_modules(files: Iterable[str]) -> set[str]:
+    """The top-level names that import these files: "shop", for both shop.py and shop/cart.py."""
+    return {name.partition("/")[0].removesuffix(".py") for name in files if name.endswith(".py")}
 
 
 def imported_modules(tree: ast.AST) -> Iterator[str]:
