@@ -14,13 +14,14 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from grader.assignment.model import REFERENCE
-from grader.authoring import hunt, record
-from grader.authoring.trials import Budget
-from grader.engine import loading
-from grader.engine.config import GradingConfig
-from grader.engine.runner import CaseRunner
+from grader.authoring import record
 from grader.intake.reading import read_one
+from grader.loading import load as loading
+from grader.model.assignment import REFERENCE
+from grader.probe import hunt
+from grader.probe.trials import Budget
+from grader.run.config import GradingConfig
+from grader.run.runner import CaseRunner
 from grader.sandbox import Isolation
 
 SECONDS = 25  # the command's default

@@ -13,23 +13,24 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.assignment.model import Assignment
 from grader.common import text
 from grader.common.errors import UsageError
-from grader.common.results import SubmissionResult
-from grader.engine import lateness, overrides, remembered_options, store, symptoms, timed_work
-from grader.engine.cluster import ClusterWorkers
-from grader.engine.config import GradingConfig
-from grader.engine.grading import ClassRun
-from grader.engine.history import History, Move
-from grader.engine.pool import LocalWorkers
-from grader.engine.remembered_options import GradingOptions
 from grader.intake.reading import read_class
-from grader.intake.submission import Submission
 from grader.intake.times import with_worksheet_times
+from grader.model.assignment import Assignment
+from grader.model.results import SubmissionResult
+from grader.model.submission import Submission
 from grader.report import current, publish, terminal
 from grader.report.overview import Overview
 from grader.report.results_json import Results
+from grader.review import lateness, overrides, remembered_options, symptoms, timed_work
+from grader.review.history import History, Move
+from grader.review.remembered_options import GradingOptions
+from grader.run.cluster import ClusterWorkers
+from grader.run.config import GradingConfig
+from grader.run.grading import ClassRun
+from grader.run.pool import LocalWorkers
+from grader.store import results_folder as store
 
 Workers = ClusterWorkers | LocalWorkers
 

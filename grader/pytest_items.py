@@ -6,19 +6,19 @@ from typing import Any
 
 import pytest
 
-from grader.assignment.model import Assignment, Case
 from grader.common import text
 from grader.common.errors import GraderError, UsageError
 from grader.common.language import _
-from grader.common.results import CaseResult, SubmissionResult
-from grader.engine import loading
-from grader.engine.config import GradingConfig
-from grader.engine.grading import grade_one
-from grader.engine.pool import LocalWorkers
 from grader.intake.reading import read_class
-from grader.intake.submission import Submission
+from grader.loading import load as loading
+from grader.model.assignment import Assignment, Case
+from grader.model.results import CaseResult, SubmissionResult
+from grader.model.submission import Submission
 from grader.report import local, self_check, terminal
 from grader.report.wording import verdict_name
+from grader.run.config import GradingConfig
+from grader.run.grading import grade_one
+from grader.run.pool import LocalWorkers
 from grader.sandbox import Isolation, proof
 
 

@@ -4,9 +4,9 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
-from grader.common.results import CaseResult, Crash, ExerciseResult, SubmissionResult, Verdict
-from grader.engine import symptoms
+from grader.model.results import CaseResult, Crash, ExerciseResult, SubmissionResult, Verdict
 from grader.report.overview import Overview
+from grader.review import symptoms
 
 
 def case(name="one", verdict=Verdict.PASSED, message="", hidden=False, **more):

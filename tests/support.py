@@ -19,12 +19,12 @@ from PIL import Image
 from grader import cli
 from grader.assignment import recording, scripts
 from grader.authoring import record
-from grader.engine import loading
-from grader.engine.config import GradingConfig
-from grader.engine.grading import grade_one
-from grader.engine.pool import LocalWorkers
-from grader.engine.runner import CaseRunner
 from grader.intake.reading import read_one
+from grader.loading import load as loading
+from grader.run.config import GradingConfig
+from grader.run.grading import grade_one
+from grader.run.pool import LocalWorkers
+from grader.run.runner import CaseRunner
 from grader.sandbox import Isolation
 
 ROOT = Path(__file__).parents[1]

@@ -1,6 +1,6 @@
 """Finds the data files whose paths a teacher's scripts write out, starting from `__file__`.
 
-`engine/hook_data.py` observes what the scripts open. This adds the files of branches that such a
+`loading/hook_data.py` observes what the scripts open. This adds the files of branches that such a
 run doesn't reach, and a world's recording has a hash of its result. Each expression that builds a
 path is read as a glob pattern, with `*` for any part that isn't written out.
 """

@@ -4,9 +4,9 @@ from collections import Counter
 from pathlib import Path
 
 from grader.assignment import schema
-from grader.assignment.model import Mistake
 from grader.common import language
 from grader.common.errors import AssignmentError
+from grader.model.assignment import Mistake
 
 _PART = ", only edit "
 

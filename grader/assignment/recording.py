@@ -13,13 +13,14 @@ from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
 from grader.assignment import fingerprint
-from grader.assignment.model import Exercise, Expected, Mistake
-from grader.common import text, values
+from grader.common import text
 from grader.common.disk import write_files
 from grader.common.errors import AssignmentError
-from grader.common.judgement import Judgement
-from grader.common.observed import Form, Observed, Output
-from grader.common.results import Verdict
+from grader.model import values
+from grader.model.assignment import Exercise, Expected, Mistake
+from grader.model.judgement import Judgement
+from grader.model.observed import Form, Observed, Output
+from grader.model.results import Verdict
 
 FORMAT = 1
 FOLDER = "expected"

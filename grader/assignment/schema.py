@@ -11,11 +11,12 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import field
 
-from grader.assignment import toml_errors, validation
-from grader.assignment.late import LatePolicy
-from grader.assignment.validation import Table, at_least, between, decimal, not_empty
+from grader.assignment import toml_errors
 from grader.common import text
 from grader.common.errors import AssignmentError
+from grader.model import tables
+from grader.model.late import LatePolicy
+from grader.model.tables import Table, at_least, between, decimal, not_empty
 
 
 def _identifier(name: str) -> str:
@@ -221,7 +222,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def validate(table: type[AnyTable], data: object, where: object = "", inside: str = "") -> AnyTable:
     """The table, or an error that names each wrong key. `inside` is like "case 'small'"."""
-    reader = validation.Reader()
+    reader = tables.Reader()
     checked: AnyTable = reader.read(table, data)
     if reader.problems:
         problems = "\n  ".join(_explain(problem, data, inside) for problem in reader.problems[:10])
@@ -229,23 +230,23 @@ def validate(table: type[AnyTable], data: object, where: object = "", inside: st
     return checked
 
 
-def _explain(problem: validation.Problem, data: Any, inside: str) -> str:
+def _explain(problem: tables.Problem, data: Any, inside: str) -> str:
     steps = [inside] if inside else []
     steps += _name_steps(problem.location, data)
     *path, key = steps or [""]
     place = f" in {' '.join(path)}" if path else ""
-    if problem.advice == validation.UNKNOWN:
+    if problem.advice == tables.UNKNOWN:
         return _explain_unknown_key(key, place, inside.startswith("case ") and path == [inside])
-    if problem.advice == validation.MISSING:
+    if problem.advice == tables.MISSING:
         return f"the key {key!r} is missing{place}"
     if key == "format" and isinstance(problem.value, int):
         return f"format {problem.value!r} needs a newer version of the grader"
-    if problem.advice.startswith(validation.NOT_A_LIST) and isinstance(problem.value, dict):
+    if problem.advice.startswith(tables.NOT_A_LIST) and isinstance(problem.value, dict):
         return f"write [[{key}]] with two pairs of brackets, since there can be several"
     return f"{' '.join(steps)}: {problem.advice}"
 
 
-def _name_steps(location: validation.Location, data: Any) -> list[str]:
+def _name_steps(location: tables.Location, data: Any) -> list[str]:
     """The way to a key. An item of a list goes by its `name`, or else by its number."""
     steps = []
     for step in location:

@@ -5,11 +5,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from grader.assignment.model import Case, Exercise
 from grader.common.errors import AssignmentError
-from grader.engine import loading
 from grader.kinds import kinds_for
 from grader.kinds.tables import build_case
+from grader.loading import load as loading
+from grader.model.assignment import Case, Exercise
 
 
 class Example(Struct, frozen=True):

@@ -12,12 +12,12 @@ from typing import Any
 
 import tomlkit
 
-from grader.assignment.model import Assignment
 from grader.authoring import new
 from grader.common import text
 from grader.common.disk import write_files
 from grader.common.errors import AssignmentError, UsageError
-from grader.engine import loading
+from grader.loading import load as loading
+from grader.model.assignment import Assignment
 from grader.sandbox.launcher import site_folders
 from grader.suites import sources, split, suite
 

@@ -17,7 +17,7 @@ from grader.authoring import case_tables
 from grader.common import text
 from grader.common.disk import write_files
 from grader.common.errors import AssignmentError, UsageError
-from grader.engine import loading
+from grader.loading import load as loading
 
 _TEMPLATES = Path(__file__).with_name("template")
 _KEYS_THAT_NAME_A_FILE = "reference", "mistakes", "statement", "starter"

@@ -12,18 +12,20 @@ from textwrap import indent
 from msgspec.structs import replace
 
 from grader.assignment import mistakes
-from grader.assignment.model import REFERENCE, Case, Exercise, Expected, Rules
 from grader.authoring import tolerances
-from grader.common import text, values
+from grader.common import text
 from grader.common.errors import AssignmentError
-from grader.common.observed import Observed
-from grader.common.results import Verdict
-from grader.engine import loading, tasks
-from grader.engine.config import GradingConfig
-from grader.engine.runner import CaseRunner
 from grader.intake import notebooks
-from grader.intake.submission import Work
 from grader.kinds import runs_together
+from grader.loading import load as loading
+from grader.model import values
+from grader.model.assignment import REFERENCE, Case, Exercise, Expected, Rules
+from grader.model.observed import Observed
+from grader.model.results import Verdict
+from grader.model.submission import Work
+from grader.run import tasks
+from grader.run.config import GradingConfig
+from grader.run.runner import CaseRunner
 
 Runs = dict[str, Observed]  # by the case's name
 Advance = Callable[[int], object]  # moves a progress bar on by a number of runs

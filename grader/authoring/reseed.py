@@ -23,9 +23,9 @@ from grader.common import text
 from grader.common.disk import write_files
 from grader.common.errors import AssignmentError, UsageError
 from grader.compare.checker import Answer
-from grader.engine import loading
-from grader.engine.config import GradingConfig
-from grader.engine.runner import CaseRunner
+from grader.loading import load as loading
+from grader.run.config import GradingConfig
+from grader.run.runner import CaseRunner
 
 
 def generate(config: GradingConfig, seed: str) -> list[Example]:

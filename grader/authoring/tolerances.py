@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from grader.assignment.model import Exercise
-from grader.common import values
 from grader.common.errors import AssignmentError
-from grader.common.observed import Observed, Output
 from grader.compare import numbers, text
+from grader.model import values
+from grader.model.assignment import Exercise
+from grader.model.observed import Observed, Output
 
 
 def check(exercise: Exercise, reference: Mapping[str, Observed]) -> None:

@@ -9,13 +9,13 @@ from itertools import combinations
 from msgspec import Struct
 
 from grader.assignment import mistakes, recording
-from grader.assignment.model import Exercise, Expected
 from grader.authoring import record
 from grader.common import text
 from grader.compare.judging import Judge
-from grader.engine import loading
-from grader.engine.pool import LocalWorkers
-from grader.engine.runner import CaseRunner
+from grader.loading import load as loading
+from grader.model.assignment import Exercise, Expected
+from grader.run.pool import LocalWorkers
+from grader.run.runner import CaseRunner
 
 SPARE = 0.5  # A reference that needs more of the limit leaves none for a plainer solution.
 

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from grader.assignment.model import Assignment, Case
 from grader.cli.configuring import config_for
 from grader.common.errors import UsageError
 from grader.common.language import _, listed
-from grader.engine import loading
-from grader.engine.grading import grade_one
-from grader.engine.pool import LocalWorkers
 from grader.intake.reading import read_one
-from grader.intake.submission import Submission
+from grader.loading import load as loading
+from grader.model.assignment import Assignment, Case
+from grader.model.submission import Submission
 from grader.report import actions, local, self_check, terminal
+from grader.run.grading import grade_one
+from grader.run.pool import LocalWorkers
 
 
 def run(

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from grader.assignment.model import Assignment
-from grader.engine.config import GradingConfig
+from grader.model.assignment import Assignment
 from grader.report import terminal
+from grader.run.config import GradingConfig
 from grader.sandbox import Isolation
 
 

@@ -12,12 +12,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from grader.assignment.model import REFERENCE, Case
 from grader.common.language import _
-from grader.common.results import Verdict
-from grader.engine.config import GradingConfig
-from grader.engine.runner import CaseRunner
-from grader.intake.submission import Work
+from grader.model.assignment import REFERENCE, Case
+from grader.model.results import Verdict
+from grader.model.submission import Work
+from grader.run.config import GradingConfig
+from grader.run.runner import CaseRunner
 from grader.sandbox.attached import AttachedProcess
 
 # The names in the scratch folder.

@@ -16,13 +16,13 @@ from typing import NoReturn
 
 from msgspec.structs import replace
 
-from grader.assignment.model import Case, Rules
 from grader.cli.debug_grader import FOLDER, PRINTED, REQUEST, VERDICT, Request
 from grader.common.errors import UsageError
 from grader.common.language import _
-from grader.engine.config import GradingConfig
-from grader.intake.submission import Submission
+from grader.model.assignment import Case, Rules
+from grader.model.submission import Submission
 from grader.report import terminal
+from grader.run.config import GradingConfig
 from grader.sandbox.guest import debugged
 from grader.sandbox.guest.channel import Channel
 

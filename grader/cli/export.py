@@ -7,13 +7,14 @@ from msgspec.structs import replace
 from grader.cli.export_formats import FEEDBACK, GRADEBOOK, GRADEBOOKS, JUNIT, WORKSHEET
 from grader.common import language, text
 from grader.common.errors import UsageError
-from grader.engine import overrides, remembered_options, store
 from grader.lms import moodle
 from grader.lms.exported import Exported
 from grader.lms.interface import Export, Outcome
 from grader.lms.sheets import Sheet
 from grader.report import current, html, junit, moodle_feedback, terminal
 from grader.report.results_json import Results
+from grader.review import overrides, remembered_options
+from grader.store import results_folder as store
 
 
 def to_moodle(

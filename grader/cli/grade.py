@@ -6,7 +6,7 @@ from grader import pipeline
 from grader.cli.configuring import config_for
 from grader.cli.export_formats import EXPORTS
 from grader.common import text
-from grader.engine import loading
+from grader.loading import load as loading
 from grader.report import class_summary, terminal
 
 

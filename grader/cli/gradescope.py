@@ -5,8 +5,8 @@ from pathlib import Path
 from grader.cli.configuring import config_for
 from grader.common import text
 from grader.common.errors import UsageError
-from grader.engine import loading
 from grader.handout import autograder
+from grader.loading import load as loading
 from grader.report import terminal
 
 # What Gradescope gives a container by default, and what the grader itself needs of that.

@@ -4,11 +4,11 @@ import sys
 from pathlib import Path
 
 from grader.cli.configuring import config_for
-from grader.engine import loading
-from grader.engine.grading import grade_one
-from grader.engine.pool import LocalWorkers
 from grader.intake.reading import read_one
+from grader.loading import load as loading
 from grader.report import gradescope, terminal
+from grader.run.grading import grade_one
+from grader.run.pool import LocalWorkers
 from grader.sandbox import proof
 
 

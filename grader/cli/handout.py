@@ -5,8 +5,8 @@ from pathlib import Path
 from grader.authoring.new import filling
 from grader.common import text
 from grader.common.disk import write_files
-from grader.engine import loading
 from grader.handout import kit
+from grader.loading import load as loading
 from grader.report.terminal import say
 
 

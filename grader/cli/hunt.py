@@ -2,15 +2,16 @@
 
 from pathlib import Path
 
-from grader.authoring import hunt as hunting
-from grader.authoring.hunt import Hunt
-from grader.authoring.trials import Budget
 from grader.cli.configuring import config_for
 from grader.common.errors import UsageError
 from grader.common.language import _, ngettext
-from grader.engine import loading, store
 from grader.intake.reading import read_one
+from grader.loading import load as loading
+from grader.probe import hunt as hunting
+from grader.probe.hunt import Hunt
+from grader.probe.trials import Budget
 from grader.report.terminal import say, warn
+from grader.store import results_folder as store
 
 
 def run(

@@ -6,7 +6,7 @@ from grader.authoring import from_tests
 from grader.authoring.new import copy, filling, template
 from grader.cli import record
 from grader.common.errors import UsageError
-from grader.engine import loading
+from grader.loading import load as loading
 from grader.report.terminal import say
 
 

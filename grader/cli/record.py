@@ -6,10 +6,10 @@ from grader.assignment import recording
 from grader.authoring import record as recorder
 from grader.cli.configuring import config_for
 from grader.common import text
-from grader.engine import loading
-from grader.engine.pool import LocalWorkers
-from grader.engine.runner import CaseRunner
+from grader.loading import load as loading
 from grader.report import terminal
+from grader.run.pool import LocalWorkers
+from grader.run.runner import CaseRunner
 
 
 def run(

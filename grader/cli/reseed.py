@@ -10,7 +10,7 @@ from grader.cli import record
 from grader.cli.configuring import config_for
 from grader.common import text
 from grader.common.errors import UsageError
-from grader.engine import loading
+from grader.loading import load as loading
 from grader.report.terminal import say
 
 

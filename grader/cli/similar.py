@@ -8,11 +8,13 @@ from msgspec.structs import replace
 
 from grader.common import text
 from grader.common.errors import UsageError
-from grader.engine import loading, overrides, store
 from grader.intake.reading import read_class
+from grader.loading import load as loading
 from grader.report.terminal import say, warn
+from grader.review import overrides
 from grader.similar import output
 from grader.similar.comparison import compare_class
+from grader.store import results_folder as store
 
 _PAIRS_PRINTED = 10
 

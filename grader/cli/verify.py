@@ -3,16 +3,16 @@
 from contextlib import closing
 from textwrap import indent
 
-from grader.assignment.model import Exercise
-from grader.authoring import mutants
-from grader.authoring.mutations import Mutant
 from grader.authoring.verify import Findings, verify
 from grader.cli.configuring import config_for
 from grader.common import text
-from grader.engine import loading
-from grader.engine.config import GradingConfig
-from grader.engine.runner import CaseRunner
+from grader.loading import load as loading
+from grader.model.assignment import Exercise
+from grader.probe import mutants
+from grader.probe.mutations import Mutant
 from grader.report import terminal
+from grader.run.config import GradingConfig
+from grader.run.runner import CaseRunner
 
 
 def run(

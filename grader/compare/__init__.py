@@ -9,9 +9,9 @@ To add one, write the module and list it in COMPARATORS. `judging.py` makes the 
 """
 
 from grader.common.language import _
-from grader.common.observed import Observed, Output
 from grader.compare import binary, exception, folder, image, json, text, value
 from grader.compare.base import Comparator, Context, Difference
+from grader.model.observed import Observed, Output
 
 # The first one that handles an output compares it, so the more particular ones come first.
 COMPARATORS: list[Comparator] = [exception, folder, image, json, value, text, binary]

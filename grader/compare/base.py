@@ -5,8 +5,8 @@ from typing import Any, Protocol
 
 from msgspec import Struct, field
 
-from grader.assignment.model import Comparison
-from grader.common.observed import Output
+from grader.model.assignment import Comparison
+from grader.model.observed import Output
 
 
 class Difference(Struct, frozen=True):

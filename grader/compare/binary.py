@@ -3,8 +3,8 @@
 from itertools import zip_longest
 
 from grader.common.language import _
-from grader.common.observed import Output
 from grader.compare.base import Context, Difference
+from grader.model.observed import Output
 
 
 def handles(name: str, expected: Output, context: Context) -> bool:

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from grader.assignment.model import Case
-from grader.common import values
 from grader.common.language import _
-from grader.common.observed import Observed
 from grader.compare.showing import show
+from grader.model import values
+from grader.model.assignment import Case
+from grader.model.observed import Observed
 
 
 @dataclass(frozen=True)

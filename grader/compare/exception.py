@@ -1,8 +1,8 @@
 """Compares the exception of a case that has `raises`."""
 
 from grader.common.language import _
-from grader.common.observed import Output
 from grader.compare.base import Context, Difference
+from grader.model.observed import Output
 
 
 def handles(name: str, expected: Output, context: Context) -> bool:

@@ -1,8 +1,8 @@
 """Compares which files an output folder holds. Each file in it is an output of its own."""
 
 from grader.common.language import _, listed
-from grader.common.observed import Output
 from grader.compare.base import Context, Difference
+from grader.model.observed import Output
 
 
 def handles(name: str, expected: Output, context: Context) -> bool:

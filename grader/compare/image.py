@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from grader.common import pixels
 from grader.common.language import _, ngettext
-from grader.common.observed import Output
 from grader.compare.base import Context, Difference
+from grader.model.observed import Output
 
 if TYPE_CHECKING:  # Pillow is slow to import, and most assignments have no images.
     from PIL import Image

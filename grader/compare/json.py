@@ -5,9 +5,9 @@ import json
 from msgspec.structs import replace
 
 from grader.common.language import _
-from grader.common.observed import Output
 from grader.compare import text, value
 from grader.compare.base import Context, Difference
+from grader.model.observed import Output
 
 
 def handles(name: str, expected: Output, context: Context) -> bool:

@@ -9,16 +9,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader import compare
-from grader.assignment.model import Case
 from grader.assignment.scripts import Scripts
-from grader.common import text, values
-from grader.common.judgement import Judgement
+from grader.common import text
 from grader.common.language import _
-from grader.common.listing import Listing, Place
-from grader.common.observed import Observed, Output
-from grader.common.results import Verdict
 from grader.compare import checker, numbers, showing
 from grader.compare.base import Context, Difference
+from grader.model import values
+from grader.model.assignment import Case
+from grader.model.judgement import Judgement
+from grader.model.listing import Listing, Place
+from grader.model.observed import Observed, Output
+from grader.model.results import Verdict
 
 _MOST_DIFFERENCES = 4
 _MAX_WRITTEN_OUT = 2000

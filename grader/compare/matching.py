@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from grader.assignment.model import Comparison
-from grader.common.values import LibraryValue, Like, Opaque
 from grader.compare import numbers, pairing
 from grader.compare.showing import simplify
+from grader.model.assignment import Comparison
+from grader.model.values import LibraryValue, Like, Opaque
 
 
 class Mismatch(Struct, frozen=True):

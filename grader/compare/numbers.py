@@ -3,7 +3,7 @@
 import cmath
 import math
 
-from grader.assignment.model import Comparison
+from grader.model.assignment import Comparison
 
 _USUAL = 1e-9  # relative from 1 upwards, and absolute below that
 _SIX_DIGITS = 1e-6  # However small a number is, this much of it has to be right.

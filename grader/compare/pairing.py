@@ -11,8 +11,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
-from grader.assignment.model import Comparison
 from grader.compare import numbers
+from grader.model.assignment import Comparison
 
 Item = TypeVar("Item")
 

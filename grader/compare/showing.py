@@ -5,10 +5,10 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
-from grader.assignment.model import Comparison
 from grader.common import text
 from grader.common.language import _
-from grader.common.values import LibraryValue, Like
+from grader.model.assignment import Comparison
+from grader.model.values import LibraryValue, Like
 
 SHORT = 70  # characters; what is longer is shown only around its first difference
 _NEIGHBOURS = 2

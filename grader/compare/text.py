@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from grader.assignment.model import Comparison
 from grader.common import text
 from grader.common.language import _
-from grader.common.observed import Output
 from grader.compare import numbers, pairing, showing
 from grader.compare.base import Context, Difference
+from grader.model.assignment import Comparison
+from grader.model.observed import Output
 
 _SLACK = 1 << 20
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f]")  # A file with any of these is not text.

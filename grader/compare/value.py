@@ -6,14 +6,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from grader.common import values
 from grader.common.language import _, listed, ngettext
-from grader.common.observed import Output
-from grader.common.values import LibraryValue, Like, Opaque
 from grader.compare import showing
 from grader.compare.base import Context, Difference
 from grader.compare.matching import Matcher, Mismatch, plain
 from grader.compare.showing import expected_and_got, show
+from grader.model import values
+from grader.model.observed import Output
+from grader.model.values import LibraryValue, Like, Opaque
 
 __all__ = ["Matcher", "compare", "describe", "handles"]
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
-from grader.common.judgement import Judgement
 from grader.common.language import _, ngettext
-from grader.common.listing import Listing
-from grader.common.results import Crash, Verdict
 from grader.explain import names, refusals
+from grader.model.judgement import Judgement
+from grader.model.listing import Listing
+from grader.model.results import Crash, Verdict
 from grader.sandbox.outcomes import Frame, Raised, Variable
 
 _RUNAWAY_DEPTH = 20_000  # Memory that runs out this deep was used up by recursion.

@@ -5,12 +5,13 @@ import signal
 from collections.abc import Sequence
 from difflib import get_close_matches
 
-from grader.common.judgement import Judgement
 from grader.common.language import _, listed
-from grader.common.listing import Listing, Place
-from grader.common.results import Verdict
 from grader.explain import crashes, loops
-from grader.sandbox import Limits, folders, outcomes
+from grader.model.judgement import Judgement
+from grader.model.limits import Limits
+from grader.model.listing import Listing, Place
+from grader.model.results import Verdict
+from grader.sandbox import folders, outcomes
 from grader.sandbox.outcomes import Frame, Stop
 from grader.sandbox.supervisor import MAX_THREADS
 

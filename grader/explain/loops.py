@@ -4,9 +4,9 @@ import ast
 from collections.abc import Sequence
 
 from grader.common.language import _, listed
-from grader.common.listing import Listing, Place
 from grader.common.syntax import Loop, lines_of
 from grader.explain import crashes
+from grader.model.listing import Listing, Place
 from grader.sandbox.outcomes import Frame
 
 _HARMLESS = {"print", "len", "int", "str", "abs", "range"}  # Calling these changes no variable.

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from grader.common.language import _, listed
-from grader.common.listing import Listing, Place
+from grader.model.listing import Listing, Place
 from grader.sandbox.outcomes import Raised
 
 _PYTHON_2_NAMES = {"xrange": "range", "raw_input": "input", "unicode": "str", "long": "int"}

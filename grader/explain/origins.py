@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from grader.common.language import _
-from grader.common.listing import Listing, Place
 from grader.common.syntax import Loop
 from grader.explain import retelling
 from grader.explain.retelling import as_called, indented
 from grader.explain.trace import Call, Step, rounds, runs
+from grader.model.listing import Listing, Place
 
 _MOST_LINES = 14
 _ENOUGH_CONTEXT = 8  # lines of an object's history

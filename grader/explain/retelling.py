@@ -7,9 +7,9 @@ from functools import lru_cache
 
 from grader.common import text
 from grader.common.language import _, ngettext
-from grader.common.listing import Listing, Place
 from grader.common.syntax import Loop
 from grader.explain.trace import Call, Step, rounds, runs
+from grader.model.listing import Listing, Place
 
 _MOST_VALUES = 4
 _MOST_CALLS = 3

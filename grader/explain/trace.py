@@ -11,8 +11,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from grader.common.listing import Listing, Place
 from grader.common.syntax import Loop, lines_of, walk_without_expressions
+from grader.model.listing import Listing, Place
 
 _MOST_WATCHED = 12  # expressions in one statement
 _DEEPEST = 50  # calls

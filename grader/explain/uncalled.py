@@ -4,7 +4,7 @@ import ast
 from collections.abc import Collection, Iterator
 
 from grader.common.language import _
-from grader.common.listing import Listing, Place
+from grader.model.listing import Listing, Place
 
 
 def remark(listing: Listing, provided: Collection[str] = ()) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from io import BytesIO
 from zipfile import ZipFile
 
-from grader.assignment.model import Assignment
 from grader.common.language import _
 from grader.handout import leaks, packing, wheel
+from grader.model.assignment import Assignment
 from grader.report import gradescope
 
 _SCRIPTS = "setup.sh", "run_autograder"

@@ -8,13 +8,13 @@ from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
-from grader.assignment.model import Assignment, Exercise
 from grader.authoring import case_tables
 from grader.common.errors import AssignmentError
 from grader.common.language import _
-from grader.engine import loading
 from grader.handout import leaks, packing, readme, wheel
 from grader.intake.reading import RESULTS_MARKER
+from grader.loading import load as loading
+from grader.model.assignment import Assignment, Exercise
 from grader.sandbox.guest import images
 
 # These can hold the reference in a form that no search of the content would find.

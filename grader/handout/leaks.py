@@ -12,11 +12,11 @@ from contextlib import suppress
 from io import BytesIO
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
-from grader.assignment.model import Case, Exercise
 from grader.common import text
 from grader.common.errors import AssignmentError
-from grader.engine import loading
 from grader.kinds import kinds_for
+from grader.loading import load as loading
+from grader.model.assignment import Case, Exercise
 
 _LARGEST_ZIP_MEMBER = 16 << 20
 _HIDDEN_CASE_TABLE = re.compile(rb"""(?m)(^|[{,])\s*["']?hidden["']?\s*=\s*true\b""")

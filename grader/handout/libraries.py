@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from importlib import metadata
 
-from grader.assignment.model import Assignment, Exercise
 from grader.authoring.record import reference_work
-from grader.engine import loading
 from grader.kinds import kinds_for
+from grader.loading import load as loading
+from grader.model.assignment import Assignment, Exercise
 from grader.suites.sources import imported_libraries, top_modules
 
 

@@ -14,12 +14,12 @@ from msgspec.structs import replace
 
 from grader.assignment import recording, schema, scripts
 from grader.assignment.case_files import read_input
-from grader.assignment.model import Assignment, Case, Exercise, Mistake
 from grader.authoring import case_tables
 from grader.common import text
 from grader.common.disk import write_files
-from grader.engine import loading
 from grader.kinds import kinds_for
+from grader.loading import load as loading
+from grader.model.assignment import Assignment, Case, Exercise, Mistake
 
 FOLDER = "assignment"
 _STARTER = "starter.txt"  # Under this name, nobody takes it for the file to edit.

@@ -3,10 +3,10 @@
 import json
 from pathlib import PurePosixPath
 
-from grader.assignment.model import Assignment
 from grader.common.language import _
-from grader.engine import loading
 from grader.handout import packing
+from grader.loading import load as loading
+from grader.model.assignment import Assignment
 
 _MOST_PLACES = 6
 

@@ -13,9 +13,9 @@ from zipfile import ZIP_DEFLATED, ZipInfo
 from wheel.wheelfile import WheelFile
 
 import grader
-from grader.assignment.model import Assignment
 from grader.common import text
 from grader.handout import libraries
+from grader.model.assignment import Assignment
 
 _DISTRIBUTION = "dungeon-grader"
 _PACKAGE = Path(grader.__file__).parent

@@ -13,8 +13,8 @@ from grader.intake.candidates import StudentFiles
 from grader.intake.entries import Entry, RefusedError, without_assignments
 from grader.intake.narrowing import Candidate, UndecidedError, narrow
 from grader.intake.students import Student
-from grader.intake.submission import Submission, Work
 from grader.intake.wanted import Fit, WantedFile, is_in_anothers_folder, original_name
+from grader.model.submission import Submission, Work
 
 
 class _Choice(Struct):

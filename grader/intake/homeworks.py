@@ -13,8 +13,8 @@ from grader.common.language import _, listed
 from grader.intake import archives
 from grader.intake.entries import Entry
 from grader.intake.students import Student
-from grader.intake.submission import Submission
 from grader.intake.wanted import WantedFile, differ_in_numbers, is_in_anothers_folder, plain_folder
+from grader.model.submission import Submission
 
 # Two folders are rivals if at least this share of those who have one have the other too.
 _SHARE_WITH_BOTH = 0.2

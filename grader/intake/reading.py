@@ -10,7 +10,6 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.assignment.model import Assignment
 from grader.common.errors import UsageError
 from grader.common.language import _
 from grader.intake import archives, data_files, entries, sources, students
@@ -18,9 +17,10 @@ from grader.intake.choosing import choose
 from grader.intake.entries import Entry, RefusedError
 from grader.intake.homeworks import question_folders, settle_skipped
 from grader.intake.students import Student
-from grader.intake.submission import Submission, Work
 from grader.intake.unwrapping import is_one_student, unwrapped
 from grader.intake.wanted import Fit, WantedFile, wanted_files
+from grader.model.assignment import Assignment
+from grader.model.submission import Submission, Work
 
 RESULTS_MARKER = ".grader"
 MAX_CLASS_BYTES = 256 << 20

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from grader import lms
 from grader.common import text
 from grader.common.language import _
-from grader.common.results import Origin
 from grader.intake import archives
 from grader.intake.entries import Entry, RefusedError
 from grader.lms.interface import Claim, Item
+from grader.model.results import Origin
 
 MAX_METADATA_BYTES = 256 << 20
 # A loose file of one of these kinds is somebody's work, even if it can't be graded.

@@ -6,9 +6,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from grader.common.errors import UsageError
-from grader.intake.submission import Submission
 from grader.lms import dates, moodle
 from grader.lms.sheets import Row, Sheet
+from grader.model.submission import Submission
 
 
 def with_worksheet_times(submissions: list[Submission], sheet: Path) -> list[Submission]:

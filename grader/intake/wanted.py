@@ -12,11 +12,11 @@ from unicodedata import normalize
 
 from msgspec import Struct
 
-from grader.assignment.model import Assignment, Exercise
 from grader.common import text
 from grader.common.errors import UsageError
 from grader.intake import archives
 from grader.intake.entries import Entry
+from grader.model.assignment import Assignment, Exercise
 
 # What browsers, file managers and Canvas add to the name of a second copy.
 _COPY_SUFFIX = re.compile(r"( ?\(\d+\)|-\d+|( -)? cop(y|ia)( \d+)?| \d+)+$", re.IGNORECASE)

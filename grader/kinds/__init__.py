@@ -3,7 +3,6 @@
 To add one, write a subclass of `base.Kind` in a module of its own, and list it in KINDS.
 """
 
-from grader.assignment.model import Case, Exercise
 from grader.assignment.scripts import Scripts
 from grader.kinds.base import Kind
 from grader.kinds.call import Call
@@ -11,6 +10,7 @@ from grader.kinds.code import Code
 from grader.kinds.program import Program
 from grader.kinds.tests import Tests
 from grader.kinds.world import World
+from grader.model.assignment import Case, Exercise
 
 # A [[case]] table goes to the first kind that claims it.
 KINDS: list[type[Kind]] = [Tests, World, Code, Call, Program]

@@ -7,11 +7,11 @@ from msgspec import Struct
 
 from grader.assignment import fingerprint, schema
 from grader.assignment.case_files import CaseFiles
-from grader.assignment.model import Case, Comparison, Exercise, Expected, Rules
 from grader.assignment.scripts import Scripts
-from grader.assignment.validation import Table
-from grader.common.judgement import Judgement
-from grader.common.observed import Observed
+from grader.model.assignment import Case, Comparison, Exercise, Expected, Rules
+from grader.model.judgement import Judgement
+from grader.model.observed import Observed
+from grader.model.tables import Table
 from grader.sandbox import Job, Program, Sandbox, Session
 from grader.sandbox.launcher import Launcher
 

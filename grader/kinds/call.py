@@ -7,14 +7,14 @@ from msgspec import Struct
 
 from grader.assignment import schema
 from grader.assignment.case_files import CaseFiles
-from grader.assignment.model import Case, Expected
-from grader.assignment.validation import Table
 from grader.common.errors import AssignmentError
 from grader.common.language import _
-from grader.common.observed import Observed, Step
 from grader.compare.showing import show_at_length
 from grader.kinds import outputs, seeding
 from grader.kinds.base import Built, Kind
+from grader.model.assignment import Case, Expected
+from grader.model.observed import Observed, Step
+from grader.model.tables import Table
 from grader.sandbox import Job, Session
 
 _PRINTING_CAUTION = (

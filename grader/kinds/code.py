@@ -13,12 +13,12 @@ from msgspec import Struct
 
 from grader.assignment import schema
 from grader.assignment.case_files import CaseFiles
-from grader.assignment.model import Case, Expected
 from grader.common import text
 from grader.common.errors import AssignmentError
-from grader.common.observed import Observed, Step
 from grader.kinds import outputs, seeding
 from grader.kinds.base import Built, Kind
+from grader.model.assignment import Case, Expected
+from grader.model.observed import Observed, Step
 from grader.sandbox import Job, Session
 from grader.sandbox.guest.operations import STUDENTS, WATCH
 from grader.suites.sources import imported_libraries

@@ -4,11 +4,11 @@ import builtins
 
 from msgspec.structs import replace
 
-from grader.assignment.model import Case
-from grader.common import values
 from grader.common.language import _
-from grader.common.observed import Observed, Output
 from grader.compare.showing import show
+from grader.model import values
+from grader.model.assignment import Case
+from grader.model.observed import Observed, Output
 from grader.sandbox import Job, Session
 from grader.sandbox.session import Result
 

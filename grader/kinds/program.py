@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from grader.assignment import schema
 from grader.assignment.case_files import CaseFiles
-from grader.assignment.model import Case
 from grader.common import text
 from grader.common.language import _
-from grader.common.observed import Observed, Output, Step
 from grader.kinds import outputs
 from grader.kinds.base import Built, Kind
+from grader.model.assignment import Case
+from grader.model.observed import Observed, Output, Step
 from grader.sandbox import Job, Session
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from grader.common.observed import Observed
+from grader.model.observed import Observed
 from grader.sandbox import Session
 
 

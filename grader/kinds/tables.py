@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from grader.assignment import schema
 from grader.assignment.case_files import CaseFiles
-from grader.assignment.model import Case, Comparison
 from grader.common.errors import AssignmentError
 from grader.kinds.base import Kind
+from grader.model.assignment import Case, Comparison
 
 
 def build_case(

@@ -12,11 +12,11 @@ from msgspec.structs import replace
 
 from grader.assignment import fingerprint, schema
 from grader.assignment.case_files import CaseFiles
-from grader.assignment.model import Case, Comparison
 from grader.common import text
 from grader.common.errors import AssignmentError
-from grader.common.observed import Observed
 from grader.kinds.base import Built, Kind, Packed, Together
+from grader.model.assignment import Case, Comparison
+from grader.model.observed import Observed
 from grader.suites.keys import CaseKeys, Keys
 from grader.suites.records import Test
 

@@ -11,17 +11,18 @@ from msgspec.structs import replace
 
 from grader.assignment import schema, scripts
 from grader.assignment.case_files import CaseFiles
-from grader.assignment.model import Case
-from grader.assignment.validation import Table
-from grader.common import pixels, text, values
+from grader.common import pixels, text
 from grader.common.errors import AssignmentError
-from grader.common.judgement import Judgement
 from grader.common.language import _
-from grader.common.listing import Place
-from grader.common.observed import Observed, Step
-from grader.common.results import Verdict
 from grader.explain import running, uncalled
 from grader.kinds.base import Built, Kind
+from grader.model import values
+from grader.model.assignment import Case
+from grader.model.judgement import Judgement
+from grader.model.listing import Place
+from grader.model.observed import Observed, Step
+from grader.model.results import Verdict
+from grader.model.tables import Table
 from grader.sandbox import Job, Session, Stopped
 from grader.sandbox.outcomes import Stop
 from grader.world import Lost, Refused, Settled

@@ -7,8 +7,8 @@ A file is called `ASSIGNMENT_USERNAME_attempt_TIME_FILE`, and each attempt has a
 import re
 from datetime import datetime
 
-from grader.common.results import Origin
 from grader.lms.interface import Claim, Item, Lms
+from grader.model.results import Origin
 
 _ITEM = re.compile(r"(?P<prefix>.+?)_[^\W\d_]+_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)")
 _RECEIPT_LINE = re.compile(r"[^:]*: *(?P<name>.*) \((?P<username>[^()]+)\)\s*")

@@ -12,11 +12,11 @@ from unicodedata import normalize
 
 from msgspec.structs import replace
 
-from grader.common.results import Origin
 from grader.lms import dates, matching
 from grader.lms.gradebook import GradeColumn, assignment_column
 from grader.lms.interface import Claim, Export, Item, Lms, Outcome
 from grader.lms.sheets import Row, Sheet, parse_number
+from grader.model.results import Origin
 
 _ITEM = re.compile(
     r"""(?P<id>\d+)-\d+[ ]-[ ](?P<name>.+?)[ ]-[ ]

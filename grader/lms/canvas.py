@@ -9,11 +9,11 @@ from collections import Counter
 from decimal import Decimal
 from unicodedata import normalize
 
-from grader.common.results import Origin
 from grader.lms import matching
 from grader.lms.gradebook import GradeColumn, assignment_column, late_policy_warnings
 from grader.lms.interface import Claim, Export, Item, Lms, Outcome
 from grader.lms.sheets import Row, Sheet, parse_number
+from grader.model.results import Origin
 
 _FILE = r"_(?:(?P<upload>\d{1,20})_(?P<file>.+)|text\.html|link\.html)"
 _ANONYMOUS = re.compile(r"(?P<late>LATE_)?anon_(?P<id>[^\W_]+)" + _FILE)

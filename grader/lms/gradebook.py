@@ -6,10 +6,10 @@ from decimal import ROUND_HALF_UP, Decimal
 
 from grader.common import text
 from grader.common.errors import UsageError
-from grader.common.results import SubmissionResult
 from grader.lms.exported import as_stored
 from grader.lms.interface import Export, Outcome
 from grader.lms.sheets import Row, Sheet, folded
+from grader.model.results import SubmissionResult
 
 
 def assignment_column(sheet: Sheet, header: Row, heading: re.Pattern[str], export: Export) -> int:

@@ -10,8 +10,8 @@ from functools import lru_cache
 from typing import Any
 
 from grader.common.errors import UsageError
-from grader.common.results import Origin
 from grader.lms.interface import MEMBER_SEPARATOR, Claim, Item, Lms
+from grader.model.results import Origin
 
 _METADATA = "submission_metadata.yml"
 

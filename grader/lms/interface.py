@@ -5,9 +5,9 @@ from datetime import datetime
 
 from msgspec import Struct, field
 
-from grader.common.results import Origin, SubmissionResult
 from grader.lms.exported import Exported
 from grader.lms.sheets import Sheet
+from grader.model.results import Origin, SubmissionResult
 
 # Stands between the members of a group, in its submission's id and name.
 MEMBER_SEPARATOR = " + "

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol, TypeVar
 
-from grader.common.results import Origin
 from grader.lms.interface import MEMBER_SEPARATOR
 from grader.lms.sheets import Row, folded
+from grader.model.results import Origin
 
 
 class Identified(Protocol):

@@ -11,12 +11,12 @@ from datetime import datetime
 from unicodedata import normalize
 
 from grader.common.errors import UsageError
-from grader.common.results import Origin, SubmissionResult
 from grader.lms import dates, matching
 from grader.lms.gradebook import GradeColumn, late_policy_warnings
 from grader.lms.interface import Claim, Export, Item, Lms, Outcome
 from grader.lms.matching import AnySubmission, comparable
 from grader.lms.sheets import Row, Sheet, folded, parse_number
+from grader.model.results import Origin, SubmissionResult
 
 _ITEM = re.compile(
     r"(?P<prefix>(?P<name>.+?)(?:_(?P<id>\d+))?_+assignsubmission_)[a-z]+(?:_(?P<file>.*))?"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from grader.common import text
 from grader.common.language import _, ngettext
-from grader.common.results import CaseResult, SubmissionResult
+from grader.model.results import CaseResult, SubmissionResult
 from grader.report import wording
 
 _MOST_ANNOTATIONS = 10  # GitHub shows no more for a step.

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from grader.common import text
-from grader.engine.history import Move
 from grader.report import terminal
 from grader.report.overview import Overview, Row, score_text
+from grader.review.history import Move
 
 _MOST_STUDENTS = 50  # A longer table would push all that matters off the screen.
 _MOST_SYMPTOMS = 10

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
 
-from grader.common.results import SubmissionResult
+from grader.model.results import SubmissionResult
 
 
 def render(result: SubmissionResult, environment: Mapping[str, str]) -> str:

@@ -11,13 +11,14 @@ import msgspec
 
 from grader.common import text
 from grader.common.errors import UsageError
-from grader.engine import overrides, store
-from grader.engine.folder_files import FolderFiles
 from grader.intake.reading import RESULTS_MARKER
 from grader.lms.exported import Exported
 from grader.report import moodle_feedback, publish, results_json
 from grader.report.results_json import Results
 from grader.report.sheets import escape_formula
+from grader.review import overrides
+from grader.store import results_folder as store
+from grader.store.folder_files import FolderFiles
 
 _EXPORTED = f"{RESULTS_MARKER}/exported.json"
 

@@ -8,15 +8,15 @@ from html import escape
 import msgspec
 from msgspec import Struct
 
-from grader.assignment.late import LatePolicy
 from grader.common import text
 from grader.common.language import _
-from grader.common.results import CaseResult, Penalty, SubmissionResult
-from grader.engine import lateness
+from grader.model.late import LatePolicy
+from grader.model.results import CaseResult, Penalty, SubmissionResult
 from grader.report import wording
 from grader.report.html import embedded
 from grader.report.overview import score_text
 from grader.report.results_json import exact
+from grader.review import lateness
 
 # Gradescope states no limit. These keep the file under a megabyte for a hundred cases.
 PICTURE_BUDGET = 600_000

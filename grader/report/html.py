@@ -19,10 +19,10 @@ from unicodedata import category, normalize
 from msgspec.structs import replace
 
 from grader.common import language, text
-from grader.common.results import SubmissionResult
-from grader.engine.config import GradingConfig
+from grader.model.results import SubmissionResult
 from grader.report import page_parts, roster, wording
 from grader.report.overview import Overview, concerns, percent, score_text, tally
+from grader.run.config import GradingConfig
 
 if TYPE_CHECKING:
     import jinja2

@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from grader.common import text
-from grader.common.results import CaseResult, SubmissionResult, Verdict
+from grader.model.results import CaseResult, SubmissionResult, Verdict
 from grader.report.results_json import Results
 
 

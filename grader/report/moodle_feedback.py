@@ -12,7 +12,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from grader.common import text
 from grader.common.errors import UsageError
 from grader.common.language import _
-from grader.common.results import SubmissionResult
+from grader.model.results import SubmissionResult
 from grader.report import wording
 from grader.report.html import page_name
 from grader.report.results_json import Results

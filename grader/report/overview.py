@@ -11,9 +11,9 @@ from statistics import median
 
 from msgspec import Struct
 
-from grader.assignment.model import Case
 from grader.common import text
-from grader.common.results import (
+from grader.model.assignment import Case
+from grader.model.results import (
     PASSES_A_DECOY,
     Adjustment,
     CaseResult,
@@ -21,8 +21,8 @@ from grader.common.results import (
     Symptom,
     Verdict,
 )
-from grader.engine.symptoms import difference_words, failure_words
 from grader.report.alerts import Alert, AlertFinder
+from grader.review.symptoms import difference_words, failure_words
 
 _BINS = 10
 _MOST_FAILURES = 40  # that a group keeps of its example

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Self
 from msgspec import Struct
 
 from grader.common import text
-from grader.common.results import CaseResult, SubmissionResult, Verdict, total
-from grader.engine.symptoms import failure_facts
+from grader.model.results import CaseResult, SubmissionResult, Verdict, total
+from grader.review.symptoms import failure_facts
 
 if TYPE_CHECKING:
     from grader.common.zoom import Zoom

@@ -11,12 +11,12 @@ from functools import partial
 from io import StringIO
 
 from grader.common import text
-from grader.common.results import Penalty, SubmissionResult
-from grader.engine.config import GradingConfig
-from grader.engine.store import ResultsFolder
+from grader.model.results import Penalty, SubmissionResult
 from grader.report import html, page_parts, results_json
 from grader.report.overview import Overview, Row
 from grader.report.sheets import escape_formula
+from grader.run.config import GradingConfig
+from grader.store.results_folder import ResultsFolder
 
 CHANGES = "changes.txt"
 GRADES = "grades.csv"

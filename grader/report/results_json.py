@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 import grader
 from grader.common.errors import UsageError
-from grader.common.results import (
+from grader.model.results import (
     Adjustment,
     CaseResult,
     ExerciseResult,
@@ -26,8 +26,8 @@ from grader.common.results import (
     Symptom,
     Timing,
 )
-from grader.engine.config import GradingConfig
 from grader.report.alerts import Alert
+from grader.run.config import GradingConfig
 
 FORMAT = 1
 FILE = "results.json"

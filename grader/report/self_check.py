@@ -16,14 +16,14 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.assignment.model import Case
 from grader.common import text
 from grader.common.language import _, listed, ngettext
-from grader.common.results import CaseResult, SubmissionResult, Verdict, total
-from grader.engine.grading import MOST_TIMEOUTS
-from grader.engine.symptoms import failure_facts
+from grader.model.assignment import Case
+from grader.model.results import CaseResult, SubmissionResult, Verdict, total
 from grader.report.terminal import safe, say
 from grader.report.wording import verdict_name
+from grader.review.symptoms import failure_facts
+from grader.run.grading import MOST_TIMEOUTS
 
 _PRINTED_LINES = 10
 _FAILURES_IN_FULL = 10

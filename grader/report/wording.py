@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from grader.common import text
 from grader.common.language import _, ngettext
-from grader.common.results import CaseResult, Verdict
+from grader.model.results import CaseResult, Verdict
 
 
 def verdict_name(verdict: Verdict) -> str:

@@ -6,8 +6,8 @@ from functools import partial
 
 from msgspec import Struct
 
-from grader.assignment.model import Rules
-from grader.common.listing import Place
+from grader.model.assignment import Rules
+from grader.model.listing import Place
 from grader.rules import banned, imports, structure, walking
 from grader.sandbox.guest.modules import module_name
 from grader.sandbox.outcomes import Violation

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from grader.assignment.model import Rules
 from grader.common import text
-from grader.common.judgement import Judgement
 from grader.common.language import _, listed
-from grader.common.listing import Listing
-from grader.common.results import Verdict
+from grader.model.assignment import Rules
+from grader.model.judgement import Judgement
+from grader.model.listing import Listing
+from grader.model.results import Verdict
 from grader.rules.scanning import STANDARD_LIBRARY
 from grader.sandbox.guest.guard import ESCAPES
 from grader.sandbox.outcomes import Violation

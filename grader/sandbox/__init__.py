@@ -4,9 +4,10 @@
 process is called the guest, and `guest/` is the code that runs in it.
 """
 
+from grader.model.limits import Limits
 from grader.sandbox.isolation import Isolation
-from grader.sandbox.jobs import Job, Limits, Program
+from grader.sandbox.jobs import Job, Program
 from grader.sandbox.sandbox import Sandbox
 from grader.sandbox.session import Session, Stopped
 
-__all__ = ["Isolation", "Job", "Limits", "Program", "Sandbox", "Session", "Stopped"]
+__all__ = ["Isolation", "Job", "Program", "Sandbox", "Session", "Stopped"]

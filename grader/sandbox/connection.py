@@ -16,9 +16,10 @@ from typing import Any, NoReturn
 from msgspec.structs import replace
 
 from grader.common.errors import GraderError
+from grader.model.limits import Limits
 from grader.sandbox import folders, wire
 from grader.sandbox.guest.channel import frame
-from grader.sandbox.jobs import Job, Limits, Program
+from grader.sandbox.jobs import Job, Program
 from grader.sandbox.launcher import Process
 from grader.sandbox.outcomes import Died, Ending, Frame, Stop, Violation
 from grader.sandbox.printed import Printed

@@ -13,8 +13,8 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 from grader.common import text
+from grader.model.limits import Limits
 from grader.sandbox import folders
-from grader.sandbox.jobs import Limits
 from grader.sandbox.launcher import site_folders
 from grader.sandbox.outcomes import Died, Raised
 from grader.sandbox.session import Session

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from grader.common.listing import Place
+from grader.model.listing import Place
 
 
 class Frame(NamedTuple):

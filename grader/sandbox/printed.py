@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from grader.common.language import _
-from grader.common.listing import Place
+from grader.model.listing import Place
 from grader.sandbox.guest.streams import ASIDE, MARK, MAX_SHOWN, PROMPT
 from grader.sandbox.jobs import Program
 from grader.sandbox.outcomes import Frame

@@ -10,9 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from grader.common.errors import GraderError, UsageError
-from grader.common.listing import Listing
+from grader.model.limits import Limits
+from grader.model.listing import Listing
 from grader.sandbox.isolation import Isolation
-from grader.sandbox.jobs import Job, Limits, Program
+from grader.sandbox.jobs import Job, Program
 from grader.sandbox.sandbox import Sandbox
 from grader.sandbox.session import Stopped
 

@@ -7,10 +7,11 @@ from pathlib import Path
 from threading import RLock
 
 from grader.common.errors import GraderError
-from grader.common.listing import Listing
+from grader.model.limits import Limits
+from grader.model.listing import Listing
 from grader.sandbox import folders, heavy_libraries, machine
 from grader.sandbox.isolation import Isolation
-from grader.sandbox.jobs import Job, Limits, Program, PytestSetup
+from grader.sandbox.jobs import Job, Program, PytestSetup
 from grader.sandbox.launcher import Launcher, Process
 from grader.sandbox.outcomes import Uncompilable
 from grader.sandbox.session import Session, Stopped

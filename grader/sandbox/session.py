@@ -5,11 +5,12 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from grader.common import values
-from grader.common.listing import Place
+from grader.model import values
+from grader.model.limits import Limits
+from grader.model.listing import Place
 from grader.sandbox import folders, wire
 from grader.sandbox.connection import Answer, Connection, Stopped
-from grader.sandbox.jobs import Job, Limits, Program
+from grader.sandbox.jobs import Job, Program
 from grader.sandbox.launcher import Process
 from grader.sandbox.outcomes import Died, Raised, Stop
 

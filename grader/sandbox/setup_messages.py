@@ -5,8 +5,9 @@ from math import ceil
 from msgspec.structs import asdict
 
 from grader.common.language import _
+from grader.model.limits import Limits
 from grader.sandbox import folders
-from grader.sandbox.jobs import Job, Limits, Program
+from grader.sandbox.jobs import Job, Program
 
 _OPEN_FILES = 64
 

@@ -4,8 +4,9 @@ import json
 from time import monotonic
 
 from grader.common.errors import GraderError
+from grader.model.limits import Limits
 from grader.sandbox import folders
-from grader.sandbox.jobs import Job, Limits
+from grader.sandbox.jobs import Job
 from grader.sandbox.launcher import Process
 from grader.sandbox.outcomes import Stop
 

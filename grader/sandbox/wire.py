@@ -14,7 +14,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from grader.common.listing import Place
+from grader.model.listing import Place
 from grader.sandbox import outcomes
 from grader.sandbox.guest.channel import HEADER
 

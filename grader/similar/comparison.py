@@ -6,9 +6,9 @@ from itertools import islice
 
 from msgspec import Struct
 
-from grader.assignment.model import Assignment, Exercise
 from grader.common import text
-from grader.intake.submission import Submission, Work
+from grader.model.assignment import Assignment, Exercise
+from grader.model.submission import Submission, Work
 from grader.similar import scoring
 from grader.similar.functions import Function, mark_uncalled, read_functions
 from grader.similar.statements import read_statements

@@ -7,7 +7,7 @@ from collections.abc import Set
 from msgspec import Struct
 
 from grader.common import text
-from grader.intake.submission import Work
+from grader.model.submission import Work
 from grader.similar.comparison import Pair, Program
 from grader.similar.fingerprints import fingerprints
 from grader.similar.functions import Function

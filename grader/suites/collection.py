@@ -15,7 +15,8 @@ from msgspec.structs import replace
 from grader import __version__
 from grader.common import text
 from grader.common.errors import AssignmentError, GraderError
-from grader.sandbox import Isolation, Limits, Program, Sandbox, Stopped, machine
+from grader.model.limits import Limits
+from grader.sandbox import Isolation, Program, Sandbox, Stopped, machine
 from grader.suites import doctests, sources, tables
 from grader.suites.keys import Rule
 from grader.suites.records import DOCTESTS, Failure, Test, TestRun

@@ -9,10 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.assignment import schema
-from grader.assignment.model import Exercise
 from grader.common import text
 from grader.common.disk import write_files
 from grader.common.errors import AssignmentError
+from grader.model.assignment import Exercise
 from grader.suites import collection, suite, tables
 from grader.suites.keys import Keys, Rule
 from grader.suites.records import DOCTESTS, Test

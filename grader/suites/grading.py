@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from grader import rules as course_rules
-from grader.assignment.model import Rules
 from grader.common.errors import GraderError
-from grader.common.judgement import Judgement
-from grader.common.listing import Place
-from grader.common.observed import Observed, Step
-from grader.common.results import Verdict
+from grader.model.assignment import Rules
+from grader.model.judgement import Judgement
+from grader.model.limits import BORDERLINE
+from grader.model.listing import Place
+from grader.model.observed import Observed, Step
+from grader.model.results import Verdict
 from grader.sandbox import Program
-from grader.sandbox.jobs import BORDERLINE
 from grader.sandbox.outcomes import Stop, Violation
 from grader.suites import sources, wording
 from grader.suites.decoys import Decoys

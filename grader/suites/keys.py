@@ -3,7 +3,7 @@
 from typing import Any
 
 from grader.assignment import schema
-from grader.assignment.validation import Table
+from grader.model.tables import Table
 
 
 class Rule(Table):

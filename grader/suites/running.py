@@ -16,8 +16,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.common import text
-from grader.common.listing import Listing
-from grader.sandbox import Job, Limits, Program, Sandbox, Session, Stopped, folders, machine
+from grader.model.limits import Limits
+from grader.model.listing import Listing
+from grader.sandbox import Job, Program, Sandbox, Session, Stopped, folders, machine
 from grader.sandbox.guest.modules import module_name
 from grader.sandbox.guest.testing import placeholders
 from grader.sandbox.launcher import Launcher

@@ -15,10 +15,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.assignment import fingerprint
-from grader.assignment.model import Exercise
 from grader.common import text
 from grader.common.errors import AssignmentError
 from grader.intake import notebooks
+from grader.model.assignment import Exercise
 from grader.sandbox.guest import images
 from grader.sandbox.jobs import PytestSetup
 from grader.suites import sources

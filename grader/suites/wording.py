@@ -8,14 +8,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader import rules
-from grader.assignment.model import Rules
 from grader.common import text
-from grader.common.judgement import Judgement
 from grader.common.language import _
-from grader.common.listing import Listing, Place
-from grader.common.results import PASSES_A_DECOY, Verdict
 from grader.explain import explain
-from grader.sandbox import Limits, outcomes, wire
+from grader.model.assignment import Rules
+from grader.model.judgement import Judgement
+from grader.model.limits import Limits
+from grader.model.listing import Listing, Place
+from grader.model.results import PASSES_A_DECOY, Verdict
+from grader.sandbox import outcomes, wire
 from grader.suites import sources
 from grader.suites.decoy_sites import Site
 from grader.suites.records import DOCTESTS, Failure, Test, TestRun

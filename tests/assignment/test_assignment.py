@@ -7,7 +7,7 @@ import pytest
 from support import IDENTITY, ONE_CASE, grader, make_assignment, write
 
 from grader.common.errors import AssignmentError
-from grader.engine import loading
+from grader.loading import load as loading
 
 HEAD = 'title = "T"\nfile = "a.py"\nfunction = "f"\n'
 READS = '[[case]]\nname = "reads"\nargs = [{ input = "in.txt" }]\n'

@@ -8,7 +8,7 @@ from support import IDENTITY, make_assignment, write
 
 from grader.cli import new, reseed
 from grader.common.errors import UsageError
-from grader.engine import loading
+from grader.loading import load as loading
 
 TABLES = """
 [[case]]  # The first.

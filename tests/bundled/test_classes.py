@@ -11,11 +11,11 @@ from support import ROOT
 
 from grader.authoring import record
 from grader.authoring.new import copy
-from grader.engine import loading
-from grader.engine.config import GradingConfig
-from grader.engine.grading import grade_one
-from grader.engine.pool import LocalWorkers
 from grader.intake.reading import read_one
+from grader.loading import load as loading
+from grader.run.config import GradingConfig
+from grader.run.grading import grade_one
+from grader.run.pool import LocalWorkers
 
 LARGE_MAPS = "crypt", "catacombs", "great-hall"
 

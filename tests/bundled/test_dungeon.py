@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from support import ROOT, png, teachers_module
 
-from grader.engine import loading
+from grader.loading import load as loading
 from grader.sandbox.guest import images
 
 drawing, small_maps, hooks = (

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from support import ROOT, run, teachers_module
 
-from grader.engine import loading
+from grader.loading import load as loading
 from grader.world import Won
 
 world, growing, generator = (

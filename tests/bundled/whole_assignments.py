@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support import ROOT, grader, results
 
-from grader.engine import loading
+from grader.loading import load as loading
 
 pytestmark = pytest.mark.timeout(1800)
 

@@ -2,7 +2,7 @@
 
 from support import grader_here, make_assignment, numbered_cases
 
-from grader.engine import processes
+from grader.run import processes
 
 
 def test_quick_cases_need_no_workers(tmp_path, monkeypatch):

@@ -9,11 +9,11 @@ from PIL import Image
 from support import png
 
 from grader import compare
-from grader.assignment.model import Comparison
-from grader.common.observed import Output
-from grader.common.values import Opaque
 from grader.compare.base import Context
 from grader.compare.value import Matcher, describe
+from grader.model.assignment import Comparison
+from grader.model.observed import Output
+from grader.model.values import Opaque
 
 COMPASS = "north", "south", "east", "west"
 RIGHT = [(), (20, 0, 0), (39, 16, 40), ()]

@@ -7,11 +7,11 @@ import random
 import pytest
 
 from grader import compare
-from grader.assignment.model import Comparison
 from grader.common.errors import AssignmentError
-from grader.common.observed import Output
 from grader.compare.base import Context
 from grader.compare.matching import Matcher
+from grader.model.assignment import Comparison
+from grader.model.observed import Output
 from grader.sandbox.guest.plain import encode
 
 

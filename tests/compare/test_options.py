@@ -7,10 +7,10 @@ from PIL import Image
 from support import png
 
 from grader import compare
-from grader.assignment.model import Comparison
 from grader.common.errors import AssignmentError
-from grader.common.observed import Output
 from grader.compare.base import Context
+from grader.model.assignment import Comparison
+from grader.model.observed import Output
 from grader.sandbox.guest.plain import encode
 
 

@@ -4,9 +4,9 @@ import pytest
 from support import Bench
 
 from grader.common import language
-from grader.common.listing import Listing, Place
 from grader.explain import loops, uncalled
 from grader.hooks import translated
+from grader.model.listing import Listing, Place
 from grader.sandbox.outcomes import Frame
 
 

@@ -5,8 +5,8 @@ import json
 import pytest
 from support import Bench
 
-from grader.common.listing import Listing
 from grader.explain import trace
+from grader.model.listing import Listing
 
 REFERENCE = """
 def keep_odd(numbers):

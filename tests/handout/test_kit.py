@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from support import IDENTITY, ROOT, grader, make_assignment, needs_kernel, needs_linux, run, write
 
-from grader.engine import loading
+from grader.loading import load as loading
 
 SAMPLES = ROOT / "submissions"
 needs_uv = pytest.mark.skipif(

@@ -11,8 +11,8 @@ from wheel.wheelfile import WheelFile
 
 from grader.cli import gradescope, handout
 from grader.common.errors import AssignmentError
-from grader.engine import loading
 from grader.handout import kit, packing
+from grader.loading import load as loading
 
 STORED = ROOT / "tests/format1/function"
 REFERENCE = (STORED / "assignment/solution.py").read_text("utf-8")

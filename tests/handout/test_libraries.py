@@ -6,8 +6,8 @@ from zipfile import ZipFile
 import pytest
 from support import IDENTITY, make_assignment, write
 
-from grader.engine import loading
 from grader.handout import libraries, wheel
+from grader.loading import load as loading
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ import pytest
 from support import write, zipped
 
 from grader.common.errors import UsageError
-from grader.common.results import Origin
 from grader.intake.reading import read_class
-from grader.intake.submission import Submission
 from grader.intake.times import with_worksheet_times
+from grader.model.results import Origin
+from grader.model.submission import Submission
 
 A, B = (f"def f(x):\n    return {n}\n" for n in range(2))
 EXERCISE = SimpleNamespace(

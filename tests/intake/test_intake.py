@@ -10,9 +10,9 @@ import pytest
 from support import make_assignment, needs_linux, write, zipped
 
 from grader.common.errors import UsageError
-from grader.engine import loading
 from grader.intake import archives
 from grader.intake.reading import read_class
+from grader.loading import load as loading
 
 A, B, C = (f"def f(x):\n    return {n}\n" for n in range(3))
 STARTER = 'def f(x):\n    """To do."""\n'

@@ -6,9 +6,9 @@ import pytest
 from support import IDENTITY, ONE_CASE, write
 
 from grader.common.errors import UsageError
-from grader.engine import loading
 from grader.intake import data_files
 from grader.intake.reading import read_class, read_one
+from grader.loading import load as loading
 
 IMPORTS = f"import helper, math\n{IDENTITY}"
 

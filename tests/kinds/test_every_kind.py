@@ -10,7 +10,7 @@ import pytest
 from support import grader, recorded, results, run, write
 
 from grader.authoring import new
-from grader.engine import loading
+from grader.loading import load as loading
 
 KINDS = ["call", "code", "program", "world", "tests"]
 

@@ -4,7 +4,7 @@ import pytest
 from support import files_in_page, grader, write
 
 from grader.common.errors import AssignmentError
-from grader.engine import loading
+from grader.loading import load as loading
 
 FILES = files_in_page("worlds.md")
 

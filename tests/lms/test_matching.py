@@ -2,11 +2,11 @@
 
 import pytest
 
-from grader.common.results import Origin
-from grader.intake.submission import Submission
 from grader.lms import dates, gradescope, matching
 from grader.lms.interface import Item
 from grader.lms.sheets import Row
+from grader.model.results import Origin
+from grader.model.submission import Submission
 
 METADATA = """
 submission_1:

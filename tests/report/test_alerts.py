@@ -5,10 +5,10 @@ from decimal import Decimal
 import pytest
 from made_up import case, crashed, overview_of, student, wrong
 
-from grader.common.results import ExerciseResult, Timing, Verdict
-from grader.engine.overrides import Overrides, SymptomDecision
+from grader.model.results import ExerciseResult, Timing, Verdict
 from grader.report import class_summary
 from grader.report.overview import percent
+from grader.review.overrides import Overrides, SymptomDecision
 
 IPYTHON = crashed("ModuleNotFoundError", "No module named 'IPython'", missing="IPython")
 NO_PNG = crashed("NameError", "name 'png' is not defined", missing="png")

@@ -11,7 +11,12 @@ from msgspec.structs import replace
 from support import IDENTITY, grader, make_assignment, numbered_cases, write, zipped
 
 from grader.common.errors import UsageError
-from grader.common.results import (
+from grader.lms.brightspace import fill as fill_brightspace
+from grader.lms.canvas import fill as fill_canvas
+from grader.lms.interface import Export
+from grader.lms.moodle import fill as fill_moodle
+from grader.lms.sheets import Sheet
+from grader.model.results import (
     Adjustment,
     CaseResult,
     Origin,
@@ -19,11 +24,6 @@ from grader.common.results import (
     SubmissionResult,
     Verdict,
 )
-from grader.lms.brightspace import fill as fill_brightspace
-from grader.lms.canvas import fill as fill_canvas
-from grader.lms.interface import Export
-from grader.lms.moodle import fill as fill_moodle
-from grader.lms.sheets import Sheet
 from grader.report.moodle_feedback import comment
 
 

@@ -11,9 +11,9 @@ import pytest
 from made_up import case, student
 from support import IDENTITY, make_assignment, needs_linux, run, write
 
-from grader.assignment.late import LatePolicy
-from grader.engine import loading
 from grader.handout import autograder
+from grader.loading import load as loading
+from grader.model.late import LatePolicy
 from grader.report import gradescope
 
 POLICY = LatePolicy(

@@ -12,13 +12,14 @@ from PIL import Image
 from support import make_assignment, png, write
 
 from grader.common import language, zoom
-from grader.common.results import Adjustment, ExerciseResult, Penalty, Verdict
 from grader.common.text import slug
 from grader.compare import picture
-from grader.engine import loading, store
-from grader.engine.config import GradingConfig
+from grader.loading import load as loading
+from grader.model.results import Adjustment, ExerciseResult, Penalty, Verdict
 from grader.report import html, publish
+from grader.run.config import GradingConfig
 from grader.sandbox import Isolation
+from grader.store import results_folder as store
 
 HOSTILE = '</script><img src=x onerror="document.title=1">\\'
 QUIET = "--disable-quic", "--disable-background-networking", "--disable-component-update"

@@ -8,7 +8,7 @@ import pytest
 from support import ROOT
 
 from grader.common.errors import UsageError
-from grader.common.results import (
+from grader.model.results import (
     Adjustment,
     CaseResult,
     Crash,

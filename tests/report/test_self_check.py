@@ -8,11 +8,11 @@ from support import Bench, numbered_cases, write
 
 from grader.assignment import mistakes
 from grader.common import language
-from grader.engine.config import GradingConfig
-from grader.engine.grading import grade_one
-from grader.engine.pool import LocalWorkers
 from grader.intake.reading import read_one
 from grader.report import self_check
+from grader.run.config import GradingConfig
+from grader.run.grading import grade_one
+from grader.run.pool import LocalWorkers
 
 REFERENCE = "def f(x):\n    low = x * 10\n    high = x * 100\n    return low + high\n"
 MISTAKES = """

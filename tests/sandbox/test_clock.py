@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 from support import Bench, grader, make_assignment, needs_linux, results, write
 
-from grader.sandbox import Limits, Session, portable
+from grader.model.limits import Limits
+from grader.sandbox import Session, portable
 
 WORK = """
 import threading, time

@@ -6,8 +6,9 @@ from contextlib import closing
 import pytest
 from support import needs_kernel, write
 
-from grader.common.listing import Listing
-from grader.sandbox import Isolation, Job, Limits, Program, Sandbox
+from grader.model.limits import Limits
+from grader.model.listing import Listing
+from grader.sandbox import Isolation, Job, Program, Sandbox
 
 pytestmark = needs_kernel
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from grader.engine.decoding import rgb_rows
+from grader.run.decoding import rgb_rows
 from grader.sandbox.guest import images
 
 shares_a_folder = settings(

@@ -15,10 +15,10 @@ import pytest
 from msgspec.structs import replace
 from support import needs_kernel, needs_linux, recorded, write
 
-from grader.engine import loading
-from grader.engine.config import GradingConfig
-from grader.engine.runner import CaseRunner
 from grader.intake.reading import read_one
+from grader.loading import load as loading
+from grader.run.config import GradingConfig
+from grader.run.runner import CaseRunner
 from grader.sandbox import Isolation, folders
 from grader.sandbox.launcher import guest_environment
 

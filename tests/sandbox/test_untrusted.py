@@ -10,12 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import numbered_cases
 
-from grader.assignment.model import Comparison
-from grader.common import pixels, values
-from grader.common.observed import Output
+from grader.common import pixels
 from grader.compare import value as value_comparator
 from grader.compare.base import Context
 from grader.compare.matching import Matcher
+from grader.model import values
+from grader.model.assignment import Comparison
+from grader.model.observed import Output
 from grader.sandbox import wire
 from grader.sandbox.guest import plain
 from grader.sandbox.guest.channel import frame, pack

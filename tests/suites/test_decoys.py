@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import Bench, grader, results, write
 
-from grader.common.results import PASSES_A_DECOY
+from grader.model.results import PASSES_A_DECOY
 from grader.sandbox.guest.testing.decoy_values import VARIANTS, changed
 
 RIGHT = "def f(x): return 2 * x"

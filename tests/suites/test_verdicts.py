@@ -7,7 +7,7 @@ from support import IDENTITY, ROOT, Bench, recorded, write
 
 from grader.authoring import from_tests
 from grader.common.errors import AssignmentError
-from grader.engine import loading
+from grader.loading import load as loading
 from grader.suites import tables
 from grader.suites.records import Test
 

@@ -6,7 +6,7 @@ results.json show what it finds. Each module here looks for one family of faults
 
 from collections import Counter
 
-from grader.common.results import SubmissionResult
+from grader.model.results import SubmissionResult
 from grader.report.alerts.alert import Alert
 from grader.report.alerts.cases import SuspectCases
 from grader.report.alerts.causes import SharedCauses

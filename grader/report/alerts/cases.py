@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from msgspec import Struct, field
 
 from grader.common import text
-from grader.common.results import CaseResult, SubmissionResult, Verdict
-from grader.engine.symptoms import answer_id, difference_words, failure_words
+from grader.model.results import CaseResult, SubmissionResult, Verdict
 from grader.report.alerts.alert import Alert, many
+from grader.review.symptoms import answer_id, difference_words, failure_words
 
 _NEARLY_EVERYONE = 0.9
 _MOST_NAMED_CASES = 4

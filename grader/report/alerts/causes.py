@@ -3,9 +3,9 @@
 import re
 from collections import defaultdict
 
-from grader.common.results import CaseResult, SubmissionResult, Verdict
-from grader.engine.symptoms import failure_words, missing_name
+from grader.model.results import CaseResult, SubmissionResult, Verdict
 from grader.report.alerts.alert import Alert, many, several
+from grader.review.symptoms import failure_words, missing_name
 
 # For each kind of alert: what its students do, and what the TA can do about it.
 _WORDS = {

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from grader.common import text
-from grader.common.results import SubmissionResult
+from grader.model.results import SubmissionResult
 from grader.report.alerts.alert import Alert
 
 

@@ -1,6 +1,6 @@
 """Writes a value as JSON that keeps its type: the form of every value sent or recorded.
 
-`common/values.py` reads it back.
+`model/values.py` reads it back.
 
 | Value                                     | JSON                                          |
 | ----------------------------------------- | --------------------------------------------- |

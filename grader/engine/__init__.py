@@ -1,1 +1,0 @@
-"""Submissions and cases go to worker processes, and each result is stored as it comes."""

@@ -1,0 +1,180 @@
+"""What the teacher wrote, as records: an assignment has exercises, and an exercise has cases.
+
+All files are read in, so that an assignment can be sent whole to any worker.
+"""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from grader.model.late import LatePolicy
+from grader.model.limits import Limits
+from grader.model.observed import Observed
+
+REFERENCE = ""  # Among the readings of a statement, the name of the reference's own.
+USUAL_LIMITS = Limits(seconds=2, memory_mb=512)
+
+
+class Comparison(Struct, frozen=True):
+    """What counts as the same: the `[compare]` table, with its defaults filled in."""
+
+    tolerance: float | None = None  # absolute. `compare/numbers.py` has the default for both.
+    relative_tolerance: float | None = None
+    exact_types: bool = True
+    ignore_order: bool | Literal["deep"] = False
+    ignore_case: bool = False
+    ignore_whitespace: bool = False
+    json: bool = False
+    image_tolerance: int = 0
+    image_share: float = 0
+    printed: bool | None = None  # None: a program's always, and code's if the reference prints
+    prompts: bool = False
+    exit_status: bool = True
+    checker: str = ""  # a function in hooks.py
+    labels: tuple[str, ...] = ()  # names for the items of a function's result
+
+
+class Case(Struct, frozen=True):
+    """One way to try a submission. Only its kind of exercise looks into `details`."""
+
+    name: str  # in a homework: "EXERCISE/NAME"
+    kind: str
+    details: Any
+    digest: str  # of all that decides what the reference gives
+    limits: Limits
+    run_digest: str = ""  # of anything else that decides a verdict, such as the tests before it
+    comparison: Comparison = Comparison()
+    inputs: Mapping[str, bytes] = {}  # by name in the working folder
+    outputs: tuple[str, ...] = ()
+    stdin: str | None = None
+    argv: tuple[str, ...] = ()
+    points: Decimal = Decimal(1)
+    hidden: bool = False
+    group: str = ""
+    about: str = ""  # the teacher's sentence, shown with a failure
+    exercise: str = ""  # its exercise's `prefix`
+
+    @property
+    def short_name(self) -> str:
+        """Its name in its own exercise's assignment.toml."""
+        return self.name.removeprefix(f"{self.exercise}/") if self.exercise else self.name
+
+
+class Rules(Struct, frozen=True):
+    """The course's rules, which `grader.rules` enforces."""
+
+    imports: frozenset[str] | None = None  # top-level names, or "stdlib"; None allows any
+    banned: frozenset[str] = frozenset()
+    no_global: bool = False
+    max_complexity: int | None = None
+    recursive: bool = False
+    warn: frozenset[str] = frozenset()
+
+
+class Expected(Struct, frozen=True):
+    """The recording of one case."""
+
+    reference: Observed
+    mistakes: Mapping[str, Observed] = {}  # only those that differ
+
+
+class Mistake(Struct, frozen=True):
+    """A known mistake: a patch that turns the reference into it, and the hint to give."""
+
+    name: str
+    hint: str
+    patch: tuple[tuple[str, str], ...] = ()  # A student's kit has the hint alone.
+
+
+class Exercise(Struct, frozen=True):
+    """One file that students hand in, and its cases: one folder with an assignment.toml."""
+
+    title: str
+    folder: Path
+    file: str
+    limits: Limits
+    prefix: str = ""  # its name, in a homework of several exercises
+    path: str = ""  # a pattern for where the file lies in a student's folder
+    cases: tuple[Case, ...] = ()
+    kind_keys: Mapping[str, Any] = {}  # the keys that kinds declare
+    required_names: tuple[str, ...] = ()  # what a solution has to define, as far as is known
+    further_files: tuple[str, ...] = ()  # the student's, that cases use if they were handed in
+    rules: Rules = Rules()
+    provides: Mapping[str, str | None] = {}  # None: built-in `images`
+    scripts: Mapping[str, str] = {}  # the hooks, a world, their imports
+    value_share: Decimal | None = None  # the files earn the rest; None is all or nothing
+    accept: tuple[str, ...] = ()
+    reference: Path | None = None
+    reference_modules: Mapping[str, Path] = {}  # what it imports, by their paths from its folder
+    starter: bytes | None = None
+    mistakes: tuple[Mistake, ...] | None = None  # None with neither a list nor a recording at hand
+    expected: Mapping[str, Expected] = {}  # by the case's name
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def public_cases(self) -> tuple[Case, ...]:
+        return tuple(case for case in self.cases if not case.hidden)
+
+    @property
+    def provides_images(self) -> bool:
+        """Whether students get the built-in module `images`."""
+        return None in self.provides.values()
+
+    @property
+    def hints(self) -> dict[str, str]:
+        return {mistake.name: mistake.hint for mistake in self.mistakes or ()}
+
+    def qualified(self, name: str) -> str:
+        """The name of one of its cases or known mistakes, among those of the whole assignment."""
+        return f"{self.prefix}/{name}" if self.prefix else name
+
+
+class Assignment(Struct, frozen=True):
+    """All that gets one report and one grade: a single exercise, or a homework of several."""
+
+    name: str
+    title: str
+    folder: Path
+    exercises: tuple[Exercise, ...]
+    language: str = "en"
+    late: LatePolicy | None = None
+
+    @property
+    def cases(self) -> tuple[Case, ...]:
+        return tuple(case for exercise in self.exercises for case in exercise.cases)
+
+    @property
+    def public_cases(self) -> tuple[Case, ...]:
+        return tuple(case for case in self.cases if not case.hidden)
+
+    @property
+    def hand_in(self) -> str:
+        """What is checked in a student's kit: the exercise's file, or a homework's folder."""
+        first = self.exercises[0]
+        return "." if first.prefix else first.file
+
+    @property
+    def max_score(self) -> Decimal:
+        return sum((case.points for case in self.cases), Decimal(0))
+
+    @property
+    def hints(self) -> dict[str, str]:
+        return {
+            exercise.qualified(name): hint
+            for exercise in self.exercises
+            for name, hint in exercise.hints.items()
+        }
+
+    @property
+    def accept(self) -> tuple[str, ...]:
+        return tuple(each.qualified(name) for each in self.exercises for name in each.accept)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(warning for exercise in self.exercises for warning in exercise.warnings)
+
+    def exercise_of(self, case: Case) -> Exercise:
+        return next(each for each in self.exercises if each.prefix == case.exercise)

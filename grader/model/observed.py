@@ -1,0 +1,86 @@
+"""`Observed`: what one source did on one case. The reference's is the recording."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
+
+from grader.model.judgement import Judgement
+from grader.model.listing import Place
+
+Form = Literal["value", "printed", "exception", "file", "folder", "absent"]
+
+
+class Output(Struct, frozen=True):
+    """One thing that a run gave, for a module in `grader.compare` to compare.
+
+    | form      | content                                                  |
+    | --------- | -------------------------------------------------------- |
+    | value     | a value in its JSON form, which `values.decode` reads    |
+    | printed   | text                                                     |
+    | exception | the name of its class, or None if nothing was raised     |
+    | file      | bytes                                                    |
+    | folder    | the paths in it                                          |
+    | absent    | a sentence that says why a file is not there             |
+    """
+
+    form: Form
+    content: Any
+    # The next three serve the message alone, and are not recorded.
+    subject: str = ""  # what the message calls it, such as "result" or "out.png"
+    places: Sequence[Place] = ()  # the line that returned or raised it, or that printed each line
+    remark: str = ""  # of an exception: its text, or what was returned instead
+    # Other readings of printed text. Each is None where it would be the same as `content`.
+    with_prompts: str | None = None  # with the prompts given to `input()`. It is recorded.
+    unprompted: str | None = None  # less each unfinished line that was followed by `input()`
+    without_questions: str | None = None  # less those of them that ask something. It is recorded.
+
+
+class Step(NamedTuple):
+    """Something that was run, as a student would type it, and the output that it gave, if any."""
+
+    text: str
+    output: str = ""  # a key of `Observed.outputs`
+
+
+class Observed(Struct):
+    """A kind of exercise fills this in as it drives a session, and the engine completes it."""
+
+    outputs: dict[str, Output] = {}
+    # The verdict, where the run settles it with nothing to compare: a crash, or a game won.
+    judgement: Judgement | None = None
+    redefined: tuple[str, ...] = ()  # the builtins' names that the source defines for itself
+    recursed: bool = False  # known only where the rules ask for recursion
+    also_written: tuple[str, ...] = ()  # the files that the reference wrote, and nothing compares
+    # How random generators were seeded again after the import: "fixed", or with the source's "own"
+    # seeds. It is "" if they were not, or if the source drew no number.
+    reseeded: str = ""
+
+    # The rest is not recorded.
+    steps: list[Step] = []
+    # Each argument that the source changed, and whether the case looks at it afterwards.
+    changed_arguments: dict[str, bool] = {}
+    seconds: float = 0
+    borderline: bool = False
+    printed: str = ""  # as a terminal would have shown it
+    warnings: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()  # why a pass may prove little, for `grader verify` to say
+
+    @property
+    def failure(self) -> str:
+        """How the run failed by itself, such as "crashed: IndexError", or "" if it didn't."""
+        if self.judgement is None or self.judgement.passed:
+            return ""
+        return f"{self.judgement.verdict}: {self.judgement.cause}"
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        return {name: out.content for name, out in self.outputs.items() if out.form == "file"}
+
+    def note_changed(self, argument: str, *, looked_at: bool) -> None:
+        """Note that the source changed an argument, and whether the case then looks at it."""
+        self.changed_arguments[argument] = looked_at
+
+    def add_file(self, name: str, output: Output) -> None:
+        """A file may be named like another output, such as "value". It is then "./value"."""
+        self.outputs[f"./{name}" if name in self.outputs else name] = output

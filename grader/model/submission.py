@@ -1,0 +1,41 @@
+"""What intake gives to the engine: one student's work on each exercise."""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+from msgspec import Struct, field
+
+from grader.model.results import Origin
+
+
+class Work(Struct, frozen=True):
+    """What a student handed in for one exercise."""
+
+    file: str = ""  # the chosen file, as the student named it
+    source: str = ""
+    # Further sources that `source` imports, by their path from the chosen file's folder.
+    modules: Mapping[str, str] = {}
+    # Of a notebook: each code cell's number among all the cells, and its first line in `source`.
+    cells: tuple[tuple[int, int], ...] = ()
+    problem: str = ""  # why there is nothing to grade
+    unreadable: bool = False  # the problem is this machine's, not the student's
+    # Files that are no modules, by their path from the chosen file's folder.
+    data_files: Mapping[str, bytes] = {}
+
+
+class Submission(Struct, frozen=True):
+    """One student's hand-in. `work` has an item for each exercise, in the assignment's order."""
+
+    id: str
+    name: str = ""
+    work: tuple[Work, ...] = ()
+    origin: Origin = field(default_factory=Origin)
+    notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()  # the notes that put it under "Needs a look"
+    unsure: tuple[str, ...] = ()  # the doubts that hold a grade which has lost points
+    handed_in: datetime | None = None  # with no time zone, if the download names none
+    marked_late: bool = False  # the LMS says that it was late, though perhaps not by how much
+    is_draft: bool = False  # the LMS says that it was never handed in
+    has_extension: bool = False  # the LMS shows a deadline of this student's own
+    extended_to: datetime | None = None  # that deadline, if it can be read
+    unclear_time: str = ""  # the LMS's hand-in time and why it can't be read

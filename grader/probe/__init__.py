@@ -1,0 +1,1 @@
+"""Looks for gaps in an assignment's cases, with mutants and with generated inputs."""

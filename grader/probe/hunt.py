@@ -1,0 +1,198 @@
+"""Looks for a small input on which a submission and the reference disagree, for `grader hunt`.
+
+The inputs come from the teacher's `strategy()`, or else are inferred from the cases.
+"""
+
+import tempfile
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
+from random import Random
+from typing import Any
+
+from msgspec import Struct
+
+from grader.assignment.scripts import Scripts
+from grader.common import pixels
+from grader.common.errors import AssignmentError, GraderError
+from grader.compare import picture
+from grader.compare.judging import written_out
+from grader.model.assignment import REFERENCE, Exercise
+from grader.model.observed import Observed
+from grader.model.submission import Work
+from grader.probe.inference.domain import Domain, Variant
+from grader.probe.inference.doubts import Doubts, may_be_right
+from grader.probe.trials import Budget, Catch, TimeIsUp, Trials
+from grader.report.wording import verdict_name
+from grader.run.config import GradingConfig
+from grader.run.runner import CaseRunner
+
+_OWN_FILES = "case.txt", "verdict.txt", "expected.txt", "got.txt", "picture.png", "expected", "got"
+
+
+class Hunt(Struct):
+    """What a hunt has come to."""
+
+    catch: Catch | None = None  # the simplest so far
+    tried: int = 0
+    shrunk: bool = False  # False if time ran out first
+    inferred: bool = False
+    shows_a_hidden_case: bool = False
+
+
+class NothingToVaryError(AssignmentError):
+    """The exercise has no strategy, and no other input can be inferred from its cases."""
+
+
+class _Abort(BaseException):
+    """Carries the grader's own failure past Hypothesis, which would shrink it as the student's."""
+
+
+class _DisagreementError(Exception):
+    """Tells Hypothesis that an example fails."""
+
+
+def hunt(
+    config: GradingConfig, exercise: Exercise, work: Work, *, seed: int, budget: Budget
+) -> Hunt:
+    scripts = Scripts(exercise.scripts)
+    with scripts.blamed():
+        found = Hunt(inferred=not scripts.hook("strategy"))
+    with closing(CaseRunner(config)) as runner:
+        trials = Trials(runner, exercise, work, budget)
+        with suppress(TimeIsUp):
+            if found.inferred:
+                _vary_cases(exercise, trials, seed, found)
+            else:
+                _follow_strategy(scripts, trials, seed, found)
+            found.shrunk = True
+        if not trials.compared:
+            raise AssignmentError("the reference fails on every input that was tried")
+        found.tried = trials.compared
+        if found.catch:
+            found.catch = trials.explained(found.catch)
+    return found
+
+
+def _follow_strategy(scripts: Scripts, trials: Trials, seed: int, found: Hunt) -> None:
+    import hypothesis
+    from hypothesis.configuration import set_hypothesis_home_dir
+
+    make_strategy: Any = scripts.hook("strategy")
+    simpler: Callable[[object], Iterable[object]] | None = scripts.hook("simpler")
+    phases = [hypothesis.Phase.generate]
+    if not simpler:
+        phases.append(hypothesis.Phase.shrink)
+    caught: object = None
+
+    def fails(made: object) -> bool:
+        nonlocal caught
+        try:
+            catch = trials.attempt(made)
+        except Exception as error:
+            raise _Abort from error
+        if catch:  # After a catch only simpler inputs are tried, so the latest is the best.
+            found.catch, caught = catch, made
+        return bool(catch)
+
+    with scripts.blamed():
+        strategy = make_strategy()
+
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        max_examples=10**9,
+        database=None,
+        deadline=None,
+        phases=phases,
+        report_multiple_bugs=False,
+        suppress_health_check=list(hypothesis.HealthCheck),
+        verbosity=hypothesis.Verbosity.quiet,
+    )
+    @hypothesis.given(strategy)
+    def agrees_with_the_reference(made: object) -> None:
+        if fails(made):
+            raise _DisagreementError
+
+    with tempfile.TemporaryDirectory() as scratch:
+        set_hypothesis_home_dir(scratch)
+        try:
+            with scripts.blamed():
+                with suppress(_DisagreementError):
+                    agrees_with_the_reference()
+                while simpler and found.catch and any(map(fails, simpler(caught))):
+                    pass
+        except _Abort as abort:
+            error = abort.__cause__
+            if isinstance(error, AssignmentError | GraderError):
+                raise error from None
+            raise GraderError(f"{type(error).__name__}: {error}") from None
+        finally:
+            set_hypothesis_home_dir(None)
+
+
+def _vary_cases(exercise: Exercise, trials: Trials, seed: int, found: Hunt) -> None:
+    """Try the cases themselves, and then inputs like them. Shrink the first that fails."""
+    domain = Domain(exercise)
+    doubts = Doubts(domain, trials)
+
+    def fails(variant: Variant, is_a_case: bool = False) -> bool:
+        catch = trials.attempt(variant.table)
+        if not catch:
+            return False
+        if found.catch and catch.got.failure != found.catch.got.failure:
+            return False  # A simpler input has to show the same fault.
+        if not is_a_case and not found.catch and may_be_right(variant, catch):
+            return False
+        if not is_a_case and doubts.may_be_unlawful(variant, catch):
+            return False
+        found.catch, found.shows_a_hidden_case = catch, variant.shows_a_hidden_case
+        return True
+
+    failing = next((case for case in domain.cases if fails(case, is_a_case=True)), None)
+    if not failing and not any(domain.draws(Random(seed))):
+        raise NothingToVaryError(
+            f"no other input can be inferred from the cases of {exercise.folder.name}. Add cases "
+            "that differ in their values, or write a function `strategy()` in its hooks.py"
+        )
+    if not failing:
+        failing = next(filter(fails, domain.draws(Random(seed))), None)
+    while failing:
+        failing = next(filter(fails, domain.simpler(failing)), None)
+
+
+def evidence(catch: Catch) -> dict[str, bytes]:
+    """The files that show a catch: the input, both results and the picture."""
+    judgement = catch.judged.judgements[REFERENCE]
+    files = {}
+    for name, content in (catch.example.files or catch.example.case.inputs).items():
+        if name.partition("/")[0] in _OWN_FILES:
+            name = f"input/{name}"
+        if not name.endswith("/"):
+            files[name] = content
+    files["case.txt"] = f"{catch.example.table!r}\n".encode()
+    lines = verdict_name(judgement.verdict), catch.judged.input, judgement.message
+    files["verdict.txt"] = "".join(f"{line}\n" for line in lines if line).encode()
+    for side, observed in ("expected", catch.expected), ("got", catch.got):
+        files[f"{side}.txt"] = f"{_outcome(observed)}\n".encode(errors="backslashreplace")
+        files |= {f"{side}/{name}": content for name, content in observed.files.items()}
+    drawn = catch.judged.pictures.get(judgement.picture_name) or _same_images(catch)
+    if drawn:
+        files["picture.png"] = drawn
+    return files
+
+
+def _outcome(observed: Observed) -> str:
+    if observed.judgement:
+        return f"{verdict_name(observed.judgement.verdict)}: {observed.judgement.message}"
+    outputs = [output for output in observed.outputs.values() if output.form != "file"]
+    return "\n".join(map(written_out, outputs))
+
+
+def _same_images(catch: Catch) -> bytes | None:
+    """Where only the value is wrong, or there is no result, the expected image still helps."""
+    for name, content in catch.expected.files.items():
+        if content.startswith(pixels.SIGNATURE):
+            if not catch.judged.judgements[REFERENCE].parts.get(name):
+                return content
+            image = pixels.decode(content)
+            return picture.side_by_side(image, image)
+    return None

@@ -1,0 +1,181 @@
+"""Runs the reference's mutants on the cases, for `grader verify --mutants`.
+
+A mutant that passes every case has survived: a student who made that slip would get full marks.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import tomlkit
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.assignment import schema
+from grader.authoring import record
+from grader.common.errors import GraderError
+from grader.kinds import kinds_for
+from grader.loading import load as loading
+from grader.model.assignment import Case, Exercise, Expected
+from grader.model.listing import Listing, Place
+from grader.probe.mutations import Mutant, mutants_of
+from grader.run.config import GradingConfig
+from grader.run.pool import LocalWorkers
+from grader.run.runner import CaseRunner
+from grader.run.tasks import Task
+
+# Many mutants never end. One is stopped after ten times the reference's time, plus this much.
+_SLOWDOWN = 10
+_GRACE_SECONDS = 0.25
+
+
+class Plan(Struct):
+    """The mutants of one exercise, sorted by what the teacher has marked as equivalent."""
+
+    to_run: list[Mutant]
+    equivalent: list[Mutant]
+    unused_marks: list[schema.Equivalent]
+
+
+class Outcomes(Struct):
+    """What became of the mutants that were run. Those in no list failed a public case."""
+
+    survivors: list[Mutant] = []
+    caught_only_by_hidden: list[Mutant] = []
+    # Each time that a mutant got no verdict, as when a checker trips over its answer, and why.
+    errors: list[tuple[Mutant, str]] = []
+
+
+def plan(exercise: Exercise) -> Plan:
+    """Make the mutants, and set aside those that an [[equivalent]] table names."""
+    kinds = kinds_for(exercise)
+    runs_as_main = any(kinds[case.kind].runs_as_main for case in exercise.cases)
+    mutants = mutants_of(record.reference_work(exercise).source, runs_as_main=runs_as_main)
+    marks = _read_marks(exercise)
+    found = Plan([], [], [mark for mark in marks if not any(_covers(mark, m) for m in mutants)])
+    for mutant in mutants:
+        if any(_covers(mark, mutant) for mark in marks):
+            found.equivalent.append(mutant)
+        else:
+            found.to_run.append(mutant)
+    return found
+
+
+def run(
+    mutants: list[Mutant],
+    exercise: Exercise,
+    config: GradingConfig,
+    jobs: int | None,
+    advance: record.Advance = lambda _: None,
+) -> Outcomes:
+    """Run each mutant until a case fails. `exercise` holds the reference's fresh runs."""
+    exercises = tuple(
+        exercise if each.prefix == exercise.prefix else each for each in config.assignment.exercises
+    )
+    config = replace(config, assignment=replace(config.assignment, exercises=exercises))
+    reference = record.reference_work(exercise)
+    hidden = {case.name for case in exercise.cases if case.hidden}
+    catches: Counter[tuple[str, str]] = Counter()  # by the mutant's function, and the case
+    owners: dict[Task[_Catch], Mutant] = {}
+
+    def trials() -> Iterator[_Trial]:
+        """Each is made only when a worker is free, so that it profits from the catches so far."""
+        for mutant in mutants:
+            order = _likeliest_first(exercise, mutant, catches)
+            trial = _Trial(replace(reference, source=mutant.source), order)
+            owners[trial] = mutant
+            yield trial
+
+    outcomes = Outcomes()
+    with LocalWorkers(record.without_rules(config), jobs) as workers:
+        for trial, (catch,) in workers.run(trials()):
+            mutant = owners.pop(trial)
+            catches[mutant.inside, catch.case] += 1
+            if catch.error:
+                outcomes.errors.append((mutant, catch.error))
+            elif not catch.case:
+                outcomes.survivors.append(mutant)
+            elif catch.case in hidden and exercise.public_cases:
+                outcomes.caught_only_by_hidden.append(mutant)
+            advance(1)
+    outcomes.survivors.sort(key=mutants.index)
+    outcomes.caught_only_by_hidden.sort(key=mutants.index)
+    return outcomes
+
+
+def quote(mutants: list[Mutant], exercise: Exercise) -> str:
+    """Each changed line once, with its place and all that it was changed to."""
+    reference = record.reference_work(exercise)
+    listing = Listing(reference.source, {}, reference.cells)
+    changes: dict[tuple[int, str], list[str]] = {}
+    for mutant in mutants:
+        changes.setdefault((mutant.number, mutant.line), []).append(mutant.becomes)
+    lines = []
+    for (number, line), becomes in changes.items():
+        lines += [f"{listing.name(Place(line=number))}:", f"  - {line}"]
+        lines += [f"  + {each}" for each in becomes]
+    return "\n".join(lines)
+
+
+def mark_for(mutant: Mutant) -> str:
+    """The [[equivalent]] table that would excuse this mutant, once it is given a reason."""
+    table = {"line": mutant.line, "becomes": [mutant.becomes], "why": ""}
+    if mutant.inside:
+        table = {"inside": mutant.inside, **table}
+    return f"[[equivalent]]\n{tomlkit.dumps(table)}".rstrip()
+
+
+def _read_marks(exercise: Exercise) -> list[schema.Equivalent]:
+    name = loading.settings(exercise.folder).mistakes
+    if not name:
+        return []
+    path = exercise.folder / name
+    return schema.validate(schema.MistakesFile, schema.read_toml(path), path).equivalent
+
+
+def _covers(mark: schema.Equivalent, mutant: Mutant) -> bool:
+    if mark.line.strip() != mutant.line or mark.inside not in (None, mutant.inside):
+        return False
+    return mark.becomes is None or mutant.becomes in map(str.strip, mark.becomes)
+
+
+def _likeliest_first(
+    exercise: Exercise, mutant: Mutant, catches: Counter[tuple[str, str]]
+) -> tuple[str, ...]:
+    """Public cases first; of those, the quick ones that caught mutants of the same function."""
+
+    def rank(case: Case) -> tuple[bool, float]:
+        cost = 0.01 + exercise.expected[case.name].reference.seconds
+        return case.hidden, cost / (1 + catches[mutant.inside, case.name])
+
+    return tuple(case.name for case in sorted(exercise.cases, key=rank))
+
+
+class _Catch(Struct, frozen=True):
+    """The first case that a mutant failed, if any; or else why some case gave it no verdict."""
+
+    case: str = ""
+    error: str = ""
+
+
+class _Trial(Task[_Catch], frozen=True):
+    """Runs a mutant on the cases in their order, and stops at the first that it fails."""
+
+    def perform(self, runner: CaseRunner) -> list[_Catch]:
+        by_name = {case.name: case for case in runner.config.assignment.cases}
+        error = ""
+        for case in map(by_name.__getitem__, self.cases):
+            try:
+                if not self._passes(runner, case):
+                    return [_Catch(case.name)]
+            except GraderError as failure:
+                error = f"{case.name}: {failure}"
+            except Exception as failure:
+                error = f"{case.name}: {runner.kind_of(case).scripts.describe(failure)}"
+        return [_Catch(error=error)]
+
+    def _passes(self, runner: CaseRunner, case: Case) -> bool:
+        reference = runner.kind_of(case).exercise.expected[case.name].reference
+        seconds = min(case.limits.seconds, _GRACE_SECONDS + _SLOWDOWN * reference.seconds)
+        hurried = replace(case, limits=replace(case.limits, seconds=seconds))
+        observed = runner.observe(self.work, hurried, Expected(reference))
+        return runner.judge_of(case).judge(reference, observed).passed

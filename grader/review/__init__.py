@@ -1,0 +1,1 @@
+"""What a TA decides after a run: overrides, late penalties, symptoms and regrades."""

@@ -1,0 +1,141 @@
+"""Applies an assignment's late policy to one student's score, or holds it if the time is in doubt.
+
+This happens after the cases are scored, so changing the policy runs none of them again.
+"""
+
+from datetime import UTC, datetime, timedelta, tzinfo
+from decimal import ROUND_DOWN, Decimal
+
+from msgspec.structs import replace
+
+from grader import lms
+from grader.common import text
+from grader.common.language import _, ngettext
+from grader.model.late import LatePolicy
+from grader.model.results import Penalty, SubmissionResult, Timing
+from grader.model.submission import Submission
+from grader.review.overrides import FILE, StudentDecision
+
+_SMALLEST_POINT = Decimal("0.000001")
+
+
+def review(
+    result: SubmissionResult,
+    submission: Submission,
+    policy: LatePolicy | None,
+    own: StudentDecision,
+) -> SubmissionResult:
+    """Take the late penalty, and hold the grade for what the LMS says and `own` doesn't settle."""
+    holds = list(result.holds)
+    if submission.is_draft:
+        holds.append("Moodle has this as a draft that was never handed in")
+    if policy:
+        handed_in = own.handed_in or submission.handed_in
+        result = apply(result, policy, handed_in, own.due, submission.marked_late)
+        if not handed_in and (doubt := _doubt_about_time(submission)):
+            holds.append(f"{doubt}. You can write the time as `handed_in` in {FILE}")
+        if handed_in and _extension_matters(submission, policy, handed_in, own.due):
+            until = f" until {submission.extended_to}" if submission.extended_to else ""
+            holds.append(f"Moodle shows an extension{until}. Write it as `due` in {FILE}")
+    return replace(result, holds=tuple(holds))
+
+
+def _extension_matters(
+    submission: Submission, policy: LatePolicy, handed_in: datetime, due: datetime | None
+) -> bool:
+    """Whether the work may be less late by Moodle's extension than by the deadline in use."""
+    days = days_late(policy, handed_in, due)
+    if submission.extended_to:
+        return days_late(policy, handed_in, submission.extended_to) < days
+    return submission.has_extension and days > 0
+
+
+def _doubt_about_time(submission: Submission) -> str:
+    """Why work with no known time may be late, or "" if nothing suggests that it is."""
+    if submission.unclear_time:
+        return submission.unclear_time
+    platform = submission.origin.platform
+    if submission.marked_late:
+        return f"{platform.title() or 'Moodle'} marks this work as late, but gives no time"
+    if any(system.name == platform and system.gives_times for system in lms.registered()):
+        return f"the hand-in time in {platform.title()}'s download can't be read"
+    if platform == "moodle":
+        return "Moodle's download has no times. They come from its worksheet, given with --times"
+    return ""
+
+
+def apply(
+    result: SubmissionResult,
+    policy: LatePolicy,
+    handed_in: datetime | None,
+    extension: datetime | None = None,
+    marked_late: bool = False,
+) -> SubmissionResult:
+    """Give the result its timing, and its penalty if it is late. An unknown time costs nothing."""
+    due = max(_moments(extension or policy.due, policy.zone))
+    timing = Timing(_written(due, policy.zone), extended=bool(extension), marked_late=marked_late)
+    if handed_in is None:
+        return replace(result, timing=timing)
+
+    arrived = min(_moments(handed_in, policy.zone))
+    days = days_late(policy, handed_in, extension)
+    timing = replace(timing, handed_in=_written(arrived, policy.zone), days_late=days)
+
+    score = result.score_before_penalty
+    if not days or score is None or result.override:
+        return replace(result, timing=timing)
+    return replace(result, timing=timing, penalty=_penalty(policy, timing, score))
+
+
+def days_late(policy: LatePolicy, handed_in: datetime, extension: datetime | None) -> int:
+    """How many days are begun. Each ends at the deadline's time on the course's clock."""
+    arrived = min(_moments(handed_in, policy.zone))
+    due = max(_moments(extension or policy.due, policy.zone))
+    # A deadline of 23:59 includes that minute, and one of 23:59:59 that second.
+    arrived = arrived.replace(second=arrived.second if due.second else 0, microsecond=0)
+    if arrived - due <= timedelta(minutes=policy.grace_minutes):
+        return 0
+    on_the_clock = due.astimezone(policy.zone).replace(tzinfo=None)
+    days = max(1, (arrived - due).days)
+    while arrived > max(_moments(on_the_clock + timedelta(days=days), policy.zone)):
+        days += 1
+    return days
+
+
+def _moments(time: datetime, zone: tzinfo) -> list[datetime]:
+    """What a time can mean, in UTC, where subtracting is not fooled by a change of clocks.
+
+    When the clocks go back, one hour happens twice. The caller takes the meaning that favours
+    the student.
+    """
+    if time.tzinfo:
+        return [time.astimezone(UTC)]
+    return [time.replace(tzinfo=zone, fold=fold).astimezone(UTC) for fold in (0, 1)]
+
+
+def _written(moment: datetime, zone: tzinfo) -> str:
+    return moment.astimezone(zone).isoformat(sep=" ", timespec="seconds")
+
+
+def _penalty(policy: LatePolicy, timing: Timing, score: Decimal) -> Penalty:
+    days = timing.days_late
+    when = ngettext(
+        "Handed in {handed_in}, which is {days} day late: it was due {due}.",
+        "Handed in {handed_in}, which is {days} days late: it was due {due}.",
+        days,
+    ).format(handed_in=_shown(timing.handed_in), due=_shown(timing.due), days=days)
+    if policy.cutoff_days is not None and days > policy.cutoff_days:
+        share = Decimal(1)
+        rule = _("That is past the cut-off, so it earns no points.")
+    else:
+        share = min(Decimal(1), days * policy.per_day)
+        rule = _("Each day begun costs {percent}% of the score.").format(
+            percent=text.number(100 * policy.per_day)
+        )
+    points = score if share == 1 else (score * share).quantize(_SMALLEST_POINT, ROUND_DOWN)
+    return Penalty(points, f"{when} {rule}")
+
+
+def _shown(written: str) -> str:
+    """The time on the course's clock, with seconds only where there are any."""
+    return f"{datetime.fromisoformat(written):%Y-%m-%d %H:%M:%S}".removesuffix(":00")

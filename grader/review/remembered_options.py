@@ -1,0 +1,118 @@
+"""The options of `grader grade` that change grades. A results folder keeps them for regrades.
+
+Options that waive isolation are never kept: they have to be given on every run.
+"""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from grader.common import text
+from grader.common.errors import UsageError
+from grader.intake.reading import RESULTS_MARKER
+from grader.model.results import SubmissionResult
+from grader.model.submission import Submission
+from grader.review.overrides import Overrides
+from grader.review.timed_work import TimedWork
+from grader.store.folder_files import FolderFiles
+
+FILE = f"{RESULTS_MARKER}/options.json"
+TIMES_COPY = f"{RESULTS_MARKER}/times.csv"
+
+
+class GradingOptions(Struct, frozen=True, omit_defaults=True):
+    """None stands for an option that was not given."""
+
+    path: str | None = None
+    plain: bool | None = None
+    time_scale: float | None = None
+    times: str | None = None  # where the worksheet was, relative to the results folder
+    timed_work: dict[str, TimedWork] = {}  # by student
+
+    def updated(self, **given: object) -> "GradingOptions":
+        return replace(self, **{name: value for name, value in given.items() if value is not None})
+
+    def flags(self) -> list[str]:
+        """Those that differ from the defaults, such as "--time-scale 2.0"."""
+        return [
+            f"--{name.replace('_', '-')} {'' if value is True else value}".strip()
+            for name, value in asdict(self).items()
+            if value and name != "timed_work" and (name, value) != ("time_scale", 1)
+        ]
+
+
+def read(folder: Path) -> GradingOptions | None:
+    """None if the folder is new, or was graded by a release that kept no options."""
+    try:
+        return msgspec.json.decode((folder / FILE).read_bytes(), type=GradingOptions)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValueError, msgspec.DecodeError) as error:
+        raise UsageError(
+            f"can't read {folder / FILE}: {error}. Give --forget-options, with every option that "
+            "this class needs"
+        ) from None
+
+
+def save(folder: FolderFiles, options: GradingOptions, new_sheet: Path | None) -> None:
+    """Keep the options, and a copy of a worksheet that this run was given."""
+    if new_sheet:
+        try:
+            place = os.path.relpath(new_sheet.resolve(), folder.path.resolve())
+        except ValueError:  # On Windows, it is on another drive.
+            place = str(new_sheet.resolve())
+        options = replace(options, times=text.printable(place))
+        with folder.writing(TIMES_COPY) as file:
+            file.write(new_sheet.read_bytes())
+    with folder.writing(FILE) as file:
+        file.write(msgspec.json.encode(options))
+    if not options.times:
+        (folder.path / TIMES_COPY).unlink(missing_ok=True)
+
+
+def kept_sheet(folder: Path, options: GradingOptions) -> Path | None:
+    """The folder's copy of the worksheet. The original may be gone, but it may not differ."""
+    if not options.times:
+        return None
+    copy, original = folder / TIMES_COPY, (folder / options.times).resolve()
+    if not copy.is_file() or (original.is_file() and original.read_bytes() != copy.read_bytes()):
+        raise UsageError(
+            f"{folder} was graded with --times {original}, which has changed since. Give --times "
+            "again, or --forget-options to grade with no worksheet"
+        )
+    return copy
+
+
+def require_same_as_before(
+    before: Iterable[SubmissionResult],
+    submissions: Sequence[Submission],
+    decisions: Overrides,
+    given: GradingOptions,
+) -> None:
+    """For a folder with no kept options: stop if its results show one that this run lacks."""
+    now = {submission.id: submission for submission in submissions}
+    from_an_lms = any(submission.origin.platform for submission in submissions)
+    missing = set()
+    for result in before:
+        submission, own = now.get(result.id), decisions.for_student(result.id)
+        if submission is None:
+            if from_an_lms and not result.origin.platform:
+                missing.add("--plain")
+            continue
+        had_time = result.timing and result.timing.handed_in
+        if had_time and not (given.times or submission.handed_in or own.handed_in):
+            missing.add("--times")
+        files = {work.file for work in submission.work}
+        had_other_file = any(each.file and each.file not in files for each in result.exercises)
+        if had_other_file and given.path is None and not own.files:
+            missing.add("--path")
+    if missing:
+        raise UsageError(
+            "an earlier version of the grader made these results, and it seems to have been given "
+            f"{text.listing(sorted(missing))}. Give that once more, and it will be remembered. "
+            "Or give --forget-options to grade without it"
+        )

@@ -1,0 +1,211 @@
+"""Names the way in which a submission fails, so that students who fail alike form a group.
+
+A TA writes a symptom's id in overrides.toml, so the id has to last. It is a hash of facts about
+the one submission: nothing of the rest of the class goes into it, and no sentence of a message.
+tests/review/test_symptoms.py pins the ids, because changing one drops a TA's comments.
+A failed test's facts include its line, so a results folder keeps the id that it first gave.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from grader.common import text
+from grader.model.results import (
+    PASSES_A_DECOY,
+    CaseResult,
+    Crash,
+    ExerciseResult,
+    SubmissionResult,
+    Symptom,
+    Verdict,
+)
+
+_WIDTH = 140  # of an exception's words
+_DIFFERENCE_WIDTH = 90
+_CASE_NAMES_WIDTH = 60
+_QUOTED = re.compile(r"""(?<!\w)b?('[^']*'|"[^"]*")""")
+_NUMBER = re.compile(r"(?<![\w.])(0x[0-9a-f]+|-?\d+(\.\d+)?(e[-+]?\d+)?)(?!\w)")
+_CALLED_FUNCTION = re.compile(r"^[\w.<>]+\(\)(?= (takes|missing|got) )")
+_ERROR_NUMBER = re.compile(r"^\[(Errno|WinError) \d+\] ")
+_MISSING_FROM_MODULE = re.compile(r"(?:cannot import name|module '.*?' has no attribute) '(\w+)'")
+_LINE_NUMBER = re.compile(r":\d+$")
+_OPERATOR = re.compile(r"[<>=]{1,2}")
+_TYPE_NAME = re.compile("NoneType|bool|bytes|dict|float|function|int|list|map|range|set|str|tuple")
+
+
+def find(
+    result: SubmissionResult, case_ages: Mapping[str, int], given_ids: dict[str, str] | None = None
+) -> tuple[Symptom, ...]:
+    """A symptom for each exercise with a failed case. The one with most such cases comes first.
+
+    `case_ages` is 0 for the cases of the first grading, and more for those added since. A case
+    that was added counts only if the older ones all pass, so adding it breaks up no group.
+    `given_ids` has the ids that the folder has given, by a hash that leaves out line numbers. New
+    ones are added to it.
+    """
+    given_ids = {} if given_ids is None else given_ids
+    found = []
+    for exercise in result.exercises:
+        failed = [case for case in result.cases_of(exercise) if not case.passed]
+        if not failed or any(case.verdict is Verdict.ERROR for case in failed):
+            continue
+        oldest = min(case_ages.get(case.name, 0) for case in failed)
+        telling = [case for case in failed if case_ages.get(case.name, 0) == oldest]
+        found.append((len(failed), _symptom(exercise, _commonest_failure(telling), given_ids)))
+    found.sort(key=lambda pair: -pair[0])
+    return tuple(symptom for _, symptom in found)
+
+
+def answer_id(case: CaseResult) -> str:
+    """The id of one wrong answer to one case, whatever else the student gets wrong, or "".
+
+    A TA uses it in overrides.toml as they use a symptom's, to answer a "same answer" alert.
+    """
+    if case.verdict is not Verdict.WRONG or not case.answer:
+        return ""
+    return f"answer-{text.digest(case.name, case.answer)[:8]}"
+
+
+def failure_facts(case: CaseResult) -> tuple[str, ...]:
+    """What two failed cases share if they failed in the same way. All wrong answers are one way."""
+    if case.crash and _is_undefined(case.crash):
+        return case.crash.type, case.crash.missing
+    if case.crash:
+        return case.crash.type, case.crash.inside, general_text(case.crash)
+    if case.verdict in (Verdict.WRONG, Verdict.TIMEOUT, Verdict.MEMORY):
+        return (case.verdict.value,)
+    return case.verdict.value, case.cause
+
+
+def failure_words(case: CaseResult) -> str:
+    """The way in which a case failed, in words that fit everyone who shares its facts."""
+    crash = case.crash
+    if crash is None:
+        return case.cause or case.verdict.value
+    if _is_undefined(crash):
+        return f"{crash.type}: {crash.missing} can't be found"
+    words = f"{crash.type}: {general_text(crash)}".removesuffix(": ")
+    words = text.shorten(text.one_line(words), _WIDTH)
+    return f"{words} (raised inside {crash.inside})" if crash.inside else words
+
+
+def difference_words(case: CaseResult) -> str:
+    """How a wrong answer differs from the expected one, in one short line."""
+    if case.cause == PASSES_A_DECOY:
+        return case.cause
+    words = text.one_line(case.message.partition("\n")[0])
+    before, got, explanation = words.rpartition(f" {case.got} (")
+    if got and explanation.endswith(")"):  # A student needs it, but a TA can read the two values.
+        words = f"{before} {case.got}"
+    says_too_little = words.endswith(":")  # The details are on the lines that follow.
+    if (says_too_little or len(words) > _DIFFERENCE_WIDTH) and case.expected and case.got:
+        only_values = text.one_line(f"expected {case.expected}, got {case.got}")
+        if len(only_values) <= _DIFFERENCE_WIDTH:
+            return only_values
+    if says_too_little:
+        words = text.one_line(" ".join(case.message.split()).removesuffix(":"))
+    return text.shorten(words, _DIFFERENCE_WIDTH)
+
+
+def missing_name(crash: Crash) -> str:
+    """The name that was not defined, or that a module did not have. Otherwise it is ""."""
+    if crash.type == "NameError":
+        return crash.missing
+    found = _MISSING_FROM_MODULE.match(crash.text)
+    return found[1] if found else ""
+
+
+def general_text(crash: Crash) -> str:
+    """An exception's text, less the values and the names that differ from student to student."""
+    if crash.type == "KeyError":
+        return "a key that is not there"
+    if crash.type == "RecursionError":
+        return "the recursion went too deep"
+    words = crash.text.partition("\n")[0][:500]
+    if crash.type in ("AttributeError", "ImportError"):
+        return words.partition(" (")[0]  # The names are the cause. A path may follow in brackets.
+    words = _CALLED_FUNCTION.sub("a function", words)
+    words = _ERROR_NUMBER.sub("", words)
+    words = _QUOTED.sub(_unless_pythons_own, words)
+    return _NUMBER.sub("N", words)
+
+
+def _is_undefined(crash: Crash) -> bool:
+    """Whether `missing` is the whole cause. An AttributeError's also needs the object's type."""
+    return bool(crash.missing) and crash.type in ("NameError", "ModuleNotFoundError")
+
+
+def _unless_pythons_own(quoted: re.Match[str]) -> str:
+    """Quoted text is the student's own, unless it is a builtin type or an operator."""
+    inside = quoted[1][1:-1]
+    if _TYPE_NAME.fullmatch(inside) or _OPERATOR.fullmatch(inside):
+        return quoted[0]
+    return "'...'"
+
+
+def _commonest_failure(failed: Sequence[CaseResult]) -> list[CaseResult]:
+    """The largest set of cases that failed in one way. The order of the cases breaks no tie."""
+    alike = defaultdict(list)
+    for case in failed:
+        alike[failure_facts(case)].append(case)
+    return alike[max(sorted(alike), key=lambda facts: len(alike[facts]))]
+
+
+def _symptom(
+    exercise: ExerciseResult, cases: Sequence[CaseResult], given_ids: dict[str, str]
+) -> Symptom:
+    example = min(cases, key=lambda case: case.hidden)  # the first public one, if there is one
+    facts = list(failure_facts(example))
+    lasting_facts = list(facts)
+    words = failure_words(example)
+    if example.verdict is Verdict.WRONG and not example.crash:
+        # A world or a teacher's test gives no answer to compare, but it does give a cause.
+        facts += sorted(f"{case.name}={case.answer or case.cause}" for case in cases)
+        lasting_facts += sorted(
+            f"{case.name}={case.answer or _lasting_cause(case)}" for case in cases
+        )
+        words = _wrong_answer_words(example, cases)
+    if exercise.mistake:
+        words = f"known mistake: {exercise.mistake.removeprefix(exercise.name + '/')}"
+    if exercise.name:
+        words = f"{exercise.name}: {words}"
+    label = re.sub(r"[^a-z0-9]", "", facts[0].lower())[:30] or "crashed"
+    key = text.digest(exercise.name, *lasting_facts)
+    if key not in given_ids:
+        usual = f"{label}-{text.digest(exercise.name, *facts)[:8]}"
+        # After an edit to the tests, the same line number may belong to another assertion.
+        given_ids[key] = f"{label}-{key[:8]}" if usual in given_ids.values() else usual
+    return Symptom(given_ids[key], words, example.name)
+
+
+def _lasting_cause(case: CaseResult) -> str:
+    """A failed test is known by its quoted lines, which stay the same when it is moved."""
+    if not _LINE_NUMBER.search(case.cause):
+        return case.cause
+    _heading, _, quoted = case.input.partition("\n")
+    return quoted or case.cause
+
+
+def _wrong_answer_words(example: CaseResult, cases: Sequence[CaseResult]) -> str:
+    """A teacher names a case for what it tries, so the failed cases' names point to the cause."""
+    in_order = [example, *(case for case in cases if case is not example)]
+    if example.answer:
+        return f"fails {_case_names(in_order)} ({difference_words(example)})"
+    words = f"{example.cause} on {_case_names([c for c in in_order if c.cause == example.cause])}"
+    if example.cause != PASSES_A_DECOY:
+        words += f" ({difference_words(example)})"
+    others = [case for case in cases if case.cause != example.cause]
+    if failed := [case for case in others if case.cause != PASSES_A_DECOY]:
+        words += f"; also fails {_case_names(failed)}"
+    if cheated := [case for case in others if case.cause == PASSES_A_DECOY]:
+        words += f"; {PASSES_A_DECOY} on {_case_names(cheated)}"
+    return words
+
+
+def _case_names(cases: Sequence[CaseResult]) -> str:
+    names = [case.name.removeprefix(f"{case.exercise}/") for case in cases]
+    listed = text.listing(names, len(names))
+    if len(names) > 1 and len(listed) > _CASE_NAMES_WIDTH:
+        return f"{names[0]} and {text.count(len(names) - 1, 'more case')}"
+    return listed

@@ -1,0 +1,1 @@
+"""Runs submissions on cases in worker processes, and scores the results."""

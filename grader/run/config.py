@@ -1,0 +1,133 @@
+"""`GradingConfig`: everything, apart from the submission, that decides a verdict."""
+
+import os
+import platform
+from functools import cache, cached_property
+from hashlib import sha256
+from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import astuple
+
+from grader.common import text
+from grader.model.assignment import Assignment, Case, Exercise
+from grader.model.limits import Limits
+from grader.model.submission import Work
+from grader.sandbox import Isolation, machine, proof
+
+_PACKAGE = Path(__file__).parents[1]
+_NOT_THE_GRADER = {"bundled", "template", "__pycache__"}  # The first two hold assignments.
+
+
+@cache
+def grader_digest() -> str:
+    """A hash of all the grader's code. Unlike a version number, it can't be forgotten."""
+    contents = []
+    for folder, subfolders, names in os.walk(_PACKAGE):
+        subfolders[:] = sorted(set(subfolders) - _NOT_THE_GRADER)
+        for name in sorted(names):
+            if name.endswith((".py", ".po", ".mo")):  # Python, and translations
+                contents.append(Path(folder, name).read_bytes().replace(b"\r\n", b"\n"))
+    return text.digest(*contents)
+
+
+def work_digest(work: Work) -> str:
+    """A hash of what a student handed in for one exercise."""
+    data = [part for item in sorted(work.data_files.items()) for part in item]
+    return text.digest(work.problem, work.source, sorted(work.modules.items()), work.cells, *data)
+
+
+class GradingConfig(Struct, frozen=True, dict=True):
+    """It is sent whole to each worker. A stored result is keyed by a hash of it."""
+
+    assignment: Assignment
+    isolation: Isolation
+    time_scale: float = 1
+    python: str = platform.python_version()
+    libraries: str = field(default_factory=machine.installed_libraries)
+    # Beside the assignment's own folders, these too are kept from student code.
+    unreadable_paths: tuple[Path, ...] = ()
+    # If results are not kept, their keys need no hash of the grader's code, which is slow to make.
+    keeps_results: bool = True
+
+    @property
+    def limits(self) -> Limits:
+        """The assignment's limits, for a report. Exercises and cases may have their own."""
+        return self.assignment.exercises[0].limits.scaled(self.time_scale)
+
+    def require_isolation(self) -> None:
+        """Raises UsageError unless the sandbox passes its self-test."""
+        proof.require(self.isolation)
+
+    def limits_of(self, case: Case) -> Limits:
+        return case.limits.scaled(self.time_scale)
+
+    @cached_property
+    def conditions(self) -> dict[str, str]:
+        """What every case depends on, under the words that a regrade uses for its change."""
+        each = [
+            self._exercise_conditions[exercise.prefix] for exercise in self.assignment.exercises
+        ]
+        return {what: text.digest([conditions[what] for conditions in each]) for what in each[0]}
+
+    @cached_property
+    def case_digests(self) -> dict[str, str]:
+        """For each case, a hash of it and of its recording."""
+        return {
+            case.name: _case_digest(exercise, case)
+            for exercise in self.assignment.exercises
+            for case in exercise.cases
+        }
+
+    def result_keys(self, work: Work, cases: list[Case]) -> list[str]:
+        """For each case of one exercise, a hash of all that could change this work's result."""
+        handed_in = work_digest(work)
+        keys = (f"{handed_in}{self._keys[case.name]}".encode() for case in cases)
+        return [sha256(key).hexdigest()[:32] for key in keys]
+
+    @cached_property
+    def _keys(self) -> dict[str, str]:
+        shared = {prefix: text.digest(each) for prefix, each in self._exercise_conditions.items()}
+        return {
+            c.name: shared[c.exercise] + self.case_digests[c.name] for c in self.assignment.cases
+        }
+
+    @cached_property
+    def _exercise_conditions(self) -> dict[str, dict[str, str]]:
+        return {each.prefix: self._conditions_of(each) for each in self.assignment.exercises}
+
+    def _conditions_of(self, exercise: Exercise) -> dict[str, str]:
+        """All that can change a verdict or a message belongs here, or in `_case_digest`."""
+        rules = [sorted(v) if isinstance(v, frozenset) else v for v in astuple(exercise.rules)]
+        conditions = {
+            "the grader": grader_digest() if self.keeps_results else "",
+            "the Python version": self.python,
+            "the installed libraries": self.libraries,
+            "the isolation": self.isolation.level,
+            "the language": self.assignment.language,
+            "the limits": exercise.limits.scaled(self.time_scale),
+            "the rules": rules,
+            "a provided module": sorted(exercise.provides.items()),
+            "the hooks or the world": sorted(exercise.scripts.items()),
+            "the accepted readings": exercise.accept,
+            "the known mistakes": sorted(exercise.hints),
+            "the file's name": exercise.file,
+            "the starter": exercise.starter,
+        }
+        return {what: text.digest(condition) for what, condition in conditions.items()}
+
+
+def _case_digest(exercise: Exercise, case: Case) -> str:
+    parts: list[object] = [case.name, case.digest, case.limits, case.comparison]
+    parts += case.inputs.values()
+    parts += [case.run_digest] if case.run_digest else []
+    expected = exercise.expected.get(case.name)
+    if expected:
+        for name, observed in {"": expected.reference, **expected.mistakes}.items():
+            parts += [name, observed.failure, observed.redefined, observed.recursed]
+            # Only those that are set count, so that results from before them stay valid.
+            parts += filter(None, [observed.reseeded, observed.also_written])
+            for key, output in observed.outputs.items():
+                parts += [key, output.content]
+                parts += filter(None, [output.with_prompts, output.without_questions])
+    return text.digest(*parts)

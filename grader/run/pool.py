@@ -1,0 +1,58 @@
+"""Workers on this machine: one process for each core."""
+
+import os
+from collections.abc import Iterable, Iterator, Sized
+from typing import TYPE_CHECKING, Self
+
+from grader.run.config import GradingConfig
+from grader.run.runner import CaseRunner
+from grader.run.tasks import Outcome, Task
+
+if TYPE_CHECKING:  # multiprocessing is slow to import, and a small check doesn't need it.
+    from grader.run.processes import WorkerProcesses
+
+_MOST_ON_WINDOWS = 61
+
+
+def cores() -> int:
+    """How many cases this machine can run at once."""
+    usable = getattr(os, "sched_getaffinity", None)
+    return len(usable(0)) if usable else min(os.cpu_count() or 1, _MOST_ON_WINDOWS)
+
+
+class LocalWorkers:
+    """Starts its processes when there is work for them. One job, or one task, needs none."""
+
+    def __init__(self, config: GradingConfig, jobs: int | None = None) -> None:
+        self.config = config
+        self.jobs = jobs or cores()
+        self._runner: CaseRunner | None = None
+        self._processes: WorkerProcesses | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def run(self, tasks: Iterable[Task[Outcome]]) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
+        """Each task with its outcomes, in the order that they finish."""
+        is_single = isinstance(tasks, Sized) and len(tasks) <= 1 and not self._processes
+        if self.jobs > 1 and not is_single:
+            from grader.run.processes import WorkerProcesses
+
+            if self._runner:  # A forked worker must not inherit its pipes.
+                self._runner.close()
+            self._processes = self._processes or WorkerProcesses(self.config, self.jobs)
+            yield from self._processes.run(iter(tasks))
+            return
+        for task in tasks:
+            self._runner = self._runner or CaseRunner(self.config)
+            yield task, task.perform(self._runner)
+
+    def close(self, *, abruptly: bool = False) -> None:
+        if self._runner:
+            self._runner.close()
+        if self._processes:
+            self._processes.close(abruptly=abruptly)
+        self._runner = None

@@ -1,0 +1,118 @@
+"""The worker processes that `pool.LocalWorkers` uses when it has more than one job."""
+
+import gc
+import os
+import signal
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
+from itertools import islice
+from multiprocessing import Pipe, connection, get_context, util
+from threading import Thread
+from typing import Any
+
+from grader.run.config import GradingConfig
+from grader.run.runner import CaseRunner
+from grader.run.tasks import Outcome, Task
+
+_TRIES = 3
+
+
+class WorkerProcesses:
+    """Starts its processes when there is work for them, and again if one of them dies."""
+
+    def __init__(self, config: GradingConfig, jobs: int) -> None:
+        self._config = config
+        self._jobs = jobs
+        self._pool: ProcessPoolExecutor | None = None
+        self._lifeline: tuple[Any, ...] = ()
+
+    def close(self, *, abruptly: bool = False) -> None:
+        """With `abruptly`, the workers don't finish the cases that they are running."""
+        pool, self._pool = self._pool, None
+        if pool and abruptly:
+            self._lifeline[1].close()
+        if pool:
+            pool.shutdown(cancel_futures=True)
+            for end in self._lifeline:
+                end.close()
+
+    def run(self, tasks: Iterator[Task[Outcome]]) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
+        """Each task with its outcomes, in the order that they finish."""
+        running: dict[Future[list[Outcome]], Task[Outcome]] = {}
+        suspects: deque[Task[Outcome]] = deque()
+        try:
+            while True:
+                for task in islice(tasks, 2 * self._jobs - len(running)):
+                    running[self._submit(task)] = task
+                if not running:
+                    return
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    if not isinstance(future.exception(), BrokenExecutor):
+                        yield running.pop(future), future.result()
+                    else:
+                        suspects.append(running.pop(future))
+                if suspects:
+                    # A dead worker takes the whole pool down. Alone, only the task that
+                    # killed it, if any did, will fail again.
+                    suspects.extend(running.values())
+                    running.clear()
+                    while suspects:
+                        yield suspects[0], self._retry(suspects.popleft())
+        except BaseException:
+            self.close(abruptly=True)
+            raise
+
+    def _retry(self, task: Task[Outcome]) -> list[Outcome]:
+        for _ in range(_TRIES):
+            try:
+                return self._submit(task).result()
+            except BrokenExecutor:
+                self.close(abruptly=True)
+        return task.lost("its worker process died each time")
+
+    def _submit(self, task: Task[Outcome]) -> Future[list[Outcome]]:
+        if not self._pool:
+            # A worker may be a fork of the grader: it holds the answers anyway, and never runs
+            # student code. The portable launcher starts its workers as Windows has to.
+            method = "fork" if self._config.isolation.launcher == "fork" else "spawn"
+            self._lifeline = Pipe(duplex=False)
+            arguments = self._config, *self._lifeline
+            self._pool = ProcessPoolExecutor(self._jobs, get_context(method), _start, arguments)
+        try:
+            return self._pool.submit(_perform, task)
+        except BrokenExecutor as error:
+            failed: Future[list[Outcome]] = Future()
+            failed.set_exception(error)
+            return failed
+
+
+_worker: list[CaseRunner] = []  # In a worker process, its one runner.
+
+
+def _start(config: GradingConfig, lifeline: Any, graders_end: Any) -> None:
+    """Set a worker process up. It leaves as soon as the grader's end of `lifeline` is closed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    graders_end.close()
+    gc.freeze()  # Or the collector would touch, and so copy, all the memory of a forked grader.
+    gc.set_threshold(10_000)  # The command's own setting suits imports, not hours of grading.
+    runner = CaseRunner(config)
+    _worker[:] = [runner]
+    util.Finalize(None, runner.close, exitpriority=0)
+
+    # When one worker leaves, the pool terminates the others, which have to clear up first too.
+    terminated, own_end = Pipe(duplex=False)
+    signal.signal(signal.SIGTERM, lambda *_: own_end.close())
+
+    def leave_with_the_grader() -> None:
+        connection.wait([lifeline, terminated])
+        try:
+            runner.abandon()
+        finally:
+            os._exit(1)
+
+    Thread(target=leave_with_the_grader, daemon=True).start()
+
+
+def _perform(task: Task[Outcome]) -> list[Outcome]:
+    return task.perform(_worker[0])

@@ -1,0 +1,86 @@
+"""The unit of work that a worker is given: one student's work on one exercise, and a few cases."""
+
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from math import ceil, inf
+from time import monotonic
+from typing import Generic, Protocol, TypeVar
+
+from msgspec import Struct
+
+from grader.common.errors import GraderError
+from grader.model.assignment import Case
+from grader.model.observed import Observed
+from grader.model.submission import Work
+from grader.run.judged import JudgedCase
+from grader.run.runner import CaseRunner
+
+Outcome = TypeVar("Outcome")
+
+# Small enough that little is lost in a crash, and that one slow submission is spread out.
+_MOST_CASES = 8
+
+
+class Task(Struct, Generic[Outcome], frozen=True, eq=False):
+    """The cases go by name, since the worker has the assignment already."""
+
+    work: Work
+    cases: tuple[str, ...]
+    # After this long no further case is begun, so there may be fewer outcomes than cases.
+    seconds: float = inf
+
+    def perform(self, runner: CaseRunner) -> list[Outcome]:
+        by_name = {case.name: case for case in runner.config.assignment.cases}
+        cases = [by_name[name] for name in self.cases]
+        deadline = monotonic() + self.seconds
+        outcomes: list[Outcome] = []
+        with closing(self._outcomes(runner, cases)) as coming:
+            for outcome in coming:
+                outcomes.append(outcome)
+                left = cases[len(outcomes) : len(outcomes) + 1]
+                # Cases that run together are done already, and could not be shared out anyway.
+                if left and monotonic() > deadline and not runner.kind_of(left[0]).runs_together:
+                    break
+        return outcomes
+
+    def lost(self, why: str) -> list[Outcome]:
+        """What stands for the outcomes when no worker could deliver them."""
+        raise GraderError(why)
+
+    def _outcomes(self, runner: CaseRunner, cases: list[Case]) -> Generator[Outcome, None, None]:
+        raise NotImplementedError
+
+
+class Grade(Task[JudgedCase], frozen=True):
+    """Run the cases, and judge them against the recording."""
+
+    most_timeouts: int | None = None  # Cases that run together may end after this many.
+
+    def lost(self, why: str) -> list[JudgedCase]:
+        return [JudgedCase.error(why) for _ in self.cases]
+
+    def _outcomes(self, runner: CaseRunner, cases: list[Case]) -> Generator[JudgedCase, None, None]:
+        return runner.grade_batches(self.work, cases, self.most_timeouts)
+
+
+class Observe(Task[Observed], frozen=True, kw_only=True):
+    """Run the cases and judge nothing, as for a recording."""
+
+    # The reference's runs, by case. There are none while the reference itself is being run.
+    references: Mapping[str, Observed]
+
+    def _outcomes(self, runner: CaseRunner, cases: list[Case]) -> Generator[Observed, None, None]:
+        return runner.observe_batches(self.work, cases, self.references)
+
+
+class Workers(Protocol):
+    """The processes that perform tasks: `pool.LocalWorkers` or `cluster.ClusterWorkers`."""
+
+    def run(self, tasks: Iterable[Task[Outcome]]) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
+        """Each task with its outcomes, in the order that they finish."""
+
+
+def shares(cases: Sequence[str], at_least: int = 1) -> list[tuple[str, ...]]:
+    """Split cases among tasks. They are dealt out like cards, as large ones stand together."""
+    hands = min(len(cases), max(at_least, ceil(len(cases) / _MOST_CASES)))
+    return [tuple(cases[first::hands]) for first in range(hands)]

@@ -1,0 +1,152 @@
+"""The grader's own files in a results folder: which they are, and how they are written.
+
+The folder may hold other things, and those are never touched. A file that a person has edited, or
+has put where the grader needs to write, is moved to `edited/`.
+"""
+
+import os
+import sys
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property, partial
+from hashlib import file_digest
+from itertools import count
+from pathlib import Path
+from typing import IO
+
+from grader.common import text
+from grader.common.errors import UsageError
+from grader.intake.reading import RESULTS_MARKER
+from grader.store.database import Database
+
+_OWNED = f"{RESULTS_MARKER}/owned.txt"  # the top-level names that are the grader's, one a line
+_EDITED = "edited"
+_CHECKSUMS = "/"  # In the table of pages, this and a file's name is the key of its checksums.
+_WRITING_SECONDS = 2  # The last reports of a run are written within this time of results.json.
+
+
+def require_free(path: Path, names: Sequence[str]) -> None:
+    """Refuse if one of the names is in the folder, and the grader didn't put it there."""
+    # Ownership is read last: another run may be starting here, and it claims before it writes.
+    present = {name for name in names if os.path.lexists(path / name)}
+    taken = sorted(present - _owned(path))
+    if taken:
+        raise UsageError(
+            f"{path / taken[0]} is not the grader's, and won't be overwritten. "
+            "Move it, or choose another folder"
+        )
+
+
+def _owned(path: Path) -> set[str]:
+    if not (path / _OWNED).is_file():
+        return set()
+    return set((path / _OWNED).read_text("utf-8", errors="replace").splitlines())
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()[:32]
+
+
+class FolderFiles:
+    """Writes the reports and exports of a locked results folder."""
+
+    def __init__(self, path: Path, database: Database) -> None:
+        self.path = path
+        self._database = database
+        self._current: set[str] = set()  # the pages that this run has asked for
+        graded = path / "results.json"
+        self._last_graded = graded.stat().st_mtime if graded.is_file() else 0.0
+        self._has_page_list = bool(self._pages)  # A damaged database may have lost it.
+
+    def claim(self, names: Sequence[str]) -> None:
+        """Make these top-level names the grader's, unless they are someone else's."""
+        require_free(self.path, names)
+        owned = _owned(self.path)
+        if not owned.issuperset(names):
+            with self.writing(_OWNED) as file:
+                file.write("\n".join(sorted(owned.union(names))).encode())
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[IO[bytes]]:
+        """Open a file for writing. It appears whole or not at all."""
+        draft = self.path / RESULTS_MARKER / f"{name.rpartition('/')[2]}.draft"
+        try:
+            with draft.open("wb") as file:
+                yield file
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            if not name.startswith(f"{RESULTS_MARKER}/"):
+                self._keep_if_edited(name)
+                # Both versions are the grader's, since a crash may leave either.
+                versions = [file for file in (self.path / name, draft) if file.is_file()]
+                self._note_page(_CHECKSUMS + name, " ".join(map(_checksum, versions)))
+            draft.replace(self.path / name)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def has_checksum(self, name: str) -> bool:
+        """Earlier releases kept none."""
+        return _CHECKSUMS + name in self._pages
+
+    def is_edited(self, name: str) -> bool:
+        """Whether there is a file of this name that is not as the grader left it."""
+        file = self.path / name
+        if not file.is_file():
+            return False
+        if self.has_checksum(name):
+            return _checksum(file) not in self._pages[_CHECKSUMS + name].split()
+        is_strange = "/" in name and name not in self._pages and self._has_page_list
+        return is_strange or file.stat().st_mtime > self._last_graded + _WRITING_SECONDS
+
+    def page(self, name: str, made_from: str, render: Callable[[], bytes]) -> None:
+        """Write a file, unless the one that is there was made from the same things."""
+        self._current.add(name)
+        if self._pages.get(name) == made_from and os.path.exists(os.path.join(self.path, name)):
+            return
+        if name in self._pages:
+            self._note_page(name, "")  # If this run dies now, the file is of unknown age.
+        with self.writing(name) as file:
+            file.write(render())
+        self._note_page(name, made_from)
+
+    def replace_group(self, group: str, files: Mapping[str, bytes]) -> None:
+        """Write these files, and remove those that were last written for the same purpose."""
+        earlier = {name for name, made_from in self._pages.items() if made_from.startswith(group)}
+        for name, content in files.items():
+            self.page(name, group + text.digest(content), partial(bytes, content))
+        self._remove(earlier - self._current)
+
+    def remove_old_pages(self, folders: tuple[str, ...]) -> None:
+        """Remove the pages in these folders that this run has not asked for."""
+        unused = self._pages.keys() - self._current
+        self._remove([name for name in unused if name.startswith(folders)])
+
+    @cached_property
+    def _pages(self) -> dict[str, str]:
+        """What each page was made from, by its path in the folder, and each file's checksums."""
+        stored = self._database.read("pages", self._database.names("pages"))
+        return {name: made_from.decode() for name, made_from in stored.items()}
+
+    def _remove(self, names: Collection[str]) -> None:
+        for name in names:
+            self._keep_if_edited(name)
+            (self.path / name).unlink(missing_ok=True)
+        keys = [key for name in names for key in (name, _CHECKSUMS + name) if key in self._pages]
+        for key in keys:
+            del self._pages[key]
+        self._database.write("pages", {}, remove=keys)
+
+    def _keep_if_edited(self, name: str) -> None:
+        if not self.is_edited(name):
+            return
+        first = self.path / _EDITED / name
+        places = (first.with_stem(f"{first.stem}-{n}") if n > 1 else first for n in count(1))
+        kept = next(place for place in places if not os.path.lexists(place))
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        (self.path / name).rename(kept)
+        warning = f"warning: {self.path / name} has been edited. Your version is now {kept}"
+        print(text.one_line(warning), file=sys.stderr)
+
+    def _note_page(self, name: str, made_from: str) -> None:
+        self._database.write("pages", {name: made_from.encode()})
+        self._pages[name] = made_from
