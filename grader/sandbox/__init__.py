@@ -4,7 +4,6 @@
 process is called the guest, and `guest/` is the code that runs in it.
 """
 
-from grader.model.limits import Limits
 from grader.sandbox.isolation import Isolation
 from grader.sandbox.jobs import Job, Program
 from grader.sandbox.sandbox import Sandbox
