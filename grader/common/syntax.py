@@ -1,8 +1,35 @@
 """Small questions about a parsed Python file, which several packages ask."""
 
 import ast
+from collections.abc import Iterator
+from typing import NamedTuple
 
 Loop = ast.For | ast.While
+
+
+class Import(NamedTuple):
+    """One imported module. `from ..a import b` has module "a", names ("b",) and level 2."""
+
+    module: str  # It is "" in `from . import b`.
+    names: tuple[str, ...]  # It is empty for a plain `import a`.
+    level: int  # The number of leading dots.
+    line: int
+
+    def dotted_names(self) -> list[str]:
+        """Every module that this may load: "..a" and "..a.b", since b may be a submodule."""
+        module = "." * self.level + self.module
+        separator = "." if self.module else ""
+        return [module, *(module + separator + name for name in self.names)]
+
+
+def imported_modules(tree: ast.AST) -> Iterator[Import]:
+    """Every import in `tree`, at any depth. The outermost come first."""
+    for node in walk_without_expressions(tree):
+        if isinstance(node, ast.Import):
+            yield from (Import(alias.name, (), 0, node.lineno) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            names = tuple(alias.name for alias in node.names)
+            yield Import(node.module or "", names, node.level, node.lineno)
 
 
 def lines_of(node: ast.stmt) -> range:
