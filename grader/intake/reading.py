@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from grader.common.errors import UsageError
 from grader.common.language import _
+from grader.common.markers import RESULTS_MARKER as RESULTS_MARKER
 from grader.intake import archives, data_files, entries, sources, students
 from grader.intake.choosing import choose
 from grader.intake.entries import Entry, RefusedError
@@ -22,7 +23,6 @@ from grader.intake.wanted import Fit, WantedFile, wanted_files
 from grader.model.assignment import Assignment
 from grader.model.submission import Submission, Work
 
-RESULTS_MARKER = ".grader"
 MAX_CLASS_BYTES = 256 << 20
 MAX_CLASS_DATA_BYTES = 2 << 30
 
