@@ -3,30 +3,121 @@
 To add one, write a subclass of `base.Kind` in a module of its own, and list it in KINDS.
 """
 
+from collections.abc import Callable, Mapping
+from pathlib import PurePosixPath
+from typing import Any
+
+from grader.assignment.case_files import rename_input_arguments
 from grader.assignment.scripts import Scripts
-from grader.kinds.base import Kind
+from grader.kinds import base
 from grader.kinds.call import Call
 from grader.kinds.code import Code
 from grader.kinds.program import Program
 from grader.kinds.tests import Tests
 from grader.kinds.world import World
-from grader.model.assignment import Case, Exercise
+from grader.model.assignment import Case, Exercise, Expected
+from grader.model.observed import Observed
 
 # A [[case]] table goes to the first kind that claims it.
-KINDS: list[type[Kind]] = [Tests, World, Code, Call, Program]
+KINDS: list[type[base.Kind]] = [Tests, World, Code, Call, Program]
 
 
-def kinds_for(exercise: Exercise) -> dict[str, Kind]:
-    """An object of each kind, by its name, for one exercise. They share the teacher's scripts."""
-    scripts = Scripts(exercise.scripts)
-    return {kind.name: kind(exercise, scripts) for kind in KINDS}
+class Kinds(dict[str, base.Kind]):
+    """One exercise's instance of each kind, by name. The methods call the optional protocols."""
+
+    def __init__(self, exercise: Exercise) -> None:
+        self.scripts = Scripts(exercise.scripts)
+        super().__init__({kind.name: kind(exercise, self.scripts) for kind in KINDS})
+
+    def script_files(self) -> dict[str, str]:
+        """The paths of the scripts that kinds run, by the top-level key that names each."""
+        scripted = [kind for kind in self.values() if isinstance(kind, base.Scripted)]
+        return {key: path for kind in scripted for key, path in kind.script_files().items()}
+
+    def collect_tables(self) -> list[dict[str, Any]]:
+        """The [[case]] tables that kinds find in their own files."""
+        collecting = [kind for kind in self.values() if isinstance(kind, base.CollectsCases)]
+        return [table for kind in collecting for table in kind.collect_tables()]
+
+    def validate_cases(self, cases: list[Case]) -> list[str]:
+        """Raise AssignmentError if the cases can't be run. Returns warnings."""
+        warnings: list[str] = []
+        for name, kind in self.items():
+            own = [case for case in cases if case.kind == name]
+            if own and isinstance(kind, base.SelfJudging):
+                warnings += kind.validate_cases(own)
+        return warnings
+
+    def validate_reference(self, case: Case, reference: Observed) -> str:
+        """Why the reference's run can't be the case's expected result, or "" if it can."""
+        kind = self[case.kind]
+        return kind.validate_reference(case, reference) if isinstance(kind, base.Recorded) else ""
+
+    def validate_recording(self, case: Case, recorded: Mapping[str, Expected]) -> None:
+        """Raise AssignmentError if the case can't be graded, given the runs of all the cases."""
+        kind = self[case.kind]
+        if isinstance(kind, base.Recorded):
+            kind.validate_recording(case, recorded)
+
+    def pack(self, cases: list[Case], settings: dict[str, Any], for_students: bool) -> base.Packed:
+        """The cases, extra files and top-level keys of a copy. `settings` are the original's."""
+        copies: list[Case] = []
+        files: dict[str, bytes] = {}
+        keys = dict(settings)
+        for name, kind in self.items():
+            own = [case for case in cases if case.kind == name]
+            if isinstance(kind, base.CollectsCases):
+                packed = kind.pack(own, for_students)
+                own = packed.cases
+                files |= packed.files
+                keys = {k: v for k, v in keys.items() if k not in kind.Keys.key_names()}
+                keys |= packed.keys
+            copies += own
+        for key, path in self.script_files().items():
+            keys[key] = PurePosixPath(path.replace("\\", "/")).name
+        return base.Packed(copies, files, keys)
+
+    def secrets(self) -> dict[str, str]:
+        """Text of the hidden cases that must not be in a kit, each with a name for the error."""
+        collecting = [kind for kind in self.values() if isinstance(kind, base.CollectsCases)]
+        return {key: value for kind in collecting for key, value in kind.secrets().items()}
+
+
+kinds_for = Kinds  # COMPAT
 
 
 def runs_together(case: Case) -> bool:
-    """Whether the case may depend on those before it, so that one worker has to run them all."""
-    return any(kind.runs_together for kind in KINDS if kind.name == case.kind)
+    """Whether the case may depend on earlier ones, so that one worker has to run them all."""
+    return any(issubclass(kind, base.RunsTogether) for kind in KINDS if kind.name == case.kind)
+
+
+def is_recorded(case: Case) -> bool:
+    """Whether the case is judged by comparing it with a recording."""
+    return any(issubclass(kind, base.Recorded) for kind in KINDS if kind.name == case.kind)
 
 
 def declared_keys() -> set[str]:
     """The top-level keys of assignment.toml that belong to some kind."""
     return {key for kind in KINDS for key in kind.Keys.key_names()}
+
+
+def default_function(exercise: Exercise) -> str | None:
+    """The function that a case calls unless it names its own."""
+    return exercise.kind_keys.get("function")
+
+
+def keys_holding(content: base.KeyContent, table: Mapping[str, Any]) -> list[str]:
+    """The keys of a [[case]] table that hold arguments, or code, or an input's path."""
+    return [key for kind in KINDS for key in table if kind.key_contents.get(key) == content]
+
+
+def rename_inputs(table: Mapping[str, Any], rename: Callable[[str], str]) -> dict[str, Any]:
+    """A copy of a [[case]] table, with `rename` applied to the path of each input file."""
+    copy = dict(table)
+    for key in keys_holding("path", table):
+        copy[key] = rename(table[key])
+    if "inputs" in table:
+        copy["inputs"] = [rename(path) for path in table["inputs"]]
+    for key in keys_holding("arguments", table):
+        copy[key] = rename_input_arguments(table[key], rename)
+    return copy

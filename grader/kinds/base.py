@@ -1,65 +1,56 @@
-"""`Kind`: what every kind of exercise provides. `call.py` is a short one to start from."""
+"""`Kind`, the base class of every kind of exercise, and the optional protocols that one may add.
 
+`program.py` is the shortest example.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
 
-from grader.assignment import fingerprint, schema
+from grader.assignment import schema
 from grader.assignment.case_files import CaseFiles
 from grader.assignment.scripts import Scripts
-from grader.model.assignment import Case, Comparison, Exercise, Expected, Rules
+from grader.model.assignment import Case, Exercise, Expected, Rules
 from grader.model.judgement import Judgement
 from grader.model.observed import Observed
 from grader.model.tables import Table
 from grader.sandbox import Job, Program, Sandbox, Session
 from grader.sandbox.launcher import Launcher
 
+# What a key of a [[case]] table holds: a function's arguments, Python source, or an input's path.
+KeyContent = Literal["arguments", "code", "path"]
+
 
 class Built(Struct, frozen=True):
-    """What a kind makes of a [[case]] table."""
+    """What a kind reads from a [[case]] table. Most fields become those of the `Case`."""
 
-    details: Any  # becomes `Case.details`, so it has to be something that pickle can send
-    given: object  # all, beside files, that decides the reference's result, as TOML could say it
+    details: Any  # It must be picklable.
+    # These three are hashed into `Case.digest`, together with the case's files.
+    given: object = None  # the rest of the case's input, in types that TOML has
     function: str | None = None
-    scripts: Mapping[str, str] = {}  # those that decide the result
-    run_digest: str = ""  # becomes `Case.run_digest`
+    scripts: Mapping[str, str] = {}
+    digest: str = ""  # If set, it is used in place of that hash.
+    run_digest: str = ""
+    arguments: tuple[Any, ...] = ()
+    libraries: tuple[str, ...] = ()
+    required_names: Sequence[str] = ()  # see `Exercise`
+    further_files: Sequence[str] = ()  # see `Exercise`
 
 
-class Packed(Struct, frozen=True):
-    """What a kind adds to the copy of an exercise in a kit or an autograder zip."""
-
-    cases: list[Case]  # as they are when the copy is loaded
-    files: Mapping[str, bytes] = {}
-    keys: Mapping[str, Any] | None = None  # if given, they replace all its own top-level keys
-
-
-class Together(Struct, frozen=True):
-    """What a kind needs to run several cases of one submission by itself."""
-
-    program: Program
-    rules: Rules
-    sandbox: Sandbox
-    launcher: Launcher | None  # only under --debug
-    time_scale: float
-    is_graded: bool  # False for the teacher's own sources, such as the reference or a mutant
-    most_timeouts: int | None = None  # It may leave out the cases after this many.
-
-
-class Kind:
+class Kind(ABC):
     """One way to exercise a submission.
 
-    The loader makes one object for each exercise, to build its cases. Each worker makes another,
-    to run them one at a time. That worker may be on another machine, with none of the files.
+    The loader makes an instance for each exercise, to build its cases. Each worker makes another,
+    to run them. That worker may be on another machine, without the assignment's files.
     """
 
     name: ClassVar[str]
-    Keys: ClassVar[type[Table]] = Table  # its own top-level keys
+    Keys: ClassVar[type[Table]] = Table  # its own top-level keys in assignment.toml
     CaseKeys: ClassVar[type[schema.Case]] = schema.Case  # the keys of its [[case]] tables
-    runs_as_main: ClassVar[bool] = False  # Do lines under the main guard run?
-    needs_recording: ClassVar[bool] = True  # False if the run itself settles the verdict
-    # True if a case may depend on those before it. It then has `observe_together`, not `observe`.
-    runs_together: ClassVar[bool] = False
+    key_contents: ClassVar[Mapping[str, KeyContent]] = {}  # for `hunt`, and for copying inputs
+    runs_as_main: ClassVar[bool] = False  # whether `if __name__ == "__main__":` blocks run
 
     def __init__(self, exercise: Exercise, scripts: Scripts) -> None:
         self.exercise = exercise
@@ -67,101 +58,126 @@ class Kind:
         own = {k: v for k, v in exercise.kind_keys.items() if k in self.Keys.key_names()}
         self.keys: Any = schema.validate(self.Keys, own)
 
-    # Loading an assignment
-
-    def script_files(self) -> dict[str, str]:
-        """The teacher's modules that it runs, as paths, by the key that names each."""
-        return {}
-
+    @abstractmethod
     def claims(self, table: Mapping[str, Any]) -> bool:
         """Whether this [[case]] table is of this kind."""
-        raise NotImplementedError
 
+    @abstractmethod
     def build(self, table: Any, files: CaseFiles) -> Built:
-        """Read a table of `CaseKeys`. Files that only this kind knows of are added to `files`."""
-        raise NotImplementedError
+        """Read a `CaseKeys` table, and add to `files` any that the kind's own keys name."""
 
-    def more_tables(self) -> Iterable[dict[str, Any]]:
-        """[[case]] tables that the teacher needn't write, since this kind can find them."""
-        return ()
-
-    def check(self, cases: list[Case]) -> Iterable[str]:
-        """Raise AssignmentError if these cases of its own can't be run. Returns warnings."""
-        return ()
-
-    def required_names(self, case: Case) -> Iterable[str]:
-        """What a solution has to define, so that intake can tell it from other files."""
-        return ()
-
-    def further_files(self, case: Case) -> Iterable[str]:
-        """Files beside the student's main one that the case uses, if they were handed in."""
-        return ()
-
-    # Handing it out
-
-    def pack(self, cases: list[Case], for_students: bool) -> Packed:
-        """What a copy needs for these cases, beyond their tables, inputs and the scripts."""
-        return Packed(cases)
-
-    def secrets(self) -> Mapping[str, str]:
-        """Texts of hidden cases that no file in a kit may hold, each with a name for a message."""
-        return {}
-
-    def libraries(self, case: Case) -> Iterable[str]:
-        """The libraries that a case itself imports, by their top-level names."""
-        return ()
-
-    # Running a case
-
-    def allowed_imports(self) -> Iterable[str]:
-        """Modules that it gives the submission, which the rule on imports must allow."""
-        return ()
-
-    def job(self, case: Case, usual: Job) -> Job:
-        """What the case's process starts with."""
-        return usual
+    def job(self, case: Case, default: Job) -> Job:
+        """The settings that the case's process starts with."""
+        return default
 
     def observe(
         self, case: Case, session: Session, observed: Observed, expected: Observed | None
     ) -> None:
-        """Drive the session, and note in `observed` the steps that were run and what they gave.
+        """Drive the session, and add the steps and their outputs to `observed`.
 
-        Output files are the engine's to add. `expected` is None while the reference is recorded,
-        and nothing of its outputs may be sent to the session.
+        The runner adds the output files. `expected` is None while the reference is recorded.
+        Never send its outputs to the session. Every kind needs this, unless it `RunsTogether`.
         """
         raise NotImplementedError
 
-    def observe_together(self, cases: Sequence[Case], run: Together) -> dict[str, Observed]:
-        """Run cases that are all public or all hidden. Returns what each gave, by its name."""
-        raise NotImplementedError
+    # COMPAT
+    def script_files(self) -> dict[str, str]:
+        return {}
 
-    def explain(self, failure: Judgement, draw: bool) -> Judgement:
-        """Add what it knows to a failure of the case that it has just observed."""
-        return failure
+    def pack(self, cases: list[Case], for_students: bool) -> "Packed":
+        return Packed(cases, keys=None)  # type: ignore[arg-type]
 
-    def arguments(self, case: Case) -> list[Any]:
-        """What a teacher's checker gets as `case.args`."""
-        return []
+    def secrets(self) -> Mapping[str, str]:
+        return {}
+
+    def libraries(self, case: Case) -> Iterable[str]:
+        return case.libraries
 
     def shortcoming(self, case: Case, reference: Observed) -> str:
-        """Why the reference's run can't be this case's expected result, if it can't."""
-        return ""
+        return self.validate_reference(case, reference) if isinstance(self, Recorded) else ""
 
     def check_recorded(self, case: Case, recorded: Mapping[str, Expected]) -> None:
-        """Raise AssignmentError if the case can't be graded, given the runs of all the cases."""
+        if isinstance(self, Recorded):
+            self.validate_recording(case, recorded)
 
-    def digest(
-        self, table: schema.Case, comparison: Comparison, built: Built, files: CaseFiles
-    ) -> str:
-        """A hash of all that decides what the reference gives on a case."""
-        given = built.given
-        recursive = self.exercise.rules.recursive
-        # These options decide what is observed, so a change to one needs a new recording.
-        options = comparison.printed, comparison.prompts, comparison.exit_status, comparison.checker
-        usual = None, False, True, ""
-        if table.stdin is not None or table.argv or recursive or options != usual:
-            given = given, table.stdin, table.argv, recursive, options
-        provides = self.exercise.provides
-        return fingerprint.of_case(
-            built.function, provides, built.scripts, given, files.outputs, files.inputs
-        )
+    # END
+
+
+class Recorded(ABC):
+    """A kind whose outputs are compared with a recording of the reference's."""
+
+    @abstractmethod
+    def validate_reference(self, case: Case, reference: Observed) -> str:
+        """Why the reference's run can't be the case's expected result, or "" if it can."""
+
+    def validate_recording(self, case: Case, recorded: Mapping[str, Expected]) -> None:
+        """Raise AssignmentError if the case can't be graded, given the runs of all the cases."""
+        return
+
+
+class SelfJudging(ABC):
+    """A kind in which the teacher's own code, such as a world or a test, decides the verdict."""
+
+    @abstractmethod
+    def validate_cases(self, cases: list[Case]) -> Iterable[str]:
+        """Raise AssignmentError if these cases can't be run. Returns warnings."""
+
+    @abstractmethod
+    def given_modules(self) -> Iterable[str]:
+        """The modules that it gives the submission, which the rule on imports must allow."""
+
+
+class Scripted(SelfJudging):
+    """A kind that runs a teacher's script in the grader's own process."""
+
+    @abstractmethod
+    def script_files(self) -> dict[str, str]:
+        """The scripts' paths, by the top-level key that names each."""
+
+    @abstractmethod
+    def explain(self, failure: Judgement, draw: bool) -> Judgement:
+        """Add the script's description to the failure of the case that was just observed."""
+
+
+class BatchContext(Struct, frozen=True):
+    """What `RunsTogether.observe_together` needs to run one submission."""
+
+    program: Program
+    rules: Rules
+    sandbox: Sandbox
+    launcher: Launcher | None  # only under --debug
+    time_scale: float
+    is_graded: bool  # False for the teacher's own sources, such as the reference or a mutant
+    most_timeouts: int | None = None  # The cases after this many timeouts may be skipped.
+
+
+class RunsTogether(ABC):
+    """A kind whose cases may depend on earlier ones, so that it runs a whole batch itself."""
+
+    @abstractmethod
+    def observe_together(self, cases: Sequence[Case], run: BatchContext) -> dict[str, Observed]:
+        """Run cases that are all public or all hidden. Returns the results by case name."""
+
+
+class Packed(Struct, frozen=True):
+    """What a kind adds to the copy of an exercise in a kit or an autograder zip."""
+
+    cases: list[Case]  # as they will be when the copy is loaded
+    files: Mapping[str, bytes] = {}
+    keys: Mapping[str, Any] = {}  # They replace all of the kind's top-level keys.
+
+
+class CollectsCases(ABC):
+    """A kind whose cases are in files of its own, and not in [[case]] tables."""
+
+    @abstractmethod
+    def collect_tables(self) -> Iterable[dict[str, Any]]:
+        """A [[case]] table for each case in those files."""
+
+    @abstractmethod
+    def pack(self, cases: list[Case], for_students: bool) -> Packed:
+        """The files and keys that a copy of the exercise needs for these cases."""
+
+    @abstractmethod
+    def secrets(self) -> Mapping[str, str]:
+        """Text of the hidden cases that must not be in a kit, each with a name for the error."""

@@ -1,7 +1,7 @@
 """Calls one of the submission's functions, with the arguments that a case lists in `args`."""
 
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Any
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar
 
 from msgspec import Struct
 
@@ -10,8 +10,8 @@ from grader.assignment.case_files import CaseFiles
 from grader.common.errors import AssignmentError
 from grader.common.language import _
 from grader.compare.showing import show_at_length
-from grader.kinds import outputs, seeding
-from grader.kinds.base import Built, Kind
+from grader.kinds import outputs
+from grader.kinds.base import Built, Kind, Recorded
 from grader.model.assignment import Case, Expected
 from grader.model.observed import Observed, Step
 from grader.model.tables import Table
@@ -54,12 +54,13 @@ class CallDetails(Struct, frozen=True):
     raises: str | None
 
 
-class Call(Kind):
+class Call(Kind, Recorded):
     """The case's one output is "value": what the function returns, or raises."""
 
     name = "call"
     Keys = CallKeys
     CaseKeys = CallCase
+    key_contents: ClassVar = {"args": "arguments"}
 
     def claims(self, table: Mapping[str, Any]) -> bool:
         if "args" in table or "function" in table:
@@ -74,13 +75,11 @@ class Call(Kind):
             )
         args = tuple(files.place_arguments(table.args))
         given = (args, table.raises) if table.raises else args
-        return Built(CallDetails(function, args, table.raises), given, function)
+        details = CallDetails(function, args, table.raises)
+        return Built(details, given, function, arguments=args, required_names=[function])
 
-    def required_names(self, case: Case) -> Iterable[str]:
-        return [case.details.function]
-
-    def job(self, case: Case, usual: Job) -> Job:
-        return outputs.keep_printed(case, usual) if case.comparison.printed else usual
+    def job(self, case: Case, default: Job) -> Job:
+        return outputs.keep_printed(case, default) if case.comparison.printed else default
 
     def observe(
         self, case: Case, session: Session, observed: Observed, expected: Observed | None
@@ -90,10 +89,10 @@ class Call(Kind):
         shown = f"{call.function}({', '.join(map(show_at_length, call.args))})"
         observed.steps.append(Step(f">>> {shown}", key))
         if expected is not None and outputs.is_idle(expected):
-            self.check_recorded(case, self.exercise.expected)
+            self.validate_recording(case, self.exercise.expected)
         session.load()
         printed_by_import = session.printed.shown() if expected is None else ""
-        with seeding.afresh(session, observed, expected):
+        with outputs.reseeded(session, observed, expected):
             result = session.call(
                 call.function, list(call.args), catch=bool(call.raises), watch=expected is None
             )
@@ -108,15 +107,12 @@ class Call(Kind):
             if session.printed.shown() != printed_by_import and not case.outputs:
                 observed.cautions += (_PRINTING_CAUTION,)
 
-    def arguments(self, case: Case) -> list[Any]:
-        return list(case.details.args)
+    def validate_reference(self, case: Case, reference: Observed) -> str:
+        problem = outputs.validate_raises(reference, case.details.raises)
+        return problem or outputs.validate_effects(case, reference)
 
-    def shortcoming(self, case: Case, reference: Observed) -> str:
-        problem = outputs.unmet_raises(reference, case.details.raises)
-        return problem or outputs.unseen_effect(case, reference)
-
-    def check_recorded(self, case: Case, recorded: Mapping[str, Expected]) -> None:
-        """Some case must tell the function from `pass`. A kit may lack that case."""
+    def validate_recording(self, case: Case, recorded: Mapping[str, Expected]) -> None:
+        """Some case must fail an empty function. A kit is exempt, as that case may be hidden."""
         call: CallDetails = case.details
         may_have_effects = any(isinstance(arg, list | dict | str) for arg in call.args)
         uses = (each for each in self.exercise.cases if call.function in repr(each.details))

@@ -4,10 +4,10 @@ import ast
 import builtins
 import marshal
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from textwrap import dedent
-from typing import Any
+from typing import Any, ClassVar
 
 from msgspec import Struct
 
@@ -15,8 +15,8 @@ from grader.assignment import schema
 from grader.assignment.case_files import CaseFiles
 from grader.common import text
 from grader.common.errors import AssignmentError
-from grader.kinds import outputs, seeding
-from grader.kinds.base import Built, Kind
+from grader.kinds import outputs
+from grader.kinds.base import Built, Kind, Recorded
 from grader.model.assignment import Case, Expected
 from grader.model.observed import Observed, Step
 from grader.sandbox import Job, Session
@@ -61,11 +61,12 @@ class _Statement(Struct, frozen=True):
     arguments: tuple[tuple[str, bool], ...]
 
 
-class Code(Kind):
+class Code(Kind, Recorded):
     """The outputs are the value of each top-level expression, as "line 3", and what is printed."""
 
     name = "code"
     CaseKeys = CodeCase
+    key_contents: ClassVar = {"code": "code"}
 
     def claims(self, table: Mapping[str, Any]) -> bool:
         return "code" in table
@@ -79,27 +80,16 @@ class Code(Kind):
             raise AssignmentError(f"`code` is not valid Python: {error}.{advice}") from None
         if not statements:
             raise AssignmentError("`code` is empty")
-        return Built(CodeDetails(code, table.raises), given=("code", code, table.raises))
+        libraries = imported_libraries(code) if "import" in code else ()
+        return Built(
+            CodeDetails(code, table.raises),
+            given=("code", code, table.raises),
+            libraries=tuple({name.partition(".")[0] for name in libraries}),
+            required_names=_required_names(code),
+        )
 
-    def required_names(self, case: Case) -> Iterable[str]:
-        """The functions and classes that the code calls without having defined them."""
-        nodes = list(ast.walk(ast.parse(case.details.code)))
-        own = {*dir(builtins), *(getattr(node, "name", "") for node in nodes)}
-        own |= {node.arg for node in nodes if isinstance(node, ast.arg)}
-        called = []
-        for node in nodes:
-            match node:
-                case ast.Name(name, ast.Store()) | ast.alias(asname=str(name)):
-                    own.add(name)
-                case ast.Call(ast.Name(name)):
-                    called.append(name)
-        return [name for name in called if name not in own]
-
-    def libraries(self, case: Case) -> Iterable[str]:
-        return {name.partition(".")[0] for name in imported_libraries(case.details.code)}
-
-    def job(self, case: Case, usual: Job) -> Job:
-        return outputs.keep_printed(case, usual)
+    def job(self, case: Case, default: Job) -> Job:
+        return outputs.keep_printed(case, default)
 
     def observe(
         self, case: Case, session: Session, observed: Observed, expected: Observed | None
@@ -108,11 +98,11 @@ class Code(Kind):
         redefined = session.load()
         observed.redefined = expected.redefined if expected else tuple(redefined)
         session.start_code(list(observed.redefined))
-        with seeding.afresh(session, observed, expected):
+        with outputs.reseeded(session, observed, expected):
             for statement in statements:
                 raises = case.details.raises if statement is statements[-1] else None
                 key = f"line {statement.line}" if statement.is_expression or raises else ""
-                observed.steps.append(Step(_as_typed(statement.source), key))
+                observed.steps.append(Step(">>> " + statement.source.replace("\n", "\n... "), key))
                 result = session.evaluate(
                     statement.compiled, catch=bool(raises), watch=not expected
                 )
@@ -124,27 +114,27 @@ class Code(Kind):
                         observed.note_changed(argument, looked_at=looked_at)
         if expected is None and session.evaluate(_DID_IT_DROP_A_VALUE).value:
             observed.cautions += (_DROPPED_VALUE_CAUTION,)
-        self._note_printing(case, session, observed, expected)
+        self._add_printed(case, session, observed, expected)
 
-    def shortcoming(self, case: Case, reference: Observed) -> str:
+    def validate_reference(self, case: Case, reference: Observed) -> str:
         if not reference.outputs:
             return (
                 "the code has no expression whose value could be compared, and prints nothing. "
                 "Write `f(1)` on a line of its own, with no `assert` or expected result"
             )
-        problem = outputs.unmet_raises(reference, case.details.raises)
-        problem = problem or outputs.unseen_effect(case, reference)
+        problem = outputs.validate_raises(reference, case.details.raises)
+        problem = problem or outputs.validate_effects(case, reference)
         if not problem and outputs.is_idle(reference) and len(_statements(case.details.code)) > 1:
             return f"a submission that does nothing would pass it: {_ONLY_NONE}"
         return problem
 
-    def check_recorded(self, case: Case, recorded: Mapping[str, Expected]) -> None:
+    def validate_recording(self, case: Case, recorded: Mapping[str, Expected]) -> None:
         if all(outputs.is_idle(run.reference) for run in recorded.values()):
             raise AssignmentError(
                 f"a submission that does nothing would pass every case: {_ONLY_NONE}"
             )
 
-    def _note_printing(
+    def _add_printed(
         self, case: Case, session: Session, observed: Observed, expected: Observed | None
     ) -> None:
         """Unless the teacher says otherwise, printing counts only where the reference prints."""
@@ -156,8 +146,19 @@ class Code(Kind):
             del observed.outputs[outputs.PRINTED]
 
 
-def _as_typed(source: str) -> str:
-    return ">>> " + source.replace("\n", "\n... ")
+def _required_names(code: str) -> list[str]:
+    """The functions and classes that the code calls without having defined them."""
+    nodes = list(ast.walk(ast.parse(code)))
+    own = {*dir(builtins), *(getattr(node, "name", "") for node in nodes)}
+    own |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+    called = []
+    for node in nodes:
+        match node:
+            case ast.Name(name, ast.Store()) | ast.alias(asname=str(name)):
+                own.add(name)
+            case ast.Call(ast.Name(name)):
+                called.append(name)
+    return [name for name in called if name not in own]
 
 
 @cache
@@ -183,7 +184,7 @@ def _statement(code: str, node: ast.stmt, later: list[ast.stmt]) -> _Statement:
     if isinstance(node, ast.Expr):
         compiled = compile(ast.Expression(node.value), "<case>", "eval", dont_inherit=True)
     else:
-        node = ast.fix_missing_locations(_NoteDroppedValues().visit(node))
+        node = ast.fix_missing_locations(_FlagDroppedValues().visit(node))
         compiled = compile(ast.Module([node], []), "<case>", "exec", dont_inherit=True)
     return _Statement(
         source, node.lineno, marshal.dumps(compiled), isinstance(node, ast.Expr), arguments
@@ -218,7 +219,7 @@ class _DeleteFromSubmission(ast.NodeTransformer):
         return self.generic_visit(node)
 
 
-class _NoteDroppedValues(ast.NodeTransformer):
+class _FlagDroppedValues(ast.NodeTransformer):
     """Turns each line `f(x)` in a block into `if f(x) is not None: <dropped> = True`."""
 
     def visit(self, node: ast.AST) -> Any:

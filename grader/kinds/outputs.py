@@ -1,6 +1,8 @@
-"""Makes the outputs that several kinds of exercise have in common."""
+"""Builds and validates the outputs that several kinds of exercise have in common."""
 
 import builtins
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from msgspec.structs import replace
 
@@ -15,6 +17,23 @@ from grader.sandbox.session import Result
 PRINTED = "printed"
 
 
+@contextmanager
+def reseeded(session: Session, observed: Observed, expected: Observed | None) -> Iterator[None]:
+    """Run the body with the random generators in the state that they had for the reference.
+
+    Otherwise a trial call at the top of a student's file would shift the numbers that a case draws.
+    """
+    if expected is None:
+        how = session.request("undo draws", None)
+        yield
+        observed.reseeded = str(how) if session.request("has drawn") else ""
+    else:
+        if expected.reseeded:
+            session.request("undo draws", expected.reseeded)
+        observed.reseeded = expected.reseeded
+        yield
+
+
 def of_result(result: Result, subject: str, raises: str | None) -> Output:
     """The value of a call or an expression; or, for a case with `raises`, its exception."""
     if raises is None:
@@ -24,12 +43,12 @@ def of_result(result: Result, subject: str, raises: str | None) -> Output:
         return Output("exception", None, subject, [result.place], remark=returned)
     raised = result.raised
     remark = f"{raised.type}: {raised.text}".removesuffix(": ")
-    name = raises if _is_a(raises, raised.classes) else f"{raised.type} instead"
+    name = raises if _is_instance(raises, raised.classes) else f"{raised.type} instead"
     return Output("exception", name, subject, [raised.place], remark)
 
 
-def unmet_raises(reference: Observed, raises: str | None) -> str:
-    """What the reference did, if it didn't raise what the case says."""
+def validate_raises(reference: Observed, raises: str | None) -> str:
+    """An error message if the reference didn't raise what the case says, or else an empty one."""
     for output in reference.outputs.values():
         if output.form == "exception" and output.content != raises:
             verb = "raises" if output.content else "returns"
@@ -38,7 +57,7 @@ def unmet_raises(reference: Observed, raises: str | None) -> str:
 
 
 def is_idle(run: Observed) -> bool:
-    """Whether its outputs are all such as a submission that does nothing would give."""
+    """Whether a submission that does nothing would give the same outputs."""
     idle = {"exit status": 0}
     return all(
         not output.content.strip() if output.form == "printed" else output.content == idle.get(name)
@@ -46,8 +65,8 @@ def is_idle(run: Observed) -> bool:
     )
 
 
-def unseen_effect(case: Case, reference: Observed) -> str:
-    """What the reference did, if the case compares none of it and so would pass `pass`."""
+def validate_effects(case: Case, reference: Observed) -> str:
+    """An error message if the reference has only side effects that the case doesn't compare."""
     effects = [
         f"the reference changes {argument}, which nothing compares. Write a `code` case that "
         "names the argument, makes the call, and ends with that name"
@@ -73,7 +92,7 @@ def keep_printed(case: Case, job: Job) -> Job:
 
 
 def add_printed(session: Session, observed: Observed) -> None:
-    """End the session, and note all that it printed, less prompts and standard error."""
+    """End the session, and add its standard output, without prompts, to `observed`."""
     session.finish()
     printed, places = session.printed.compared()
     readings = session.printed.around_prompts()
@@ -83,7 +102,7 @@ def add_printed(session: Session, observed: Observed) -> None:
     )
 
 
-def _is_a(wanted: str, classes: tuple[str, ...]) -> bool:
+def _is_instance(wanted: str, classes: tuple[str, ...]) -> bool:
     """A builtin's name means that builtin. Any other may be the student's class or a library's."""
     name = wanted.rpartition(".")[2]
     builtin = getattr(builtins, wanted, None)

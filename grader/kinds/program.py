@@ -11,13 +11,13 @@ from grader.assignment.case_files import CaseFiles
 from grader.common import text
 from grader.common.language import _
 from grader.kinds import outputs
-from grader.kinds.base import Built, Kind
+from grader.kinds.base import Built, Kind, Recorded
 from grader.model.assignment import Case
 from grader.model.observed import Observed, Output, Step
 from grader.sandbox import Job, Session
 
 
-class Program(Kind):
+class Program(Kind, Recorded):
     """The outputs are what is "printed", and the "exit status"."""
 
     name = "program"
@@ -29,8 +29,8 @@ class Program(Kind):
     def build(self, table: schema.Case, files: CaseFiles) -> Built:
         return Built(details=None, given="program")
 
-    def job(self, case: Case, usual: Job) -> Job:
-        return outputs.keep_printed(case, replace(usual, stdin=case.stdin or ""))
+    def job(self, case: Case, default: Job) -> Job:
+        return outputs.keep_printed(case, replace(default, stdin=case.stdin or ""))
 
     def observe(
         self, case: Case, session: Session, observed: Observed, expected: Observed | None
@@ -43,7 +43,7 @@ class Program(Kind):
         if case.comparison.exit_status:
             observed.outputs["exit status"] = Output("value", status, _("exit status"))
 
-    def shortcoming(self, case: Case, reference: Observed) -> str:
+    def validate_reference(self, case: Case, reference: Observed) -> str:
         if not reference.outputs:
             return "the case compares nothing: neither printed text, the exit status nor a file"
-        return outputs.unseen_effect(case, reference)
+        return outputs.validate_effects(case, reference)

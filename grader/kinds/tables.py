@@ -1,4 +1,4 @@
-"""Turns a [[case]] table into a case, by way of the kind that claims it."""
+"""Builds a `Case` from a [[case]] table, with the kind that claims the table."""
 
 from collections.abc import Mapping
 from decimal import Decimal
@@ -6,11 +6,27 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from grader.assignment import schema
+from grader.assignment import fingerprint, schema
 from grader.assignment.case_files import CaseFiles
 from grader.common.errors import AssignmentError
-from grader.kinds.base import Kind
-from grader.model.assignment import Case, Comparison
+from grader.kinds.base import Built, Kind
+from grader.model.assignment import Case, Comparison, Exercise
+
+
+def build_cases(
+    exercise: Exercise,
+    tables: list[dict[str, Any]],
+    kinds: Mapping[str, Kind],
+    settings: schema.ExerciseFile,
+) -> Exercise:
+    """The exercise with its cases, and with the names and files that they need of a submission."""
+    cases, needs = zip(*(_build(table, kinds, settings) for table in tables), strict=True)
+    return replace(
+        exercise,
+        cases=cases,
+        required_names=tuple(dict.fromkeys(n for each in needs for n in each.required_names)),
+        further_files=tuple(dict.fromkeys(n for each in needs for n in each.further_files)),
+    )
 
 
 def build_case(
@@ -20,8 +36,17 @@ def build_case(
     made_files: Mapping[str, bytes] | None = None,
 ) -> Case:
     """`made_files` are inputs that a strategy or a generator made, and that are not on the disk."""
+    return _build(written, kinds, settings, made_files)[0]
+
+
+def _build(
+    written: Mapping[str, Any],
+    kinds: Mapping[str, Kind],
+    settings: schema.ExerciseFile,
+    made_files: Mapping[str, bytes] | None = None,
+) -> tuple[Case, Built]:
     label = f"case {written['name']!r}" if "name" in written else "a case"
-    kind = _claimant(written, kinds, label)
+    kind = _find_kind(written, kinds, label)
     table = schema.validate(kind.CaseKeys, written, inside=label)
     exercise = kind.exercise
     files = CaseFiles(exercise.folder, made_files)
@@ -36,11 +61,11 @@ def build_case(
         raise AssignmentError(f"{label}: {error}") from None
     comparison = _comparison(table, settings)
     own_limits = table.limits.as_written() if table.limits else {}
-    return Case(
+    case = Case(
         name=exercise.qualified(table.name),
         kind=kind.name,
         details=built.details,
-        digest=kind.digest(table, comparison, built, files),
+        digest=built.digest or _digest(exercise, table, comparison, built, files),
         run_digest=built.run_digest,
         limits=replace(exercise.limits, **own_limits),
         comparison=comparison,
@@ -53,10 +78,28 @@ def build_case(
         group=table.group,
         about=" ".join(table.about.split()),
         exercise=exercise.prefix,
+        arguments=built.arguments,
+        libraries=built.libraries,
+    )
+    return case, built
+
+
+def _digest(
+    exercise: Exercise, table: schema.Case, comparison: Comparison, built: Built, files: CaseFiles
+) -> str:
+    """A hash of everything that decides the reference's result. Recordings store it."""
+    given = built.given
+    recursive = exercise.rules.recursive
+    # These options decide what is observed, so a change to one needs a new recording.
+    options = comparison.printed, comparison.prompts, comparison.exit_status, comparison.checker
+    if table.stdin is not None or table.argv or recursive or options != (None, False, True, ""):
+        given = given, table.stdin, table.argv, recursive, options
+    return fingerprint.of_case(
+        built.function, exercise.provides, built.scripts, given, files.outputs, files.inputs
     )
 
 
-def _claimant(written: Mapping[str, Any], kinds: Mapping[str, Kind], label: str) -> Kind:
+def _find_kind(written: Mapping[str, Any], kinds: Mapping[str, Kind], label: str) -> Kind:
     for kind in kinds.values():
         if kind.claims(written):
             return kind

@@ -10,12 +10,20 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.assignment import fingerprint, schema
+from grader.assignment import fingerprint
 from grader.assignment.case_files import CaseFiles
 from grader.common import text
 from grader.common.errors import AssignmentError
-from grader.kinds.base import Built, Kind, Packed, Together
-from grader.model.assignment import Case, Comparison
+from grader.kinds.base import (
+    BatchContext,
+    Built,
+    CollectsCases,
+    Kind,
+    Packed,
+    RunsTogether,
+    SelfJudging,
+)
+from grader.model.assignment import Case
 from grader.model.observed import Observed
 from grader.suites.keys import CaseKeys, Keys
 from grader.suites.records import Test
@@ -38,18 +46,16 @@ class TestDetails(Struct, frozen=True):
     collection: "Collection"
 
 
-class Tests(Kind):
-    """The tests settle the verdict, so neither a reference nor a recording is needed."""
+class Tests(Kind, SelfJudging, RunsTogether, CollectsCases):
+    """The tests decide the verdict, so neither a reference nor a recording is needed."""
 
     name = "tests"
     Keys = Keys
     CaseKeys = CaseKeys
-    needs_recording = False
-    runs_together = True
 
     # Loading an assignment
 
-    def more_tables(self) -> Iterable[dict[str, Any]]:
+    def collect_tables(self) -> Iterable[dict[str, Any]]:
         if not self.keys.tests and not self.keys.hidden_tests:
             written_keys = self.exercise.kind_keys.keys() & Keys.key_names()
             stray_keys = written_keys - {"tests", "hidden_tests"}
@@ -71,20 +77,22 @@ class Tests(Kind):
         return isinstance(table.get("collected"), TestDetails)
 
     def build(self, table: Any, files: CaseFiles) -> Built:
+        details: TestDetails = table.collected
+        collection = details.collection
         return Built(
-            table.collected, given=None, run_digest=table.collected.collection.settings_digest
+            details,
+            digest=self._digest(details.test, details.suite),
+            run_digest=collection.settings_digest,
+            libraries=tuple({name.partition(".")[0] for name in collection.libraries}),
+            required_names=collection.required_names,
+            further_files=collection.further_files,
         )
-
-    def digest(
-        self, table: schema.Case, comparison: Comparison, built: Built, files: CaseFiles
-    ) -> str:
-        return self._digest(built.details.test, built.details.suite)
 
     def _digest(self, test: Test, own: "Suite") -> str:
         recursive = self.exercise.rules.recursive
         return fingerprint.of(own.digest, test.file, list(test.path), test.index, recursive)
 
-    def check(self, cases: list[Case]) -> Iterable[str]:
+    def validate_cases(self, cases: list[Case]) -> Iterable[str]:
         if self.exercise.accept:
             raise AssignmentError("`accept` can't be used with `tests`: they decide what passes")
         left_out = [test for test in cases[0].details.collection.tests if test.left_out]
@@ -92,19 +100,11 @@ class Tests(Kind):
             names = [test.path[-1] for test in left_out if test.left_out == why]
             yield f"left out, as {why}: {text.listing(list(dict.fromkeys(names)), 5)}"
 
-    def required_names(self, case: Case) -> Iterable[str]:
-        details: TestDetails = case.details
-        return details.collection.required_names
-
-    def further_files(self, case: Case) -> Iterable[str]:
-        details: TestDetails = case.details
-        return details.collection.further_files
-
     # Handing it out
 
     def pack(self, cases: list[Case], for_students: bool) -> Packed:
         if not cases:
-            return Packed(cases, keys={})
+            return Packed(cases)
         from grader.suites import copying
 
         tests = [case.details.test for case in cases]
@@ -116,20 +116,16 @@ class Tests(Kind):
     def secrets(self) -> Mapping[str, str]:
         return self._split.secrets if self._cases else {}
 
-    def libraries(self, case: Case) -> Iterable[str]:
-        details: TestDetails = case.details
-        return {name.partition(".")[0] for name in details.collection.libraries}
-
     # Running cases
 
-    def allowed_imports(self) -> Iterable[str]:
+    def given_modules(self) -> Iterable[str]:
         """The teacher's modules that students are given."""
         from grader.suites.sources import top_modules
 
         test_files = self._cases[0].details.suite.test_files
         return top_modules(name for name in self._split.public_files if name not in test_files)
 
-    def observe_together(self, cases: Sequence[Case], run: Together) -> dict[str, Observed]:
+    def observe_together(self, cases: Sequence[Case], run: BatchContext) -> dict[str, Observed]:
         batch = self._batch(cases[0].hidden, run)
         tests = {case.details.test: case for case in cases}
         found = batch.observe(
@@ -150,7 +146,7 @@ class Tests(Kind):
                 found[test].recursed = True
         return results
 
-    def _batch(self, hidden: bool, run: Together) -> "Batch":
+    def _batch(self, hidden: bool, run: BatchContext) -> "Batch":
         from grader.suites.grading import Batch
         from grader.suites.running import Settings, SuiteRunner
 

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, ClassVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,7 +15,7 @@ from grader.common import pixels, text
 from grader.common.errors import AssignmentError
 from grader.common.language import _
 from grader.explain import running, uncalled
-from grader.kinds.base import Built, Kind
+from grader.kinds.base import Built, Kind, Scripted
 from grader.model import values
 from grader.model.assignment import Case
 from grader.model.judgement import Judgement
@@ -53,14 +53,14 @@ class _OverBudget(Settled):
     verdict = Verdict.TIMEOUT
 
 
-class World(Kind):
-    """The world itself settles the verdict, so a recording is needed only for hints."""
+class World(Kind, Scripted):
+    """The world itself decides the verdict, so a recording is needed only for hints."""
 
     name = "world"
     Keys = WorldKeys
     CaseKeys = WorldCase
+    key_contents: ClassVar = {"input": "path"}
     runs_as_main = True
-    needs_recording = False
 
     _game: "_Game"  # the latest one
 
@@ -74,7 +74,7 @@ class World(Kind):
         (name,) = files.place_arguments([{"input": table.input}])
         return Built(WorldDetails(table.input, str(name)), given=(name,), scripts=self._sources)
 
-    def check(self, cases: list[Case]) -> Iterator[str]:
+    def validate_cases(self, cases: list[Case]) -> Iterator[str]:
         if self.exercise.accept:
             raise AssignmentError("`accept` can't be used with a world: it decides what passes")
         if len(self.exercise.kind_keys) > 1:
@@ -91,12 +91,12 @@ class World(Kind):
             for warning in world.warnings() if hasattr(world, "warnings") else ():
                 yield f"case {case.name}: {warning}"
 
-    def allowed_imports(self) -> Iterable[str]:
+    def given_modules(self) -> Iterable[str]:
         return list(self._world_class().modules)
 
-    def job(self, case: Case, usual: Job) -> Job:
+    def job(self, case: Case, default: Job) -> Job:
         inputs = {name: file for name, file in case.inputs.items() if name != case.details.name}
-        return replace(usual, inputs=inputs, decoded={}, charge_sleep=False)
+        return replace(default, inputs=inputs, decoded={}, charge_sleep=False)
 
     def observe(
         self, case: Case, session: Session, observed: Observed, expected: Observed | None
@@ -146,7 +146,7 @@ class World(Kind):
 
 
 class _Game:
-    """One script's game. The first thing that settles it is final."""
+    """One script's game. The first win or loss is final."""
 
     def __init__(self, world: Any, teachers_scripts: scripts.Scripts, session: Session) -> None:
         self.world = world
@@ -159,8 +159,8 @@ class _Game:
         teachers_scripts.take_printed()
 
     def answer(self, question: object) -> tuple[object, str, str]:
-        """For a stub's call: its result, what the world printed, and why it was refused."""
-        name, args, kwargs = self._read(question)
+        """Handle a call from the guest. Returns its result, the printed text and any refusal."""
+        name, args, kwargs = self._parse_call(question)
         self.calls += 1
         try:
             if self.calls > self.world.budget and self._session.has_limits:
@@ -176,14 +176,14 @@ class _Game:
             self._session.stop(locate=settled.verdict is not Verdict.PASSED)
 
     def unfinished(self) -> Settled:
-        """The world's ruling on a script that ended with the game still open."""
+        """The world's verdict on a script that ended before the game did."""
         try:
             self.world.unfinished()
         except Settled as settled:
             return settled
         return Lost(_("the script ended before the game did"), cause="unfinished")
 
-    def _read(self, question: object) -> tuple[str, list[Any], dict[str, Any]]:
+    def _parse_call(self, question: object) -> tuple[str, list[Any], dict[str, Any]]:
         match question:
             case [str(name)] if name in self.methods:
                 return name, [], {}

@@ -8,7 +8,7 @@ open, and those that no case opened and whose names are written out in the sourc
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -18,8 +18,8 @@ from msgspec.structs import replace
 
 from grader.assignment.scripts import Source
 from grader.compare.judging import Judge
-from grader.kinds import kinds_for
-from grader.kinds.base import Kind
+from grader.kinds import Kinds
+from grader.kinds.base import Recorded, Scripted
 from grader.model.assignment import Case, Exercise
 from grader.model.listing import Listing
 from grader.model.observed import Observed
@@ -32,8 +32,8 @@ def attach(exercise: Exercise) -> None:
     sources = [source for source in exercise.scripts.values() if isinstance(source, Source)]
     if not any("__file__" in source for source in sources):
         return  # They have no way to find their folder.
-    kinds = kinds_for(exercise)
-    scripts = next(iter(kinds.values())).scripts
+    kinds = Kinds(exercise)
+    scripts = kinds.scripts
     _ = scripts.originals_are_here  # This reads all the data, once. No case has opened it by that.
     with _opened_files() as public:
         scripts.hook("strategy")  # This imports hooks.py.
@@ -58,18 +58,18 @@ def _names(source: str, file: str) -> bool:
     return bool(re.search(rf"""["'/\\]{re.escape(file)}["']""", source))
 
 
-def _try_scripts(kinds: Mapping[str, Kind], cases: Sequence[Case]) -> None:
+def _try_scripts(kinds: Kinds, cases: Sequence[Case]) -> None:
     """Build each world, and have the hooks judge a right answer and some wrong ones."""
     for kind in kinds.values():
         own = [case for case in cases if case.kind == kind.name]
-        if own and kind.script_files():
-            list(kind.check(own))
+        if own and isinstance(kind, Scripted):
+            list(kind.validate_cases(own))
         recorded = kind.exercise.expected
-        own = [case for case in own if case.name in recorded and kind.needs_recording]
+        own = [case for case in own if case.name in recorded and isinstance(kind, Recorded)]
         for index, case in enumerate(own):
             right, mistakes = recorded[case.name].reference, recorded[case.name].mistakes
             anothers = recorded[own[index - 1].name].reference
-            judge = Judge(case, kind.scripts, kind.arguments(case))
+            judge = Judge(case, kind.scripts, list(case.arguments))
             for answer in right, next(iter(mistakes.values()), anothers), _with_wrong_values(right):
                 with suppress(Exception):  # A made-up answer may be one that a hook can't take.
                     judge.judge(right, answer, Listing(""))

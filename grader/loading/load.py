@@ -10,9 +10,9 @@ from grader.assignment import mistakes, recording, schema, scripts
 from grader.common import language, text
 from grader.common.errors import AssignmentError
 from grader.intake import entries, modules, sources, wanted
-from grader.kinds import KINDS, declared_keys, kinds_for
-from grader.kinds.base import Kind
-from grader.kinds.tables import build_case
+from grader.kinds import Kinds, declared_keys, is_recorded
+from grader.kinds.base import Scripted
+from grader.kinds.tables import build_cases
 from grader.loading import hook_data
 from grader.model.assignment import USUAL_LIMITS, Assignment, Exercise, Rules
 
@@ -110,8 +110,7 @@ def only_exercise(assignment: Assignment) -> Exercise:
 
 def needs_recording(exercise: Exercise) -> bool:
     """False if every case settles its own verdict, so that only hints need a recording."""
-    compared = {kind.name for kind in KINDS if kind.needs_recording}
-    return exercise.rules.recursive or any(case.kind in compared for case in exercise.cases)
+    return exercise.rules.recursive or any(map(is_recorded, exercise.cases))
 
 
 def _assignment_settings(folder: Path, written: dict[str, Any]) -> schema.AssignmentFile:
@@ -152,7 +151,7 @@ def load_exercise(folder: Path, prefix: str, toml: dict[str, Any]) -> Exercise:
     try:
         exercise = _with_scripts(_without_cases(folder, prefix, written, kind_keys))
         exercise = _with_reference_modules(exercise, set())  # Tests need them to be listed.
-        kinds = kinds_for(exercise)
+        kinds = Kinds(exercise)
         exercise = _with_cases(exercise, kinds, written)
         if exercise.reference_modules:
             exercise = _with_reference_modules(exercise, _given_files(exercise, kinds))
@@ -195,51 +194,36 @@ def _without_cases(
 def _with_scripts(exercise: Exercise) -> Exercise:
     """Read in the teacher's own Python: the hooks, and whatever the kinds run."""
     found: dict[str, str] = {}
-    for kind in kinds_for(exercise).values():
-        for key, path in kind.script_files().items():
-            found |= scripts.gather(_existing(exercise.folder, key, path))
+    for key, path in Kinds(exercise).script_files().items():
+        found |= scripts.gather(_existing(exercise.folder, key, path))
     if (exercise.folder / "hooks.py").is_file():
         found |= scripts.gather(exercise.folder / "hooks.py")
     return replace(exercise, scripts=found)
 
 
-def _with_cases(
-    exercise: Exercise, kinds: dict[str, Kind], written: schema.ExerciseFile
-) -> Exercise:
-    """Build the cases. A broken hook or world is found now, not halfway through a class."""
-    teachers_scripts = next(iter(kinds.values())).scripts
-    with teachers_scripts.blamed():
-        teachers_scripts.hook("strategy")
-        tables = [*written.case, *(table for k in kinds.values() for table in k.more_tables())]
-        cases = [build_case(table, kinds, written) for table in tables]
-        if not cases:
+def _with_cases(exercise: Exercise, kinds: Kinds, written: schema.ExerciseFile) -> Exercise:
+    """Build and validate the cases, so that a broken hook or world fails before any grading."""
+    with kinds.scripts.blamed():
+        kinds.scripts.hook("strategy")  # This imports hooks.py.
+        tables = [*written.case, *kinds.collect_tables()]
+        if not tables:
             raise AssignmentError("the key 'case' is missing: add a [[case]] table")
-        for name, times in Counter(case.short_name for case in cases).items():
+        exercise = build_cases(exercise, tables, kinds, written)
+        for name, times in Counter(case.short_name for case in exercise.cases).items():
             if times > 1:
                 raise AssignmentError(f"duplicate case {name!r}")
-        for checker in {case.comparison.checker for case in cases} - {""}:
-            if not callable(teachers_scripts.hook(checker)):
+        for checker in {case.comparison.checker for case in exercise.cases} - {""}:
+            if not callable(kinds.scripts.hook(checker)):
                 raise AssignmentError(f"compare checker: hooks.py has no function {checker}")
-        warnings: list[str] = []
-        for name in dict.fromkeys(case.kind for case in cases):
-            warnings += kinds[name].check([case for case in cases if case.kind == name])
-    names = [name for case in cases for name in kinds[case.kind].required_names(case)]
-    files = [name for case in cases for name in kinds[case.kind].further_files(case)]
-    return replace(
-        exercise,
-        cases=tuple(cases),
-        further_files=tuple(dict.fromkeys(files)),
-        required_names=tuple(dict.fromkeys(names)),
-        warnings=tuple(warnings),
-    )
+        return replace(exercise, warnings=tuple(kinds.validate_cases(list(exercise.cases))))
 
 
-def _given_files(exercise: Exercise, kinds: dict[str, Kind]) -> set[str]:
+def _given_files(exercise: Exercise, kinds: Kinds) -> set[str]:
     """What every submission gets: the cases' inputs, and the modules that a world stands in for."""
     given = {name for case in exercise.cases for name in case.inputs}
     for kind in kinds.values():
-        if kind.script_files():
-            given.update(f"{module}.py" for module in kind.allowed_imports())
+        if isinstance(kind, Scripted) and kind.script_files():
+            given.update(f"{module}.py" for module in kind.given_modules())
     return given
 
 

@@ -56,6 +56,8 @@ class Case(Struct, frozen=True):
     group: str = ""
     about: str = ""  # the teacher's sentence, shown with a failure
     exercise: str = ""  # its exercise's `prefix`
+    arguments: tuple[Any, ...] = ()  # what a teacher's checker gets as `case.args`
+    libraries: tuple[str, ...] = ()  # the top-level names that the case's own code imports
 
     @property
     def short_name(self) -> str:

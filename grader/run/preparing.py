@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from grader import rules
 from grader.explain import explain
-from grader.kinds.base import Kind
+from grader.kinds.base import Kind, RunsTogether, SelfJudging
 from grader.model.assignment import Exercise, Rules
 from grader.model.judgement import Judgement
 from grader.model.listing import Listing
@@ -37,12 +37,14 @@ def prepare(work: Work, kind: Kind, sandbox: Sandbox, paths: dict[str, str]) -> 
     modules = _further_modules(work, exercise)
     listing = Listing(work.source, modules, work.cells)
     course = exercise.rules
+    runs_together = isinstance(kind, RunsTogether)
+    given_modules = list(kind.given_modules()) if isinstance(kind, SelfJudging) else []
     if course.imports is not None:
-        course = replace(course, imports=course.imports.union(kind.allowed_imports()))
+        course = replace(course, imports=course.imports.union(given_modules))
 
     sources = {exercise.file: work.source, **modules}
     by_path = {paths.get(file, file): source for file, source in sources.items()}
-    compiled = sandbox.compile(by_path, keep_guest=kind.runs_together)
+    compiled = sandbox.compile(by_path, keep_guest=runs_together)
     main, *others = compiled.values()
     if isinstance(main, Uncompilable):
         return Prepared(explain(main, listing, exercise.limits), listing, course)
@@ -52,7 +54,7 @@ def prepare(work: Work, kind: Kind, sandbox: Sandbox, paths: dict[str, str]) -> 
         code[file] = source if isinstance(result, Uncompilable) else result
         readable[file] = "" if isinstance(result, Uncompilable) else source
 
-    given = {**exercise.provides, **dict.fromkeys(kind.allowed_imports())}
+    given = {**exercise.provides, **dict.fromkeys(given_modules)}
     try:
         scan = rules.scan(readable, course, given, kind.runs_as_main, exercise.further_files)
     except (RecursionError, MemoryError):
@@ -75,7 +77,7 @@ def prepare(work: Work, kind: Kind, sandbox: Sandbox, paths: dict[str, str]) -> 
         data_files={  # Tests get only those under the main file's folder.
             name: content
             for name, content in work.data_files.items()
-            if not (kind.runs_together and name.startswith("../"))
+            if not (runs_together and name.startswith("../"))
         },
     )
     return Prepared(program, listing, course, tuple(scan.violations))

@@ -12,8 +12,8 @@ from grader.common import language
 from grader.common.errors import GraderError
 from grader.compare.judging import Judge
 from grader.explain import explain
-from grader.kinds import kinds_for
-from grader.kinds.base import Kind, Together
+from grader.kinds import Kinds, runs_together
+from grader.kinds.base import BatchContext, Kind, Recorded, RunsTogether, Scripted
 from grader.model.assignment import REFERENCE, Case, Expected
 from grader.model.judgement import Judgement
 from grader.model.limits import BORDERLINE
@@ -52,7 +52,7 @@ class CaseRunner:
         self._launcher = launcher
         self._paths = dict(paths or {})
         exercises = config.assignment.exercises
-        self._kinds = {exercise.prefix: kinds_for(exercise) for exercise in exercises}
+        self._kinds = {exercise.prefix: Kinds(exercise) for exercise in exercises}
         unreadable = [config.assignment.folder, *config.unreadable_paths]
         for exercise in exercises:
             unreadable += [exercise.folder, exercise.reference or exercise.folder]
@@ -76,7 +76,7 @@ class CaseRunner:
 
     def judge_of(self, case: Case) -> Judge:
         kind = self.kind_of(case)
-        return Judge(case, kind.scripts, kind.arguments(case))
+        return Judge(case, kind.scripts, list(case.arguments))
 
     def grade(self, work: Work, case: Case) -> JudgedCase:
         return next(self.grade_batches(work, [case]))
@@ -91,7 +91,7 @@ class CaseRunner:
         """
         for _key, batch in groupby(cases, self._batch_key):
             own = list(batch)
-            if self.kind_of(own[0]).runs_together:
+            if runs_together(own[0]):
                 yield from self._grade_together(work, own, most_timeouts)
                 continue
             try:
@@ -110,7 +110,7 @@ class CaseRunner:
         """Run the teacher's own source, as for a recording. Each case that can runs alone."""
         for _key, batch in groupby(cases, self._batch_key):
             own = list(batch)
-            if self.kind_of(own[0]).runs_together:
+            if runs_together(own[0]):
                 yield from self._observe_together(work, own, is_graded=False).values()
                 continue
             for case in own:
@@ -127,7 +127,7 @@ class CaseRunner:
         in_batch: bool = False,
     ) -> Observed:
         """Run the case. `expected` is None while the reference is being recorded."""
-        if self.kind_of(case).runs_together:
+        if runs_together(case):
             return self._observe_together(work, [case], is_graded=False)[case.name]
         prepared = self._prepare(work, case)
         if isinstance(prepared.program, Judgement):
@@ -201,7 +201,7 @@ class CaseRunner:
         return JudgedCase.of(case, judgements, observed, shown, matches)
 
     def _batch_key(self, case: Case) -> tuple[str, bool, bool]:
-        return case.exercise, case.hidden, self.kind_of(case).runs_together
+        return case.exercise, case.hidden, runs_together(case)
 
     def _grade_in_batch(self, work: Work, case: Case, in_batch: bool) -> JudgedCase:
         """A failure in a used process may be an earlier case's doing, so it is run again alone."""
@@ -241,7 +241,7 @@ class CaseRunner:
         prepared = self._prepare(work, cases[0])
         if isinstance(prepared.program, Judgement):
             return {case.name: Observed(judgement=prepared.program) for case in cases}
-        run = Together(
+        run = BatchContext(
             program=prepared.program,
             rules=prepared.rules,
             sandbox=self._sandbox,
@@ -250,7 +250,9 @@ class CaseRunner:
             is_graded=is_graded,
             most_timeouts=most_timeouts,
         )
-        found = self.kind_of(cases[0]).observe_together(cases, run)
+        kind = self.kind_of(cases[0])
+        assert isinstance(kind, RunsTogether)
+        found = kind.observe_together(cases, run)
         in_source = [rules.describe(v, prepared.rules, prepared.listing) for v in prepared.warnings]
         for observed in found.values():
             observed.warnings = tuple(dict.fromkeys([*in_source, *observed.warnings]))
@@ -268,11 +270,11 @@ class CaseRunner:
         """Kinds that prepare a submission alike get the same program, and so can share a batch."""
         kind = self.kind_of(case)
         files = work.source, tuple(work.modules.items()), tuple(work.data_files.items()), work.cells
-        key = *files, case.exercise, kind.runs_as_main, kind.runs_together
+        key = *files, case.exercise, kind.runs_as_main, runs_together(case)
         if key not in self._prepared:
             if len(self._prepared) >= _MOST_PREPARED:
                 del self._prepared[next(iter(self._prepared))]
-            sandbox = self._compiler_for_tests if kind.runs_together else self._sandbox
+            sandbox = self._compiler_for_tests if runs_together(case) else self._sandbox
             self._prepared[key] = prepare(work, kind, sandbox, self._paths)
         return self._prepared[key]
 
@@ -303,7 +305,7 @@ class CaseRunner:
                 session.finish()
             session.end()
             output_files.add(session, observed)
-            if reference is None and kind.needs_recording:
+            if reference is None and isinstance(kind, Recorded):
                 own_files.note_written(session, job, observed)
             ending = _final_ending(session, limits.seconds)
             if isinstance(ending, Violation):
@@ -313,7 +315,7 @@ class CaseRunner:
             trouble = machine.trouble(session, limits, prepared.rules.imports or ())
         if trouble and not (reference and self.judge_of(case).judge(reference, observed).passed):
             raise GraderError(trouble)
-        if observed.judgement and observed.failure:
+        if observed.judgement and observed.failure and isinstance(kind, Scripted):
             observed.judgement = kind.explain(observed.judgement, draw)
         observed.seconds = session.seconds
         observed.printed = session.printed.shown()
@@ -337,7 +339,7 @@ class CaseRunner:
         if not replay.is_worthwhile(case, judgement):
             return judgement
         program, kind = prepared.program, self.kind_of(case)
-        if isinstance(program, Judgement) or not kind.needs_recording:
+        if isinstance(program, Judgement) or not isinstance(kind, Recorded):
             return judgement
         limits = self.config.limits_of(case).scaled(2)
         job = self._job(case, expected)

@@ -9,6 +9,7 @@ from typing import Generic, Protocol, TypeVar
 from msgspec import Struct
 
 from grader.common.errors import GraderError
+from grader.kinds import runs_together
 from grader.model.assignment import Case
 from grader.model.observed import Observed
 from grader.model.submission import Work
@@ -39,7 +40,7 @@ class Task(Struct, Generic[Outcome], frozen=True, eq=False):
                 outcomes.append(outcome)
                 left = cases[len(outcomes) : len(outcomes) + 1]
                 # Cases that run together are done already, and could not be shared out anyway.
-                if left and monotonic() > deadline and not runner.kind_of(left[0]).runs_together:
+                if left and monotonic() > deadline and not runs_together(left[0]):
                     break
         return outcomes
 
