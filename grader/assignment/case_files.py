@@ -1,7 +1,7 @@
 """The files of one case: which are copied into its working folder, and which are read back."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import date, time
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
@@ -19,14 +19,6 @@ def file_argument(arg: object) -> tuple[str, str] | None:
         case {"output": str(path), **rest} if not rest:
             return "output", path
     return None
-
-
-def rename_input_arguments(arg: object, rename: Callable[[str], str]) -> object:
-    """The argument, with `rename` applied to the path of each `{ input = ... }` in it."""
-    if isinstance(arg, list):
-        return [rename_input_arguments(item, rename) for item in arg]
-    file = file_argument(arg)
-    return {"input": rename(file[1])} if file and file[0] == "input" else arg
 
 
 def read_input(path: Path) -> dict[str, bytes]:

@@ -3,11 +3,10 @@
 To add one, write a subclass of `base.Kind` in a module of its own, and list it in KINDS.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
-from grader.assignment.case_files import rename_input_arguments
 from grader.assignment.scripts import Scripts
 from grader.kinds import base
 from grader.kinds.call import Call
@@ -104,20 +103,3 @@ def declared_keys() -> set[str]:
 def default_function(exercise: Exercise) -> str | None:
     """The function that a case calls unless it names its own."""
     return exercise.kind_keys.get("function")
-
-
-def keys_holding(content: base.KeyContent, table: Mapping[str, Any]) -> list[str]:
-    """The keys of a [[case]] table that hold arguments, or code, or an input's path."""
-    return [key for kind in KINDS for key in table if kind.key_contents.get(key) == content]
-
-
-def rename_inputs(table: Mapping[str, Any], rename: Callable[[str], str]) -> dict[str, Any]:
-    """A copy of a [[case]] table, with `rename` applied to the path of each input file."""
-    copy = dict(table)
-    for key in keys_holding("path", table):
-        copy[key] = rename(table[key])
-    if "inputs" in table:
-        copy["inputs"] = [rename(path) for path in table["inputs"]]
-    for key in keys_holding("arguments", table):
-        copy[key] = rename_input_arguments(table[key], rename)
-    return copy

@@ -1,11 +1,11 @@
 """`Kind`, the base class of every kind of exercise, and the optional protocols that one may add.
 
-`program.py` is the shortest example.
+`program.py` is the shortest example. `editing.py` has two more protocols, for the teacher's tools.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 from msgspec import Struct
 
@@ -18,9 +18,6 @@ from grader.model.observed import Observed
 from grader.model.tables import Table
 from grader.sandbox import Job, Program, Sandbox, Session
 from grader.sandbox.launcher import Launcher
-
-# What a key of a [[case]] table holds: a function's arguments, Python source, or an input's path.
-KeyContent = Literal["arguments", "code", "path"]
 
 
 class Built(Struct, frozen=True):
@@ -49,7 +46,6 @@ class Kind(ABC):
     name: ClassVar[str]
     Keys: ClassVar[type[Table]] = Table  # its own top-level keys in assignment.toml
     CaseKeys: ClassVar[type[schema.Case]] = schema.Case  # the keys of its [[case]] tables
-    key_contents: ClassVar[Mapping[str, KeyContent]] = {}  # for `hunt`, and for copying inputs
     runs_as_main: ClassVar[bool] = False  # whether `if __name__ == "__main__":` blocks run
 
     def __init__(self, exercise: Exercise, scripts: Scripts) -> None:

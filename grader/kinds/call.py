@@ -1,7 +1,7 @@
 """Calls one of the submission's functions, with the arguments that a case lists in `args`."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any
 
 from msgspec import Struct
 
@@ -10,7 +10,7 @@ from grader.assignment.case_files import CaseFiles
 from grader.common.errors import AssignmentError
 from grader.common.language import _
 from grader.compare.showing import show_at_length
-from grader.kinds import outputs
+from grader.kinds import editing, outputs
 from grader.kinds.base import Built, Kind, Recorded
 from grader.model.assignment import Case, Expected
 from grader.model.observed import Observed, Step
@@ -60,7 +60,6 @@ class Call(Kind, Recorded):
     name = "call"
     Keys = CallKeys
     CaseKeys = CallCase
-    key_contents: ClassVar = {"args": "arguments"}
 
     def claims(self, table: Mapping[str, Any]) -> bool:
         if "args" in table or "function" in table:
@@ -77,6 +76,15 @@ class Call(Kind, Recorded):
         given = (args, table.raises) if table.raises else args
         details = CallDetails(function, args, table.raises)
         return Built(details, given, function, arguments=args, required_names=[function])
+
+    @staticmethod
+    def map_inputs(table: editing.CaseTable, rename: Callable[[str], str]) -> dict[str, Any]:
+        return (
+            {"args": editing.map_file_arguments(table["args"], rename)} if "args" in table else {}
+        )
+
+    def slots(self, table: editing.CaseTable, is_file: editing.IsFile) -> editing.Slots:
+        return editing.argument_slots(table, table.get("function", self.keys.function), is_file)
 
     def job(self, case: Case, default: Job) -> Job:
         return outputs.keep_printed(case, default) if case.comparison.printed else default

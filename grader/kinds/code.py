@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Mapping
 from functools import cache
 from textwrap import dedent
-from typing import Any, ClassVar
+from typing import Any
 
 from msgspec import Struct
 
@@ -15,7 +15,7 @@ from grader.assignment import schema
 from grader.assignment.case_files import CaseFiles
 from grader.common import text
 from grader.common.errors import AssignmentError
-from grader.kinds import outputs
+from grader.kinds import editing, outputs
 from grader.kinds.base import Built, Kind, Recorded
 from grader.model.assignment import Case, Expected
 from grader.model.observed import Observed, Step
@@ -66,7 +66,6 @@ class Code(Kind, Recorded):
 
     name = "code"
     CaseKeys = CodeCase
-    key_contents: ClassVar = {"code": "code"}
 
     def claims(self, table: Mapping[str, Any]) -> bool:
         return "code" in table
@@ -87,6 +86,9 @@ class Code(Kind, Recorded):
             libraries=tuple({name.partition(".")[0] for name in libraries}),
             required_names=_required_names(code),
         )
+
+    def slots(self, table: editing.CaseTable, is_file: editing.IsFile) -> editing.Slots:
+        return editing.code_slots(table, is_file)
 
     def job(self, case: Case, default: Job) -> Job:
         return outputs.keep_printed(case, default)

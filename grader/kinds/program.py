@@ -10,7 +10,7 @@ from grader.assignment import schema
 from grader.assignment.case_files import CaseFiles
 from grader.common import text
 from grader.common.language import _
-from grader.kinds import outputs
+from grader.kinds import editing, outputs
 from grader.kinds.base import Built, Kind, Recorded
 from grader.model.assignment import Case
 from grader.model.observed import Observed, Output, Step
@@ -28,6 +28,9 @@ class Program(Kind, Recorded):
 
     def build(self, table: schema.Case, files: CaseFiles) -> Built:
         return Built(details=None, given="program")
+
+    def slots(self, table: editing.CaseTable, is_file: editing.IsFile) -> editing.Slots:
+        return editing.Slots()
 
     def job(self, case: Case, default: Job) -> Job:
         return outputs.keep_printed(case, replace(default, stdin=case.stdin or ""))

@@ -1,10 +1,10 @@
 """Runs the submission as a script that plays against the teacher's world. See docs/worlds.md."""
 
 import inspect
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import Any, ClassVar
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,6 +15,7 @@ from grader.common import pixels, text
 from grader.common.errors import AssignmentError
 from grader.common.language import _
 from grader.explain import running, uncalled
+from grader.kinds import editing
 from grader.kinds.base import Built, Kind, Scripted
 from grader.model import values
 from grader.model.assignment import Case
@@ -59,7 +60,6 @@ class World(Kind, Scripted):
     name = "world"
     Keys = WorldKeys
     CaseKeys = WorldCase
-    key_contents: ClassVar = {"input": "path"}
     runs_as_main = True
 
     _game: "_Game"  # the latest one
@@ -73,6 +73,10 @@ class World(Kind, Scripted):
     def build(self, table: WorldCase, files: CaseFiles) -> Built:
         (name,) = files.place_arguments([{"input": table.input}])
         return Built(WorldDetails(table.input, str(name)), given=(name,), scripts=self._sources)
+
+    @staticmethod
+    def map_inputs(table: editing.CaseTable, rename: Callable[[str], str]) -> dict[str, Any]:
+        return {"input": rename(table["input"])} if "input" in table else {}
 
     def validate_cases(self, cases: list[Case]) -> Iterator[str]:
         if self.exercise.accept:

@@ -19,12 +19,15 @@ from grader.model.assignment import USUAL_LIMITS, Assignment, Exercise, Rules
 CONFIG = "assignment.toml"
 BUILT_IN_IMAGES = "images"
 _PACKAGE = Path(__file__).resolve().parents[1]
+# The bundled assignments are inside the package in a wheel, and beside it in a checkout.
+TESTCASES = (
+    _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
+) / "testcases"
 
 
 def bundled() -> dict[str, Path]:
-    """The assignments that come with the grader: in the wheel, or beside it in a checkout."""
-    root = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
-    return {path.parent.name: path.parent for path in sorted(root.glob(f"testcases/*/{CONFIG}"))}
+    """The assignments that come with the grader, by name."""
+    return {path.parent.name: path.parent for path in sorted(TESTCASES.glob(f"*/{CONFIG}"))}
 
 
 def locate(assignment: str | Path) -> Path:

@@ -71,6 +71,9 @@ class CaseRunner:
         self._sandbox.abandon()
         self._compiler_for_tests.abandon()
 
+    def kinds_of(self, case: Case) -> Kinds:
+        return self._kinds[case.exercise]
+
     def kind_of(self, case: Case) -> Kind:
         return self._kinds[case.exercise][case.kind]
 
