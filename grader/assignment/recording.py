@@ -18,7 +18,7 @@ from grader.common.disk import write_files
 from grader.common.errors import AssignmentError
 from grader.model import values
 from grader.model.assignment import Exercise, Expected, Mistake
-from grader.model.judgement import Judgement
+from grader.model.judgement import Cause, Judgement
 from grader.model.observed import Form, Observed, Output
 from grader.model.results import Verdict
 
@@ -177,8 +177,10 @@ def _restore(stored: _StoredObserved, contents: Mapping[str, bytes]) -> Observed
     observed = Observed(redefined=stored.redefined, recursed=stored.recursed)
     observed.also_written, observed.reseeded = stored.also_written, stored.reseeded
     if stored.failure is not None:
-        verdict, _, cause = stored.failure.partition(": ")
-        observed.judgement = Judgement(Verdict(verdict or Verdict.PASSED), cause=cause)
+        verdict, _, label = stored.failure.partition(": ")
+        observed.judgement = Judgement(Verdict.PASSED)
+        if verdict:
+            observed.judgement = Judgement(Verdict(verdict), cause=Cause.STORED, detail=label)
     if stored.value is not UNSET:
         observed.outputs["value"] = Output("value", stored.value)
     for name, (form, content) in stored.outputs.items():

@@ -11,6 +11,7 @@ To add one, write the module and list it in COMPARATORS. `judging.py` makes the 
 from grader.common.language import _
 from grader.compare import binary, exception, folder, image, json, text, value
 from grader.compare.base import Comparator, Context, Difference
+from grader.model.judgement import Cause
 from grader.model.observed import Observed, Output
 
 # The first one that handles an output compares it, so the more particular ones come first.
@@ -32,16 +33,16 @@ def difference(
 ) -> Difference | None:
     """How one output differs, or None if it counts as the same."""
     if got is None:
-        return Difference(_("{name} is missing").format(name=name), "missing file")
+        return Difference(_("{name} is missing").format(name=name), Cause.MISSING_FILE)
     if expected.form == "absent" and got.form == "absent":
         return None
     if got.form == "absent":
-        return Difference(got.content, got.remark)
+        return Difference(got.content, Cause(got.remark))
     if got.form != expected.form:
         message = _("{name} is not a folder")
         if got.form == "folder":
             message = _("{name} is a folder, not an ordinary file")
-        return Difference(message.format(name=name), "unreadable file")
+        return Difference(message.format(name=name), Cause.UNREADABLE_FILE)
     for comparator in COMPARATORS:
         if comparator.handles(name, expected, context):
             return comparator.compare(expected, got, context)

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from msgspec import Struct, field
 
 from grader.model.assignment import Comparison
+from grader.model.judgement import Cause
 from grader.model.observed import Output
 
 
@@ -13,7 +14,7 @@ class Difference(Struct, frozen=True):
     """How one output is not what was expected."""
 
     message: str  # for the student
-    cause: str  # a few English words, the same for all who differ in this way
+    cause: Cause
     picture: bytes | None = None
     line: int | None = None  # in text: the submission's first line that differs, from 0
 

@@ -4,6 +4,7 @@ from itertools import zip_longest
 
 from grader.common.language import _
 from grader.compare.base import Context, Difference
+from grader.model.judgement import Cause
 from grader.model.observed import Output
 
 
@@ -17,4 +18,4 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
     pairs = enumerate(zip_longest(expected.content, got.content))
     first = next(index for index, (wanted, found) in pairs if wanted != found)
     message = _("{name} differs, first at byte {number:,}").format(name=got.subject, number=first)
-    return Difference(message, "wrong file")
+    return Difference(message, Cause.WRONG_FILE)

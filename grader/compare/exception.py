@@ -2,6 +2,7 @@
 
 from grader.common.language import _
 from grader.compare.base import Context, Difference
+from grader.model.judgement import Cause
 from grader.model.observed import Output
 
 
@@ -16,6 +17,6 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
     fields = {"subject": got.subject, "expected": expected.content, "got": got.remark}
     if got.content is None:
         message = _("{subject}: expected it to raise {expected}, but it returned {got}")
-        return Difference(message.format_map(fields), "no exception")
+        return Difference(message.format_map(fields), Cause.NO_EXCEPTION)
     message = _("{subject}: expected it to raise {expected}, but it raised {got}")
-    return Difference(message.format_map(fields), "wrong exception")
+    return Difference(message.format_map(fields), Cause.WRONG_EXCEPTION)

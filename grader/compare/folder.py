@@ -2,6 +2,7 @@
 
 from grader.common.language import _, listed
 from grader.compare.base import Context, Difference
+from grader.model.judgement import Cause
 from grader.model.observed import Output
 
 
@@ -19,4 +20,4 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
     if extra:
         message = _("the folder {folder} should not have {paths}")
         sentences.append(message.format(folder=got.subject, paths=listed(extra, 5)))
-    return Difference("\n".join(sentences), "wrong folder") if sentences else None
+    return Difference("\n".join(sentences), Cause.WRONG_FOLDER) if sentences else None

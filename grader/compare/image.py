@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from grader.common import pixels
 from grader.common.language import _, ngettext
 from grader.compare.base import Context, Difference
+from grader.model.judgement import Cause
 from grader.model.observed import Output
 
 if TYPE_CHECKING:  # Pillow is slow to import, and most assignments have no images.
@@ -31,12 +32,12 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
             return _wrong_size(expected, got, context)
         found = _read_untrusted(got.content)
     except pixels.NotPngError as error:
-        return Difference(_unreadable(got.content, error).format(name=got.subject), "not a PNG")
+        return Difference(_unreadable(got.content, error).format(name=got.subject), Cause.NOT_PNG)
     wanted = pixels.read(expected.content)
     if pixels.equal(wanted, found) or _near_enough(wanted, found, context):
         return None
     if not context.detailed:
-        return Difference(got.subject, "wrong picture")
+        return Difference(got.subject, Cause.WRONG_PICTURE)
     wanted, found = pixels.in_full_colour(wanted), pixels.in_full_colour(found)
     return _wrong_pixels(got.subject, wanted, found, context)
 
@@ -78,7 +79,7 @@ def _wrong_pixels(
     if not pixels.equal(wanted, found, "RGB"):
         in_rgb = pixels.converted(wanted, "RGB"), pixels.converted(found, "RGB")
         message = context.hook("explain_image", *in_rgb) or message
-    return Difference(message, "wrong picture", drawn)
+    return Difference(message, Cause.WRONG_PICTURE, drawn)
 
 
 def _first_wrong_pixel(name: str, wanted: Image.Image, found: Image.Image, tolerance: int) -> str:
@@ -115,7 +116,7 @@ def _wrong_size(expected: Output, got: Output, context: Context) -> Difference:
     if context.detailed and max(wanted[0], found[0]) * max(wanted[1], found[1]) <= _LARGEST_DRAWN:
         found_image = _read_untrusted(got.content).convert("RGBA")
         drawn = picture.side_by_side(pixels.decode(expected.content), found_image)
-    return Difference(message, "wrong size", drawn)
+    return Difference(message, Cause.WRONG_SIZE, drawn)
 
 
 def _colour(image: Image.Image, x: int, y: int) -> str:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from grader.common.language import _
 from grader.compare import text, value
 from grader.compare.base import Context, Difference
+from grader.model.judgement import Cause
 from grader.model.observed import Output
 
 
@@ -33,7 +34,7 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
         difference = value.describe(wanted, found, got.subject, matcher)
     except (ValueError, RecursionError) as error:
         message = _("{name} is not valid JSON: {error}").format(name=got.subject, error=error)
-        return Difference(message, "not JSON")
+        return Difference(message, Cause.NOT_JSON)
     if difference and got.form != "value":
         return replace(difference, cause=text.cause(got))
     return difference

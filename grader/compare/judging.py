@@ -16,7 +16,7 @@ from grader.compare import checker, numbers, showing
 from grader.compare.base import Context, Difference
 from grader.model import values
 from grader.model.assignment import Case
-from grader.model.judgement import Judgement
+from grader.model.judgement import Cause, Judgement
 from grader.model.listing import Listing, Place
 from grader.model.observed import Observed, Output
 from grader.model.results import Verdict
@@ -24,7 +24,7 @@ from grader.model.results import Verdict
 _MOST_DIFFERENCES = 4
 _MAX_WRITTEN_OUT = 2000
 # A checker is not asked about these, and needn't be ready for them.
-_UNUSABLE = "missing file", "unreadable file", "no exception", "wrong exception"
+_UNUSABLE = Cause.MISSING_FILE, Cause.UNREADABLE_FILE, Cause.NO_EXCEPTION, Cause.WRONG_EXCEPTION
 _NEEDS_A_TOLERANCE = (
     "a number differs from the reference's by so little that it may or may not be rounding. In "
     "the assignment's [compare], set `relative_tolerance = 1e-6` to ask for six right digits, "
@@ -48,7 +48,7 @@ class Judge(Struct, frozen=True):
         found = compare.differences(expected, got, context)
         judgement = _from_differences(found, expected, got, listing)
         if not judgement.passed and self._may_be_rounding(expected, got, found):
-            judgement = Judgement(Verdict.ERROR, _NEEDS_A_TOLERANCE)
+            judgement = Judgement(Verdict.ERROR, _NEEDS_A_TOLERANCE, Cause.GRADER_FAILED)
         causes = [difference.cause for difference in found.values() if difference]
         if self.case.comparison.checker and not any(cause in _UNUSABLE for cause in causes):
             return self._ask_checker(expected, got, listing, judgement)
@@ -92,7 +92,7 @@ class Judge(Struct, frozen=True):
             fault = checker.fault_of_form(expected, got)
             if usual.passed or not fault:
                 raise
-            return Judgement(Verdict.WRONG, fault, "wrong form", got=usual.got)
+            return Judgement(Verdict.WRONG, fault, Cause.WRONG_FORM, got=usual.got)
         if ruling is None:
             return usual
         share, message = ruling
@@ -101,9 +101,9 @@ class Judge(Struct, frozen=True):
         place = Place()
         returned = [output for output in got.outputs.values() if output.form == "value"]
         if listing and len(returned) == 1:
-            place, where = _locate(returned[0], Difference("", ""), listing)
+            place, where = _locate(returned[0], None, listing)
             message += where
-        cause = "partly right" if share else "the checker refused it"
+        cause = Cause.PARTLY_RIGHT if share else Cause.CHECKER_REFUSED
         return Judgement(Verdict.WRONG, message, cause, place, share=share, got=usual.got)
 
     def _hook(self, name: str, expected: Any, got: Any) -> str | None:
@@ -138,15 +138,15 @@ def _from_differences(
     if not wrong:
         return Judgement(Verdict.PASSED, parts=parts)
     shown = _worth_showing(wrong, got)
-    cause = " and ".join(dict.fromkeys(difference.cause for difference in shown.values()))
+    cause, *others = dict.fromkeys(difference.cause for difference in shown.values())
     pictures = [difference.picture for difference in shown.values() if difference.picture]
-    judgement = Judgement(Verdict.WRONG, "", cause, parts=parts)
+    judgement = Judgement(Verdict.WRONG, "", cause, other_causes=tuple(others), parts=parts)
     if listing is None:
         return replace(judgement, message=next(iter(shown.values())).message)
     first = next(iter(shown))
     place, where = Place(), ""
     if first in got.outputs:
-        place, where = _locate(got.outputs[first], shown[first], listing)
+        place, where = _locate(got.outputs[first], shown[first].line, listing)
     messages = [difference.message for difference in shown.values()]
     messages[0] += where
     return replace(
@@ -166,9 +166,9 @@ def _worth_showing(wrong: dict[str, Difference], got: Observed) -> dict[str, Dif
     return {name: wrong[name] for name in names[:_MOST_DIFFERENCES]}
 
 
-def _locate(output: Output, difference: Difference, listing: Listing) -> tuple[Place, str]:
+def _locate(output: Output, line: int | None, listing: Listing) -> tuple[Place, str]:
     """The student's line that gave a wrong output, and the sentence that quotes it."""
-    index = difference.line if output.form == "printed" else 0
+    index = line if output.form == "printed" else 0
     if index is None or index >= len(output.places):
         return Place(), ""
     place = output.places[index]

@@ -10,6 +10,7 @@ from grader.common.language import _
 from grader.compare import numbers, pairing, showing
 from grader.compare.base import Context, Difference
 from grader.model.assignment import Comparison
+from grader.model.judgement import Cause
 from grader.model.observed import Output
 
 _SLACK = 1 << 20
@@ -93,9 +94,11 @@ def unreadable(expected: Output, got: Output) -> Difference | None:
     if len(got.content) > 10 * len(expected.content) + _SLACK:
         message = _("{name} is far too large: {got:,} bytes, where about {size:,} were expected")
         sizes = {"got": len(got.content), "size": len(expected.content)}
-        return Difference(message.format(name=got.subject, **sizes), "wrong file")
+        return Difference(message.format(name=got.subject, **sizes), Cause.WRONG_FILE)
     if read(got) is None:
-        return Difference(_("{name} is not text in UTF-8").format(name=got.subject), "wrong file")
+        return Difference(
+            _("{name} is not text in UTF-8").format(name=got.subject), Cause.WRONG_FILE
+        )
     return None
 
 
@@ -108,8 +111,8 @@ def _is_whole(number: str) -> bool:
     return number.lstrip("+-").rstrip(".").isdigit()
 
 
-def cause(output: Output) -> str:
-    return "wrong file" if output.form == "file" else "wrong text"
+def cause(output: Output) -> Cause:
+    return Cause.WRONG_FILE if output.form == "file" else Cause.WRONG_TEXT
 
 
 def _lines(output: Output, options: Comparison) -> list[_Line]:

@@ -12,6 +12,7 @@ from grader.compare.base import Context, Difference
 from grader.compare.matching import Matcher, Mismatch, plain
 from grader.compare.showing import expected_and_got, show
 from grader.model import values
+from grader.model.judgement import Cause
 from grader.model.observed import Output
 from grader.model.values import LibraryValue, Like, Opaque
 
@@ -20,10 +21,10 @@ __all__ = ["Matcher", "compare", "describe", "handles"]
 _MOST_PARTS_SHOWN = 4
 _MOST_ODD_ITEMS = 6
 _CAUSES = {
-    "type": "wrong type",
-    "length": "wrong length",
-    "value": "wrong value",
-    "members": "wrong value",
+    "type": Cause.WRONG_TYPE,
+    "length": Cause.WRONG_LENGTH,
+    "value": Cause.WRONG_VALUE,
+    "members": Cause.WRONG_VALUE,
 }
 
 
@@ -40,7 +41,7 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
     if found is None:
         message = _("{subject}: returned None; expected {expected}")
         message = message.format(subject=got.subject, expected=_with_type(wanted))
-        return Difference(message, "no value")
+        return Difference(message, Cause.NO_VALUE)
     matcher = Matcher(context.options, lenient=context.lenient)
     difference = describe(wanted, found, got.subject, matcher, context.options.labels)
     if difference and context.detailed:
@@ -61,7 +62,7 @@ def describe(
         return None
     cause = _CAUSES[first.what]
     if first.what == "length" and not first.got:
-        cause = "empty result"
+        cause = Cause.EMPTY_RESULT
     items = plain(expected)
     if not (labels and isinstance(items, list | tuple) and len(items) == len(labels)):
         return Difference(_sentence(subject, expected, got, first, matcher), cause)

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from grader.common.language import _, ngettext
 from grader.explain import names, refusals
-from grader.model.judgement import Judgement
+from grader.model.judgement import Cause, Judgement
 from grader.model.listing import Listing
 from grader.model.results import Crash, Verdict
 from grader.sandbox.outcomes import Frame, Raised, Variable
@@ -30,9 +30,18 @@ def explain(error: Raised, listing: Listing) -> Judgement:
     lines = [headline, *calls(error.frames, error.depth, listing)]
     lines += _values(error, listing) + names.advice(error, listing)
     lines += _runs_on_import(error, listing)
-    lines += _advice(kind, error)
+    cause, advice = Cause.RECURSION if kind == "RecursionError" else Cause.EXCEPTION, ""
+    if kind in ("TypeError", "AttributeError") and "NoneType" in error.text:
+        cause = Cause.USED_NONE
+        advice = _(
+            "None is what a function gives if it reaches no `return`, "
+            "and what methods such as sort() and append() give."
+        )
+    else:
+        lines += _advice(kind, error)
     crash = Crash(error.type, error.text, error.missing, error.inside)
-    return Judgement(Verdict.CRASHED, "\n".join(lines), kind, error.place, crash=crash)
+    message = "\n".join(lines)
+    return Judgement(Verdict.CRASHED, message, cause, error.place, advice, detail=kind, crash=crash)
 
 
 def calls(frames: Sequence[Frame], depth: int, listing: Listing, most: int = 6) -> list[str]:
@@ -56,13 +65,6 @@ def stack_overflow() -> str:
     return _(
         "The stack overflowed: the recursion went too deep. "
         "Check that it has a case that ends it, and that every call gets nearer to that case."
-    )
-
-
-def about_none() -> str:
-    return _(
-        "None is what a function gives if it reaches no `return`, "
-        "and what methods such as sort() and append() give."
     )
 
 
@@ -111,8 +113,6 @@ def _advice(kind: str, error: Raised) -> list[str]:
             return [_("Only the files that you are given, and those that you hand in, are here.")]
         case "ModuleNotFoundError":
             return [_("That module is not installed here, and you did not hand it in.")]
-        case "TypeError" | "AttributeError" if "NoneType" in error.text:
-            return [about_none()]
         case "TypeError" if not error.frames and "argument" in error.text:
             return [_("Give it the parameters that the statement lists.")]
     return refusals.advice(error)

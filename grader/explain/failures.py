@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 from grader.common.language import _, listed
 from grader.explain import crashes, loops
-from grader.model.judgement import Judgement
+from grader.model.judgement import Cause, Judgement
 from grader.model.limits import Limits
 from grader.model.listing import Listing, Place
 from grader.model.results import Verdict
@@ -36,7 +36,7 @@ def explain(
         case outcomes.Raised():
             return crashes.explain(ending, listing)
         case outcomes.Unsendable(why):
-            return Judgement(Verdict.WRONG, _unsendable(why), "unusable value")
+            return Judgement(Verdict.WRONG, _unsendable(why), Cause.UNUSABLE_VALUE)
         case outcomes.Prompted():
             return _prompted(ending, listing)
         case outcomes.Died(status):
@@ -47,13 +47,13 @@ def explain(
             return _out_of_memory(_innermost(stack), listing, limits)
         case Stop.THREADS:
             message = _("started over {count} threads").format(count=MAX_THREADS)
-            return Judgement(Verdict.MEMORY, message, "threads")
+            return Judgement(Verdict.MEMORY, message, Cause.TOO_MANY_THREADS)
         case Stop.DISK:
             message = _("wrote too much: the limit is {files} files and {size} MB")
             message = message.format(files=folders.MAX_FILES, size=folders.MAX_TOTAL_BYTES >> 20)
-            return Judgement(Verdict.CRASHED, message, "disk")
+            return Judgement(Verdict.CRASHED, message, Cause.DISK_LIMIT)
     message = _("wrote to a file descriptor that it didn't open, which belongs to the grader")
-    return Judgement(Verdict.CRASHED, message, "junk on a descriptor")
+    return Judgement(Verdict.CRASHED, message, Cause.GARBLED_REPLY)
 
 
 def running(stack: Sequence[Frame], listing: Listing) -> str:
@@ -65,17 +65,19 @@ def _innermost(stack: Sequence[Frame]) -> Place:
     return stack[-1].place if stack else Place()
 
 
-def _at(place: Place, listing: Listing, verdict: Verdict, message: str, cause: str) -> Judgement:
+def _at(
+    place: Place, listing: Listing, verdict: Verdict, message: str, cause: Cause, detail: str = ""
+) -> Judgement:
     """A verdict whose message points at a line, if that line is known."""
     known = place if listing.quote(place) else Place()
-    return Judgement(verdict, listing.point_at(place, message), cause, known)
+    return Judgement(verdict, listing.point_at(place, message), cause, known, detail=detail)
 
 
 def _timeout(stack: Sequence[Frame], listing: Listing, limits: Limits) -> Judgement:
     lines = [_("took more than {seconds:g} s.").format(seconds=limits.seconds)]
     lines += loops.trail(stack, listing)
     lines.append(loops.advice(stack, listing))
-    return Judgement(Verdict.TIMEOUT, "\n".join(lines), "too slow", _innermost(stack))
+    return Judgement(Verdict.TIMEOUT, "\n".join(lines), Cause.TOO_SLOW, _innermost(stack))
 
 
 def _out_of_memory(place: Place, listing: Listing, limits: Limits) -> Judgement:
@@ -83,7 +85,7 @@ def _out_of_memory(place: Place, listing: Listing, limits: Limits) -> Judgement:
         "needed more than {size} MB of memory. "
         "Look for a list that keeps growing, or for very many threads."
     ).format(size=limits.memory_mb)
-    return _at(place, listing, Verdict.MEMORY, message, "too much memory")
+    return _at(place, listing, Verdict.MEMORY, message, Cause.TOO_MUCH_MEMORY)
 
 
 def _unsendable(why: str) -> str:
@@ -95,23 +97,23 @@ def _unsendable(why: str) -> str:
 
 
 def _prompted(prompted: outcomes.Prompted, listing: Listing) -> Judgement:
+    message = _("{function}() waits for a person, and nobody is there. Remove it.")
+    message, detail = message.format(function=prompted.what), f"{prompted.what}()"
     if prompted.what == "more input":
         message = _("it keeps asking for input, after it has read all that there is.")
-        return _at(prompted.place, listing, Verdict.CRASHED, message, "EOFError")
-    message = _("{function}() waits for a person, and nobody is there. Remove it.")
-    message = message.format(function=prompted.what)
-    return _at(prompted.place, listing, Verdict.CRASHED, message, f"{prompted.what}()")
+        detail = "EOFError"
+    return _at(prompted.place, listing, Verdict.CRASHED, message, Cause.WAITS_FOR_INPUT, detail)
 
 
 def _uncompilable(error: outcomes.Uncompilable, listing: Listing) -> Judgement:
     if error.type in ("RecursionError", "MemoryError"):
         message = _("the file is too long or too deeply nested for Python to compile")
-        return Judgement(Verdict.INVALID, message, "does not compile")
+        return Judgement(Verdict.INVALID, message, Cause.DOES_NOT_COMPILE)
     place = Place(error.line)
-    message, cause = f"{error.type}: {error.text}", "does not compile"
+    message, cause = f"{error.type}: {error.text}", Cause.DOES_NOT_COMPILE
     if "Missing parentheses" in error.text or _PYTHON_2.search(listing.quote(place)):
         message += "\n" + _("This looks like Python 2, and your code is run with Python 3.")
-        cause = "Python 2"
+        cause = Cause.PYTHON_2
     return _at(place, listing, Verdict.INVALID, message, cause)
 
 
@@ -125,7 +127,9 @@ def _missing(missing: outcomes.Missing, listing: Listing) -> Judgement:
     for number, line in enumerate(listing.lines(), 1):
         if re.match(rf"{re.escape(name)}\s*=(?!=)", line):
             sentences.append(_("This line gives that name to something else."))
-            return _at(Place(number), listing, Verdict.INVALID, " ".join(sentences), "no function")
+            return _at(
+                Place(number), listing, Verdict.INVALID, " ".join(sentences), Cause.NO_FUNCTION
+            )
         if re.match(rf"\s+def\s+{re.escape(name)}\b", line):
             place = Place(number)
     by_lower_case = {found.lower(): found for found in missing.found}
@@ -138,17 +142,18 @@ def _missing(missing: outcomes.Missing, listing: Listing) -> Judgement:
             sentences.append(advice.format(name=by_lower_case[closest]))
         if len(sentences) == 1 and missing.found:
             sentences.append(_("It has {names}.").format(names=listed(missing.found)))
-    return _at(place, listing, Verdict.INVALID, " ".join(sentences), "no function")
+    return _at(place, listing, Verdict.INVALID, " ".join(sentences), Cause.NO_FUNCTION)
 
 
 def _died(status: int, place: Place, listing: Listing) -> Judgement:
     if status in (-signal.SIGSEGV, _WINDOWS_STACK_OVERFLOW):
         message = _("Python crashed (SIGSEGV). The usual reason: {reason}")
         message = message.format(reason=crashes.stack_overflow())
-        return _at(place, listing, Verdict.CRASHED, message, "SIGSEGV")
+        return _at(place, listing, Verdict.CRASHED, message, Cause.SIGNAL, "SIGSEGV")
     if status >= 0:
         message = _("ended Python, with exit status {status}, before it was done")
-        return Judgement(Verdict.CRASHED, message.format(status=status), "exited")
+        return Judgement(Verdict.CRASHED, message.format(status=status), Cause.EXITED)
     names = {number.value: number.name for number in signal.Signals}
     name = names.get(-status, f"signal {-status}")
-    return _at(place, listing, Verdict.CRASHED, _("was killed by {name}").format(name=name), name)
+    message = _("was killed by {name}").format(name=name)
+    return _at(place, listing, Verdict.CRASHED, message, Cause.SIGNAL, name)

@@ -29,7 +29,7 @@ class Output(Struct, frozen=True):
     # The next three serve the message alone, and are not recorded.
     subject: str = ""  # what the message calls it, such as "result" or "out.png"
     places: Sequence[Place] = ()  # the line that returned or raised it, or that printed each line
-    remark: str = ""  # of an exception: its text, or what was returned instead
+    remark: str = ""  # an exception's text or the value returned instead; if absent, a `Cause`
     # Other readings of printed text. Each is None where it would be the same as `content`.
     with_prompts: str | None = None  # with the prompts given to `input()`. It is recorded.
     unprompted: str | None = None  # less each unfinished line that was followed by `input()`
@@ -71,7 +71,7 @@ class Observed(Struct):
         """How the run failed by itself, such as "crashed: IndexError", or "" if it didn't."""
         if self.judgement is None or self.judgement.passed:
             return ""
-        return f"{self.judgement.verdict}: {self.judgement.cause}"
+        return f"{self.judgement.verdict}: {self.judgement.detail or self.judgement.cause}"
 
     @property
     def files(self) -> dict[str, bytes]:

@@ -1,67 +1,56 @@
-"""Verdicts and scores. The engine makes these records, and every report and export reads them."""
+"""Scored results. `run/scoring.py` makes these records, and every report and export reads them."""
 
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
-from enum import StrEnum
 
 from msgspec import Struct, field
 
 from grader.common import text
+from grader.model.judgement import Cause, Diagnosis
+from grader.model.judgement import Crash as Crash
+from grader.model.judgement import Verdict as Verdict
 
-PASSES_A_DECOY = "passes a decoy"  # the cause of a test that was passed by cheating
-
-
-class Verdict(StrEnum):
-    """How a case ended. `ERROR` is the grader's own failure, and never the student's."""
-
-    PASSED = "passed"
-    WRONG = "wrong"
-    TIMEOUT = "timeout"
-    MEMORY = "memory"
-    FORBIDDEN = "forbidden"
-    CRASHED = "crashed"
-    INVALID = "invalid"
-    ERROR = "error"
+PASSES_A_DECOY = Cause.PASSES_A_DECOY
 
 
-class Crash(Struct, frozen=True):
-    """The exception that ended a case. The report groups students by these facts."""
-
-    type: str  # such as "TypeError"
-    text: str
-    missing: str = ""  # the module or name that Python could not find
-    inside: str = ""  # the library or provided module that raised it; "" for the student's own code
-
-
-class CaseResult(Struct, frozen=True):
-    """One submission's verdict and points on one case."""
+class CaseResult(Diagnosis, frozen=True):
+    """One submission's verdict and points on one case. All its text is safe to display."""
 
     name: str
     verdict: Verdict
-    score: Decimal | None  # None under `error`, which must never pass for a zero
-    max_score: Decimal
-    hidden: bool
-    seconds: float
-    message: str
-    group: str = ""
-    cause: str = ""  # a few words that are the same for failures of one kind
-    line: int = 0
-    parts: Mapping[str, bool] = {}  # "value", and each output file
+    score: Decimal | None = None  # None until it is scored, and for `error`, which is not a zero
+    max_score: Decimal = Decimal(0)
+    hidden: bool = False
+    seconds: float = 0
+    message: str = ""
+    cause: Cause = Cause.NONE
+    line: int = 0  # the student's line that the message is about
+    file: str = ""  # the student's module that `line` is in; "" for the main file
     picture: str = ""  # a file name in the folder of pictures
-    output: str = ""
-    warnings: tuple[str, ...] = ()
-    borderline: bool = False
-    hash: str = ""  # of everything that could change this result
-    exercise: str = ""  # its exercise's name, in a homework of several
-    file: str = ""  # the student's further module that `line` is in; "" for the main file
-    hint: str = ""
-    about: str = ""  # the teacher's sentence about the case
     input: str = ""  # what was run: the call, the code, or the command and its standard input
-    input_picture: str = ""  # a file name in the folder of pictures
-    expected: str = ""  # the expected values and text, written out, for a wrong case
-    got: str = ""  # the same, as the submission gave them
+    input_picture: str = ""
+    output: str = ""  # what was printed
     answer: str = ""  # a hash of what a wrong case gave: equal for students who agree
-    crash: Crash | None = None
+    warnings: tuple[str, ...] = ()
+    borderline: bool = False  # near the time limit
+    group: str = ""
+    exercise: str = ""  # its exercise's name, in a homework of several
+    about: str = ""  # the teacher's sentence about the case
+    hint: str = ""
+    hash: str = ""  # of everything that could change this result
+
+    @property
+    def causes(self) -> tuple[Cause, ...]:
+        return self.cause, *self.other_causes
+
+    @property
+    def cause_label(self) -> str:
+        """A few English words to display, store or group by. To branch, use `cause`."""
+        return self.detail or " and ".join(self.causes)
+
+    @property
+    def picture_name(self) -> str:
+        return self.picture
 
     @property
     def message_with_hint(self) -> str:

@@ -13,8 +13,8 @@ from msgspec import Struct
 
 from grader.common import text
 from grader.model.assignment import Case
+from grader.model.judgement import Cause
 from grader.model.results import (
-    PASSES_A_DECOY,
     Adjustment,
     CaseResult,
     SubmissionResult,
@@ -215,7 +215,7 @@ def concerns(result: SubmissionResult) -> list[Concern]:
     if errors:
         found.append(Concern("error", errors[0].message))
     found += [Concern("held", hold) for hold in result.holds]
-    cheated = [case.name for case in result.cases if case.cause == PASSES_A_DECOY]
+    cheated = [case.name for case in result.cases if case.cause is Cause.PASSES_A_DECOY]
     if cheated:
         words = (
             f"passes deliberately wrong copies of {text.listing(cheated, 3)}, and lost those points"

@@ -8,34 +8,34 @@ import json
 from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 import msgspec
-from msgspec import Struct, field
-from msgspec.structs import replace
+from msgspec import Struct
+from msgspec.structs import asdict
 
 import grader
 from grader.common.errors import UsageError
-from grader.model.results import (
-    Adjustment,
-    CaseResult,
-    ExerciseResult,
-    Origin,
-    Override,
-    Penalty,
-    SubmissionResult,
-    Symptom,
-    Timing,
-)
+from grader.model.judgement import Cause
+from grader.model.results import CaseResult, SubmissionResult
 from grader.report.alerts import Alert
 from grader.run.config import GradingConfig
 
 FORMAT = 1
 FILE = "results.json"
 _PICTURES = "pictures/"
+_PICTURE_KEYS = "picture", "input_picture"
+_UNWRITTEN_CASE_FIELDS = "other_causes", "detail", "share", "test_score"
+# The properties of `SubmissionResult` that are written beside its fields.
+_JOINED_FROM_EXERCISES = "file", "reading", "mistake", "hint"
+_COMPUTED = "score", "max_score", "score_before_penalty", *_JOINED_FROM_EXERCISES
 
 
 class Results(Struct, frozen=True):
-    """A results.json that has been read back. It has no student's source."""
+    """A parsed results.json, without the students' sources.
+
+    A case's text is as it was shown: `message` includes the hint, and the cause is only a label.
+    """
 
     assignment: str
     title: str
@@ -43,42 +43,6 @@ class Results(Struct, frozen=True):
     language: str = "en"  # of what students read
     time_scale: float = 1
     decided_symptoms: list[str] | None = None  # None if an earlier release wrote the file
-
-
-class _StoredOverride(Struct, frozen=True):
-    """A fixed score as the file has it, beside what the cases gave."""
-
-    score: Decimal
-    reason: str
-    earned: Decimal | None = None
-
-
-class _Entry(Struct, frozen=True, kw_only=True):
-    """One item of `submissions`. It also spells out what `SubmissionResult` works out."""
-
-    id: str
-    score: Decimal | None
-    max_score: Decimal
-    name: str = ""
-    file: str = ""
-    origin: Origin = field(default_factory=Origin)
-    notes: tuple[str, ...] = ()
-    doubts: tuple[str, ...] = ()
-    reading: str = ""
-    mistake: str = ""
-    hint: str = ""
-    override: _StoredOverride | None = None
-    adjustments: tuple[Adjustment, ...] = ()
-    score_before_penalty: Decimal | None = None
-    penalty: Penalty | None = None
-    timing: Timing | None = None
-    symptom: str | None = None  # the id of the first of `symptoms`
-    symptoms: tuple[Symptom, ...] = ()
-    stale_override: str = ""
-    overrides_hash: str = ""
-    holds: tuple[str, ...] = ()
-    exercises: tuple[ExerciseResult, ...] = ()
-    cases: tuple[CaseResult, ...]
 
 
 def exact(number: object) -> int | float:
@@ -115,40 +79,19 @@ def opening(config: GradingConfig) -> str:
 
 def entry(result: SubmissionResult) -> str:
     """One submission's line in the file."""
-    override = None
+    fields = asdict(result)
+    del fields["cases"]
+    record = {"id": result.id} | {name: getattr(result, name) for name in _COMPUTED} | fields
+    record["symptom"] = result.symptoms[0].id if result.symptoms else None
+    record["cases"] = [_serialize_case(case) for case in result.cases]
+    record = msgspec.to_builtins(record, builtin_types=[Decimal])
     if result.override:
-        override = _StoredOverride(result.override.score, result.override.reason, result.earned)
-    stored = _Entry(
-        id=result.id,
-        score=result.score,
-        max_score=result.max_score,
-        name=result.name,
-        file=result.file,
-        origin=result.origin,
-        notes=result.notes,
-        doubts=result.doubts,
-        reading=result.reading,
-        mistake=result.mistake,
-        hint=result.hint,
-        override=override,
-        adjustments=result.adjustments,
-        score_before_penalty=result.score_before_penalty,
-        penalty=result.penalty,
-        timing=result.timing,
-        symptom=result.symptoms[0].id if result.symptoms else None,
-        symptoms=result.symptoms,
-        stale_override=result.stale_override,
-        overrides_hash=result.overrides_hash,
-        holds=result.holds,
-        exercises=result.exercises,
-        cases=tuple(_case_to_store(case) for case in result.cases),
-    )
-    plain = msgspec.to_builtins(stored, builtin_types=[Decimal])
-    for exercise in plain["exercises"]:
+        record["override"]["earned"] = result.earned
+    for exercise in record["exercises"]:
         del exercise["source"], exercise["modules"]
     if not result.origin.numbers:
-        del plain["origin"]["numbers"]
-    return json.dumps(plain, default=exact)
+        del record["origin"]["numbers"]
+    return json.dumps(record, default=exact)
 
 
 def closing(alerts: Sequence[Alert], decided_symptoms: Sequence[str] = ()) -> str:
@@ -167,8 +110,7 @@ def read(folder: Path) -> Results:
         data = json.loads(path.read_bytes())
         if data["format"] != FORMAT:
             raise UsageError(f"{path} was written by a newer version of the grader")
-        entries = [msgspec.convert(item, _Entry, strict=False) for item in data["submissions"]]
-        results = [_result(item) for item in entries]
+        results = [_parse_submission(record) for record in data["submissions"]]
         settings = (
             data.get("language", "en"),
             data.get("time_scale", 1),
@@ -177,52 +119,28 @@ def read(folder: Path) -> Results:
         return Results(data["assignment"], data["title"], results, *settings)
     except OSError:
         raise UsageError(f"there is no {path}. Run `grader grade` with --out {folder}") from None
-    except (ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError, AttributeError):
         raise UsageError(f"{path} is damaged. Run `grader grade` again") from None
 
 
-def _result(stored: _Entry) -> SubmissionResult:
-    only_exercise = ExerciseResult(
-        file=stored.file, reading=stored.reading, mistake=stored.mistake, hint=stored.hint
-    )
-    override = None
-    if stored.override:
-        override = Override(stored.override.score, stored.override.reason)
-    return SubmissionResult(
-        id=stored.id,
-        name=stored.name,
-        exercises=stored.exercises or (only_exercise,),
-        cases=tuple(_case_from_store(case) for case in stored.cases),
-        origin=stored.origin,
-        notes=stored.notes,
-        doubts=stored.doubts,
-        override=override,
-        adjustments=stored.adjustments,
-        penalty=stored.penalty,
-        timing=stored.timing,
-        symptoms=stored.symptoms,
-        stale_override=stored.stale_override,
-        overrides_hash=stored.overrides_hash,
-        holds=stored.holds,
-    )
+def _serialize_case(case: CaseResult) -> dict[str, Any]:
+    record = asdict(case)
+    for name in _UNWRITTEN_CASE_FIELDS:
+        del record[name]
+    record.update(message=case.message_with_hint, cause=case.cause_label)
+    for key in _PICTURE_KEYS:
+        record[key] = record[key] and _PICTURES + record[key]
+    return record
 
 
-def _case_to_store(case: CaseResult) -> CaseResult:
-    """In the file, a message ends with its hint, and a picture is a path from the file's folder."""
-    if not (case.hint or case.picture or case.input_picture):
-        return case
-    return replace(
-        case,
-        message=case.message_with_hint,
-        picture=case.picture and _PICTURES + case.picture,
-        input_picture=case.input_picture and _PICTURES + case.input_picture,
-    )
-
-
-def _case_from_store(case: CaseResult) -> CaseResult:
-    return replace(
-        case,
-        message=case.message.removesuffix(f"\n{case.hint}") if case.hint else case.message,
-        picture=case.picture.removeprefix(_PICTURES),
-        input_picture=case.input_picture.removeprefix(_PICTURES),
-    )
+def _parse_submission(record: dict[str, Any]) -> SubmissionResult:
+    if not record.get("exercises"):  # The first release had only one exercise.
+        record["exercises"] = [{key: record.get(key, "") for key in _JOINED_FROM_EXERCISES}]
+    for case in record["cases"]:
+        if missing := {"score", "max_score", "hidden"} - case.keys():
+            raise KeyError(missing)
+        label = case.get("cause", "")
+        case.update(hint="", detail=label, cause=Cause.STORED if label else Cause.NONE)
+        for key in _PICTURE_KEYS:
+            case[key] = case.get(key, "").removeprefix(_PICTURES)
+    return msgspec.convert(record, SubmissionResult, strict=False)

@@ -19,6 +19,7 @@ from msgspec.structs import replace
 from grader.common import text
 from grader.common.language import _, listed, ngettext
 from grader.model.assignment import Case
+from grader.model.judgement import Cause
 from grader.model.results import CaseResult, SubmissionResult, Verdict, total
 from grader.report.terminal import safe, say
 from grader.report.wording import verdict_name
@@ -30,12 +31,12 @@ _FAILURES_IN_FULL = 10
 _MOST_NAMED = 40
 _EXAMPLES = 2
 _BROAD_CAUSES = {
-    "wrong value",
-    "wrong length",
-    "empty result",
-    "wrong text",
-    "wrong picture",
-    "wrong file",
+    Cause.WRONG_VALUE,
+    Cause.WRONG_LENGTH,
+    Cause.EMPTY_RESULT,
+    Cause.WRONG_TEXT,
+    Cause.WRONG_PICTURE,
+    Cause.WRONG_FILE,
 }
 
 
@@ -101,12 +102,15 @@ def grouped(cases: Sequence[CaseResult]) -> list[Group]:
     for case in cases:
         if case.passed:
             continue
-        key = [case.exercise, case.file, case.line, case.cause, *failure_facts(case)]
+        key = [case.exercise, case.file, case.line, case.cause_label, *failure_facts(case)]
         if case.verdict is Verdict.TIMEOUT:  # A loop is stopped at any one of its lines.
-            key = [case.exercise, case.verdict, case.cause]
-        if case.crash and "NoneType" in case.crash.text:  # The last line says whose None it was.
+            key = [case.exercise, case.verdict, case.cause_label]
+        if case.crash and case.cause is Cause.USED_NONE:  # The last line says whose None it was.
             key = [case.exercise, case.crash.text, case.message.rpartition("\n")[2]]
-        if case.verdict is Verdict.ERROR or case.cause.startswith(("the checker", "partly")):
+        if case.verdict is Verdict.ERROR or case.cause in (
+            Cause.CHECKER_REFUSED,
+            Cause.PARTLY_RIGHT,
+        ):
             key.append(case.message)
         group = groups[tuple(key)]
         if not group.shown or _is_a_further_example(case, group.shown):
@@ -142,7 +146,7 @@ def hidden_advice() -> str:
 
 def is_broad(case: CaseResult) -> bool:
     """Whether its cause says so little that another case with that cause may show more."""
-    return _BROAD_CAUSES.issuperset(case.cause.split(" and "))
+    return _BROAD_CAUSES.issuperset(case.causes)
 
 
 def _is_a_further_example(case: CaseResult, shown: list[CaseResult]) -> bool:

@@ -11,8 +11,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from grader.common import text
+from grader.model.judgement import Cause
 from grader.model.results import (
-    PASSES_A_DECOY,
     CaseResult,
     Crash,
     ExerciseResult,
@@ -75,14 +75,14 @@ def failure_facts(case: CaseResult) -> tuple[str, ...]:
         return case.crash.type, case.crash.inside, general_text(case.crash)
     if case.verdict in (Verdict.WRONG, Verdict.TIMEOUT, Verdict.MEMORY):
         return (case.verdict.value,)
-    return case.verdict.value, case.cause
+    return case.verdict.value, case.cause_label
 
 
 def failure_words(case: CaseResult) -> str:
     """The way in which a case failed, in words that fit everyone who shares its facts."""
     crash = case.crash
     if crash is None:
-        return case.cause or case.verdict.value
+        return case.cause_label or case.verdict.value
     if _is_undefined(crash):
         return f"{crash.type}: {crash.missing} can't be found"
     words = f"{crash.type}: {general_text(crash)}".removesuffix(": ")
@@ -92,8 +92,8 @@ def failure_words(case: CaseResult) -> str:
 
 def difference_words(case: CaseResult) -> str:
     """How a wrong answer differs from the expected one, in one short line."""
-    if case.cause == PASSES_A_DECOY:
-        return case.cause
+    if case.cause is Cause.PASSES_A_DECOY:
+        return case.cause_label
     words = text.one_line(case.message.partition("\n")[0])
     before, got, explanation = words.rpartition(f" {case.got} (")
     if got and explanation.endswith(")"):  # A student needs it, but a TA can read the two values.
@@ -161,7 +161,7 @@ def _symptom(
     words = failure_words(example)
     if example.verdict is Verdict.WRONG and not example.crash:
         # A world or a teacher's test gives no answer to compare, but it does give a cause.
-        facts += sorted(f"{case.name}={case.answer or case.cause}" for case in cases)
+        facts += sorted(f"{case.name}={case.answer or case.cause_label}" for case in cases)
         lasting_facts += sorted(
             f"{case.name}={case.answer or _lasting_cause(case)}" for case in cases
         )
@@ -181,10 +181,10 @@ def _symptom(
 
 def _lasting_cause(case: CaseResult) -> str:
     """A failed test is known by its quoted lines, which stay the same when it is moved."""
-    if not _LINE_NUMBER.search(case.cause):
-        return case.cause
-    _heading, _, quoted = case.input.partition("\n")
-    return quoted or case.cause
+    if case.cause is Cause.TEST_FAILED and _LINE_NUMBER.search(case.detail):
+        _heading, _, quoted = case.input.partition("\n")
+        return quoted or case.detail
+    return case.cause_label
 
 
 def _wrong_answer_words(example: CaseResult, cases: Sequence[CaseResult]) -> str:
@@ -192,14 +192,15 @@ def _wrong_answer_words(example: CaseResult, cases: Sequence[CaseResult]) -> str
     in_order = [example, *(case for case in cases if case is not example)]
     if example.answer:
         return f"fails {_case_names(in_order)} ({difference_words(example)})"
-    words = f"{example.cause} on {_case_names([c for c in in_order if c.cause == example.cause])}"
-    if example.cause != PASSES_A_DECOY:
+    label = example.cause_label
+    words = f"{label} on {_case_names([case for case in in_order if case.cause_label == label])}"
+    if example.cause is not Cause.PASSES_A_DECOY:
         words += f" ({difference_words(example)})"
-    others = [case for case in cases if case.cause != example.cause]
-    if failed := [case for case in others if case.cause != PASSES_A_DECOY]:
+    others = [case for case in cases if case.cause_label != label]
+    if failed := [case for case in others if case.cause is not Cause.PASSES_A_DECOY]:
         words += f"; also fails {_case_names(failed)}"
-    if cheated := [case for case in others if case.cause == PASSES_A_DECOY]:
-        words += f"; {PASSES_A_DECOY} on {_case_names(cheated)}"
+    if cheated := [case for case in others if case.cause is Cause.PASSES_A_DECOY]:
+        words += f"; {Cause.PASSES_A_DECOY} on {_case_names(cheated)}"
     return words
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from grader.common import text
 from grader.common.language import _, listed
 from grader.model.assignment import Rules
-from grader.model.judgement import Judgement
+from grader.model.judgement import Cause, Judgement
 from grader.model.listing import Listing
 from grader.model.results import Verdict
 from grader.rules.scanning import STANDARD_LIBRARY
@@ -19,8 +19,9 @@ def forbidden(violations: Sequence[Violation], rules: Rules, listing: Listing) -
     """The verdict on a submission that broke these rules."""
     described = [describe(violation, rules, listing) for violation in violations[:_MOST_LISTED]]
     first = violations[0]
-    cause = f"uses {first.what}" if first.rule in ("imports", "banned") else first.rule
-    return Judgement(Verdict.FORBIDDEN, "\n".join(described), cause, first.place)
+    detail = f"uses {first.what}" if first.rule in ("imports", "banned") else first.rule
+    message = "\n".join(described)
+    return Judgement(Verdict.FORBIDDEN, message, Cause.BROKEN_RULE, first.place, detail=detail)
 
 
 def describe(violation: Violation, rules: Rules, listing: Listing) -> str:

@@ -12,26 +12,26 @@ from grader import compare
 from grader.compare.base import Context
 from grader.compare.matching import Matcher, odd_items
 from grader.explain import origins, trace, uncalled
-from grader.explain.crashes import about_none
 from grader.model import values
 from grader.model.assignment import Case
-from grader.model.judgement import Judgement
+from grader.model.judgement import Cause, Judgement
 from grader.model.listing import Listing
 from grader.model.observed import Observed
-from grader.model.results import Verdict
 from grader.sandbox import Job, Session, Stopped, folders
 from grader.sandbox.guest.tracing import FILE
 
-_TRACEABLE = "wrong value", "wrong length", "empty result", "wrong text"
+_TRACEABLE = (
+    Cause.WRONG_VALUE,
+    Cause.WRONG_LENGTH,
+    Cause.EMPTY_RESULT,
+    Cause.WRONG_TEXT,
+    Cause.USED_NONE,
+)
 
 
 def is_worthwhile(case: Case, judgement: Judgement) -> bool:
     """Whether a trace may add to the message. A case with files to write runs too many lines."""
-    if case.hidden or case.outputs:
-        return False
-    if judgement.crash:
-        return about_none() in judgement.message
-    return judgement.verdict is Verdict.WRONG and judgement.cause.startswith(_TRACEABLE)
+    return judgement.cause in _TRACEABLE and not (case.hidden or case.outputs)
 
 
 def traced(
@@ -66,9 +66,7 @@ def with_origin(
     is_whole = calls[-1].is_whole
     if judgement.crash:
         lines = origins.of_none(calls, judgement.place, listing)
-        if not (lines and is_whole):
-            return judgement
-        return replace(judgement, message=judgement.message.replace(about_none(), lines[0]))
+        return replace(judgement, advice=lines[0]) if lines and is_whole else judgement
     name = next(name for name, is_right in judgement.parts.items() if not is_right)
     lines = []
     if got.outputs[name].form == "printed" and is_whole:

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from grader.assignment import mistakes
 from grader.common import text
 from grader.common.language import _
 from grader.model.assignment import REFERENCE, Case, Exercise
-from grader.model.judgement import Judgement
+from grader.model.judged import JudgedCase
 from grader.model.results import CaseResult, ExerciseResult, Verdict
 from grader.model.submission import Work
-from grader.run.judged import JudgedCase
 
-_TELLING_FAILURES = 3
+_MIN_MATCHING_CRASHES = 3
 _COMMON_RESULTS = {"", "None", "True", "False", "0", "1", "-1", "0.0", "''", "[]", "()", "{}"}
 
 
@@ -24,22 +25,18 @@ class Row(NamedTuple):
     judged: JudgedCase
     key: str
 
-    def judgement(self, reading: str) -> Judgement:
-        """Where a reading has no judgement of its own, it agrees with the reference."""
-        return self.judged.judgements.get(reading) or self.judged.judgements[REFERENCE]
-
 
 def score(
     exercise: Exercise, work: Work, rows: Sequence[Row]
 ) -> tuple[ExerciseResult, list[CaseResult]]:
     """All the cases are scored by the one reading that gives the most points."""
 
-    def merit(reading: str) -> tuple[Decimal, int]:
-        points = [_points(exercise, row.case, row.judgement(reading)) for row in rows]
+    def rank(reading: str) -> tuple[Decimal, int]:
+        points = [_points(exercise, row.case, row.judged.result(reading)) for row in rows]
         total = sum((each for each in points if each), Decimal(0))
-        return total, sum(row.judgement(reading).passed for row in rows)
+        return total, sum(row.judged.result(reading).passed for row in rows)
 
-    reading = max([REFERENCE, *exercise.accept], key=merit) if exercise.accept else REFERENCE
+    reading = max([REFERENCE, *exercise.accept], key=rank) if exercise.accept else REFERENCE
     mistake = _known_mistake(exercise, rows)
     hint = exercise.hints.get(mistake, "")
     if exercise.starter and work.source.split() == text.decode(exercise.starter).split():
@@ -55,21 +52,21 @@ def score(
         mistake=exercise.qualified(mistake) if mistake else "",
         hint=hint,
     )
-    return whole, [_case_result(exercise, row, reading, hint) for row in rows]
+    return whole, [_scored(exercise, row, reading, hint) for row in rows]
 
 
-def _points(exercise: Exercise, case: Case, judgement: Judgement) -> Decimal | None:
-    if judgement.verdict is Verdict.ERROR:
+def _points(exercise: Exercise, case: Case, result: CaseResult) -> Decimal | None:
+    if result.verdict is Verdict.ERROR:
         return None
-    if judgement.score:  # It may be above the weight, or below 0, as under gradescope-utils.
-        given, weight = (Decimal(str(number)) for number in judgement.score)
+    if result.test_score:  # It may be above the weight, or below 0, as under gradescope-utils.
+        given, weight = (Decimal(str(number)) for number in result.test_score)
         return round(given * case.points / weight if weight else given, 6).normalize() + 0
-    if judgement.passed:
+    if result.passed:
         return case.points
-    if judgement.share:
-        return case.points * Decimal(str(round(judgement.share, 4)))
-    files = [right for part, right in judgement.parts.items() if _is_file(case, part)]
-    others = [right for part, right in judgement.parts.items() if not _is_file(case, part)]
+    if result.share:
+        return case.points * Decimal(str(round(result.share, 4)))
+    files = [right for part, right in result.parts.items() if _is_file(case, part)]
+    others = [right for part, right in result.parts.items() if not _is_file(case, part)]
     if exercise.value_share is None or not files:
         return Decimal(0)
     share = Decimal(0)
@@ -81,74 +78,59 @@ def _points(exercise: Exercise, case: Case, judgement: Judgement) -> Decimal | N
 
 
 def _is_file(case: Case, part: str) -> bool:
-    """Whether a part of a judgement is an output file, an output folder, or a file in one."""
+    """Whether a part of a result is an output file, an output folder, or a file in one."""
     if part.startswith("./"):
         return True
     return part != "value" and any(f"{part}/".startswith(f"{name}/") for name in case.outputs)
 
 
 def _known_mistake(exercise: Exercise, rows: Sequence[Row]) -> str:
-    """The one known mistake that gives these very results on every public case, if there is one."""
+    """The one known mistake that gives exactly these results on every public case, if any."""
     public = [row.judged for row in rows if not row.case.hidden]
     if len(public) < len(exercise.public_cases):
         return ""
-    # Many a mistake crashes alike, so without a wrong result it takes a telling pattern of them.
+    # Many mistakes crash the same way. With no wrong result, require a pass and several failures.
     verdicts = [judged.verdict for judged in public]
     passes = verdicts.count(Verdict.PASSED)
-    is_telling_pattern = passes > 0 and len(verdicts) - passes >= _TELLING_FAILURES
-    if Verdict.WRONG not in verdicts and not is_telling_pattern:
+    is_distinctive = passes > 0 and len(verdicts) - passes >= _MIN_MATCHING_CRASHES
+    if Verdict.WRONG not in verdicts and not is_distinctive:
         return ""
     suspects = set(exercise.hints).intersection(*(judged.matches for judged in public))
-    suspects = suspects or _partly_made(public)
+    suspects = suspects or _partial_matches(public)
     if len(suspects) != 1 or not suspects.isdisjoint(exercise.accept):
         return ""
     return suspects.pop()
 
 
-def _partly_made(public: Sequence[JudgedCase]) -> set[str]:
+def _partial_matches(public: Sequence[JudgedCase]) -> set[str]:
     """The known mistakes that give every one of the wrong results, though they fail more cases.
 
     That is how a mistake shows if it was made in only one of its places. A crash, a lost game or
-    a bare False comes about in too many ways to count.
+    a bare False has too many possible causes to identify one.
     """
     failed = [judged for judged in public if judged.verdict is not Verdict.PASSED]
-    judgements = [judged.judgements[REFERENCE] for judged in failed]
-    if not all(each.verdict is Verdict.WRONG and each.parts for each in judgements):
+    results = [judged.result() for judged in failed]
+    if not all(each.verdict is Verdict.WRONG and each.parts for each in results):
         return set()
-    if all(each.got in _COMMON_RESULTS and not each.picture_name for each in judgements):
+    if all(each.got in _COMMON_RESULTS and not each.picture for each in results):
         return set()
     names = set(failed[0].matches).intersection(*(judged.matches for judged in failed))
     return set(map(mistakes.whole_name, names))
 
 
-def _case_result(exercise: Exercise, row: Row, reading: str, hint: str) -> CaseResult:
-    case, judged, judgement = row.case, row.judged, row.judgement(reading)
-    is_hinted = not case.hidden and judgement.verdict not in (Verdict.PASSED, Verdict.ERROR)
-    return CaseResult(
+def _scored(exercise: Exercise, row: Row, reading: str, hint: str) -> CaseResult:
+    """Adds the fields that a teacher can change without rerunning the case."""
+    case, result = row.case, row.judged.result(reading)
+    is_hinted = not case.hidden and result.verdict not in (Verdict.PASSED, Verdict.ERROR)
+    return replace(
+        result,
         name=case.name,
-        verdict=judgement.verdict,
-        score=_points(exercise, case, judgement),
+        score=_points(exercise, case, result),
         max_score=case.points,
         hidden=case.hidden,
-        seconds=judged.seconds,
-        message=judgement.message,
         group=case.group,
-        cause=judgement.cause,
-        line=judgement.place.line,
-        file=judgement.place.file,
-        parts=judgement.parts,
-        picture=judgement.picture_name,
-        output=judged.printed,
-        warnings=judged.warnings,
-        borderline=judged.borderline,
-        hash=row.key,
         exercise=case.exercise,
-        hint=hint if is_hinted else "",
         about=case.about,
-        input=judged.input,
-        input_picture=judged.input_picture,
-        expected=judgement.expected,
-        got=judgement.got,
-        answer="" if judgement.passed else judged.answer,
-        crash=judgement.crash,
+        hint=hint if is_hinted else "",
+        hash=row.key,
     )

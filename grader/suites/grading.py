@@ -6,7 +6,7 @@ from functools import cached_property
 from grader import rules as course_rules
 from grader.common.errors import GraderError
 from grader.model.assignment import Rules
-from grader.model.judgement import Judgement
+from grader.model.judgement import Cause, Judgement
 from grader.model.limits import BORDERLINE
 from grader.model.listing import Place
 from grader.model.observed import Observed, Step
@@ -69,7 +69,9 @@ class Batch:
             if run.test in cheats:
                 observed.judgement = wording.cheated(run.test, cheats[run.test])
             if run.trouble or broken:
-                observed.judgement = Judgement(Verdict.ERROR, run.trouble or broken, "broken test")
+                observed.judgement = Judgement(
+                    Verdict.ERROR, run.trouble or broken, Cause.GRADER_FAILED
+                )
             results[run.test] = observed
         return results
 

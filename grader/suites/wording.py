@@ -12,10 +12,10 @@ from grader.common import text
 from grader.common.language import _
 from grader.explain import explain
 from grader.model.assignment import Rules
-from grader.model.judgement import Judgement
+from grader.model.judgement import Cause, Judgement
 from grader.model.limits import Limits
 from grader.model.listing import Listing, Place
-from grader.model.results import PASSES_A_DECOY, Verdict
+from grader.model.results import Verdict
 from grader.sandbox import outcomes, wire
 from grader.suites import sources
 from grader.suites.decoy_sites import Site
@@ -37,14 +37,14 @@ class Wording(Struct, frozen=True):
     def judge(self, run: TestRun, limits: Limits) -> Judgement:
         judgement = self._judgement(run, limits)
         if run.test.instead_of_errors and not judgement.passed:
-            judgement = Judgement(judgement.verdict, run.test.instead_of_errors, "hidden error")
+            judgement = Judgement(judgement.verdict, run.test.instead_of_errors, Cause.HIDDEN_ERROR)
         if run.score is None:
             return judgement
         weight = run.test.weight or 0
         if judgement.passed and run.score < weight:
             message = _("the test gave {score:g} of its {points:g} points.")
-            judgement = _wrong(message.format(score=run.score, points=weight), "partial credit")
-        return replace(judgement, score=(run.score, weight))
+            judgement = _wrong(message.format(score=run.score, points=weight), Cause.PARTIAL_CREDIT)
+        return replace(judgement, test_score=(run.score, weight))
 
     def what_ran(self, run: TestRun) -> str:
         """The test's lines up to the one that failed, or else its name."""
@@ -78,7 +78,7 @@ class Wording(Struct, frozen=True):
             return explain(missing, self.listing, limits)
         if failure.is_skip or (run.outcome and run.outcome.status == "skipped"):
             message = _("the test was skipped, and so earns no points. {reason}")
-            return _wrong(message.format(reason=failure.text), "skipped")
+            return _wrong(message.format(reason=failure.text), Cause.SKIPPED)
         return self._failed(run, failure)
 
     def _failed(self, run: TestRun, failure: Failure) -> Judgement:
@@ -102,10 +102,12 @@ class Wording(Struct, frozen=True):
         elif _GOT_NONE.match(failure.text):
             lines.append(_("A function gives None if it ends without a `return`."))
         file, line = self._failing_line(run)
-        # A symptom's id is made from the cause, so it has the line in the teacher's own file.
+        # A symptom's id is made from `detail`, so use the line in the teacher's original file.
         numbers = self.original_lines.get(file, [])
-        cause = f"fails at {_place(file, numbers[line - 1] if 0 < line <= len(numbers) else line)}"
-        return Judgement(Verdict.WRONG, "\n".join(lines), cause, where, expected=expected, got=got)
+        original = numbers[line - 1] if 0 < line <= len(numbers) else line
+        judgement = _wrong("\n".join(lines), Cause.TEST_FAILED)
+        detail = f"fails at {_place(file, original)}"
+        return replace(judgement, detail=detail, place=where, expected=expected, got=got)
 
     def _failing_line(self, run: TestRun) -> tuple[str, int]:
         """The innermost line in the test's own file, or else in any of the teacher's."""
@@ -130,7 +132,7 @@ def cheated(test: Test, site: Site) -> Judgement:
         "\n{change}\nNo right answer can pass both, so the test earns no points."
     )
     change = "" if test.instead_of_errors else f"    {site.description}"
-    return _wrong(message.format(change=change), PASSES_A_DECOY)
+    return _wrong(message.format(change=change), Cause.PASSES_A_DECOY)
 
 
 def _place(file: str, line: int) -> str:
@@ -140,7 +142,7 @@ def _place(file: str, line: int) -> str:
     )
 
 
-def _wrong(message: str, cause: str) -> Judgement:
+def _wrong(message: str, cause: Cause) -> Judgement:
     return Judgement(Verdict.WRONG, message.strip(), cause)
 
 

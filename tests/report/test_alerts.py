@@ -5,6 +5,7 @@ from decimal import Decimal
 import pytest
 from made_up import case, crashed, overview_of, student, wrong
 
+from grader.model.judgement import Cause
 from grader.model.results import ExerciseResult, Timing, Verdict
 from grader.report import class_summary
 from grader.report.overview import percent
@@ -32,7 +33,7 @@ def ordinary_mistakes():
         *some(6, "scope", unset, source="def helper():\n    total = 0\n"),
         *some(5, "trial", crashed("FileNotFoundError", "No such file: 'a.png'", inside="images")),
         *some(9, "off", wrong(answer="2")),
-        *some(25, "unfinished", wrong(answer="None", cause="no value")),
+        *some(25, "unfinished", wrong(answer="None", cause=Cause.NO_VALUE)),
         *some(8, "slow", case(verdict=Verdict.TIMEOUT)),
         student("typo", crashed("NameError", "name 'pritn' is not defined", missing="pritn")),
         student("own", crashed("ModuleNotFoundError", "No module named 'mine'", missing="mine")),
@@ -107,7 +108,7 @@ def test_the_terminal_starts_with_the_alerts_and_lists_only_a_small_class(right,
 
 
 def test_a_rule_that_many_break_is_an_alert():
-    rule = case(verdict=Verdict.FORBIDDEN, cause="uses math")
+    rule = case(verdict=Verdict.FORBIDDEN, cause=Cause.BROKEN_RULE, detail="uses math")
     assert alerts(some(20, "right", case()), some(3, "s", rule)) == []
     (alert,) = alerts(some(20, "right", case()), some(10, "s", rule))
     assert "10 students break the same rule: uses math" in alert.message
@@ -138,8 +139,8 @@ def test_a_name_is_missing_however_it_was_asked_for():
 
 
 def test_an_empty_result_is_an_answer_from_those_who_pass_other_cases():
-    empty = wrong("two", "[]", cause="empty result")
+    empty = wrong("two", "[]", cause=Cause.EMPTY_RESULT)
     right = some(20, "right", case("one"), case("two"))
-    assert alerts(right, some(10, "s", wrong("one", "[]", cause="empty result"), empty)) == []
+    assert alerts(right, some(10, "s", wrong("one", "[]", cause=Cause.EMPTY_RESULT), empty)) == []
     (alert,) = alerts(right, some(10, "s", case("one"), empty))
     assert "agree on an answer to two" in alert.message

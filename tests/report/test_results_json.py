@@ -5,6 +5,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from support import ROOT
 
 from grader.common.errors import UsageError
@@ -54,7 +55,8 @@ def test_a_result_comes_back_whole_and_its_scores_are_exact_numbers():
     assert entry["cases"][0]["picture"] == "pictures/p.png"
     entry["unknown"] = entry["cases"][0]["unknown"] = 1
     save(entry)
-    assert results_json.read(Path()).submissions == [RESULT]
+    as_shown = replace(CASE, message="It crashed.\nTry again.", hint="")
+    assert results_json.read(Path()).submissions == [replace(RESULT, cases=(as_shown,))]
 
 
 def test_the_first_releases_file_is_read_and_none_of_its_keys_is_lost():

@@ -4,7 +4,7 @@ import pytest
 from made_up import case, crashed, overview_of, student, wrong
 from msgspec.structs import replace
 
-from grader.model.results import PASSES_A_DECOY, Verdict
+from grader.model.judgement import Cause, Verdict
 from grader.review import symptoms
 
 
@@ -20,7 +20,7 @@ def test_ids_never_change():
         symptom(crashed("NameError", "name 'png' is not defined", missing="png")).id,
         symptom(wrong("one", "7"), wrong("two", "8")).id,
         symptom(case(verdict=Verdict.TIMEOUT)).id,
-        symptom(case(verdict=Verdict.INVALID, cause="does not compile")).id,
+        symptom(case(verdict=Verdict.INVALID, cause=Cause.DOES_NOT_COMPILE)).id,
         symptoms.answer_id(wrong("one", "7")),
     ]
     assert ids == [
@@ -59,8 +59,8 @@ def test_different_causes_are_different_symptoms_and_their_words_say_so():
         symptom(crashed("AttributeError", "'list' object has no attribute 'add'", missing="add")),
         symptom(crashed("ImportError", "cannot import name 'png' from 'm' (m.py)", missing="m")),
         symptom(crashed("ImportError", "cannot import name 'draw' from 'm' (m.py)", missing="m")),
-        symptom(wrong("one", "", cause="hit a wall")),
-        symptom(wrong("one", "", cause="stopped too soon")),
+        symptom(wrong("one", "", cause=Cause.WORLD, detail="hit a wall")),
+        symptom(wrong("one", "", cause=Cause.WORLD, detail="stopped too soon")),
         symptom(wrong("one", "7")),
         symptom(wrong("one", "8")),
         symptom(wrong("one", "7"), wrong("two", "7")),
@@ -72,7 +72,7 @@ def test_different_causes_are_different_symptoms_and_their_words_say_so():
 
 def test_wording_order_and_a_new_known_mistake_leave_the_id_alone():
     cases = [wrong("one"), wrong("two"), crashed("KeyError", "1", "three")]
-    reworded = [replace(each, message="altro", cause="altro") for each in reversed(cases)]
+    reworded = [replace(each, message="altro", detail="altro") for each in reversed(cases)]
     named = symptom(*reworded, mistake="off-by-one")
     assert (named.id, named.words) == (symptom(*cases).id, "known mistake: off-by-one")
 
@@ -110,15 +110,19 @@ def test_a_wrong_answers_words_name_the_cases_and_give_the_difference_once():
 
 
 def test_exercises_that_fail_alike_share_one_remark():
-    missing = {"verdict": Verdict.INVALID, "cause": "no file to grade"}
+    missing = {"verdict": Verdict.INVALID, "cause": Cause.NO_FILE}
     cases = [case(f"{name}/1", exercise=name, **missing) for name in "ac"]
     (row,) = overview_of([student("s", *cases, wrong("b/1", exercise="b"))]).rows
     assert row.remark == "a and c: no file to grade; b: fails 1 (expected 1, got 7)"
 
 
 def test_only_the_tests_that_passed_a_decoy_are_named_for_it():
-    cheat = case("one", Verdict.WRONG, "this makes it wrong:\n    1 == 2", cause=PASSES_A_DECOY)
-    plain = case("two", Verdict.WRONG, "the test failed.", cause="fails at t.py:4")
+    cheat = case(
+        "one", Verdict.WRONG, "this makes it wrong:\n    1 == 2", cause=Cause.PASSES_A_DECOY
+    )
+    plain = case(
+        "two", Verdict.WRONG, "the test failed.", cause=Cause.TEST_FAILED, detail="fails at t.py:4"
+    )
     assert symptom(cheat, plain).words == "passes a decoy on one; also fails two"
     assert symptom(plain, cheat).words == (
         "fails at t.py:4 on two (the test failed.); passes a decoy on one"
@@ -126,5 +130,11 @@ def test_only_the_tests_that_passed_a_decoy_are_named_for_it():
 
 
 def test_a_difference_never_ends_before_its_details():
-    failed = case("one", Verdict.WRONG, "the test failed:\n    not sorted", cause="fails")
+    failed = case(
+        "one",
+        Verdict.WRONG,
+        "the test failed:\n    not sorted",
+        cause=Cause.TEST_FAILED,
+        detail="fails",
+    )
     assert symptoms.difference_words(failed) == "the test failed: not sorted"

@@ -4,8 +4,8 @@ import pytest
 from PIL import Image
 from support import png
 
+from grader.model import answers
 from grader.model.observed import Observed, Output
-from grader.run import answers
 
 RED, BLUE = (Image.new("RGB", (9, 9), colour) for colour in ("red", "blue"))
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from msgspec import Struct, field
 
 from grader.common import text
+from grader.model.judgement import Cause
 from grader.model.results import CaseResult, SubmissionResult, Verdict
 from grader.report.alerts.alert import Alert, many
 from grader.review.symptoms import answer_id, difference_words, failure_words
@@ -166,4 +167,6 @@ def _failed_cases(cases: list[_CaseTally]) -> Alert:
 
 def _is_no_answer(case: CaseResult) -> bool:
     """Unfinished functions all give nothing. That is not a reading of the statement."""
-    return any(cause in case.cause for cause in ("no value", "missing file", "empty result"))
+    return any(
+        cause in case.causes for cause in (Cause.NO_VALUE, Cause.MISSING_FILE, Cause.EMPTY_RESULT)
+    )

@@ -69,7 +69,7 @@ def _outside_cause(case: CaseResult, source: str) -> tuple[str, str] | None:
     """The kind of alert that a case counts towards, and its cause in words."""
     crash = case.crash
     if case.verdict is Verdict.FORBIDDEN:
-        return "rule", case.cause
+        return "rule", case.cause_label
     if crash is None:
         return None
     if crash.missing and crash.type == "ModuleNotFoundError":

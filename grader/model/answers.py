@@ -10,17 +10,17 @@ from grader.model import values
 from grader.model.observed import Observed, Output
 
 _FLOAT_DIGITS = 9
-_MOST_PIXELS = 4_000_000  # A larger picture is hashed as the file that it is.
+_MAX_PIXELS = 4_000_000  # A larger picture is hashed without being decoded.
 
 
 def digest(observed: Observed) -> str:
-    return text.digest(*(_essence(output) for output in observed.outputs.values()))[:16]
+    return text.digest(*(_normalize(output) for output in observed.outputs.values()))[:16]
 
 
-def _essence(output: Output) -> object:
+def _normalize(output: Output) -> object:
     if output.form == "value":
         try:
-            return _in_order(values.decode(output.content))
+            return _canonical_text(values.decode(output.content))
         except (ValueError, RecursionError):
             return output.content
     if output.form == "printed":
@@ -28,24 +28,26 @@ def _essence(output: Output) -> object:
     if output.form == "file" and output.content.startswith(pixels.SIGNATURE):
         return _picture(output.content)
     if output.form == "absent":
-        return output.remark  # Its content is a sentence in the student's language.
+        return str(output.remark)  # Its content is a sentence in the student's language.
     return output.content
 
 
-def _in_order(value: object) -> str:
+def _canonical_text(value: object) -> str:
     """A value as text that is the same however it was built."""
     if isinstance(value, float):
         return f"float {value + 0.0:.{_FLOAT_DIGITS}g}"  # Adding zero turns -0.0 into 0.0.
     if isinstance(value, int) and not isinstance(value, bool):
         return hex(value)  # Python refuses to write a very long integer in decimal.
     if isinstance(value, list | tuple):
-        items = [_in_order(item) for item in value]
+        items = [_canonical_text(item) for item in value]
     elif isinstance(value, set | frozenset):
-        items = sorted(_in_order(item) for item in value)
+        items = sorted(_canonical_text(item) for item in value)
     elif isinstance(value, dict):
-        items = sorted(f"{_in_order(key)}: {_in_order(item)}" for key, item in value.items())
+        items = sorted(
+            f"{_canonical_text(key)}: {_canonical_text(item)}" for key, item in value.items()
+        )
     elif isinstance(value, values.LibraryValue):
-        items = [value.type_name, _in_order(value.content)]
+        items = [value.type_name, _canonical_text(value.content)]
     else:
         return ascii(value)
     return f"{type(value).__name__}({', '.join(items)})"
@@ -54,7 +56,7 @@ def _in_order(value: object) -> str:
 def _picture(content: bytes) -> object:
     try:
         width, height = pixels.size(content)
-        if width * height > _MOST_PIXELS:
+        if width * height > _MAX_PIXELS:
             return content
         return text.digest(width, height, pixels.decode(content).tobytes())
     except pixels.NotPngError:
