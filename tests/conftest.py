@@ -4,7 +4,8 @@ from support import Bench
 
 from grader.common import language
 
-collect_ignore = ["suites/samples"]  # These are a made-up teacher's tests, which the grader runs.
+# These hold a made-up teacher's tests, which the grader runs.
+collect_ignore = ["suites/samples", "format2"]
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")

@@ -13,6 +13,7 @@ from io import BytesIO, StringIO
 from pathlib import Path
 from textwrap import dedent
 
+import command_server
 import pytest
 from PIL import Image
 
@@ -52,8 +53,16 @@ def run(*command, status=0, cwd=None, **variables):
     return said
 
 
-def grader(*args, status=0, **options):
-    said = run(*GRADER, *args, status=status, **options)
+def grader(*args, status=0, cwd=None, **variables):
+    """Run a command in a process of its own. Returns what it said.
+
+    It is forked from a warm interpreter, unless it has variables that Python may read at start-up.
+    """
+    if variables or sys.platform != "linux":
+        said = run(*GRADER, *args, status=status, cwd=cwd, **variables)
+    else:
+        found, said = command_server.run(list(map(str, args)), cwd)
+        assert found == status, said
     assert "Traceback" not in said or "--debug" in args, said
     return said
 
@@ -115,6 +124,23 @@ def numbered_cases(count, hidden=()):
 
 def results(folder):
     return {s["id"]: s for s in json.loads(Path(folder, "results.json").read_text())["submissions"]}
+
+
+def grades(folder):
+    """All that decides or explains a grade in a results folder, by student."""
+    found = {}
+    for student, result in results(folder).items():
+        keys = "score", "max_score", "file", "reading", "mistake", "hint"
+        found[student] = {key: result[key] for key in keys}
+        override = result["override"] or {}
+        found[student]["override"] = [override.get(key) for key in ("score", "reason", "earned")]
+        keys = "name", "verdict", "score", "max_score", "hidden", "group"
+        found[student]["cases"] = [[case[key] for key in keys] for case in result["cases"]]
+    return found
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
 def teachers_module(assignment, name):

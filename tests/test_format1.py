@@ -11,7 +11,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import grader, results, write
+from support import contents, grader, grades, results, write
 
 STORED = Path(__file__).with_name("format1")
 
@@ -21,23 +21,6 @@ def kind(request, tmp_path):
     """Copies a stored assignment, with its submissions, results and kit, to the test's folder."""
     shutil.copytree(STORED / request.param, tmp_path, dirs_exist_ok=True)
     return request.param
-
-
-def grades(folder):
-    """All that decides or explains a grade in a results folder, by student."""
-    found = {}
-    for student, result in results(folder).items():
-        keys = "score", "max_score", "file", "reading", "mistake", "hint"
-        found[student] = {key: result[key] for key in keys}
-        override = result["override"] or {}
-        found[student]["override"] = [override.get(key) for key in ("score", "reason", "earned")]
-        keys = "name", "verdict", "score", "max_score", "hidden", "group"
-        found[student]["cases"] = [[case[key] for key in keys] for case in result["cases"]]
-    return found
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
 def test_the_assignment_is_sound(kind):

@@ -1,0 +1,3 @@
+# Write your solution here.
+def keep_evens(*args):
+    pass

@@ -1,0 +1,3 @@
+# A made-up submission.
+name = input("Name: ")
+print(f"Hello, {name}!")

@@ -1,0 +1,3 @@
+# A made-up submission.
+def keep_evens(numbers):
+    return numbers[9]

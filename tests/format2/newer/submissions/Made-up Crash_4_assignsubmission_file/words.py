@@ -1,0 +1,3 @@
+# A made-up submission.
+def count_words(filename):
+    return eval('{}')

@@ -1,0 +1,4 @@
+"""The reference solution."""
+
+name = input("Name: ")
+print(f"Hello, {name}!")

@@ -1,0 +1,4 @@
+# A made-up submission.
+input("Name: ")
+print("Hello!")
+input()

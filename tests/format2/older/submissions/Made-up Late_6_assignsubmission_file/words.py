@@ -1,0 +1,7 @@
+# A made-up submission.
+def count_words(filename):
+    counts = {}
+    for line in open(filename):
+        for word in line.lower().split():
+            counts[word] = counts.get(word, 0) + 1
+    return counts

@@ -1,0 +1,2 @@
+# A made-up submission.
+print "Hello"

@@ -1,0 +1,3 @@
+# A made-up submission.
+def count(filename):
+    return {}
