@@ -5,8 +5,6 @@ Each opens from disk and asks nothing of the network. `publish` writes them for 
 """
 
 import json
-import re
-import shlex
 import shutil
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,7 +16,7 @@ from unicodedata import category, normalize
 
 from msgspec.structs import replace
 
-from grader.common import language, text
+from grader.common import language, shell, text
 from grader.model.results import SubmissionResult
 from grader.report import page_parts, roster, wording
 from grader.report.overview import Overview, concerns, percent, score_text, tally
@@ -121,7 +119,7 @@ def feedback_page(
         student_language=config.assignment.language,
         title=config.assignment.title,
         result=public,
-        command=" ".join(["grader check", *map(_shell_argument, arguments)]),
+        command=shell.command("grader", "check", *arguments),
         can_hunt=any(exercise.reference for exercise in config.assignment.exercises),
         scores=page_parts.Scores.of(result),
         failures=failures,
@@ -180,7 +178,7 @@ def _environment(translated: bool) -> "jinja2.Environment":
         count=text.count,
         tally=tally,
         toml=_toml_string,
-        argument=_shell_argument,
+        argument=shell.quote,
     )
     return environment
 
@@ -192,12 +190,3 @@ def _toml_string(words: str) -> str:
         if not letter.isprintable():
             quoted = quoted.replace(letter, f"\\U{ord(letter):08x}")
     return quoted
-
-
-def _shell_argument(words: str) -> str:
-    """Double quotes, where they are enough, work in Windows's shells too."""
-    if re.fullmatch(r"[\w./-]+", words):
-        return words
-    if re.search(r"""["$`\\!]""", words):
-        return shlex.quote(words)
-    return f'"{words}"'
