@@ -1,34 +1,21 @@
 """The tables and keys of assignment.toml and of a list of known mistakes.
 
-The keys that belong to one kind of exercise, such as `function`, are declared in `grader.kinds`.
+`[limits]`, `[rules]`, `[compare]` and `[late]` are declared in `grader.model`. The keys that belong
+to one kind of exercise, such as `function`, are declared in `grader.kinds`.
 """
 
-import builtins
 import tomllib
 from decimal import Decimal
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal, TypeVar
 
-from msgspec import field
-
 from grader.assignment import toml_errors
 from grader.common import text
 from grader.common.errors import AssignmentError
-from grader.model import tables
+from grader.model import limits, tables
+from grader.model.assignment import Comparison, Rules, Tolerance
 from grader.model.late import LatePolicy
-from grader.model.tables import Table, at_least, between, decimal, not_empty
-
-
-def _identifier(name: str) -> str:
-    if not all(part.isidentifier() for part in name.split(".")):
-        raise ValueError(f"{name!r} is not a Python name")
-    return name
-
-
-def _builtin(name: str) -> str:
-    if not hasattr(builtins, name) and name not in ("exit", "quit", "help"):
-        raise ValueError(f"{name!r} is not one of Python's builtins")
-    return name
+from grader.model.tables import Partial, Table, between, decimal, not_empty, python_name
 
 
 def _python_file(name: str) -> str:
@@ -56,55 +43,15 @@ def _requirement(written: str) -> str:
     return written.strip()
 
 
-def _time_limit(seconds: float) -> float:
-    if not 0 < seconds <= 3600:
-        raise ValueError(f"write a number above 0, and no more than 3600, not {seconds:g}")
-    return seconds
-
-
-Identifier = Annotated[str, _identifier]
+Identifier = Annotated[str, python_name]
 Label = Annotated[str, _label]
 Words = Annotated[str, not_empty]
 Points = Annotated[Decimal, decimal(places=6), between(0, 10**4)]
 Share = Annotated[Decimal, decimal(places=4), between(0, 1)]
-Tolerance = Annotated[float, at_least(0)]
-RuleName = Literal["imports", "banned", "no_global", "max_complexity", "recursive"]
-
-
-class Limits(Table):
-    """`[limits]`, for the exercise or for one case. The defaults are `model.USUAL_LIMITS`."""
-
-    seconds: Annotated[float, _time_limit] | None = None
-    memory_mb: Annotated[int, between(1, 1 << 20)] | None = None
-
-
-class Rules(Table):
-    """`[rules]`."""
-
-    imports: list[Identifier] | None = None
-    banned: list[Annotated[str, _builtin]] = []
-    no_global: bool = False
-    max_complexity: Annotated[int, at_least(1)] | None = None
-    recursive: bool = False
-    warn: list[RuleName] = []
-
-
-class Compare(Table):
-    """`[compare]`, for the exercise or for one case. The defaults are in `model.Comparison`."""
-
-    tolerance: Tolerance | None = None
-    relative_tolerance: Tolerance | None = None
-    exact_types: bool | None = None
-    ignore_order: Literal[True, False, "deep"] | None = None
-    ignore_case: bool | None = None
-    ignore_whitespace: bool | None = None
-    as_json: bool | None = field(default=None, name="json")
-    image_tolerance: Annotated[int, between(0, 255)] | None = None
-    image_share: Annotated[float, between(0, 1)] | None = None
-    printed: bool | None = None
-    prompts: bool | None = None
-    exit_status: bool | None = None
-    checker: str | None = None
+# A case's own keys override the exercise's, so these two hold only the keys that were written.
+Limits = Annotated[dict[str, Any], Partial(limits.Limits)]
+Compare = Annotated[dict[str, Any], Partial(Comparison)]
+_PARTIAL_TABLES: dict[str, type[Table]] = {"compare": Comparison, "limits": limits.Limits}
 
 
 class Credit(Table):
@@ -132,8 +79,8 @@ class Case(Table):
     outputs: list[str] = []
     stdin: str | None = None
     argv: list[str] = []
-    limits: Limits | None = None
-    compare: Compare | None = None
+    limits: Limits = {}
+    compare: Compare = {}
 
 
 class AssignmentFile(Table):
@@ -163,9 +110,9 @@ class ExerciseFile(AssignmentFile, kw_only=True):
     accept: list[str] = []
     labels: list[str] = []
     tolerance: Tolerance | None = None
-    limits: Limits | None = None
-    rules: Rules | None = None
-    compare: Compare | None = None
+    limits: Limits = {}
+    rules: Rules = Rules()
+    compare: Compare = {}
     credit: Credit | None = None
     provides: dict[Identifier, str] = {}
     group: dict[str, Group] = {}
@@ -190,7 +137,7 @@ class Mistake(Table, kw_only=True):
 
 
 class Equivalent(Table, kw_only=True):
-    """`[[equivalent]]`: changes to a line of the reference that no lawful input can tell apart."""
+    """`[[equivalent]]`: changes to a line of the reference that no valid input can tell apart."""
 
     line: Words
     inside: str | None = None  # the function that the line is in; None is any
@@ -222,62 +169,29 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def validate(table: type[AnyTable], data: object, where: object = "", inside: str = "") -> AnyTable:
     """The table, or an error that names each wrong key. `inside` is like "case 'small'"."""
-    reader = tables.Reader()
-    checked: AnyTable = reader.read(table, data)
-    if reader.problems:
-        problems = "\n  ".join(_explain(problem, data, inside) for problem in reader.problems[:10])
-        raise AssignmentError(f"{where}: {problems}" if where else problems)
+    reader = tables.Reader(_explain_unknown_key)
+    checked: AnyTable = reader.read(table, data, (inside,) if inside else ())
+    if reader.errors:
+        errors = "\n  ".join(reader.errors[:10])
+        raise AssignmentError(f"{where}: {errors}" if where else errors)
     return checked
 
 
-def _explain(problem: tables.Problem, data: Any, inside: str) -> str:
-    steps = [inside] if inside else []
-    steps += _name_steps(problem.location, data)
-    *path, key = steps or [""]
-    place = f" in {' '.join(path)}" if path else ""
-    if problem.advice == tables.UNKNOWN:
-        return _explain_unknown_key(key, place, inside.startswith("case ") and path == [inside])
-    if problem.advice == tables.MISSING:
-        return f"the key {key!r} is missing{place}"
-    if key == "format" and isinstance(problem.value, int):
-        return f"format {problem.value!r} needs a newer version of the grader"
-    if problem.advice.startswith(tables.NOT_A_LIST) and isinstance(problem.value, dict):
-        return f"write [[{key}]] with two pairs of brackets, since there can be several"
-    return f"{' '.join(steps)}: {problem.advice}"
-
-
-def _name_steps(location: tables.Location, data: Any) -> list[str]:
-    """The way to a key. An item of a list goes by its `name`, or else by its number."""
-    steps = []
-    for step in location:
-        try:
-            data = data[step]
-        except (LookupError, TypeError):
-            data = None
-        if isinstance(step, str):
-            steps.append(step)
-        elif isinstance(data, dict) and data.get("name"):
-            steps.append(repr(data["name"]))
-        else:
-            steps.append(f"#{step + 1}")
-    return steps
-
-
-def _explain_unknown_key(key: str, place: str, is_in_a_case: bool) -> str:
-    known = _keys_of(Table)
-    if is_in_a_case:
-        if key in _keys_of(Compare):
-            return f"unknown key {key!r}{place}: write compare = {{ {key} = ... }}"
-        if key in _keys_of(Limits):
-            return f"unknown key {key!r}{place}: write limits = {{ {key} = ... }}"
+def _explain_unknown_key(key: str, path: tables.KeyPath) -> str:
+    unknown = f"unknown key {key!r}{tables.in_table(path)}"
+    if len(path) == 1 and path[0].startswith("case "):
+        for name, table in _PARTIAL_TABLES.items():
+            if key in table.key_names():
+                return f"{unknown}: write {name} = {{ {key} = ... }}"
         if key in ("expected", "result", "returns", "stdout"):
-            return f"unknown key {key!r}{place}: `grader record` finds the expected results"
+            return f"{unknown}: `grader record` finds the expected results"
+    known = _keys_of(Table)
     if key in known:
         return (
-            f"unknown key {key!r}{place}: it belongs under another heading, or above them all, "
+            f"{unknown}: it belongs under another heading, or above them all, "
             "or to another kind of case"
         )
-    return f"unknown key {key!r}{place}{text.did_you_mean(key, known)}"
+    return unknown + text.did_you_mean(key, known)
 
 
 def _keys_of(table: type[Table]) -> set[str]:

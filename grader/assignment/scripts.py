@@ -13,19 +13,24 @@ import tempfile
 import traceback
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
-from importlib.util import resolve_name
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec, resolve_name
 from io import StringIO
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from grader.assignment import data_files
 from grader.common import text
 from grader.common.disk import write_files
 from grader.common.errors import AssignmentError
-from grader.common.syntax import walk_without_expressions
+from grader.common.syntax import imported_modules
+
+if TYPE_CHECKING:
+    from importlib.abc import Loader  # It is slow to import.
 
 
 class Source(str):
@@ -64,8 +69,11 @@ def gather(path: Path) -> dict[str, str]:
         sources[name].path = file.absolute()
         sources[name].data = {}
         trees[name] = _parse(sources[name])
-        for module in _imported_modules(trees[name], package=".".join(name.split("/")[:-1])):
-            pending += _files_to_import(folder, module)
+        package = ".".join(name.split("/")[:-1])
+        for imported in imported_modules(trees[name]):
+            for module in imported.dotted_names():
+                with suppress(ImportError):  # It reaches above the folder, and fails if it is run.
+                    pending += _files_to_import(folder, resolve_name(module, package))
     if any("__file__" in source for source in sources.values()):  # Searching the trees is slow.
         for name, data in data_files.find(folder, trees).items():
             sources[name].data = data
@@ -89,19 +97,6 @@ def _parse(source: str) -> ast.Module:
         return ast.Module([], [])  # The error is reported, with its line, if the module is run.
 
 
-def _imported_modules(tree: ast.Module, package: str) -> Iterator[str]:
-    """The dotted names that a module imports. `from a import b` gives "a.b"."""
-    for node in walk_without_expressions(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            try:
-                module = resolve_name("." * node.level + (node.module or ""), package)
-            except ImportError:
-                continue  # It reaches above the scripts' folder, and fails if it is run.
-            yield from (f"{module}.{alias.name}" for alias in node.names)
-
-
 def _files_to_import(folder: Path, module: str) -> list[Path]:
     """The files in `folder` that importing "a.b" runs: those of a, and of a.b."""
     files: list[Path] = []
@@ -118,25 +113,30 @@ def _files_to_import(folder: Path, module: str) -> list[Path]:
 
 
 class Scripts:
-    """Runs gathered modules from their source, apart from those of any other assignment."""
+    """Imports gathered modules from their source. It is their importlib finder and loader.
+
+    They become submodules of a package with a unique name, so two exercises can each have a
+    `helpers` module. Their own `import helpers` is redirected to that package.
+    """
 
     def __init__(self, sources: Mapping[str, str]) -> None:
         self._sources = sources
-        self._modules: dict[str, ModuleType] = {}
+        self._package = f"assignment_{id(self)}"
         self._printed = StringIO()
-        self._builtins = {**vars(builtins), "__import__": self._import, "print": self._print}
+        self._keys: dict[str, str] = {}  # each module's key in `sources`, by its dotted name
+        for key in sources:
+            parts = key.replace(".", "-").split("/")  # A world's file may have a dot in its name.
+            for end in range(1, len(parts)):  # A package needs no __init__.py.
+                self._keys.setdefault(".".join(parts[:end]), "/".join([*parts[:end], "__init__"]))
+            self._keys[".".join(parts)] = key
 
     def module(self, name: str) -> ModuleType:
-        """The module with this dotted name. It is run the first time that it is asked for."""
-        package, _, last = name.rpartition(".")
-        if name in self._sources:  # A world's own file may have a dot in its name.
-            package = ""
-        parent = self.module(package) if package else None
-        if name not in self._modules:
-            self._run(name)
-            if parent:
-                setattr(parent, last, self._modules[name])
-        return self._modules[name]
+        """Import a top-level script, by its file's name without `.py`."""
+        if self._package not in sys.modules:
+            root = ModuleSpec(self._package, None, is_package=True)
+            sys.modules[self._package] = module_from_spec(root)
+            sys.meta_path.append(self)
+        return import_module(f"{self._package}.{name.replace('.', '-')}")
 
     def hook(self, name: str) -> Callable[..., Any] | None:
         """The function with this name in hooks.py, if there is one."""
@@ -156,11 +156,11 @@ class Scripts:
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if frame.filename.removesuffix(".py") in self._sources]
         place = f"{own[-1].filename}, line {own[-1].lineno}: " if own else ""
-        return f"{place}{type(error).__name__}: {error}"
+        return f"{place}{type(error).__name__}: {error}".replace(f"{self._package}.", "")
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
-        """Report a failure as a mistake in the assignment."""
+        """Turn any exception into an AssignmentError that names the teacher's line."""
         try:
             yield
         except AssignmentError:
@@ -168,32 +168,24 @@ class Scripts:
         except Exception as error:
             raise AssignmentError(self.describe(error)) from error
 
-    def _run(self, name: str) -> None:
-        if not self._has(name):
-            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
-        key = name if name in self._sources else name.replace(".", "/")
-        if key not in self._sources:
-            key = f"{key}/__init__"
-        module = ModuleType(f"assignment_{id(self)}_{name}")
-        module.__package__ = ".".join(key.split("/")[:-1])
-        module.__file__ = self._file(key)
-        vars(module)["__builtins__"] = self._builtins
-        self._modules[name] = module
-        sys.modules[module.__name__] = module  # dataclasses look for it there
-        source = self._sources.get(key, "")  # A package needs no __init__.py.
-        try:
-            exec(compile(source, f"{key}.py", "exec"), vars(module))
-        except BaseException:
-            del self._modules[name]
-            raise
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        package, _, own_name = name.partition(".")
+        if package != self._package or own_name not in self._keys:
+            return None
+        key, loader = self._keys[own_name], cast("Loader", self)
+        return ModuleSpec(name, loader, loader_state=key, is_package=key.endswith("/__init__"))
 
-    def _has(self, name: str) -> bool:
-        """Whether this dotted name is one of the teacher's modules or packages."""
-        path = name.replace(".", "/")
-        return any(key in (name, path) or key.startswith(f"{path}/") for key in self._sources)
+    def create_module(self, spec: ModuleSpec) -> None:
+        """Use importlib's default module object."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        key = vars(module)["__spec__"].loader_state
+        own_builtins = {**vars(builtins), "__import__": self._import, "print": self._print}
+        vars(module).update(__file__=self._file(key), __builtins__=own_builtins)
+        exec(compile(self._sources.get(key, ""), f"{key}.py", "exec"), vars(module))
 
     def _file(self, key: str) -> str | None:
-        """A module's `__file__`: the teacher's own file, or a copy where that isn't at hand."""
+        """A module's `__file__`: the teacher's own file, or a copy where that is missing."""
         source = self._sources.get(key)
         if not isinstance(source, Source):
             return None
@@ -229,21 +221,10 @@ class Scripts:
         fromlist: Sequence[str] | None = (),
         level: int = 0,
     ) -> ModuleType:
-        """Stands in for `__import__` in the teacher's modules, and finds theirs first."""
-        if level:
-            name = resolve_name("." * level + name, (globals or {}).get("__package__"))
-        top = name.partition(".")[0]
-        if not self._has(top):
-            return __import__(name, globals, locals, fromlist or ())
-        module = self.module(name)
-        if not fromlist:
-            return self.module(top)
-        if "*" in fromlist:
-            fromlist = getattr(module, "__all__", ())
-        for member in fromlist or ():
-            if not hasattr(module, member) and self._has(f"{name}.{member}"):
-                setattr(module, member, self.module(f"{name}.{member}"))
-        return module
+        """The scripts' `__import__`. It makes an import of another script a relative import."""
+        if level == 0 and name.partition(".")[0] in self._keys:
+            globals, level = {"__package__": self._package}, 1
+        return __import__(name, globals, locals, fromlist or (), level)
 
     def _print(self, *args: object, file: Any = None, **kwargs: Any) -> None:
         print(*args, file=file or self._printed, **kwargs)

@@ -60,14 +60,13 @@ def _build(
     except AssignmentError as error:
         raise AssignmentError(f"{label}: {error}") from None
     comparison = _comparison(table, settings)
-    own_limits = table.limits.as_written() if table.limits else {}
     case = Case(
         name=exercise.qualified(table.name),
         kind=kind.name,
         details=built.details,
         digest=built.digest or _digest(exercise, table, comparison, built, files),
         run_digest=built.run_digest,
-        limits=replace(exercise.limits, **own_limits),
+        limits=replace(exercise.limits, **table.limits),
         comparison=comparison,
         inputs=files.inputs,
         outputs=tuple(files.outputs),
@@ -124,10 +123,6 @@ def _points(table: schema.Case, settings: schema.ExerciseFile) -> Decimal:
 
 
 def _comparison(table: schema.Case, settings: schema.ExerciseFile) -> Comparison:
-    """The case's own `compare` is laid over the exercise's."""
-    options: dict[str, Any] = {}
-    for compare in settings.compare, table.compare:
-        if compare:
-            options |= compare.as_written()
-    defaults = Comparison(tolerance=settings.tolerance, labels=tuple(settings.labels))
-    return replace(defaults, **options)
+    """A case's `compare` overrides the exercise's, which overrides the top-level keys."""
+    top_level: dict[str, Any] = {"tolerance": settings.tolerance, "labels": tuple(settings.labels)}
+    return Comparison(**top_level | settings.compare | table.compare)

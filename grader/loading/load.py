@@ -14,7 +14,8 @@ from grader.kinds import Kinds, declared_keys, is_recorded
 from grader.kinds.base import Scripted
 from grader.kinds.tables import build_cases
 from grader.loading import hook_data
-from grader.model.assignment import USUAL_LIMITS, Assignment, Exercise, Rules
+from grader.model.assignment import Assignment, Exercise, Rules
+from grader.model.limits import Limits
 
 CONFIG = "assignment.toml"
 BUILT_IN_IMAGES = "images"
@@ -82,12 +83,12 @@ def assignment_settings(folder: Path) -> schema.AssignmentFile:
 
 
 def settings(folder: Path) -> schema.ExerciseFile:
-    """The assignment.toml of one exercise, less the keys that kinds of exercise declare."""
+    """The assignment.toml of one exercise, without the keys that kinds of exercise declare."""
     return _exercise_settings(folder, schema.read_toml(folder / CONFIG))
 
 
 def reference_source(exercise: Exercise) -> str:
-    """For the commands that run the reference. They need the known mistakes' patches too."""
+    """The reference's source. Commands that run it also need the known mistakes' file to exist."""
     written = settings(exercise.folder)
     if written.mistakes:
         _existing(exercise.folder, "mistakes", written.mistakes)
@@ -101,7 +102,7 @@ def reference_source(exercise: Exercise) -> str:
 
 
 def only_exercise(assignment: Assignment) -> Exercise:
-    """For the commands that work on one exercise at a time."""
+    """The assignment's one exercise. A homework of several is refused."""
     exercise = assignment.exercises[0]
     if exercise.prefix:
         raise AssignmentError(
@@ -112,7 +113,7 @@ def only_exercise(assignment: Assignment) -> Exercise:
 
 
 def needs_recording(exercise: Exercise) -> bool:
-    """False if every case settles its own verdict, so that only hints need a recording."""
+    """False if every case decides its own verdict, so that only hints need a recording."""
     return exercise.rules.recursive or any(map(is_recorded, exercise.cases))
 
 
@@ -132,7 +133,8 @@ def _exercise_settings(folder: Path, written: dict[str, Any]) -> schema.Exercise
             f"{folder} is a homework of several exercises, where a single exercise is needed. "
             "Name one of their folders"
         )
-    shared = {key: value for key, value in written.items() if key not in declared_keys()}
+    kind_keys = declared_keys()
+    shared = {key: value for key, value in written.items() if key not in kind_keys}
     return schema.validate(schema.ExerciseFile, shared, folder / CONFIG)
 
 
@@ -149,6 +151,7 @@ def _with_recording(exercise: Exercise) -> Exercise:
 
 
 def load_exercise(folder: Path, prefix: str, toml: dict[str, Any]) -> Exercise:
+    """One exercise without its recording. `toml` is its parsed assignment.toml."""
     written = _exercise_settings(folder, toml)
     kind_keys = {key: value for key, value in toml.items() if key in declared_keys()}
     try:
@@ -170,7 +173,6 @@ def _without_cases(
     if written.credit and written.credit.value + written.credit.files != 1:
         raise AssignmentError("in [credit], value and files must add up to 1")
     _check_handout(folder, written)
-    limits = written.limits or schema.Limits()
     starter = listed = None
     if written.starter:
         starter = _existing(folder, "starter", written.starter).read_bytes()
@@ -180,7 +182,7 @@ def _without_cases(
         title=written.title or written.name or folder.name,
         folder=folder,
         file=written.file,
-        limits=replace(USUAL_LIMITS, **limits.as_written()),
+        limits=Limits(**written.limits),
         prefix=prefix,
         path=written.path,
         kind_keys=kind_keys,
@@ -231,7 +233,7 @@ def _given_files(exercise: Exercise, kinds: Kinds) -> set[str]:
 
 
 def _with_reference_modules(exercise: Exercise, given: set[str]) -> Exercise:
-    """Find the files that the reference imports from beside it, but for the `given` ones."""
+    """Find the files that the reference imports from beside it, except the `given` ones."""
     reference = exercise.reference
     if not reference or not reference.is_file():
         return exercise
@@ -277,21 +279,10 @@ def _provided(folder: Path, name: str, path: str) -> str | None:
 
 
 def _rules(written: schema.ExerciseFile) -> Rules:
-    rules = written.rules
-    if rules is None:
-        return Rules()
-    imports = None
-    if rules.imports is not None:
-        allowed = [*rules.imports, *written.provides, "__future__"]
-        imports = frozenset(name.partition(".")[0] for name in allowed)
-    return Rules(
-        imports=imports,
-        banned=frozenset(rules.banned),
-        no_global=rules.no_global,
-        max_complexity=rules.max_complexity,
-        recursive=rules.recursive,
-        warn=frozenset(rules.warn),
-    )
+    if written.rules.imports is None:
+        return written.rules
+    allowed = [*written.rules.imports, *written.provides, "__future__"]
+    return replace(written.rules, imports=frozenset(name.partition(".")[0] for name in allowed))
 
 
 def _check_accept(exercise: Exercise) -> None:

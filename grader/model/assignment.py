@@ -3,33 +3,37 @@
 All files are read in, so that an assignment can be sent whole to any worker.
 """
 
+import builtins
 from collections.abc import Mapping
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Struct
 
 from grader.model.late import LatePolicy
 from grader.model.limits import Limits
 from grader.model.observed import Observed
+from grader.model.tables import Table, at_least, between, python_name
 
 REFERENCE = ""  # Among the readings of a statement, the name of the reference's own.
-USUAL_LIMITS = Limits(seconds=2, memory_mb=512)
+
+Tolerance = Annotated[float, at_least(0)]
+RuleName = Literal["imports", "banned", "no_global", "max_complexity", "recursive"]
 
 
-class Comparison(Struct, frozen=True):
-    """What counts as the same: the `[compare]` table, with its defaults filled in."""
+class Comparison(Table, frozen=True):
+    """`[compare]`: which outputs count as equal."""
 
-    tolerance: float | None = None  # absolute. `compare/numbers.py` has the default for both.
-    relative_tolerance: float | None = None
+    tolerance: Tolerance | None = None  # absolute. `compare/numbers.py` has the default for both.
+    relative_tolerance: Tolerance | None = None
     exact_types: bool = True
-    ignore_order: bool | Literal["deep"] = False
+    ignore_order: Literal[True, False, "deep"] = False
     ignore_case: bool = False
     ignore_whitespace: bool = False
     json: bool = False
-    image_tolerance: int = 0
-    image_share: float = 0
+    image_tolerance: Annotated[int, between(0, 255)] = 0
+    image_share: Annotated[float, between(0, 1)] = 0
     printed: bool | None = None  # None: a program's always, and code's if the reference prints
     prompts: bool = False
     exit_status: bool = True
@@ -43,7 +47,7 @@ class Case(Struct, frozen=True):
     name: str  # in a homework: "EXERCISE/NAME"
     kind: str
     details: Any
-    digest: str  # of all that decides what the reference gives
+    digest: str  # a hash of everything that decides the reference's result
     limits: Limits
     run_digest: str = ""  # of anything else that decides a verdict, such as the tests before it
     comparison: Comparison = Comparison()
@@ -65,15 +69,22 @@ class Case(Struct, frozen=True):
         return self.name.removeprefix(f"{self.exercise}/") if self.exercise else self.name
 
 
-class Rules(Struct, frozen=True):
-    """The course's rules, which `grader.rules` enforces."""
+def _builtin(name: str) -> str:
+    if not hasattr(builtins, name) and name not in ("exit", "quit", "help"):
+        raise ValueError(f"{name!r} is not one of Python's builtins")
+    return name
 
-    imports: frozenset[str] | None = None  # top-level names, or "stdlib"; None allows any
-    banned: frozenset[str] = frozenset()
+
+class Rules(Table, frozen=True):
+    """`[rules]`: the course's rules, which `grader.rules` enforces."""
+
+    # An allowlist of modules, or "stdlib". None allows any. Loading leaves only top-level names.
+    imports: frozenset[Annotated[str, python_name]] | None = None
+    banned: frozenset[Annotated[str, _builtin]] = frozenset()
     no_global: bool = False
-    max_complexity: int | None = None
+    max_complexity: Annotated[int, at_least(1)] | None = None
     recursive: bool = False
-    warn: frozenset[str] = frozenset()
+    warn: frozenset[RuleName] = frozenset()
 
 
 class Expected(Struct, frozen=True):
@@ -135,7 +146,7 @@ class Exercise(Struct, frozen=True):
 
 
 class Assignment(Struct, frozen=True):
-    """All that gets one report and one grade: a single exercise, or a homework of several."""
+    """What gets one report and one grade: a single exercise, or a homework of several."""
 
     name: str
     title: str

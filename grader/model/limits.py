@@ -1,19 +1,26 @@
 """The time and memory limits of a case."""
 
-from typing import Self
+from typing import Annotated, Self
 
-from msgspec import Struct
 from msgspec.structs import replace
+
+from grader.model.tables import Table, between
 
 # A run may go this far over its limit, so that a near miss can be told from an endless loop.
 BORDERLINE = 0.2
 
 
-class Limits(Struct, frozen=True):
-    """The time and memory that one case may use."""
+def _time_limit(seconds: float) -> float:
+    if not 0 < seconds <= 3600:
+        raise ValueError(f"write a number above 0, and no more than 3600, not {seconds:g}")
+    return seconds
 
-    seconds: float
-    memory_mb: int
+
+class Limits(Table, frozen=True):
+    """`[limits]`: the time and memory that one case may use."""
+
+    seconds: Annotated[float, _time_limit] = 2
+    memory_mb: Annotated[int, between(1, 1 << 20)] = 512
 
     @property
     def stop_after(self) -> float:

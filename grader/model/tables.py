@@ -1,7 +1,7 @@
-"""Checks what a TOML file holds against the types that a `Table` declares for its keys.
+"""Validates the contents of a TOML file against the types that a `Table` declares for its keys.
 
-msgspec's own `convert` stops at the first problem, and can't say which student or group it is in.
-This finds them all, and `schema.py` words them for the teacher.
+This doesn't use `msgspec.convert`, which stops at the first error, can't name the student or the
+group that it is in, and has no custom validators.
 """
 
 from collections.abc import Callable
@@ -9,33 +9,29 @@ from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from functools import cache
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from msgspec import Struct, structs
 
 from grader.common import text
 
-UNKNOWN = "unknown key"
-MISSING = "missing key"
-NOT_A_LIST = "write a list in square brackets"
-
-# For each type of a key: the types of TOML's values that it takes, and what to say of any other.
-_TAKES: dict[object, tuple[set[type], str]] = {
+# For each type of key: the types of TOML value that it accepts, and the advice for any other.
+_ACCEPTED: dict[object, tuple[set[type], str]] = {
     str: ({str}, "write text in quotes"),
     bool: ({bool}, "write true or false, with no quotes"),
     int: ({int}, "write a whole number"),
     float: ({int, float}, "write a number"),
-    list: ({list}, NOT_A_LIST),
+    list: ({list}, "write a list in square brackets"),
     dict: ({dict}, "write a table, under a [heading] or in curly brackets"),
 }
 
-Location = tuple[str | int, ...]  # the keys and list indexes that lead to a value
+KeyPath = tuple[str, ...]  # the keys and list items that lead to a value, as a message names them
 
 
 class Table(Struct):
     """A table in a TOML file. Its fields are its keys, and any other key is an error.
 
-    A field's type may be `Annotated` with checks. A check is a function that takes the value,
+    A field's type may be `Annotated` with validators. Each is a function that takes the value,
     and returns it, perhaps converted, or raises ValueError with advice for the teacher.
     `__post_init__` may raise ValueError too, about several keys together.
     """
@@ -55,66 +51,86 @@ class Table(Struct):
         return written
 
 
-class Problem(NamedTuple):
-    """Something wrong in a file. `advice` is UNKNOWN, MISSING, or what to write instead."""
+class Partial(Struct, frozen=True):
+    """In `Annotated[dict, Partial(table)]`, it gives only the keys that were written.
 
-    location: Location
-    advice: str
-    value: object = None
+    They can then override another table's, even where they have the default value.
+    """
+
+    table: type[Table]
 
 
 class Reader:
-    """Turns TOML's values into tables. What it returns is of no use if there are `problems`."""
+    """Converts TOML's values to tables. Its result is valid only if there are no `errors`."""
 
-    def __init__(self) -> None:
-        self.problems: list[Problem] = []
+    def __init__(self, explain_unknown_key: Callable[[str, KeyPath], str]) -> None:
+        self.errors: list[str] = []
+        self._explain_unknown_key = explain_unknown_key
 
-    def read(self, wanted: Any, value: Any, location: Location = ()) -> Any:
+    def read(self, wanted: Any, value: Any, path: KeyPath) -> Any:
         try:
-            return self._convert(wanted, value, location)
+            return self._convert(wanted, value, path)
         except ValueError as error:
-            self.problems.append(Problem(location, str(error), value))
+            key = path[-1] if path else ""
+            if key == "format" and isinstance(value, int):
+                self.errors.append(f"format {value!r} needs a newer version of the grader")
+            elif isinstance(value, dict) and str(error).startswith(_ACCEPTED[list][1]):
+                advice = "with two pairs of brackets, since there can be several"
+                self.errors.append(f"write [[{key}]] {advice}")
+            else:
+                self.errors.append(f"{' '.join(path)}: {error}")
             return None
 
-    def _convert(self, wanted: Any, value: Any, location: Location) -> Any:
+    def _convert(self, wanted: Any, value: Any, path: KeyPath) -> Any:
         form, parts = get_origin(wanted) or wanted, get_args(wanted)
+        if form is Annotated and isinstance(parts[1], Partial):
+            return self._read_keys(parts[1].table, value, path)
         if form is Annotated:
-            value = self._convert(parts[0], value, location)
-            for check in parts[1:]:
-                value = check(value)
+            value = self._convert(parts[0], value, path)
+            for validator in parts[1:]:
+                value = validator(value)
             return value
         if form in (Union, UnionType):
-            return self._convert(_choose(parts, value), value, location)
+            return self._convert(_union_member(parts, value), value, path)
         if form is Literal:
             return _one_of(parts, value)
         if issubclass(form, Table):
-            _require(dict, value)
-            return self._table(form, value, location)
+            earlier_errors = len(self.errors)
+            values = self._read_keys(form, value, path)
+            return form(**values) if len(self.errors) == earlier_errors else None
+        if form in (list, tuple, frozenset):
+            _require(list, value)
+            items = enumerate(value, 1)
+            return form(self.read(parts[0], item, (*path, _name(item, n))) for n, item in items)
         _require(form, value)
-        if form is list:
-            return [self.read(parts[0], item, (*location, n)) for n, item in enumerate(value)]
         if form is dict:
             return {
-                self.read(parts[0], key, location): self.read(parts[1], item, (*location, key))
+                self.read(parts[0], key, path): self.read(parts[1], item, (*path, key))
                 for key, item in value.items()
             }
         return _as_float(value) if form is float else value
 
-    def _table(self, table: type[Table], written: dict[str, Any], location: Location) -> Any:
-        fields, values, earlier_problems = _fields(table), {}, len(self.problems)
+    def _read_keys(self, table: type[Table], written: Any, path: KeyPath) -> dict[str, Any]:
+        _require(dict, written)
+        fields, values = _fields(table), {}
         for key, field in fields.items():
             if key in written:
-                values[field.name] = self.read(field.type, written[key], (*location, key))
+                values[field.name] = self.read(field.type, written[key], (*path, key))
             elif field.required:
-                self.problems.append(Problem((*location, key), MISSING))
-        for key in written:
-            if key not in fields:
-                self.problems.append(Problem((*location, key), UNKNOWN))
-        return table(**values) if len(self.problems) == earlier_problems else None
+                self.errors.append(f"the key {key!r} is missing{in_table(path)}")
+        self.errors += [
+            self._explain_unknown_key(key, path) for key in written if key not in fields
+        ]
+        return values
+
+
+def in_table(path: KeyPath) -> str:
+    """The end of a message about a key, such as " in case 'small' limits"."""
+    return f" in {' '.join(path)}" if path else ""
 
 
 def between(least: float, most: float) -> Callable[[Any], Any]:
-    """A check on a number."""
+    """A validator for a number."""
 
     def check(number: Any) -> Any:
         if not least <= number <= most:
@@ -125,7 +141,7 @@ def between(least: float, most: float) -> Callable[[Any], Any]:
 
 
 def at_least(least: float) -> Callable[[Any], Any]:
-    """A check on a number."""
+    """A validator for a number."""
 
     def check(number: Any) -> Any:
         if not least <= number < float("inf"):
@@ -136,7 +152,7 @@ def at_least(least: float) -> Callable[[Any], Any]:
 
 
 def decimal(places: int) -> Callable[[object], Decimal]:
-    """A check that makes a `Decimal` of a number, with or without quotes."""
+    """A validator that makes a `Decimal` of a number, with or without quotes."""
 
     def check(written: object) -> Decimal:
         number = Decimal("NaN")
@@ -154,10 +170,17 @@ def decimal(places: int) -> Callable[[object], Decimal]:
 
 
 def not_empty(value: object) -> object:
-    """A check on a text or a list."""
+    """A validator for a string or a list."""
     if not value:
         raise ValueError("it can't be empty")
     return value
+
+
+def python_name(name: str) -> str:
+    """A validator for an identifier, or for several with dots between them."""
+    if not all(part.isidentifier() for part in name.split(".")):
+        raise ValueError(f"{name!r} is not a Python name")
+    return name
 
 
 @cache
@@ -165,7 +188,12 @@ def _fields(table: type[Table]) -> dict[str, structs.FieldInfo]:
     return {field.encode_name: field for field in structs.fields(table)}
 
 
-def _choose(types: tuple[Any, ...], value: object) -> Any:
+def _name(item: object, number: int) -> str:
+    """A message refers to an item of a list by its `name`, or else by its number."""
+    return repr(item["name"]) if isinstance(item, dict) and item.get("name") else f"#{number}"
+
+
+def _union_member(types: tuple[Any, ...], value: object) -> Any:
     """The member of a union that the value was meant to be. TOML has no None."""
     for each in types:
         if get_origin(each) is type(value):
@@ -184,9 +212,9 @@ def _one_of(choices: tuple[object, ...], value: object) -> object:
 
 
 def _require(form: object, value: object) -> None:
-    """A type that TOML lacks, such as `Decimal`, is left to the key's checks."""
-    if form in _TAKES:
-        types, advice = _TAKES[form]
+    """A type that TOML lacks, such as `Decimal`, is left to the key's validators."""
+    if form in _ACCEPTED:
+        types, advice = _ACCEPTED[form]
         if type(value) not in types:
             raise _instead_of(value, advice)
 

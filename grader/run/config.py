@@ -64,7 +64,7 @@ class GradingConfig(Struct, frozen=True, dict=True):
 
     @cached_property
     def conditions(self) -> dict[str, str]:
-        """What every case depends on, under the words that a regrade uses for its change."""
+        """What every case depends on, by the name that a regrade shows when it changes."""
         each = [
             self._exercise_conditions[exercise.prefix] for exercise in self.assignment.exercises
         ]

@@ -23,7 +23,7 @@ def may_help(program: Program, observed: Observed) -> bool:
     """Whether the student's files could change this run's result."""
     sources = program.listing.sources.values()
     failure = observed.judgement
-    if failure and failure.verdict is Verdict.TIMEOUT:  # A second one is too slow to try blindly.
+    if failure and failure.verdict is Verdict.TIMEOUT:  # A retry is slow, so it needs a reason.
         names = {
             PurePosixPath(part).stem for path in program.data_files for part in path.split("/")
         }
@@ -34,7 +34,7 @@ def may_help(program: Program, observed: Observed) -> bool:
 
 
 def added(job: Job, program: Program, case: Case, reference: Observed | None) -> Job:
-    """The job with the student's files, less any that would stand in for one of the case's own."""
+    """The job with the student's files, except any that would replace an input or an output."""
     home = PurePosixPath(program.main_file).parent
     paths = [program.main_file, *(str(home / name) for name in list(program.code)[1:])]
     sources = zip(paths, program.listing.sources.values(), strict=True)
@@ -52,7 +52,7 @@ def added(job: Job, program: Program, case: Case, reference: Observed | None) ->
 
 
 def note_written(session: Session, job: Job, reference: Observed) -> None:
-    """Note the files that the reference wrote and nothing compares. No student's may stand in."""
+    """Record the reference's uncompared output files, so that no student's file replaces one."""
     files = [path for path in folders.list_folder(session.folder) if not path.endswith("/")]
     paths = [path for path in files if path not in session.files]
     reference.also_written = tuple(

@@ -1,4 +1,4 @@
-"""Makes a student's work ready to run: compiled, and read for broken rules. Done once for it."""
+"""Compiles a submission and scans it for broken rules, once for all of its cases."""
 
 import marshal
 import sys
@@ -68,7 +68,7 @@ def prepare(work: Work, kind: Kind, sandbox: Sandbox, paths: dict[str, str]) -> 
         listing=listing,
         provided={name: _compile(name, source) for name, source in exercise.provides.items()},
         imports=scan.allowed,
-        # A stand-in for eval() couldn't both warn and work, as it depends on who calls it.
+        # A replacement for eval() couldn't both warn and work, as it depends on who calls it.
         banned=frozenset() if "banned" in course.warn else course.banned,
         warn=course.warn,
         libraries=scan.libraries,

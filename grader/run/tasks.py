@@ -19,7 +19,7 @@ from grader.run.runner import CaseRunner
 Outcome = TypeVar("Outcome")
 
 # Small enough that little is lost in a crash, and that one slow submission is spread out.
-_MOST_CASES = 8
+_MAX_CASES = 8
 
 
 class Task(Struct, Generic[Outcome], frozen=True, eq=False):
@@ -45,7 +45,7 @@ class Task(Struct, Generic[Outcome], frozen=True, eq=False):
         return outcomes
 
     def lost(self, why: str) -> list[Outcome]:
-        """What stands for the outcomes when no worker could deliver them."""
+        """The outcomes to use when no worker could deliver them."""
         raise GraderError(why)
 
     def _outcomes(self, runner: CaseRunner, cases: list[Case]) -> Generator[Outcome, None, None]:
@@ -82,6 +82,6 @@ class Workers(Protocol):
 
 
 def shares(cases: Sequence[str], at_least: int = 1) -> list[tuple[str, ...]]:
-    """Split cases among tasks. They are dealt out like cards, as large ones stand together."""
-    hands = min(len(cases), max(at_least, ceil(len(cases) / _MOST_CASES)))
-    return [tuple(cases[first::hands]) for first in range(hands)]
+    """Split cases among tasks. It is round-robin, because slow cases tend to be adjacent."""
+    count = min(len(cases), max(at_least, ceil(len(cases) / _MAX_CASES)))
+    return [tuple(cases[first::count]) for first in range(count)]

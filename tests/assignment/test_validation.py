@@ -26,6 +26,11 @@ def exercise(toml):
         ("group.a.points = 1e-7", "group a points: write no more than 6 decimal places, not 1e-07"),
         ('labels = ["a", 2]', "labels #2: write text in quotes, not 2"),
         ('provides."a b" = "c.py"', "provides: 'a b' is not a Python name"),
+        (
+            'rules.banned = ["len", "srted"]',
+            "rules banned #2: 'srted' is not one of Python's builtins",
+        ),
+        ("compare.json = 1", "compare json: write true or false, with no quotes, not 1"),
         ("credit.value = 1", "the key 'files' is missing in credit"),
     ],
 )

@@ -1,0 +1,162 @@
+"""`CaseRun` starts the sandbox sessions of one case. `runner.py` decides which ones are needed."""
+
+import json
+from contextlib import suppress
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader import rules
+from grader.common.errors import GraderError
+from grader.common.language import _, listed
+from grader.compare.judging import Judge
+from grader.explain import explain
+from grader.kinds.base import Kind, Recorded, Scripted
+from grader.model.assignment import Case, Expected
+from grader.model.judgement import Judgement
+from grader.model.limits import Limits
+from grader.model.observed import Observed, Output
+from grader.run import decoding, own_files
+from grader.run.preparing import Prepared
+from grader.sandbox import Job, Program, Sandbox, Session, Stopped, machine
+from grader.sandbox.folders import NoFile
+from grader.sandbox.launcher import Launcher
+from grader.sandbox.outcomes import Ending, Raised, Stop, Violation
+
+_MAX_RECORDED_RESULT = 64 << 20
+_RESULT_SLACK = 1 << 20
+_MAX_WARNINGS = 20
+_TRACING_SLOWDOWN = 10
+
+
+class CaseRun(Struct, frozen=True):
+    """One compiled submission and one case. Each method runs it in a session of its own."""
+
+    case: Case
+    kind: Kind
+    judge: Judge
+    prepared: Prepared
+    program: Program
+    expected: Expected | None  # None while the reference is being recorded
+    limits: Limits
+    sandbox: Sandbox
+    launcher: Launcher | None
+
+    @property
+    def reference(self) -> Observed | None:
+        return self.expected.reference if self.expected else None
+
+    def job(self, *, with_own_files: bool) -> Job:
+        """The settings for a session. `own_files.py` says when the student's files are added."""
+        case, decoded = self.case, {}
+        if self.kind.exercise.provides_images:
+            rows = {content: decoding.rgb_rows(content) for content in case.inputs.values()}
+            decoded = {content: found for content, found in rows.items() if found}
+        max_result = _max_result(self.expected) if self.expected else _MAX_RECORDED_RESULT
+        default = Job(case.inputs, case.outputs, case.stdin, case.argv, decoded, max_result)
+        job = self.kind.job(case, default)
+        return own_files.added(job, self.program, case, self.reference) if with_own_files else job
+
+    def observe(self, job: Job, draw: bool) -> tuple[Observed, Session]:
+        """Run the case once: in the process of the job's batch, or else in a fresh one."""
+        kind, prepared, reference, observed = self.kind, self.prepared, self.reference, Observed()
+        with self.sandbox.open(self.program, job, self.limits, self.launcher) as session:
+            with suppress(Stopped):
+                kind.observe(self.case, session, observed, reference)
+                session.finish()
+            session.end()
+            _add_output_files(session, observed)
+            if reference is None and isinstance(kind, Recorded):
+                own_files.note_written(session, job, observed)
+            ending = _final_ending(session, self.limits.seconds)
+            if isinstance(ending, Violation):
+                observed.judgement = rules.forbidden([ending], prepared.rules, prepared.listing)
+            elif ending:
+                observed.judgement = explain(ending, prepared.listing, self.limits, session.stack)
+            trouble = machine.trouble(session, self.limits, prepared.rules.imports or ())
+        if trouble and not (reference and self.judge.judge(reference, observed).passed):
+            raise GraderError(trouble)
+        if observed.judgement and observed.failure and isinstance(kind, Scripted):
+            observed.judgement = kind.explain(observed.judgement, draw)
+        observed.seconds = session.seconds
+        observed.printed = session.printed.shown()
+        broken = list(dict.fromkeys([*prepared.warnings, *session.warnings]))[:_MAX_WARNINGS]
+        observed.warnings = tuple(
+            rules.describe(violation, prepared.rules, prepared.listing) for violation in broken
+        )
+        return observed, session
+
+    def recurses(self, job: Job) -> bool:
+        """Whether the submission recurses. Watching slows it down, so this run isn't timed."""
+        limits = self.limits.scaled(_TRACING_SLOWDOWN)
+        job = replace(job, in_batch=False, watch_recursion=True)
+        with self.sandbox.open(self.program, job, limits) as session:
+            with suppress(Stopped):
+                self.kind.observe(self.case, session, Observed(), self.reference)
+            trouble = machine.trouble(session, limits)
+        if trouble and session.ending is not Stop.RECURSED:
+            raise GraderError(trouble)
+        return session.ending is Stop.RECURSED
+
+    def with_origin(self, failure: Judgement, got: Observed) -> Judgement:
+        """Run it again with a tracer, and add to the message how the wrong result came about."""
+        from grader.run import replay
+
+        case, reference = self.case, self.reference
+        if reference is None or not replay.is_worthwhile(case, failure):
+            return failure
+        job = self.job(with_own_files=own_files.may_help(self.program, got))
+        with suppress(Exception):  # The verdict is final, whatever goes wrong from here on.
+            calls, again = replay.traced(
+                lambda job: self.sandbox.open(self.program, job, self.limits.scaled(2)),
+                job,
+                lambda session, seen: self.kind.observe(case, session, seen, reference),
+            )
+            if calls and (failure.crash or self.judge.alike(got, again)):
+                listing = self.prepared.listing
+                return replay.with_origin(failure, case, reference, got, calls, listing)
+        return failure
+
+
+def _max_result(expected: Expected) -> int:
+    """How many bytes a submission may send back: a good deal more than the reference did."""
+    largest = 0
+    for reading in expected.reference, *expected.mistakes.values():
+        for output in reading.outputs.values():
+            if output.form != "file":
+                largest = max(largest, len(json.dumps(output.content)))
+    return _RESULT_SLACK + 2 * largest
+
+
+def _final_ending(session: Session, seconds: float) -> Ending | None:
+    """A case may run a little past its limit before it is stopped, and has then timed out."""
+    ending = session.ending
+    # Running out of memory takes time too, and a broken rule counts whenever it happens.
+    out_of_memory = isinstance(ending, Raised) and ending.type in ("MemoryError", "RecursionError")
+    fails_anyway = out_of_memory or ending is Stop.MEMORY or isinstance(ending, Violation)
+    if session.seconds > seconds and not fails_anyway:
+        return Stop.TIME
+    return None if ending is Stop.SETTLED else ending
+
+
+def _add_output_files(session: Session, observed: Observed) -> None:
+    for name, content in session.files.items():
+        if isinstance(content, NoFile):
+            output = _absent(name, content, session.stray_files)
+        else:
+            output = Output("file" if isinstance(content, bytes) else "folder", content, name)
+        observed.add_file(name, output)
+
+
+def _absent(name: str, why: NoFile, stray_files: list[str]) -> Output:
+    if why is NoFile.IRREGULAR:
+        message = _("{name} is a link or a pipe, not an ordinary file").format(name=name)
+        return Output("absent", message, name, remark="unreadable file")
+    if why is NoFile.TOO_LARGE:
+        message = _("{name} is far too large").format(name=name)
+        return Output("absent", message, name, remark="unreadable file")
+    message = _("{name} is missing: it was not written.").format(name=name)
+    if stray_files:
+        advice = _("You wrote {files} instead. Save under the name that you are given.")
+        message += " " + advice.format(files=listed(stray_files, 3))
+    return Output("absent", message, name, remark="missing file")
