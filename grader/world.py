@@ -6,7 +6,7 @@ __all__ = ["Forbidden", "Lost", "Refused", "Won"]
 
 
 class Settled(Exception):
-    """The game is over, and the script is stopped where it stands.
+    """Ends the game, and stops the script immediately.
 
     `cause` is a few words that are the same whenever a game ends this way, whatever the case.
     It groups failures in the report, and tells known mistakes apart.

@@ -34,7 +34,7 @@ class StaleError(AssignmentError):
 class _StoredObserved(Struct, omit_defaults=True):
     """What the reference or a known mistake gave: a `failure`, or outputs."""
 
-    failure: str | None = None  # "" where the run itself settled that it passed
+    failure: str | None = None  # "" if it passed with no outputs, as in a game that was won
     value: Any = UNSET  # a function's result
     files: dict[str, str] | None = None  # where each output file's content is kept
     outputs: dict[str, tuple[Form, Any]] = {}  # all others
@@ -76,7 +76,7 @@ def attach(exercise: Exercise) -> Exercise:
     folder = exercise.folder / FOLDER
     try:
         index = _read_index(folder)
-        problem = _what_changed(exercise, index)
+        problem = _why_stale(exercise, index)
         if not problem:
             return _attach(exercise, index, folder)
     except FileNotFoundError as error:
@@ -90,14 +90,16 @@ def render(exercise: Exercise) -> dict[str, bytes]:
     """The recording of `exercise.expected`, as files by their paths in the exercise's folder."""
     paths: dict[bytes, str] = {}  # Equal files are kept once.
     references = {
-        case.name: _store(exercise.expected[case.name].reference, text.slug(case.short_name), paths)
+        case.name: _serialize(
+            exercise.expected[case.name].reference, text.slug(case.short_name), paths
+        )
         for case in exercise.cases
     }
     cases = {}
     for case in exercise.cases:
         prefix = f"mistakes/{text.slug(case.short_name)}"
         mistakes = {
-            name: _store(observed, f"{prefix}.{text.slug(name)}", paths)
+            name: _serialize(observed, f"{prefix}.{text.slug(name)}", paths)
             for name, observed in exercise.expected[case.name].mistakes.items()
         }
         cases[case.short_name] = _StoredCase(
@@ -109,7 +111,7 @@ def render(exercise: Exercise) -> dict[str, bytes]:
     }
     index = _Index(FORMAT, _reference_hash(exercise), known, cases, _module_hashes(exercise))
     files = {f"{FOLDER}/{path}": content for content, path in paths.items()}
-    laid_out = _one_result_a_line(msgspec.to_builtins(index))
+    laid_out = _format_json(msgspec.to_builtins(index))
     return {**files, f"{FOLDER}/{_INDEX}": f"{laid_out}\n".encode()}
 
 
@@ -117,7 +119,7 @@ def write(exercise: Exercise) -> None:
     """Replace the recording. Files that no recording put in its folder are left alone."""
     files = render(exercise)
     folder = exercise.folder / FOLDER
-    # Without its index, a recording that was cut short can't be taken for a whole one.
+    # Without its index, an interrupted recording can't be mistaken for a complete one.
     for name in [_INDEX, *_recorded_files(folder)]:
         (folder / name).unlink(missing_ok=True)
     write_files(exercise.folder, files)
@@ -130,7 +132,7 @@ def _read_index(folder: Path) -> _Index:
     return msgspec.convert(data, _Index, strict=False)
 
 
-def _what_changed(exercise: Exercise, index: _Index) -> str:
+def _why_stale(exercise: Exercise, index: _Index) -> str:
     recorded = {name: case.made_from for name, case in index.cases.items()}
     changed = [c.name for c in exercise.cases if recorded.get(c.short_name) != c.digest]
     if changed:
@@ -149,7 +151,7 @@ def _what_changed(exercise: Exercise, index: _Index) -> str:
 
 
 def _reference_hash(exercise: Exercise) -> str | None:
-    """None where there is no reference to be had, as in a student's kit."""
+    """None if there is no reference, as in a student's kit."""
     if exercise.reference and exercise.reference.is_file():
         return fingerprint.of(text.decode(exercise.reference.read_bytes()))
     return None
@@ -165,15 +167,15 @@ def _attach(exercise: Exercise, index: _Index, folder: Path) -> Exercise:
     expected = {}
     for case in exercise.cases:
         stored = index.cases[case.short_name]
-        others = {name: _restore(other, contents) for name, other in stored.mistakes.items()}
-        expected[case.name] = Expected(_restore(stored.reference, contents), others)
+        others = {name: _deserialize(other, contents) for name, other in stored.mistakes.items()}
+        expected[case.name] = Expected(_deserialize(stored.reference, contents), others)
     mistakes = exercise.mistakes
     if mistakes is None:
         mistakes = tuple(Mistake(name, stored.hint) for name, stored in index.mistakes.items())
     return replace(exercise, expected=expected, mistakes=mistakes)
 
 
-def _restore(stored: _StoredObserved, contents: Mapping[str, bytes]) -> Observed:
+def _deserialize(stored: _StoredObserved, contents: Mapping[str, bytes]) -> Observed:
     observed = Observed(redefined=stored.redefined, recursed=stored.recursed)
     observed.also_written, observed.reseeded = stored.also_written, stored.reseeded
     if stored.failure is not None:
@@ -198,8 +200,8 @@ def _restore(stored: _StoredObserved, contents: Mapping[str, bytes]) -> Observed
     return observed
 
 
-def _store(observed: Observed, prefix: str, paths: dict[bytes, str]) -> _StoredObserved:
-    """`paths` says where each file's content is kept, and gains the ones that are new."""
+def _serialize(observed: Observed, prefix: str, paths: dict[bytes, str]) -> _StoredObserved:
+    """`paths` maps each file's content to its path in the recording. New files are added to it."""
     stored = _StoredObserved(redefined=observed.redefined, recursed=observed.recursed)
     stored.also_written, stored.reseeded = observed.also_written, observed.reseeded
     if observed.judgement:
@@ -208,7 +210,7 @@ def _store(observed: Observed, prefix: str, paths: dict[bytes, str]) -> _StoredO
     stored.files = {}
     for name, output in observed.outputs.items():
         if output.form == "file":
-            stored.files[name] = _keep(name, output.content, prefix, paths)
+            stored.files[name] = _path_for(name, output.content, prefix, paths)
         elif name == "value":
             stored.value = output.content
         else:
@@ -218,7 +220,7 @@ def _store(observed: Observed, prefix: str, paths: dict[bytes, str]) -> _StoredO
     return stored
 
 
-def _keep(name: str, content: bytes, prefix: str, paths: dict[bytes, str]) -> str:
+def _path_for(name: str, content: bytes, prefix: str, paths: dict[bytes, str]) -> str:
     if content not in paths:
         file = PurePosixPath(name)
         path = f"{prefix}.{text.slug(file.stem)}{file.suffix}"
@@ -228,13 +230,13 @@ def _keep(name: str, content: bytes, prefix: str, paths: dict[bytes, str]) -> st
     return paths[content]
 
 
-def _one_result_a_line(node: object, depth: int = 0) -> str:
+def _format_json(node: object, depth: int = 0) -> str:
     """JSON that is laid out for reading in a diff."""
     is_result = depth > 2 and isinstance(node, dict) and ("files" in node or "failure" in node)
     if not isinstance(node, dict) or not node or is_result:
         return json.dumps(node)
     indent = "\n" + " " * (depth + 1)
-    members = (f"{json.dumps(k)}: {_one_result_a_line(v, depth + 1)}" for k, v in node.items())
+    members = (f"{json.dumps(k)}: {_format_json(v, depth + 1)}" for k, v in node.items())
     return "{" + indent + f",{indent}".join(members) + indent[:-1] + "}"
 
 

@@ -9,23 +9,13 @@ To add one, write the module and list it in COMPARATORS. `judging.py` makes the 
 """
 
 from grader.common.language import _
-from grader.compare import binary, exception, folder, image, json, text, value
+from grader.compare import exact, image, json, text, value
 from grader.compare.base import Comparator, Context, Difference
 from grader.model.judgement import Cause
-from grader.model.observed import Observed, Output
+from grader.model.observed import Output
 
-# The first one that handles an output compares it, so the more particular ones come first.
-COMPARATORS: list[Comparator] = [exception, folder, image, json, value, text, binary]
-
-
-def differences(
-    expected: Observed, got: Observed, context: Context
-) -> dict[str, Difference | None]:
-    """For each output that was expected, how the submission's differs, or None if it doesn't."""
-    return {
-        name: difference(name, output, got.outputs.get(name), context)
-        for name, output in expected.outputs.items()
-    }
+# The first one that handles an output compares it, so the more specific ones come first.
+COMPARATORS: list[Comparator] = [image, json, value, text, exact]
 
 
 def difference(

@@ -1,4 +1,4 @@
-"""What every comparator takes and gives."""
+"""The interface of a comparator."""
 
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -11,10 +11,11 @@ from grader.model.observed import Output
 
 
 class Difference(Struct, frozen=True):
-    """How one output is not what was expected."""
+    """How one output differs from the expected one."""
 
     message: str  # for the student
     cause: Cause
+    summary: str = ""  # as in `Diagnosis`
     picture: bytes | None = None
     line: int | None = None  # in text: the submission's first line that differs, from 0
 
@@ -23,10 +24,10 @@ class Context(Struct, frozen=True):
     """What a comparator may need beside the two outputs."""
 
     options: Comparison = field(default_factory=Comparison)
-    # False if all that matters is whether they differ. Slow wording and drawing are then skipped.
+    # False if only the verdict matters. Hooks and difference pictures are then skipped.
     detailed: bool = True
     lenient: bool = False  # as in `numbers.allowance`
-    # Calls a function of the teacher's hooks.py with two outputs, and gives None if there is none.
+    # Calls the named function in the teacher's hooks.py. It returns None if there is no such hook.
     hook: Callable[[str, Any, Any], str | None] = lambda name, expected, got: None
 
 

@@ -13,7 +13,7 @@ from grader.model.observed import Observed
 
 @dataclass(frozen=True)
 class Answer:
-    """What a checker is told of a submission's run, or of the reference's. This is public."""
+    """A submission's outputs, or the reference's, as a checker gets them. Public API."""
 
     value: Any  # a function's result, or that of the last expression in `code`
     values: list[Any]  # of each expression in `code`, in order
@@ -36,7 +36,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Question:
-    """What a checker or a hook is told of the case. This is public."""
+    """The case, as a checker or a hook gets it. Public API."""
 
     name: str
     args: list[Any]
@@ -55,15 +55,17 @@ def ask(
     """The share of the points and a message; or None if the usual comparison is to decide."""
     question = Question.of(case, args)
     try:
-        ruling = checker(Answer.of(got), Answer.of(expected), question)
+        returned = checker(Answer.of(got), Answer.of(expected), question)
     except AssertionError as failed:
         return 0, str(failed) or _("the answer is not right")
-    if ruling is None:
+    if returned is None:
         return None
-    share, message = ruling if isinstance(ruling, tuple) and len(ruling) == 2 else (ruling, "")
+    share, message = (
+        returned if isinstance(returned, tuple) and len(returned) == 2 else (returned, "")
+    )
     if not (isinstance(share, int | float) and 0 <= share <= 1 and isinstance(message, str)):
         raise TypeError(
-            f"the checker {case.comparison.checker} returned {ruling!r:.60}. It must return True, "
+            f"the checker {case.comparison.checker} returned {returned!r:.60}. It must return True, "
             "False or a share from 0 to 1, alone or with a message"
         )
     if share < 1 and not message:
@@ -71,23 +73,23 @@ def ask(
     return float(share), message
 
 
-def fault_of_form(expected: Observed, got: Observed) -> str:
-    """If a checker raises, this says whether the answer is to blame. "" means that it is not."""
+def check_structure(expected: Observed, got: Observed) -> str:
+    """A message if the answer's structure is wrong, which explains why a checker raised."""
     for wanted, found in zip(Answer.of(expected).values, Answer.of(got).values, strict=False):
-        if not _has_form_of(wanted, found):
+        if not _same_structure(wanted, found):
             message = _("{got} is not of the form that is asked for. One right answer is {example}")
             return message.format(got=show(found), example=show(wanted))
     return ""
 
 
-def _has_form_of(example: Any, value: Any) -> bool:
+def _same_structure(example: Any, value: Any) -> bool:
     """Whether it has the same types throughout. Only a tuple has to be of the same length."""
     if type(value) is not type(example):
         return False
     if isinstance(example, tuple):
-        return len(value) == len(example) and all(map(_has_form_of, example, value))
+        return len(value) == len(example) and all(map(_same_structure, example, value))
     if isinstance(example, dict):
         example, value = list(example.items()), list(value.items())
     if not isinstance(example, list | set | frozenset) or not example:
         return True
-    return bool(value) and all(any(_has_form_of(one, item) for one in example) for item in value)
+    return bool(value) and all(any(_same_structure(one, item) for one in example) for item in value)

@@ -13,7 +13,7 @@ from grader.model.observed import Output
 if TYPE_CHECKING:  # Pillow is slow to import, and most assignments have no images.
     from PIL import Image
 
-_LARGEST_DRAWN = 4_000_000  # pixels of a wrongly sized image
+_MAX_DRAWN = 4_000_000  # pixels of a wrongly sized image
 
 
 class _TooLargeError(pixels.NotPngError):
@@ -34,7 +34,7 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
     except pixels.NotPngError as error:
         return Difference(_unreadable(got.content, error).format(name=got.subject), Cause.NOT_PNG)
     wanted = pixels.read(expected.content)
-    if pixels.equal(wanted, found) or _near_enough(wanted, found, context):
+    if pixels.equal(wanted, found) or _within_tolerance(wanted, found, context):
         return None
     if not context.detailed:
         return Difference(got.subject, Cause.WRONG_PICTURE)
@@ -43,7 +43,7 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
 
 
 def _read_untrusted(content: bytes) -> Image.Image:
-    """Millions of tiny chunks would take long to read, so the file must fit its pixels."""
+    """Millions of tiny chunks would be slow to parse, so limit the file size by the image size."""
     width, height = pixels.size(content)
     if len(content) > 9 * width * height + height + (1 << 20):
         raise _TooLargeError
@@ -60,7 +60,7 @@ def _unreadable(content: bytes, error: pixels.NotPngError) -> str:
     return _("{name} is a damaged PNG file")
 
 
-def _near_enough(wanted: Image.Image, found: Image.Image, context: Context) -> bool:
+def _within_tolerance(wanted: Image.Image, found: Image.Image, context: Context) -> bool:
     options = context.options
     if not (options.image_tolerance or options.image_share):
         return False
@@ -79,7 +79,7 @@ def _wrong_pixels(
     if not pixels.equal(wanted, found, "RGB"):
         in_rgb = pixels.converted(wanted, "RGB"), pixels.converted(found, "RGB")
         message = context.hook("explain_image", *in_rgb) or message
-    return Difference(message, Cause.WRONG_PICTURE, drawn)
+    return Difference(message, Cause.WRONG_PICTURE, picture=drawn)
 
 
 def _first_wrong_pixel(name: str, wanted: Image.Image, found: Image.Image, tolerance: int) -> str:
@@ -113,10 +113,10 @@ def _wrong_size(expected: Output, got: Output, context: Context) -> Difference:
     if found == wanted[::-1]:
         message += ". " + _("Are rows and columns swapped?")
     drawn = None
-    if context.detailed and max(wanted[0], found[0]) * max(wanted[1], found[1]) <= _LARGEST_DRAWN:
+    if context.detailed and max(wanted[0], found[0]) * max(wanted[1], found[1]) <= _MAX_DRAWN:
         found_image = _read_untrusted(got.content).convert("RGBA")
         drawn = picture.side_by_side(pixels.decode(expected.content), found_image)
-    return Difference(message, Cause.WRONG_SIZE, drawn)
+    return Difference(message, Cause.WRONG_SIZE, picture=drawn)
 
 
 def _colour(image: Image.Image, x: int, y: int) -> str:

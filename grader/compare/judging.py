@@ -1,4 +1,4 @@
-"""Turns two records of what was observed into a verdict. Every comparison ends here."""
+"""Compares two `Observed` records output by output, and makes the `Judgement`."""
 
 import inspect
 import re
@@ -21,10 +21,10 @@ from grader.model.listing import Listing, Place
 from grader.model.observed import Observed, Output
 from grader.model.results import Verdict
 
-_MOST_DIFFERENCES = 4
+_MAX_DIFFERENCES = 4
 _MAX_WRITTEN_OUT = 2000
-# A checker is not asked about these, and needn't be ready for them.
-_UNUSABLE = Cause.MISSING_FILE, Cause.UNREADABLE_FILE, Cause.NO_EXCEPTION, Cause.WRONG_EXCEPTION
+# The checker is not called after these, so it needn't handle them.
+_UNCHECKABLE = Cause.MISSING_FILE, Cause.UNREADABLE_FILE, Cause.NO_EXCEPTION, Cause.WRONG_EXCEPTION
 _NEEDS_A_TOLERANCE = (
     "a number differs from the reference's by so little that it may or may not be rounding. In "
     "the assignment's [compare], set `relative_tolerance = 1e-6` to ask for six right digits, "
@@ -41,16 +41,16 @@ class Judge(Struct, frozen=True):
     args: list[Any]
 
     def judge(self, expected: Observed, got: Observed, listing: Listing | None = None) -> Judgement:
-        """The verdict on `got`. Without its source's `listing` the wording is rough, but quick."""
+        """The verdict on `got`. Without a `listing`, it skips the slow parts of the message."""
         if got.judgement:
             return got.judgement
         context = Context(self.case.comparison, detailed=listing is not None, hook=self._hook)
-        found = compare.differences(expected, got, context)
+        found = _differences(expected.outputs, got, context)
         judgement = _from_differences(found, expected, got, listing)
-        if not judgement.passed and self._may_be_rounding(expected, got, found):
+        if found and self._may_be_rounding({name: expected.outputs[name] for name in found}, got):
             judgement = Judgement(Verdict.ERROR, _NEEDS_A_TOLERANCE, Cause.GRADER_FAILED)
-        causes = [difference.cause for difference in found.values() if difference]
-        if self.case.comparison.checker and not any(cause in _UNUSABLE for cause in causes):
+        is_checkable = not any(difference.cause in _UNCHECKABLE for difference in found.values())
+        if self.case.comparison.checker and is_checkable:
             return self._ask_checker(expected, got, listing, judgement)
         return judgement
 
@@ -59,43 +59,33 @@ class Judge(Struct, frozen=True):
         if one.judgement or other.judgement:
             return bool(one.judgement and other.judgement) and one.failure == other.failure
         context = Context(self.case.comparison, detailed=False)
-        return not any(
-            compare.difference(name, output, other.outputs.get(name), context)
-            for name, output in one.outputs.items()
-        )
+        return not _differences(one.outputs, other, context)
 
-    def _may_be_rounding(
-        self, expected: Observed, got: Observed, found: dict[str, Difference | None]
-    ) -> bool:
-        """Whether all that differs is numbers so close that only the teacher can tell."""
+    def _may_be_rounding(self, expected: dict[str, Output], got: Observed) -> bool:
+        """Whether these outputs differ only in numbers so close that the teacher must decide."""
         if numbers.has_tolerance(self.case.comparison):
             return False
         context = Context(self.case.comparison, detailed=False, lenient=True)
-        wrong = {name: expected.outputs[name] for name, differs in found.items() if differs}
-        return all(
-            (output.form == "value" or compare.json.handles(name, output, context))
-            and not compare.difference(name, output, got.outputs.get(name), context)
-            for name, output in wrong.items()
+        hold_numbers = all(
+            output.form == "value" or compare.json.handles(name, output, context)
+            for name, output in expected.items()
         )
+        return hold_numbers and not _differences(expected, got, context)
 
     def _ask_checker(
-        self,
-        expected: Observed,
-        got: Observed,
-        listing: Listing | None,
-        usual: Judgement,
+        self, expected: Observed, got: Observed, listing: Listing | None, default: Judgement
     ) -> Judgement:
         function: Any = self.scripts.hook(self.case.comparison.checker)
         try:
-            ruling = checker.ask(function, self.case, deepcopy(self.args), expected, got)
+            decision = checker.ask(function, self.case, deepcopy(self.args), expected, got)
         except Exception:
-            fault = checker.fault_of_form(expected, got)
-            if usual.passed or not fault:
+            problem = checker.check_structure(expected, got)
+            if default.passed or not problem:
                 raise
-            return Judgement(Verdict.WRONG, fault, Cause.WRONG_FORM, got=usual.got)
-        if ruling is None:
-            return usual
-        share, message = ruling
+            return Judgement(Verdict.WRONG, problem, Cause.WRONG_FORM, got=default.got)
+        if decision is None:
+            return default
+        share, message = decision
         if share == 1:
             return Judgement(Verdict.PASSED, message)
         place = Place()
@@ -104,7 +94,7 @@ class Judge(Struct, frozen=True):
             place, where = _locate(returned[0], None, listing)
             message += where
         cause = Cause.PARTLY_RIGHT if share else Cause.CHECKER_REFUSED
-        return Judgement(Verdict.WRONG, message, cause, place, share=share, got=usual.got)
+        return Judgement(Verdict.WRONG, message, cause, place, share=share, got=default.got)
 
     def _hook(self, name: str, expected: Any, got: Any) -> str | None:
         hook = self.scripts.hook(name)
@@ -113,12 +103,12 @@ class Judge(Struct, frozen=True):
         more = {}
         if "case" in inspect.signature(hook).parameters:
             more["case"] = checker.Question.of(self.case, deepcopy(self.args))
-        words: str | None = hook(expected, got, self.case.inputs, **more)
-        return words
+        message: str | None = hook(expected, got, self.case.inputs, **more)
+        return message
 
 
 def written_out(output: Output | None) -> str:
-    """A value or a text as a page shows it. Other outputs give ""."""
+    """A value, exception or text, formatted for a page. Other outputs give ""."""
     if output is None:
         return ""
     if output.form == "value":
@@ -130,11 +120,21 @@ def written_out(output: Output | None) -> str:
     return ""
 
 
+def _differences(
+    expected: dict[str, Output], got: Observed, context: Context
+) -> dict[str, Difference]:
+    """The outputs that differ, by name."""
+    return {
+        name: difference
+        for name, output in expected.items()
+        if (difference := compare.difference(name, output, got.outputs.get(name), context))
+    }
+
+
 def _from_differences(
-    found: dict[str, Difference | None], expected: Observed, got: Observed, listing: Listing | None
+    wrong: dict[str, Difference], expected: Observed, got: Observed, listing: Listing | None
 ) -> Judgement:
-    parts = {name: difference is None for name, difference in found.items()}
-    wrong = {name: difference for name, difference in found.items() if difference}
+    parts = {name: name not in wrong for name in expected.outputs}
     if not wrong:
         return Judgement(Verdict.PASSED, parts=parts)
     shown = _worth_showing(wrong, got)
@@ -152,6 +152,7 @@ def _from_differences(
     return replace(
         judgement,
         message="\n".join(messages),
+        summary=shown[first].summary,
         place=place,
         picture=pictures[0] if pictures else None,
         expected=written_out(expected.outputs[first]),
@@ -163,7 +164,7 @@ def _worth_showing(wrong: dict[str, Difference], got: Observed) -> dict[str, Dif
     """After a wrong step of a code case, the later ones are often wrong only because of it."""
     later_steps = [step.output for step in got.steps if step.output in wrong][1:]
     names = [name for name in wrong if name not in later_steps]
-    return {name: wrong[name] for name in names[:_MOST_DIFFERENCES]}
+    return {name: wrong[name] for name in names[:_MAX_DIFFERENCES]}
 
 
 def _locate(output: Output, line: int | None, listing: Listing) -> tuple[Place, str]:

@@ -1,4 +1,4 @@
-"""Finds the first place where two values differ. `value.py` puts that into words."""
+"""Finds the first place where two values differ. `value.py` builds the message."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
@@ -9,6 +9,7 @@ from msgspec import Struct
 from grader.compare import numbers, pairing
 from grader.compare.showing import simplify
 from grader.model.assignment import Comparison
+from grader.model.judgement import Cause
 from grader.model.values import LibraryValue, Like, Opaque
 
 
@@ -16,9 +17,15 @@ class Mismatch(Struct, frozen=True):
     """Two parts that differ, and the indexes and keys that lead to them."""
 
     what: Literal["type", "value", "length", "members"]
-    expected: Any  # for "members": the items or keys that are lacking
+    expected: Any  # for "members": the items or keys that are missing
     got: Any  # and those that should not be there
     path: tuple[object, ...] = ()
+
+    @property
+    def cause(self) -> Cause:
+        if self.what == "length":
+            return Cause.WRONG_LENGTH if self.got else Cause.EMPTY_RESULT
+        return Cause.WRONG_TYPE if self.what == "type" else Cause.WRONG_VALUE
 
     def under(self, step: object) -> "Mismatch":
         return Mismatch(self.what, self.expected, self.got, (step, *self.path))
@@ -32,7 +39,7 @@ def plain(value: Any) -> Any:
 
 
 def _empty_shape(value: object) -> tuple[str, ...]:
-    """The shape of an array with no items, which its content can't tell. () for other values."""
+    """The shape of an array with no items, which its content doesn't show. () for other values."""
     is_array = isinstance(value, Like) and isinstance(value.content, list)
     return value.fields if isinstance(value, Like) and is_array else ()
 
@@ -63,11 +70,11 @@ class Matcher(Struct, frozen=True):
             return self._entries(wanted, found)
         return None if self._equal(wanted, found) else Mismatch("value", wanted, found)
 
-    def lacking_and_extra(self, expected: Any, got: Any) -> tuple[list[object], list[object]]:
-        """The items of each collection that the other doesn't have, wherever they stand."""
-        lacking, extra = self._unmatched(expected, got)
-        if not (lacking and extra):
-            return lacking, extra
+    def missing_and_extra(self, expected: Any, got: Any) -> tuple[list[object], list[object]]:
+        """The items of each collection that the other doesn't have, ignoring order."""
+        missing, extra = self._unmatched(expected, got)
+        if not (missing and extra):
+            return missing, extra
         return pairing.unpaired(list(expected), list(got), self._position, self._matches)
 
     def _matches(self, expected: object, got: object) -> bool:
@@ -111,8 +118,8 @@ class Matcher(Struct, frozen=True):
         return None
 
     def _members(self, expected: Iterable[object], got: Iterable[object]) -> Mismatch | None:
-        lacking, extra = self.lacking_and_extra(expected, got)
-        return Mismatch("members", lacking, extra) if lacking or extra else None
+        missing, extra = self.missing_and_extra(expected, got)
+        return Mismatch("members", missing, extra) if missing or extra else None
 
     def _position(self, value: Any) -> pairing.Position:
         value = plain(value)
@@ -147,7 +154,7 @@ class Matcher(Struct, frozen=True):
         return [item for items in waiting.values() for item in items], extra
 
     def _key(self, value: Any) -> Hashable:
-        """The same for values that are the same with no tolerance. It tells 1 from True."""
+        """A hashable key for equality without tolerance. 1 and True get different keys."""
         shape, value = _empty_shape(value), plain(value)
         content: Hashable
         if isinstance(value, list | tuple):
@@ -165,12 +172,12 @@ class Matcher(Struct, frozen=True):
         return self._type(value), content
 
 
-def odd_items(expected: object, got: object, matcher: Matcher) -> list[object]:
-    """The items or keys that are lacking, then those too many; or else a key with a wrong value."""
+def differing_items(expected: object, got: object, matcher: Matcher) -> list[object]:
+    """The first missing and the first extra item or key, or else a key with a wrong value."""
     if type(expected) is not type(got) or not isinstance(got, list | set | dict):
         return []
-    lacking, extra = matcher.lacking_and_extra(expected, got)
-    if isinstance(got, dict) and not (lacking or extra):
+    missing, extra = matcher.missing_and_extra(expected, got)
+    if isinstance(got, dict) and not (missing or extra):
         mismatch = matcher.first_mismatch(expected, got)
         return list(mismatch.path[:1]) if mismatch else []
-    return [*lacking[:1], *extra[:1]]
+    return [*missing[:1], *extra[:1]]

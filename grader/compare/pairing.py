@@ -16,9 +16,9 @@ from grader.model.assignment import Comparison
 
 Item = TypeVar("Item")
 
-_LARGEST = 1e150  # Larger numbers stand here, so that no sum overflows.
+_LARGEST = 1e150  # Numbers are clamped to this, so that no sum overflows.
 _ROUNDING_IN_SUMS = 1e-12
-_TRIES_FOR_A_MESSAGE = 20
+_MAX_TRIES_AFTER_MISMATCH = 20
 
 
 class Position(NamedTuple):
@@ -78,8 +78,8 @@ def unpaired(
                 return line.pop(place)[1]
         return None
 
-    def make_room(first: int) -> bool:
-        """Pair an item whose matches are all taken, by giving others another partner."""
+    def augment(first: int) -> bool:
+        """Search for an augmenting path: re-pair other items to free a match for this one."""
         shape = wanted[first].shape
         taken = [entry for entry in lines[shape] if entry[1] in partners]
         queue = [first]
@@ -97,16 +97,16 @@ def unpaired(
                 queue.append(partners[other])
         return False
 
-    lacking: list[int] = []
+    missing: list[int] = []
     for one in sorted(range(len(wanted)), key=lambda index: wanted[index].point):
-        # Once an item lacks a partner the two sides differ, and the rest only serves the message.
-        other = take(one, free[wanted[one].shape], _TRIES_FOR_A_MESSAGE if lacking else None)
+        # Once an item lacks a partner the two sides differ, and the rest is only for the message.
+        other = take(one, free[wanted[one].shape], _MAX_TRIES_AFTER_MISMATCH if missing else None)
         if other is not None:
             partners[other] = one
-        elif lacking or not make_room(one):
-            lacking.append(one)
+        elif missing or not augment(one):
+            missing.append(one)
     extra = [item for index, item in enumerate(got) if index not in partners]
-    return [expected[index] for index in sorted(lacking)], extra
+    return [expected[index] for index in sorted(missing)], extra
 
 
 def _within_reach(line: list[tuple[float, int]], wanted: Position) -> Iterator[int]:

@@ -1,8 +1,4 @@
-"""Draws the expected image, the submitted one and their difference side by side.
-
-The image comparator calls it for a wrong picture.
-The two images are RGBA, or else RGB and of one size.
-"""
+"""Draws the expected image, the submitted one and their difference side by side."""
 
 from base64 import b64encode
 from functools import cache
@@ -24,7 +20,10 @@ _FADE = [190 + shade // 4 for shade in range(256)]
 
 
 def side_by_side(expected: Image.Image, got: Image.Image) -> bytes:
-    """A PNG file of three panels, which carries close-ups of the first difference."""
+    """A PNG of three panels, with close-ups of the first difference in its metadata.
+
+    The images must be RGBA, or else RGB and of the same size.
+    """
     whole = 0, 0, max(expected.width, got.width), max(expected.height, got.height)
     longer = max(whole)
     scale: float = ceil(_SMALLEST / longer)

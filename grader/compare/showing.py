@@ -1,4 +1,4 @@
-"""Writes values and strings out for a message, cut to size."""
+"""Formats values and strings for messages, truncating long ones."""
 
 import reprlib
 import unicodedata
@@ -15,7 +15,7 @@ _NEIGHBOURS = 2
 
 
 class _Repr(reprlib.Repr):
-    """Python's own way to write a value, with at most `items` items from each container."""
+    """`repr`, with at most `items` items from each container."""
 
     def __init__(self, items: int, characters: int) -> None:
         super().__init__()
@@ -48,12 +48,12 @@ class _Repr(reprlib.Repr):
 
 
 def show(value: object) -> str:
-    """A value in a sentence. Wherever it was cut, there is "..."."""
+    """A short `repr` for a message, with "..." wherever it was truncated."""
     return text.shorten(_Repr(items=10, characters=100).repr(value), 200)
 
 
 def show_at_length(value: object) -> str:
-    """A value on a page, where an appeal may need more of it."""
+    """A longer `repr`, for the report's pages."""
     return text.shorten(_Repr(items=100, characters=2000).repr(value), 2000)
 
 
@@ -72,11 +72,15 @@ def around(items: Sequence[object], index: int) -> str:
     return f"[{', '.join(shown)}]"
 
 
+def first_difference(one: Sequence[object], other: Sequence[object]) -> int:
+    """The first index at which the two differ, or else the length of the shorter."""
+    indexes = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(indexes, min(len(one), len(other)))
+
+
 def two_strings(expected: Any, got: Any) -> str:
     """Two strings or two byte strings that differ, shown so that the difference can be seen."""
-    first = 0
-    while first < min(len(expected), len(got)) and expected[first] == got[first]:
-        first += 1
+    first = first_difference(expected, got)
     if max(len(expected), len(got)) <= SHORT:
         sentence = expected_and_got(repr(expected), repr(got))
     else:
@@ -88,13 +92,13 @@ def two_strings(expected: Any, got: Any) -> str:
     return f"{sentence} ({code_points})" if code_points else sentence
 
 
-def simplify(words: str, options: Comparison) -> str:
-    """The text, less what the options say to ignore."""
+def simplify(string: str, options: Comparison) -> str:
+    """Normalizes case and white space, if the options say to ignore them."""
     if options.ignore_case:
-        words = words.casefold()
+        string = string.casefold()
     if options.ignore_whitespace:
-        words = " ".join(words.split())
-    return words
+        string = " ".join(string.split())
+    return string
 
 
 def _excerpt(content: Any, index: int) -> str:
@@ -105,7 +109,7 @@ def _excerpt(content: Any, index: int) -> str:
 
 
 def _code_points(expected: str, got: str, index: int) -> str:
-    """Names the characters that differ, where the eye may not tell them apart."""
+    """Names the characters that differ, unless they are ASCII, since they may look alike."""
     wanted, found = _letter_at(expected, index), _letter_at(got, index)
     if (wanted + found).isascii():
         return ""
@@ -113,12 +117,12 @@ def _code_points(expected: str, got: str, index: int) -> str:
     return message.format(expected=_name_characters(wanted), got=_name_characters(found))
 
 
-def _letter_at(words: str, index: int) -> str:
-    """A character, with the accents that follow it as characters of their own."""
+def _letter_at(string: str, index: int) -> str:
+    """A character, with the combining accents that follow it."""
     end = index + 1
-    while end < min(len(words), index + 4) and unicodedata.combining(words[end]):
+    while end < min(len(string), index + 4) and unicodedata.combining(string[end]):
         end += 1
-    return words[index:end]
+    return string[index:end]
 
 
 def _name_characters(characters: str) -> str:

@@ -13,7 +13,7 @@ from grader.model.assignment import Comparison
 from grader.model.judgement import Cause
 from grader.model.observed import Output
 
-_SLACK = 1 << 20
+_EXTRA_BYTES_ALLOWED = 1 << 20
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f]")  # A file with any of these is not text.
 _NUMBER = re.compile(r"([-+]?(?:\d+\.\d*|\.\d+|\d+)(?:[eE][-+]?\d+)?)", re.ASCII)
 
@@ -23,7 +23,7 @@ class _Line(NamedTuple):
 
     number: int  # from 0
     written: str
-    compared: str  # less what the options say to ignore
+    compared: str  # normalized by the options
 
 
 def handles(name: str, expected: Output, context: Context) -> bool:
@@ -34,7 +34,7 @@ def handles(name: str, expected: Output, context: Context) -> bool:
 
 
 def compare(expected: Output, got: Output, context: Context) -> Difference | None:
-    """A prompt may be shown by `print` on one side and by `input` on the other."""
+    """Printed text may also match apart from its prompts, which `print` or `input` may show."""
     difference = _compare_lines(expected, got, context)
     if difference is None or expected.form != "printed":
         return difference
@@ -46,8 +46,8 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
         pairs += [(expected.without_questions, other) for other in others]
     for wanted, found in dict.fromkeys(pairs):
         if found is not None and (wanted, found) != (expected.content, got.content):
-            readings = replace(expected, content=wanted), replace(got, content=found)
-            if not _compare_lines(*readings, context):
+            outputs = replace(expected, content=wanted), replace(got, content=found)
+            if not _compare_lines(*outputs, context):
                 return None
     return difference
 
@@ -91,7 +91,7 @@ def unreadable(expected: Output, got: Output) -> Difference | None:
     """Why a submission's file can't be compared as text, if it can't."""
     if got.form != "file":
         return None
-    if len(got.content) > 10 * len(expected.content) + _SLACK:
+    if len(got.content) > 10 * len(expected.content) + _EXTRA_BYTES_ALLOWED:
         message = _("{name} is far too large: {got:,} bytes, where about {size:,} were expected")
         sizes = {"got": len(got.content), "size": len(expected.content)}
         return Difference(message.format(name=got.subject, **sizes), Cause.WRONG_FILE)
@@ -104,10 +104,10 @@ def unreadable(expected: Output, got: Output) -> Difference | None:
 
 def floats_in(content: str) -> list[float]:
     """The numbers in a text to which a tolerance applies."""
-    return [float(number) for number in _NUMBER.findall(content) if not _is_whole(number)]
+    return [float(number) for number in _NUMBER.findall(content) if not _is_integer(number)]
 
 
-def _is_whole(number: str) -> bool:
+def _is_integer(number: str) -> bool:
     return number.lstrip("+-").rstrip(".").isdigit()
 
 
@@ -137,7 +137,7 @@ def _same(expected: str, got: str, options: Comparison) -> bool:
         return False
     for one, other in zip(wanted[1::2], found[1::2], strict=True):
         near = numbers.are_near(float(one), float(other), options)
-        if one != other and (_is_whole(one) or not near):
+        if one != other and (_is_integer(one) or not near):
             return False
     return True
 
@@ -153,7 +153,7 @@ def _position(line: str, options: Comparison) -> pairing.Position:
 def _compare_in_any_order(
     wanted: list[_Line], found: list[_Line], got: Output, options: Comparison
 ) -> Difference | None:
-    lacking, extra = pairing.unpaired(
+    missing, extra = pairing.unpaired(
         wanted,
         found,
         lambda line: _position(line.compared, options),
@@ -162,9 +162,9 @@ def _compare_in_any_order(
     if extra:
         detail = _("{got} should not be there").format(got=showing.show(extra[0].written))
         return _at(got, extra[0].number, detail)
-    if lacking:
+    if missing:
         message = _("{name} lacks the line {expected}")
-        message = message.format(name=got.subject, expected=showing.show(lacking[0].written))
+        message = message.format(name=got.subject, expected=showing.show(missing[0].written))
         return Difference(message, cause(got))
     return None
 

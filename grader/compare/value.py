@@ -1,4 +1,4 @@
-"""Compares values, with exact types, and says where they differ."""
+"""Compares values, and builds the message for their first difference."""
 
 import json
 from collections.abc import Sequence
@@ -16,16 +16,8 @@ from grader.model.judgement import Cause
 from grader.model.observed import Output
 from grader.model.values import LibraryValue, Like, Opaque
 
-__all__ = ["Matcher", "compare", "describe", "handles"]
-
-_MOST_PARTS_SHOWN = 4
-_MOST_ODD_ITEMS = 6
-_CAUSES = {
-    "type": Cause.WRONG_TYPE,
-    "length": Cause.WRONG_LENGTH,
-    "value": Cause.WRONG_VALUE,
-    "members": Cause.WRONG_VALUE,
-}
+_MAX_PARTS_SHOWN = 4
+_MAX_ITEMS_LISTED = 6
 
 
 def handles(name: str, expected: Output, context: Context) -> bool:
@@ -35,7 +27,7 @@ def handles(name: str, expected: Output, context: Context) -> bool:
 def compare(expected: Output, got: Output, context: Context) -> Difference | None:
     written = json.dumps(got.content)
     if written == json.dumps(expected.content) and not values.holds_an_object(written):
-        return None  # Most results are right, and this is by far the quickest way to tell.
+        return None  # Fast path: most results are right, and need no decoding.
     wanted = values.decode(expected.content, keep_names=True)
     found = values.decode(got.content, keep_names=True)
     if found is None:
@@ -45,11 +37,11 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
     matcher = Matcher(context.options, lenient=context.lenient)
     difference = describe(wanted, found, got.subject, matcher, context.options.labels)
     if difference and context.detailed:
-        own_words = context.hook(
+        from_hook = context.hook(
             "explain_value", values.decode(expected.content), values.decode(got.content)
         )
-        if own_words:
-            return replace(difference, message=f"{difference.message}\n{own_words}")
+        if from_hook:
+            return replace(difference, message=f"{difference.message}\n{from_hook}")
     return difference
 
 
@@ -60,42 +52,42 @@ def describe(
     first = matcher.first_mismatch(expected, got)
     if first is None:
         return None
-    cause = _CAUSES[first.what]
-    if first.what == "length" and not first.got:
-        cause = Cause.EMPTY_RESULT
     items = plain(expected)
-    if not (labels and isinstance(items, list | tuple) and len(items) == len(labels)):
-        return Difference(_sentence(subject, expected, got, first, matcher), cause)
-    if not first.path:
-        subject = f"{subject} ({', '.join(labels)})"
-        return Difference(_sentence(subject, expected, got, first, matcher), cause)
+    is_labelled = labels and isinstance(items, list | tuple) and len(items) == len(labels)
+    if not (is_labelled and first.path):
+        subject += f" ({', '.join(labels)})" if is_labelled else ""
+        return _difference(subject, expected, got, first, matcher)
     lines = []
     for label, wanted, found in zip(labels, items, plain(got), strict=True):
         mismatch = matcher.first_mismatch(wanted, found, top=False)
         if mismatch:
-            lines.append(_sentence(label, wanted, found, mismatch, matcher))
-    more = len(lines) - _MOST_PARTS_SHOWN
+            lines.append(_difference(label, wanted, found, mismatch, matcher).message)
+    more = len(lines) - _MAX_PARTS_SHOWN
     if more > 0:
         rest = ngettext("and {count} more part differs", "and {count} more parts differ", more)
-        lines[_MOST_PARTS_SHOWN:] = [rest.format(count=more)]
-    return Difference("\n".join(lines), cause)
+        lines[_MAX_PARTS_SHOWN:] = [rest.format(count=more)]
+    return Difference("\n".join(lines), first.cause)
 
 
-def _sentence(subject: str, expected: Any, got: Any, mismatch: Mismatch, matcher: Matcher) -> str:
+def _difference(
+    subject: str, expected: Any, got: Any, mismatch: Mismatch, matcher: Matcher
+) -> Difference:
     """Short values are shown whole. Long ones are shown at their first difference."""
     place = "".join(f"[{show(step)}]" for step in mismatch.path)
-    detail = _detail(mismatch, matcher)
+    detail, cause = _detail(mismatch, matcher), mismatch.cause
     whole = expected_and_got(show(expected), show(got))
     if len(whole) > 2 * showing.SHORT or "..." in whole:
-        return f"{subject}{place}: {detail}{_neighbours(expected, got, mismatch, matcher)}"
+        neighbours = _neighbours(expected, got, mismatch, matcher)
+        return Difference(f"{subject}{place}: {detail}{neighbours}", cause)
     if not place and mismatch.what in ("type", "value"):
-        return f"{subject}: {detail}"
-    is_plain_to_see = mismatch.what == "value" and detail.isascii() and len(whole) <= showing.SHORT
-    if is_plain_to_see or (mismatch.what == "length" and not place and not (expected and got)):
-        return f"{subject}: {whole}"
+        return Difference(f"{subject}: {detail}", cause)
+    summary = f"{subject}: {whole}"
+    is_obvious = mismatch.what == "value" and detail.isascii() and len(whole) <= showing.SHORT
+    if is_obvious or (mismatch.what == "length" and not place and not (expected and got)):
+        return Difference(summary, cause)
     if place:
         detail = _("at {place}: {detail}").format(place=place, detail=detail)
-    return f"{subject}: {whole} ({detail})"
+    return Difference(f"{summary} ({detail})", cause, summary)
 
 
 def _detail(mismatch: Mismatch, matcher: Matcher) -> str:
@@ -138,32 +130,32 @@ def _side_by_side(expected: Sequence[object], got: Sequence[object], index: int)
 
 
 def _wrong_length(expected: Sequence[object], got: Sequence[object], matcher: Matcher) -> str:
-    """A list that is nearly right is told by the items that differ, and any other by its length."""
+    """Lists the missing and extra items if there are few. Otherwise it gives the lengths."""
     if not (expected and got):
         return expected_and_got(show(expected), show(got))
     if isinstance(expected, list):
-        lacking, extra = matcher.lacking_and_extra(expected, got)
-        if len(lacking) < len(expected) and len(lacking) + len(extra) <= _MOST_ODD_ITEMS:
-            repeats = [item for item in lacking if item in got]
+        missing, extra = matcher.missing_and_extra(expected, got)
+        if len(missing) < len(expected) and len(missing) + len(extra) <= _MAX_ITEMS_LISTED:
+            repeats = [item for item in missing if item in got]
             repeats += [item for item in extra if item in expected]
             if not repeats:  # "lacks 7" would puzzle someone who has one 7 of two.
-                return _wrong_members(lacking, extra)
+                return _wrong_members(missing, extra)
     message = ngettext(
         "it has {got:,} item, not {expected:,}", "it has {got:,} items, not {expected:,}", len(got)
     )
     return message.format(expected=len(expected), got=len(got))
 
 
-def _wrong_members(lacking: list[object], extra: list[object]) -> str:
-    complaints = []
-    if lacking:
-        complaints.append(_("lacks {items}").format(items=_some(lacking)))
+def _wrong_members(missing: list[object], extra: list[object]) -> str:
+    phrases = []
+    if missing:
+        phrases.append(_("lacks {items}").format(items=_list_items(missing)))
     if extra:
-        complaints.append(_("should not have {items}").format(items=_some(extra)))
-    return "; ".join(complaints)
+        phrases.append(_("should not have {items}").format(items=_list_items(extra)))
+    return "; ".join(phrases)
 
 
-def _some(items: list[object]) -> str:
+def _list_items(items: list[object]) -> str:
     return listed(sorted({show(item) for item in items}, key=lambda each: (len(each), each)), 3)
 
 

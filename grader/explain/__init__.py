@@ -1,6 +1,6 @@
-"""Words, for a first-year student, a case that ended early: a crash, a timeout, a syntax error.
+"""Builds the messages for crashes, timeouts and syntax errors, and explains wrong results.
 
-A hint is given only where it is sure to be the cause. Silence is better than a guess.
+The reader is a first-year student. Give advice only when it is certain to apply.
 """
 
 from grader.explain.failures import explain, running

@@ -1,29 +1,31 @@
-"""Words an exception that a submission didn't catch: Python's own words, the calls, and advice."""
+"""Builds the message for an uncaught exception: its text, the traceback, variables and advice."""
 
 import re
 from collections.abc import Sequence
 from itertools import groupby
 
 from grader.common.language import _, ngettext
-from grader.explain import names, refusals
+from grader.explain import names
 from grader.model.judgement import Cause, Judgement
 from grader.model.listing import Listing
 from grader.model.results import Crash, Verdict
 from grader.sandbox.outcomes import Frame, Raised, Variable
 
-_RUNAWAY_DEPTH = 20_000  # Memory that runs out this deep was used up by recursion.
+_INFINITE_RECURSION_DEPTH = 20_000  # Memory that runs out this deep was used up by recursion.
 _SHOWN_VARIABLES = 6
+_DENIED = "[Errno 1] ", "[Errno 13] "  # Libraries quote these inside errors of their own.
+_NO_DNS = "[Errno -3] "
 _TWO_INDEXES = re.compile(r"\]\s*\[")
-_WORDS = re.compile(r"""'[^']*'|"[^"]*"|#.*|\.\w+|\w+""")  # A name is a word of its own.
+_TOKENS = re.compile(r"""'[^']*'|"[^"]*"|#.*|\.\w+|\w+""")  # Only a bare name matches alone.
 
 
 def is_out_of_memory(error: Raised) -> bool:
-    no_room = error.type == "MemoryError" or error.text == "can't start new thread"
-    return no_room and error.depth < _RUNAWAY_DEPTH
+    is_exhausted = error.type == "MemoryError" or error.text == "can't start new thread"
+    return is_exhausted and error.depth < _INFINITE_RECURSION_DEPTH
 
 
 def explain(error: Raised, listing: Listing) -> Judgement:
-    kind = "RecursionError" if error.depth >= _RUNAWAY_DEPTH else error.type
+    kind = "RecursionError" if error.depth >= _INFINITE_RECURSION_DEPTH else error.type
     headline = f"{error.type}: {error.text}".removesuffix(": ")
     if kind == "SystemExit":
         headline = _("called exit() before it was done")
@@ -69,25 +71,25 @@ def stack_overflow() -> str:
 
 
 def _values(error: Raised, listing: Listing) -> list[str]:
-    """What the variables in the line that crashed held at that moment."""
+    """The values of the variables in the line that crashed."""
     if error.type in ("NameError", "SystemExit") or not listing.quote(error.place):
         return []
     line = listing.lines(error.place.file)[error.place.line - 1][:500]
     known = {variable.name: variable for variable in error.variables if variable.value}
     shown = []
-    for word in dict.fromkeys(_WORDS.findall(line)):
-        if word not in known:
+    for token in dict.fromkeys(_TOKENS.findall(line)):
+        if token not in known:
             continue
-        shown.append(f"    {word} = {known[word].value}")
-        if error.type == "IndexError" and f"{word}[" in line:
-            shown[-1] += _last_index(known[word], is_table=bool(_TWO_INDEXES.search(line)))
+        shown.append(f"    {token} = {known[token].value}")
+        if error.type == "IndexError" and f"{token}[" in line:
+            shown[-1] += _last_index(known[token], is_table=bool(_TWO_INDEXES.search(line)))
     if not shown:
         return []
     return [_("At that moment:"), *shown[:_SHOWN_VARIABLES]]
 
 
 def _last_index(variable: Variable, is_table: bool) -> str:
-    """How far a sequence goes. Of a table, either index may be the one that was too large."""
+    """States the last valid index. For a table, either index may have been out of range."""
     length, row_length = variable.length, variable.row_length
     if is_table and row_length:
         size = _("{rows:,} by {columns:,}, so the last item is [{row}][{column}]")
@@ -115,7 +117,32 @@ def _advice(kind: str, error: Raised) -> list[str]:
             return [_("That module is not installed here, and you did not hand it in.")]
         case "TypeError" if not error.frames and "argument" in error.text:
             return [_("Give it the parameters that the statement lists.")]
-    return refusals.advice(error)
+        case "TclError" if "init.tcl" in error.text or "display" in error.text:
+            return [_("The grader has no screen, so turtle and tkinter can't open a window.")]
+    return _sandbox_advice(error)
+
+
+def _sandbox_advice(error: Raised) -> list[str]:
+    """Explains an error that came from a call that the sandbox denies. See docs/isolation.md."""
+    is_denied = error.type == "PermissionError" or any(code in error.text for code in _DENIED)
+    is_eperm = error.text.endswith("permitted")
+    if _NO_DNS in error.text or (is_denied and error.inside in ("socket", "urllib")):
+        advice = _("The grader lets your code use no network.")
+    elif not is_denied:
+        return []
+    elif error.inside in ("multiprocessing", "concurrent"):
+        advice = _(
+            "The grader doesn't allow multiprocessing. Use a plain loop, "
+            "or threads from threading or concurrent.futures."
+        )
+    elif error.inside == "subprocess" or (error.inside == "os" and is_eperm):
+        advice = _("The grader lets your code start no programs.")
+    else:
+        advice = _(
+            "The grader lets your code use ordinary files in its own folder, "
+            "but no other files, links, programs or network."
+        )
+    return [advice]
 
 
 def _runs_on_import(error: Raised, listing: Listing) -> list[str]:

@@ -1,4 +1,4 @@
-"""Turns each of `sandbox/outcomes.py` into a verdict and a message."""
+"""Turns each way for a run to end early, from `sandbox/outcomes.py`, into a `Judgement`."""
 
 import re
 import signal

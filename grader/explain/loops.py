@@ -1,4 +1,4 @@
-"""Says where a case stood when it was stopped: the calls that led there, and their loops."""
+"""Describes the call stack and the enclosing loops of a case that was stopped."""
 
 import ast
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Advice on a name that Python could not find: where it is set, or what it is a slip for."""
+"""Advice on an undefined name: where it is assigned, or which name it is a typo for."""
 
 import ast
 import builtins
@@ -14,7 +14,7 @@ from grader.sandbox.outcomes import Raised
 
 _PYTHON_2_NAMES = {"xrange": "range", "raw_input": "input", "unicode": "str", "long": "int"}
 _CONSTANTS = {"true": "True", "false": "False", "none": "None", "null": "None"}
-_SHORTEST_GUESSED = 3  # Any shorter name is close to too many others.
+_MIN_TYPO_LENGTH = 3  # Any shorter name is close to too many others.
 
 
 def advice(error: Raised, listing: Listing) -> list[str]:
@@ -24,23 +24,23 @@ def advice(error: Raised, listing: Listing) -> list[str]:
     if error.type == "NameError" and error.missing:
         sentence = _undefined(error.missing, error, listing)
     elif error.type == "UnboundLocalError" and quoted:
-        sentence = _not_yet_set(quoted[1], error, listing)
+        sentence = _unbound_local(quoted[1], error, listing)
     elif error.type == "AttributeError":
-        sentence = _slip_for(error.missing, error.members)
+        sentence = _did_you_mean(error.missing, error.members)
     elif error.type == "ImportError" and quoted:
-        sentence = _slip_for(quoted[1], error.members)
+        sentence = _did_you_mean(quoted[1], error.members)
     return [sentence] if sentence else []
 
 
 def _undefined(name: str, error: Raised, listing: Listing) -> str:
     line = listing.quote(error.place)
     is_called = bool(re.search(rf"\b{re.escape(name)}\s*\(", line))
-    set_at = _lines_that_set(name, listing.tree(error.place.file))
+    set_at = _assignment_lines(name, listing.tree(error.place.file))
     if set_at:
         message = _(
             "{name} is set at {places}, which had not run yet or belongs to another function."
         )
-        return message.format(name=name, places=_named(set_at, error.place, listing))
+        return message.format(name=name, places=_line_names(set_at, error.place, listing))
     if name in _PYTHON_2_NAMES:
         message = _("{old} is from Python 2. In Python 3 it is {new}.")
         return message.format(old=name, new=_PYTHON_2_NAMES[name])
@@ -53,25 +53,27 @@ def _undefined(name: str, error: Raised, listing: Listing) -> str:
     usable = [each.name for each in error.variables if each.is_callable or not is_called]
     if is_called:
         usable += [builtin for builtin in dir(builtins) if builtin.islower()]
-    return _slip_for(name, usable)
+    return _did_you_mean(name, usable)
 
 
-def _not_yet_set(name: str, error: Raised, listing: Listing) -> str:
+def _unbound_local(name: str, error: Raised, listing: Listing) -> str:
     place = error.place
     functions = [node for node in listing.enclosing(place) if isinstance(node, ast.FunctionDef)]
-    set_at = _lines_that_set(name, functions[-1]) if functions else []
+    set_at = _assignment_lines(name, functions[-1]) if functions else []
     if not set_at:
         return ""
-    is_global = len(_lines_that_set(name, listing.tree(place.file))) > len(set_at)
-    slip = _slip_for(name, [each.name for each in error.variables if not each.is_callable])
-    if slip and set_at == [place.line] and not is_global:
-        return slip
+    is_global = len(_assignment_lines(name, listing.tree(place.file))) > len(set_at)
+    suggestion = _did_you_mean(
+        name, [each.name for each in error.variables if not each.is_callable]
+    )
+    if suggestion and set_at == [place.line] and not is_global:
+        return suggestion
     message = _("In {function}, {name} gets a value only at {places}, and had none yet.")
-    places = _named(set_at, place, listing)
+    places = _line_names(set_at, place, listing)
     return message.format(function=functions[-1].name, name=name, places=places)
 
 
-def _lines_that_set(name: str, scope: ast.AST) -> list[int]:
+def _assignment_lines(name: str, scope: ast.AST) -> list[int]:
     lines = set()
     for node in ast.walk(scope):
         match node:
@@ -83,13 +85,13 @@ def _lines_that_set(name: str, scope: ast.AST) -> list[int]:
     return sorted(lines)
 
 
-def _named(lines: list[int], beside: Place, listing: Listing) -> str:
+def _line_names(lines: list[int], beside: Place, listing: Listing) -> str:
     return listed([listing.name(Place(line, beside.file)) for line in lines], 4)
 
 
-def _slip_for(name: str, candidates: Iterable[str]) -> str:
+def _did_you_mean(name: str, candidates: Iterable[str]) -> str:
     """A suggestion, if one of the candidates is much like the name."""
-    if len(name) < _SHORTEST_GUESSED:
+    if len(name) < _MIN_TYPO_LENGTH:
         return ""
     by_lower_case = {each.lower(): each for each in candidates if each != name}
     close = get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.78)

@@ -1,4 +1,4 @@
-"""Finds a function that is named without its brackets, where that can't have been meant."""
+"""Finds a function that is named but not called, as in `if is_done:`."""
 
 import ast
 from collections.abc import Collection, Iterator
@@ -8,7 +8,7 @@ from grader.model.listing import Listing, Place
 
 
 def remark(listing: Listing, provided: Collection[str] = ()) -> str:
-    """A line, to follow a message, on the first such slip. `provided` are further functions."""
+    """A line to append to a message, or "". `provided` are the functions of a world."""
     nodes = list(ast.walk(listing.tree()))
     functions = {node.name for node in listing.tree().body if isinstance(node, ast.FunctionDef)}
     functions.update(provided)

@@ -108,6 +108,7 @@ def _sanitized_result(judgement: Judgement) -> CaseResult:
     shared.update(
         detail=text.one_line(text.shorten(judgement.detail, _MAX_DETAIL)),
         parts={text.one_line(name): right for name, right in judgement.parts.items()},
+        summary=_sanitize(judgement.summary),
         expected=_sanitize(judgement.expected),
         got=_sanitize(judgement.got),
         crash=judgement.crash and Crash(*map(_sanitize, astuple(judgement.crash))),

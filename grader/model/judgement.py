@@ -94,6 +94,7 @@ class Diagnosis(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     other_causes: tuple[Cause, ...] = ()  # of further wrong outputs
     detail: str = ""  # Reports show it in place of the cause, and group failures by it.
+    summary: str = ""  # for the TA, if shorter than the message's first line
     parts: Mapping[str, bool] = {}  # whether each output was right
     expected: str = ""  # the first wrong output, formatted for display
     got: str = ""

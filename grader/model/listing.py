@@ -1,4 +1,4 @@
-"""A student's source files, as messages name and quote their lines."""
+"""`Listing`: a student's source files, from which messages name and quote lines."""
 
 import ast
 import warnings
@@ -11,7 +11,7 @@ from grader.common.syntax import lines_of
 
 
 class Place(NamedTuple):
-    """A line of a submission. `file` is a further module, or "" for the main file."""
+    """A line of a submission. `file` is one of its other modules, or "" for the main file."""
 
     line: int = 0  # 0 if it is not known
     file: str = ""

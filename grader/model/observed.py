@@ -26,14 +26,14 @@ class Output(Struct, frozen=True):
 
     form: Form
     content: Any
-    # The next three serve the message alone, and are not recorded.
+    # The next three are only for messages, and are not recorded.
     subject: str = ""  # what the message calls it, such as "result" or "out.png"
     places: Sequence[Place] = ()  # the line that returned or raised it, or that printed each line
     remark: str = ""  # an exception's text or the value returned instead; if absent, a `Cause`
-    # Other readings of printed text. Each is None where it would be the same as `content`.
+    # Variants of printed text. Each is None where it would be the same as `content`.
     with_prompts: str | None = None  # with the prompts given to `input()`. It is recorded.
-    unprompted: str | None = None  # less each unfinished line that was followed by `input()`
-    without_questions: str | None = None  # less those of them that ask something. It is recorded.
+    unprompted: str | None = None  # without each unfinished line that was followed by `input()`
+    without_questions: str | None = None  # without only the questions among them. It is recorded.
 
 
 class Step(NamedTuple):
@@ -44,10 +44,10 @@ class Step(NamedTuple):
 
 
 class Observed(Struct):
-    """A kind of exercise fills this in as it drives a session, and the engine completes it."""
+    """A kind of exercise fills this in as it drives a session, and the runner completes it."""
 
     outputs: dict[str, Output] = {}
-    # The verdict, where the run settles it with nothing to compare: a crash, or a game won.
+    # The verdict, if there are no outputs to compare: a crash, or a game won.
     judgement: Judgement | None = None
     redefined: tuple[str, ...] = ()  # the builtins' names that the source defines for itself
     recursed: bool = False  # known only where the rules ask for recursion

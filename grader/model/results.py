@@ -63,7 +63,7 @@ class CaseResult(Diagnosis, frozen=True):
 
 
 class Origin(Struct, frozen=True):
-    """How an LMS knows a submission, so that its grade can find the way back."""
+    """How an LMS identifies a submission. Exports use it to return the grade."""
 
     platform: str = ""
     id: str = ""
@@ -104,7 +104,7 @@ class Timing(Struct, frozen=True):
 
 
 class Symptom(Struct, frozen=True):
-    """The way in which an exercise fails. Only the TA sees it: it may quote a hidden case."""
+    """How a student fails an exercise. Only the TA sees it: it may quote a hidden case."""
 
     id: str  # equal for students who fail alike
     words: str
@@ -112,15 +112,19 @@ class Symptom(Struct, frozen=True):
 
 
 class ExerciseResult(Struct, frozen=True):
-    """What was graded for one exercise, and what its cases show when they are taken together."""
+    """One exercise's source, with the reading and the known mistake that its cases match."""
 
     name: str = ""  # "" unless the assignment is a homework of several exercises
     file: str = ""
     source: str = ""
-    modules: Mapping[str, str] = {}  # further sources, by file name
+    modules: Mapping[str, str] = {}  # the student's other modules, by file name
     reading: str = ""  # the accepted reading that it was scored by
     mistake: str = ""  # a key of `Assignment.hints`
     hint: str = ""
+
+    @property
+    def has_file(self) -> bool:
+        return bool(self.file or self.source)
 
 
 class SubmissionResult(Struct, frozen=True):
@@ -132,7 +136,7 @@ class SubmissionResult(Struct, frozen=True):
     exercises: tuple[ExerciseResult, ...] = ()
     origin: Origin = field(default_factory=Origin)
     notes: tuple[str, ...] = ()
-    doubts: tuple[str, ...] = ()  # what was guessed at intake, or could not be
+    doubts: tuple[str, ...] = ()  # what intake had to guess, or could not work out
     override: Override | None = None
     adjustments: tuple[Adjustment, ...] = ()
     penalty: Penalty | None = None
@@ -152,7 +156,7 @@ class SubmissionResult(Struct, frozen=True):
     @property
     def has_file(self) -> bool:
         """Whether there was a file to grade, for any of the exercises."""
-        return any(exercise.file or exercise.source for exercise in self.exercises)
+        return any(exercise.has_file for exercise in self.exercises)
 
     @property
     def source(self) -> str:

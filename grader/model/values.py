@@ -1,6 +1,6 @@
-"""Reads a value back from its JSON form, which `sandbox/guest/plain.py` describes.
+"""Deserializes a value from its JSON form, which `sandbox/guest/plain.py` describes.
 
-The JSON may come from a submission, so nothing in it is taken on trust.
+The JSON may come from a submission, so all of it is validated.
 """
 
 from collections import Counter
@@ -72,11 +72,11 @@ def _decode(encoded: object, depth: int, keep_names: bool) -> object:
             return Like(name[:60], value, names) if keep_names else value
         case {"library": [str(name), content]}:
             return LibraryValue(name[:60], _decode(content, depth, False))
-    return _decode_single(encoded)
+    return _decode_scalar(encoded)
 
 
-def _decode_single(encoded: object) -> object:
-    """A value that holds no others."""
+def _decode_scalar(encoded: object) -> object:
+    """A value that is not a container."""
     match encoded:
         case {"int": str(digits)}:
             return int(digits, 16)

@@ -1,6 +1,6 @@
-"""What is worth knowing about a class, for the terminal summary and the class page.
+"""Aggregates a class's results for the terminal summary and the class page.
 
-It keeps a line for each student and an example of each symptom, so that it stays small.
+To bound memory, it keeps only a row for each student and one example of each symptom.
 """
 
 from collections import Counter, defaultdict
@@ -25,15 +25,13 @@ from grader.report.alerts import Alert, AlertFinder
 from grader.review.symptoms import difference_words, failure_words
 
 _BINS = 10
-_MOST_FAILURES = 40  # that a group keeps of its example
-# The kinds of `Concern`.
+_MAX_FAILURES = 40  # that a group keeps of its example
+# The kinds of `Concern`, most urgent first.
 _URGENCY = "error", "held", "cheating", "fixed score", "borderline", "intake"
 
 
 def score_text(score: Decimal | None) -> str:
-    if score is None:
-        return "no score"
-    return text.number(score)
+    return "no score" if score is None else text.number(score)
 
 
 def tally(result: SubmissionResult) -> str:
@@ -143,13 +141,13 @@ class Overview:
         by_words = defaultdict(list)
         for group in shared:
             by_words[group.words].append(group)
-        for namesakes in by_words.values():
-            _tell_apart(namesakes)
+        for groups in by_words.values():
+            _disambiguate(groups)
         return sorted(shared, key=lambda group: -len(group.rows))
 
     @property
     def symptom_ids(self) -> set[str]:
-        """The ids that reach at least one student when they stand in overrides.toml."""
+        """The ids that match at least one student if used in overrides.toml."""
         return {*self.groups, *self.decisions, *(alert.symptom for alert in self.alerts)}
 
     @property
@@ -190,20 +188,18 @@ def _new_group(symptom: Symptom, result: SubmissionResult) -> Group:
     failed = [case for case in result.cases if not case.passed]
     failed = [case for case in failed if case.exercise == example.exercise]
     failures = {}
-    for case in failed[:_MOST_FAILURES]:
-        if case.verdict is Verdict.WRONG:
-            failures[case.name] = difference_words(case)
-        else:
-            failures[case.name] = failure_words(case)
+    for case in failed[:_MAX_FAILURES]:
+        describe = difference_words if case.verdict is Verdict.WRONG else failure_words
+        failures[case.name] = describe(case)
     return Group(symptom, example, failures, symptom.words)
 
 
-def _tell_apart(namesakes: list[Group]) -> None:
-    """Groups can agree on their first case. Add to each one's words the failure that is rarest."""
-    holders = Counter(failure for group in namesakes for failure in group.failures.items())
-    for group in namesakes:
-        rarest = min(group.failures.items(), key=holders.__getitem__)
-        if holders[rarest] < len(namesakes):
+def _disambiguate(groups: list[Group]) -> None:
+    """Adds its rarest failure to the description of each group that shares its description."""
+    counts = Counter(failure for group in groups for failure in group.failures.items())
+    for group in groups:
+        rarest = min(group.failures.items(), key=counts.__getitem__)
+        if counts[rarest] < len(groups):
             case, failure = rarest
             group.words += f"; on {case.removeprefix(group.example.exercise + '/')}, {failure}"
 

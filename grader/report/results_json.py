@@ -1,7 +1,7 @@
 """results.json. `grader grade` writes it a submission at a time, and the exports read it back.
 
-docs/reference.md lists the keys. The reader passes over keys that it doesn't know, and gives a
-default to those that an earlier version didn't write.
+docs/reference.md lists the keys. The parser ignores unknown keys, and uses defaults for those
+that an earlier release didn't write.
 """
 
 import json
@@ -25,7 +25,7 @@ FORMAT = 1
 FILE = "results.json"
 _PICTURES = "pictures/"
 _PICTURE_KEYS = "picture", "input_picture"
-_UNWRITTEN_CASE_FIELDS = "other_causes", "detail", "share", "test_score"
+_UNWRITTEN_CASE_FIELDS = "other_causes", "detail", "summary", "share", "test_score"
 # The properties of `SubmissionResult` that are written beside its fields.
 _JOINED_FROM_EXERCISES = "file", "reading", "mistake", "hint"
 _COMPUTED = "score", "max_score", "score_before_penalty", *_JOINED_FROM_EXERCISES

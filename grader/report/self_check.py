@@ -14,7 +14,6 @@ from textwrap import fill, indent
 from typing import NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from grader.common import text
 from grader.common.language import _, listed, ngettext
@@ -28,7 +27,7 @@ from grader.run.grading import MOST_TIMEOUTS
 
 _PRINTED_LINES = 10
 _FAILURES_IN_FULL = 10
-_MOST_NAMED = 40
+_MAX_NAMED = 40
 _EXAMPLES = 2
 _BROAD_CAUSES = {
     Cause.WRONG_VALUE,
@@ -72,9 +71,9 @@ def show(result: SubmissionResult, asked: Sequence[Case], setting: Setting) -> N
     say("\n" + _score_line(result, asked), "bold")
 
 
-def explanation(case: CaseResult, setting: Setting) -> str:
+def explanation(case: CaseResult, setting: Setting, *, with_hint: bool = True) -> str:
     """Why a case failed. Nothing of a hidden case's input is shown."""
-    parts = [case.message_with_hint]
+    parts = [case.message_with_hint if with_hint else case.message]
     if not case.hidden:
         parts = [case.about, case.input, *parts]
     if case.input_picture and not case.hidden:
@@ -113,7 +112,7 @@ def grouped(cases: Sequence[CaseResult]) -> list[Group]:
         ):
             key.append(case.message)
         group = groups[tuple(key)]
-        if not group.shown or _is_a_further_example(case, group.shown):
+        if not group.shown or _is_new_example(case, group.shown):
             group.shown.append(case)
         else:
             group.others.append(case)
@@ -145,11 +144,11 @@ def hidden_advice() -> str:
 
 
 def is_broad(case: CaseResult) -> bool:
-    """Whether its cause says so little that another case with that cause may show more."""
+    """Whether its cause is so general that a second example with that cause is useful."""
     return _BROAD_CAUSES.issuperset(case.causes)
 
 
-def _is_a_further_example(case: CaseResult, shown: list[CaseResult]) -> bool:
+def _is_new_example(case: CaseResult, shown: list[CaseResult]) -> bool:
     is_new = all(case.answer != other.answer for other in shown)
     return is_broad(case) and is_new and len(shown) < _EXAMPLES
 
@@ -170,7 +169,7 @@ def _show_failures(cases: Sequence[CaseResult], setting: Setting) -> None:
                 heading += "  " + _("(borderline)")
             say(f"\n{heading}", "bold red")
             if room > 0:  # The hint comes once, at the end.
-                say(indent(explanation(replace(case, hint=""), setting), "  "))
+                say(indent(explanation(case, setting, with_hint=False), "  "))
             else:
                 say(indent(case.message.partition("\n")[0], "  "))
             room -= 1
@@ -191,7 +190,7 @@ def more(others: list[CaseResult]) -> str:
             "{count} more cases fail in the same way: {cases}",
             count,
         )
-    line = message.format(count=count, cases=listed([case.name for case in others], _MOST_NAMED))
+    line = message.format(count=count, cases=listed([case.name for case in others], _MAX_NAMED))
     return safe(fill(line, 96, break_on_hyphens=False, break_long_words=False))
 
 

@@ -1,4 +1,4 @@
-"""The words for verdicts and cases that every report to a student shares, in their language.
+"""Translated names of verdicts, shared by all the reports that students read.
 
 What a TA reads, and every field that a program reads, has the verdict's English name instead.
 """

@@ -1,9 +1,9 @@
-"""Names the way in which a submission fails, so that students who fail alike form a group.
+"""Computes symptoms, which group the students who fail an exercise in the same way.
 
-A TA writes a symptom's id in overrides.toml, so the id has to last. It is a hash of facts about
-the one submission: nothing of the rest of the class goes into it, and no sentence of a message.
-tests/review/test_symptoms.py pins the ids, because changing one drops a TA's comments.
-A failed test's facts include its line, so a results folder keeps the id that it first gave.
+A TA writes a symptom's id in overrides.toml, so ids must be stable across runs and releases. An id
+is a hash of facts about one submission. It never depends on the class or on a message's text.
+A failed test's facts include its line number, so a results folder remembers the ids that it issued.
+tests/review/test_symptoms.py pins the ids.
 """
 
 import re
@@ -21,7 +21,7 @@ from grader.model.results import (
     Verdict,
 )
 
-_WIDTH = 140  # of an exception's words
+_WIDTH = 140  # of an exception's description
 _DIFFERENCE_WIDTH = 90
 _CASE_NAMES_WIDTH = 60
 _QUOTED = re.compile(r"""(?<!\w)b?('[^']*'|"[^"]*")""")
@@ -41,7 +41,7 @@ def find(
 
     `case_ages` is 0 for the cases of the first grading, and more for those added since. A case
     that was added counts only if the older ones all pass, so adding it breaks up no group.
-    `given_ids` has the ids that the folder has given, by a hash that leaves out line numbers. New
+    `given_ids` has the ids that the folder has issued, by a hash that leaves out line numbers. New
     ones are added to it.
     """
     given_ids = {} if given_ids is None else given_ids
@@ -51,8 +51,10 @@ def find(
         if not failed or any(case.verdict is Verdict.ERROR for case in failed):
             continue
         oldest = min(case_ages.get(case.name, 0) for case in failed)
-        telling = [case for case in failed if case_ages.get(case.name, 0) == oldest]
-        found.append((len(failed), _symptom(exercise, _commonest_failure(telling), given_ids)))
+        oldest_failed = [case for case in failed if case_ages.get(case.name, 0) == oldest]
+        found.append(
+            (len(failed), _symptom(exercise, _most_common_failure(oldest_failed), given_ids))
+        )
     found.sort(key=lambda pair: -pair[0])
     return tuple(symptom for _, symptom in found)
 
@@ -68,24 +70,24 @@ def answer_id(case: CaseResult) -> str:
 
 
 def failure_facts(case: CaseResult) -> tuple[str, ...]:
-    """What two failed cases share if they failed in the same way. All wrong answers are one way."""
+    """A key that is equal for cases that failed in the same way. All wrong answers share one."""
     if case.crash and _is_undefined(case.crash):
         return case.crash.type, case.crash.missing
     if case.crash:
-        return case.crash.type, case.crash.inside, general_text(case.crash)
+        return case.crash.type, case.crash.inside, _generic_text(case.crash)
     if case.verdict in (Verdict.WRONG, Verdict.TIMEOUT, Verdict.MEMORY):
         return (case.verdict.value,)
     return case.verdict.value, case.cause_label
 
 
 def failure_words(case: CaseResult) -> str:
-    """The way in which a case failed, in words that fit everyone who shares its facts."""
+    """Describes a failure in a way that fits every case with the same `failure_facts`."""
     crash = case.crash
     if crash is None:
         return case.cause_label or case.verdict.value
     if _is_undefined(crash):
         return f"{crash.type}: {crash.missing} can't be found"
-    words = f"{crash.type}: {general_text(crash)}".removesuffix(": ")
+    words = f"{crash.type}: {_generic_text(crash)}".removesuffix(": ")
     words = text.shorten(text.one_line(words), _WIDTH)
     return f"{words} (raised inside {crash.inside})" if crash.inside else words
 
@@ -94,16 +96,13 @@ def difference_words(case: CaseResult) -> str:
     """How a wrong answer differs from the expected one, in one short line."""
     if case.cause is Cause.PASSES_A_DECOY:
         return case.cause_label
-    words = text.one_line(case.message.partition("\n")[0])
-    before, got, explanation = words.rpartition(f" {case.got} (")
-    if got and explanation.endswith(")"):  # A student needs it, but a TA can read the two values.
-        words = f"{before} {case.got}"
-    says_too_little = words.endswith(":")  # The details are on the lines that follow.
-    if (says_too_little or len(words) > _DIFFERENCE_WIDTH) and case.expected and case.got:
+    words = text.one_line(case.summary or case.message.partition("\n")[0])
+    is_heading = words.endswith(":")  # The details are on the lines that follow.
+    if (is_heading or len(words) > _DIFFERENCE_WIDTH) and case.expected and case.got:
         only_values = text.one_line(f"expected {case.expected}, got {case.got}")
         if len(only_values) <= _DIFFERENCE_WIDTH:
             return only_values
-    if says_too_little:
+    if is_heading:
         words = text.one_line(" ".join(case.message.split()).removesuffix(":"))
     return text.shorten(words, _DIFFERENCE_WIDTH)
 
@@ -116,8 +115,8 @@ def missing_name(crash: Crash) -> str:
     return found[1] if found else ""
 
 
-def general_text(crash: Crash) -> str:
-    """An exception's text, less the values and the names that differ from student to student."""
+def _generic_text(crash: Crash) -> str:
+    """An exception's text, without the values and names that differ between students."""
     if crash.type == "KeyError":
         return "a key that is not there"
     if crash.type == "RecursionError":
@@ -127,7 +126,7 @@ def general_text(crash: Crash) -> str:
         return words.partition(" (")[0]  # The names are the cause. A path may follow in brackets.
     words = _CALLED_FUNCTION.sub("a function", words)
     words = _ERROR_NUMBER.sub("", words)
-    words = _QUOTED.sub(_unless_pythons_own, words)
+    words = _QUOTED.sub(_mask_quoted, words)
     return _NUMBER.sub("N", words)
 
 
@@ -136,7 +135,7 @@ def _is_undefined(crash: Crash) -> bool:
     return bool(crash.missing) and crash.type in ("NameError", "ModuleNotFoundError")
 
 
-def _unless_pythons_own(quoted: re.Match[str]) -> str:
+def _mask_quoted(quoted: re.Match[str]) -> str:
     """Quoted text is the student's own, unless it is a builtin type or an operator."""
     inside = quoted[1][1:-1]
     if _TYPE_NAME.fullmatch(inside) or _OPERATOR.fullmatch(inside):
@@ -144,8 +143,8 @@ def _unless_pythons_own(quoted: re.Match[str]) -> str:
     return "'...'"
 
 
-def _commonest_failure(failed: Sequence[CaseResult]) -> list[CaseResult]:
-    """The largest set of cases that failed in one way. The order of the cases breaks no tie."""
+def _most_common_failure(failed: Sequence[CaseResult]) -> list[CaseResult]:
+    """The largest set of cases that failed in one way. Ties don't depend on the cases' order."""
     alike = defaultdict(list)
     for case in failed:
         alike[failure_facts(case)].append(case)
@@ -157,21 +156,21 @@ def _symptom(
 ) -> Symptom:
     example = min(cases, key=lambda case: case.hidden)  # the first public one, if there is one
     facts = list(failure_facts(example))
-    lasting_facts = list(facts)
+    stable_facts = list(facts)
     words = failure_words(example)
     if example.verdict is Verdict.WRONG and not example.crash:
         # A world or a teacher's test gives no answer to compare, but it does give a cause.
         facts += sorted(f"{case.name}={case.answer or case.cause_label}" for case in cases)
-        lasting_facts += sorted(
-            f"{case.name}={case.answer or _lasting_cause(case)}" for case in cases
+        stable_facts += sorted(
+            f"{case.name}={case.answer or _stable_cause(case)}" for case in cases
         )
-        words = _wrong_answer_words(example, cases)
+        words = _describe_wrong_answers(example, cases)
     if exercise.mistake:
         words = f"known mistake: {exercise.mistake.removeprefix(exercise.name + '/')}"
     if exercise.name:
         words = f"{exercise.name}: {words}"
     label = re.sub(r"[^a-z0-9]", "", facts[0].lower())[:30] or "crashed"
-    key = text.digest(exercise.name, *lasting_facts)
+    key = text.digest(exercise.name, *stable_facts)
     if key not in given_ids:
         usual = f"{label}-{text.digest(exercise.name, *facts)[:8]}"
         # After an edit to the tests, the same line number may belong to another assertion.
@@ -179,15 +178,15 @@ def _symptom(
     return Symptom(given_ids[key], words, example.name)
 
 
-def _lasting_cause(case: CaseResult) -> str:
-    """A failed test is known by its quoted lines, which stay the same when it is moved."""
+def _stable_cause(case: CaseResult) -> str:
+    """Identifies a failed test by its source lines, which stay the same when it is moved."""
     if case.cause is Cause.TEST_FAILED and _LINE_NUMBER.search(case.detail):
         _heading, _, quoted = case.input.partition("\n")
         return quoted or case.detail
     return case.cause_label
 
 
-def _wrong_answer_words(example: CaseResult, cases: Sequence[CaseResult]) -> str:
+def _describe_wrong_answers(example: CaseResult, cases: Sequence[CaseResult]) -> str:
     """A teacher names a case for what it tries, so the failed cases' names point to the cause."""
     in_order = [example, *(case for case in cases if case is not example)]
     if example.answer:

@@ -1,4 +1,4 @@
-"""Words a broken rule for the student."""
+"""Builds the message for a rule violation."""
 
 from collections.abc import Sequence
 
@@ -12,12 +12,12 @@ from grader.rules.scanning import STANDARD_LIBRARY
 from grader.sandbox.guest.guard import ESCAPES
 from grader.sandbox.outcomes import Violation
 
-_MOST_LISTED = 5
+_MAX_LISTED = 5
 
 
 def forbidden(violations: Sequence[Violation], rules: Rules, listing: Listing) -> Judgement:
     """The verdict on a submission that broke these rules."""
-    described = [describe(violation, rules, listing) for violation in violations[:_MOST_LISTED]]
+    described = [describe(violation, rules, listing) for violation in violations[:_MAX_LISTED]]
     first = violations[0]
     detail = f"uses {first.what}" if first.rule in ("imports", "banned") else first.rule
     message = "\n".join(described)
@@ -45,11 +45,11 @@ def describe(violation: Violation, rules: Rules, listing: Listing) -> str:
         case _:
             reason = _("{what}; the most allowed is {most}. Split the function up.")
     what = text.shorten(violation.what, 80)
-    reason = reason.format(what=what, offer=_offer(rules), most=rules.max_complexity)
+    reason = reason.format(what=what, offer=_allowed_imports(rules), most=rules.max_complexity)
     return listing.point_at(violation.place, reason)
 
 
-def _offer(rules: Rules) -> str:
+def _allowed_imports(rules: Rules) -> str:
     names = sorted((rules.imports or set()) - {"__future__", STANDARD_LIBRARY})
     if STANDARD_LIBRARY in (rules.imports or ()):
         names.insert(0, _("the standard library"))

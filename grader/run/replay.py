@@ -1,4 +1,4 @@
-"""Runs a failed case once more, traced, to tell the student how its result came about.
+"""Reruns a failed case with tracing, to show the student the steps that led to the result.
 
 The second run is as confined as the first, and gets no expected result. It never changes a verdict.
 """
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from grader import compare
 from grader.compare.base import Context
-from grader.compare.matching import Matcher, odd_items
+from grader.compare.matching import Matcher, differing_items
 from grader.explain import origins, trace, uncalled
 from grader.model import values
 from grader.model.assignment import Case
@@ -39,7 +39,7 @@ def traced(
     job: Job,
     drive: Callable[[Session, Observed], None],
 ) -> tuple[list[trace.Call], Observed]:
-    """The calls that the case makes, and what it gives this time."""
+    """The calls that the case makes, and this run's outputs."""
     observed = Observed()
     with open_session(replace(job, outputs=[FILE])) as session:
         listing, files = session.program.listing, session.files_by_number
@@ -78,10 +78,11 @@ def with_origin(
             lines = origins.of_print(calls, places, difference.line, listing)
     parts = [step.output for step in got.steps]
     if got.outputs[name].form == "value" and name in parts:
+        part = parts.index(name)
         wanted, found = (values.decode(each.outputs[name].content) for each in (expected, got))
-        calls = [call for call in calls if call.part <= parts.index(name)]
-        is_returned = bool(calls) and calls[-1].part == parts.index(name)
-        if calls and (is_whole or calls[-1].part >= parts.index(name) - 1):
+        calls = [call for call in calls if call.part <= part]
+        is_returned = bool(calls) and calls[-1].part == part
+        if calls and (is_whole or calls[-1].part >= part - 1):
             lines = _of_value(case, calls, wanted, found, is_returned, listing)
     message = "\n".join([judgement.message, *lines]) + uncalled.remark(listing)
     return replace(judgement, message=message)
@@ -95,14 +96,14 @@ def _of_value(
     is_returned: bool,
     listing: Listing,
 ) -> list[str]:
-    """A value that no call returned is one that the case looks at afterwards."""
+    """Unless it `is_returned`, the value is an argument or object that the case inspects later."""
     call = calls[-1]
     lines = []
     if call.is_whole and not is_returned and isinstance(got, list | dict | set):
         lines = origins.of_argument(call, expected, got, listing)
     if len(lines) > 1:  # It has found the line.
         return lines
-    for item in odd_items(expected, got, Matcher(case.comparison))[:2]:
+    for item in differing_items(expected, got, Matcher(case.comparison))[:2]:
         about_item = origins.of_item(call, item, listing)
         if about_item:
             return lines + about_item

@@ -1,4 +1,4 @@
-"""Says what a case ran, up to where it went wrong, as a student would have typed it."""
+"""Formats a case's calls and input as an interactive session, up to the first wrong result."""
 
 from grader.common import text
 from grader.common.language import _
@@ -8,7 +8,7 @@ from grader.model.assignment import Case
 from grader.model.judgement import Judgement
 from grader.model.observed import Observed
 
-_MOST_TYPED_LINES = 12
+_MAX_STDIN_LINES = 12
 
 
 def of(case: Case, observed: Observed, judgement: Judgement) -> str:
@@ -25,7 +25,7 @@ def of(case: Case, observed: Observed, judgement: Judgement) -> str:
     if case.stdin and observed.steps:
         typed = case.stdin.removesuffix("\n").split("\n")
         lines.append(_("with this typed in:"))
-        lines += [f"  {text.shorten(line, 200)}" for line in typed[:_MOST_TYPED_LINES]]
-        if len(typed) > _MOST_TYPED_LINES:
+        lines += [f"  {text.shorten(line, 200)}" for line in typed[:_MAX_STDIN_LINES]]
+        if len(typed) > _MAX_STDIN_LINES:
             lines.append("  ...")
     return "\n".join(lines)

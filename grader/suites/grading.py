@@ -1,4 +1,4 @@
-"""Runs one submission's public or hidden tests, checks the passes, and words the failures."""
+"""Runs one submission's public or hidden tests, checks the passes with decoys, and judges each."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -19,7 +19,7 @@ from grader.suites.records import Test, TestRun
 from grader.suites.running import SuiteRunner
 from grader.suites.split import Split
 
-_MOST_WARNINGS = 20
+_MAX_WARNINGS = 20
 
 
 class Batch:
@@ -54,17 +54,17 @@ class Batch:
         """
         last = max(map(self._positions.__getitem__, wanted))
         tests = list(wanted) if alone else self._tests[: last + 1]
-        secret_import = self._secret_import(program)
-        if secret_import:
-            runs = [TestRun(test, ending=secret_import) for test in tests]
+        hidden_import = self._hidden_import(program)
+        if hidden_import:
+            runs = [TestRun(test, ending=hidden_import) for test in tests]
         else:
             runs = self._run(program, tests, most_timeouts)
         own_runs = [run for run in runs if run.test.hidden is self._hidden]
         cheats = self._decoys.cheats(program, own_runs) if is_graded and not alone else {}
-        words = self._wording(program, rules)
+        messages = self._wording(program, rules)
         results = {}
         for run in own_runs:
-            observed = self._observed(run, words)
+            observed = self._observed(run, messages)
             broken = self._why_broken(run) if is_graded and not alone else ""
             if run.test in cheats:
                 observed.judgement = wording.cheated(run.test, cheats[run.test])
@@ -76,7 +76,7 @@ class Batch:
         return results
 
     def recursing(self, program: Program, tests: Sequence[Test]) -> set[Test]:
-        """Watching for recursion slows Python down, so it has a run of its own, off the clock."""
+        """Watching for recursion slows Python down, so it has a separate, untimed run."""
         runs = self._runner.run(program, self._files, tests, describe=False, watch_recursion=True)
         return {run.test for run in runs if run.ending is Stop.RECURSED}
 
@@ -111,17 +111,19 @@ class Batch:
         original_lines = {} if self._hidden else self._split.original_lines
         return wording.Wording(program.listing, rules, self._files, original_lines)
 
-    def _observed(self, run: TestRun, words: wording.Wording) -> Observed:
+    def _observed(self, run: TestRun, messages: wording.Wording) -> Observed:
         limits = self._runner.settings.limits_of(run.test)
         is_near_limit = (1 - BORDERLINE) * limits.seconds <= run.seconds <= limits.seconds
-        warnings = list(dict.fromkeys(run.warnings))[:_MOST_WARNINGS]
+        warnings = list(dict.fromkeys(run.warnings))[:_MAX_WARNINGS]
         return Observed(
-            judgement=words.judge(run, limits),
-            steps=[Step(words.what_ran(run))],
+            judgement=messages.judge(run, limits),
+            steps=[Step(messages.what_ran(run))],
             seconds=run.seconds,
             borderline=run.borderline or is_near_limit,
             printed=run.printed,
-            warnings=tuple(course_rules.describe(v, words.rules, words.listing) for v in warnings),
+            warnings=tuple(
+                course_rules.describe(v, messages.rules, messages.listing) for v in warnings
+            ),
         )
 
     def _why_broken(self, run: TestRun) -> str:
@@ -143,15 +145,15 @@ class Batch:
         return next((n for n in absent if run.failure.text.endswith((f"'{n}'", f"'./{n}'"))), "")
 
     def _failures(self, reference: Program) -> Iterator[tuple[Test, str]]:
-        """A student may read these words, so they quote nothing of the reference."""
+        """A student may read this message, so it quotes nothing of the reference."""
         for run in self._run(reference, self._tests, None):
             if run.trouble:
                 raise GraderError(run.trouble)
             if run.ending or not run.outcome or run.outcome.status != "passed":
                 yield run.test, "the reference fails this test too. `grader verify` says how"
 
-    def _secret_import(self, program: Program) -> Violation | None:
-        """A module that only hidden tests use may compute the answers, so it is out of bounds."""
+    def _hidden_import(self, program: Program) -> Violation | None:
+        """A module that only hidden tests use may compute the answers, so it is forbidden."""
         known = *self._split.public_files, *self._runner.suite.students_files
         secret = sources.top_modules(self._files) - sources.top_modules(known)
         imported = [name for name in program.libraries if name in secret]

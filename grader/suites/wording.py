@@ -21,18 +21,18 @@ from grader.suites import sources
 from grader.suites.decoy_sites import Site
 from grader.suites.records import DOCTESTS, Failure, Test, TestRun
 
-_MOST_EXAMPLES = 8
-# How pytest, unittest and Python begin their words when a result is None and should not be.
+_MAX_EXAMPLES = 8
+# How pytest, unittest and Python begin their message when a result is None and should not be.
 _GOT_NONE = re.compile(r"assert None ==|None != |\w+Error: .*'NoneType'")
 
 
 class Wording(Struct, frozen=True):
-    """Words the runs of one submission. `files` are the teacher's, as those runs had them."""
+    """Judges one submission's test runs. `files` are the teacher's files in those runs."""
 
     listing: Listing
     rules: Rules
     files: Mapping[str, bytes]
-    original_lines: Mapping[str, list[int]]  # for the files that have lost hidden tests
+    original_lines: Mapping[str, list[int]]  # for the files whose hidden tests were removed
 
     def judge(self, run: TestRun, limits: Limits) -> Judgement:
         judgement = self._judgement(run, limits)
@@ -51,7 +51,7 @@ class Wording(Struct, frozen=True):
         file, line = self._failing_line(run)
         quoted = ""
         if run.mismatch:
-            examples = [source.rstrip() for source in run.mismatch.sources[-_MOST_EXAMPLES:]]
+            examples = [source.rstrip() for source in run.mismatch.sources[-_MAX_EXAMPLES:]]
             quoted = "\n".join(">>> " + source.replace("\n", "\n... ") for source in examples)
         elif line:
             quoted = sources.quote(text.decode(self.files[file]), line)
@@ -136,7 +136,7 @@ def cheated(test: Test, site: Site) -> Judgement:
 
 
 def _place(file: str, line: int) -> str:
-    """A copy of the student's file has lost its code, and so its line numbers too."""
+    """Doctests are in a stripped copy of the student's file, whose line numbers mean nothing."""
     return (
         file.removeprefix(DOCTESTS) if file.startswith(DOCTESTS) or not line else f"{file}:{line}"
     )

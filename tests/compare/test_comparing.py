@@ -10,7 +10,8 @@ from support import png
 
 from grader import compare
 from grader.compare.base import Context
-from grader.compare.value import Matcher, describe
+from grader.compare.matching import Matcher
+from grader.compare.value import describe
 from grader.model.assignment import Comparison
 from grader.model.observed import Output
 from grader.model.values import Opaque

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from support import ROOT
 
 from grader.common.errors import UsageError
+from grader.model.judgement import Cause
 from grader.model.results import (
     Adjustment,
     CaseResult,
@@ -57,6 +58,20 @@ def test_a_result_comes_back_whole_and_its_scores_are_exact_numbers():
     save(entry)
     as_shown = replace(CASE, message="It crashed.\nTry again.", hint="")
     assert results_json.read(Path()).submissions == [replace(RESULT, cases=(as_shown,))]
+
+
+@pytest.mark.parametrize(
+    ("fields", "label"),
+    [
+        ({"cause": Cause.NO_VALUE, "other_causes": (Cause.NOT_PNG,)}, "no value and not a PNG"),
+        ({"cause": Cause.WORLD, "detail": "hit a wall"}, "hit a wall"),
+    ],
+)
+def test_a_cause_is_written_as_its_label(fields, label):
+    entry = json.loads(results_json.entry(replace(RESULT, cases=(replace(CASE, **fields),))))
+    assert entry["cases"][0]["cause"] == label
+    save(entry)
+    assert results_json.read(Path()).submissions[0].cases[0].cause_label == label
 
 
 def test_the_first_releases_file_is_read_and_none_of_its_keys_is_lost():

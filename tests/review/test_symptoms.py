@@ -4,6 +4,9 @@ import pytest
 from made_up import case, crashed, overview_of, student, wrong
 from msgspec.structs import replace
 
+from grader.compare.matching import Matcher
+from grader.compare.value import describe
+from grader.model.assignment import Comparison
 from grader.model.judgement import Cause, Verdict
 from grader.review import symptoms
 
@@ -103,8 +106,10 @@ def test_groups_that_agree_on_their_first_case_are_told_apart_by_another():
 
 
 def test_a_wrong_answers_words_name_the_cases_and_give_the_difference_once():
-    empty = replace(wrong("tie", "[]"), message="ls: expected [1], got [] (it is empty)\nLine 3")
-    assert symptom(empty, wrong("last")).words == "fails tie and last (ls: expected [1], got [])"
+    found = describe([1], [1, 2], "ls", Matcher(Comparison()))
+    assert found.message == "ls: expected [1], got [1, 2] (should not have 2)"
+    extra = replace(wrong("tie", "[1, 2]"), message=found.message, summary=found.summary)
+    assert symptom(extra, wrong()).words == "fails tie and one (ls: expected [1], got [1, 2])"
     many = [wrong(f"a-rather-long-name-{number}") for number in range(5)]
     assert symptom(*many).words.startswith("fails a-rather-long-name-0 and 4 more cases (")
 
