@@ -65,8 +65,8 @@ def ask(
     )
     if not (isinstance(share, int | float) and 0 <= share <= 1 and isinstance(message, str)):
         raise TypeError(
-            f"the checker {case.comparison.checker} returned {returned!r:.60}. It must return True, "
-            "False or a share from 0 to 1, alone or with a message"
+            f"the checker {case.comparison.checker} returned {returned!r:.60}. It must return "
+            "True, False or a share from 0 to 1, alone or with a message"
         )
     if share < 1 and not message:
         message = _("the answer is only partly right") if share else _("the answer is not right")
