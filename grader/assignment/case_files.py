@@ -7,8 +7,8 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from grader.common.errors import AssignmentError
 
-# What a file manager or Python leaves in a folder is no part of a case.
-_CLUTTER = {"__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini", ".git", ".gitkeep"}
+# Files that a file manager, Git or Python leaves in a folder are not inputs.
+_IGNORED = {"__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini", ".git", ".gitkeep"}
 
 
 def file_argument(arg: object) -> tuple[str, str] | None:
@@ -30,8 +30,8 @@ def read_input(path: Path) -> dict[str, bytes]:
         inside = Path(parent).relative_to(path).as_posix()
         prefix = "/" if inside == "." else f"/{inside}/"
         contents[prefix] = b""
-        folders[:] = set(folders) - _CLUTTER
-        for name in set(files) - _CLUTTER:
+        folders[:] = set(folders) - _IGNORED
+        for name in set(files) - _IGNORED:
             contents[prefix + name] = Path(parent, name).read_bytes()
     return dict(sorted(contents.items()))
 
@@ -60,7 +60,7 @@ class CaseFiles:
         return path.as_posix()
 
     def add_input(self, written: str) -> None:
-        """Copy a file or a folder in under its own name, which the submission can count on."""
+        """Copy a file or a folder in under its own name, which is never changed."""
         path = written.replace("\\", "/")
         name = PurePosixPath(path).name
         if name in ("", ".."):
@@ -94,7 +94,7 @@ class CaseFiles:
         return arg
 
     def _place_input(self, path: str) -> str:
-        """The function is told this file's name, so it can be given another if it is taken."""
+        """The function gets this file's name as an argument, so it is renamed on a clash."""
         if path not in self._names:
             name = PurePosixPath(path).name
             while self._is_taken(name, [*self.inputs, *self.outputs]):
@@ -121,7 +121,7 @@ class CaseFiles:
 
 
 def _refuse_dates(arg: object) -> None:
-    """TOML has dates and times, and plain data doesn't."""
+    """TOML has dates and times, but they can't be serialized for the sandbox."""
     if isinstance(arg, dict):
         arg = list(arg.values())
     if isinstance(arg, list):

@@ -1,4 +1,4 @@
-"""Names the cause of a TOML syntax error, where it is a common slip that tomllib doesn't name."""
+"""Names the cause of a TOML syntax error, if it is a common typo."""
 
 import re
 import sys
@@ -6,10 +6,10 @@ import tomllib
 
 from grader.common import text
 
-_LAST = sys.maxsize
+_END = sys.maxsize
 _POSITION = re.compile(r"at line (\d+), column (\d+)")
-# Each slip's pattern, its correction, and the advice. In the advice, {found} is the first match.
-_SLIPS = (
+# Each typo's pattern, its correction, and the advice. In the advice, {found} is the first match.
+_TYPOS = (
     (r"[“”„«»]", '"', 'a curly quote, {found}. Type a straight one, ", in its place'),
     (r"[‘’‚]", "'", "a curly quote, {found}. Type a straight one, ', in its place"),  # noqa: RUF001
     (
@@ -24,35 +24,35 @@ _SLIPS = (
 
 
 def explain(document: str, error: tomllib.TOMLDecodeError) -> str:
-    """A slip is the cause if the parser gets further once it is corrected."""
+    """A typo is the cause if the parser gets further once it is corrected."""
     lines = document.split("\n")
     stopped = _position(error)
     for number, line in enumerate(lines, 1):
-        if stopped[0] not in (number, _LAST):  # An unclosed quote is noticed only at the end.
+        if stopped[0] not in (number, _END):  # An unclosed quote is noticed only at the end.
             continue
-        for pattern, correction, advice in _SLIPS:
+        for pattern, correction, advice in _TYPOS:
             found = re.search(pattern, line)
             if not found:
                 continue
             corrected = [*lines[: number - 1], re.sub(pattern, correction, line), *lines[number:]]
-            reached = _parse("\n".join(corrected))
+            reached = _parsed_up_to("\n".join(corrected))
             if reached[0] == number:  # The correction may have made the line longer.
                 reached = number, reached[1] - (len(corrected[number - 1]) - len(line))
-            if reached != stopped and reached > min(stopped, (number, _LAST)):
+            if reached != stopped and reached > min(stopped, (number, _END)):
                 cause = advice.format(found=found[0], code=ord(found[0][0]))
                 return f"line {number} has {cause}:\n  {text.shorten(line.strip(), 100)}"
     return str(error)
 
 
-def _parse(document: str) -> tuple[int, int]:
+def _parsed_up_to(document: str) -> tuple[int, int]:
     """How far the parser gets, as a line and a column."""
     try:
         tomllib.loads(document)
     except tomllib.TOMLDecodeError as error:
         return _position(error)
-    return _LAST, _LAST
+    return _END, _END
 
 
 def _position(error: tomllib.TOMLDecodeError) -> tuple[int, int]:
     found = _POSITION.search(str(error))
-    return (int(found[1]), int(found[2])) if found else (_LAST, 0)
+    return (int(found[1]), int(found[2])) if found else (_END, 0)

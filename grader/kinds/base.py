@@ -32,8 +32,8 @@ class Built(Struct, frozen=True):
     run_digest: str = ""
     arguments: tuple[Any, ...] = ()
     libraries: tuple[str, ...] = ()
-    required_names: Sequence[str] = ()  # see `Exercise`
-    further_files: Sequence[str] = ()  # see `Exercise`
+    required_names: Sequence[str] = ()
+    further_files: Sequence[str] = ()
 
 
 class Kind(ABC):

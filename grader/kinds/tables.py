@@ -13,22 +13,6 @@ from grader.kinds.base import Built, Kind
 from grader.model.assignment import Case, Comparison, Exercise
 
 
-def build_cases(
-    exercise: Exercise,
-    tables: list[dict[str, Any]],
-    kinds: Mapping[str, Kind],
-    settings: schema.ExerciseFile,
-) -> Exercise:
-    """The exercise with its cases, and with the names and files that they need of a submission."""
-    cases, needs = zip(*(_build(table, kinds, settings) for table in tables), strict=True)
-    return replace(
-        exercise,
-        cases=cases,
-        required_names=tuple(dict.fromkeys(n for each in needs for n in each.required_names)),
-        further_files=tuple(dict.fromkeys(n for each in needs for n in each.further_files)),
-    )
-
-
 def build_case(
     written: Mapping[str, Any],
     kinds: Mapping[str, Kind],
@@ -36,15 +20,6 @@ def build_case(
     made_files: Mapping[str, bytes] | None = None,
 ) -> Case:
     """`made_files` are inputs that a strategy or a generator made, and that are not on the disk."""
-    return _build(written, kinds, settings, made_files)[0]
-
-
-def _build(
-    written: Mapping[str, Any],
-    kinds: Mapping[str, Kind],
-    settings: schema.ExerciseFile,
-    made_files: Mapping[str, bytes] | None = None,
-) -> tuple[Case, Built]:
     label = f"case {written['name']!r}" if "name" in written else "a case"
     kind = _find_kind(written, kinds, label)
     table = schema.validate(kind.CaseKeys, written, inside=label)
@@ -60,7 +35,7 @@ def _build(
     except AssignmentError as error:
         raise AssignmentError(f"{label}: {error}") from None
     comparison = _comparison(table, settings)
-    case = Case(
+    return Case(
         name=exercise.qualified(table.name),
         kind=kind.name,
         details=built.details,
@@ -79,8 +54,9 @@ def _build(
         exercise=exercise.prefix,
         arguments=built.arguments,
         libraries=built.libraries,
+        required_names=tuple(built.required_names),
+        further_files=tuple(built.further_files),
     )
-    return case, built
 
 
 def _digest(

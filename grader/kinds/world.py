@@ -19,7 +19,7 @@ from grader.kinds import editing
 from grader.kinds.base import Built, Kind, Scripted
 from grader.model import values
 from grader.model.assignment import Case
-from grader.model.judgement import Judgement
+from grader.model.judgement import Cause, Judgement
 from grader.model.listing import Place
 from grader.model.observed import Observed, Step
 from grader.model.results import Verdict
@@ -122,7 +122,9 @@ class World(Kind, Scripted):
             return
         message = f"{settled}{running(session.stack, session.program.listing)}"
         place = session.stack[-1].place if session.stack else Place()
-        observed.judgement = Judgement(settled.verdict, message, settled.cause or "lost", place)
+        observed.judgement = Judgement(
+            settled.verdict, message, Cause.WORLD, place, detail=settled.cause or "lost"
+        )
 
     def explain(self, failure: Judgement, draw: bool) -> Judgement:
         world = self._game.world

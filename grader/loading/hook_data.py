@@ -1,6 +1,8 @@
 """Finds the data files of a teacher's hooks and world, by running them and noting what they open.
 
-Those files then go wherever the scripts go (a kit, Gradescope, a cluster), and a change to one of
+`assignment/data_files.py` has already added the paths that are written out in the source.
+
+The files go wherever the scripts go (a kit, Gradescope, a cluster), and a change to one of
 them runs the cases again. Where there are hidden cases, a kit gets only the files that public cases
 open, and those that no case opened and whose names are written out in the source.
 """
@@ -31,10 +33,10 @@ def attach(exercise: Exercise) -> None:
     """Add the files to the exercise's scripts. The exercise must have its recording."""
     sources = [source for source in exercise.scripts.values() if isinstance(source, Source)]
     if not any("__file__" in source for source in sources):
-        return  # They have no way to find their folder.
+        return  # Without __file__, they can't find their folder.
     kinds = Kinds(exercise)
     scripts = kinds.scripts
-    _ = scripts.originals_are_here  # This reads all the data, once. No case has opened it by that.
+    _ = scripts.originals_are_here  # It opens every data file, so cache it before watching.
     with _opened_files() as public:
         scripts.hook("strategy")  # This imports hooks.py.
         _try_scripts(kinds, exercise.public_cases)
@@ -47,13 +49,13 @@ def attach(exercise: Exercise) -> None:
             source.data = dict(sorted({**source.data, **_read(folder, public | hidden)}.items()))
             for name in source.data if hidden_cases else ():
                 path = os.path.abspath(folder / name)
-                is_named = any(_names(text, Path(name).name) for text in sources)
+                is_named = any(_mentions(text, Path(name).name) for text in sources)
                 is_named &= all(case.short_name != Path(name).stem for case in hidden_cases)
                 if path not in public and (path in hidden or not is_named):
                     source.withheld |= {name}
 
 
-def _names(source: str, file: str) -> bool:
+def _mentions(source: str, file: str) -> bool:
     """Whether a string in the source ends in this file name."""
     return bool(re.search(rf"""["'/\\]{re.escape(file)}["']""", source))
 
@@ -68,16 +70,20 @@ def _try_scripts(kinds: Kinds, cases: Sequence[Case]) -> None:
         own = [case for case in own if case.name in recorded and isinstance(kind, Recorded)]
         for index, case in enumerate(own):
             right, mistakes = recorded[case.name].reference, recorded[case.name].mistakes
-            anothers = recorded[own[index - 1].name].reference
+            other_case = recorded[own[index - 1].name].reference
             judge = Judge(case, kind.scripts, list(case.arguments))
-            for answer in right, next(iter(mistakes.values()), anothers), _with_wrong_values(right):
+            for answer in (
+                right,
+                next(iter(mistakes.values()), other_case),
+                _with_wrong_values(right),
+            ):
                 with suppress(Exception):  # A made-up answer may be one that a hook can't take.
                     judge.judge(right, answer, Listing(""))
 
 
 def _with_wrong_values(observed: Observed) -> Observed:
     outputs = {
-        name: replace(output, content=_another(output.content))
+        name: replace(output, content=_different_value(output.content))
         if output.form == "value"
         else output
         for name, output in observed.outputs.items()
@@ -85,7 +91,7 @@ def _with_wrong_values(observed: Observed) -> Observed:
     return replace(observed, outputs=outputs)
 
 
-def _another(value: object) -> object:
+def _different_value(value: object) -> object:
     """A different value in its JSON form, of the same type where that is easy."""
     if isinstance(value, bool):
         return not value
@@ -95,7 +101,7 @@ def _another(value: object) -> object:
 
 
 def _read(folder: Path, paths: set[str]) -> dict[str, bytes]:
-    """Those of the files that lie in the folder, by their paths in it. A library's are no data."""
+    """Read the files that are in the folder, except libraries. The keys are relative paths."""
     found = {}
     for path in map(Path, paths):
         is_library = "__pycache__" in path.parts or "site-packages" in path.parts

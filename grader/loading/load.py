@@ -12,7 +12,7 @@ from grader.common.errors import AssignmentError
 from grader.intake import entries, modules, sources, wanted
 from grader.kinds import Kinds, declared_keys, is_recorded
 from grader.kinds.base import Scripted
-from grader.kinds.tables import build_cases
+from grader.kinds.tables import build_case
 from grader.loading import hook_data
 from grader.model.assignment import Assignment, Exercise, Rules
 from grader.model.limits import Limits
@@ -213,14 +213,21 @@ def _with_cases(exercise: Exercise, kinds: Kinds, written: schema.ExerciseFile) 
         tables = [*written.case, *kinds.collect_tables()]
         if not tables:
             raise AssignmentError("the key 'case' is missing: add a [[case]] table")
-        exercise = build_cases(exercise, tables, kinds, written)
-        for name, times in Counter(case.short_name for case in exercise.cases).items():
+        cases = [build_case(table, kinds, written) for table in tables]
+        for name, times in Counter(case.short_name for case in cases).items():
             if times > 1:
                 raise AssignmentError(f"duplicate case {name!r}")
-        for checker in {case.comparison.checker for case in exercise.cases} - {""}:
+        for checker in {case.comparison.checker for case in cases} - {""}:
             if not callable(kinds.scripts.hook(checker)):
                 raise AssignmentError(f"compare checker: hooks.py has no function {checker}")
-        return replace(exercise, warnings=tuple(kinds.validate_cases(list(exercise.cases))))
+        warnings = kinds.validate_cases(cases)
+    return replace(
+        exercise,
+        cases=tuple(cases),
+        required_names=tuple(dict.fromkeys(n for case in cases for n in case.required_names)),
+        further_files=tuple(dict.fromkeys(n for case in cases for n in case.further_files)),
+        warnings=tuple(warnings),
+    )
 
 
 def _given_files(exercise: Exercise, kinds: Kinds) -> set[str]:

@@ -22,7 +22,7 @@ Tolerance = Annotated[float, at_least(0)]
 RuleName = Literal["imports", "banned", "no_global", "max_complexity", "recursive"]
 
 
-class Comparison(Table, frozen=True):
+class Comparison(Table, frozen=True):  # type: ignore[misc]
     """`[compare]`: which outputs count as equal."""
 
     tolerance: Tolerance | None = None  # absolute. `compare/numbers.py` has the default for both.
@@ -62,6 +62,8 @@ class Case(Struct, frozen=True):
     exercise: str = ""  # its exercise's `prefix`
     arguments: tuple[Any, ...] = ()  # what a teacher's checker gets as `case.args`
     libraries: tuple[str, ...] = ()  # the top-level names that the case's own code imports
+    required_names: tuple[str, ...] = ()  # its share of the exercise's
+    further_files: tuple[str, ...] = ()  # its share of the exercise's
 
     @property
     def short_name(self) -> str:
@@ -75,7 +77,7 @@ def _builtin(name: str) -> str:
     return name
 
 
-class Rules(Table, frozen=True):
+class Rules(Table, frozen=True):  # type: ignore[misc]
     """`[rules]`: the course's rules, which `grader.rules` enforces."""
 
     # An allowlist of modules, or "stdlib". None allows any. Loading leaves only top-level names.

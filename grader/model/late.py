@@ -16,7 +16,7 @@ _YEARS = range(1970, 3000)
 
 
 def _date_or_time(written: object) -> date:
-    """Take a TOML date or date-time, with or without quotes."""
+    """Parse a TOML date or date-time, with or without quotes."""
     if isinstance(written, str):
         with suppress(ValueError):
             written = date.fromisoformat(written)
@@ -37,7 +37,7 @@ def _deadline(written: object) -> datetime:
 
 
 def _hand_in_time(written: object) -> datetime:
-    """A date alone is refused, since the time of day decides how many days are begun."""
+    """A date alone is refused, since the time of day decides how many days late the work is."""
     handed_in = _date_or_time(written)
     if not isinstance(handed_in, datetime):
         raise ValueError(f"write the time of day too, such as {handed_in}T14:30:00")

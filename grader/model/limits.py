@@ -16,7 +16,7 @@ def _time_limit(seconds: float) -> float:
     return seconds
 
 
-class Limits(Table, frozen=True):
+class Limits(Table, frozen=True):  # type: ignore[misc]
     """`[limits]`: the time and memory that one case may use."""
 
     seconds: Annotated[float, _time_limit] = 2

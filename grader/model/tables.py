@@ -34,6 +34,8 @@ class Table(Struct):
     A field's type may be `Annotated` with validators. Each is a function that takes the value,
     and returns it, perhaps converted, or raises ValueError with advice for the teacher.
     `__post_init__` may raise ValueError too, about several keys together.
+
+    msgspec lets a subclass be frozen. mypy doesn't know that, so it needs `type: ignore[misc]`.
     """
 
     @classmethod

@@ -13,7 +13,7 @@ from grader.compare.judging import Judge
 from grader.explain import explain
 from grader.kinds.base import Kind, Recorded, Scripted
 from grader.model.assignment import Case, Expected
-from grader.model.judgement import Judgement
+from grader.model.judgement import Cause, Judgement
 from grader.model.limits import Limits
 from grader.model.observed import Observed, Output
 from grader.run import decoding, own_files
@@ -151,12 +151,12 @@ def _add_output_files(session: Session, observed: Observed) -> None:
 def _absent(name: str, why: NoFile, stray_files: list[str]) -> Output:
     if why is NoFile.IRREGULAR:
         message = _("{name} is a link or a pipe, not an ordinary file").format(name=name)
-        return Output("absent", message, name, remark="unreadable file")
+        return Output("absent", message, name, remark=Cause.UNREADABLE_FILE)
     if why is NoFile.TOO_LARGE:
         message = _("{name} is far too large").format(name=name)
-        return Output("absent", message, name, remark="unreadable file")
+        return Output("absent", message, name, remark=Cause.UNREADABLE_FILE)
     message = _("{name} is missing: it was not written.").format(name=name)
     if stray_files:
         advice = _("You wrote {files} instead. Save under the name that you are given.")
         message += " " + advice.format(files=listed(stray_files, 3))
-    return Output("absent", message, name, remark="missing file")
+    return Output("absent", message, name, remark=Cause.MISSING_FILE)

@@ -17,6 +17,7 @@ from grader.compare.judging import Judge
 from grader.kinds import Kinds, is_recorded, runs_together
 from grader.kinds.base import BatchContext, Kind, RunsTogether
 from grader.model.assignment import REFERENCE, Case, Expected
+from grader.model.judged import JudgedCase
 from grader.model.judgement import Judgement
 from grader.model.limits import BORDERLINE
 from grader.model.listing import Place
@@ -26,7 +27,6 @@ from grader.model.submission import Work
 from grader.run import own_files, transcript
 from grader.run.case_run import CaseRun
 from grader.run.config import GradingConfig
-from grader.run.judged import JudgedCase
 from grader.run.preparing import Prepared, prepare
 from grader.sandbox import Sandbox, machine
 from grader.sandbox.launcher import Launcher

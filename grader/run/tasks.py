@@ -11,9 +11,9 @@ from msgspec import Struct
 from grader.common.errors import GraderError
 from grader.kinds import runs_together
 from grader.model.assignment import Case
+from grader.model.judged import JudgedCase
 from grader.model.observed import Observed
 from grader.model.submission import Work
-from grader.run.judged import JudgedCase
 from grader.run.runner import CaseRunner
 
 Outcome = TypeVar("Outcome")

@@ -2,6 +2,7 @@
 
 import pickle
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from support import write
 
 from grader.assignment import scripts
 from grader.common import text
+from grader.common.errors import AssignmentError
 
 
 def gathered(files):
@@ -92,6 +94,25 @@ def test_data_beside_the_hooks_goes_with_them_and_nothing_else_does(lines):
     assert scripts.Scripts(sources).hook("__file__") == str(Path("a/hooks.py").absolute())
     assert b"secret" not in scripts.as_files(sources).values()
     assert on_a_worker(sources).hook("expected") == "hello"
+
+
+def test_two_exercises_each_get_their_own_module():
+    hooks = {"hooks": "from helpers import WORD"}
+    both = [scripts.Scripts(hooks | {"helpers": f"WORD = {word!r}"}) for word in "ab"]
+    assert [each.hook("WORD") for each in both] == ["a", "b"]
+    assert "helpers" not in sys.modules
+
+
+def test_a_script_may_have_a_dot_in_its_name():
+    assert scripts.Scripts({"world.v2": "WORD = 'a'"}).module("world.v2").WORD == "a"
+
+
+def test_a_missing_module_is_named_as_the_teacher_wrote_it():
+    own = scripts.Scripts({"hooks": "import shapes.cube", "shapes/__init__": ""})
+    with pytest.raises(AssignmentError) as caught, own.blamed():
+        own.hook("check")
+    wanted = "hooks.py, line 1: ModuleNotFoundError: No module named 'shapes.cube'"
+    assert str(caught.value) == wanted
 
 
 def test_a_change_to_the_data_changes_the_hash():

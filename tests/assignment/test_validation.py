@@ -4,9 +4,13 @@ import tomllib
 from decimal import Decimal
 
 import pytest
+from support import write
 
 from grader.assignment import schema
 from grader.common.errors import AssignmentError
+from grader.loading import load
+from grader.model.assignment import Comparison
+from grader.model.limits import Limits
 
 
 def exercise(toml):
@@ -52,6 +56,22 @@ def test_all_the_problems_are_told_at_once():
 @pytest.mark.parametrize("written", ["0.1", '"0.1"', '"0.10000000"'])
 def test_points_are_exact(written):
     assert exercise(f"group.a.points = {written}").group["a"].points == Decimal("0.1")
+
+
+def test_a_case_can_override_a_setting_with_its_default_value():
+    config = """file = "a.py"
+tolerance = 0.5
+compare = { exact_types = false, json = true }
+limits = { seconds = 9, memory_mb = 100 }
+[[case]]
+name = "own"
+code = "f()"
+compare = { exact_types = true }
+limits = { seconds = 2 }
+"""
+    (case,) = load.load_unrecorded(write("a", {"assignment.toml": config})).cases
+    assert case.comparison == Comparison(tolerance=0.5, json=True, exact_types=True)
+    assert case.limits == Limits(seconds=2, memory_mb=100)
 
 
 def test_a_table_gives_back_just_what_was_written():
