@@ -1,7 +1,5 @@
-"""Text from outside: how it is decoded, and how it is made safe to show."""
+"""Decodes, escapes, formats and hashes text."""
 
-import codecs
-import math
 import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
@@ -9,47 +7,31 @@ from difflib import get_close_matches
 from hashlib import sha256
 from unicodedata import normalize
 
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
+# In order of preference. UTF-16 needs a byte order mark, and Latin-1 accepts any bytes.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 # Control characters, marks that reorder or break text, and what UTF-8 or XML can't hold.
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 
 
-def detect_encoding(data: bytes) -> tuple[bytes, str]:
-    """The byte order mark and the encoding that an editor saved `data` with.
-
-    charset-normalizer chooses, but only among the encodings that are possible. Left to choose among
-    all five, it misread valid UTF-8 (3 of 2,813 real programs), and took short cp1252 for UTF-16.
-    """
-    mark, encoding = b"", "utf-8"
-    for known in _BYTE_ORDER_MARKS:
-        if data.startswith(known):
-            mark, encoding = known, _BYTE_ORDER_MARKS[known]
-    # In UTF-16, every other byte of Latin text is zero, which is valid UTF-8 too.
-    head = data[:200]
-    zeros = max(head[::2].count(0), head[1::2].count(0))
-    is_wide = not mark and len(data) % 2 == 0 and zeros > len(head) / 3 and any(head)
-    if not is_wide and _decodes(data, encoding):
-        return mark, encoding
-
+def decode_with_encoding(data: bytes) -> tuple[str, str]:
+    """The text of a file, and the codec that writes it back, with its byte order mark if any."""
     from charset_normalizer import from_bytes
 
-    mark = mark if encoding == "utf-8" else b""  # An editor may keep the mark, and save as cp1252.
-    possible = ["utf_16_le", "utf_16_be"] if is_wide else ["cp1252"]
-    # Source code looks like noise to the library, so no amount of noise may rule an encoding out.
-    best = from_bytes(data[len(mark) :], cp_isolation=possible, threshold=math.inf).best()
-    return mark, best.encoding.replace("_", "-") if best else "latin-1"
+    # With no sample to score, the library takes the first encoding that fits. Its scores are made
+    # for prose, and misread some valid UTF-8 source code.
+    match = from_bytes(
+        data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )[0]
+    encoding = match.encoding.replace("_", "-")
+    return str(match), "utf-8-sig" if match.bom and encoding == "utf-8" else encoding
 
 
 def decode(data: bytes) -> str:
     """The text of a file, however it was saved, with `\\n` for every line end."""
-    mark, encoding = detect_encoding(data)
-    return unix_newlines(data[len(mark) :].decode(encoding))
+    # ASCII needs no library, whose import would add 20 ms to the start of every command.
+    return unix_newlines(data.decode() if data.isascii() else decode_with_encoding(data)[0])
 
 
 def unix_newlines(text: str) -> str:
@@ -57,7 +39,7 @@ def unix_newlines(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Spell out, as Python would, each character that could do something other than show."""
+    """Escape control characters and other unsafe ones, as `ascii` does."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
@@ -90,14 +72,6 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 def number(value: Decimal) -> str:
     """An exact number with no exponent and no trailing zeros."""
     return f"{value.normalize():f}"
-
-
-def _decodes(data: bytes, encoding: str) -> bool:
-    try:
-        data.decode(encoding)
-    except UnicodeDecodeError:
-        return False
-    return True
 
 
 def slug(name: str) -> str:

@@ -18,7 +18,7 @@ from typing import IO, cast
 from msgspec.structs import replace
 
 from grader.common.language import _
-from grader.intake.entries import DAMAGE, Entry, RefusedError, from_file, is_clutter
+from grader.intake.entries import ARCHIVE_ERRORS, Entry, RefusedError, from_file, is_ignored
 
 MAX_DOWNLOAD_FILES = 200_000
 MAX_STUDENT_FILES = 20_000
@@ -28,9 +28,9 @@ MAX_NESTING = 3
 SUPPORTED = ".zip", ".tar", ".tar.gz", ".tgz"
 UNSUPPORTED = ".rar", ".7z", ".tar.bz2", ".tar.xz", ".tar.zst", ".tbz2", ".txz", ".zipx", ".dmg"
 # The first bytes of RAR, 7-Zip, xz and Zstandard files, whatever they are called.
-UNSUPPORTED_STARTS = b"Rar!\x1a\x07", b"7z\xbc\xaf\x27\x1c", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd"
-ZIP_START = b"PK\3\4"
-GZIP_START = b"\x1f\x8b"
+UNSUPPORTED_MAGIC = b"Rar!\x1a\x07", b"7z\xbc\xaf\x27\x1c", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd"
+ZIP_MAGIC = b"PK\3\4"
+GZIP_MAGIC = b"\x1f\x8b"
 _ZIP_FILE_HEADER = b"PK\1\2"
 _ZIP_HAS_PASSWORD = 0x1
 _ZIP_HAS_UTF8_NAME = 0x800
@@ -97,26 +97,26 @@ def _open_archive(archive: Entry) -> tuple[list[Entry], int]:
     if archive.name.lower().endswith(UNSUPPORTED):
         raise archive.refused(unsupported)
     content = archive.read(MAX_STUDENT_BYTES)
-    if content.startswith(UNSUPPORTED_STARTS):
+    if content.startswith(UNSUPPORTED_MAGIC):
         raise archive.refused(unsupported)
     if archive.name.lower().endswith(".zip"):
         # Listing a zip takes memory for each file, so count their headers first.
         if content.count(_ZIP_FILE_HEADER) > MAX_STUDENT_FILES:
             raise _too_many_files(archive, MAX_STUDENT_FILES)
         return _from_zip(archive, BytesIO(content), MAX_STUDENT_FILES), len(content)
-    if content.startswith(GZIP_START):
+    if content.startswith(GZIP_MAGIC):
         unzipped = cast(IO[bytes], gzip.GzipFile(fileobj=BytesIO(content)))
         content = Entry(archive.parts, opener=lambda: unzipped).read(MAX_STUDENT_BYTES)
     return _from_tar(archive, content), len(content)
 
 
-def _from_zip(archive: Entry, file: IO[bytes], most: int, *, trusted: bool = False) -> list[Entry]:
+def _from_zip(archive: Entry, file: IO[bytes], limit: int, *, trusted: bool = False) -> list[Entry]:
     try:
         opened = zipfile.ZipFile(file)
-    except DAMAGE:
+    except ARCHIVE_ERRORS:
         raise archive.damaged() from None
-    if len(opened.infolist()) > most:
-        raise _too_many_files(archive, most)
+    if len(opened.infolist()) > limit:
+        raise _too_many_files(archive, limit)
     entries = []
     for info in opened.infolist():
         name = info.filename
@@ -125,7 +125,7 @@ def _from_zip(archive: Entry, file: IO[bytes], most: int, *, trusted: bool = Fal
                 name = name.encode("cp437").decode()
         opener = None if name.endswith(("/", "\\")) else partial(opened.open, info)
         entries.append(Entry(_split(name), info.file_size, opener, _zip_refusal(info, trusted)))
-    return _without_clutter(entries)
+    return _without_ignored(entries)
 
 
 def _zip_refusal(info: zipfile.ZipInfo, trusted: bool) -> str:
@@ -151,9 +151,9 @@ def _from_tar(archive: Entry, content: bytes) -> list[Entry]:
             if member.isfile():
                 opener = partial(opened.extractfile, member)
                 entries.append(Entry(_split(member.name), member.size, opener))
-    except DAMAGE:
+    except ARCHIVE_ERRORS:
         raise archive.damaged() from None
-    return _without_clutter(entries)
+    return _without_ignored(entries)
 
 
 def _too_many_files(archive: Entry, limit: int) -> RefusedError:
@@ -164,12 +164,11 @@ def _split(name: str) -> tuple[str, ...]:
     return tuple(part for part in name.replace("\\", "/").split("/") if part not in ("", ".", ".."))
 
 
-def _without_clutter(entries: list[Entry]) -> list[Entry]:
-    """Drop the clutter, but keep the folder that it was in, so that its student gets a row."""
+def _without_ignored(entries: list[Entry]) -> list[Entry]:
+    """Drop ignored files but keep their folders, so that their student still gets a row."""
     kept = []
     for entry in entries:
-        parts = tuple(takewhile(lambda part: not is_clutter(part), entry.parts))
-        if not parts:
-            continue
-        kept.append(entry if parts == entry.parts else Entry(parts))
+        parts = tuple(takewhile(lambda part: not is_ignored(part), entry.parts))
+        if parts:
+            kept.append(entry if parts == entry.parts else Entry(parts))
     return kept

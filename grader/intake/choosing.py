@@ -1,6 +1,5 @@
-"""Makes a submission of one student's files: the file to grade for each exercise, with notes."""
+"""Builds one student's `Submission`: the files to grade for each exercise, with notes."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import Struct
@@ -9,41 +8,38 @@ from msgspec.structs import replace
 from grader.common import text
 from grader.common.language import _, listed
 from grader.intake import archives, data_files, modules
-from grader.intake.candidates import StudentFiles
+from grader.intake.candidates import AmbiguousError, StudentFiles, select
 from grader.intake.entries import Entry, RefusedError, without_assignments
-from grader.intake.narrowing import Candidate, UndecidedError, narrow
 from grader.intake.students import Student
 from grader.intake.wanted import Fit, WantedFile, is_in_anothers_folder, original_name
 from grader.model.submission import Submission, Work
 
 
 class _Choice(Struct):
-    """What was chosen for one exercise."""
+    """What was chosen for one exercise. The messages are as in `Submission`."""
 
     work: Work
-    used: list[Entry] = []  # the file, its further modules, and the data files that they name
+    used: list[Entry] = []  # the main file, its modules, and the data files that they name
     notes: list[str] = []
     doubts: list[str] = []
-    unsure: list[str] = []  # the doubts that may mean that the wrong work was graded, or none
+    unsure: list[str] = []
+
+    def hold(self, *messages: str) -> "_Choice":
+        """Add doubts that hold the grade if it has lost points."""
+        self.doubts += messages
+        self.unsure += messages
+        return self
 
 
-def choose(
-    student: Student,
-    exercises: list[WantedFile],
-    lookup: modules.Lookup | None = None,
-    beside: Sequence[Entry] = (),
-) -> Submission:
-    """Choose the student's file for each exercise.
-
-    For a single file, `lookup` finds its further modules, and `beside` has the files around it.
-    """
+def choose(student: Student, exercises: list[WantedFile]) -> Submission:
+    """Choose the student's files for each exercise."""
     submission = Submission(student.id, student.name, origin=student.origin)
     try:
         unpacked, refusals = archives.unpacked(student.entries)
         unpacked = without_assignments(unpacked)
         files = StudentFiles(unpacked, exercises, loose=student.loose)
         files.pick(student.picked, student.id)
-        choices = [_choose_one(files, wanted, refusals, lookup, beside) for wanted in exercises]
+        choices = [_choose_one(student, files, wanted, refusals) for wanted in exercises]
     except OSError as error:
         problem = f"the grader could not read {error.filename or 'the files'}: {error.strerror}"
         work = Work(problem=problem, unreadable=True)
@@ -53,7 +49,7 @@ def choose(
     notes = [*student.notes, *(note for choice in choices for note in choice.notes)]
     doubts = [doubt for choice in choices for doubt in choice.doubts]
     if used:
-        doubts = [*doubts, *_earlier_attempt(used, student), *refusals]
+        doubts += [*_earlier_attempt(used, student), *refusals]
         notes += doubts
     # It is normal to skip an exercise of a homework, but not to leave a file that fits none.
     if not used or _has_unused_code(unpacked, used, exercises):
@@ -76,85 +72,60 @@ def choose(
 
 
 def _choose_one(
-    files: StudentFiles,
-    wanted: WantedFile,
-    refusals: list[str],
-    lookup: modules.Lookup | None,
-    beside: Sequence[Entry],
+    student: Student, files: StudentFiles, wanted: WantedFile, refusals: list[str]
 ) -> _Choice:
     try:
         candidates = files.candidates(wanted)
         if not candidates:
-            return _Choice(
-                Work(problem=_nothing_to_grade(files.files, refusals, wanted)), unsure=refusals
-            )
-        chosen, guesses = narrow(candidates, wanted)
-    except UndecidedError as undecided:
-        return _Choice(
-            Work(problem=str(undecided)), doubts=[str(undecided)], unsure=[str(undecided)]
-        )
+            problem = _nothing_to_grade(files.files, refusals, wanted)
+            return _Choice(Work(problem=problem), unsure=refusals)
+        chosen, guesses = select(candidates, wanted)
+    except AmbiguousError as error:
+        return _Choice(Work(problem=str(error))).hold(str(error))
 
-    source, path = chosen.source, chosen.entry.path
-    # A single file's entry may carry the folder that it has in a kit.
-    moved = [replace(entry, parts=chosen.entry.folder + entry.parts) for entry in beside]
-    up = wanted.depth_in(chosen.entry.folder)
-    neighbours = modules.Neighbours(chosen.entry, [*files.files, *moved], up)
-
-    def find(name: str) -> Entry | None:
-        return neighbours.lookup(name) or (lookup(name) if lookup else None)
-
+    main, source = chosen.entry, chosen.source
+    around = [*files.files, *student.files_beside]
+    neighbours = modules.Neighbours(main, around, wanted.depth_in(main.folder), student.on_disk)
     try:
-        imported = modules.imported_by(source, wanted, find, neighbours.in_other_case)
-        data = data_files.collect([source, *imported.values()], wanted, neighbours.by_path, find)
-    except RefusedError as refusal:
-        why = str(refusal)
-        return _Choice(Work(path, problem=why), [chosen.entry], doubts=[why], unsure=[why])
+        imported = modules.imported_by(source, wanted, neighbours.lookup, neighbours.in_other_case)
+        data = data_files.collect([source, *imported.values()], wanted, neighbours)
+    except RefusedError as error:
+        return _Choice(Work(main.path, problem=str(error)), [main]).hold(str(error))
     module_entries = [module.entry for module in imported.values()]
     if guesses and module_entries:
-        # A module that the file imports was no rival to it, so passing it over was no guess.
-        rivals = [c for c in candidates if c.entry not in module_entries]
-        with suppress(UndecidedError):
-            guesses = narrow(rivals, wanted)[1]
+        # Preferring the main file to a module that it imports was no guess.
+        with suppress(AmbiguousError):
+            guesses = select([c for c in candidates if c.entry not in module_entries], wanted)[1]
 
-    module_code = {name: module.code for name, module in imported.items()}
-    work = Work(path, source.code, module_code, source.cells, source.problem, False, data.contents)
-    used = [chosen.entry, *module_entries, *data.named]
-    choice = _Choice(work, used, list(source.notes), [*guesses, *neighbours.guesses])
+    code = {name: module.code for name, module in imported.items()}
+    work = Work(
+        main.path, source.code, code, source.cells, source.problem, data_files=data.contents
+    )
+    choice = _Choice(work, [main, *module_entries, *data.named], [*source.notes], [*guesses])
+    choice.hold(*neighbours.guesses)
+    substitute = _("graded {file} in place of {asked}")
     for name, module in imported.items():
         if not original_name(module.entry.path).endswith(original_name(name)):
-            message = _("graded {file} in place of {asked}")
-            choice.notes.append(message.format(file=module.entry.path, asked=name))
-    choice.unsure += neighbours.guesses
+            choice.notes.append(substitute.format(file=module.entry.path, asked=name))
     if data.left_out:
         message = _("graded without {files}: too large, too many, or not readable")
-        choice.doubts.append(message.format(files=listed(data.left_out, 3)))
-        choice.unsure.append(choice.doubts[-1])
-    if not guesses:
-        _say_which_file(choice, chosen, files, wanted)
-    if choice.work.problem:
-        choice.doubts.append(choice.work.problem)
-    # Two copies of one file can stand beside different versions of its modules.
+        choice.hold(message.format(files=listed(data.left_out, 3)))
+    if not guesses:  # A guess names the file already.
+        is_picked = wanted in files.picks
+        is_misplaced = is_in_anothers_folder(main, wanted, files.exercises)
+        if not is_picked and (chosen.fit >= Fit.MANGLED or is_misplaced):
+            choice.doubts.append(substitute.format(file=main.path, asked=wanted.path))
+        elif is_picked or (main.folder not in ((), wanted.kit_folder) and main.path != wanted.path):
+            choice.notes.append(_("graded {file}").format(file=main.path))
+    if work.problem:
+        choice.doubts.append(work.problem)
+    # Two copies of the main file can stand beside different versions of its modules.
     copies = [c.entry for c in candidates if c.source.code == source.code]
-    elsewhere = [copy.path for copy in copies if copy.folder != chosen.entry.folder]
-    if choice.work.modules and elsewhere:
+    elsewhere = [copy.path for copy in copies if copy.folder != main.folder]
+    if imported and elsewhere:
         message = _("graded {file} with the modules beside it, and not those beside {others}")
-        choice.doubts.append(message.format(file=path, others=listed(elsewhere, 3)))
-        choice.unsure.append(choice.doubts[-1])
+        choice.hold(message.format(file=main.path, others=listed(elsewhere, 3)))
     return choice
-
-
-def _say_which_file(
-    choice: _Choice, chosen: Candidate, files: StudentFiles, wanted: WantedFile
-) -> None:
-    """Note which file was graded, unless it is plainly the one that was asked for."""
-    path = chosen.entry.path
-    if files.is_picked(wanted):
-        choice.notes.append(_("graded {file}").format(file=path))
-    elif chosen.fit >= Fit.MANGLED or is_in_anothers_folder(chosen.entry, wanted, files.exercises):
-        message = _("graded {file} in place of {asked}")
-        choice.doubts.append(message.format(file=path, asked=wanted.path))
-    elif chosen.entry.folder not in ((), wanted.kit_folder) and path != wanted.path:
-        choice.notes.append(_("graded {file}").format(file=path))
 
 
 def _earlier_attempt(used: list[Entry], student: Student) -> list[str]:
@@ -168,11 +139,11 @@ def _earlier_attempt(used: list[Entry], student: Student) -> list[str]:
 
 def _has_unused_code(files: list[Entry], used: list[Entry], exercises: list[WantedFile]) -> bool:
     graded = {entry.path for entry in used}
-    for wanted in exercises:
-        for entry in wanted.allowed(files):
-            if entry.path not in graded and wanted.fit(entry.name) is not None:
-                return True
-    return False
+    return any(
+        entry.path not in graded and wanted.fit(entry.name) is not None
+        for wanted in exercises
+        for entry in wanted.allowed(files)
+    )
 
 
 def _nothing_to_grade(files: list[Entry], refusals: list[str], wanted: WantedFile) -> str:

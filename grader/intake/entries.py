@@ -1,4 +1,4 @@
-"""A file or folder that was handed in, on disk or in an archive. All of intake works on these."""
+"""`Entry`: a submitted file or folder, on disk or in an archive."""
 
 import gzip
 import os
@@ -18,9 +18,10 @@ from msgspec.structs import replace
 from grader.common import text
 from grader.common.errors import UsageError
 from grader.common.language import _
+from grader.common.markers import ASSIGNMENT_MARKER
 
 # What the archive modules raise on damaged input.
-DAMAGE = (
+ARCHIVE_ERRORS = (
     zipfile.BadZipFile,
     gzip.BadGzipFile,
     tarfile.TarError,
@@ -30,8 +31,7 @@ DAMAGE = (
     OverflowError,
     RuntimeError,
 )
-ASSIGNMENT_MARKER = "assignment.toml"
-_CLUTTER = {"__macosx", "__pycache__", "node_modules", "site-packages", "thumbs.db", "desktop.ini"}
+_IGNORED = {"__macosx", "__pycache__", "node_modules", "site-packages", "thumbs.db", "desktop.ini"}
 
 
 class RefusedError(Exception):
@@ -66,6 +66,11 @@ class Entry(Struct, frozen=True):
     def is_file(self) -> bool:
         return self.opener is not None
 
+    @property
+    def version(self) -> tuple[datetime, int]:
+        """A sort key that is higher for a file that was submitted later."""
+        return self.attempt or datetime.min, self.upload
+
     def read(self, limit: int) -> bytes:
         """The content. Raises `RefusedError` if it is damaged, or longer than `limit` bytes."""
         if self.refusal:
@@ -77,7 +82,7 @@ class Entry(Struct, frozen=True):
         try:
             with self.opener() or BytesIO() as file:
                 content = file.read(limit + 1)
-        except DAMAGE as error:
+        except ARCHIVE_ERRORS as error:
             if self.download:
                 message = f"{self.download} can't be read: {error}. Download it again"
                 raise UsageError(message) from None
@@ -98,12 +103,12 @@ class Entry(Struct, frozen=True):
         return self.refused(_("{file} is too large: the limit is {limit} MB"), limit=megabytes)
 
 
-def is_clutter(name: str) -> bool:
+def is_ignored(name: str) -> bool:
     """Whether a file or folder is one that editors and operating systems leave behind."""
     # In Moodle, someone with one name is often enrolled with "." as the other.
     if name.startswith(".") and "_assignsubmission_" not in name:
         return True
-    return name.lower() in _CLUTTER
+    return name.lower() in _IGNORED
 
 
 def without_assignments(listed: list[Entry]) -> list[Entry]:
@@ -111,10 +116,11 @@ def without_assignments(listed: list[Entry]) -> list[Entry]:
     marked = {entry.folder for entry in listed if entry.name == ASSIGNMENT_MARKER} - {()}
     if not marked:
         return listed
-    outside = []
-    for entry in listed:
-        if not any(entry.parts[:depth] in marked for depth in range(1, len(entry.parts) + 1)):
-            outside.append(entry)
+    outside = [
+        entry
+        for entry in listed
+        if not any(entry.parts[:depth] in marked for depth in range(1, len(entry.parts) + 1))
+    ]
     # With no code outside it, that folder is where the student has worked.
     return outside if any(entry.name.endswith((".py", ".ipynb")) for entry in outside) else listed
 
@@ -132,11 +138,11 @@ def from_path(path: Path) -> Iterator[Entry]:
         try:
             children = sorted(os.scandir(folder), key=lambda child: child.name)
         except OSError:
-            # Reading this stand-in fails too, and is then reported as the machine's fault.
-            yield Entry((*parts, "?.py"), opener=partial(_open, folder))
+            # Reading this placeholder fails too, and is then reported as the machine's fault.
+            yield Entry((*parts, "?.py"), opener=partial(open, folder, "rb"))
             continue
         for child in children:
-            if is_clutter(child.name):
+            if is_ignored(child.name):
                 continue
             if child.is_dir(follow_symlinks=False):
                 pending.append((Path(child), (*parts, child.name)))
@@ -146,13 +152,9 @@ def from_path(path: Path) -> Iterator[Entry]:
 
 def from_file(path: Path, parts: tuple[str, ...], root: Path) -> Entry:
     """The entry for a file on disk. It is refused if it is a link that leads out of `root`."""
-    entry = Entry(parts, opener=partial(_open, path))
+    entry = Entry(parts, opener=partial(open, path, "rb"))
     if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(root):
         return replace(entry, refusal=_("{file} is a link to a file outside the submission"))
     if not path.is_file():
         return replace(entry, refusal=_("{file} is not an ordinary file"))
     return replace(entry, size=path.stat().st_size)
-
-
-def _open(path: Path) -> IO[bytes]:
-    return path.open("rb")

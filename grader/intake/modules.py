@@ -1,19 +1,16 @@
-"""Finds the student's further modules: the files that the chosen file imports.
+"""Finds the student's own modules: the files that the chosen file imports.
 
 Paths here are relative to the chosen file's folder, such as "helper.py" or "shapes/circle.py".
 """
 
-import ast
 import site
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
 from importlib.machinery import PathFinder
 from pathlib import PurePosixPath
 
 from grader.common.language import _, listed
-from grader.common.syntax import walk_without_expressions
-from grader.intake import sources
+from grader.intake import sources, statements
 from grader.intake.entries import Entry, RefusedError
 from grader.intake.sources import Source
 from grader.intake.wanted import WantedFile, copy_suffix, original_name
@@ -27,15 +24,21 @@ Lookup = Callable[[str], Entry | None]
 
 
 class Neighbours:
-    """The student's files under the chosen file's folder, or under the one `up` levels above it."""
+    """The student's files under the chosen file's folder, or under the one `up` levels above it.
 
-    def __init__(self, chosen: Entry, files: Iterable[Entry], up: int = 0) -> None:
-        self.by_path: dict[str, Entry] = {}  # Of a file that was handed in twice, the newer one.
-        self.guesses: list[str] = []  # where `lookup` had to choose among copies
+    `on_disk` is asked for any path that is not among them.
+    """
+
+    def __init__(
+        self, chosen: Entry, files: Iterable[Entry], up: int = 0, on_disk: Lookup | None = None
+    ) -> None:
+        self.by_path: dict[str, Entry] = {}  # Of a file that was submitted twice, the newer one.
+        self.guesses: list[str] = []  # a message for each choice among copies that differ
+        self._on_disk = on_disk or (lambda _path: None)
         self._suffix = copy_suffix(chosen.name)
-        self._copies: dict[str, dict[str, Entry]] = {}  # by the path that each was a copy of
+        self._copies: dict[str, dict[str, Entry]] = {}  # by original path, then by actual path
         depth = len(chosen.folder)
-        for entry in sorted(files, key=_age):
+        for entry in sorted(files, key=lambda entry: entry.version):
             shared = depth
             while entry.folder[:shared] != chosen.folder[:shared]:
                 shared -= 1
@@ -49,7 +52,7 @@ class Neighbours:
         copies = list(self._copies.get(path, {}).values())
         is_library = path.removesuffix(".py") in sys.stdlib_module_names
         if not copies or (is_library and path not in self.by_path):
-            return self.by_path.get(path)
+            return self.by_path.get(path) or self._on_disk(path)
         return self._best(copies, path)
 
     def in_other_case(self, path: str) -> Entry | None:
@@ -67,8 +70,8 @@ class Neighbours:
         return self._best(copies, path)
 
     def _best(self, copies: list[Entry], path: str) -> Entry:
-        latest = max(map(_age, copies))
-        copies = [entry for entry in copies if _age(entry) == latest]
+        latest = max(entry.version for entry in copies)
+        copies = [entry for entry in copies if entry.version == latest]
         # A copy goes with a main file that was renamed alike.
         alike = [entry for entry in copies if copy_suffix(entry.name) == self._suffix]
         exact = [entry for entry in copies if not copy_suffix(entry.name)]
@@ -82,16 +85,12 @@ class Neighbours:
         return best
 
 
-def _age(entry: Entry) -> tuple[datetime, int]:
-    return entry.attempt or datetime.min, entry.upload
-
-
 def imported_by(
-    chosen: Source, wanted: WantedFile, lookup: Lookup, last_resort: Lookup = lambda _path: None
+    chosen: Source, wanted: WantedFile, lookup: Lookup, fallback: Lookup = lambda _path: None
 ) -> dict[str, Source]:
     """The modules that `chosen` imports, directly or not. Raises `RefusedError` past a limit.
 
-    `last_resort` is asked for each module that is missing when all the others have been found.
+    `fallback` is asked for each module that is missing when all the others have been found.
     """
     found: dict[str, Source] = {}
     tried = {chosen.entry.name, wanted.name}
@@ -110,11 +109,9 @@ def imported_by(
                 continue
         else:
             path = missing.pop(0)
-            name = _module_of(path)
-            if any(_module_of(other) == name for other in found):
-                continue
+            is_found = _module_of(path) in map(_module_of, found)
+            entry = None if is_found else fallback(path)
             # In `from shapes import Circle`, Circle is a class of shapes/circle.py.
-            entry = last_resort(path)
             if not entry or any(entry is module.entry for module in found.values()):
                 continue
         module = sources.read(entry)
@@ -140,7 +137,7 @@ def _possible_paths(code: str, importer: str, wanted: WantedFile) -> Iterator[st
     """Every file that the imports in `code` would load, if the student had it."""
     package = wanted.folder
     for name in _imported_names(code, package + PurePosixPath(importer).parent.parts):
-        if name[0] in wanted.provided or name[0] in sys.builtin_module_names:
+        if not name or name[0] in wanted.provided or name[0] in sys.builtin_module_names:
             continue
         if package and name[: len(package)] == package:
             # Beside src/bank.py, `import src.helper` means helper.py.
@@ -153,17 +150,9 @@ def _possible_paths(code: str, importer: str, wanted: WantedFile) -> Iterator[st
 
 
 def _imported_names(code: str, package: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-    """The dotted names that `code` imports, split up. Relative imports start from `package`."""
-    tree = sources.parse(code) if "import" in code else None
-    if tree is None:
-        return
-    for node in walk_without_expressions(tree):
-        if isinstance(node, ast.Import):
-            for alias in node.names:
-                yield tuple(alias.name.split("."))
-        elif isinstance(node, ast.ImportFrom) and node.level <= len(package):
-            module = tuple(node.module.split(".")) if node.module else ()
-            if node.level:
-                module = package[: len(package) - node.level + 1] + module
-            for alias in node.names:  # In `from a import b`, b may be a module too.
-                yield module if alias.name == "*" else (*module, alias.name)
+    """The absolute dotted names that `code`, which is in `package`, imports."""
+    for found in statements.imports(code):
+        if found.level <= len(package):
+            parent = package[: len(package) - found.level + 1] if found.level else ()
+            for name in found.dotted_names():
+                yield (*parent, *(part for part in name.split(".") if part not in ("", "*")))

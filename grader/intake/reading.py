@@ -1,8 +1,8 @@
-"""Reads a class, or one student's work, from a path. The commands and the pytest plugin call it."""
+"""The entry points of intake: read a class, or one student's work, from a path."""
 
 import mimetypes
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -12,19 +12,19 @@ from msgspec.structs import replace
 
 from grader.common.errors import UsageError
 from grader.common.language import _
+from grader.common.markers import ASSIGNMENT_MARKER, SKIPPED_FOLDER_MARKERS
 from grader.common.markers import RESULTS_MARKER as RESULTS_MARKER
-from grader.intake import archives, data_files, entries, sources, students
+from grader.intake import archives, entries, homeworks, layout, sources
 from grader.intake.choosing import choose
 from grader.intake.entries import Entry, RefusedError
-from grader.intake.homeworks import question_folders, settle_skipped
 from grader.intake.students import Student
-from grader.intake.unwrapping import is_one_student, unwrapped
 from grader.intake.wanted import Fit, WantedFile, wanted_files
 from grader.model.assignment import Assignment
 from grader.model.submission import Submission, Work
 
 MAX_CLASS_BYTES = 256 << 20
 MAX_CLASS_DATA_BYTES = 2 << 30
+_MAX_FILES_BESIDE = 2000
 
 
 class Intake(Struct, frozen=True):
@@ -54,11 +54,10 @@ def read_class(
     exercises = wanted_files(assignment, pattern or "")
     with ExitStack() as stack:
         try:
-            _check_can_be_opened(source)
+            _check_format(source)
             if not source.is_dir() and not archives.is_archive(source.name):
-                _check_is_code(source)
                 return Intake([read_one(source, assignment)], [])
-            found, ignored = _find_students(source, exercises, out, stack, plain=plain)
+            found, ignored = layout.find_students(source, exercises, out, stack, plain=plain)
         except RefusedError as refusal:
             raise UsageError(str(refusal)) from None
         except OSError as error:
@@ -69,7 +68,7 @@ def read_class(
         for student in found:
             picked = (picks or {}).get(student.id) or ()
             student.picked = (picked,) if isinstance(picked, str) else tuple(picked)
-            submissions.append(_sharing_data(choose(student, exercises), data))
+            submissions.append(_with_interned_data(choose(student, exercises), data))
             for work in submissions[-1].work:
                 size += len(work.source) + sum(map(len, work.modules.values()))
             if size > MAX_CLASS_BYTES:
@@ -77,8 +76,8 @@ def read_class(
             if sum(map(len, data)) > MAX_CLASS_DATA_BYTES:
                 limit = MAX_CLASS_DATA_BYTES >> 30
                 raise UsageError(f"{source} holds over {limit} GB of data files. Grade it in parts")
-        submissions, warnings = question_folders(found, submissions, exercises)
-    return Intake(settle_skipped(found, submissions, exercises), ignored, warnings)
+        submissions, warnings = homeworks.flag_other_homeworks(found, submissions, exercises)
+    return Intake(homeworks.unflag_skipped(found, submissions, exercises), ignored, warnings)
 
 
 def read_one(path: Path, assignment: Assignment, *, required: bool = True) -> Submission:
@@ -97,31 +96,10 @@ def read_one(path: Path, assignment: Assignment, *, required: bool = True) -> Su
         return choose(Student(path.resolve().name, entries=inside), exercises)
     if archives.is_archive(path.name):
         return choose(Student(path.stem, entries=listed, loose=True), exercises)
-
-    file = listed[0]
-    if not path.name.lower().endswith((".py", ".ipynb")):
-        file = replace(file, parts=(f"{path.name}.py",))
-    # In a homework's kit, the folder tells apart two exercises that ask for the same name.
-    for wanted in exercises:
-        depth = len(wanted.kit_folder)
-        if wanted.prefix and path.absolute().parent.parts[-depth:] == wanted.kit_folder:
-            file = replace(file, parts=(*wanted.kit_folder, file.name))
-            break
-    lookup = partial(_module_on_disk, path, assignment, exercises)
-    # A file that is named after a student lies among other people's files.
-    is_own_folder = any(wanted.fit(path.name) not in (Fit.OTHER, None) for wanted in exercises)
-    teachers = _teachers_files(assignment)
-    home = path.parent.resolve()
-    up = min(wanted.depth_in(home.parts) for wanted in exercises)
-    beside = [
-        entry
-        for entry in (data_files.on_disk(path, up) if is_own_folder else ())
-        if Path(os.path.normpath(home / entry.path)) not in teachers
-    ]
-    return choose(Student(path.stem, entries=[file], loose=True), exercises, lookup, beside)
+    return choose(_single_file(path, listed[0], assignment, exercises), exercises)
 
 
-def _sharing_data(submission: Submission, known: dict[bytes, bytes]) -> Submission:
+def _with_interned_data(submission: Submission, known: dict[bytes, bytes]) -> Submission:
     """Many students hand in the same data files, so each content is kept in memory once."""
     works = []
     for work in submission.work:
@@ -130,41 +108,77 @@ def _sharing_data(submission: Submission, known: dict[bytes, bytes]) -> Submissi
     return replace(submission, work=tuple(works))
 
 
-def _teachers_files(assignment: Assignment) -> set[Path]:
-    """The references and their own modules."""
-    return {
-        path.resolve()
+def _single_file(
+    path: Path, file: Entry, assignment: Assignment, exercises: list[WantedFile]
+) -> Student:
+    """A student with one file, and with access to their modules and data files around it."""
+    if not path.name.lower().endswith((".py", ".ipynb")):
+        file = replace(file, parts=(f"{path.name}.py",))
+    # In a homework's kit, the folder tells apart two exercises that ask for the same name.
+    for wanted in exercises:
+        depth = len(wanted.kit_folder)
+        if wanted.prefix and path.absolute().parent.parts[-depth:] == wanted.kit_folder:
+            file = replace(file, parts=(*wanted.kit_folder, file.name))
+            break
+    references = {
+        reference.resolve()
         for exercise in assignment.exercises
-        for path in (exercise.reference, *exercise.reference_modules.values())
-        if path
+        for reference in (exercise.reference, *exercise.reference_modules.values())
+        if reference
     }
+    home = path.parent.resolve()
+    beside = []
+    other_solutions = []  # A neighbour that defines one of these names is another student's.
+    if any(wanted.fit(path.name) not in (Fit.OTHER, None) for wanted in exercises):
+        for entry in _files_beside(path, min(wanted.depth_in(home.parts) for wanted in exercises)):
+            if Path(os.path.normpath(home / entry.path)) not in references:
+                beside.append(replace(entry, parts=file.folder + entry.parts))
+    else:  # A file that is named after a student lies among other people's files.
+        other_solutions = [name for wanted in exercises for name in wanted.required_names]
+    excluded = set() if path.resolve() in references else references
+    on_disk = partial(_module_on_disk, home, excluded, other_solutions)
+    return Student(path.stem, entries=[file], loose=True, files_beside=beside, on_disk=on_disk)
+
+
+def _files_beside(file: Path, up: int) -> Iterator[Entry]:
+    """The files under a single file's folder, and `up` levels above it, except other people's."""
+    home = file.parent.resolve()
+    own = [home, *home.parents[:up]]
+    folders = list(own)  # The nearest come first.
+    count = 0
+    for folder in folders:  # The list grows as further folders are found.
+        markers = SKIPPED_FOLDER_MARKERS if folder in own else (*SKIPPED_FOLDER_MARKERS, file.name)
+        if any(os.path.exists(folder / marker) for marker in markers):
+            continue
+        with suppress(OSError):
+            for child in sorted(folder.iterdir()):
+                count += 1
+                if count > _MAX_FILES_BESIDE:
+                    return
+                if entries.is_ignored(child.name) or child.is_symlink() or child in own:
+                    continue
+                if child.is_dir():
+                    folders.append(child)
+                elif child.is_file() and os.access(child, os.R_OK):
+                    parts = Path(os.path.relpath(child, home)).parts
+                    yield entries.from_file(child, parts, own[-1])
 
 
 def _module_on_disk(
-    file: Path, assignment: Assignment, exercises: list[WantedFile], name: str
+    folder: Path, references: set[Path], required_names: list[str], name: str
 ) -> Entry | None:
-    """The module `name` beside a single file, unless it is the teacher's or another student's."""
-    folder = file.parent.resolve()
+    """The file `name` in `folder`, unless it is the teacher's or defines a required name."""
     path = folder / name
     if not os.path.isfile(path) or not path.resolve().is_relative_to(folder):
         return None
-    for parent in path.resolve().parents:
-        if parent == folder:
-            break
-        if (parent / entries.ASSIGNMENT_MARKER).exists():
-            return None
-    entry = entries.from_file(path, tuple(name.split("/")), folder)
-    if (folder / entries.ASSIGNMENT_MARKER).exists():
-        return entry
-    teachers = _teachers_files(assignment)
-    if path.resolve() in teachers and file.resolve() not in teachers:
+    subfolders = path.resolve().relative_to(folder).parents[:-1]
+    if any((folder / subfolder / ASSIGNMENT_MARKER).exists() for subfolder in subfolders):
         return None
-    if all(wanted.fit(file.name) in (Fit.OTHER, None) for wanted in exercises):
-        # Where files are named after students, a second solution is someone else's.
-        required_names = [name for wanted in exercises for name in wanted.required_names]
-        if sources.read(entry).defines(required_names):
-            return None
-    return entry
+    entry = entries.from_file(path, tuple(name.split("/")), folder)
+    if (folder / ASSIGNMENT_MARKER).exists():
+        return entry
+    is_solution = required_names and sources.read(entry).defines(required_names)
+    return None if is_solution or path.resolve() in references else entry
 
 
 def _check_exists(path: Path) -> None:
@@ -172,81 +186,24 @@ def _check_exists(path: Path) -> None:
         raise UsageError(_("no such file or folder: {path}").format(path=path))
 
 
-def _check_is_code(source: Path) -> None:
-    """Refuse a document in place of the class. It would otherwise be one student's zero."""
-    if source.name.lower().endswith((".py", ".pyw", ".ipynb", ".py.txt")):
+def _check_format(source: Path) -> None:
+    """Refuse a document or an unsupported archive, which would be graded as one student's zero."""
+    if source.is_dir():
+        return
+    start = b""
+    if source.is_file():  # Opening a pipe would block.
+        with source.open("rb") as file:
+            start = file.read(8)
+    name = source.name.lower()
+    is_unsupported = start.startswith(archives.UNSUPPORTED_MAGIC)
+    is_packed = start.startswith((archives.ZIP_MAGIC, archives.GZIP_MAGIC))
+    is_misnamed = is_packed and not name.endswith((*archives.SUPPORTED, ".py", ".docx"))
+    if is_unsupported or is_misnamed or name.endswith(archives.UNSUPPORTED):
+        raise layout.unsupported_archive(str(source))
+    if name.endswith((*archives.SUPPORTED, ".py", ".pyw", ".ipynb", ".py.txt")):
         return
     problem = sources.read(next(entries.from_path(source))).problem
     if not problem and mimetypes.guess_type(source.name)[0] not in (None, "text/plain"):
         problem = f"{source.name} is not Python source"
     if problem:
         raise UsageError(f"{problem}. Give the class's download, a folder, or a student's file")
-
-
-def _check_can_be_opened(source: Path) -> None:
-    """Refuse an archive that can't be opened. It would otherwise pass for one student's file."""
-    if not source.is_file():
-        return
-    with source.open("rb") as file:
-        start = file.read(8)
-    name = source.name.lower()
-    if name.endswith(archives.UNSUPPORTED) or start.startswith(archives.UNSUPPORTED_STARTS):
-        raise _cannot_open(str(source))
-    is_packed = start.startswith((archives.ZIP_START, archives.GZIP_START))
-    if is_packed and not name.endswith((*archives.SUPPORTED, ".py", ".docx")):
-        raise _cannot_open(str(source))
-
-
-def _cannot_open(archive: str) -> UsageError:
-    return UsageError(
-        f"{archive} is an archive that the grader can't open: it reads those that end in .zip, "
-        ".tar or .tar.gz. Unpack it, and give the folder"
-    )
-
-
-def _find_students(
-    source: Path, exercises: list[WantedFile], out: Path | None, stack: ExitStack, *, plain: bool
-) -> tuple[list[Student], list[str]]:
-    """The students in a folder or archive, and the files that are nobody's."""
-    zipped = not source.is_dir()
-    listed = archives.from_download(source, stack) if zipped else _list_folder(source, out, stack)
-    listed = unwrapped(listed, exercises, zipped=zipped)
-    tops = students.top_names(listed)
-    if plain or not students.is_download(listed):
-        if len(tops) == 1 and min(tops).lower().endswith(archives.UNSUPPORTED):
-            raise _cannot_open(f"{min(tops)}, in {source},")
-        own = entries.without_assignments(listed)
-        has_folder = any(entry.folder for entry in own)
-        if (len(tops) > 1 or has_folder) and is_one_student(own, exercises, zipped=zipped):
-            name = source.stem.removesuffix(".tar") if zipped else source.resolve().name
-            return [Student(name, entries=own)], []
-    found, ignored = students.sort_by_student(listed, plain=plain)
-    if not found:
-        raise UsageError(f"there are no submissions in {source}")
-    return found, ignored
-
-
-def _list_folder(source: Path, out: Path | None, stack: ExitStack) -> list[Entry]:
-    """What is in the folder or, if it holds just an LMS's download, what is in that."""
-    listed: list[Entry] = []
-    out = out.resolve() if out else None
-    for child in sorted(source.iterdir()):
-        if not entries.is_clutter(child.name) and not _holds_results(child, out):
-            listed += entries.from_path(child)
-    tops = students.top_names(listed)
-    if len(tops) == 1 and archives.is_archive(min(tops)) and (source / min(tops)).is_file():
-        with suppress(RefusedError):
-            inside = archives.from_download(source / min(tops), stack)
-            if students.is_download(unwrapped(inside, [], zipped=False)):
-                return inside
-    return listed
-
-
-def _holds_results(folder: Path, out: Path | None) -> bool:
-    """Whether it is the results folder of this run or of an earlier one."""
-    try:
-        if out and folder.is_dir() and out.is_relative_to(folder.resolve()):
-            return not any(folder.rglob("*.py"))
-        return (folder / RESULTS_MARKER / "owned.txt").is_file() and not any(folder.glob("*.py"))
-    except OSError:
-        return False

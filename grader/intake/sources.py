@@ -1,23 +1,20 @@
-"""Reads a handed-in file as Python source, or says what the file is instead."""
+"""Reads a submitted file as Python source, or says what the file is instead."""
 
-import ast
 import re
-import warnings
+from codecs import BOM_UTF8
 from collections.abc import Collection
-from contextlib import suppress
+from importlib.util import decode_source
 
 from msgspec import Struct
 
 from grader.common import text
 from grader.common.language import _
-from grader.intake import archives, notebooks
+from grader.intake import archives, notebooks, statements
 from grader.intake.entries import Entry, RefusedError
 
 MAX_SOURCE_BYTES = 1 << 20
 MAX_NOTEBOOK_BYTES = 64 << 20  # with its outputs; its code has the limit of any other source
-_CODING_LINE = re.compile(rb"(?:[ \t]*(?:#[^\n]*|\r)?\n)??[ \t]*#[^\n]*?coding[:=][ \t]*([-\w.]+)")
 _SHELL_SESSION = re.compile(r"Python \d\.\d+\.\d+\S* [(|]|>>>|=+ RESTART|In \[\d+\]: ")
-_FENCE = re.compile(r"^[ \t]*(```|~~~)[`~]*[\w ]*$", re.MULTILINE)
 _NOTEBOOK_KEY = re.compile(r'\{\s*"(cells|nbformat|nbformat_minor|metadata)"\s*:')
 
 
@@ -49,15 +46,6 @@ def read(entry: Entry) -> Source:
         return Source(entry, problem=str(refusal))
 
 
-def parse(code: str) -> ast.Module | None:
-    """The syntax tree, or None if the code doesn't parse."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(code)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-
-
 def _read_notebook(entry: Entry) -> Source:
     try:
         code, cells = notebooks.code_of(text.decode(entry.read(MAX_NOTEBOOK_BYTES)))
@@ -71,47 +59,31 @@ def _read_notebook(entry: Entry) -> Source:
 
 def _read_python(entry: Entry) -> Source:
     content = entry.read(MAX_SOURCE_BYTES)
-    mismatch = _binary_format(content)
-    if mismatch:
-        raise entry.refused(mismatch)
-    code, notes = _decode(content)
-    mismatch = _text_format(code)
-    if mismatch:
-        raise entry.refused(mismatch)
-    return Source(entry, code, notes=notes)
+    note = ""
+    try:
+        code = decode_source(content)  # A file that Python can read must be read as Python does.
+        if content.startswith(BOM_UTF8):
+            note = _("the file starts with a byte order mark (BOM), which was ignored")
+    except (SyntaxError, ValueError, LookupError):
+        code, encoding = text.decode_with_encoding(content.removeprefix(BOM_UTF8))
+        if not encoding.startswith("utf-8"):
+            note = _("the file is not UTF-8; it was read as {encoding}").format(encoding=encoding)
+    code = text.unix_newlines(code)
+    if message := _other_format(content, code):
+        raise entry.refused(message)
+    return Source(entry, code, notes=(note,) if note else ())
 
 
-def _decode(content: bytes) -> tuple[str, tuple[str, ...]]:
-    """The code, and a note if it was saved in an unusual way."""
-    declared = _CODING_LINE.match(content)
-    if declared:
-        with suppress(LookupError, ValueError):
-            return text.unix_newlines(content.decode(declared[1].decode())), ()
-    mark, encoding = text.detect_encoding(content)
-    code = text.decode(content)
-    if encoding != "utf-8":
-        note = _("the file is not UTF-8; it was read as {encoding}").format(encoding=encoding)
-        return code, (note,)
-    if mark:
-        return code, (_("the file starts with a byte order mark (BOM), which was ignored"),)
-    return code, ()
-
-
-def _binary_format(content: bytes) -> str:
-    """A message that says what the file is, if its first bytes show that it is not text."""
+def _other_format(content: bytes, code: str) -> str:
+    """A message that says what the file is, if it is plainly not Python source."""
     if content.startswith(b"%PDF"):
         return _("{file} is a PDF, not Python source")
-    if content.startswith((archives.ZIP_START, b"\xd0\xcf\x11\xe0")):
+    if content.startswith((archives.ZIP_MAGIC, b"\xd0\xcf\x11\xe0")):
         return _("{file} is a zip or Word file, not Python source")
-    if content.startswith((*archives.UNSUPPORTED_STARTS, archives.GZIP_START)):
+    if content.startswith((*archives.UNSUPPORTED_MAGIC, archives.GZIP_MAGIC)):
         return _("{file} is an archive, not Python source")
     if content.startswith((b"\x89PNG", b"\xff\xd8\xff")):
         return _("{file} is a picture, not Python source")
-    return ""
-
-
-def _text_format(code: str) -> str:
-    """A message that says what the file is, if it starts as no Python program does."""
     start = code.lstrip()
     if start.startswith("{\\rtf"):
         return _("{file} is rich text, not Python source")
@@ -127,17 +99,9 @@ def _text_format(code: str) -> str:
             "{file} is a saved session of IDLE or another Python shell, not a program. "
             "Write the code in a new file, without the >>> prompts and the output"
         )
-    if _has_fence(code):
+    if statements.has_markdown_fence(code):
         return _(
             "{file} has a Markdown code fence, such as ```python, which is not Python. "
             "Keep only the code between the fence's lines"
         )
     return ""
-
-
-def _has_fence(code: str) -> bool:
-    """Whether a fence stands outside any docstring, and so keeps the code from compiling."""
-    for fence in _FENCE.finditer(code):
-        if not any(code.count(quotes, 0, fence.start()) % 2 for quotes in ('"""', "'''")):
-            return parse(code) is None
-    return False

@@ -1,5 +1,6 @@
-"""Works out whose each file is, from the names at the top of a download or a folder."""
+"""Groups files by student, from the names at the top of a download or a folder."""
 
+from collections.abc import Callable
 from functools import partial
 
 from msgspec import Struct, field
@@ -15,7 +16,7 @@ from grader.model.results import Origin
 
 MAX_METADATA_BYTES = 256 << 20
 # A loose file of one of these kinds is somebody's work, even if it can't be graded.
-_HANDED_IN = (
+_WORK_ENDINGS = (
     *archives.SUPPORTED,
     *archives.UNSUPPORTED,
     *(".py.txt", ".py", ".ipynb", ".pdf", ".doc", ".docx"),
@@ -32,12 +33,14 @@ class Student(Struct):
     notes: list[str] = []
     picked: tuple[str, ...] = ()  # the paths that a TA has chosen
     loose: bool = False  # their file is named after them, and not as the assignment asks
+    # These two are for a single file: the files around it, and a lookup of modules by their path.
+    files_beside: list[Entry] = []
+    on_disk: Callable[[str], Entry | None] | None = None
 
 
 def is_download(entries: list[Entry]) -> bool:
     """Whether the names at the top are those of an LMS's download."""
-    claims, _own_files = _recognise(entries)
-    return bool(claims)
+    return bool(_recognise(entries)[0])
 
 
 def top_names(entries: list[Entry]) -> set[str]:
@@ -45,7 +48,7 @@ def top_names(entries: list[Entry]) -> set[str]:
     return {entry.parts[0] for entry in entries if _could_be_work(entry)}
 
 
-def sort_by_student(entries: list[Entry], *, plain: bool) -> tuple[list[Student], list[str]]:
+def group(entries: list[Entry], *, plain: bool) -> tuple[list[Student], list[str]]:
     """The students, each with an id of their own, and the files that are nobody's.
 
     With `plain`, no name is taken for an LMS's.
@@ -75,7 +78,7 @@ def sort_by_student(entries: list[Entry], *, plain: bool) -> tuple[list[Student]
 
 
 def _recognise(entries: list[Entry]) -> tuple[dict[str, Claim], tuple[str, ...]]:
-    """The claims of the LMS that makes the most, and the files that it adds to a download."""
+    """The owner of each top-level name, by the LMS that matches most, and that LMS's own files."""
     tops = {entry.parts[0]: entry for entry in entries}
     items = [
         Item(name, _is_in_folder(entry), _could_be_work(entry), partial(_text_of, entry))
@@ -115,11 +118,11 @@ def _could_be_work(entry: Entry) -> bool:
     if _is_in_folder(entry):
         return True
     name = entry.name.lower()
-    return name.endswith(_HANDED_IN) and not name.startswith("readme.")
+    return name.endswith(_WORK_ENDINGS) and not name.startswith("readme.")
 
 
 def _loose_stem(name: str) -> str:
-    for ending in _HANDED_IN:
+    for ending in _WORK_ENDINGS:
         if name.lower().endswith(ending):
             return name[: -len(ending)]
     return name

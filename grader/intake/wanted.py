@@ -67,9 +67,7 @@ class WantedFile(Struct, frozen=True):
 
     @property
     def _name_in_pattern(self) -> str:
-        if self.pattern and not _WILDCARD.search(self.pattern[-1]):
-            return self.pattern[-1]
-        return ""
+        return self.pattern[-1] if self.pattern and not _WILDCARD.search(self.pattern[-1]) else ""
 
     def fit(self, name: str) -> Fit | None:
         """How well a file's name fits. None means that the file can't be the one."""
@@ -77,10 +75,10 @@ class WantedFile(Struct, frozen=True):
             return Fit.EXACT
         if name == "conftest.py" or name.removesuffix(".py") in self.provided:
             return None
-        lower = _folded(name).strip()
+        lower = _normalized(name).strip()
         stem = _ENDINGS.sub("", lower)
-        asked = _ENDINGS.sub("", _folded(self._name_in_pattern or self.name))
-        if lower != _folded(self.name) and name in (f"{asked}.py", f"{asked}.ipynb"):
+        asked = _ENDINGS.sub("", _normalized(self._name_in_pattern or self.name))
+        if lower != _normalized(self.name) and name in (f"{asked}.py", f"{asked}.ipynb"):
             return Fit.OTHER_FORMAT
         if asked in (stem, _COPY_SUFFIX.sub("", stem).removesuffix(".py")):
             is_code = ".py" in lower or ".ipynb" in lower
@@ -93,8 +91,8 @@ class WantedFile(Struct, frozen=True):
 
     def is_numbered_otherwise(self, name: str) -> bool:
         """Whether the name is that of another exercise in a series, like program02.py."""
-        stem = _ENDINGS.sub("", _folded(name))
-        return differ_in_numbers(stem, _ENDINGS.sub("", _folded(self.name)))
+        stem = _ENDINGS.sub("", _normalized(name))
+        return differ_in_numbers(stem, _ENDINGS.sub("", _normalized(self.name)))
 
     def is_in_own_folder(self, entry: Entry) -> bool:
         """Whether the file lies in a folder that the pattern, the kit or `file` names."""
@@ -102,7 +100,7 @@ class WantedFile(Struct, frozen=True):
         if len(self.pattern) > 1 and _ends_with(folder, self.pattern[:-1]):
             return True
         if self.prefix:
-            return _folded(self.prefix) in map(_folded, folder)
+            return _normalized(self.prefix) in map(_normalized, folder)
         return bool(self.folder) and folder[-len(self.folder) :] == self.folder
 
     def matches_pattern(self, entry: Entry) -> bool:
@@ -114,7 +112,7 @@ class WantedFile(Struct, frozen=True):
         fit = self.fit(entry.name)
         if fit is not None and fit < Fit.OTHER:
             return True
-        return fnmatchcase(_folded(entry.name), _folded(self.pattern[-1]))
+        return fnmatchcase(_normalized(entry.name), _normalized(self.pattern[-1]))
 
     def allowed(self, files: list[Entry]) -> list[Entry]:
         """The files that the path pattern leaves to choose among."""
@@ -183,10 +181,8 @@ def differ_in_numbers(one: str, other: str) -> bool:
 
 def _split_pattern(pattern: str) -> tuple[str, ...]:
     parts = PurePosixPath(pattern.replace("\\", "/").strip("/")).parts
-    if parts and not parts[-1].lower().endswith((*_CODE_ENDINGS, "*")):
+    if parts and (parts[-1] == "**" or not parts[-1].lower().endswith((*_CODE_ENDINGS, "*"))):
         return (*parts, "*")  # It names a folder.
-    if parts and parts[-1] == "**":
-        return (*parts, "*")
     return parts
 
 
@@ -196,10 +192,10 @@ def _ends_with(folder: tuple[str, ...], pattern: tuple[str, ...]) -> bool:
         return True
     if pattern[-1] == "**":
         return any(_ends_with(folder[:end], pattern[:-1]) for end in range(len(folder) + 1))
-    if not folder or not fnmatchcase(_folded(folder[-1]), _folded(pattern[-1])):
+    if not folder or not fnmatchcase(_normalized(folder[-1]), _normalized(pattern[-1])):
         return False
     return _ends_with(folder[:-1], pattern[:-1])
 
 
-def _folded(name: str) -> str:
+def _normalized(name: str) -> str:
     return normalize("NFC", name).lower()

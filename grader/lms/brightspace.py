@@ -65,7 +65,7 @@ def _time(found: re.Match[str], orders: tuple[dates.Order, ...]) -> datetime | N
         if "p" in found["half"].lower():
             hour += 12
     try:
-        # Reading a date in words is slow, and is remembered. A class has few dates, but many times.
+        # Parsing a date is slow, and is cached. A class has few dates, but many times.
         noon = dates.read(f"{found['date']} 12:00", orders)
         return noon.replace(hour=hour, minute=int(found["minute"]))
     except (dates.UnclearDateError, ValueError):
@@ -78,8 +78,8 @@ def fill(sheet: Sheet, export: Export) -> Outcome:
     stated = _MAXIMUM.search(header[grade])
     maximum = parse_number(stated[1]) if stated else None
 
-    words = {row: _words(header, row) for row in sheet.rows_below(header)}
-    matched = matching.by_words(words, export.submissions)
+    words = {row: _identities(header, row) for row in sheet.rows_below(header)}
+    matched = matching.by_identity(words, export.submissions)
     grades = GradeColumn(sheet, grade, export, [grade, *range(len(header.cells))])
     for row in words:
         who = " ".join(_cells(header, row, ["First Name", "Last Name", *_KEYS]))
@@ -94,7 +94,7 @@ def fill(sheet: Sheet, export: Export) -> Outcome:
     return outcome
 
 
-def _words(header: Row, row: Row) -> list[str]:
+def _identities(header: Row, row: Row) -> list[str]:
     """All that a row's student may be called in a download."""
     name = ", ".join(_cells(header, row, ["Last Name", "First Name"]))
     return [*_cells(header, row, [*_KEYS, "Email"]), name]

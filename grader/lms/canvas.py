@@ -69,11 +69,11 @@ def _most_likely(possible: dict[str, list[Claim]]) -> dict[str, Claim]:
     """For each item, the split whose numbers are most like those of the rest of the download."""
     clear = [found[0] for found in possible.values() if len(found) == 1 and found[0].upload]
     if clear:
-        # The middle ones stand for the class.
+        # The medians stand for the class.
         user_digits = sorted(len(found.origin.id) for found in clear)[len(clear) // 2]
         upload = sorted(found.upload for found in clear)[len(clear) // 2]
 
-        def oddness(found: Claim) -> tuple[int, int]:
+        def distance(found: Claim) -> tuple[int, int]:
             digits_off = abs(len(found.origin.id) - user_digits)
             if not found.upload:
                 return digits_off, 0
@@ -83,12 +83,12 @@ def _most_likely(possible: dict[str, list[Claim]]) -> dict[str, Claim]:
         users = {(found[0].name, found[0].id) for found in possible.values()}
         namesakes = Counter(name for name, _ in users)
 
-        def oddness(found: Claim) -> tuple[int, int]:
+        def distance(found: Claim) -> tuple[int, int]:
             # If most users seem to be called "team", the number after it is part of the name.
             is_stem = namesakes[found.name] > max(1, len(users) / 2)
             return len(found.origin.id) < 3, is_stem
 
-    return {item: min(found, key=oddness) for item, found in possible.items()}
+    return {item: min(found, key=distance) for item, found in possible.items()}
 
 
 def fill(sheet: Sheet, export: Export) -> Outcome:
@@ -104,12 +104,12 @@ def fill(sheet: Sheet, export: Export) -> Outcome:
     words = {row: [row[0], *(row[c] for c in logins if c is not None)] for row in students}
     downloaded = [s for s in export.submissions if s.origin.platform == "canvas"]
     others = [s for s in export.submissions if s.origin.platform != "canvas"]
-    matched = matching.by_words(words, others) | matching.by_number(numbers, downloaded)
+    matched = matching.by_identity(words, others) | matching.by_number(numbers, downloaded)
 
     grades = GradeColumn(sheet, grade, export, range(grade, len(header.cells)))
     for row in students:
-        obstacle = "excused in Canvas" if row[grade].upper() == "EX" else ""
-        grades.fill(row, f"{row[0]} ({row[identifier]})", matched.get(row), maximum, obstacle)
+        locked = "excused in Canvas" if row[grade].upper() == "EX" else ""
+        grades.fill(row, f"{row[0]} ({row[identifier]})", matched.get(row), maximum, locked)
     outcome = grades.finish(above_maximum="Canvas will count the rest as extra credit")
     outcome.warnings += late_policy_warnings("Canvas", export)
     return outcome

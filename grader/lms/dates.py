@@ -1,4 +1,4 @@
-"""Reads a date and time as an LMS wrote it, in the language of whoever downloaded it."""
+"""Parses a date and time as an LMS wrote it, in the language of whoever downloaded it."""
 
 import re
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ _SHORT_DATE = re.compile(r"\D*(\d\d?)([/.-])(\d\d?)\2\d\d")
 
 
 class UnclearDateError(Exception):
-    """The words are not a date with a time, or could be two dates. The message says which."""
+    """The text is not a date with a time, or could be two dates. The message says which."""
 
 
 def possible_orders(written: Iterable[str]) -> tuple[Order, ...]:
@@ -32,23 +32,23 @@ def possible_orders(written: Iterable[str]) -> tuple[Order, ...]:
     return tuple(proven) if len(proven) == 1 else _EITHER_ORDER
 
 
-def read(words: str, orders: tuple[Order, ...] = _EITHER_ORDER) -> datetime:
-    """The time that `words` give. It has no zone, unless they name one."""
-    if re.match(r"\d{4}\D", words):
+def read(written: str, orders: tuple[Order, ...] = _EITHER_ORDER) -> datetime:
+    """The time that `written` give. It has no zone, unless they name one."""
+    if re.match(r"\d{4}\D", written):
         orders = ("YMD",)
-    readings = {_parse(words, order) for order in orders if len(words) <= _LONGEST}
+    readings = {_parse(written, order) for order in orders if len(written) <= _LONGEST}
     times = [reading for reading in readings if reading is not None]
     if not times:
-        raise UnclearDateError(f"{text.shorten(words, 60)!r} can't be read as a date with a time")
+        raise UnclearDateError(f"{text.shorten(written, 60)!r} can't be read as a date with a time")
     if len(times) > 1:
-        raise UnclearDateError(f"the day and the month can't be told apart in {words!r}")
+        raise UnclearDateError(f"the day and the month can't be told apart in {written!r}")
     return times[0]
 
 
 @cache
-def _parse(words: str, order: Order) -> datetime | None:
+def _parse(written: str, order: Order) -> datetime | None:
     try:
-        found = _parser(order).get_date_data(words)
+        found = _parser(order).get_date_data(written)
     except (ValueError, OverflowError):
         return None
     return found.date_obj if found.period == "time" else None

@@ -1,4 +1,4 @@
-"""Remembers what exports wrote into a sheet's cells, to tell that from what a person typed.
+"""Records what exports wrote into a sheet's cells, to tell that from what a person typed.
 
 A sheet that is downloaded after an upload has both, and only the first may be replaced.
 """

@@ -1,4 +1,4 @@
-"""What filling in a gradebook has in common, whichever LMS gave it out."""
+"""The parts of a gradebook export that every LMS shares."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from grader.common import text
 from grader.common.errors import UsageError
 from grader.lms.exported import as_stored
 from grader.lms.interface import Export, Outcome
-from grader.lms.sheets import Row, Sheet, folded
+from grader.lms.sheets import Row, Sheet, normalized
 from grader.model.results import SubmissionResult
 
 
@@ -25,8 +25,8 @@ def assignment_column(sheet: Sheet, header: Row, heading: re.Pattern[str], expor
     asked = export.grade_column
     if asked and header.find([asked]) is not None:
         return sheet.column(header, [asked])
-    wanted = {folded(title) for title in ([asked] if asked else export.titles)}
-    fitting = [column for column, title in titles.items() if folded(title) in wanted]
+    wanted = {normalized(title) for title in ([asked] if asked else export.titles)}
+    fitting = [column for column, title in titles.items() if normalized(title) in wanted]
     if len(fitting) == 1:
         return fitting[0]
     offer = text.listing([repr(header[column]) for column in titles], 30) or "no assignment"
@@ -46,7 +46,7 @@ def late_policy_warnings(lms: str, export: Export) -> list[str]:
 
 
 class GradeColumn:
-    """Writes scores into one column, and keeps account of the rows that got none."""
+    """Writes scores into one column, and records the rows that got none."""
 
     def __init__(
         self,
@@ -75,22 +75,22 @@ class GradeColumn:
         who: str,
         result: SubmissionResult | None,
         maximum: Decimal | None,
-        obstacle: str = "",
+        locked: str = "",
         hold: str = "",
     ) -> bool:
         """Write the row's grade, if it can be written. Says whether the row now shows it.
 
-        An `obstacle` is the LMS's last word on the row. A `hold` waits for the TA.
+        `locked` is why the LMS refuses any grade for the row. `hold` is why the TA must decide.
         """
         if result is None:
             self._outcome.without_submission.append(who)
             return False
         self._matched.add(result.id)
         hold = "; ".join(result.holds) or hold
-        if obstacle or hold or result.score is None:
-            why = obstacle or (f"held: {hold}" if hold else "the grader failed")
+        if locked or hold or result.score is None:
+            why = locked or (f"held: {hold}" if hold else "the grader failed")
             self._outcome.left_alone.append(f"{who}: {why}")
-            self._outcome.held |= not obstacle
+            self._outcome.held |= not locked
             return False
         score = self._scaled(result.score, result.max_score, maximum)
         written = text.number(score).replace(".", self._decimal_mark)
@@ -130,7 +130,7 @@ class GradeColumn:
     def finish(
         self, above_maximum: str, advice: str = "Is it the sheet of this assignment?"
     ) -> Outcome:
-        """What came of it all.
+        """The outcome of the export.
 
         `above_maximum` says what the LMS does with a grade above its maximum. `advice` ends the
         error that is raised if no row matched.

@@ -1,4 +1,4 @@
-"""What the module of an LMS is given, and what it gives back."""
+"""The interface that each LMS module implements: `Lms`, with its inputs and outputs."""
 
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
@@ -23,7 +23,7 @@ class Item(Struct, frozen=True):
 
 
 class Claim(Struct, frozen=True):
-    """What an item's name says. Items with the same `id` and `origin.id` are one student's."""
+    """An item's name, parsed. Items with the same `id` and `origin.id` are one student's."""
 
     id: str
     name: str
@@ -51,7 +51,7 @@ class Export(Struct, frozen=True):
 
 
 class Outcome(Struct):
-    """What filling in a gradebook came to. `grader export` prints it."""
+    """The result of filling in a gradebook. `grader export` prints it."""
 
     filled: int = 0
     without_submission: list[str] = []
@@ -64,16 +64,12 @@ class Outcome(Struct):
     participants: dict[str, str] = {}  # Moodle's number for each id
 
 
-# Changes the grade cells of a gradebook that the LMS gave out.
-Fill = Callable[[Sheet, Export], Outcome]
-
-
 class Lms(Struct, frozen=True):
     """One learning management system."""
 
     name: str  # in lower case, as in `grader export NAME` and `Origin.platform`
     # Gives a claim for each item that is named in this LMS's way, by the item's name.
     claim: Callable[[list[Item]], dict[str, Claim]]
-    fill: Fill | None = None
+    fill: Callable[[Sheet, Export], Outcome] | None = None  # writes grades into its gradebook
     own_files: tuple[str, ...] = ()  # what it adds to every download, such as an index
     gives_times: bool = False  # its download says when each submission was handed in

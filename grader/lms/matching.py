@@ -1,35 +1,23 @@
-"""Finds the submission that belongs to each row of a sheet. A row that is in doubt gets none."""
+"""Finds the submission that belongs to each row of a sheet. An ambiguous row gets none."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from grader.lms.interface import MEMBER_SEPARATOR
-from grader.lms.sheets import Row, folded
-from grader.model.results import Origin
+from grader.lms.sheets import Row, normalized
+from grader.model.results import SubmissionResult
+from grader.model.submission import Submission
 
-
-class Identified(Protocol):
-    """A submission, before or after it is graded."""
-
-    @property
-    def id(self) -> str: ...
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def origin(self) -> Origin: ...
-
-
-AnySubmission = TypeVar("AnySubmission", bound=Identified)
+# Rows are matched before grading for `--times`, and after it for an export.
+AnySubmission = TypeVar("AnySubmission", Submission, SubmissionResult)
 _Value = TypeVar("_Value")
 
 
 def comparable(name: str) -> str:
     """A name without its case, its commas, and the marks that a file name can't hold."""
-    return folded(re.sub(r"""[&<>"':\\/|`*?]""", "", name).replace(",", " "))
+    return normalized(re.sub(r"""[&<>"':\\/|`*?]""", "", name).replace(",", " "))
 
 
 def plain_number(word: str) -> str:
@@ -39,7 +27,7 @@ def plain_number(word: str) -> str:
 
 
 def unique(pairs: Iterable[tuple[str, _Value]]) -> dict[str, _Value]:
-    """The values by key, less the empty key and those that come more than once."""
+    """The values by key, without the empty key and duplicate keys."""
     values = defaultdict(list)
     for key, value in pairs:
         values[key].append(value)
@@ -54,34 +42,34 @@ def by_number(
     return {row: known[number] for row, number in numbers.items() if number in known}
 
 
-def by_words(
+def by_identity(
     words: Mapping[Row, Sequence[str]], submissions: Sequence[AnySubmission]
 ) -> dict[Row, AnySubmission]:
     """Match by a login, a student number, an e-mail address or a full name.
 
     `words` gives those of each row. One counts if only one row and one student have it.
     """
-    rows = unique((form, row) for row, cells in words.items() for form in set(_forms(cells)))
+    rows = unique((form, row) for row, cells in words.items() for form in set(_match_keys(cells)))
     students = []
     for submission in submissions:
         for login, number, name in _members(submission):
-            students.append((_forms([login, number, name]), submission))
+            students.append((_match_keys([login, number, name]), submission))
     sharing = Counter(form for forms, _ in students for form in set(forms))
-    offers = []
+    matches = []
     for forms, submission in students:
         fits = [rows.get(form) if sharing[form] == 1 else None for form in forms]
         by_login, by_student_number = fits[:2]
         if by_login and by_student_number and by_login is not by_student_number:
             continue  # One of the two is mistyped.
-        offers += [(rank, row, submission) for rank, row in enumerate(fits) if row][:1]
-    # If two students fit one row, it goes to the one who fits it in the surer way.
+        matches += [(rank, row, submission) for rank, row in enumerate(fits) if row][:1]
+    # If two students fit one row, it goes to the one who matches by the more reliable key.
     matched: dict[Row, AnySubmission] = {}
-    for _rank, row, submission in sorted(offers, key=lambda offer: offer[0]):
+    for _rank, row, submission in sorted(matches, key=lambda match: match[0]):
         matched.setdefault(row, submission)
     return matched
 
 
-def _members(submission: Identified) -> list[tuple[str, str, str]]:
+def _members(submission: Submission | SubmissionResult) -> list[tuple[str, str, str]]:
     """The id, the student number and the name of each student who handed it in."""
     ids = submission.id.split(MEMBER_SEPARATOR)
     names = submission.name.split(MEMBER_SEPARATOR)
@@ -93,7 +81,7 @@ def _members(submission: Identified) -> list[tuple[str, str, str]]:
     )
 
 
-def _forms(words: Sequence[str]) -> list[str]:
+def _match_keys(words: Sequence[str]) -> list[str]:
     """The words, then "Quill, Ada" as "Ada Quill", then addresses without their domain."""
     forms = list(words)
     for word in words:

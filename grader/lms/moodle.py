@@ -15,7 +15,7 @@ from grader.lms import dates, matching
 from grader.lms.gradebook import GradeColumn, late_policy_warnings
 from grader.lms.interface import Claim, Export, Item, Lms, Outcome
 from grader.lms.matching import AnySubmission, comparable
-from grader.lms.sheets import Row, Sheet, folded, parse_number
+from grader.lms.sheets import Row, Sheet, normalized, parse_number
 from grader.model.results import Origin, SubmissionResult
 
 _ITEM = re.compile(
@@ -76,7 +76,7 @@ class Worksheet:
 
     @property
     def is_italian(self) -> bool:
-        return folded(self.header[self._identifier]) == "identificativo"
+        return normalized(self.header[self._identifier]) == "identificativo"
 
     def who(self, row: Row) -> str:
         return f"{row[self._name]} ({row[self._identifier]})"
@@ -125,7 +125,7 @@ class Worksheet:
         return self.is_late(row), self.has_extension(row), self.extended_to(row)
 
     def _status_says(self, row: Row, pattern: str) -> bool:
-        return self._status is not None and bool(re.search(pattern, folded(row[self._status])))
+        return self._status is not None and bool(re.search(pattern, normalized(row[self._status])))
 
     def match(self, submissions: Sequence[AnySubmission]) -> dict[Row, AnySubmission]:
         """The submission of each row that has one. A team's is that of all its members' rows."""
@@ -140,8 +140,8 @@ class Worksheet:
             # A group's number can be some participant's too, so the name has to agree.
             by_number = {row: s for row, s in by_number.items() if self._is_named_in(row, s.name)}
         words = {row: [row[self._name], *self._details_of(row)] for row in self.rows}
-        by_words = matching.by_words(words, [s for s in others if s.id not in teams])
-        return by_team | by_words | by_number
+        by_identity = matching.by_identity(words, [s for s in others if s.id not in teams])
+        return by_team | by_identity | by_number
 
     def _match_teams(self, submissions: Sequence[AnySubmission]) -> dict[Row, AnySubmission]:
         if self._group is not None:
@@ -187,7 +187,7 @@ def _time_column(header: Row) -> int | None:
     if known is not None:
         return known
     # "Last modified (submission)" comes before "Last modified (grade)", and starts alike.
-    starts = [folded(cell).partition("(") for cell in header.cells]
+    starts = [normalized(cell).partition("(") for cell in header.cells]
     bracketed = [start if bracket else "" for start, bracket, _rest in starts]
     for column, start in enumerate(bracketed):
         if start and bracketed.count(start) == 2:
@@ -219,9 +219,9 @@ def fill(sheet: Sheet, export: Export) -> Outcome:
     for row in worksheet.rows:
         result = matched.get(row)
         who = worksheet.who(row)
-        obstacle = ""
-        if editable is not None and folded(row[editable]) == "no":
-            obstacle = "Moodle has locked the grade"
+        locked = ""
+        if editable is not None and normalized(row[editable]) == "no":
+            locked = "Moodle has locked the grade"
         hold = ""
         if result and graded and (seen := graded_rows.get(worksheet.number(row))):
             if (
@@ -234,8 +234,8 @@ def fill(sheet: Sheet, export: Export) -> Outcome:
                     "submissions again, and grade them with this worksheet as --times"
                 )
         elif result and result.id not in export.decided:
-            hold = _unseen_by_grading(worksheet, row, result)
-        filled = grades.fill(row, who, result, parse_number(row[maximum]), obstacle, hold)
+            hold = _reason_to_regrade(worksheet, row, result)
+        filled = grades.fill(row, who, result, parse_number(row[maximum]), locked, hold)
         if filled and result and comment is not None and export.comment:
             grades.comment(row, comment, who, result.id, export.comment(result))
 
@@ -251,7 +251,7 @@ def fill(sheet: Sheet, export: Export) -> Outcome:
     return outcome
 
 
-def _unseen_by_grading(worksheet: Worksheet, row: Row, result: SubmissionResult) -> str:
+def _reason_to_regrade(worksheet: Worksheet, row: Row, result: SubmissionResult) -> str:
     """What the row says that would have held the grade, had `grader grade` been given it."""
     timing = result.timing
     if worksheet.is_draft(row):

@@ -22,12 +22,12 @@ from grader.common.errors import UsageError
 MAX_SHEET_BYTES = 64 << 20
 _SEPARATORS = ",;\t"
 _ROWS_ABOVE_HEADINGS = 20
-_WORKBOOK_STARTS = b"PK\3\4", b"\xd0\xcf\x11\xe0"
+_WORKBOOK_MAGIC = b"PK\3\4", b"\xd0\xcf\x11\xe0"
 _DECIMAL = re.compile(r"-?\d+([.,])\d+")
 
 
-def folded(words: str) -> str:
-    """A heading or a name in the form in which it is compared."""
+def normalized(words: str) -> str:
+    """A heading or a name, normalized for comparison."""
     return " ".join(normalize("NFKC", words).casefold().replace("_", " ").split())
 
 
@@ -55,10 +55,10 @@ class Row(Struct, eq=False):
 
     def find(self, headings: Sequence[str]) -> int | None:
         """The column of the first of these headings that the row has."""
-        present = [folded(cell) for cell in self.cells]
+        present = [normalized(cell) for cell in self.cells]
         for heading in headings:
-            if folded(heading) in present:
-                return present.index(folded(heading))
+            if normalized(heading) in present:
+                return present.index(normalized(heading))
         return None
 
 
@@ -68,7 +68,6 @@ class Sheet(Struct):
     path: Path
     rows: list[Row]
     separator: str
-    byte_order_mark: bytes
     encoding: str
 
     @classmethod
@@ -78,21 +77,20 @@ class Sheet(Struct):
                 data = file.read(MAX_SHEET_BYTES + 1)
         except OSError as error:
             raise UsageError(f"{path}: {error.strerror}") from None
-        if data.startswith(_WORKBOOK_STARTS):
+        if data.startswith(_WORKBOOK_MAGIC):
             raise UsageError(f"{path} is a workbook. Save it as CSV, which is what the LMS takes")
         if len(data) > MAX_SHEET_BYTES:
             raise UsageError(f"{path} is too large: the limit is {MAX_SHEET_BYTES >> 20} MB")
-        mark, encoding = text.detect_encoding(data)
-        content = data[len(mark) :].decode(encoding)
+        content, encoding = text.decode_with_encoding(data)
         if not content.strip():
             raise UsageError(f"{path} is empty. Download it again")
         csv.field_size_limit(MAX_SHEET_BYTES)  # A cell may hold a whole essay.
         separator = max(_SEPARATORS, key=lambda separator: _regularity(content, separator))
-        return cls(path, list(_rows(content, separator)), separator, mark, encoding)
+        return cls(path, list(_rows(content, separator)), separator, encoding)
 
     def to_bytes(self) -> bytes:
         content = "".join(self.separator.join(row.written) + row.line_end for row in self.rows)
-        return self.byte_order_mark + content.encode(self.encoding, errors="replace")
+        return content.encode(self.encoding, errors="replace")
 
     def set(self, row: Row, column: int, value: str) -> None:
         """Change one cell. If it was quoted, it stays so."""
@@ -129,7 +127,7 @@ class Sheet(Struct):
         )
 
     def rows_below(self, header: Row) -> list[Row]:
-        """The rows under the headings, less empty ones and repeats of the headings."""
+        """The rows under the headings, without empty ones and repeats of the headings."""
         below = self.rows[self.rows.index(header) + 1 :]
         return [row for row in below if any(row.cells) and row.cells != header.cells]
 
@@ -138,7 +136,7 @@ class Sheet(Struct):
         column = header.find(headings)
         if column is None:
             raise UsageError(f"{self.path} has no column {headings[0]!r}")
-        if [folded(cell) for cell in header.cells].count(folded(header[column])) > 1:
+        if [normalized(cell) for cell in header.cells].count(normalized(header[column])) > 1:
             raise UsageError(f"{self.path} has more than one column {header[column]!r}")
         return column
 

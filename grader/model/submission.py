@@ -1,4 +1,4 @@
-"""What intake gives to the engine: one student's work on each exercise."""
+"""One student's work on each exercise, as intake found it."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -13,18 +13,18 @@ class Work(Struct, frozen=True):
 
     file: str = ""  # the chosen file, as the student named it
     source: str = ""
-    # Further sources that `source` imports, by their path from the chosen file's folder.
+    # The student's modules that `source` imports, by their path from the chosen file's folder.
     modules: Mapping[str, str] = {}
     # Of a notebook: each code cell's number among all the cells, and its first line in `source`.
     cells: tuple[tuple[int, int], ...] = ()
     problem: str = ""  # why there is nothing to grade
     unreadable: bool = False  # the problem is this machine's, not the student's
-    # Files that are no modules, by their path from the chosen file's folder.
+    # Data files, by their path from the chosen file's folder.
     data_files: Mapping[str, bytes] = {}
 
 
 class Submission(Struct, frozen=True):
-    """One student's hand-in. `work` has an item for each exercise, in the assignment's order."""
+    """One student's submission. `work` has an item for each exercise, in the assignment's order."""
 
     id: str
     name: str = ""

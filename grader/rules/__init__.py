@@ -1,7 +1,7 @@
 """The course's rules, as far as reading the source can enforce them.
 
 `sandbox/guest/guard.py` enforces the rules on imports and builtins as the code runs, and the
-engine enforces `recursive`. `wording.py` words every violation, wherever it was found.
+engine enforces `recursive`. `wording.py` builds the message for every violation.
 """
 
 from grader.rules.scanning import Scan, scan

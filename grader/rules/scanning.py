@@ -1,4 +1,4 @@
-"""Reads a submission's files: which of them can run, what they import, and what they break."""
+"""Finds which of a submission's files can run, what they import, and which rules they break."""
 
 import sys
 from collections.abc import Collection, Iterator, Mapping
@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from grader.model.assignment import Rules
 from grader.model.listing import Place
-from grader.rules import banned, imports, structure, walking
+from grader.rules import checks, walking
 from grader.sandbox.guest.modules import module_name
 from grader.sandbox.outcomes import Violation
 
@@ -33,7 +33,7 @@ def scan(
     runs_as_main: bool,
     also_run: Collection[str] = (),
 ) -> Scan:
-    """`sources` has the main file under "", and the student's further modules by file name.
+    """`sources` has the main file under "", and the student's modules by file name.
 
     `also_run` names files that are run even if the main file doesn't import them.
     Every source must be known to compile, since parsing a hostile one can crash Python.
@@ -42,7 +42,7 @@ def scan(
     own_packages = {name.partition(".")[0] for name in own}
     allowed = _allowed(rules, own_packages)
     known = {**{name: sources[file] for name, file in own.items()}, **provided}
-    star_names = partial(banned.star_names, sources=known) if rules.banned else _none
+    star_names = partial(checks.star_names, sources=known) if rules.banned else _none
 
     violations: set[Violation] = set()
     imported: list[str] = []
@@ -83,13 +83,13 @@ def _broken_rules(
 ) -> Iterator[tuple[str, str, int]]:
     """Each broken rule's name, with what broke it and on which line."""
     if allowed is not None:
-        yield from (("imports", *found) for found in imports.find(nodes, allowed))
+        yield from (("imports", *found) for found in checks.forbidden_imports(nodes, allowed))
     if rules.banned:
-        yield from (("banned", *found) for found in banned.find(nodes, rules.banned))
+        yield from (("banned", *found) for found in checks.banned_builtins(nodes, rules.banned))
     if rules.no_global:
-        yield from (("no_global", *found) for found in structure.global_statements(nodes))
+        yield from (("no_global", *found) for found in checks.global_statements(nodes))
     if rules.max_complexity:
-        too_complex = structure.too_complex(nodes, rules.max_complexity)
+        too_complex = checks.too_complex(nodes, rules.max_complexity)
         yield from (("max_complexity", *found) for found in too_complex)
 
 

@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
+from grader.common import syntax
+
 _FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda
 
 # The names that are bound in each enclosing scope, the module's first.
@@ -46,14 +48,9 @@ def walk(
 
 def imported_modules(nodes: list[Node]) -> list[str]:
     """The dotted names that are imported, in order. `from a import b` gives "a" and "a.b"."""
-    names = []
-    for node, _scopes in reversed(nodes):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            module = "." * node.level + (node.module or "")
-            names += [module, *(f"{module}.{alias.name}" for alias in node.names)]
-    return names
+    found = [node for node, _scopes in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
+    imports = syntax.imported_modules(ast.Module([*reversed(found)], []))
+    return [name for each in imports for name in each.dotted_names()]
 
 
 def _children(node: ast.AST, runs_as_main: bool) -> Iterator[ast.AST]:

@@ -1,7 +1,5 @@
 """Bytes become text, however an editor saved them."""
 
-import codecs
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,16 +9,14 @@ from grader.common import text
 SHORT = ["è", "café", "x = 'è'\n", "# perché\n", "blåbær", "€5", "“hi”", "Niccolò,Müller\n"]
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
 def test_short_files_are_read_as_they_were_saved(encoding):
     for words in SHORT:
         line = f"s = {words}\n"
-        assert text.decode(line.encode(encoding)) == line
+        assert text.decode_with_encoding(line.encode(encoding)) == (line, encoding)
 
 
-@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\ufeff")))
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\r\ufeff")))
 def test_valid_utf8_is_never_misread(words):
     assert text.decode(words.encode()) == words
 
@@ -30,7 +26,7 @@ def test_any_bytes_give_some_text(data):
     assert "\r" not in text.decode(data)
 
 
-def test_a_stale_mark_and_a_coding_line_do_not_mislead():
-    assert text.decode(codecs.BOM_UTF8 + "è\r\n".encode("cp1252")) == "è\n"
+def test_big_endian_text_a_wrong_coding_line_and_stray_bytes():
+    assert text.decode("\ufeffè\r\n".encode("utf-16-be")) == "è\n"
     assert text.decode("# coding: utf-8\n€".encode("cp1252")) == "# coding: utf-8\n€"
     assert text.decode(b"\x81\xe8") == "\x81è"

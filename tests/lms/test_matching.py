@@ -18,7 +18,7 @@ submission_1:
 
 def matched(rows, *submissions):
     words = {Row(cells, cells, "\n"): cells for cells in rows}
-    return {row[0]: found.id for row, found in matching.by_words(words, submissions).items()}
+    return {row[0]: found.id for row, found in matching.by_identity(words, submissions).items()}
 
 
 @pytest.mark.parametrize("written", ["00702", "702", "702.0"])
