@@ -110,6 +110,8 @@ def _choose_one(
     if data.left_out:
         message = _("graded without {files}: too large, too many, or not readable")
         choice.hold(message.format(files=listed(data.left_out, 3)))
+    if "\0" in source.code:  # Python refuses it, but it may be UTF-16 with no byte order mark.
+        choice.hold(_("{file} has null bytes. Save it as UTF-8").format(file=main.path))
     if not guesses:  # A guess names the file already.
         is_picked = wanted in files.picks
         is_misplaced = is_in_anothers_folder(main, wanted, files.exercises)

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import partial
-from io import BytesIO
+from io import BytesIO, FileIO
 from pathlib import Path
 from typing import IO
 
@@ -139,7 +139,7 @@ def from_path(path: Path) -> Iterator[Entry]:
             children = sorted(os.scandir(folder), key=lambda child: child.name)
         except OSError:
             # Reading this placeholder fails too, and is then reported as the machine's fault.
-            yield Entry((*parts, "?.py"), opener=partial(open, folder, "rb"))
+            yield Entry((*parts, "?.py"), opener=partial(FileIO, folder))
             continue
         for child in children:
             if is_ignored(child.name):
@@ -152,7 +152,7 @@ def from_path(path: Path) -> Iterator[Entry]:
 
 def from_file(path: Path, parts: tuple[str, ...], root: Path) -> Entry:
     """The entry for a file on disk. It is refused if it is a link that leads out of `root`."""
-    entry = Entry(parts, opener=partial(open, path, "rb"))
+    entry = Entry(parts, opener=lambda: path.open("rb"))
     if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(root):
         return replace(entry, refusal=_("{file} is a link to a file outside the submission"))
     if not path.is_file():

@@ -11,7 +11,7 @@ from grader.model.results import SubmissionResult
 from grader.model.submission import Submission
 
 # Rows are matched before grading for `--times`, and after it for an export.
-AnySubmission = TypeVar("AnySubmission", Submission, SubmissionResult)
+AnySubmission = TypeVar("AnySubmission", bound=Submission | SubmissionResult)
 _Value = TypeVar("_Value")
 
 

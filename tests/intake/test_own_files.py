@@ -110,3 +110,9 @@ def test_data_beside_the_folder_that_is_asked_for():
     whole = submission(assignment, {"hw/src/answer.py": IDENTITY, **files})
     for found in whole, read_one(Path("ada/hw/src/answer.py"), assignment):
         assert set(found.work[0].data_files) == {"own.txt", "../k.txt", "../data/a.csv"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_without_a_byte_order_mark_holds_the_grade(assignment, encoding):
+    found = submission(assignment, {"answer.py": IDENTITY.encode(encoding)})
+    assert found.unsure == ("answer.py has null bytes. Save it as UTF-8",)
