@@ -1,4 +1,4 @@
-"""A fork server for the tests: it imports the grader once, and forks to run each command.
+"""A fork server for the tests: it imports the grader or pytest once, and forks for each command.
 
 Starting Python and importing the libraries costs more than most commands do. A forked command
 still has a process, streams, environment and exit status of its own.
@@ -19,14 +19,16 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-# Packages whose modules nearly every command needs. A command imports the rest as it does anywhere.
-_PRELOADED = "cli", "compare", "kinds", "report", "run"
+# What nearly every command needs. A command imports the rest as it does anywhere.
+_GRADER_PACKAGES = "cli", "compare", "kinds", "report", "run"
 _TOO_SLOW_TO_PRELOAD = "grader.run.cluster"
+# No plugin is here, because pytest has to import its plugins itself.
+_PYTEST_LIBRARIES = "pytest", "jinja2", "msgspec", "PIL.Image", "psutil", "rich.console"
 
 
-def run(args, cwd):
-    """Run `python -m grader ARGS`. Returns its exit status, and all that it printed."""
-    server = _server()
+def run(module, args, cwd):
+    """Run `python -m MODULE ARGS`. Returns its exit status, and all that it printed."""
+    server = _server(module)
     with TemporaryDirectory(prefix="command-") as folder:
         streams = [Path(folder, "stdout"), Path(folder, "stderr")]
         request = [args, os.path.abspath(cwd or "."), dict(os.environ), list(map(str, streams))]
@@ -42,9 +44,9 @@ def run(args, cwd):
 
 
 @cache
-def _server():
+def _server(module):
     server = subprocess.Popen(
-        [sys.executable, "-P", __file__],
+        [sys.executable, "-P", __file__, module],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         encoding="utf-8",
@@ -54,12 +56,16 @@ def _server():
     return server
 
 
-def _preload():
-    for package in _PRELOADED:
-        path = import_module(f"grader.{package}").__path__
-        for module in pkgutil.iter_modules(path, f"grader.{package}."):
-            if module.name != _TOO_SLOW_TO_PRELOAD:
-                import_module(module.name)
+def _modules_to_preload(module):
+    if module == "pytest":
+        return [*_PYTEST_LIBRARIES, *_modules_in("_pytest")]
+    names = [name for package in _GRADER_PACKAGES for name in _modules_in(f"grader.{package}")]
+    return [name for name in names if name != _TOO_SLOW_TO_PRELOAD]
+
+
+def _modules_in(package):
+    folders = import_module(package).__path__
+    return [module.name for module in pkgutil.iter_modules(folders, f"{package}.")]
 
 
 def _fork_for_each_request():
@@ -71,7 +77,7 @@ def _fork_for_each_request():
     sys.exit()
 
 
-def _become_command(args, cwd, environment, streams):
+def _become_command(module, args, cwd, environment, streams):
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(environment)
@@ -80,12 +86,14 @@ def _become_command(args, cwd, environment, streams):
         os.dup2(opened, descriptor)
         os.close(opened)
     sys.argv[1:] = args
-    runpy.run_module("grader", run_name="__main__", alter_sys=True)
+    sys.path.insert(0, os.getcwd())  # as `-m` does
+    runpy.run_module(module, run_name="__main__", alter_sys=True)
 
 
 if __name__ == "__main__":
     gc.disable()
-    _preload()
+    for name in _modules_to_preload(sys.argv[1]):
+        import_module(name)
     gc.freeze()  # Or each child's collector would touch, and so copy, all of this memory.
     gc.enable()
-    _become_command(*_fork_for_each_request())
+    _become_command(sys.argv[1], *_fork_for_each_request())

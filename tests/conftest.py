@@ -1,3 +1,5 @@
+import sys
+
 import hypothesis
 import pytest
 from support import Bench
@@ -12,13 +14,30 @@ hypothesis.settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def _work_apart(tmp_path, monkeypatch):
+def _work_apart(tmp_path):
     """Commands write to the current folder, and behave otherwise under GitHub Actions."""
-    monkeypatch.chdir(tmp_path)
-    for name in "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GRADER_TRACEBACK":
-        monkeypatch.delenv(name, raising=False)
-    yield
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path)
+        for name in "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GRADER_TRACEBACK":
+            patch.delenv(name, raising=False)
+        yield
     language.use("en")  # Loading an assignment sets the whole process's language.
+
+
+@pytest.fixture(autouse=True)
+def _share_fork_servers(request):
+    """A test that uses `monkeypatch` may change how a server starts, so it starts its own."""
+    with pytest.MonkeyPatch.context() as patch:
+        if sys.platform == "linux" and "monkeypatch" not in request.fixturenames:
+            import shared_launchers
+
+            patch.setattr("grader.sandbox.forking.ForkLauncher", shared_launchers.borrow)
+        yield
+
+
+def pytest_sessionfinish():
+    if "shared_launchers" in sys.modules:
+        sys.modules["shared_launchers"].close_idle()
 
 
 @pytest.fixture

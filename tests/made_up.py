@@ -4,6 +4,7 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
+from grader.model.judgement import Cause
 from grader.model.results import CaseResult, Crash, ExerciseResult, SubmissionResult, Verdict
 from grader.report.overview import Overview
 from grader.review import symptoms
@@ -15,13 +16,21 @@ def case(name="one", verdict=Verdict.PASSED, message="", hidden=False, **more):
 
 
 def wrong(name="one", answer="7", **more):
-    facts = {"cause": "wrong value", "expected": "1", "got": answer} | more
+    facts = {"cause": Cause.WRONG_VALUE, "expected": "1", "got": answer} | more
     return case(name, Verdict.WRONG, f"expected 1, got {answer}", answer=answer, **facts)
 
 
 def crashed(kind, text, name="one", missing="", inside="", **more):
     crash = Crash(kind, text, missing, inside)
-    return case(name, Verdict.CRASHED, f"{kind}: {text}", cause=kind, crash=crash, **more)
+    return case(
+        name,
+        Verdict.CRASHED,
+        f"{kind}: {text}",
+        cause=Cause.EXCEPTION,
+        detail=kind,
+        crash=crash,
+        **more,
+    )
 
 
 def student(name, *cases, source="pass\n", mistake="", **more):

@@ -9,6 +9,7 @@ import sys
 import time
 import zipfile
 from contextlib import closing, redirect_stderr, redirect_stdout
+from functools import cache
 from io import BytesIO, StringIO
 from pathlib import Path
 from textwrap import dedent
@@ -30,6 +31,8 @@ from grader.sandbox import Isolation
 
 ROOT = Path(__file__).parents[1]
 GRADER = [sys.executable, "-m", "grader"]
+PYTEST = [sys.executable, "-m", "pytest"]
+BUNDLED = "dungeon", "skumleskogen"
 ONE_CASE = '[[case]]\nname = "only"\nargs = [1]\n'
 IDENTITY = "def f(x):\n    return x\n"
 
@@ -39,30 +42,31 @@ needs_kernel = pytest.mark.skipif(
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
 
-def run(*command, status=0, cwd=None, **variables):
-    done = subprocess.run(
-        list(map(str, command)),
-        capture_output=True,
-        cwd=cwd,
-        env=os.environ | variables,
-        encoding="utf-8",
-        errors="replace",
-    )
-    said = done.stdout + done.stderr
-    assert done.returncode == status, said
+def run(*command, status=0, cwd=None, fresh=False, **variables):
+    """Run a command in a process of its own, and return what it said.
+
+    The grader and pytest are forked from a warm interpreter. A test of how they start, or of what
+    they import, asks for a `fresh` one. So does any variable, which may be read at start-up.
+    """
+    words = list(map(str, command))
+    if words[:3] in (GRADER, PYTEST) and sys.platform == "linux" and not (fresh or variables):
+        found, said = command_server.run(words[2], words[3:], cwd)
+    else:
+        done = subprocess.run(
+            words,
+            capture_output=True,
+            cwd=cwd,
+            env=os.environ | variables,
+            encoding="utf-8",
+            errors="replace",
+        )
+        found, said = done.returncode, done.stdout + done.stderr
+    assert found == status, said
     return said
 
 
-def grader(*args, status=0, cwd=None, **variables):
-    """Run a command in a process of its own. Returns what it said.
-
-    It is forked from a warm interpreter, unless it has variables that Python may read at start-up.
-    """
-    if variables or sys.platform != "linux":
-        said = run(*GRADER, *args, status=status, cwd=cwd, **variables)
-    else:
-        found, said = command_server.run(list(map(str, args)), cwd)
-        assert found == status, said
+def grader(*args, status=0, **options):
+    said = run(*GRADER, *args, status=status, **options)
     assert "Traceback" not in said or "--debug" in args, said
     return said
 
@@ -113,6 +117,12 @@ def recorded(folder):
             reference = record.observe_reference(exercise, workers)
             recording.write(record.record(exercise, reference, runner, workers))
     return Path(folder)
+
+
+@cache
+def bundled(name):
+    """A bundled assignment. It is loaded once, since its recording is large."""
+    return loading.load(name)
 
 
 def numbered_cases(count, hidden=()):
@@ -190,7 +200,7 @@ class Bench:
         return {case.name: case.verdict.value for case in self.grade(source).cases}
 
     def using(self, assignment):
-        self.assignment = loading.load(assignment)
+        self.assignment = bundled(assignment) if assignment in BUNDLED else loading.load(assignment)
         return self
 
     def given_an_image(self, image=None):

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 from msgspec.structs import replace
-from support import ROOT
+from support import ROOT, bundled
 
 from grader.authoring import record
 from grader.authoring.new import copy
@@ -23,7 +23,7 @@ LARGE_MAPS = "crypt", "catacombs", "great-hall"
 @pytest.fixture
 def small_dungeon(bench):
     """A bench for the dungeon's public cases, less the large maps."""
-    whole = loading.load("dungeon")
+    whole = bundled("dungeon")
     small = tuple(case for case in whole.public_cases if case.name not in LARGE_MAPS)
     bench.assignment = replace(whole, exercises=(replace(whole.exercises[0], cases=small),))
     return bench
@@ -52,7 +52,7 @@ def small_dungeon(bench):
     ],
 )
 def test_a_made_up_student(bench, name, student, verdicts):
-    assignment = loading.load(name)
+    assignment = bundled(name)
     submission = read_one(ROOT / "submissions" / name / student, assignment)
     cases = [case for case in assignment.cases if case.name in verdicts]
     with closing(LocalWorkers(GradingConfig(assignment, bench.isolation), 1)) as workers:
