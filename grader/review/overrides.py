@@ -1,7 +1,7 @@
 """A TA's own decisions, in `overrides.toml` in the results folder.
 
-The class pipeline reads them at every grading and applies them to each result, so they outlast
-a regrade. The exports use them to check that the results are up to date.
+Every grading reads and applies them, so they survive a regrade. Exports use them to check that
+the results are up to date.
 """
 
 import os
@@ -42,7 +42,7 @@ format = 1
 # file = "final/program01.py"             # Which of several files to grade.
 # release = "the code in the report"      # Lets a held grade stand as it is.
 """
-_LEAST_LIKENESS = 0.6  # of a misspelt id and the student whom it may mean, from 0 to 1
+_MIN_SIMILARITY = 0.6  # of a misspelt id and the student whom it may mean, from 0 to 1
 
 _AddedPoints = Annotated[Decimal, decimal(places=6), between(-(10**4), 10**4)]
 
@@ -127,12 +127,12 @@ class Overrides(Table):
             decision = self.student[written]
             if decision.absent or not decision.as_written():
                 continue
-            likeness = {each.id: _likeness(written, each) for each in known}
-            best = max(likeness.values(), default=0)
-            if best < _LEAST_LIKENESS:
+            similarity = {each.id: _similarity(written, each) for each in known}
+            best = max(similarity.values(), default=0)
+            if best < _MIN_SIMILARITY:
                 raise UsageError(_no_such_id(written))
-            for student in likeness:
-                if likeness[student] == best:
+            for student in similarity:
+                if similarity[student] == best:
                     suspects[student].append(written)
         return suspects
 
@@ -155,12 +155,12 @@ class Overrides(Table):
         hashed = text.digest(shared_parts, own_part, *misspelt)
         return replace(result, override=override, adjustments=kept, overrides_hash=hashed)
 
-    def settle(self, result: SubmissionResult, misspelt: Sequence[str] = ()) -> SubmissionResult:
-        """Lift the holds that the TA has decided on, and give each of the others its code."""
+    def settle(self, result: SubmissionResult, work: str, misspelt: Sequence[str] = ()) -> SubmissionResult:
+        """Lift the released holds, and give each other one a code for this version of the work."""
         holds = list(result.holds)
         holds += [f"this may be who was meant: {_no_such_id(written)}" for written in misspelt]
         released = _listed(self.for_student(result.id).release)
-        codes = {hold: text.digest(result.id, result.work_hash, hold)[:6] for hold in holds}
+        codes = {hold: text.digest(result.id, work, hold)[:6] for hold in holds}
         waiting = [
             f'{hold}. To let the grade stand, write release = "{code}" for this student'
             for hold, code in codes.items()
@@ -196,7 +196,7 @@ def _listed(value: str | list[str]) -> list[str]:
     return [each for each in ([value] if isinstance(value, str) else value) if each]
 
 
-def _likeness(written: str, student: Submission | SubmissionResult) -> float:
+def _similarity(written: str, student: Submission | SubmissionResult) -> float:
     names = student.id, student.name, student.origin.id
     return max(SequenceMatcher(None, written.casefold(), n.casefold()).ratio() for n in names)
 

@@ -5,6 +5,7 @@ Options that waive isolation are never kept: they have to be given on every run.
 
 import os
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from pathlib import Path
 
 import msgspec
@@ -16,12 +17,20 @@ from grader.common.errors import UsageError
 from grader.intake.reading import RESULTS_MARKER
 from grader.model.results import SubmissionResult
 from grader.model.submission import Submission
+from grader.review.bindings import Binding, time_value
 from grader.review.overrides import Overrides
-from grader.review.timed_work import TimedWork
 from grader.store.folder_files import FolderFiles
 
 FILE = f"{RESULTS_MARKER}/options.json"
 TIMES_COPY = f"{RESULTS_MARKER}/times.csv"
+
+
+class _LegacyTime(Struct, frozen=True):
+    """A worksheet's time and its work, as an earlier release stored them."""
+
+    work: str
+    time: datetime | None
+    choice: str
 
 
 class GradingOptions(Struct, frozen=True, omit_defaults=True):
@@ -31,10 +40,19 @@ class GradingOptions(Struct, frozen=True, omit_defaults=True):
     plain: bool | None = None
     time_scale: float | None = None
     times: str | None = None  # where the worksheet was, relative to the results folder
-    timed_work: dict[str, TimedWork] = {}  # by student
+    timed_work: dict[str, _LegacyTime] = {}  # by student
 
     def updated(self, **given: object) -> "GradingOptions":
         return replace(self, **{name: value for name, value in given.items() if value is not None})
+
+    def legacy_time_binding(self, submission: Submission, work: str) -> Binding | None:
+        """Migrates a student's `timed_work`. `work` is the submission's current version."""
+        old = self.timed_work.get(text.printable(submission.id))
+        if not old:
+            return None
+        sources = [(each.source, sorted(each.modules.items())) for each in submission.work]
+        is_current = old.work == text.digest(sources)
+        return Binding(time_value(old.time, old.choice), work if is_current else old.work)
 
     def flags(self) -> list[str]:
         """Those that differ from the defaults, such as "--time-scale 2.0"."""

@@ -3,19 +3,22 @@
 import gc
 import os
 import signal
+import sys
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
+from contextlib import contextmanager
 from itertools import islice
 from multiprocessing import Pipe, connection, get_context, util
-from threading import Thread
+from threading import Thread, active_count
+from types import ModuleType
 from typing import Any
 
 from grader.run.config import GradingConfig
 from grader.run.runner import CaseRunner
 from grader.run.tasks import Outcome, Task
 
-_TRIES = 3
+_ATTEMPTS = 3
 
 
 class WorkerProcesses:
@@ -64,7 +67,7 @@ class WorkerProcesses:
             raise
 
     def _retry(self, task: Task[Outcome]) -> list[Outcome]:
-        for _ in range(_TRIES):
+        for _ in range(_ATTEMPTS):
             try:
                 return self._submit(task).result()
             except BrokenExecutor:
@@ -75,43 +78,56 @@ class WorkerProcesses:
         if not self._pool:
             # A worker may be a fork of the grader: it holds the answers anyway, and never runs
             # student code. The portable launcher starts its workers as Windows has to.
-            method = "fork" if self._config.isolation.launcher == "fork" else "spawn"
+            # Forking beside other threads, as in a Jupyter kernel, can deadlock the child.
+            can_fork = self._config.isolation.launcher == "fork" and active_count() == 1
+            method = "fork" if can_fork else "spawn"
             self._lifeline = Pipe(duplex=False)
             arguments = self._config, *self._lifeline
             self._pool = ProcessPoolExecutor(self._jobs, get_context(method), _start, arguments)
         try:
-            return self._pool.submit(_perform, task)
+            with _main_module_hidden():  # The pool starts its processes in `submit`.
+                return self._pool.submit(_perform, task)
         except BrokenExecutor as error:
             failed: Future[list[Outcome]] = Future()
             failed.set_exception(error)
             return failed
 
 
+@contextmanager
+def _main_module_hidden() -> Iterator[None]:
+    """A spawned worker would import the caller's script, and run it again if it has no guard."""
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
+
+
 _worker: list[CaseRunner] = []  # In a worker process, its one runner.
 
 
-def _start(config: GradingConfig, lifeline: Any, graders_end: Any) -> None:
-    """Set a worker process up. It leaves as soon as the grader's end of `lifeline` is closed."""
+def _start(config: GradingConfig, lifeline: Any, parent_end: Any) -> None:
+    """Set a worker process up. It exits as soon as the grader's end of `lifeline` is closed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    graders_end.close()
+    parent_end.close()
     gc.freeze()  # Or the collector would touch, and so copy, all the memory of a forked grader.
     gc.set_threshold(10_000)  # The command's own setting suits imports, not hours of grading.
     runner = CaseRunner(config)
     _worker[:] = [runner]
     util.Finalize(None, runner.close, exitpriority=0)
 
-    # When one worker leaves, the pool terminates the others, which have to clear up first too.
+    # When one worker exits, the pool terminates the others, which have to clean up first too.
     terminated, own_end = Pipe(duplex=False)
     signal.signal(signal.SIGTERM, lambda *_: own_end.close())
 
-    def leave_with_the_grader() -> None:
+    def exit_with_parent() -> None:
         connection.wait([lifeline, terminated])
         try:
             runner.abandon()
         finally:
             os._exit(1)
 
-    Thread(target=leave_with_the_grader, daemon=True).start()
+    Thread(target=exit_with_parent, daemon=True).start()
 
 
 def _perform(task: Task[Outcome]) -> list[Outcome]:

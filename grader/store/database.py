@@ -1,6 +1,6 @@
-"""The database in a results folder: a few tables of named values, which outlast a crash.
+"""The database in a results folder: a few tables of named values, which survive a crash.
 
-`store.ResultsFolder` keeps its results here. Damage to the file never stops a run, because the
+`ResultsFolder` keeps its results here. Damage to the file never stops a run, because the
 file is read only once, at the start, into a private copy. After that it is only written to, and
 if a write finds it damaged, it is made again from the copy.
 """
@@ -23,12 +23,12 @@ _MACHINE_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_NOM
 _READ_ERRORS = ("SQLITE_IOERR_READ", "SQLITE_IOERR_SHORT_READ")
 
 
-class _DamageError(Exception):
+class _CorruptionError(Exception):
     """The file can be read, but it doesn't hold what was written."""
 
 
 # A damaged table definition is quoted in SQLite's message, which then may not be UTF-8.
-_FAILURES = sqlite3.DatabaseError, UnicodeDecodeError, _DamageError
+_FAILURES = sqlite3.DatabaseError, UnicodeDecodeError, _CorruptionError
 
 
 class Database:
@@ -76,7 +76,7 @@ class Database:
         try:
             change(self._saved)
         except _FAILURES as error:
-            _require_damage(error)
+            _reraise_unless_corruption(error)
             self._rewrite_file()
 
     def _load(self) -> None:
@@ -92,7 +92,7 @@ class Database:
                 self._load_everything()
                 return
         except _FAILURES as error:
-            _require_damage(error)
+            _reraise_unless_corruption(error)
 
         # Results can be worked out again, and format 1's are another grader's. The other tables
         # say whose score was what, and which pages are the grader's: keep what can be read.
@@ -106,10 +106,10 @@ class Database:
 
     def _load_everything(self) -> None:
         if self._saved.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-            raise _DamageError
+            raise _CorruptionError
         for table in _TABLES:
             self._load_table(table, FORMAT)
-        self._log_ahead()
+        self._enable_wal()
 
     def _load_table(self, table: str, version: int) -> None:
         """Copy the table's rows, as far as the first one that is damaged."""
@@ -128,9 +128,9 @@ class Database:
         self._saved = sqlite3.connect(self._file)
         self._saved.execute("PRAGMA locking_mode = EXCLUSIVE")
         self._copy.backup(self._saved)
-        self._log_ahead()
+        self._enable_wal()
 
-    def _log_ahead(self) -> None:
+    def _enable_wal(self) -> None:
         """With these settings a write is quick, and a crash loses at most the last few."""
         self._saved.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
 
@@ -146,7 +146,7 @@ def _checked_rows(stored: sqlite3.Cursor) -> Iterator[tuple[str, bytes, int]]:
             case str(name), bytes(value), checksum if checksum == _checksum(name, value):
                 yield name, value, checksum
             case _:
-                raise _DamageError
+                raise _CorruptionError
 
 
 def _rows_of_format_1(table: str, stored: sqlite3.Cursor) -> Iterator[tuple[str, bytes, int]]:
@@ -155,7 +155,7 @@ def _rows_of_format_1(table: str, stored: sqlite3.Cursor) -> Iterator[tuple[str,
             case str(name), str(value) if table == "pages" or (_is_json(name) and _is_json(value)):
                 yield name, value.encode(), _checksum(name, value.encode())
             case _:
-                raise _DamageError
+                raise _CorruptionError
 
 
 def _is_json(stored: str) -> bool:
@@ -166,7 +166,7 @@ def _is_json(stored: str) -> bool:
     return True
 
 
-def _require_damage(error: Exception) -> None:
+def _reraise_unless_corruption(error: Exception) -> None:
     """Raise the error again if it is the machine's, such as a full disk, and not the file's."""
     name = getattr(error, "sqlite_errorname", "")
     if name.startswith(_MACHINE_ERRORS) and name not in _READ_ERRORS:

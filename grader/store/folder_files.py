@@ -5,10 +5,9 @@ has put where the grader needs to write, is moved to `edited/`.
 """
 
 import os
-import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import partial
 from hashlib import file_digest
 from itertools import count
 from pathlib import Path
@@ -51,13 +50,22 @@ def _checksum(path: Path) -> str:
 class FolderFiles:
     """Writes the reports and exports of a locked results folder."""
 
-    def __init__(self, path: Path, database: Database) -> None:
+    def __init__(self, path: Path, database: Database, warn: Callable[[str], None]) -> None:
         self.path = path
         self._database = database
+        self._warn = warn
+        # Each page's input hash, by its path in the folder, and each file's checksums.
+        stored = database.read("pages", database.names("pages"))
+        self._pages = {name: value.decode() for name, value in stored.items()}
         self._current: set[str] = set()  # the pages that this run has asked for
         graded = path / "results.json"
         self._last_graded = graded.stat().st_mtime if graded.is_file() else 0.0
         self._has_page_list = bool(self._pages)  # A damaged database may have lost it.
+        for draft in list((path / RESULTS_MARKER).glob("*.draft")):
+            # A run died before it moved this file into place, so the page there is out of date.
+            pages = [name for name in self._pages if not name.startswith(_CHECKSUMS)]
+            self._record({name: "" for name in pages if self._draft(name) == draft})
+            draft.unlink()
 
     def claim(self, names: Sequence[str]) -> None:
         """Make these top-level names the grader's, unless they are someone else's."""
@@ -68,21 +76,23 @@ class FolderFiles:
                 file.write("\n".join(sorted(owned.union(names))).encode())
 
     @contextmanager
-    def writing(self, name: str) -> Iterator[IO[bytes]]:
-        """Open a file for writing. It appears whole or not at all."""
-        draft = self.path / RESULTS_MARKER / f"{name.rpartition('/')[2]}.draft"
+    def writing(self, name: str, made_from: str | None = None) -> Iterator[IO[bytes]]:
+        """Write a file atomically. `made_from` is a page's input hash, which is stored with it."""
+        target, draft = self.path / name, self._draft(name)
         try:
             with draft.open("wb") as file:
                 yield file
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-            if not name.startswith(f"{RESULTS_MARKER}/"):
-                self._keep_if_edited(name)
-                # Both versions are the grader's, since a crash may leave either.
-                versions = [file for file in (self.path / name, draft) if file.is_file()]
-                self._note_page(_CHECKSUMS + name, " ".join(map(_checksum, versions)))
-            draft.replace(self.path / name)
-        finally:
+        except BaseException:
             draft.unlink(missing_ok=True)
+            raise
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if not name.startswith(f"{RESULTS_MARKER}/"):
+            self._keep_if_edited(name)
+            # Both versions are the grader's, since a crash may leave either.
+            checksums = " ".join(_checksum(file) for file in (target, draft) if file.is_file())
+            page = {} if made_from is None else {name: made_from}
+            self._record(page | {_CHECKSUMS + name: checksums})
+        draft.replace(target)
 
     def has_checksum(self, name: str) -> bool:
         """Earlier releases kept none."""
@@ -95,19 +105,16 @@ class FolderFiles:
             return False
         if self.has_checksum(name):
             return _checksum(file) not in self._pages[_CHECKSUMS + name].split()
-        is_strange = "/" in name and name not in self._pages and self._has_page_list
-        return is_strange or file.stat().st_mtime > self._last_graded + _WRITING_SECONDS
+        is_unlisted = "/" in name and name not in self._pages and self._has_page_list
+        return is_unlisted or file.stat().st_mtime > self._last_graded + _WRITING_SECONDS
 
     def page(self, name: str, made_from: str, render: Callable[[], bytes]) -> None:
         """Write a file, unless the one that is there was made from the same things."""
         self._current.add(name)
         if self._pages.get(name) == made_from and os.path.exists(os.path.join(self.path, name)):
             return
-        if name in self._pages:
-            self._note_page(name, "")  # If this run dies now, the file is of unknown age.
-        with self.writing(name) as file:
+        with self.writing(name, made_from) as file:
             file.write(render())
-        self._note_page(name, made_from)
 
     def replace_group(self, group: str, files: Mapping[str, bytes]) -> None:
         """Write these files, and remove those that were last written for the same purpose."""
@@ -121,11 +128,8 @@ class FolderFiles:
         unused = self._pages.keys() - self._current
         self._remove([name for name in unused if name.startswith(folders)])
 
-    @cached_property
-    def _pages(self) -> dict[str, str]:
-        """What each page was made from, by its path in the folder, and each file's checksums."""
-        stored = self._database.read("pages", self._database.names("pages"))
-        return {name: made_from.decode() for name, made_from in stored.items()}
+    def _draft(self, name: str) -> Path:
+        return self.path / RESULTS_MARKER / f"{name.rpartition('/')[2]}.draft"
 
     def _remove(self, names: Collection[str]) -> None:
         for name in names:
@@ -144,9 +148,8 @@ class FolderFiles:
         kept = next(place for place in places if not os.path.lexists(place))
         kept.parent.mkdir(parents=True, exist_ok=True)
         (self.path / name).rename(kept)
-        warning = f"warning: {self.path / name} has been edited. Your version is now {kept}"
-        print(text.one_line(warning), file=sys.stderr)
+        self._warn(text.one_line(f"{self.path / name} has been edited. Your version is now {kept}"))
 
-    def _note_page(self, name: str, made_from: str) -> None:
-        self._database.write("pages", {name: made_from.encode()})
-        self._pages[name] = made_from
+    def _record(self, entries: Mapping[str, str]) -> None:
+        self._database.write("pages", {name: value.encode() for name, value in entries.items()})
+        self._pages |= entries

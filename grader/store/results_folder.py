@@ -5,8 +5,7 @@
 
 import json
 import sqlite3
-import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -21,13 +20,13 @@ from grader.store.database import Database
 from grader.store.folder_files import FolderFiles, require_free
 
 UNFINISHED = f"{RESULTS_MARKER}/unfinished"  # there while the reports lag behind the results
-# A second copy of what is remembered. Unlike the results, that can't be worked out again.
+# A backup of the `memory` table. Unlike the results, it can't be recomputed.
 _MEMORY = f"{RESULTS_MARKER}/memory.json"
 _LOCK_WAIT_SECONDS = 1  # The workers of a killed run hold its lock until they have left too.
 
 
 @contextmanager
-def open_folder(path: Path, names: Sequence[str]) -> Iterator["ResultsFolder"]:
+def open_folder(path: Path, names: Sequence[str], warn: Callable[[str], None] = lambda _: None) -> Iterator["ResultsFolder"]:
     """Lock the folder, and claim `names` in it. A full disk or Ctrl-C loses nothing."""
     from filelock import FileLock, Timeout
 
@@ -41,13 +40,13 @@ def open_folder(path: Path, names: Sequence[str]) -> Iterator["ResultsFolder"]:
             FileLock(private / "lock", timeout=_LOCK_WAIT_SECONDS),
             closing(Database(private / "results.sqlite")) as database,
         ):
-            folder = ResultsFolder(path, database)
+            folder = ResultsFolder(path, database, warn)
             folder.claim(names)
             try:
                 yield folder
-            except KeyboardInterrupt:
+            except KeyboardInterrupt as interrupt:
                 if (path / UNFINISHED).exists():
-                    print(f"\nStopped. {folder.how_to_resume()}", file=sys.stderr)
+                    interrupt.add_note(f"Stopped. {folder.how_to_resume()}")
                 raise  # The command line turns it into exit status 130.
     except Timeout:
         raise UsageError(f"another run is using {path}. Wait for it") from None
@@ -65,8 +64,8 @@ def open_folder(path: Path, names: Sequence[str]) -> Iterator["ResultsFolder"]:
 class ResultsFolder(FolderFiles):
     """The results of this run and of earlier ones, with the pictures that they name."""
 
-    def __init__(self, path: Path, database: Database) -> None:
-        super().__init__(path, database)
+    def __init__(self, path: Path, database: Database, warn: Callable[[str], None]) -> None:
+        super().__init__(path, database, warn)
         self._errors: dict[str, bytes] = {}  # The verdict `error` is kept for this run only.
         self._fresh = False
         with suppress(FileNotFoundError, ValueError, msgspec.DecodeError):

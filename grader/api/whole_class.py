@@ -1,0 +1,198 @@
+"""The steps of `api.grade`: read the submissions, run their cases, review, write the reports."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.api.common import Reporter
+from grader.common import text
+from grader.common.errors import UsageError
+from grader.intake.reading import read_class
+from grader.intake.times import with_worksheet_times
+from grader.model.submission import Submission
+from grader.report import current, publish
+from grader.report.overview import Overview
+from grader.report.results_json import Results
+from grader.review import overrides, remembered_options
+from grader.review.history import History, Move
+from grader.review.overrides import Overrides
+from grader.review.remembered_options import GradingOptions
+from grader.review.reviewer import Reviewer
+from grader.run.cluster import ClusterWorkers
+from grader.run.config import GradingConfig
+from grader.run.grading import ClassRun
+from grader.run.pool import LocalWorkers
+from grader.sandbox import proof
+from grader.store import results_folder as store
+
+
+class ClassGrading(Struct, frozen=True):
+    """One call of `api.grade`, whose arguments these are."""
+
+    config: GradingConfig
+    source: Path
+    out: Path
+    given: Mapping[str, object]  # the options that a results folder remembers, apart from `times`
+    times: Path | None
+    jobs: int | None
+    scheduler: str | None
+    require_isolation: bool
+    fresh: bool
+    forget_options: bool
+    reporter: Reporter
+    warnings: list[str] = []
+
+    def run(self) -> tuple[Overview, list[Move], int]:
+        """Returns the class's overview, the scores that moved, and how many cases were run."""
+        out, late = self.out, self.config.assignment.late
+        for warning in self.config.assignment.warnings:
+            self._warn(warning)
+        if out.resolve() == self.source.resolve():
+            raise UsageError(f"--out must be a folder of its own, such as {out / 'results'}")
+        if self.require_isolation and not self.scheduler:
+            proof.require(self.config.isolation)
+        decisions = overrides.read(out)
+        # The results of a release that stored no options.
+        legacy = None if (out / remembered_options.FILE).exists() else current.last_results(out)
+        legacy_results = legacy.submissions if legacy else []
+        options = self._options(legacy)
+        submissions = self._read_submissions(options, decisions)
+        if not self.forget_options:
+            remembered_options.require_same_as_before(
+                legacy_results, submissions, decisions, options
+            )
+        misspelt = decisions.misspelt_ids(submissions)
+        self._warn_of_likely_mistakes(submissions, decisions)
+
+        with (
+            self._start_workers(options) as workers,
+            store.open_folder(out, publish.NAMES, self._warn) as folder,
+        ):
+            history = History(folder, workers.config, legacy_results)
+            current.require_no_typed_grades(folder)
+            (out / store.UNFINISHED).touch()
+            if legacy:
+                current.inherit_exports(folder, legacy)
+            remembered_options.save(folder, options, self.times)
+            if self.fresh:
+                folder.forget_results()
+            reviewer = Reviewer(
+                late, options, decisions, misspelt, history, bool(self.times), self.forget_options
+            )
+            overview, cases_run = self._grade(workers, folder, submissions, reviewer)
+            overrides.offer_template(out)
+            if moves := history.finish():
+                with (out / publish.CHANGES).open("a", encoding="utf-8") as log:
+                    print(f"{datetime.now():%Y-%m-%d %H:%M}", *moves, sep="\n  ", file=log)
+            self._validate_symptom_ids(decisions, overview, history)
+            (out / store.UNFINISHED).unlink()
+        return overview, moves, cases_run
+
+    def _grade(
+        self,
+        workers: ClusterWorkers | LocalWorkers,
+        folder: store.ResultsFolder,
+        submissions: Sequence[Submission],
+        reviewer: Reviewer,
+    ) -> tuple[Overview, int]:
+        """Run the cases that the store lacks, and write each student's pages as they finish."""
+        config = workers.config  # A cluster has its own isolation and Python version.
+        self._announce(config)
+        grading = ClassRun(config, config.assignment.cases, folder)
+        plan = grading.plan(submissions)
+        count = sum(len(names) for _work, names in plan)
+        with (
+            self.reporter.progress("Grading", count) as advance,
+            closing(grading.results(submissions, plan, workers, workers.jobs, advance)) as results,
+        ):
+            reviewed = (reviewer.review(*pair) for pair in zip(results, submissions, strict=True))
+            with_points = sorted(reviewer.overrides.symptoms_with_points)
+            return publish.publish(folder, config, reviewed, with_points), count
+
+    def _options(self, legacy: Results | None) -> GradingOptions:
+        """What the folder remembers, overridden by what this run was given."""
+        kept = GradingOptions()
+        if not self.forget_options:
+            kept = remembered_options.read(self.out) or kept
+            if legacy:
+                kept = kept.updated(time_scale=legacy.time_scale)
+        options = kept.updated(**self.given, times=self.times and str(self.times))
+        if same := [flag for flag in options.flags() if flag in kept.flags()]:
+            self.reporter.say(f"As before: {text.listing(same)}. --forget-options clears that.")
+        return options
+
+    def _read_submissions(
+        self, options: GradingOptions, decisions: Overrides
+    ) -> Sequence[Submission]:
+        assignment = self.config.assignment
+        intake = read_class(
+            self.source,
+            assignment,
+            decisions.picks,
+            plain=bool(options.plain),
+            out=self.out,
+            pattern=options.path or "",
+        )
+        for warning in intake.warnings:
+            self._warn(warning)
+        if intake.ignored:
+            self._warn(f"these files are no student's: {text.listing(intake.ignored, 5)}")
+        sheet = self.times or remembered_options.kept_sheet(self.out, options)
+        if not sheet:
+            return intake.submissions
+        if not assignment.late:
+            self._warn("the assignment has no [late] policy, so --times only finds the drafts")
+        return with_worksheet_times(intake.submissions, sheet)
+
+    def _start_workers(self, options: GradingOptions) -> ClusterWorkers | LocalWorkers:
+        config = replace(self.config, time_scale=options.time_scale or 1)
+        if self.scheduler:
+            return ClusterWorkers(config, self.scheduler, self.require_isolation)
+        return LocalWorkers(config, self.jobs)
+
+    def _announce(self, config: GradingConfig) -> None:
+        announcement = f"{config.assignment.title}. Isolation: {config.isolation}."
+        if config.time_scale != 1:
+            announcement += f" Time limits are scaled by {config.time_scale:g}."
+        self.reporter.say(announcement)
+        if gaps := config.isolation.gaps:
+            self._warn(f"without full isolation, a submission can {'; and '.join(gaps)}")
+
+    def _warn_of_likely_mistakes(
+        self, submissions: Sequence[Submission], decisions: Overrides
+    ) -> None:
+        assignment = self.config.assignment
+        if len(submissions) == 1 and submissions[0].doubts:
+            self._warn(f"all of the source was taken for one student's: {submissions[0].id}")
+        mistakes = defaultdict(list)
+        for student, decision in decisions.student.items():
+            if decision.score is not None and decision.score > assignment.max_score:
+                mistakes["are above the maximum, which an LMS may refuse"].append(student)
+            if (decision.due or decision.handed_in) and not assignment.late:
+                mistakes["give a time, but the assignment has no [late] policy"].append(student)
+        for mistake, students in mistakes.items():
+            self._warn(f"these overrides {mistake}: {text.listing(students)}")
+
+    def _validate_symptom_ids(
+        self, decisions: Overrides, overview: Overview, history: History
+    ) -> None:
+        """An id that has never matched anyone is a typo, and some students lack its points."""
+        unused = decisions.symptom.keys() - overview.symptom_ids
+        if unknown := sorted(unused & decisions.symptoms_with_points - history.used_ids):
+            raise UsageError(
+                f"{overrides.FILE} gives points for {text.listing(unknown)}, which no student "
+                "has. Copy the id from the report again, or remove its table. Until then, nothing "
+                "can be exported"
+            )
+        if unused:
+            listed = text.listing(sorted(unused))
+            self._warn(f"no student has these symptoms in {overrides.FILE}: {listed}")
+
+    def _warn(self, words: str) -> None:
+        self.warnings.append(words)
+        self.reporter.warn(words)
