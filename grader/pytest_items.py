@@ -6,20 +6,20 @@ from typing import Any
 
 import pytest
 
+from grader import api
+from grader.api.common import configure
 from grader.common import text
 from grader.common.errors import GraderError, UsageError
 from grader.common.language import _
 from grader.intake.reading import read_class
-from grader.loading import load as loading
 from grader.model.assignment import Assignment, Case
 from grader.model.results import CaseResult, SubmissionResult
 from grader.model.submission import Submission
 from grader.report import local, self_check, terminal
 from grader.report.wording import verdict_name
-from grader.run.config import GradingConfig
 from grader.run.grading import grade_one
 from grader.run.pool import LocalWorkers
-from grader.sandbox import Isolation, proof
+from grader.sandbox import proof
 
 
 class CaseFailedError(Exception):
@@ -34,20 +34,15 @@ class GradingSession:
     def __init__(self, config: pytest.Config, assignment: str, source: Path) -> None:
         scale = config.getoption("grader_time_scale")
         portable = config.getoption("grader_portable")
-        isolation = Isolation.detect(portable=portable)
         is_waived = portable or config.getoption("grader_no_require_isolation")
         try:
-            if not 0.01 <= scale <= 100:
-                raise UsageError("--grader-time-scale must be from 0.01 to 100")
-            loaded = loading.load(assignment)
+            loaded = api.load(assignment)
+            self.grading_config = configure(loaded, portable, scale, [source])
             self.submissions = read_class(source, loaded).submissions
             if not is_waived and not _is_own_check(loaded, source, len(self.submissions)):
-                proof.require(isolation, "pass --grader-no-require-isolation")
+                proof.require(self.grading_config.isolation, "pass --grader-no-require-isolation")
         except (UsageError, GraderError) as error:
             raise pytest.UsageError(text.printable(str(error))) from None
-        self.grading_config = GradingConfig(
-            loaded, isolation, scale, unreadable_paths=(source.resolve(),)
-        )
         self.source = source.resolve()
         self.pictures = local.prepare(None)
         self._assignment = assignment
@@ -162,12 +157,10 @@ class SubmissionNode(pytest.Collector):
     def collect(self) -> Iterator["CaseItem"]:
         config = self.grading.grading_config
         # The engine stops each case. This backstop is for the engine, and counts wall time.
-        patience = config.limits.backstop + 10 * config.limits.seconds * len(
-            config.assignment.cases
-        )
+        timeout = config.limits.backstop + 10 * config.limits.seconds * len(config.assignment.cases)
         for case in config.assignment.cases:
             item = CaseItem.from_parent(self, name=case.name, case=case, node=self)
-            item.add_marker(pytest.mark.timeout(max(60, patience)))
+            item.add_marker(pytest.mark.timeout(max(60, timeout)))
             yield item
 
 

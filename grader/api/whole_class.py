@@ -103,12 +103,12 @@ class ClassGrading(Struct, frozen=True):
         """Run the cases that the store lacks, and write each student's pages as they finish."""
         config = workers.config  # A cluster has its own isolation and Python version.
         self._announce(config)
-        grading = ClassRun(config, config.assignment.cases, folder)
+        grading = ClassRun(config, config.assignment.cases, folder, workers)
         plan = grading.plan(submissions)
         count = sum(len(names) for _work, names in plan)
         with (
             self.reporter.progress("Grading", count) as advance,
-            closing(grading.results(submissions, plan, workers, workers.jobs, advance)) as results,
+            closing(grading.results(submissions, plan, advance)) as results,
         ):
             reviewed = (reviewer.review(*pair) for pair in zip(results, submissions, strict=True))
             with_points = sorted(reviewer.overrides.symptoms_with_points)

@@ -24,7 +24,9 @@ def main() -> NoReturn:
         words = parsing.expand_as_a_shell_would(words)
     try:
         sys.exit(run(words))
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
+        for note in getattr(interrupt, "__notes__", ()):
+            print(f"\n{note}", file=sys.stderr)
         sys.exit(130)
     except BrokenPipeError:  # As in `grader ... | head`. Python would complain again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,21 +1,17 @@
-"""`grader check`: one solution, on the public cases."""
+"""`grader check` and `grader gradescope-run`: run one submission with `api.check`, and report."""
 
 import os
-from difflib import get_close_matches
+import sys
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from grader.cli.configuring import config_for
+from grader import api
+from grader.api.common import configure
 from grader.common.errors import UsageError
-from grader.common.language import _, listed
-from grader.intake.reading import read_one
-from grader.loading import load as loading
-from grader.model.assignment import Assignment, Case
-from grader.model.submission import Submission
+from grader.common.language import _
 from grader.report import actions, local, self_check, terminal
-from grader.run.grading import grade_one
-from grader.run.pool import LocalWorkers
+from grader.sandbox import Isolation, proof
 
 
 def run(
@@ -37,46 +33,86 @@ def run(
         typed.append("--portable")
     if assignment and not file and assignment.lower().endswith((".py", ".ipynb")):
         file, assignment = Path(assignment), None
-    loaded = loading.load(assignment or _nearby_assignment())
+    loaded = api.load(assignment or _nearby_assignment())
+    terminal.warn(*loaded.warnings)
     path = file or Path(loaded.hand_in)
-    # In a repository, a missing file is the student's to hear about, not a slip in the command.
-    submission = read_one(path, loaded, required=bool(file) and not classroom50)
-    config = config_for(loaded, portable, time_scale, (path,))
-    cases = _chosen_cases(loaded, case)
-    if path.is_file() and not case:
-        cases = _cases_for_this_file(loaded, submission, cases)
+    # In a repository, a missing file is the student's mistake, not a typo in the command.
+    missing_ok = not file or classroom50
     if debug:
-        from grader.cli.debugging import debug as debug_one_case
+        from grader.cli import debugging
 
-        debug_one_case(config, path, submission, cases)
+        submission, cases = api.select(loaded, path, case, hidden=False, missing_ok=missing_ok)
+        debugging.debug(configure(loaded, portable, time_scale, [path]), path, submission, cases)
 
     folder = local.prepare(out)
-    # Where a score is reported, it has to come from every case.
-    stop_early = not (run_all or case or classroom50 or actions.active())
-    with LocalWorkers(config, jobs) as workers:
-        result, pictures = grade_one(submission, cases, workers, stop_early=stop_early)
+    checked = api.check(
+        loaded,
+        path,
+        cases=case,
+        # Where a score is reported, it has to come from every case.
+        stop_early=not (run_all or case or classroom50 or actions.active()),
+        missing_ok=missing_ok,
+        jobs=jobs,
+        time_scale=time_scale,
+        portable=portable,
+        require_isolation=False,  # Students check their own code, on any machine.
+    )
+    result, cases, pictures = checked.result, checked.cases, checked.pictures
     local.write(folder, pictures)
     heading = _("{title}: {file}. Isolation: {level}.")
-    terminal.say(heading.format(title=loaded.title, file=path, level=config.isolation.level))
+    terminal.say(heading.format(title=loaded.title, file=path, level=checked.isolation.level))
     self_check.show(result, cases, self_check.Setting(folder, typed))
     if len(result.cases) < len(cases):
         stopped = self_check.stopped_early(len(cases) - len(result.cases))
         result = replace(result, notes=(*result.notes, stopped))
-    passed = all(outcome.passed for outcome in result.cases)
-    if not passed or out or actions.active():
+    if not checked.passed or out or actions.active():
         from grader.report import html
 
-        page = html.feedback_page(config, result, pictures.__getitem__, typed)
+        page = html.feedback_page(loaded, result, pictures.__getitem__, typed)
         local.write(folder, {local.PAGE: page})
         terminal.say(_("Report: {path}").format(path=folder / local.PAGE))
-    actions.report(result, path / submission.work[0].file if path.is_dir() else path)
+    actions.report(result, path / result.exercises[0].file if path.is_dir() else path)
     if result.has_error:
         return 3
     if classroom50:
         from grader.report.classroom50 import render
 
         Path("result.json").write_text(render(result, os.environ), "utf-8")
-    return 0 if passed or classroom50 else 1
+    return 0 if checked.passed or classroom50 else 1
+
+
+def on_gradescope(root: Path, time_scale: float, require_isolation: bool) -> int:
+    """What an autograder zip runs inside Gradescope's container."""
+    from grader.report import gradescope
+
+    assignment = api.load(root / "source/assignment")
+    terminal.warn(*assignment.warnings)
+    # Where cases are confined only by running as another user, these modes keep them out. Folders
+    # that all users share do no harm: the container is new, and the public cases run first.
+    for private in "source", "results":
+        (root / private).chmod(0o700)
+    if require_isolation:
+        way_out = "build the zip with grader gradescope --no-require-isolation"
+        proof.require(Isolation.detect(), way_out, tolerated=proof.SHARED_FILES)
+    checked = api.check(
+        assignment,
+        root / "submission",
+        hidden=True,
+        jobs=1,  # There is half a processor, whatever the machine says, and little memory.
+        time_scale=time_scale,
+        require_isolation=False,  # It was tested above.
+        unreadable=[root / "source"],
+    )
+    result = checked.result
+    if assignment.late:  # run_autograder pipes in submission_metadata.json.
+        result = gradescope.with_lateness(result, assignment.late, sys.stdin.buffer.read())
+    report = gradescope.render(result, str(checked.isolation), checked.pictures.__getitem__)
+    draft = root / "results/results.draft"
+    draft.write_text(report, "utf-8")
+    draft.replace(root / "results/results.json")
+    terminal.say(f"Isolation: {checked.isolation}")
+    terminal.warn(*(f"{case.name}: {case.message}" for case in result.cases if case.score is None))
+    return 3 if result.has_error else 0
 
 
 def _nearby_assignment() -> Path:
@@ -84,24 +120,3 @@ def _nearby_assignment() -> Path:
         if (folder / "assignment.toml").is_file():
             return folder
     raise UsageError("run this in your kit's folder, or say: grader check ASSIGNMENT FILE")
-
-
-def _cases_for_this_file(
-    assignment: Assignment, submission: Submission, cases: list[Case]
-) -> list[Case]:
-    """One file of a homework is checked on its own exercise, and the others are left out."""
-    pairs = zip(assignment.exercises, submission.work, strict=True)
-    answered = {exercise.prefix for exercise, work in pairs if not work.problem}
-    return [case for case in cases if case.exercise in answered] or cases
-
-
-def _chosen_cases(assignment: Assignment, names: list[str] | None) -> list[Case]:
-    public = {case.name: case for case in assignment.public_cases}
-    if not public:
-        raise UsageError(_("the assignment has no public case to check"))
-    for name in names or ():
-        if name not in public:
-            near = get_close_matches(name, public, n=3) or list(public)
-            message = _("there is no public case {name}. There is {cases}")
-            raise UsageError(message.format(name=repr(name), cases=listed(near, 50)))
-    return [public[name] for name in dict.fromkeys(names or public)]

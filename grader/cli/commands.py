@@ -4,8 +4,6 @@ from argparse import BooleanOptionalAction
 
 from grader.cli.parsing import Command, Group, Parser, number, path
 
-_USUAL_JOBS = "one for each core"
-
 
 def _grade(parser: Parser) -> None:
     add = parser.add_argument
@@ -55,7 +53,7 @@ def _check(parser: Parser) -> None:
     )
     add("--out", type=path, metavar="DIR", help="Where pictures go. By default, grader-report.")
     add("--classroom50", action="store_true", help="Write result.json, and exit 0 if grading ran.")
-    _running_cases(parser, usual_jobs="one for each core, if there are more than four cases")
+    _running_cases(parser)
 
 
 def _similar(parser: Parser) -> None:
@@ -164,18 +162,18 @@ def _out(parser: Parser, purpose: str) -> None:
     parser.add_argument("--out", required=True, type=path, metavar="DIR", help=purpose)
 
 
-def _running_cases(parser: Parser, usual_jobs: str = _USUAL_JOBS) -> None:
-    _jobs(parser, usual_jobs)
+def _running_cases(parser: Parser) -> None:
+    _jobs(parser)
     _time_scale(parser)
     _portable(parser)
 
 
-def _jobs(parser: Parser, usual_jobs: str = _USUAL_JOBS) -> None:
+def _jobs(parser: Parser) -> None:
     parser.add_argument(
         "--jobs",
         type=number(int, 1),
         metavar="N",
-        help=f"Cases to run at once. By default, {usual_jobs}.",
+        help="Cases to run at once. By default, one for each core.",
     )
 
 
@@ -222,9 +220,9 @@ def _finding_students(parser: Parser) -> None:
 
 
 def _export_formats() -> dict[str, Command]:
-    from grader.cli import export_formats  # It imports every LMS's module.
+    from grader.cli import export  # It imports every LMS's module.
 
-    return export_formats.commands()
+    return export.commands()
 
 
 _COMMANDS: dict[str, Command | Group] = {
@@ -239,9 +237,9 @@ _COMMANDS: dict[str, Command | Group] = {
         _similar,
         "Find submissions that are alike. This runs no student's code, and changes no grade.",
     ),
-    "new": Command("new.run", _new, "Start an assignment of your own."),
+    "new": Command("authoring.new", _new, "Start an assignment of your own."),
     "record": Command(
-        "record.run",
+        "authoring.record",
         _record,
         "Run the reference and the known mistakes, and store the expected results.",
     ),
@@ -254,16 +252,20 @@ _COMMANDS: dict[str, Command | Group] = {
         "hunt.run", _hunt, "Look for a small input on which a solution and the reference disagree."
     ),
     "reseed": Command(
-        "reseed.run", _reseed, "Replace the hidden cases with new ones, made from your own seed."
+        "authoring.reseed",
+        _reseed,
+        "Replace the hidden cases with new ones, made from your own seed.",
     ),
     "handout": Command(
-        "handout.run",
+        "handout.kit_folder",
         _handout,
         "Write the student's kit: statement, starter, public cases and the harness.",
     ),
-    "gradescope": Command("gradescope.run", _gradescope, "Build a Gradescope autograder zip."),
+    "gradescope": Command(
+        "handout.gradescope_zip", _gradescope, "Build a Gradescope autograder zip."
+    ),
     "gradescope-run": Command(
-        "gradescope_run.run",
+        "check.on_gradescope",
         _gradescope_run,
         "Grade the submission in Gradescope's folder. The zip's run_autograder calls this.",
         is_hidden=True,

@@ -1,10 +1,13 @@
-"""`grader export`: from a results folder back to an LMS, or to CI."""
+"""`grader export`: each format's arguments, and the function that writes it."""
 
+from argparse import BooleanOptionalAction
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from grader.cli.export_formats import FEEDBACK, GRADEBOOK, GRADEBOOKS, JUNIT, WORKSHEET
+from grader import lms
+from grader.cli.parsing import Command, Parser, path
 from grader.common import language, text
 from grader.common.errors import UsageError
 from grader.lms import moodle
@@ -15,6 +18,74 @@ from grader.report import current, html, junit, moodle_feedback, terminal
 from grader.report.results_json import Results
 from grader.review import overrides, remembered_options
 from grader.store import results_folder as store
+
+# Moodle has a command of its own, because it takes comments and feedback files too.
+GRADEBOOKS = {
+    system.name: system.fill
+    for system in lms.registered()
+    if system.fill and system.name != "moodle"
+}
+GRADEBOOK = "{lms}-gradebook.csv"
+WORKSHEET = "moodle-worksheet.csv"
+FEEDBACK = "moodle-feedback.zip"
+JUNIT = "junit.xml"
+# Every file that an export can write. `grader grade` says when one has gone stale.
+EXPORTS = WORKSHEET, FEEDBACK, *(GRADEBOOK.format(lms=name) for name in GRADEBOOKS), JUNIT
+
+
+def commands() -> dict[str, Command]:
+    """The command for each format, by its name."""
+    purpose = f"Write DIR/{FEEDBACK} and, given a worksheet, DIR/{WORKSHEET}."
+    formats = {"moodle": Command("export.to_moodle", _moodle, purpose)}
+    for name in GRADEBOOKS:
+        purpose = f"Write DIR/{GRADEBOOK.format(lms=name)}."
+        formats[name] = Command("export.to_gradebook", partial(_gradebook, name), purpose)
+    formats["junit"] = Command("export.to_junit", _folder, f"Write DIR/{JUNIT}.")
+    return formats
+
+
+def _moodle(parser: Parser) -> None:
+    add = parser.add_argument
+    _folder(parser)
+    add(
+        "worksheet",
+        nargs="?",
+        type=path,
+        metavar="WORKSHEET",
+        help="The offline grading worksheet that Moodle gave you.",
+    )
+    _filling_grades(parser)
+    add("--comment-column", metavar="HEADING", help="The column for comments.")
+
+
+def _gradebook(name: str, parser: Parser) -> None:
+    parser.set_defaults(system=name)
+    _folder(parser)
+    parser.add_argument(
+        "gradebook", type=path, metavar="GRADEBOOK", help="The gradebook CSV that the LMS exported."
+    )
+    _filling_grades(parser)
+
+
+def _folder(parser: Parser) -> None:
+    parser.add_argument(
+        "folder", type=path, metavar="DIR", help="The --out folder of `grader grade`."
+    )
+
+
+def _filling_grades(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--grade-column", metavar="HEADING", help="The column to fill.")
+    add(
+        "--scale",
+        action=BooleanOptionalAction,
+        help="Convert the scores to the sheet's maximum, or don't.",
+    )
+    add(
+        "--overwrite",
+        action="store_true",
+        help="Replace the grades and comments that were typed into the sheet too.",
+    )
 
 
 def to_moodle(
@@ -54,11 +125,11 @@ def to_moodle(
         files[FEEDBACK] = archive
     if not files and not any(result.origin.folder for result in results.submissions):
         raise UsageError("these submissions did not come from Moodle. Give its worksheet too")
-    return _deliver(folder, files, results, outcome, earlier)
+    return _write_export(folder, files, results, outcome, earlier)
 
 
 def to_gradebook(
-    lms: str,
+    system: str,
     folder: Path,
     gradebook: Path,
     grade_column: str | None,
@@ -72,14 +143,14 @@ def to_gradebook(
     export = Export(
         results.submissions, titles, grade_column, scale, earlier=earlier, overwrite=overwrite
     )
-    outcome = GRADEBOOKS[lms](sheet, export)
-    files = {GRADEBOOK.format(lms=lms): sheet.to_bytes()}
-    return _deliver(folder, files, results, outcome, earlier)
+    outcome = GRADEBOOKS[system](sheet, export)
+    files = {GRADEBOOK.format(lms=system): sheet.to_bytes()}
+    return _write_export(folder, files, results, outcome, earlier)
 
 
 def to_junit(folder: Path) -> int:
     results = _current_results(folder)
-    return _deliver(folder, {JUNIT: junit.render(results)}, results)
+    return _write_export(folder, {JUNIT: junit.render(results)}, results)
 
 
 def _current_results(folder: Path) -> Results:
@@ -90,7 +161,7 @@ def _current_results(folder: Path) -> Results:
     return results
 
 
-def _deliver(
+def _write_export(
     folder: Path,
     files: dict[str, bytes],
     results: Results,
@@ -98,8 +169,7 @@ def _deliver(
     exported: Exported | None = None,
 ) -> int:
     """Write the files, say what was left out of them, and return the exit status."""
-
-    with store.open_folder(folder, list(files)) as opened:
+    with store.open_folder(folder, list(files), terminal.warn) as opened:
         if exported:
             current.save_exported(opened, exported)
         for name, content in files.items():
@@ -118,8 +188,7 @@ def _deliver(
             outcome.kept,
             None,
         )
-        for warning in outcome.warnings:
-            terminal.warn(warning)
+        terminal.warn(*outcome.warnings)
     ungraded = [result for result in results.submissions if result.score is None]
     if held := [result.id for result in ungraded if result.holds]:
         terminal.warn(f"these grades are held until you decide: {text.listing(held)}")

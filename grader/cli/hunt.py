@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from grader.cli.configuring import config_for
+from grader.api.common import configure
 from grader.common.errors import UsageError
 from grader.common.language import _, ngettext
 from grader.intake.reading import read_one
@@ -11,6 +11,7 @@ from grader.probe import hunt as hunting
 from grader.probe.hunt import Hunt
 from grader.probe.trials import Budget
 from grader.report.terminal import say, warn
+from grader.sandbox import proof
 from grader.store import results_folder as store
 
 
@@ -25,14 +26,15 @@ def run(
     require_isolation: bool,
 ) -> int:
     loaded = loading.load_unrecorded(assignment)
+    warn(*loaded.warnings)
     submission = read_one(file, loaded)
     pairs = zip(loaded.exercises, submission.work, strict=True)
     answered = [(exercise, work) for exercise, work in pairs if not work.problem]
     if not answered:
         raise UsageError(submission.work[0].problem)
-    config = config_for(loaded, portable, time_scale, (file, out))
+    config = configure(loaded, portable, time_scale, (file, out))
     if require_isolation and not portable:
-        config.require_isolation()
+        proof.require(config.isolation)
     budget = Budget(seconds / len(answered))
     hunts = []
     for exercise, work in answered:
@@ -46,7 +48,7 @@ def run(
             break
     catch = hunts[-1].catch
     files = hunting.evidence(catch) if catch else {}
-    with store.open_folder(out, sorted({name.partition("/")[0] for name in files})) as folder:
+    with store.open_folder(out, sorted({name.partition("/")[0] for name in files}), warn) as folder:
         folder.replace_group("hunt", files)
     _show_hunts(hunts, seed, files, out)
     return 1 if catch else 0
@@ -54,7 +56,6 @@ def run(
 
 def _show_hunts(hunts: list[Hunt], seed: int, files: dict[str, bytes], out: Path) -> None:
     """There is a hunt for each exercise, and only the last can have a catch."""
-
     last, tried = hunts[-1], sum(each.tried for each in hunts)
     if not last.catch:
         sentence = ngettext(

@@ -27,8 +27,7 @@ def run(
     loaded = loading.load_unrecorded(assignment)
     read = partial(read_class, assignment=loaded, plain=plain, out=out, pattern=path)
     intake = read(source, picks=overrides.read(out).picks)
-    for warning in intake.warnings:
-        warn(warning)
+    warn(*intake.warnings)
     if intake.ignored:
         warn(f"these files are no student's: {text.listing(intake.ignored, 5)}")
     older = []
@@ -38,7 +37,7 @@ def run(
     if len(intake.submissions) == 1 and not older:
         warn(f"there is only one submission, {intake.submissions[0].id}, so there are no pairs")
 
-    with store.open_folder(out, [output.JSON_FILE, output.PAGE_FILE]) as folder:
+    with store.open_folder(out, [output.JSON_FILE, output.PAGE_FILE], warn) as folder:
         comparisons = compare_class(loaded, intake.submissions, older)
         with folder.writing(output.JSON_FILE) as file:
             file.write(output.as_json(comparisons))

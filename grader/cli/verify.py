@@ -1,10 +1,10 @@
-"""`grader verify`: puts an assignment's cases to the test, and says what it found."""
+"""`grader verify`: validates an assignment's cases, and prints the findings."""
 
 from contextlib import closing
 from textwrap import indent
 
+from grader.api.common import configure
 from grader.authoring.verify import Findings, verify
-from grader.cli.configuring import config_for
 from grader.common import text
 from grader.loading import load as loading
 from grader.model.assignment import Exercise
@@ -19,8 +19,9 @@ def run(
     assignment: str, with_mutants: bool, jobs: int | None, time_scale: float, portable: bool
 ) -> int:
     loaded = loading.load_unrecorded(assignment)
+    terminal.warn(*loaded.warnings)
     is_sound = True
-    with closing(CaseRunner(config_for(loaded, portable, time_scale))) as runner:
+    with closing(CaseRunner(configure(loaded, portable, time_scale))) as runner:
         for exercise in loaded.exercises:
             steps = (2 + len(exercise.hints)) * len(exercise.cases)
             with terminal.progress("Verifying", steps) as advance:
@@ -45,15 +46,13 @@ def _show_findings(accepted: tuple[str, ...], findings: Findings) -> None:
         rows.append([label, text.listing(cases, 4) or "none"])
     if rows:
         terminal.table(["Known mistake", "Public cases that catch it"], rows)
-    for warning in findings.warnings:
-        terminal.warn(warning)
+    terminal.warn(*findings.warnings)
     for problem in findings.problems:
         terminal.say(f"problem: {problem}", "red")
 
 
 def _try_mutants(exercise: Exercise, config: GradingConfig, jobs: int | None) -> bool:
     """Run the mutants and say what became of them. True if the cases caught them all."""
-
     plan = mutants.plan(exercise)
     for mark in plan.unused_marks:
         terminal.warn(f"an [[equivalent]] table fits no mutant: {mark.line}")

@@ -11,11 +11,10 @@ import msgspec
 
 from grader.common import text
 from grader.common.errors import UsageError
-from grader.intake.reading import RESULTS_MARKER
+from grader.common.markers import RESULTS_MARKER
 from grader.lms.exported import Exported
 from grader.report import moodle_feedback, publish, results_json
 from grader.report.results_json import Results
-from grader.report.sheets import escape_formula
 from grader.review import overrides
 from grader.store import results_folder as store
 from grader.store.folder_files import FolderFiles
@@ -88,7 +87,10 @@ def _require_same_scores(folder: Path, results: Results) -> None:
     path = folder / publish.GRADES
     if not path.is_file():
         return
-    given = {(escape_formula(each.id), publish.number(each.score)) for each in results.submissions}
+    given = {
+        (publish.escape_formula(each.id), publish.number(each.score))
+        for each in results.submissions
+    }
     table = text.decode(path.read_bytes())
     separator = ";" if table.startswith("id;") else ","  # A spreadsheet may have saved it.
     try:

@@ -11,15 +11,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from gettext import NullTranslations
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from unicodedata import category, normalize
 
 from msgspec.structs import replace
 
 from grader.common import language, shell, text
+from grader.model.assignment import Assignment
 from grader.model.results import SubmissionResult
-from grader.report import page_parts, roster, wording
-from grader.report.overview import Overview, concerns, percent, score_text, tally
+from grader.report import page_parts, wording
+from grader.report.overview import Overview, Row, concerns, percent, score_text, tally
 from grader.run.config import GradingConfig
 
 if TYPE_CHECKING:
@@ -73,22 +74,22 @@ def class_page(config: GradingConfig, overview: Overview) -> bytes:
         overview=overview,
         picture_links=page_parts.picture_links,
         alert_rows=[[rows[student] for student in alert.students] for alert in overview.alerts],
-        roster=roster.build(overview, page_name),
+        roster=_roster(overview),
     )
 
 
 def roster_script(overview: Overview) -> bytes:
     """The class list, from which a TA's page for one student finds the previous and the next."""
-    return _render(ROSTER, roster=roster.build(overview, page_name))
+    return _render(ROSTER, roster=_roster(overview))
 
 
-def student_page(config: GradingConfig, result: SubmissionResult, picture: PictureReader) -> bytes:
+def student_page(assignment: Assignment, result: SubmissionResult, picture: PictureReader) -> bytes:
     """For the TA: every case, hidden ones included."""
     failed = [case for case in result.cases if not case.passed]
     failures = page_parts.failing_alike(failed)
     return _render(
         "student.html",
-        title=config.assignment.title,
+        title=assignment.title,
         result=result,
         concerns=concerns(result),
         scores=page_parts.Scores.of(result),
@@ -101,7 +102,7 @@ def student_page(config: GradingConfig, result: SubmissionResult, picture: Pictu
 
 
 def feedback_page(
-    config: GradingConfig,
+    assignment: Assignment,
     result: SubmissionResult,
     picture: PictureReader,
     arguments: Sequence[str] = (),
@@ -116,11 +117,11 @@ def feedback_page(
     pictures = dict(embedded(page_parts.picture_names(examples), picture, _FEEDBACK_PICTURE_BYTES))
     return _render(
         "feedback.html",
-        student_language=config.assignment.language,
-        title=config.assignment.title,
+        student_language=assignment.language,
+        title=assignment.title,
         result=public,
         command=shell.command("grader", "check", *arguments),
-        can_hunt=any(exercise.reference for exercise in config.assignment.exercises),
+        can_hunt=any(exercise.reference for exercise in assignment.exercises),
         scores=page_parts.Scores.of(result),
         failures=failures,
         opened=page_parts.shown_at_first(failures),
@@ -139,6 +140,52 @@ def embedded(
         if len(url) <= budget:
             budget -= len(url)
             yield name, url
+
+
+def _roster(overview: Overview) -> dict[str, Any]:
+    """The class list as data for the pages' scripts, which search, filter and sort it.
+
+    `students` is in the order of the rows, and a filter's `members` are positions in it.
+    """
+    rows = overview.rows
+    positions = {row.id: position for position, row in enumerate(rows)}
+    filters = {}
+
+    def add(key: str, label: str, members: Iterable[Row], *, in_menu: bool = True) -> None:
+        found = [positions[row.id] for row in members]
+        filters[key] = {"label": label, "members": found, "inMenu": in_menu and bool(found)}
+
+    in_a_group = {row.id for group in overview.shared_symptoms for row in group.rows}
+    failing = [row for row in rows if not row.all_passed]
+    add("look", "Needs a look", overview.needs_a_look)
+    add("failing", "Failed a case", failing)
+    add("alone", "Failed like nobody else", [row for row in failing if row.id not in in_a_group])
+    add("passed", "Passed every case", [row for row in rows if row.all_passed])
+    add("no-file", "No file to grade", [row for row in rows if not row.has_file])
+    add("late", "Late", [row for row in rows if row.late])
+    add("adjusted", "Commented on or adjusted", [row for row in rows if row.adjusted])
+    for number, alert in enumerate(overview.alerts, 1):
+        members = [rows[positions[student]] for student in alert.students]
+        add(f"alert-{number}", f"Alert {number}: {alert.kind}", members)
+    symptom_ids: dict[str, list[str]] = {row.id: [] for row in rows}
+    for group in sorted(overview.groups.values(), key=lambda group: -len(group.rows)):
+        add(group.symptom.id, group.words, group.rows, in_menu=len(group.rows) > 1)
+        for row in group.rows:
+            symptom_ids[row.id].append(group.symptom.id)
+
+    students = [
+        {
+            "id": row.id,
+            "name": row.label,
+            "page": page_name(row.id),
+            "score": -1 if row.score is None else float(row.score),
+            "passes": row.passes,
+            "remark": row.remark,
+            "more": " ".join([row.tally, *symptom_ids[row.id]]),  # Searches look here too.
+        }
+        for row in rows
+    ]
+    return {"students": students, "filters": filters}
 
 
 def _render(template: str, student_language: str = "", **context: object) -> bytes:

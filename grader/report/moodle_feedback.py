@@ -15,8 +15,8 @@ from grader.common.language import _
 from grader.model.results import SubmissionResult
 from grader.report import wording
 from grader.report.html import page_name
+from grader.report.publish import escape_formula
 from grader.report.results_json import Results
-from grader.report.sheets import escape_formula
 
 
 def comment(result: SubmissionResult) -> str:

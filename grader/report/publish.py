@@ -1,6 +1,6 @@
 """Writes a class's results folder, one submission at a time, so that memory stays flat.
 
-The class pipeline calls `publish`. A page is written again only if what it shows has changed.
+A page is written again only if what it shows has changed.
 """
 
 import codecs
@@ -14,7 +14,6 @@ from grader.common import text
 from grader.model.results import Penalty, SubmissionResult
 from grader.report import html, page_parts, results_json
 from grader.report.overview import Overview, Row
-from grader.report.sheets import escape_formula
 from grader.run.config import GradingConfig
 from grader.store.results_folder import ResultsFolder
 
@@ -79,7 +78,9 @@ def _write_pages(
         folder.page(f"pictures/{picture}", "", partial(folder.picture, picture))
     name = html.page_name(result.id)
     for place, render in ("students", html.student_page), ("feedback", html.feedback_page):
-        folder.page(f"{place}/{name}", made_from, partial(render, config, result, folder.picture))
+        folder.page(
+            f"{place}/{name}", made_from, partial(render, config.assignment, result, folder.picture)
+        )
 
 
 def _grade_line(result: SubmissionResult, row: Row) -> dict[str, str]:
@@ -97,6 +98,14 @@ def _grade_line(result: SubmissionResult, row: Row) -> dict[str, str]:
         "penalty": "" if result.holds else number(penalty.points),
         "penalty_reason": escape_formula(penalty.reason),
     }
+
+
+def escape_formula(words: str) -> str:
+    """One line of text that a spreadsheet won't run as a formula."""
+    words = text.one_line(words)
+    if words.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{words}"
+    return words
 
 
 def number(score: Decimal | None) -> str:

@@ -8,7 +8,7 @@ from time import monotonic
 
 from grader.common import text
 
-_MOST_LISTED = 40
+_MAX_LISTED = 40
 
 
 def safe(words: str) -> str:
@@ -26,8 +26,9 @@ def say(words: str = "", style: str = "") -> None:
         print(safe(words))
 
 
-def warn(words: str) -> None:
-    print(safe(f"warning: {words}"), file=sys.stderr)
+def warn(*warnings: str) -> None:
+    for words in warnings:
+        print(safe(f"warning: {words}"), file=sys.stderr)
 
 
 @contextmanager
@@ -73,7 +74,7 @@ def table(
     Console().print(drawn)
 
 
-def show_list(heading: str, items: Sequence[str], most: int | None = _MOST_LISTED) -> None:
+def show_list(heading: str, items: Sequence[str], most: int | None = _MAX_LISTED) -> None:
     if items:
         say(f"\n{heading}:", "bold")
     for item in items[:most]:

@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 
 from grader.common import text
 from grader.common.errors import UsageError
+from grader.kinds import default_function
 from grader.model.results import SubmissionResult
 from grader.review.bindings import Binding, work_version
 from grader.run.config import GradingConfig
@@ -84,7 +85,7 @@ class History:
         self._now: dict[str, Any] = {"conditions": config.conditions, "cases": config.case_digests}
         self._before = folder.recall(_ASSIGNMENT)
         first = config.assignment.exercises[0]
-        name = text.digest(config.assignment.title, first.file, first.kind_keys.get("function"))
+        name = text.digest(config.assignment.title, first.file, default_function(first))
         if self._before and self._before.get("name", name) != name and self._no_case_in_common():
             raise UsageError(f"{folder.path} holds another assignment's results. Choose another")
         self._now["name"] = name

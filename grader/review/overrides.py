@@ -155,7 +155,9 @@ class Overrides(Table):
         hashed = text.digest(shared_parts, own_part, *misspelt)
         return replace(result, override=override, adjustments=kept, overrides_hash=hashed)
 
-    def settle(self, result: SubmissionResult, work: str, misspelt: Sequence[str] = ()) -> SubmissionResult:
+    def settle(
+        self, result: SubmissionResult, work: str, misspelt: Sequence[str] = ()
+    ) -> SubmissionResult:
         """Lift the released holds, and give each other one a code for this version of the work."""
         holds = list(result.holds)
         holds += [f"this may be who was meant: {_no_such_id(written)}" for written in misspelt]

@@ -14,7 +14,7 @@ from msgspec.structs import asdict, replace
 
 from grader.common import text
 from grader.common.errors import UsageError
-from grader.intake.reading import RESULTS_MARKER
+from grader.common.markers import RESULTS_MARKER
 from grader.model.results import SubmissionResult
 from grader.model.submission import Submission
 from grader.review.bindings import Binding, time_value

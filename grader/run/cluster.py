@@ -17,7 +17,7 @@ from grader.sandbox import Isolation, proof
 from grader.sandbox.machine import installed_libraries
 
 _CONNECT_SECONDS = 15
-_WORKER_PATIENCE = 600  # A batch queue can take a while to start one.
+_WORKER_TIMEOUT = 600  # A batch queue can take a while to start one.
 
 _local = threading.local()
 
@@ -40,9 +40,9 @@ class ClusterWorkers:
             raise UsageError(f"can't reach a Dask scheduler at {address}: {error}") from None
         try:
             self._await_worker()
-            self.config = self._agreed(config)
+            self.config = self._workers_config(config)
             if require_isolation:  # Stop early. Each worker also tests itself before its cases.
-                self._client.submit(_prove, pure=False).result()
+                self._client.submit(_self_test, pure=False).result()
             self.jobs: int = sum(self._client.nthreads().values())
         except BaseException:
             self._client.close()
@@ -56,14 +56,14 @@ class ClusterWorkers:
 
     def run(self, tasks: Iterable[Task[Outcome]]) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
         # The config is itself a task's result, so Dask makes it again if every copy is lost.
-        parcel = _Parcel((grader_digest(), self.config, self._require_isolation))
-        config = self._client.submit(_unpack, parcel, pure=False)
+        wrapped = _Opaque((grader_digest(), self.config, self._require_isolation))
+        config = self._client.submit(_identity, wrapped, pure=False)
         waiting = iter(tasks)
         running: dict[Any, Task[Outcome]] = {}
         while True:
             free_slots = 3 * max(1, sum(self._client.nthreads().values())) - len(running)
             for task in islice(waiting, max(0, free_slots)):
-                running[self._client.submit(_perform, config, _Parcel(task), pure=False)] = task
+                running[self._client.submit(_perform, config, _Opaque(task), pure=False)] = task
             if not running:
                 return
             try:
@@ -83,11 +83,11 @@ class ClusterWorkers:
 
     def _await_worker(self) -> None:
         try:
-            self._client.wait_for_workers(1, timeout=_WORKER_PATIENCE)
+            self._client.wait_for_workers(1, timeout=_WORKER_TIMEOUT)
         except Exception as error:
             raise GraderError(f"the cluster has no workers: {error}") from None
 
-    def _agreed(self, config: GradingConfig) -> GradingConfig:
+    def _workers_config(self, config: GradingConfig) -> GradingConfig:
         """The config, with the Python, libraries and isolation that the workers have."""
         portable = config.isolation.launcher == "portable" and platform.system() == "Linux"
         try:
@@ -120,18 +120,18 @@ class _Machine(Struct, frozen=True):
     isolation: Isolation
 
 
-class _Parcel:
+class _Opaque:
     """Keeps Dask from looking inside a dataclass for keys of its own."""
 
     def __init__(self, content: Any) -> None:
         self.content = content
 
 
-def _unpack(parcel: _Parcel) -> _Parcel:
-    return parcel
+def _identity(wrapped: _Opaque) -> _Opaque:
+    return wrapped
 
 
-def _prove() -> None:
+def _self_test() -> None:
     proof.require(Isolation.detect())
 
 
@@ -140,10 +140,10 @@ def _describe(portable: bool) -> _Machine:
     return _Machine(grader_digest(), platform.python_version(), installed_libraries(), isolation)
 
 
-def _perform(parcel: _Parcel, task: _Parcel) -> list[Any]:
+def _perform(wrapped: _Opaque, task: _Opaque) -> list[Any]:
     """Runs on a worker, which keeps its runner for as long as the config stays the same."""
-    if getattr(_local, "parcel", None) is not parcel:
-        digest, config, require_isolation = parcel.content
+    if getattr(_local, "wrapped", None) is not wrapped:
+        digest, config, require_isolation = wrapped.content
         here = _describe(config.isolation.launcher == "portable")
         agreed = digest, config.python, config.isolation.level
         if (here.grader, here.python, here.isolation.level) != agreed:
@@ -153,6 +153,6 @@ def _perform(parcel: _Parcel, task: _Parcel) -> list[Any]:
         if hasattr(_local, "runner"):
             _local.runner.close()
         _local.runner = CaseRunner(replace(config, isolation=here.isolation))
-        _local.parcel = parcel
+        _local.wrapped = wrapped
     outcomes: list[Any] = task.content.perform(_local.runner)
     return outcomes

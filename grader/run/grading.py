@@ -3,18 +3,22 @@
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from math import ceil
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.model.assignment import Case, Exercise
+from grader.model.judged import JudgedCase
+from grader.model.judgement import Cause
 from grader.model.results import SubmissionResult, Verdict
 from grader.model.submission import Submission, Work
 from grader.run import scoring, tasks
 from grader.run.config import GradingConfig
-from grader.run.judged import JudgedCase
 from grader.run.pool import LocalWorkers
+
+if TYPE_CHECKING:
+    from grader.run.cluster import ClusterWorkers
 
 MOST_TIMEOUTS = 3  # of one exercise, in a self-check that stops early
 
@@ -42,6 +46,7 @@ class ClassRun(Struct, frozen=True):
     config: GradingConfig
     cases: tuple[Case, ...]
     store: Store
+    workers: "LocalWorkers | ClusterWorkers"
 
     def plan(self, submissions: Sequence[Submission]) -> Plan:
         """The cases that have to be run. Students who handed in the same work share their runs."""
@@ -59,17 +64,10 @@ class ClassRun(Struct, frozen=True):
                     plan.append((work, names))
         return plan
 
-    def run(self, plan: Plan, workers: tasks.Workers, jobs: int = 1) -> None:
-        """Carry out a plan. `jobs` is how many workers there are to keep busy."""
-        for _keys in self._steps(plan, workers, jobs):
-            pass
-
     def results(
         self,
         submissions: Sequence[Submission],
         plan: Plan,
-        workers: tasks.Workers,
-        jobs: int,
         advance: Callable[[int], object],
     ) -> Generator[SubmissionResult, None, None]:
         """Carry out a plan, and give each submission's result, in order, as soon as it is whole.
@@ -77,7 +75,7 @@ class ClassRun(Struct, frozen=True):
         The caller can then write one student's pages while the workers run the next one's cases.
         """
         missing = {key for work, names in plan for key in self._keys(work, names)}
-        with closing(self._steps(plan, workers, jobs)) as steps:
+        with closing(self.execute(plan)) as steps:
             for submission in submissions:
                 for _exercise, work, cases in self._parts(submission):
                     keys = self.config.result_keys(work, cases) if missing else []
@@ -108,24 +106,22 @@ class ClassRun(Struct, frozen=True):
             doubts=submission.doubts,
         )
 
-    def _steps(
-        self, plan: Plan, workers: tasks.Workers, jobs: int
-    ) -> Generator[list[str], None, None]:
+    def execute(self, plan: Plan) -> Generator[list[str], None, None]:
         """Carry out a plan. As each task's results are stored, yields their keys."""
         whole = [tasks.Grade(work, tuple(names), _BATCH_SECONDS) for work, names in plan]
         left: Plan = []
-        for task, outcomes in workers.run(whole):
+        for task, outcomes in self.workers.run(whole):
             if len(outcomes) < len(task.cases):
                 left.append((task.work, list(task.cases[len(outcomes) :])))
             yield self._store(task, outcomes)
 
-        at_least = ceil(jobs / max(1, len(left)))
+        at_least = ceil(self.workers.jobs / max(1, len(left)))
         small = [
             tasks.Grade(work, share)
             for work, names in left
             for share in tasks.shares(names, at_least)
         ]
-        for task, outcomes in workers.run(small):
+        for task, outcomes in self.workers.run(small):
             yield self._store(task, outcomes)
 
     def _store(self, task: tasks.Task[JudgedCase], outcomes: list[JudgedCase]) -> list[str]:
@@ -148,7 +144,7 @@ class ClassRun(Struct, frozen=True):
         if not work.problem:
             return self.store.get(keys)
         verdict = Verdict.ERROR if work.unreadable else Verdict.INVALID
-        return [JudgedCase.without_running(verdict, work.problem, "no file to grade")] * len(keys)
+        return [JudgedCase.without_running(verdict, work.problem, Cause.NO_FILE)] * len(keys)
 
 
 class MemoryStore:
@@ -199,7 +195,7 @@ def grade_one(
         others = [case for case in assignment.public_cases if case.name not in tried]
         others = [case for case in others if case.exercise in exercises]
         done += _run(config, submission, others, workers, store, stop_early=True)
-    result = ClassRun(config, tuple(done), store).result(submission)
+    result = ClassRun(config, tuple(done), store, workers).result(submission)
     by_name = {case.name: case for case in result.cases}
     kept = tuple(by_name[case.name] for case in cases if case.name in by_name)
     names = {name for case in kept for name in (case.picture, case.input_picture) if name}
@@ -216,12 +212,13 @@ def _run(
 ) -> list[Case]:
     """Put the cases' results in the store, and return the cases that count as run."""
     if not stop_early:
-        run = ClassRun(config, tuple(cases), store)
+        rounds = [cases]
         if not config.isolation.confines_files:  # A hidden case could leave its input in /tmp.
-            public = ClassRun(config, tuple(case for case in cases if not case.hidden), store)
-            public.run(public.plan([submission]), workers, workers.jobs)
-            run = ClassRun(config, tuple(case for case in cases if case.hidden), store)
-        run.run(run.plan([submission]), workers, workers.jobs)
+            rounds = [[case for case in cases if case.hidden == hidden] for hidden in (False, True)]
+        for some in rounds:
+            run = ClassRun(config, tuple(some), store, workers)
+            for _keys in run.execute(run.plan([submission])):
+                pass
         return list(cases)
     done = []
     for exercise, work in zip(config.assignment.exercises, submission.work, strict=True):

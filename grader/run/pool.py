@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sized
 from typing import TYPE_CHECKING, Self
 
+from grader.common.errors import UsageError
 from grader.run.config import GradingConfig
 from grader.run.runner import CaseRunner
 from grader.run.tasks import Outcome, Task
@@ -11,19 +12,21 @@ from grader.run.tasks import Outcome, Task
 if TYPE_CHECKING:  # multiprocessing is slow to import, and a small check doesn't need it.
     from grader.run.processes import WorkerProcesses
 
-_MOST_ON_WINDOWS = 61
+_MAX_WINDOWS_WORKERS = 61  # the limit of ProcessPoolExecutor
 
 
 def cores() -> int:
     """How many cases this machine can run at once."""
     usable = getattr(os, "sched_getaffinity", None)
-    return len(usable(0)) if usable else min(os.cpu_count() or 1, _MOST_ON_WINDOWS)
+    return len(usable(0)) if usable else min(os.cpu_count() or 1, _MAX_WINDOWS_WORKERS)
 
 
 class LocalWorkers:
     """Starts its processes when there is work for them. One job, or one task, needs none."""
 
     def __init__(self, config: GradingConfig, jobs: int | None = None) -> None:
+        if jobs is not None and jobs < 1:
+            raise UsageError(f"jobs must be 1 or more, not {jobs}")
         self.config = config
         self.jobs = jobs or cores()
         self._runner: CaseRunner | None = None

@@ -15,7 +15,7 @@ from typing import IO
 
 from grader.common import text
 from grader.common.errors import UsageError
-from grader.intake.reading import RESULTS_MARKER
+from grader.common.markers import RESULTS_MARKER
 from grader.store.database import Database
 
 _OWNED = f"{RESULTS_MARKER}/owned.txt"  # the top-level names that are the grader's, one a line

@@ -13,9 +13,9 @@ from typing import Any
 import msgspec
 
 from grader.common.errors import GraderError, UsageError
-from grader.intake.reading import RESULTS_MARKER
+from grader.common.markers import RESULTS_MARKER
+from grader.model.judged import JudgedCase
 from grader.model.results import Verdict
-from grader.run.judged import JudgedCase
 from grader.store.database import Database
 from grader.store.folder_files import FolderFiles, require_free
 
@@ -26,7 +26,9 @@ _LOCK_WAIT_SECONDS = 1  # The workers of a killed run hold its lock until they h
 
 
 @contextmanager
-def open_folder(path: Path, names: Sequence[str], warn: Callable[[str], None] = lambda _: None) -> Iterator["ResultsFolder"]:
+def open_folder(
+    path: Path, names: Sequence[str], warn: Callable[[str], None] = lambda _: None
+) -> Iterator["ResultsFolder"]:
     """Lock the folder, and claim `names` in it. A full disk or Ctrl-C loses nothing."""
     from filelock import FileLock, Timeout
 

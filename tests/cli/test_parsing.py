@@ -9,11 +9,12 @@ from pathlib import Path
 import pytest
 from support import grader, write
 
-from grader.cli import commands, export_formats, parsing
+from grader import api
+from grader.cli import commands, export, parsing
 
 EVERY_COMMAND = [
     *(name for name in commands.GRADER.commands() if name != "export"),
-    *(f"export {name}" for name in export_formats.commands()),
+    *(f"export {name}" for name in export.commands()),
 ]
 
 
@@ -81,7 +82,10 @@ def test_each_command_has_help_and_takes_just_what_it_declares(name, capsys):
     declared = {action.dest for action in parser._actions} | parser._defaults.keys()
     module, function = command.function.split(".")
     taken = inspect.signature(getattr(import_module(f"grader.cli.{module}"), function))
-    assert declared == set(taken.parameters)
+    if name == "grade":  # Its options are passed on.
+        assert declared == set(inspect.signature(api.grade).parameters) - {"reporter"}
+    else:
+        assert declared == set(taken.parameters)
 
 
 def test_the_version_is_shown():

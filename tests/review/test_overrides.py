@@ -9,13 +9,10 @@ import pytest
 from made_up import case, student, wrong
 from support import IDENTITY, make_assignment, numbered_cases, results, write
 
-from grader import pipeline
+from grader import api
 from grader.common.errors import UsageError
-from grader.loading import load as loading
 from grader.report import results_json
 from grader.review import overrides
-from grader.run.config import GradingConfig
-from grader.sandbox import Isolation
 
 ZERO = "def f(x):\n    return 0\n"
 HALF = student("s", case("one"), wrong("two"))
@@ -27,9 +24,7 @@ def decisions(written):
 
 
 def grade(**options):
-    config = GradingConfig(loading.load("a"), Isolation.detect(), time_scale=5)
-    options = pipeline.Options(Path("class"), Path("out"), jobs=1, **options)
-    return pipeline.grade_class(config, options)
+    return api.grade(api.load("a"), "class", "out", jobs=1, time_scale=5, **options)
 
 
 @pytest.mark.parametrize(
