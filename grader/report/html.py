@@ -67,7 +67,7 @@ def copy_first_release_feedback(folder: Path, student: str) -> None:
 
 def class_page(config: GradingConfig, overview: Overview) -> bytes:
     rows = {row.id: row for row in overview.rows}
-    return _render(
+    return render(
         "class.html",
         config=config,
         assignment=config.assignment,
@@ -80,14 +80,14 @@ def class_page(config: GradingConfig, overview: Overview) -> bytes:
 
 def roster_script(overview: Overview) -> bytes:
     """The class list, from which a TA's page for one student finds the previous and the next."""
-    return _render(ROSTER, roster=_roster(overview))
+    return render(ROSTER, roster=_roster(overview))
 
 
 def student_page(assignment: Assignment, result: SubmissionResult, picture: PictureReader) -> bytes:
     """For the TA: every case, hidden ones included."""
     failed = [case for case in result.cases if not case.passed]
     failures = page_parts.failing_alike(failed)
-    return _render(
+    return render(
         "student.html",
         title=assignment.title,
         result=result,
@@ -115,7 +115,7 @@ def feedback_page(
     failures = page_parts.failing_alike([case for case in public.cases if not case.passed])
     examples = [alike[0] for alike in failures]
     pictures = dict(embedded(page_parts.picture_names(examples), picture, _FEEDBACK_PICTURE_BYTES))
-    return _render(
+    return render(
         "feedback.html",
         student_language=assignment.language,
         title=assignment.title,
@@ -188,7 +188,7 @@ def _roster(overview: Overview) -> dict[str, Any]:
     return {"students": students, "filters": filters}
 
 
-def _render(template: str, student_language: str = "", **context: object) -> bytes:
+def render(template: str, student_language: str = "", **context: object) -> bytes:
     """A page for a TA has no `student_language`, and is in English."""
     found = _environment(translated=bool(student_language)).get_template(template)
     return text.printable(found.render(context, language=student_language or "en")).encode()

@@ -1,4 +1,4 @@
-"""Turns the cases' points into a grade: applies overrides and lateness, and holds it if in doubt."""
+"""Turns the cases' points into a grade: applies overrides, lateness and holds."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime

@@ -33,7 +33,7 @@ def read(line):
         ("hunt --out o a --seed -5 f --seconds 0", {"seed": -5, "seconds": 0, "time_scale": 1}),
         ("reseed a --seed 'x=y z'", {"seed": "x=y z", "out": None}),
         ("export moodle d --no-scale w", {"worksheet": Path("w"), "scale": False}),
-        ("export canvas d g", {"lms": "canvas", "scale": None}),
+        ("export canvas d g", {"system": "canvas", "scale": None}),
     ],
 )
 def test_options_may_stand_anywhere_and_take_any_value(line, values):

@@ -119,7 +119,7 @@ def press_to_leave(page, key):
 
 
 def feedback(config, result):
-    return html.feedback_page(config, result, PICTURES.__getitem__).decode()
+    return html.feedback_page(config.assignment, result, PICTURES.__getitem__).decode()
 
 
 def test_search_filter_and_order_last_through_a_walk_by_keyboard(page, report):
@@ -243,7 +243,9 @@ def test_feedback_explains_a_public_case_and_the_score(config):
 
 
 def test_outside_a_kit_the_rerun_command_names_the_assignment_and_the_file(config):
-    page = html.feedback_page(config, student("s", wrong()), PICTURES.get, ["maze", "my try.py"])
+    page = html.feedback_page(
+        config.assignment, student("s", wrong()), PICTURES.get, ["maze", "my try.py"]
+    )
     assert "grader check maze &#34;my try.py&#34; --case one" in page.decode()
 
 
@@ -275,7 +277,7 @@ def test_feedback_is_translated_and_the_tas_page_is_not(config, monkeypatch):
     italian = replace(config, assignment=replace(config.assignment, language="it"))
     assert '<html lang="it">' in feedback(italian, PAINTER)
     assert "«What was run»" in feedback(italian, PAINTER)
-    assert "«" not in html.student_page(italian, PAINTER, PICTURES.get).decode()
+    assert "«" not in html.student_page(italian.assignment, PAINTER, PICTURES.get).decode()
 
 
 def test_file_names_keep_their_letters_and_never_collide():

@@ -112,3 +112,21 @@ def test_ctrl_c_says_how_to_resume(fresh, words, capsys):
     with pytest.raises(KeyboardInterrupt):
         interrupted_run()
     assert words in capsys.readouterr().err
+
+
+def test_a_page_that_never_reached_its_place_is_written_again(tmp_path, monkeypatch):
+    def publish(version):
+        with store.open_folder(tmp_path / "out", ["pages"]) as folder:
+            folder.page("pages/a.html", version, version.encode)
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    publish("old")
+    with monkeypatch.context() as patch:
+        patch.setattr(type(tmp_path), "replace", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            publish("new")
+    publish("new")
+    assert (tmp_path / "out/pages/a.html").read_text() == "new"
+    assert not (tmp_path / "out/edited").exists()
