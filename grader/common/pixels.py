@@ -1,9 +1,8 @@
 """Reads and writes PNG files on the grader's side, with Pillow.
 
-Images are compared, and given to `images.load`, at 8 bits a colour. A PNG file with 16 bits, or
-with an sBIT chunk (which says how many of the bits matter), can be brought to 8 bits in two right
-ways. `read` keeps each value's top 8 bits, as Pillow does. `read_rescaled` scales and rounds the
-value, as pypng and `images.load` do.
+Images are compared, and given to `images.load`, at 8 bits a channel. In a file with 16 bits, or
+with an sBIT chunk (which says how many of the bits matter), each value is scaled and rounded, as
+the PNG specification recommends and as `images.load` does. Pillow alone would truncate it.
 
 Each function imports Pillow for itself, as that takes 20 ms and most assignments have no images.
 """
@@ -11,7 +10,7 @@ Each function imports Pillow for itself, as that takes 20 ms and most assignment
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import reduce
+from functools import lru_cache, reduce
 from io import BytesIO
 from typing import TYPE_CHECKING
 
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
-# Places in the file, all in its first chunk.
+# Offsets in the file, all in its first chunk.
 _BIT_DEPTH, _COLOUR_TYPE, _INTERLACED = 24, 25, 28
 _PIXELS_IN_A_STRIP = 1 << 16
 
@@ -30,8 +29,8 @@ _PIXELS_IN_A_STRIP = 1 << 16
 _BOTTOM_BYTES = {
     0: ("LA", "LA", "AAA"),
     2: ("RGB", "RGB;16L", "RGB"),
-    4: ("RGBA", "RGBA", "GGG"),
-    6: ("RGBA", "RGBA;16L", "RGB"),
+    4: ("RGBA", "RGBA", "GGGA"),
+    6: ("RGBA", "RGBA;16L", "RGBA"),
 }
 
 
@@ -51,7 +50,7 @@ def size(content: bytes) -> tuple[int, int]:
 
 
 def read(content: bytes) -> Image.Image:
-    """The image at 8 bits, in the mode that it was saved in. Check an untrusted `size` first."""
+    """The image at 8 bits a channel, in any mode. Check an untrusted file's `size` first."""
     from PIL import PngImagePlugin
 
     declared = size(content)
@@ -60,7 +59,7 @@ def read(content: bytes) -> Image.Image:
         if image.size != declared:
             raise ValueError("the file has a second header")
         image.load()
-        return _to_8_bits(image, content[_BIT_DEPTH])
+        return _rescaled(_top_bytes(image, content[_BIT_DEPTH]), content)
     except Exception as error:  # Pillow has no one exception for a bad file.
         raise NotPngError("is a damaged PNG file") from error
 
@@ -70,33 +69,25 @@ def decode(content: bytes) -> Image.Image:
     return read(content).convert("RGBA")
 
 
-def needs_rescaling(content: bytes) -> bool:
-    """Whether `read_rescaled` may give other pixels than `read`."""
-    size(content)
-    return content[_BIT_DEPTH] == 16 or b"sBIT" in content
+@lru_cache(maxsize=256)
+def rgb_rows(content: bytes) -> list[bytes] | None:
+    """The rows that `images.load` would decode, at 3 bytes a pixel. None if it is no PNG file.
 
-
-def read_rescaled(content: bytes) -> Image.Image:
-    """The image with the colours that `images.load` gives. Check an untrusted `size` first.
-
-    pypng itself is not asked: it is pure Python, and it decompresses without a limit.
+    They are sent along with a case, so that no submission's process has to decode its inputs.
     """
-    from PIL import Image
-
-    if not needs_rescaling(content):
-        return read(content)
-    depth = 16 if content[_BIT_DEPTH] == 16 else 8
-    *colours, alpha = decode(content).split()
     try:
-        chunks = _chunks(content)
-        if depth == 16:
-            colours = list(map(_join_bytes, colours, _bottom_bytes(content, chunks)))
-        significant = max(dict(chunks).get(b"sBIT", [depth]))
-        scale = 255 / (2**significant - 1)
-        table = [round((value >> (depth - significant)) * scale) for value in range(2**depth)]
-    except Exception as error:  # Neither library has one exception for a bad file.
-        raise NotPngError("is a damaged PNG file") from error
-    return Image.merge("RGBA", [*(band.point(table, "L") for band in colours), alpha])
+        image = read(content)
+    except NotPngError:
+        return None
+    row_bytes = 3 * image.width
+    distinct: dict[bytes, bytes] = {}  # Equal rows are one object, so they are kept and sent once.
+    rows = []
+    for strip in strips(image, "RGB"):
+        flat = strip.tobytes()
+        for start in range(0, len(flat), row_bytes):
+            row = flat[start : start + row_bytes]
+            rows.append(distinct.setdefault(row, row))
+    return rows
 
 
 def strips(image: Image.Image, mode: str) -> Iterator[Image.Image]:
@@ -149,7 +140,7 @@ def encode(image: Image.Image) -> bytes:
     return buffer.getvalue()
 
 
-def _to_8_bits(image: Image.Image, depth: int) -> Image.Image:
+def _top_bytes(image: Image.Image, depth: int) -> Image.Image:
     """Pillow leaves 16-bit grey at 16 bits, and the transparent colour at the file's depth."""
     from PIL import Image
 
@@ -167,19 +158,47 @@ def _to_8_bits(image: Image.Image, depth: int) -> Image.Image:
     return image
 
 
-def _chunks(content: bytes) -> list[tuple[bytes, bytes]]:
-    """The type and the data of each of the file's chunks."""
-    import png
+def _rescaled(image: Image.Image, content: bytes) -> Image.Image:
+    """Scale the file's significant bits to 8. `image` holds the top byte of each value.
 
-    return list(png.Reader(bytes=content).chunks())
+    pypng is not used for this, because it is slow and decompresses without a limit.
+    """
+    from PIL import Image
+
+    depth = 16 if content[_BIT_DEPTH] == 16 else 8
+    if depth == 8 and b"sBIT" not in content:
+        return image
+    significant = max(b"".join(_chunks(content, b"sBIT")), default=depth)
+    if not 0 < significant <= depth:  # libpng ignores an invalid sBIT chunk too.
+        significant = depth
+    if significant == depth == 8:
+        return image
+    bands = list(image.convert("RGBA").split())
+    if depth == 16:
+        # Where the file has no alpha channel, alpha is 0 or 255, and so are both of its bytes.
+        bottom = [*_bottom_bytes(content), bands[3]]
+        bands = list(map(_join_bytes, bands, bottom))
+    scale = 255 / (2**significant - 1)
+    table = [round((value >> (depth - significant)) * scale) for value in range(2**depth)]
+    return Image.merge("RGBA", [band.point(table, "L") for band in bands])
 
 
-def _bottom_bytes(content: bytes, chunks: list[tuple[bytes, bytes]]) -> list[Image.Image]:
-    """The bottom 8 bits of the red, green and blue of a 16-bit file."""
+def _chunks(content: bytes, kind: bytes) -> Iterator[bytes]:
+    """The data of each chunk of one type. A chunk is a length, a type, data and a checksum."""
+    start = len(SIGNATURE)
+    while start < len(content):
+        end = start + 8 + int.from_bytes(content[start : start + 4])
+        if content[start + 4 : start + 8] == kind:
+            yield content[start + 8 : end]
+        start = end + 4
+
+
+def _bottom_bytes(content: bytes) -> list[Image.Image]:
+    """The bottom 8 bits of the red, green, blue and, if it has one, alpha of a 16-bit file."""
     from PIL import Image
 
     mode, raw_mode, bands = _BOTTOM_BYTES[content[_COLOUR_TYPE]]
-    data = b"".join(data for kind, data in chunks if kind == b"IDAT")
+    data = b"".join(_chunks(content, b"IDAT"))
     image = Image.frombytes(mode, size(content), data, "zip", raw_mode, content[_INTERLACED])
     return [image.getchannel(band) for band in bands]
 

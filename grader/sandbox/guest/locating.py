@@ -6,7 +6,7 @@ import builtins
 import os
 import sys
 
-from . import images
+from . import images, tracing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +15,14 @@ if TYPE_CHECKING:
     from typing import Any
 
 _KEPT_FRAMES = 40
-_GUEST_FOLDER = os.path.dirname(__file__)
+# Frames whose file name starts with one of these belong to the grader, and not to a library.
+_OWN_FILES = (
+    os.path.dirname(__file__),
+    str(tracing.__file__),
+    "<frozen importlib",
+    "<case>",
+    "<string>",
+)
 
 
 class Locator:
@@ -104,9 +111,9 @@ class Locator:
     def _library_of(self, frame: FrameType) -> str:
         """The top-level name of the module that a frame belongs to; "" for the guest's own."""
         filename = frame.f_code.co_filename
-        if filename == images.load.__code__.co_filename:
+        if filename == images.__file__:
             return self._images_name
-        if filename.startswith((_GUEST_FOLDER, "<frozen importlib", "<case>", "<string>")):
+        if filename.startswith(_OWN_FILES):
             return ""
         return str(frame.f_globals.get("__name__", "")).partition(".")[0][:80]
 
@@ -116,7 +123,7 @@ class Locator:
             text = str(error)[:2000]
         except BaseException:
             return ""
-        text = text.replace(images.__file__, f"{self._images_name}.py")
+        text = text.replace(str(images.__file__), f"{self._images_name}.py")
         text = text.replace(images.__name__, self._images_name).replace(self._folder, "")
         if isinstance(error, ImportError):
             for folder in sorted(filter(None, sys.path), key=len, reverse=True):

@@ -16,10 +16,10 @@ import warnings
 from binascii import b2a_base64
 from types import FunctionType, ModuleType
 
-from . import environment
+from . import environment, tracing
 from .modules import module_name
 from .plain import UnsendableError, encode
-from .tracing import Tracer
+from .variables import brief
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .runner import Guest
-    from .tracing import Watched
 
 # In a code case, `f(x)` as a whole line is compiled as `WATCH(f)(x)`.
 WATCH = "<watch>"
@@ -153,9 +152,9 @@ def skip_sleeping(_guest: Guest) -> None:
     time.sleep = lambda _seconds: None
 
 
-def trace(guest: Guest, watched: Watched) -> None:
-    """Note the statements that run once the submission is loaded. See `tracing.py`."""
-    guest.tracer = Tracer(guest.locator.numbers, watched)
+def trace(guest: Guest, watched: object) -> None:
+    """Trace the statements that run once the submission is loaded. See `grader/tracer.py`."""
+    guest.tracer = tracing.Tracer(guest.locator.numbers, watched, brief)
 
 
 def finish(guest: Guest, flush_files: bool) -> None:

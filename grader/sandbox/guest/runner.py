@@ -26,8 +26,6 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any, NoReturn, TextIO
 
-    from .tracing import Tracer
-
 # Given up when memory runs out, so that there is room to say so.
 _reserve = [bytes(4 << 20)]
 _getpid = os.getpid  # bound now, because a test may patch it
@@ -77,7 +75,7 @@ class Guest:
         self.module: ModuleType | None = None  # the submission, once it is loaded
         self.importing = False
         self.thread_failure: BaseException | None = None
-        self.tracer: Tracer | None = None  # only in the second run of a failed case
+        self.tracer: Any = None  # a `Tracer`, only in the second run of a failed case
         self.printer = streams.Printer(output, self._label, terminal)
         self.failed_libraries: dict[str, str] = {}
         self.limiter: limits.Limiter | None = None  # None under --debug

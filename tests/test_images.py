@@ -9,8 +9,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from grader.run.decoding import rgb_rows
-from grader.sandbox.guest import images
+from grader import images
+from grader.common import pixels
+from grader.common.pixels import rgb_rows
 
 shares_a_folder = settings(
     max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture]
@@ -155,3 +156,19 @@ def test_a_file_with_twelve_significant_bits_is_scaled():
         png.Writer(1, 1, greyscale=False, bitdepth=12).write(file, [[4095, 2048, 0]])
     assert images.load("in.png") == [[(255, 128, 0)]]
     assert rgb_rows(Path("in.png").read_bytes()) == [bytes([255, 128, 0])]
+
+
+@shares_a_folder
+@given(png_files())
+def test_a_file_is_compared_by_the_colours_that_load_gives(content):
+    Path("in.png").write_bytes(content)
+    images._decoded.clear()
+    images.save(images.load("in.png"), "out.png")
+    assert pixels.equal(pixels.read(content), pixels.read(Path("out.png").read_bytes()), "RGB")
+
+
+def test_sixteen_bits_are_rounded_and_not_truncated_in_every_channel():
+    file = BytesIO()
+    writer = png.Writer(1, 1, greyscale=False, alpha=True, bitdepth=16)
+    writer.write(file, [[0x00FF, 0xFF00, 0x8080, 0x00FF]])
+    assert pixels.decode(file.getvalue()).getpixel((0, 0)) == (1, 254, 128, 1)

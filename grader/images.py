@@ -4,13 +4,12 @@ This is the module `images` that an assignment can provide. Submissions import i
 and on the student's own computer. Saving needs only Python, and loading needs pypng.
 """
 
-import ctypes
 import re
 import struct
-import sys
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby, starmap
+from operator import is_
 
 __all__ = ["load", "save"]
 
@@ -18,18 +17,10 @@ _Pixel = tuple[int, int, int]
 _RGB = struct.Struct("BBB")
 _RUN_OF_ONE_COLOUR = re.compile(rb"(...)\1*", re.DOTALL)
 
-# The rows of PNG files that are already decoded, at 3 bytes a pixel. The key is a file's whole
+# A cache of decoded PNG files: their rows, at 3 bytes a pixel. The key is a file's whole
 # content, so an entry stays right when the file is rewritten. The grader adds each case's inputs.
 _decoded: dict[bytes, list[bytes]] = {}
-_REMEMBERED_FILES = 8
-
-# In CPython, a list ends with the address of its array of items, and then that array's capacity.
-_POINTER = struct.calcsize("P")
-_ARRAY_IN_A_LIST = list.__basicsize__ - 2 * _POINTER
-# `ctypes.string_at` does the same, but the check on a course's rules would look into each call.
-_bytes_at: Callable[[int, int], bytes] = ctypes.PYFUNCTYPE(
-    ctypes.py_object, ctypes.c_void_p, ctypes.c_ssize_t
-)(("PyBytes_FromStringAndSize", ctypes.pythonapi))
+_MAX_CACHED_FILES = 8
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _ZLIB_HEADER = b"\x78\x01"
@@ -55,7 +46,7 @@ def save(img: Iterable[Iterable[Sequence[int]]], filename: str) -> None:
     content = _encode(rows)
     with open(filename, "wb") as file:
         file.write(content)
-    if len(_decoded) < _REMEMBERED_FILES:
+    if len(_decoded) < _MAX_CACHED_FILES:
         _decoded[content] = rows
 
 
@@ -91,21 +82,17 @@ def _to_rgb(row: Sequence[int], width: int, planes: int, brightest: int) -> byte
 
 
 def _pack(img: Iterable[Iterable[Sequence[int]]]) -> list[bytes]:
-    """Check the image, and return its rows at 3 bytes a pixel."""
+    """Validate the image, and return its rows at 3 bytes a pixel."""
     if isinstance(img, str | bytes) or not isinstance(img, Iterable):
         raise TypeError(
             f"images.save(img, filename): img must be a list of rows, not {type(img).__name__}"
         )
     rows: list[bytes] = []
-    addresses_above = None
     for y, row in enumerate(img):
-        # A row of the very same objects as the row above need not be packed again. That holds
-        # only in lists: a generator may change its pixels between one row and the next.
-        addresses = _addresses(row) if type(img) is list and type(row) is list else None
-        if addresses and addresses == addresses_above:
+        # Only in a list: a generator may change its pixels between one row and the next.
+        if y and type(img) is list and _is_repeat(row, img[y - 1]):
             rows.append(rows[-1])
             continue
-        addresses_above = addresses
         if not isinstance(row, Iterable):
             raise TypeError(f"images.save: row {y} is {row!r}; it must be a list of pixels")
         pixels = tuple(row)
@@ -119,14 +106,11 @@ def _pack(img: Iterable[Iterable[Sequence[int]]]) -> list[bytes]:
     return rows
 
 
-def _addresses(items: list[Sequence[int]]) -> bytes:
-    """The `id` of every item, copied straight from the list's memory.
-
-    Comparing rows with == would take 255.0 for 255, and comparing each pixel with `is` is over
-    ten times slower than this.
-    """
-    array = int.from_bytes(_bytes_at(id(items) + _ARRAY_IN_A_LIST, _POINTER), sys.byteorder)
-    return _bytes_at(array, len(items) * _POINTER)
+def _is_repeat(row: object, above: object) -> bool:
+    """Whether two rows are lists of the same pixel objects. `==` would take 255.0 for 255."""
+    if type(row) is not list or type(above) is not list or len(row) != len(above):
+        return False
+    return row is above or all(map(is_, row, above))
 
 
 def _pack_row(row: Sequence[Sequence[int]], y: int) -> bytes:

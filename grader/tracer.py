@@ -1,6 +1,7 @@
-"""Notes each statement that the student's code runs, with the values that it used and left.
+"""Records each statement that the student's code runs, with the values before and after it.
 
-This is done only in a second run of a failed case. `explain/trace.py` reads the notes.
+It runs in a guest, in the second run of a failed case, so it imports nothing of the grader.
+`explain/trace.py` parses the file that it writes.
 """
 
 from __future__ import annotations
@@ -9,11 +10,9 @@ import json
 import os
 import sys
 
-from .variables import brief
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
     from types import FrameType
     from typing import Any
 
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
     Watched = Mapping[tuple[int, int], tuple[int, Mapping[str, Any]]]
 
 FILE = ".grader-trace.json"
-_MOST_STEPS = 5000
+_MAX_STEPS = 5000
 _GENERATOR_OR_COROUTINE = 0x20 | 0x80 | 0x200  # flags of a code object
 _UNKNOWN = object()
 _ARITHMETIC = {
@@ -34,9 +33,15 @@ _ARITHMETIC = {
 
 
 class Tracer:
-    """The calls and steps of one run. Of a long one, only the beginning is kept."""
+    """The calls and steps of one run. Of a long one, only the beginning is kept.
 
-    def __init__(self, numbers: Mapping[str, int], watched: Watched) -> None:
+    `numbers` maps the student's file names to numbers. `brief` formats a value safely.
+    """
+
+    def __init__(
+        self, numbers: Mapping[str, int], watched: Watched, brief: Callable[..., str]
+    ) -> None:
+        self._format = lambda value: brief(value, items=40, width=200)
         self.part = -1  # which of the case's own statements is running
         self._numbers = numbers
         self._watched = watched
@@ -50,18 +55,18 @@ class Tracer:
 
     def save(self) -> None:
         sys.settrace(None)
-        is_whole = len(self._steps) < _MOST_STEPS
-        notes = json.dumps({"calls": self._calls, "steps": self._steps, "is_whole": is_whole})
+        is_whole = len(self._steps) < _MAX_STEPS
+        content = json.dumps({"calls": self._calls, "steps": self._steps, "is_whole": is_whole})
         try:
             with open(self._path, "w", encoding="ascii") as file:
-                file.write(notes)
+                file.write(content)
         except OSError:
-            return  # The message does without it.
+            return  # The trace is optional.
 
     def _on_call(self, frame: FrameType, _event: str, _arg: object) -> Any:
         code = frame.f_code
-        is_nameless = code.co_name.startswith("<") and code.co_name != "<module>"
-        if code.co_filename not in self._numbers or is_nameless:
+        is_anonymous = code.co_name.startswith("<") and code.co_name != "<module>"
+        if code.co_filename not in self._numbers or is_anonymous:
             return None
         if code.co_flags & _GENERATOR_OR_COROUTINE:
             return None
@@ -72,7 +77,7 @@ class Tracer:
             "part": self.part,
             "file": file,
             "function": code.co_name,
-            "arguments": {name: _written(frame.f_locals.get(name)) for name in parameters},
+            "arguments": {name: self._format(frame.f_locals.get(name)) for name in parameters},
         }
         self._calls.append(call)
         step: dict[str, Any] = {}
@@ -89,10 +94,10 @@ class Tracer:
             if step:
                 step["after"] = self._values(frame, file, step["line"])
             if event == "return":
-                call["returned"] = "" if raising and value is None else _written(value)
+                call["returned"] = "" if raising and value is None else self._format(value)
                 self._running = caller
                 return None
-            if len(self._steps) == _MOST_STEPS:
+            if len(self._steps) == _MAX_STEPS:
                 sys.settrace(None)
                 return None
             raising = False
@@ -107,18 +112,14 @@ class Tracer:
         scopes = frame.f_locals, frame.f_globals
         found = {}
         for source, expression in self._watched[file, line][1].items():
-            written = _written(_evaluate(expression, scopes))
-            if written:
-                found[source] = written
+            formatted = self._format(_evaluate(expression, scopes))
+            if formatted:
+                found[source] = formatted
         return found
 
 
-def _written(value: object) -> str:
-    return brief(value, items=40, width=200)
-
-
 def _evaluate(expression: Any, scopes: tuple[Mapping[str, object], ...]) -> Any:
-    """The value of such as `a`, `self.a` or `a[i + 1]`, found without running student code."""
+    """Evaluate an expression like `a`, `self.a` or `a[i + 1]` without running student code."""
     operation, *operands = expression
     if operation == "constant":
         return operands[0]
