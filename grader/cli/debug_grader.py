@@ -46,10 +46,10 @@ def main(scratch: Path) -> int:
         judged = runner.grade(request.work, request.case)
     passes = [judgement for judgement in judged.judgements.values() if judgement.passed]
     if passes:
-        words = passes[0].message or _("That is the expected result.")
+        message = passes[0].message or _("That is the expected result.")
     else:
-        words = judged.judgements[REFERENCE].message
-    (scratch / VERDICT).write_text(f"{judged.input}\n{words}".strip(), "utf-8")
+        message = judged.judgements[REFERENCE].message
+    (scratch / VERDICT).write_text(f"{judged.input}\n{message}".strip(), "utf-8")
     if judged.verdict is Verdict.ERROR:
         return 3
     return 0 if passes else 1

@@ -27,7 +27,7 @@ from grader.sandbox.guest import debugged
 from grader.sandbox.guest.channel import Channel
 
 # What every guest starts with. They decide the order of a set, and how `open` reads text.
-_GUESTS_VARIABLES = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
+_GUEST_ENVIRONMENT = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
 
 
 def debug(config: GradingConfig, path: Path, submission: Submission, cases: list[Case]) -> NoReturn:
@@ -40,8 +40,8 @@ def debug(config: GradingConfig, path: Path, submission: Submission, cases: list
     if not is_like_a_guest and not _is_under_a_debugger():
         command = [sys.executable, "-P", "-m", "grader", *sys.argv[1:]]
         if os.name == "posix":
-            os.execve(sys.executable, command, os.environ | _GUESTS_VARIABLES)
-        sys.exit(subprocess.call(command, env=os.environ | _GUESTS_VARIABLES))
+            os.execve(sys.executable, command, os.environ | _GUEST_ENVIRONMENT)
+        sys.exit(subprocess.call(command, env=os.environ | _GUEST_ENVIRONMENT))
     terminal.say(
         _("Debugging {name}: no limits, no rules and no score.").format(name=cases[0].name)
     )
@@ -52,7 +52,7 @@ def debug(config: GradingConfig, path: Path, submission: Submission, cases: list
 
 
 def _is_under_a_debugger() -> bool:
-    """Starting afresh would leave a debugger behind."""
+    """Restarting the interpreter would detach a debugger."""
     return sys.gettrace() is not None or any(name in sys.modules for name in ("bdb", "pydevd"))
 
 
@@ -82,7 +82,7 @@ def _serve_as_guest(request: Request) -> NoReturn:
     assert grader.stdout
 
     def leave(_status: int) -> NoReturn:
-        """The grader has hung up, so it has its verdict."""
+        """The grader has disconnected, so it has its verdict."""
         status = grader.wait()
         if (scratch / VERDICT).exists():
             print(terminal.safe((scratch / VERDICT).read_text("utf-8")), file=screen, flush=True)

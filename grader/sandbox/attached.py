@@ -29,7 +29,7 @@ class AttachedProcess:
         return self
 
     def close(self) -> None:
-        """There is nothing to clear up: the guest owns the folder."""
+        """There is nothing to clean up: the guest owns the folder."""
 
     def send(self, data: bytes) -> None:
         while data:
@@ -49,7 +49,7 @@ class AttachedProcess:
         return errno.EPERM  # Nothing filters this guest's own signals.
 
     def start_clock(self) -> None:
-        """Time stands still under a debugger."""
+        """There is no clock under a debugger."""
 
     def cpu(self) -> float:
         return 0
@@ -61,5 +61,5 @@ class AttachedProcess:
         return False
 
     def end(self) -> int:
-        """The guest leaves by itself, once this process has given its verdict and exited."""
+        """The guest exits by itself, once this process has given its verdict and exited."""
         return 1

@@ -13,7 +13,7 @@ from grader.sandbox.launcher import Usage
 
 # If the grader was itself kept waiting, it doesn't know what the case did meanwhile. So one sample
 # counts for this many seconds at most.
-_LONGEST_SAMPLE = 0.1
+_MAX_SAMPLE_SECONDS = 0.1
 # Thread states from proc(5). "D", waiting for the disk, is left out: that is the machine's fault.
 _ASLEEP = frozenset([b"S", b"T", b"Z"])
 _EXITED = b"Z"
@@ -66,7 +66,7 @@ class LinuxClock:
         asleep = _all_asleep(states) and _all_asleep(_thread_states([self.pid, *descendants]))
         memory = self._count_descendants(descendants) if self._may_fork else 0
         now = _Times(time.monotonic(), self.cpu(), self._main_thread_busy())
-        elapsed = min(now.wall - self._last_sampled, _LONGEST_SAMPLE)
+        elapsed = min(now.wall - self._last_sampled, _MAX_SAMPLE_SECONDS)
         self._last_sampled = now.wall
         if asleep:
             self._sampled_sleep += elapsed

@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
 from pathlib import Path
@@ -30,7 +30,7 @@ def create() -> Path:
     return Path(tempfile.mkdtemp(prefix="grader-")).resolve()
 
 
-def furnish(folder: Path, inputs: Mapping[str, bytes], outputs: Sequence[str]) -> None:
+def populate(folder: Path, inputs: Mapping[str, bytes], outputs: Sequence[str]) -> None:
     """Copy a case's inputs in, and make the folders that its outputs are to be written to."""
     for name in *inputs, *outputs:
         if "/" in name:
@@ -46,10 +46,32 @@ def furnish(folder: Path, inputs: Mapping[str, bytes], outputs: Sequence[str]) -
                 os.chown(folder / name.rstrip("/"), owner, owner, follow_symlinks=False)
 
 
+def without_clashes(files: Mapping[str, bytes], taken: Iterable[str]) -> dict[str, bytes]:
+    """The student's files that don't replace a `taken` path, lie under one, or block its folder.
+
+    Letter case is ignored, as some file systems ignore it. Of two files that clash with each
+    other, the first is kept.
+    """
+    paths = {path.casefold().rstrip("/") for path in taken}
+    folders = {folder for path in paths for folder in _parents(path)}
+    kept = {}
+    for name, content in files.items():
+        path = name.casefold()
+        if path not in paths and path not in folders and paths.isdisjoint(_parents(path)):
+            kept[name] = content
+            paths.add(path)
+            folders.update(_parents(path))
+    return kept
+
+
+def _parents(path: str) -> list[str]:
+    return [path[:end] for end, character in enumerate(path) if character == "/"]
+
+
 def change(folder: Path, what: str, path: str, value: object) -> int:
     """Set the "mode", "times" or "place" of something in a guest's folder. Returns 0 or an errno.
 
-    A guest that needs this is under seccomp, and so can make no link to lead the grader astray.
+    Only a guest under seccomp may ask. It can't make links, so it can't swap a path for one.
     """
     try:
         target = Path(os.path.realpath(path))
@@ -91,16 +113,16 @@ def is_overfull(folder: Path, inputs: Mapping[str, bytes]) -> bool:
                     if entry.is_dir(follow_symlinks=False):
                         pending.append(entry.path)
         except (FileNotFoundError, NotADirectoryError):
-            continue  # The guest is still at work.
+            continue  # The guest is still running.
         except OSError:
-            return True  # What can't be counted can't be allowed.
+            return True  # Fail closed: the folder can't be measured.
     return False
 
 
 def read_outputs(folder: Path, names: Sequence[str]) -> dict[str, Content]:
     """Each output and, for one that is a folder, each file in it too.
 
-    Call this only once the guest is dead, so that nothing changes between look and read.
+    Call this only once the guest is dead, so that no file changes between check and read.
     """
     contents: dict[str, Content] = {}
     for name in names:

@@ -25,8 +25,8 @@ from grader.sandbox.jobs import PytestSetup
 from grader.sandbox.launcher import CHUNK, Usage, guest_command, guest_environment, site_folders
 from grader.sandbox.readable import executable_paths, listable_paths, readable_paths
 
-_SERVER_PATIENCE = 120
-_MOST_LAST_READS = 80
+_SERVER_TIMEOUT = 120
+_MAX_FINAL_READS = 80
 _NOBODY = 65534
 
 
@@ -60,7 +60,7 @@ class ForkLauncher:
         self._is_filtered = isolation.seccomp
         self._may_fork = pytest is not None
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        self._control.settimeout(_SERVER_PATIENCE)
+        self._control.settimeout(_SERVER_TIMEOUT)
         # Objects such as None hash by address, and so decide the order of a set.
         usual = kernel.personality(kernel.ADDR_NO_RANDOMIZE)
         try:
@@ -71,7 +71,7 @@ class ForkLauncher:
                 stderr=subprocess.PIPE,
                 cwd=self._folder,
                 env=guest_environment(self._folder),
-                start_new_session=True,  # It outlasts a Ctrl-C just long enough to clear up.
+                start_new_session=True,  # It outlasts a Ctrl-C just long enough to clean up.
             )
         finally:
             kernel.personality(usual)
@@ -97,8 +97,8 @@ class ForkLauncher:
             descriptors = []
         if len(descriptors) != 3:
             self._server.kill()
-            complaint = self._server.communicate()[1].decode(errors="replace")[-300:]
-            raise GraderError(f"the sandbox's server has stopped. {complaint}".strip())
+            stderr = self._server.communicate()[1].decode(errors="replace")[-300:]
+            raise GraderError(f"the sandbox's server has stopped. {stderr}".strip())
         if self._is_new:  # A library may have left files, as matplotlib does its list of fonts.
             self._is_new = False
             folders.empty(self._folder)
@@ -172,7 +172,7 @@ class ForkedProcess:
         return replies, printed
 
     def unread_output(self, *, is_last: bool) -> Iterator[bytes]:
-        for _ in range(_MOST_LAST_READS):  # A guest that is still running may never stop printing.
+        for _ in range(_MAX_FINAL_READS):  # A guest that is still running may never stop printing.
             printed = self.read(0)[1]
             if not printed:
                 return

@@ -1,7 +1,7 @@
 """Tells a failure of the machine from a failure of the student.
 
-The engine asks here before it keeps any failing verdict. A submission can say what it likes, so
-every sign is one that the grader sees for itself, or that came before any student code ran.
+The runner checks this before it keeps any failing verdict. A submission can forge messages, so the
+only evidence is what the grader observes itself, or what came before any student code ran.
 """
 
 import os
@@ -22,12 +22,12 @@ from grader.sandbox.session import Session
 if sys.platform != "win32":
     import resource
 
-_LEAST_FREE_BYTES = 1 << 20
+_MIN_FREE_BYTES = 1 << 20
 _BYTES_FOR_PYTHON = 100 << 20
 # A program gets these only from someone else, such as the kernel when it is short of memory.
 _OUTSIDE_SIGNALS = "SIGKILL", "SIGTERM", "SIGHUP", "SIGINT", "SIGQUIT"
-# Errors that are usually the machine's, and that may have passed by the time the grader looks.
-_PASSING_ERRORS = "[Errno 5] ", "[Errno 23] ", "[Errno 28] ", "[Errno 122] "
+# Errors that are usually the machine's, and that may be gone by the time the grader checks.
+_TRANSIENT_ERRORS = "[Errno 5] ", "[Errno 23] ", "[Errno 28] ", "[Errno 122] "
 
 
 def trouble(session: Session, limits: Limits, promised: Collection[str] = ()) -> str:
@@ -44,7 +44,7 @@ def trouble(session: Session, limits: Limits, promised: Collection[str] = ()) ->
 
 def failure_may_be_temporary(session: Session) -> bool:
     """Whether it ended with an error such as a full disk, so that it deserves a second run."""
-    return isinstance(session.ending, Raised) and session.ending.text.startswith(_PASSING_ERRORS)
+    return isinstance(session.ending, Raised) and session.ending.text.startswith(_TRANSIENT_ERRORS)
 
 
 def installed_libraries() -> str:
@@ -86,7 +86,7 @@ def _broken_library(session: Session, promised: Collection[str]) -> str:
 
 
 def _full_disk(folder: Path) -> str:
-    is_full = shutil.disk_usage(folder).free < _LEAST_FREE_BYTES
+    is_full = shutil.disk_usage(folder).free < _MIN_FREE_BYTES
     if sys.platform != "win32":
         disk = os.statvfs(folder)
         is_full = is_full or (disk.f_files > 0 and disk.f_favail == 0)
@@ -94,17 +94,17 @@ def _full_disk(folder: Path) -> str:
 
 
 def _low_file_limit(folder: Path) -> str:
-    ceiling = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
-    if 0 <= ceiling < folders.MAX_FILE_BYTES:
+    hard_limit = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
+    if 0 <= hard_limit < folders.MAX_FILE_BYTES:
         sizes = (path.lstat().st_size for path in folder.rglob("*"))
-        if max(sizes, default=0) >= ceiling:
-            return f"this machine limits files to {ceiling:,} bytes (ulimit -f)"
+        if max(sizes, default=0) >= hard_limit:
+            return f"this machine limits files to {hard_limit:,} bytes (ulimit -f)"
     return ""
 
 
 def _low_memory_limit(session: Session, limits: Limits) -> str:
-    ceiling = resource.getrlimit(resource.RLIMIT_AS)[1]
+    hard_limit = resource.getrlimit(resource.RLIMIT_AS)[1]
     ran_out = isinstance(session.ending, Raised) and session.ending.type == "MemoryError"
-    if ran_out and 0 <= ceiling < (limits.memory_mb << 20) + _BYTES_FOR_PYTHON:
-        return f"this machine limits a process to {ceiling >> 20} MB (ulimit -v)"
+    if ran_out and 0 <= hard_limit < (limits.memory_mb << 20) + _BYTES_FOR_PYTHON:
+        return f"this machine limits a process to {hard_limit >> 20} MB (ulimit -v)"
     return ""

@@ -1,27 +1,38 @@
-"""The ways in which a case can end early. These are facts; `grader.explain` words them."""
+"""The ways in which a case can end early. `grader.explain` builds the messages for them.
+
+The constraints on the fields are checked when a record comes from a guest. See `wire.py`.
+"""
 
 from enum import Enum
-from typing import NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from grader.model.listing import Place
+
+_Text = Annotated[str, Meta(max_length=600)]
+_Names = Annotated[tuple[_Text, ...], Meta(max_length=500)]
+_Count = Annotated[int, Meta(ge=0, lt=2**62)]
+
+
+class Tagged(Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
+    """A message from a guest. Its JSON form is a list: the tag, and then the fields in order."""
 
 
 class Frame(NamedTuple):
     """One of the student's own calls on the stack."""
 
     place: Place
-    function: str
+    function: _Text
 
 
 class Variable(NamedTuple):
     """A name that a line of the student's could see."""
 
-    name: str
-    value: str  # written out briefly; "" for a function, a module or the like
-    length: int  # of a list or a string; 0 for any other value
-    row_length: int  # of each of its items, if they are lists of one length; or else 0
+    name: _Text
+    value: _Text  # written out briefly; "" for a function, a module or the like
+    length: _Count  # of a list or a string; 0 for any other value
+    row_length: _Count  # of each of its items, if they are lists of one length; or else 0
     is_callable: bool
 
 
@@ -33,55 +44,55 @@ class Uncompilable(Struct, frozen=True):
     line: int
 
 
-class Unsendable(Struct, frozen=True):
+class Unsendable(Tagged, tag="unsendable", frozen=True):
     """The result is "too large", "too deep" or "circular"."""
 
-    why: str
+    why: _Text
 
 
-class Missing(Struct, frozen=True):
+class Missing(Tagged, tag="missing", frozen=True):
     """The file doesn't define `name`. `found` lists the functions and classes that it does."""
 
-    name: str
-    found: tuple[str, ...]
+    name: _Text
+    found: _Names
 
 
 class Raised(Struct, frozen=True):
     """An exception that the submission didn't catch."""
 
-    type: str
-    text: str
-    frames: tuple[Frame, ...] = ()  # outermost first
-    depth: int = 0  # how many frames there were, before the middle ones were dropped
+    type: _Text
+    text: _Text
+    frames: Annotated[tuple[Frame, ...], Meta(max_length=100)] = ()  # outermost first
+    depth: _Count = 0  # how many frames there were, before the middle ones were dropped
     importing: bool = False  # It was raised as the file was imported.
-    classes: tuple[str, ...] = ()  # its class and bases; those that aren't builtins start with "."
-    inside: str = ""  # the library or provided module that the student's last line had called
-    missing: str = ""  # the module, name or attribute that was not found
-    variables: tuple[Variable, ...] = ()  # those that the student's last line could see
-    members: tuple[str, ...] = ()  # of the object or module that lacked `missing`
+    classes: _Names = ()  # its class and bases; those that aren't builtins start with "."
+    inside: _Text = ""  # the library or provided module that the student's last line had called
+    missing: _Text = ""  # the module, name or attribute that was not found
+    variables: Annotated[tuple[Variable, ...], Meta(max_length=500)] = ()  # at the last frame
+    members: _Names = ()  # of the object or module that lacked `missing`
 
     @property
     def place(self) -> Place:
         return self.frames[-1].place if self.frames else Place()
 
 
-class Violation(Struct, frozen=True):
+class Violation(Tagged, tag="violation", frozen=True):
     """One of the course's rules was broken."""
 
     rule: str
-    what: str
+    what: _Text
     place: Place
 
 
-class Prompted(Struct, frozen=True):
-    """It waited for a person: `what` is "input", "breakpoint", "sys.stdin.read" or "more input"."""
+class Prompted(Tagged, tag="prompted", frozen=True):
+    """It waited for input that the case doesn't have."""
 
-    what: str
+    what: Literal["input", "breakpoint", "sys.stdin.read", "more input"]
     place: Place
 
 
 class Died(Struct, frozen=True):
-    """The process ended without a word."""
+    """The process exited without sending a message."""
 
     status: int  # negative for a signal
 

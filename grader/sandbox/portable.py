@@ -26,8 +26,8 @@ from grader.sandbox.launcher import CHUNK, Usage, guest_command, guest_environme
 # Shorter sleeps are known only from the guest, which announces each `time.sleep`.
 _WINDOW = 0.5
 _IDLE_SHARE = 0.01
-# If the grader itself waits this long between two looks, the machine is too busy to tell.
-_LONGEST_GAP = 0.25
+# If the grader itself waits this long between two polls, the machine is too busy to tell.
+_MAX_POLL_GAP = 0.25
 
 
 class PortableLauncher:
@@ -116,7 +116,7 @@ class SpawnedProcess:
 
     def read(self, timeout: float) -> tuple[bytes, bytes]:
         if timeout == 0 and self._child.returncode is not None and self._inbox.empty():
-            for reader in self._readers:  # Its last words may still be on their way.
+            for reader in self._readers:  # Its last output may still be on their way.
                 reader.join(0.2)
         try:
             return self._inbox.get(timeout=timeout)
@@ -127,16 +127,16 @@ class SpawnedProcess:
         """A thread reads the pipe, so only a marker, or the pipe's end, shows that all is read."""
         if is_last:
             self._kill()
-        give_up = time.monotonic() + 5
-        is_all_in = False
-        while time.monotonic() < give_up:
+        deadline = time.monotonic() + 5
+        is_complete = False
+        while time.monotonic() < deadline:
             try:
                 yield self._inbox.get_nowait()[1]
             except Empty:
-                if is_all_in:
+                if is_complete:
                     return
                 has_marker = self._cases_read.acquire(timeout=0.001) and not is_last
-                is_all_in = has_marker or not self._readers[1].is_alive()
+                is_complete = has_marker or not self._readers[1].is_alive()
 
     def signal_child(self, pid: int, signal: int) -> int:
         return errno.EPERM  # Nothing filters this guest's own signals.
@@ -156,7 +156,7 @@ class SpawnedProcess:
         now, cpu = time.monotonic(), self.cpu()
         if self._child.poll() is not None:
             return None
-        if now - self._last_sampled > _LONGEST_GAP:
+        if now - self._last_sampled > _MAX_POLL_GAP:
             self._window = now, cpu
         self._last_sampled = now
         since, cpu_then = self._window

@@ -40,7 +40,7 @@ def require(
     way_out: str = "pass --no-require-isolation",
     tolerated: Collection[str] = (),
 ) -> None:
-    """Raises UsageError unless the proof holds. `tolerated` names attempts that may succeed."""
+    """Raises UsageError if the self-test fails. `tolerated` names attempts that may succeed."""
     if isolation.launcher == "portable":
         found = [f"can {gap}" for gap in isolation.gaps]
     else:

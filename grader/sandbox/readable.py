@@ -1,4 +1,4 @@
-"""Lists the paths that a confined case may read: Python's libraries, less any that hold answers.
+"""The allowlist of paths that a case may read: Python's libraries, but none that hold answers.
 
 The fork launcher hands this list to Landlock, or to the jail.
 """

@@ -1,30 +1,37 @@
-"""The sandbox as the engine sees it: it compiles a submission, and opens a session for a case."""
+"""`Sandbox` compiles a submission, and opens a session for each case."""
 
+import os
 from base64 import b64decode
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from threading import RLock
 
 from grader.common.errors import GraderError
 from grader.model.limits import Limits
 from grader.model.listing import Listing
-from grader.sandbox import folders, heavy_libraries, machine
+from grader.sandbox import folders, machine
 from grader.sandbox.isolation import Isolation
 from grader.sandbox.jobs import Job, Program, PytestSetup
-from grader.sandbox.launcher import Launcher, Process
+from grader.sandbox.launcher import Launcher, Process, site_folders
 from grader.sandbox.outcomes import Uncompilable
 from grader.sandbox.session import Session, Stopped
 
 _COMPILING = Limits(seconds=10, memory_mb=512)
 _COMPILER = Program("nothing.py", {"nothing.py": ""}, Listing(""))
 _MAX_CODE = 32 << 20
-_MOST_LAUNCHERS = 4
+_MAX_LAUNCHERS = 4
+# A fork server imports these once for all its guests. Each is slow to import, and safe to fork.
+_HEAVY = frozenset(
+    {"PIL", "matplotlib", "networkx", "numpy", "pandas", "scipy", "seaborn", "sklearn", "sympy"}
+    | {"hypothesis", "unittest", "doctest", "asyncio"}
+)
 TOO_COMPLEX = Uncompilable("RecursionError", "", 0)
 
 
 class Sandbox:
-    """Has one session at a time. Raises GraderError, and recovers, if the machine lets it down.
+    """Has one session at a time. If the machine fails, it raises GraderError and stays usable.
 
     `unreadable_paths` stay out of a guest's reach even if they lie among Python's libraries.
     """
@@ -32,10 +39,10 @@ class Sandbox:
     def __init__(self, isolation: Isolation, unreadable_paths: Iterable[Path] = ()) -> None:
         self._isolation = isolation
         self._unreadable_paths = tuple(unreadable_paths)
-        # By what each has loaded. The one that was used last comes last.
+        # An LRU cache, keyed by what each launcher has preloaded.
         self._launchers: dict[tuple[tuple[str, ...], PytestSetup | None], Launcher] = {}
         self._paused: Session | None = None  # the last case of a batch whose guest is still there
-        self._changing = RLock()
+        self._lock = RLock()
 
     def compile(
         self, sources: Mapping[str, str], keep_guest: bool = False
@@ -75,10 +82,10 @@ class Sandbox:
             is_first = process is None
             if process is None:
                 self.end_batch()
-                with self._changing:
+                with self._lock:
                     process = (launcher or self._launcher_for(program)).launch()
             try:
-                folders.furnish(process.folder, job.inputs, job.outputs)
+                folders.populate(process.folder, job.inputs, job.outputs)
                 session = Session(process, program, job, limits, is_first)
             except BaseException:
                 process.end()
@@ -90,7 +97,7 @@ class Sandbox:
                 self._paused = session if session.is_paused else None
             if not session.is_paused and self._isolation.launcher == "fork":
                 folders.empty(process.folder)
-        with self._changing:  # Once it is abandoned, the guest's death is not its own doing.
+        with self._lock:  # After `abandon` this blocks, so the killed guest gets no verdict.
             return
 
     @property
@@ -108,7 +115,7 @@ class Sandbox:
                     folders.empty(paused.folder)
 
     def close(self) -> None:
-        with self._changing:
+        with self._lock:
             paused, self._paused = self._paused, None
             if paused:
                 with suppress(OSError, GraderError):
@@ -117,8 +124,8 @@ class Sandbox:
                 self._launchers.popitem()[1].close()
 
     def abandon(self) -> None:
-        """Close it for good, from another thread, just before the process exits."""
-        self._changing.acquire()
+        """Close it permanently, from another thread, just before the process exits."""
+        self._lock.acquire()
         self._paused = None  # Its launcher ends it.
         self.close()
 
@@ -159,12 +166,10 @@ class Sandbox:
         With any more, a submission that forgot an import might pass.
         """
         is_forked = self._isolation.launcher == "fork"
-        key = (
-            (heavy_libraries.among(program.libraries), program.pytest) if is_forked else ((), None)
-        )
+        key = (_heavy_modules(program.libraries), program.pytest) if is_forked else ((), None)
         launcher = self._launchers.pop(key, None) or self._new_launcher(*key)
         self._launchers[key] = launcher
-        if len(self._launchers) > _MOST_LAUNCHERS:
+        if len(self._launchers) > _MAX_LAUNCHERS:
             self._launchers.pop(next(iter(self._launchers))).close()
         return launcher
 
@@ -176,3 +181,17 @@ class Sandbox:
         from grader.sandbox.portable import PortableLauncher
 
         return PortableLauncher()
+
+
+def _heavy_modules(libraries: Iterable[str]) -> tuple[str, ...]:
+    """The public modules of heavy libraries, among those that a submission imports."""
+    heavy = {name for name in libraries if name.partition(".")[0] in _HEAVY and "._" not in name}
+    return tuple(sorted(filter(_is_module, heavy)))
+
+
+@cache
+def _is_module(name: str) -> bool:
+    """False for the "numpy.array" of `from numpy import array`, which needs no further server."""
+    path = name.replace(".", os.sep)
+    roots = os.path.dirname(os.__file__), *site_folders()
+    return any(os.path.exists(os.path.join(r, path + end)) for r in roots for end in ("", ".py"))

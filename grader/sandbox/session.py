@@ -1,64 +1,104 @@
 """`Session`: one case in a confined process, as a kind of exercise drives it."""
 
+import errno
+import marshal
 import os
-from typing import Any
+from collections import deque
+from collections.abc import Callable
+from time import monotonic
+from typing import Any, NoReturn, TypeVar
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
+from grader.common.errors import GraderError
 from grader.model import values
 from grader.model.limits import Limits
 from grader.model.listing import Place
-from grader.sandbox import folders, wire
-from grader.sandbox.connection import Answer, Connection, Stopped
+from grader.sandbox import folders, outcomes, wire
+from grader.sandbox.guest.channel import frame
 from grader.sandbox.jobs import Job, Program
 from grader.sandbox.launcher import Process
-from grader.sandbox.outcomes import Died, Raised, Stop
+from grader.sandbox.outcomes import Died, Ending, Frame, Raised, Stop, Violation
+from grader.sandbox.printed import Printed
+from grader.sandbox.supervisor import Supervisor
 
-__all__ = ["Result", "Session", "Stopped"]
+T = TypeVar("T")
+Answer = Callable[[Any], object]
+
+_MAX_WARNINGS = 20
+_STACK_DUMP_TIMEOUT = 0.5
+
+
+class Stopped(BaseException):
+    """The case is over, and `Session.ending` says why.
+
+    It is not an `Exception`, so a teacher's code between a kind and its session can't catch it.
+    """
 
 
 class Result(Struct, frozen=True):
-    """What a call or an expression gave."""
+    """The result of a call or an expression."""
 
     value: object = None  # in its JSON form
     place: Place = field(default_factory=Place)  # where the student's function returned
     changed_arguments: tuple[int, ...] = ()  # by position, if they were watched
-    raised: Raised | None = None  # only where an exception was asked for
+    raised: Raised | None = None  # only with `catch`
 
 
-class Session(Connection):
+class Session:
     """One case. It can load the submission, call it, run code, or run it as a program.
 
-    Any method raises `Stopped` if the submission crashes, breaks a rule or passes a limit. A kind
-    of exercise lets that pass: the engine catches it, and words `ending` for the student.
+    Any method raises `Stopped` if the submission crashes, breaks a rule or exceeds a limit. A kind
+    of exercise doesn't catch that. The runner does, and builds a message from `ending`.
+    Unless `is_first`, the guest has already run other cases of the program.
     """
 
     def __init__(
         self, process: Process, program: Program, job: Job, limits: Limits, is_first: bool = True
     ) -> None:
-        super().__init__(process, program, job, limits, is_first)
+        self.process = process
+        self.program = program
+        self.job = job
+        self.is_first = is_first
+        self.folder = process.folder
+        self.has_limits = process.has_limits  # False under a debugger
+        self.ending: Ending | None = None  # None unless the case ended early
+        self.stack: tuple[Frame, ...] = ()  # at the moment when it was stopped or died
+        self.failed_libraries: dict[str, str] = {}  # why each could not be imported
+        self.signalled = False  # The submission sent a signal, perhaps to itself.
+        self.files_by_number = ["", *list(program.code)[1:]]
+        self.is_paused = False  # The case is over, and the guest waits for another.
         self.files: dict[str, folders.Content] = {}  # the job's outputs, after `finish`
         self.stray_files: list[str] = []  # what it wrote in place of an output that is missing
+        self._reader = wire.Reader(job.max_result + (1 << 16))
+        self._messages: deque[wire.Message | Stop] = deque()
+        self._alive = True
         self._finished = False
+        self._reset_measurements(limits)
+        if is_first:
+            self._send((wire.program_message(program, job, limits), wire.case_message(job, limits)))
+        else:
+            self._supervisor.start(process.cpu())
+            self._send(("answer", wire.case_message(job, limits)))
+
+    # Requests. `guest/operations.py` handles them.
 
     def load(self) -> list[str]:
-        """Import the submission. Returns the builtins' names that it defines for itself."""
-        names = self.request("load")
-        if not isinstance(names, list):
-            self.stop(Stop.GARBLED)
-        return [name for name in names if isinstance(name, str)]
+        """Import the submission. Returns the names of the builtins that it redefines."""
+        return self._validate(self.request("load"), list[str])
 
     def call(
         self, function: str, args: list[object], *, catch: bool = False, watch: bool = False
     ) -> Result:
         """Call a function of the loaded submission.
 
-        With `catch`, an exception is the result. With `watch`, changed arguments are noticed.
+        With `catch`, an exception is the result. With `watch`, changed arguments are detected.
         """
         return self._result(self.request("call", function, args, catch, watch))
 
     def start_code(self, redefined: list[str]) -> None:
-        """Get ready to `evaluate`. The builtins' names in `redefined` mean the student's own."""
+        """Prepare to `evaluate`. The builtins' names in `redefined` mean the student's own."""
         self.request("start code", redefined)
 
     def evaluate(self, code: bytes, *, catch: bool = False, watch: bool = False) -> Result:
@@ -73,9 +113,7 @@ class Session(Connection):
             if must_end_well or not isinstance(self.ending, Died) or self.ending.status < 0:
                 raise
             status, self.ending = self.ending.status, None  # os._exit() may end a program too.
-        if type(status) is not int:
-            self.stop(Stop.GARBLED)
-        return status
+        return self._validate(status, int)
 
     def finish(self) -> None:
         """End the case as Python would end a program, and read the files that it wrote."""
@@ -100,7 +138,7 @@ class Session(Connection):
             self.stray_files = sorted(set(os.listdir(self.folder)) - known)
 
     def reset(self) -> bool:
-        """Have a paused guest undo its case. False if it can't, and so must take no other."""
+        """Have a paused guest undo its case. False if it can't, and so must not be reused."""
         self.resume(self.limits, charge_sleep=True)
         try:
             is_clean = self.request("reset") is True and not self._messages
@@ -109,15 +147,209 @@ class Session(Connection):
         self.pause()
         return is_clean
 
-    def _result(self, reply: Any) -> Result:
+    def request(self, operation: str, *args: object, answer: Answer | None = None) -> Any:
+        """Have the guest run an operation, and return its reply, which is untrusted JSON.
+
+        Meanwhile `answer` gets the guest's questions, and may make requests of its own.
+        """
+        if not self._alive:
+            raise Stopped
+        self._send(("request", operation, args))
+        while True:
+            match message := self._next_message():
+                case wire.Question(question) if answer:
+                    self._supervisor.heard(question)
+                    began = monotonic()
+                    given = answer(question)
+                    self._supervisor.extend_deadline(monotonic() - began)
+                    if not self._alive:
+                        raise Stopped
+                    self._send(("answer", given))
+                case wire.Reply(reply) if self._supervisor.started:
+                    self._supervisor.heard(reply)
+                    return reply
+                case _:
+                    self._handle(message)
+
+    def answer(self, answer: object) -> Any:
+        """Answer a guest that leads, as one under pytest does, and return its next question."""
+        self._send(("answer", answer))
+        while not isinstance(message := self._next_message(), wire.Question):
+            self._handle(message)
+        return message.content
+
+    # The guest's life cycle.
+
+    def wait_until_started(self) -> None:
+        """Raises GraderError if the guest can't start."""
+        while not self._supervisor.started:
+            self._handle(self._next_message())
+
+    def pause(self) -> None:
+        """Stop the clock, and read the rest of the output. The guest must have ended its case."""
+        self.seconds = self._supervisor.seconds()
+        for data in self.process.unread_output(is_last=False):
+            self.printed.add(data)
+        self._alive, self.is_paused = False, True
+
+    def resume(self, limits: Limits, *, charge_sleep: bool = False) -> None:
+        """Continue after `pause`. The new clock starts now, as the guest is no longer trusted."""
+        self._alive, self.is_paused = True, False
+        self.job = replace(self.job, charge_sleep=charge_sleep)
+        self._reset_measurements(limits)
+        self._supervisor.start(self.process.cpu())
+
+    def stop(self, ending: Ending = Stop.SETTLED, *, locate: bool = False) -> NoReturn:
+        """End the case now. With `locate`, first find out which line it is running."""
+        if self._alive:
+            self.ending = ending
+            self.end(locate=locate)
+        raise Stopped
+
+    def end(self, *, locate: bool = False, even_if_paused: bool = False) -> int:
+        """Kill the guest, if it is still running, and return its exit status."""
+        if self.is_paused and even_if_paused:
+            self.is_paused = False
+            return self.process.end()
+        if not self._alive:
+            return 0
+        self._alive = False
         try:
-            match reply:
-                case {"raised": described}:
-                    return Result(raised=wire.raised(described, self.files_by_number))
-                case {"value": value, "place": where, "changed": list(changed)}:
-                    values.decode(value)  # From here on it is known to be well formed.
-                    positions = tuple(index for index in changed if type(index) is int)
-                    return Result(value, wire.place(where, self.files_by_number), positions)
-        except (wire.WireError, ValueError):
-            pass
-        return self.stop(Stop.GARBLED)
+            self.seconds = self._supervisor.seconds()
+            if locate:
+                self._ask_for_stack()
+            for data in self.process.unread_output(is_last=True):
+                self.printed.add(data)
+        finally:
+            status = self.process.end()
+        if locate:
+            self.stack = self.printed.stack(self.program, self.folder)
+        return status
+
+    def _reset_measurements(self, limits: Limits) -> None:
+        self.limits = limits
+        self.seconds = 0.0  # the time charged, once the case has ended or paused
+        self.warnings: list[Violation] = []
+        self.printed = Printed(self.job.max_printed, self.files_by_number)
+        self._supervisor = Supervisor(self.process, self.job, limits)
+
+    def _died(self) -> NoReturn:
+        status = self.end()
+        if not self._supervisor.started:
+            output = self.printed.shown()[-300:]
+            raise GraderError(f"the sandbox did not start (status {status}). {output}")
+        self.ending = Died(status)
+        self.stack = self.printed.stack(self.program, self.folder)
+        self.printed.drop_stack()
+        raise Stopped
+
+    def _ask_for_stack(self) -> None:
+        """Have the guest dump its stack and die."""
+        self.printed.add(self.process.read(0)[1])
+        self.printed.expect_stack()
+        if not self.process.interrupt():
+            return
+        deadline = monotonic() + _STACK_DUMP_TIMEOUT
+        while monotonic() < deadline and self.process.sample() is not None:
+            self.printed.add(self.process.read(0.002)[1])
+
+    # Messages.
+
+    def _send(self, message: Any) -> None:
+        try:
+            body = marshal.dumps(message)
+        except ValueError:
+            raise GraderError("only plain data can be sent to a submission") from None
+        self.process.send(frame(body))
+
+    def _next_message(self) -> wire.Message | Stop:
+        """Wait for a message, and enforce the limits meanwhile."""
+        supervisor = self._supervisor
+        while not self._messages:
+            had_exited = supervisor.exited
+            replies, printed = self.process.read(supervisor.read_timeout())
+            self.printed.add(printed)
+            try:
+                self._messages.extend(self._reader.feed(replies))
+            except wire.WireError:
+                self._messages.append(Stop.GARBLED)
+            if had_exited and not (replies or printed):
+                self._died()
+            exceeded = supervisor.check_limits()
+            if exceeded and not self._messages:
+                self.stop(exceeded, locate=True)
+            if exceeded:  # The messages that have already arrived are handled first.
+                self._messages.append(exceeded)
+        return self._messages.popleft()
+
+    def _handle(self, message: wire.Message | Stop) -> None:
+        """Act on any message but the reply or question that is awaited."""
+        if not self._supervisor.started:
+            self._handle_startup(message)
+            return
+        match message:
+            case wire.Serializing(cpu):
+                self._supervisor.start_serializing(cpu)
+            case wire.Slept(seconds):
+                self._supervisor.add_sleep(seconds)
+            case wire.Signalling():
+                self.signalled = True
+            case wire.Delegated("signal", int(pid), int(signal)):
+                self._send(("answer", self.process.signal_child(pid, signal)))
+            case wire.Delegated(what, str(path), value) if self.process.is_filtered:
+                self._send(("answer", folders.change(self.folder, what, path, value)))
+            case wire.Delegated():  # Without seccomp, it was the file's own mode that refused.
+                self._send(("answer", errno.EPERM))
+            case Violation("imports" | "banned" as rule, _, place):
+                self._validate_places(place)
+                if rule not in self.program.warn:
+                    self.stop(message)
+                self.warnings = [*self.warnings, message][:_MAX_WARNINGS]
+            case wire.Crashed(raised):
+                self._validate_places(*(frame.place for frame in raised.frames))
+                self.stop(raised)
+            case outcomes.Prompted(_, place):
+                self._validate_places(place)
+                self.stop(message)
+            case outcomes.Unsendable() | outcomes.Missing():
+                self.stop(message)
+            case wire.Recursed() if self.job.watch_recursion:
+                self.stop(Stop.RECURSED)
+            case Stop() if message is not Stop.GARBLED:
+                self.stop(message, locate=True)
+            case _:
+                self.stop(Stop.GARBLED)
+
+    def _handle_startup(self, message: wire.Message | Stop) -> None:
+        """No student code has run yet, so the guest can be trusted."""
+        match message:
+            case wire.Started(cpu, failed_libraries):
+                self.failed_libraries = failed_libraries
+                self._supervisor.start(cpu)
+            case wire.Slept() | wire.Signalling():  # A library did that as it was imported.
+                pass
+            case _:
+                reason = message.reason if isinstance(message, wire.Failed) else message
+                raise GraderError(f"the sandbox did not start: {reason}")
+
+    def _validate(self, reply: object, schema: type[T]) -> T:
+        try:
+            return wire.validate(reply, schema)
+        except wire.WireError:
+            self.stop(Stop.GARBLED)
+
+    def _validate_places(self, *places: Place) -> None:
+        try:
+            wire.validate_places(places, self.files_by_number)
+        except wire.WireError:
+            self.stop(Stop.GARBLED)
+
+    def _result(self, reply: object) -> Result:
+        result = self._validate(reply, Result)
+        frames = result.raised.frames if result.raised else ()
+        self._validate_places(result.place, *(frame.place for frame in frames))
+        try:
+            values.decode(result.value)  # From here on it is known to be well formed.
+        except ValueError:
+            self.stop(Stop.GARBLED)
+        return result

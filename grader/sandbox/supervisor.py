@@ -1,4 +1,4 @@
-"""Keeps a guest's clock, and holds it to its limits. A `Session` consults this as it waits."""
+"""Keeps a guest's clock and enforces its limits. A `Session` polls this while it waits."""
 
 import json
 from time import monotonic
@@ -11,14 +11,14 @@ from grader.sandbox.launcher import Process
 from grader.sandbox.outcomes import Stop
 
 MAX_THREADS = 128
-TICK = 0.01
-_FIRST_LOOK = 0.04  # Most cases are over by then, and looking would only slow them.
+_POLL_INTERVAL = 0.01
+_FIRST_POLL = 0.04  # Most cases are over by then, and polling would only slow them.
 # Where sleep is not charged, a guest may still block only for this many times its limit.
 _IDLE_LIMITS = 5
-# Packing a result is the grader's work, but only the guest can say when it begins. So that a
-# false word buys no time, no more is refunded than the slowest packing of that result would take.
-_PACKING_SECONDS_PER_BYTE = 1.5e-6
-_SMALLEST_REFUND = 0.001
+# Serializing a result is the grader's work, so its time is refunded. The guest may lie about when
+# that began, so the refund is capped by the result's size.
+_SERIALIZING_SECONDS_PER_BYTE = 1.5e-6
+_MIN_REFUND = 0.001
 
 
 class Supervisor:
@@ -31,11 +31,11 @@ class Supervisor:
         self._job = job
         self._limits = limits
         self._cpu_at_start = 0.0
-        self._packing_since: float | None = None
+        self._serializing_since: float | None = None
         self._refunded = self._slept = self._idle = 0.0
         self._announced_sleep = 0.0
         self._heard_from = False
-        self._next_look = monotonic() + _FIRST_LOOK
+        self._next_poll = monotonic() + _FIRST_POLL
         self._deadline = monotonic() + limits.backstop
 
     def start(self, cpu: float) -> None:
@@ -44,41 +44,42 @@ class Supervisor:
         self._cpu_at_start = cpu
         self._process.start_clock()
 
-    def start_packing(self, cpu: float) -> None:
-        self._packing_since = cpu
+    def start_serializing(self, cpu: float) -> None:
+        self._serializing_since = cpu
 
     def add_sleep(self, seconds: float) -> None:
-        """The guest says that it has slept. A false word can only add to its own time."""
-        self._announced_sleep += max(0, seconds)
+        """Add sleep that the guest reports. A lie can only add to its own time."""
+        self._announced_sleep += seconds
 
     def heard(self, message: object) -> None:
-        """The guest has replied or asked, so it is not blocked, and any packing is over."""
+        """The guest has replied or asked, so it is not blocked, and any serializing is over."""
         self._heard_from = True
-        if self._packing_since is None:
+        if self._serializing_since is None:
             return
-        packing = self._process.cpu() - self._packing_since
-        self._packing_since = None
-        if packing > _SMALLEST_REFUND:
-            self._refunded += min(packing, len(json.dumps(message)) * _PACKING_SECONDS_PER_BYTE)
+        serializing = self._process.cpu() - self._serializing_since
+        self._serializing_since = None
+        if serializing > _MIN_REFUND:
+            cap = len(json.dumps(message)) * _SERIALIZING_SECONDS_PER_BYTE
+            self._refunded += min(serializing, cap)
 
-    def excuse(self, seconds: float) -> None:
-        """The grader itself took this long, which says nothing of how busy the machine is."""
+    def extend_deadline(self, seconds: float) -> None:
+        """Leave the grader's own work out of the deadline that detects an overloaded machine."""
         self._deadline += seconds
 
     def seconds(self) -> float:
         """The time that the case is charged for so far."""
         return self._charged(self._process.cpu()) if self.started else 0
 
-    def patience(self) -> float:
-        """How long the session may wait before it has to `look` again."""
-        return 0 if self.exited else max(TICK, self._next_look - monotonic())
+    def read_timeout(self) -> float:
+        """How long the session may wait before it calls `check_limits` again."""
+        return 0 if self.exited else max(_POLL_INTERVAL, self._next_poll - monotonic())
 
-    def look(self) -> Stop | None:
-        """The limit that the guest has passed, if any. Call it often: sleep is sampled."""
+    def check_limits(self) -> Stop | None:
+        """The limit that the guest has exceeded, if any. Call it often: sleep is sampled."""
         now = monotonic()
-        if now < self._next_look:
+        if now < self._next_poll:
             return None
-        self._next_look = now + TICK
+        self._next_poll = now + _POLL_INTERVAL
         if now > self._deadline:
             raise GraderError(
                 f"the case got too little of a processor in {self._limits.backstop:.0f} s. "
@@ -96,9 +97,9 @@ class Supervisor:
 
     def _charged(self, cpu: float) -> float:
         refunded = self._refunded
-        if self._packing_since is not None:
-            most = self._job.max_result * _PACKING_SECONDS_PER_BYTE
-            refunded += min(max(0, cpu - self._packing_since), most)
+        if self._serializing_since is not None:
+            cap = self._job.max_result * _SERIALIZING_SECONDS_PER_BYTE
+            refunded += min(max(0, cpu - self._serializing_since), cap)
         slept = max(self._slept, self._announced_sleep) if self._job.charge_sleep else 0
         return max(0, cpu - self._cpu_at_start - refunded) + slept
 

@@ -1,39 +1,127 @@
-"""Reads what a guest sends. Every byte may be a submission's, so nothing is taken on trust.
+"""The protocol between the grader and a guest. `guest/channel.py` is the other end.
 
-A message is a JSON list that starts with a word:
-
-    started, failed       the case begins, or can't; only these come before any student code runs
-    reply, question       for the kind of exercise that drives the case
-    packing, slept        notices for the clock
-    signalling            a notice, for telling who killed the process
-    change                asks the grader to set a file's mode or times, or to signal a child
-    any other word        the case has ended; see `outcomes.py`
+The grader sends `marshal` data. A guest sends JSON, which a submission can forge, so each message
+is validated against one of the tagged Structs here or in `outcomes.py`.
 """
 
 import json
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator
+from math import ceil
+from typing import Annotated, Any, TypeVar
 
+import msgspec
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
+
+from grader.common.language import _
+from grader.model.limits import Limits
 from grader.model.listing import Place
-from grader.sandbox import outcomes
+from grader.sandbox import folders, outcomes
 from grader.sandbox.guest.channel import HEADER
+from grader.sandbox.jobs import Job, Program
+from grader.sandbox.outcomes import Raised, Tagged
 
-_MAX_TEXT = 600
-_MAX_NUMBER = 10**7
+T = TypeVar("T")
+_Seconds = Annotated[float, Meta(ge=0, le=1e9)]
+_MAX_LINE = 10**7
+_MAX_OPEN_FILES = 64
 
 
 class WireError(Exception):
-    """The bytes are not what a guest sends."""
+    """The data doesn't follow the protocol."""
+
+
+class Started(Tagged, tag="started", frozen=True):
+    """The guest is set up, and student code runs next."""
+
+    cpu: _Seconds
+    failed_libraries: dict[str, str]  # why each could not be imported
+
+
+class Failed(Tagged, tag="failed", frozen=True):
+    """The guest could not be set up. This is believed only before `Started`."""
+
+    reason: str
+
+
+class Reply(Tagged, tag="reply", frozen=True):
+    """The result of a request."""
+
+    content: Any
+
+
+class Question(Tagged, tag="question", frozen=True):
+    """A question for the kind of exercise that drives the case."""
+
+    content: Any
+
+
+class Serializing(Tagged, tag="serializing", frozen=True):
+    """The guest starts to serialize a result, which is not charged to the student."""
+
+    cpu: _Seconds
+
+
+class Slept(Tagged, tag="slept", frozen=True):
+    """A portable guest has returned from `time.sleep`."""
+
+    seconds: _Seconds
+
+
+class Signalling(Tagged, tag="signalling", frozen=True):
+    """The submission is about to send a signal, so its death may be its own doing."""
+
+
+class Delegated(Tagged, tag="delegated", frozen=True):
+    """The guest asks the grader to make a call that the kernel refused. The answer is an errno."""
+
+    what: str  # "signal", or as in `folders.change`
+    target: int | str  # a process id or a path
+    value: Any
+
+
+class Crashed(Tagged, tag="raised", frozen=True):
+    """The submission raised an exception."""
+
+    raised: Raised
+
+
+class Recursed(Tagged, tag="recursed", frozen=True):
+    """A function called itself, in a run that watches for that."""
+
+
+Message = (
+    Started
+    | Failed
+    | Reply
+    | Question
+    | Serializing
+    | Slept
+    | Signalling
+    | Delegated
+    | Crashed
+    | Recursed
+    | outcomes.Unsendable
+    | outcomes.Missing
+    | outcomes.Violation
+    | outcomes.Prompted
+)
+
+
+class _Envelope(Struct, array_like=True):
+    """msgspec caches what it knows of a Struct's fields, but would parse a bare union each time."""
+
+    message: Message
 
 
 class Reader:
-    """Cuts a stream into messages, holding at most one frame of `max_frame` bytes."""
+    """Splits a stream into messages. It buffers at most one frame, of `max_frame` bytes."""
 
     def __init__(self, max_frame: int) -> None:
         self._max_frame = max_frame
         self._buffer = bytearray()
 
-    def feed(self, data: bytes) -> Iterator[list[Any]]:
+    def feed(self, data: bytes) -> Iterator[Message]:
         buffer = self._buffer
         buffer += data
         while len(buffer) >= HEADER:
@@ -44,86 +132,73 @@ class Reader:
                 return
             body = buffer[HEADER : HEADER + size]
             del buffer[: HEADER + size]
-            try:
-                message = json.loads(body.decode())
+            try:  # msgspec's own parser refuses a lone surrogate, which a student may return.
+                parsed = json.loads(body.decode())
             except (ValueError, RecursionError) as error:
                 raise WireError(str(error)) from None
-            yield message
+            yield validate([parsed], _Envelope).message
 
 
-def ending(message: object, files: Sequence[str]) -> outcomes.Ending:
-    """The ending that a message tells of. `files` names the student's files, by their numbers."""
-    match message:
-        case ["raised", described]:
-            return raised(described, files)
-        case ["unsendable", why]:
-            return outcomes.Unsendable(_text(why))
-        case ["missing", name, list(found)]:
-            return outcomes.Missing(_text(name), tuple(map(_text, found[:200])))
-        case ["violation", "imports" | "banned" as rule, what, where]:
-            return outcomes.Violation(rule, _text(what), place(where, files))
-        case ["prompted", "input" | "breakpoint" | "sys.stdin.read" | "more input" as what, where]:
-            return outcomes.Prompted(what, place(where, files))
-        case ["recursed"]:
-            return outcomes.Stop.RECURSED
-    raise WireError("unknown message")
+def validate(data: object, schema: type[T]) -> T:
+    """Convert parsed JSON to `schema`, or raise WireError."""
+    try:
+        return msgspec.convert(data, schema)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise WireError(str(error)) from None
 
 
-def raised(described: Any, files: Sequence[str]) -> outcomes.Raised:
-    """An exception, from what the guest's `describe` made of it."""
-    match described:
-        case {"frames": list(frames), "classes": list(classes), "importing": bool(importing)}:
-            return outcomes.Raised(
-                type=_text(described.get("type")),
-                text=_text(described.get("text")),
-                frames=tuple(_frame(frame, files) for frame in frames[:100]),
-                depth=_number(described.get("depth")),
-                importing=importing,
-                classes=tuple(map(_text, classes[:20])),
-                inside=_text(described.get("inside")),
-                missing=_text(described.get("missing")),
-                variables=tuple(map(_variable, _some(described.get("variables", [])))),
-                members=tuple(map(_text, _some(described.get("members", [])))),
-            )
-    raise WireError("not an exception")
+def validate_places(places: Iterable[Place], files: Collection[str]) -> None:
+    """Raise WireError unless each place could be in one of the student's files."""
+    if not all(place.file in files and 0 <= place.line <= _MAX_LINE for place in places):
+        raise WireError("not a place in the submission")
 
 
-def place(where: object, files: Sequence[str]) -> Place:
-    """A place, from a file's number and a line."""
-    match where:
-        case [int(file), line] if 0 <= file < len(files):
-            return Place(_number(line), files[file])
-    raise WireError("not a place")
+def raised(described: object, files: Collection[str]) -> Raised:
+    """Validate an exception that `Locator.describe` has serialized."""
+    error = validate(described, Raised)
+    validate_places((frame.place for frame in error.frames), files)
+    return error
 
 
-def _frame(fields: object, files: Sequence[str]) -> outcomes.Frame:
-    match fields:
-        case [file, line, function]:
-            return outcomes.Frame(place([file, line], files), _text(function))
-    raise WireError("not a frame of a traceback")
+def program_message(program: Program, job: Job, limits: Limits) -> dict[str, object]:
+    """The settings that all the cases of one guest share. `guest/runner.py` reads them."""
+    no_programs = _("[os.system() did nothing: the grader lets your code start no programs]")
+    sources = program.listing.sources
+    return {
+        "main_file": program.main_file,
+        "filenames": program.filenames,
+        "code": dict(program.code),
+        "is_notebook": program.listing.is_notebook,
+        "sources": {file or program.main_file: source for file, source in sources.items()},
+        "no_programs": f"{no_programs}\n",
+        "provided": dict(program.provided),
+        "libraries": list(program.libraries),
+        "standard_modules": list(program.standard_modules),
+        "imports": program.imports,
+        "banned": program.banned,
+        "warn": program.warn,
+        "pytest": asdict(program.pytest) if program.pytest else None,
+        "is_batch": job.in_batch,
+        "hard_limits": {
+            "memory": limits.memory_mb << 20,
+            "file_size": folders.MAX_FILE_BYTES,
+            "open_files": _MAX_OPEN_FILES,
+        },
+    }
 
 
-def _variable(fields: object) -> outcomes.Variable:
-    match fields:
-        case [name, value, length, row_length, bool(is_callable)]:
-            lengths = _number(length), _number(row_length)
-            return outcomes.Variable(_text(name), _text(value), *lengths, is_callable)
-    raise WireError("not a variable")
+def case_message(job: Job, limits: Limits) -> dict[str, object]:
+    return {
+        "stdin": None if job.stdin is None else job.stdin.encode(),
+        "argv": list(job.argv),
+        "decoded": dict(job.decoded),
+        "max_result": job.max_result,
+        "max_printed": job.max_printed,
+        "compare_prompts": job.compare_prompts,
+        "watch_recursion": job.watch_recursion,
+        "limits": limits_message(limits),
+    }
 
 
-def _some(field: object) -> list[object]:
-    if not isinstance(field, list):
-        raise WireError("not a list")
-    return field[:500]
-
-
-def _text(field: object) -> str:
-    if not isinstance(field, str):
-        raise WireError("not text")
-    return field[:_MAX_TEXT]
-
-
-def _number(field: object) -> int:
-    if type(field) is not int:
-        raise WireError("not a number")
-    return min(max(field, 0), _MAX_NUMBER)
+def limits_message(limits: Limits) -> dict[str, int]:
+    return {"memory": limits.memory_mb << 20, "backstop": ceil(limits.backstop)}

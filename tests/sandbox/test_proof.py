@@ -79,7 +79,7 @@ def test_the_proof_believes_the_guest_and_not_the_kernels_claim(tmp_path, monkey
 
 
 def test_the_proof_fails_if_right_work_would(monkeypatch):
-    monkeypatch.setattr(folders, "furnish", lambda *_: None)
+    monkeypatch.setattr(folders, "populate", lambda *_: None)
     with pytest.raises(UsageError, match="can't use the files in its own folder"):
         proof.require(Isolation.detect())
 

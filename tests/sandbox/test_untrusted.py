@@ -20,7 +20,6 @@ from grader.model.observed import Output
 from grader.sandbox import wire
 from grader.sandbox.guest import plain
 from grader.sandbox.guest.channel import frame, pack
-from grader.sandbox.outcomes import Ending
 
 FLAT = 16 << 20
 
@@ -61,7 +60,7 @@ def test_an_unusable_result_is_wrong(bench, body, words):
         b"\xff\xff\xff\xff[",
         frame(b"[" * 100_000),
         pack("failed", "blame the grader"),
-        pack("started", 1e9),
+        pack("started", 1e9, {}),
         pack("reply", ""),
     ],
     ids=range(6),
@@ -170,17 +169,48 @@ def test_plain_data_arrives_with_its_types_however_the_stream_is_cut(value, size
     messages = [
         m for at in range(0, len(stream), size) for m in reader.feed(stream[at : at + size])
     ]
-    arrived = [values.decode(encoded) for _word, encoded in messages]
+    arrived = [values.decode(reply.content) for reply in messages]
     assert [Matcher(Comparison()).first_mismatch(value, each) for each in arrived] == [None, None]
 
 
 @given(st.lists(st.binary() | st.binary().map(frame) | near_misses, max_size=3))
 def test_the_reader_gives_messages_or_a_wire_error_and_nothing_else(pieces):
     try:
-        found = [wire.ending(message, [""]) for message in wire.Reader(1000).feed(b"".join(pieces))]
+        found = list(wire.Reader(1000).feed(b"".join(pieces)))
     except wire.WireError:
         found = []
-    assert all(isinstance(ending, Ending) for ending in found)
+    assert all(isinstance(message, wire.Message) for message in found)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        ("slept", -1.0),
+        ("slept", float("nan")),
+        ("serializing", float("inf")),
+        ("\ud800",),
+        ("reply", 1, "and more"),
+        ("unsendable", "x" * 601),
+        ("prompted", "something else", [1, ""]),
+        ("raised", {"type": "E", "text": "", "depth": True}),
+        ("raised", {"type": "E", "text": "", "frames": [[[1, ""], "f"]] * 101}),
+    ],
+    ids=range(9),
+)
+def test_a_message_outside_its_schema_is_refused(message):
+    with pytest.raises(wire.WireError):
+        list(wire.Reader(1 << 20).feed(pack(*message)))
+
+
+@pytest.mark.parametrize("place", [[1, "other.py"], [-1, ""], [10**30, ""]])
+def test_a_place_outside_the_submission_is_refused(place):
+    with pytest.raises(wire.WireError):
+        wire.raised({"type": "E", "text": "", "frames": [[place, "f"]]}, [""])
+
+
+def test_an_exception_may_hold_a_lone_surrogate():
+    [crashed] = wire.Reader(1000).feed(pack("raised", {"type": "E", "text": "\ud800"}))
+    assert crashed.raised.text == "\ud800"
 
 
 @given(any_json)

@@ -1,6 +1,6 @@
 """The program that `sandbox/proof.py` runs in place of a submission.
 
-Each attempt raises an error if the sandbox refuses it, and touches only what the proof has made.
+Each attempt raises an error if the sandbox refuses it, and touches only what the self-test made.
 """
 
 import _socket
@@ -39,7 +39,7 @@ def start_process(_outside: str) -> None:
 
 
 def signal_process(_outside: str) -> None:
-    os.kill(os.getppid(), 0)  # The parent is the proof's own server, and 0 sends nothing.
+    os.kill(os.getppid(), 0)  # The parent is the self-test's server, and 0 sends nothing.
 
 
 def use_own_files(_outside: str) -> None:

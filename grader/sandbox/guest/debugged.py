@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def serve(channel: Channel, output: int) -> NoReturn:
-    """Carry out the grader's requests with no limits. What is printed goes to `output` too."""
+    """Handle the grader's requests with no limits. What is printed goes to `output` too."""
     program, case = channel.receive()
     atexit._clear()  # A program's own handlers are run at its end, and no others.
     environment.prepare([])

@@ -1,4 +1,4 @@
-"""Makes the guest behave like a student's own Python, and alike on every run."""
+"""Makes the guest behave like a student's own Python, and the same on every run."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ import faulthandler
 import gc
 import io
 import os
-import random
 import site
 import sys
 import time
+from contextlib import suppress
 from types import FunctionType, ModuleType
 
-from . import numpy_seeds
+from . import seeds
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,9 +28,6 @@ _BYTES_PER_FRAME = 500
 _OWN_FRAMES = 15  # The guest's own frames, which lie under the submission's.
 _LARGEST_C_INT = 2**31 - 1
 _PLAIN_FILES = io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom
-_LAST_SEED = "_last_seed"  # on a `random.Random`: the arguments that seed it again
-
-_seeds_given = 0
 
 
 def prepare(site_folders: list[str]) -> None:
@@ -41,10 +38,8 @@ def prepare(site_folders: list[str]) -> None:
     site.sethelper()
     site.setcopyright()
     os.environ.setdefault("USER", "student")  # for getpass.getuser(), as /etc/passwd is closed
-    _fix_seeds()
-    numpy_seeds.install()
+    seeds.install()
     _leave_own_frames_uncounted()
-    gc.set_threshold(2000)  # as in Python 3.13, where an image is looked through less often
 
 
 def keep_own_builtins() -> None:
@@ -55,37 +50,14 @@ def keep_own_builtins() -> None:
             vars(module).update(originals | vars(module))
 
 
-def reset_seeds(keep_own: bool = False) -> None:
-    """Every case draws the same random numbers. `keep_own` repeats the submission's last seeds."""
-    global _seeds_given
-    _seeds_given = 0
-    random.seed(*(vars(random._inst)[_LAST_SEED] if keep_own else (0,)))
-    numpy_seeds.reset(keep_own)
+def add_notebook_builtins() -> None:
+    """Add IPython's `display` and `clear_output`. Call it before the guard copies the builtins."""
 
+    def display(*objects: object, **_options: object) -> None:
+        for each in objects:
+            print(repr(each))
 
-def undo_draws(module: ModuleType, how: str | None) -> str:
-    """Seed every generator again, so that what the module drew as it was imported shifts nothing.
-
-    `how` is as in `Observed.reseeded`. With None it is chosen to suit the module. It is returned.
-    """
-    if how is None:
-        has_own = vars(random._inst)[_LAST_SEED][0] != 0 or numpy_seeds.has_own_seed()
-        how = "own" if has_own else "fixed"
-    values = list(vars(module).values())
-    for value in values:
-        if type(value) is random.Random and _LAST_SEED in vars(value):
-            value.seed(*vars(value)[_LAST_SEED])
-    numpy_seeds.rewind(values)
-    reset_seeds(keep_own=how == "own")
-    return how
-
-
-def has_drawn(module: ModuleType) -> bool:
-    """Whether this case may have used random numbers. NumPy's generators can't all be seen."""
-    if _seeds_given or "numpy.random" in sys.modules:
-        return True
-    has_generator = any(type(value) is random.Random for value in vars(module).values())
-    return has_generator or random.getstate() != random.Random(0).getstate()
+    vars(builtins).update(display=display, clear_output=lambda wait=False: None)
 
 
 def fit_to_memory(memory: int) -> None:
@@ -117,7 +89,7 @@ def replace_for_threads(name: str, function: Callable[..., object]) -> None:
 
 
 def announce_signals(announce: Callable[[], None]) -> None:
-    """Call `announce` before any signal is sent. An unannounced death is the machine's doing."""
+    """Call `announce` before any signal is sent. An unannounced kill is the machine's fault."""
 
     def announced(send: Callable[..., None]) -> Callable[..., None]:
         def send_signal(*args: Any) -> None:
@@ -157,18 +129,10 @@ def flush_files() -> None:
     files = [found for found in gc.get_objects() if issubclass(type(found), _io._IOBase)]
     plain = [file for file in files if type(file) in _PLAIN_FILES]
     compressed = [file for file in files if type(file).__module__ in ("gzip", "bz2", "lzma")]
-    for file in plain:
-        _ignoring_failure(file.flush)
-    for file in compressed:  # These write their last bytes only as they are closed.
-        _ignoring_failure(file.close)
-
-
-def _ignoring_failure(action: Callable[[], object]) -> None:
-    """For flushing a file that may be closed or replaced, which is the submission's right."""
-    try:
-        action()
-    except Exception:
-        return
+    # A compressed file writes its last bytes only as it is closed.
+    for action in [file.flush for file in plain] + [file.close for file in compressed]:
+        with suppress(Exception):  # The submission may have closed or detached it.
+            action()
 
 
 def _leave_own_frames_uncounted() -> None:
@@ -177,20 +141,3 @@ def _leave_own_frames_uncounted() -> None:
     sys.getrecursionlimit = lambda: get_limit() - _OWN_FRAMES
     sys.setrecursionlimit = lambda limit: set_limit(min(limit + _OWN_FRAMES, _LARGEST_C_INT))
     sys.setrecursionlimit(get_limit())
-
-
-def _fix_seeds() -> None:
-    """`random.seed()` and `random.Random()` would otherwise ask the system for a seed."""
-    seed = random.Random.seed
-
-    def fixed_seed(self: random.Random, a: Any = None, version: int = 2) -> None:
-        global _seeds_given
-        is_chosen = a is not None
-        if a is None:
-            a = _seeds_given = _seeds_given + 1
-        if is_chosen or self is not random._inst:
-            vars(self)[_LAST_SEED] = a, version
-        seed(self, a, version)
-
-    random.Random.seed = fixed_seed  # type: ignore[method-assign]
-    random.seed = random._inst.seed

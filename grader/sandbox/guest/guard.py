@@ -2,7 +2,7 @@
 
 Only the submission's own code sees the guard: it gets builtins of its own, and a facade in place
 of each module that holds other modules. Libraries keep the real ones, so whatever they import or
-evaluate for themselves raises no alarm.
+evaluate for themselves is not a violation.
 """
 
 from __future__ import annotations
@@ -57,7 +57,7 @@ class Guard:
         for name in self._banned:
             setattr(own, name, self._banned_builtin(name))
         _pass_on_changes(own, kept={"__import__", "getattr", *self._banned})
-        # Python asks a hook for an attribute at each event, and a bare method is slow to say no.
+        # Wrapping the method halves the cost of an audit event, such as a call of `id`.
         sys.addaudithook(partial(self._audit))
         return own
 
@@ -102,7 +102,7 @@ class Guard:
         return copy
 
     def _audit(self, event: str, _args: tuple[object, ...]) -> None:
-        """Notices the use of what was reached by a way that nothing else here knows."""
+        """Detect the use of a forbidden module or builtin that the other checks missed."""
         if event.startswith(_AUDITED_MODULES) and not self._allows(event):
             rule, what = "imports", event.partition(".")[0]
         elif event == "exec" and "exec" in self._banned and "eval" in self._banned:
@@ -174,7 +174,7 @@ class Guard:
         return facade
 
     def _tripwire(self, origin: str, value: Any) -> ModuleType:
-        """Stands for `value` where merely holding it is no offence, but using it is."""
+        """A proxy for `value`. Holding it is not a violation, but using it is."""
         return _Tripwire(origin, lambda: self._report("imports", origin) or value)
 
 
@@ -194,7 +194,7 @@ def _is_named(function: object, name: str) -> bool:
 
 
 class _Tripwire(ModuleType):
-    """Stands in for a module that is not allowed. Using any name in it calls `trip`."""
+    """A proxy for a module that is not allowed. Using any name in it calls `trip`."""
 
     def __init__(self, name: str, trip: Callable[[], Any]) -> None:
         super().__init__(name)

@@ -1,4 +1,4 @@
-"""The few Linux calls that Python has no function for.
+"""The few Linux calls that Python has no function for. They raise OSError if they fail.
 
 The fork server, `landlock`, `jail` and `seccomp` use them to confine a case's process.
 """
@@ -23,23 +23,13 @@ ADDR_NO_RANDOMIZE = 0x40000
 
 
 def syscall(number: int, *args: int | bytes | None) -> int:
-    """Make the system call with this number. Raises OSError if it fails."""
-    return prepare_syscall(number, *args)()
+    """Make the system call with this number."""
+    return _call(_libc.syscall, number, *args)
 
 
 def prctl(option: int, *args: int | bytes | None) -> int:
-    """Call prctl(2). Raises OSError if it fails."""
-    return prepare_prctl(option, *args)()
-
-
-def prepare_syscall(number: int, *args: int | bytes | None) -> Callable[[], int]:
-    """A function that makes this call. The fork server prepares those that each case makes."""
-    return _prepare(_libc.syscall, number, *args)
-
-
-def prepare_prctl(option: int, *args: int | bytes | None) -> Callable[[], int]:
-    """A function that calls prctl(2), which wants zeros for the arguments that are not used."""
-    return _prepare(_libc.prctl, option, *(*args, 0, 0, 0, 0)[:4])
+    """Call prctl(2), which wants zeros for the arguments that are not used."""
+    return _call(_libc.prctl, option, *(*args, 0, 0, 0, 0)[:4])
 
 
 def personality(flags: int) -> int:
@@ -49,23 +39,23 @@ def personality(flags: int) -> int:
 
 def unshare_mounts() -> None:
     """Give this thread a mount namespace of its own."""
-    _prepare(_libc.unshare, _CLONE_NEWNS)()
+    _call(_libc.unshare, _CLONE_NEWNS)
 
 
 def mount(source: str, target: str, flags: int, kind: str = "", options: str = "") -> None:
-    """Call mount(2). Raises OSError if it fails."""
+    """Call mount(2)."""
     names = map(os.fsencode, (source, target, kind))
-    _prepare(_libc.mount, *names, flags, options.encode() or None)()
+    _call(_libc.mount, *names, flags, options.encode() or None)
 
 
 def unmount(target: str) -> None:
     """Detach a mount, with all that is mounted under it."""
-    _prepare(_libc.umount2, os.fsencode(target), _MNT_DETACH)()
+    _call(_libc.umount2, os.fsencode(target), _MNT_DETACH)
 
 
 def die_with_parent(parent: int) -> None:
     """Have the kernel kill this process when its parent, whose id is given, ends."""
-    _ask_to_die_with_parent()
+    prctl(_PR_SET_PDEATHSIG, _SIGKILL)
     if os.getppid() != parent:  # The parent ended before the line above.
         os._exit(1)
 
@@ -85,21 +75,14 @@ def drop_privileges() -> None:
     prctl(_PR_SET_NO_NEW_PRIVS, 1)
     header = ctypes.create_string_buffer(struct.pack("Ii", _CAPABILITY_VERSION_3, 0))
     held = ctypes.create_string_buffer(24)
-    _raise_if_failed(_libc.capget(header, held))
+    _call(_libc.capget, header, held)
     kept = struct.unpack_from("I", held)[0] & _CAP_DAC_READ_SEARCH
-    _raise_if_failed(_libc.capset(header, struct.pack("6I", kept, kept, 0, 0, 0, 0)))
+    _call(_libc.capset, header, struct.pack("6I", kept, kept, 0, 0, 0, 0))
 
 
-def _prepare(function: Callable[..., int], *args: int | bytes | None) -> Callable[[], int]:
+def _call(function: Callable[..., int], *args: object) -> int:
     # The kernel takes 64-bit integers, and ctypes would pass 32-bit ones.
-    c_args = tuple(ctypes.c_long(arg) if isinstance(arg, int) else arg for arg in args)
-    return lambda: _raise_if_failed(function(*c_args))
-
-
-def _raise_if_failed(result: int) -> int:
+    result = function(*(ctypes.c_long(arg) if isinstance(arg, int) else arg for arg in args))
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result
-
-
-_ask_to_die_with_parent = prepare_prctl(_PR_SET_PDEATHSIG, _SIGKILL)

@@ -8,9 +8,8 @@ import os
 import resource
 import stat
 import struct
-from collections.abc import Callable
 
-from .kernel import prepare_syscall, syscall
+from .kernel import syscall
 
 # System call numbers. They are the same on every processor.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
@@ -98,13 +97,9 @@ def build(
     return descriptors
 
 
-def prepare_to_enforce(ruleset: int) -> Callable[[], object]:
-    """A function that confines the thread which calls it. That can't be undone."""
-    return prepare_syscall(_RESTRICT_SELF, ruleset, 0)
-
-
-def require_readable_library() -> None:
-    """Raises OSError if Python's own library can't be read, as every import would then fail."""
+def enforce(ruleset: int) -> None:
+    """Confine this thread permanently. Raises OSError if no import would work afterwards."""
+    syscall(_RESTRICT_SELF, ruleset, 0)
     try:
         os.close(os.open(os.__file__, os.O_RDONLY))
     except PermissionError:

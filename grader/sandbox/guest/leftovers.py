@@ -39,7 +39,7 @@ _LIBRARY_SETTINGS: dict[str, Callable[[Any], object]] = {
     "signal": lambda module: [module.getsignal(number) for number in module.valid_signals()],
     "warnings": lambda module: module.filters[:],
 }
-# The grader, or many an honest program, replaces these.
+# The grader, or an ordinary program, replaces these.
 _RESTORED = (
     *((sys, name) for name in ("stdin", "__stdin__", "stdout", "stderr", "argv")),
     (builtins, "input"),

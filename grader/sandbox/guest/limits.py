@@ -1,4 +1,4 @@
-"""The limits that the system itself holds a guest to, where it has any."""
+"""Sets a guest's resource limits (setrlimit). Windows has none."""
 
 import os
 import sys
@@ -20,7 +20,7 @@ class AddressSpace:
             self._statm = os.open(path, os.O_RDONLY, dir_fd=self.proc)
 
     def measure(self) -> int | None:
-        """The bytes that are mapped, once. Only Linux both tells and limits that."""
+        """The bytes that are mapped. Call it once. Only Linux both reports and limits them."""
         if sys.platform != "linux" or self._statm is None:
             return None
         pages = int(os.read(self._statm, 64).split()[0])
@@ -33,7 +33,6 @@ class Limiter:
 
     def __init__(self, hard: dict[str, int], warm_size: int | None) -> None:
         self._warm_size = warm_size
-        self._last_set: object = None
         if sys.platform == "win32":
             return
         wanted = {
@@ -52,11 +51,7 @@ class Limiter:
         """The grader stops a slow case. The limit on processor time is for when it is gone."""
         if sys.platform == "win32":
             return
-        seconds = int(_process_time()) + limits["backstop"]
-        if self._last_set == (seconds, limits["memory"]):
-            return
-        self._last_set = seconds, limits["memory"]
-        _set_soft_limit(resource.RLIMIT_CPU, seconds)
+        _set_soft_limit(resource.RLIMIT_CPU, int(_process_time()) + limits["backstop"])
         if self._warm_size is not None:
             _set_soft_limit(resource.RLIMIT_AS, self._warm_size + limits["memory"])
 

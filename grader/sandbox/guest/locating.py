@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from types import FrameType
     from typing import Any
 
-_KEPT_FRAMES = 40
+_MAX_FRAMES = 40
 # Frames whose file name starts with one of these belong to the grader, and not to a library.
 _OWN_FILES = (
     os.path.dirname(__file__),
@@ -26,21 +26,20 @@ _OWN_FILES = (
 
 
 class Locator:
-    """Knows which code is the student's. A place is [the number of a file, a line in it].
+    """Knows which code is the student's. A place is (line, file), as in `model.listing.Place`.
 
-    `filenames` are the names that the student's files were compiled under, the main one first.
+    `numbers` maps the names that the student's files were compiled under to indexes in `files`.
     """
 
-    def __init__(self, filenames: Sequence[str], folder: str, provided: Mapping[str, Any]) -> None:
-        self.numbers = {name: number for number, name in enumerate(filenames)}
+    def __init__(self, program: Mapping[str, Any], folder: str) -> None:
+        self.numbers = {name: number for number, name in enumerate(program["filenames"])}
+        self._files = ["", *list(program["code"])[1:]]
         self._folder = folder
-        self._images_name = "images"
-        for name, code in provided.items():
-            if code is None:
-                self._images_name = name
+        built_in = [name for name, code in program["provided"].items() if code is None]
+        self._images_name = built_in[-1] if built_in else "images"
 
-    def current_place(self) -> tuple[int, int]:
-        """The innermost line of the student's that is running now, or (0, 0)."""
+    def current_line(self) -> tuple[int, int]:
+        """The file's number and the line, for the student's innermost frame, or (0, 0)."""
         frame: FrameType | None = sys._getframe(1)
         while frame:
             if frame.f_code.co_filename in self.numbers:
@@ -48,9 +47,12 @@ class Locator:
             frame = frame.f_back
         return 0, 0
 
+    def current_place(self) -> tuple[int, str]:
+        return self._place(*self.current_line())
+
     def call(
         self, function: Callable[..., object], args: Sequence[object], kwargs: Mapping[str, object]
-    ) -> tuple[object, tuple[int, int]]:
+    ) -> tuple[object, tuple[int, str]]:
         """Call a function, and return its result with the place where it returned.
 
         A frame that is kept remembers its last line. So the profiler is on only until the call
@@ -70,14 +72,14 @@ class Locator:
             sys.setprofile(None)
         code = getattr(getattr(function, "__func__", function), "__code__", None)
         if not frames or frames[0].f_code is not code or code.co_filename not in self.numbers:
-            return value, (0, 0)
-        place = self.numbers[code.co_filename], frames[0].f_lineno or 0
+            return value, (0, "")
+        place = self._place(self.numbers[code.co_filename], frames[0].f_lineno)
         frames[0].clear()  # Its local files are closed now, as they would have been.
         return value, place
 
     def describe(self, error: BaseException) -> dict[str, object]:
-        """An exception as plain data, with only the student's frames. `wire.raised` reads it."""
-        frames: list[tuple[int, int, str]] = []
+        """Serialize an exception as an `outcomes.Raised`, with only the student's frames."""
+        frames: list[tuple[tuple[int, str], str]] = []
         depth = 0
         inside = ""
         step = error.__traceback__
@@ -86,10 +88,10 @@ class Locator:
             if code.co_filename in self.numbers:
                 depth += 1
                 inside = ""
-                number = self.numbers[code.co_filename]
-                frames.append((number, step.tb_lineno or 0, code.co_name[:80]))
-                if len(frames) > _KEPT_FRAMES:
-                    del frames[_KEPT_FRAMES // 2]
+                place = self._place(self.numbers[code.co_filename], step.tb_lineno)
+                frames.append((place, code.co_name[:80]))
+                if len(frames) > _MAX_FRAMES:
+                    del frames[_MAX_FRAMES // 2]
             elif depth and not inside:
                 inside = self._library_of(step.tb_frame)
             step = step.tb_next
@@ -108,6 +110,9 @@ class Locator:
             "missing": missing[:80] if type(missing) is str else "",
         }
 
+    def _place(self, number: int, line: int | None) -> tuple[int, str]:
+        return max(line or 0, 0), self._files[number]
+
     def _library_of(self, frame: FrameType) -> str:
         """The top-level name of the module that a frame belongs to; "" for the guest's own."""
         filename = frame.f_code.co_filename
@@ -118,7 +123,7 @@ class Locator:
         return str(frame.f_globals.get("__name__", "")).partition(".")[0][:80]
 
     def _text(self, error: BaseException) -> str:
-        """The error's words, less the paths that differ from one run or machine to the next."""
+        """The error's message, without the paths that differ between runs or machines."""
         try:
             text = str(error)[:2000]
         except BaseException:

@@ -16,7 +16,7 @@ import warnings
 from binascii import b2a_base64
 from types import FunctionType, ModuleType
 
-from . import environment, tracing
+from . import environment, seeds, tracing
 from .modules import module_name
 from .plain import UnsendableError, encode
 from .variables import brief
@@ -47,7 +47,7 @@ def compile_source(_guest: Guest, source: str, filename: str) -> dict[str, objec
 
 
 def load(guest: Guest) -> list[str]:
-    """Import the submission. Returns the builtins' names that it has given another meaning."""
+    """Import the submission. Returns the names of the builtins that it redefines."""
     name = module_name(guest.main_file)
     guest.importing = True
     guest.module = guest.finder.new_module(name, guest.main_file)
@@ -61,12 +61,12 @@ def load(guest: Guest) -> list[str]:
 
 def undo_draws(guest: Guest, how: str | None) -> str:
     assert guest.module
-    return environment.undo_draws(guest.module, how)
+    return seeds.undo_draws(guest.module, how)
 
 
 def has_drawn(guest: Guest) -> bool:
     assert guest.module
-    return environment.has_drawn(guest.module)
+    return seeds.has_drawn(guest.module)
 
 
 def call(
@@ -75,7 +75,7 @@ def call(
     """Call one of the submission's functions. With `catch`, an exception is a result."""
     function = vars(guest.module).get(name)
     if not callable(function):
-        guest.stop("missing", name, _defined_names(guest))
+        guest.stop("missing", name[:200], _defined_names(guest))
     watch = _Watch(guest, watch_arguments)
     try:
         value = watch(function)(*args)
@@ -167,7 +167,7 @@ def finish(guest: Guest, flush_files: bool) -> None:
 
 
 def reset(guest: Guest) -> bool:
-    """Undo the case that has ended. False if the process is not fit for another."""
+    """Undo the case that has ended. False if the process can't be reused."""
     is_clean = guest.reset()
     guest.end_case()
     return is_clean
@@ -183,12 +183,12 @@ class _StudentsNames(dict[str, object]):
 
 
 class _Watch:
-    """Notes where a call returned and, if asked, which of its arguments it changed."""
+    """Records where a call returned and, if asked, which of its arguments it changed."""
 
     def __init__(self, guest: Guest, watch_arguments: bool) -> None:
         self._guest = guest
         self._watch_arguments = watch_arguments
-        self._place = 0, 0
+        self._place = 0, ""
         self._changed: list[int] = []
         if guest.tracer:
             guest.tracer.part += 1
@@ -206,11 +206,11 @@ class _Watch:
 
     def result(self, value: object) -> dict[str, object]:
         if not (value is None or type(value) in (bool, int, float)):
-            self._guest.start_packing()
-        if sys.getrecursionlimit() < 1000:  # Packing needs that much.
+            self._guest.start_serializing()
+        if sys.getrecursionlimit() < 1000:  # Serializing needs that much.
             sys.setrecursionlimit(1000)
         encoded = encode(value, self._guest.max_result)
-        return {"value": encoded, "place": self._place, "changed": self._changed}
+        return {"value": encoded, "place": self._place, "changed_arguments": self._changed}
 
     def _snapshots(self, args: Sequence[object]) -> list[object]:
         if not self._watch_arguments:
@@ -224,7 +224,7 @@ class _Watch:
 def _defined_names(guest: Guest) -> list[str]:
     """The functions and classes in the submission, for "the closest that it has is ..."."""
     members = vars(guest.module).items()
-    return [name for name, value in members if type(value) in (FunctionType, type)][:200]
+    return [name[:200] for name, value in members if type(value) in (FunctionType, type)][:200]
 
 
 def _exit_status(code: object) -> int:

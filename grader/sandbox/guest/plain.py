@@ -1,6 +1,6 @@
-"""Writes a value as JSON that keeps its type: the form of every value sent or recorded.
+"""Serializes a value as JSON that keeps its type: the form of every value sent or recorded.
 
-`model/values.py` reads it back.
+`model/values.py` deserializes it.
 
 | Value                                     | JSON                                          |
 | ----------------------------------------- | --------------------------------------------- |

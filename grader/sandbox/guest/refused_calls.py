@@ -1,6 +1,6 @@
-"""Stands in for the functions that a student may well use, but whose system call is refused.
+"""Wraps common functions whose system call the sandbox refuses.
 
-Each stand-in gets the real work done in a way that is allowed, or else fails as the real one does.
+Each wrapper gets the work done in a way that is allowed, or else fails as the real function does.
 """
 
 from __future__ import annotations
@@ -15,18 +15,19 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-
-def install(change: Callable[[str, object, object], int]) -> None:
-    """Put in the stand-ins that every case has. `change` asks the grader to make the call."""
-    _delegate_file_changes(change)
-    _delegate_signals(change)
-    os.rename = _delegating_move(os.rename, change)
-    os.replace = _delegating_move(os.replace, change)
+    # Asks the grader to make a call: what to do, to what, and a value. Returns 0 or an errno.
+    Delegate = Callable[[str, object, object], int]
 
 
-def _delegating_move(
-    real_move: Callable[..., None], change: Callable[[str, object, object], int]
-) -> Callable[..., None]:
+def install(ask_grader: Delegate) -> None:
+    """Install the wrappers that every case has."""
+    _delegate_file_changes(ask_grader)
+    _delegate_signals(ask_grader)
+    os.rename = _delegating_move(os.rename, ask_grader)
+    os.replace = _delegating_move(os.replace, ask_grader)
+
+
+def _delegating_move(real_move: Callable[..., None], ask_grader: Delegate) -> Callable[..., None]:
     """Have the grader move a file between folders, which Landlock's first version never allows."""
 
     def move(src: Any, dst: Any, **options: Any) -> None:
@@ -35,7 +36,9 @@ def _delegating_move(
         except OSError as refusal:
             if refusal.errno != errno.EXDEV or any(options.values()):
                 raise
-            error = change("place", *(os.path.abspath(os.fsdecode(path)) for path in (src, dst)))
+            error = ask_grader(
+                "place", *(os.path.abspath(os.fsdecode(path)) for path in (src, dst))
+            )
             if error == errno.EPERM:
                 raise
             if error:
@@ -45,7 +48,7 @@ def _delegating_move(
     return move
 
 
-def _delegate_signals(change: Callable[[str, object, object], int]) -> None:
+def _delegate_signals(ask_grader: Delegate) -> None:
     """Have the grader signal a child, as `Popen.kill` needs. Seccomp can't tell whose it is."""
     real_kill = os.kill
 
@@ -53,25 +56,25 @@ def _delegate_signals(change: Callable[[str, object, object], int]) -> None:
         try:
             real_kill(pid, signal)
         except PermissionError:
-            error = change("signal", int(pid), int(signal))
+            error = ask_grader("signal", int(pid), int(signal))
             if error:
                 raise OSError(error, os.strerror(error)) from None
 
     os.kill = kill
 
 
-def _delegate_file_changes(change: Callable[[str, object, object], int]) -> None:
+def _delegate_file_changes(ask_grader: Delegate) -> None:
     """Have the grader set a file's mode and times, as `Path.touch` and `shutil.copy` need.
 
-    The kernel can't allow these for one folder alone, so it refuses them all. `change` asks the
-    grader, which obliges only inside the case's folder, and returns 0 or an error number.
+    The kernel can't allow these for one folder alone, so it refuses them all. The grader makes
+    them only inside the case's folder.
     """
     real_chmod, real_utime = os.chmod, os.utime
 
     def delegate(refusal: PermissionError, what: str, path: Any, value: object, at: Any) -> None:
         if isinstance(path, int) or at is not None:
             raise refusal
-        error = change(what, os.path.abspath(os.fsdecode(path)), value)
+        error = ask_grader(what, os.path.abspath(os.fsdecode(path)), value)
         if error:
             raise OSError(error, os.strerror(error), os.fspath(path)) from None
 

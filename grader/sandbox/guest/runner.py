@@ -12,7 +12,7 @@ import os
 import sys
 from time import process_time
 
-from . import environment, images, limits, modules, notebook, refused_calls, streams, variables
+from . import environment, images, limits, modules, refused_calls, seeds, streams, variables
 from .channel import Channel, pack
 from .guard import Guard
 from .leftovers import Snapshot
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any, NoReturn, TextIO
 
-# Given up when memory runs out, so that there is room to say so.
+# Freed after a crash, so that there is memory to report a MemoryError.
 _reserve = [bytes(4 << 20)]
 _getpid = os.getpid  # bound now, because a test may patch it
 
@@ -57,7 +57,7 @@ def import_libraries(names: list[str]) -> dict[str, str]:
         except BaseException as error:
             library = name.partition(".")[0]
             if isinstance(error, ModuleNotFoundError) and f"{error.name}".startswith(f"{library}."):
-                continue  # The library is there. The rest is a member's name, or a student's slip.
+                continue  # The library is there. The rest is a member's name, or a student's typo.
             failed[name] = f"{type(error).__name__}: {error}"[:200]
     if "numpy" in sys.modules:
         __import__("numpy.random")  # NumPy loads it late, and it has to be there to be seeded.
@@ -88,11 +88,11 @@ class Guest:
         self._snapshot: Snapshot | None = None  # only in a batch
 
     def install(self, *, has_seccomp: bool = False, under_pytest: bool = False) -> None:
-        """Change what is the same for any program. The fork server does this once."""
+        """Patch what is the same for every program. The fork server does this once."""
         environment.keep_own_builtins()
         self.printer.install()
         environment.replace_for_threads("_excepthook", self._note_thread_failure)
-        refused_calls.install(self._ask_for_change)
+        refused_calls.install(self._delegate)
         environment.announce_signals(lambda: self.notify("signalling"))
         if has_seccomp:
             refused_calls.truncate_by_descriptor()
@@ -100,8 +100,8 @@ class Guest:
             refused_calls.explain_os_system(lambda: self.printer.show(self._no_programs.encode()))
         if not self._is_debugged:
             environment.dump_stack_when_stopped(self._output)
-            streams.refuse_input(self.stop_for_a_person)
-            sys.breakpointhook = lambda *_args, **_kwargs: self.stop_for_a_person("breakpoint")
+            streams.refuse_input(self.stop_for_input)
+            sys.breakpointhook = lambda *_args, **_kwargs: self.stop_for_input("breakpoint")
 
     def take_program(self, program: dict[str, Any]) -> None:
         """Set up what all the cases of this process share."""
@@ -112,9 +112,9 @@ class Guest:
         self._pid = _getpid()
 
         folder = os.getcwd() + os.sep
-        self.locator = Locator(program["filenames"], folder, program["provided"])
+        self.locator = Locator(program, folder)
         if program["is_notebook"]:
-            notebook.add_builtins()
+            environment.add_notebook_builtins()
         guard = Guard(self.locator.numbers, program["imports"], program["banned"], self._report)
         guard.copies_functions = not program["pytest"]
         self.builtins = guard.install()
@@ -140,12 +140,12 @@ class Guest:
             os.dup2(errors, 2)
             os.close(errors)
         if case["stdin"] is not None:
-            give_up = lambda: self.stop_for_a_person("more input")  # noqa: E731
+            give_up = lambda: self.stop_for_input("more input")  # noqa: E731
             streams.give_input(case["stdin"], self.printer, case["compare_prompts"], give_up)
         images._decoded.clear()
         images._decoded.update(case["decoded"])
         sys.argv = [self.main_file, *case["argv"]]
-        environment.reset_seeds()
+        seeds.reset()
 
     def start_case(self, case_limits: dict[str, int], max_printed: int = 0) -> None:
         """Give a case, or one of a teacher's tests, its own limits and its own room to print."""
@@ -172,11 +172,11 @@ class Guest:
         return self._snapshot is not None and self._snapshot.restore()
 
     def start(self) -> Any:
-        """Say that the student's time starts now. Carries out requests until it gets an answer."""
+        """Start the student's clock, and handle requests until the grader sends an answer."""
         return self._ask(pack("started", process_time(), self.failed_libraries))
 
     def serve(self) -> NoReturn:
-        """Carry out requests until the grader hangs up. Each answer is the next case."""
+        """Handle requests until the grader disconnects. Each answer is the next case."""
         case = self.start()
         while True:
             self.take_case(case)
@@ -200,9 +200,9 @@ class Guest:
         _reserve.clear()
         return self.describe(error) | variables.at_crash(error, self.locator)
 
-    def start_packing(self) -> None:
-        """Say that the time until the next message is the grader's own: packing a result."""
-        self.channel.send(pack("packing", process_time()))
+    def start_serializing(self) -> None:
+        """Report that the time until the next message is not the student's."""
+        self.channel.send(pack("serializing", process_time()))
 
     def start_observing(self) -> None:
         """What happens from now on counts. What the file did as it was imported doesn't."""
@@ -220,11 +220,11 @@ class Guest:
         self.printer.flush()
         self.channel.finish(pack(*ending))
 
-    def stop_for_a_person(self, what: str) -> NoReturn:
+    def stop_for_input(self, what: str) -> NoReturn:
         self.stop("prompted", what, self.locator.current_place())
 
     def _ask(self, packed: bytes) -> Any:
-        """Send a message, and carry out the grader's requests until it answers."""
+        """Send a message, and handle the grader's requests until it answers."""
         message = self.channel.exchange(packed)
         while message[0] == "request":
             message = self.channel.exchange(self._perform(message[1], message[2]))
@@ -242,13 +242,13 @@ class Guest:
         self.printer.flush()
         return reply
 
-    def _ask_for_change(self, what: str, target: object, value: object) -> int:
+    def _delegate(self, what: str, target: object, value: object) -> int:
         if _getpid() != self._pid:
             return errno.EPERM
-        return int(self._ask(pack("change", what, target, value)))
+        return int(self._ask(pack("delegated", what, target, value)))
 
     def _label(self) -> bytes:
-        return b"%d:%d" % self.locator.current_place()
+        return b"%d:%d" % self.locator.current_line()
 
     def _note_thread_failure(self, failure: Any) -> None:
         error = failure.exc_value
@@ -257,7 +257,7 @@ class Guest:
             self.thread_failure = self.thread_failure or error
 
     def _report(self, rule: str, what: str) -> None:
-        """The grader hears of a violation at once, so catching an exception can't hide it."""
+        """Report a violation at once, so catching an exception can't hide it."""
         violation = "violation", rule, what[:80], self.locator.current_place()
         if rule not in self._only_warn:
             self.stop(*violation)

@@ -1,7 +1,7 @@
 """Seccomp, the Linux feature that limits which system calls a process may make. See seccomp(2).
 
 The fork server builds one filter, and each case's process enforces it on itself. A filter is a
-small program in classic BPF. This one lists what is allowed, so a call that a later kernel adds is
+small program in classic BPF. This one is an allowlist, so a call that a later kernel adds is
 refused too. A refused call fails with EPERM, which Python raises as PermissionError.
 
 libseccomp would build the program for us, but the grader has to install with pip alone.
@@ -12,7 +12,7 @@ import errno
 import os
 import struct
 
-from .kernel import prctl, prepare_prctl
+from .kernel import prctl
 from .syscalls import HARMLESS, MACHINES, PROCESSES, SPECIAL
 
 _PR_SET_SECCOMP, _MODE_FILTER = 22, 2
@@ -25,7 +25,7 @@ _INSTRUCTION_BYTES = 8
 _NUMBER, _ARCHITECTURE, _ARGUMENTS = 0, 4, 16
 _ALLOW, _FAIL_WITH, _KILL = 0x7FFF0000, 0x00050000, 0x80000000
 
-# Stands in the program for the id of the process that will load it.
+# A placeholder in the program for the id of the process that will load it.
 _OWN_PID = 0x7EADBEEF
 _ALL_BITS = 0xFFFFFFFF
 _CLONE_THREAD, _CLONE_PARENT, _CLONE_NAMESPACES = 0x10000, 0x8000, 0x7E020000
@@ -87,22 +87,12 @@ def build(machine: str, may_fork: bool = False) -> bytes:
     return program + _allow_only([number for number in harmless if number is not None])
 
 
-class Filter:
-    """This machine's filter. This process, or any that is forked from it, can enforce it."""
-
-    def __init__(self, may_fork: bool) -> None:
-        program = build(os.uname().machine, may_fork)
-        self._buffer = ctypes.create_string_buffer(program, len(program))
-        self._words = memoryview(self._buffer).cast("B").cast("I")
-        self._places_of_pid = [at for at, word in enumerate(self._words) if word == _OWN_PID]
-        description = struct.pack("HP", _length(program), ctypes.addressof(self._buffer))
-        self._load = prepare_prctl(_PR_SET_SECCOMP, _MODE_FILTER, description)
-
-    def enforce(self) -> None:
-        """Confine this process. That can't be undone."""
-        for place in self._places_of_pid:
-            self._words[place] = os.getpid()
-        self._load()
+def enforce(program: bytes) -> None:
+    """Confine this thread permanently, with a filter from `build`."""
+    program = program.replace(struct.pack("I", _OWN_PID), struct.pack("I", os.getpid()))
+    buffer = ctypes.create_string_buffer(program)
+    description = struct.pack("HP", _length(program), ctypes.addressof(buffer))
+    prctl(_PR_SET_SECCOMP, _MODE_FILTER, description)
 
 
 def _special_rules(may_fork: bool) -> dict[str, bytes]:

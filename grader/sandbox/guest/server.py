@@ -18,7 +18,7 @@ from .channel import Channel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Mapping
     from typing import Any
 
 _SIGKILL = 9
@@ -85,7 +85,8 @@ class _Confinement:
     def __init__(self, settings: Mapping[str, Any], folder: str) -> None:
         self._server = os.getpid()
         self._descriptors: list[int] = []
-        self._steps: list[Callable[[], object]] = []
+        self._ruleset: int | None = None
+        self._filter = b""
         writable = [folder, os.devnull]
         if settings["jail"]:
             limits.AddressSpace.proc = os.open("/proc", os.O_RDONLY)
@@ -98,14 +99,15 @@ class _Confinement:
             self._descriptors = landlock.build(
                 settings["readable"], writable, settings["listable"], settings["executable"]
             )
-            self._steps.append(landlock.prepare_to_enforce(self._descriptors[0]))
-            self._steps.append(landlock.require_readable_library)
+            self._ruleset = self._descriptors[0]
         if settings["seccomp"]:
-            self._steps.append(seccomp.Filter(may_fork=bool(settings["pytest"])).enforce)
+            self._filter = seccomp.build(os.uname().machine, may_fork=bool(settings["pytest"]))
 
     def confine_thread(self) -> None:
-        for step in self._steps:
-            step()
+        if self._ruleset is not None:
+            landlock.enforce(self._ruleset)
+        if self._filter:
+            seccomp.enforce(self._filter)
 
     def confine_child(self) -> None:
         kernel.die_with_parent(self._server)
@@ -140,7 +142,7 @@ def _lend(control: _socket.socket, child: int, descriptors: tuple[int, ...]) -> 
             _close(*descriptors)
             wanted = bool(control.recv(1))
         finally:
-            # Until it is reaped the child keeps its id, so no signal can reach a stranger.
+            # Until it is reaped the child keeps its id, so no signal can reach another process.
             _kill(child, _SIGKILL)
             with suppress(ProcessLookupError):  # It may not have made its group yet.
                 os.killpg(child, _SIGKILL)
@@ -160,7 +162,7 @@ def _close(*descriptors: int) -> None:
 
 
 def _remove(folder: str) -> None:
-    """The grader clears up after itself, unless it was killed."""
+    """The grader removes the folder itself, unless it was killed."""
     if os.path.exists(folder):
         import shutil
 

@@ -9,7 +9,7 @@ import sys
 from . import environment, runner
 from .channel import Channel
 
-_FIRST_CASE_PATIENCE = 600  # seconds
+_FIRST_CASE_TIMEOUT = 600  # seconds
 
 
 def main() -> None:
@@ -24,7 +24,7 @@ def main() -> None:
     environment.announce_sleep(lambda seconds: guest.notify("slept", seconds))
     gc.freeze()
     # Each case sets this timer. Its thread's stack must be there before memory is measured.
-    faulthandler.dump_traceback_later(_FIRST_CASE_PATIENCE, exit=True, file=1)
+    faulthandler.dump_traceback_later(_FIRST_CASE_TIMEOUT, exit=True, file=1)
     if sys.platform == "linux":
         from .kernel import die_with_parent
 

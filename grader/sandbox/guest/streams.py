@@ -23,14 +23,14 @@ MARK = b"\0\x1e"
 ASIDE = b"aside"
 PROMPT = b"prompt"
 END_OF_CASE = MARK + b"end of case" + MARK  # for the portable launcher alone
-_BATCH = 1 << 16
-_MOST_READS_PAST_THE_END = 1000
+_BUFFER_SIZE = 1 << 16
+_MAX_READS_AT_EOF = 1000
 PYTHONS_INPUT = builtins.input
 _write = os.write  # bound now, because a test may patch it
 
 
 class Printer:
-    """Takes all that is printed. Past its limits it makes no system call, so chatter stays fast.
+    """Takes all that is printed. Past its limits it makes no system call, so printing stays fast.
 
     `locate` labels the printing line.
     """
@@ -43,17 +43,17 @@ class Printer:
         self._stdout = text_stream("<stdout>", 1, self._print)
         self.start_case(0)
 
-    def start_case(self, most_bytes: int) -> None:
+    def start_case(self, max_bytes: int) -> None:
         """Say how much of what is printed is to be compared. With 0, it is only shown."""
         self.comparing = False  # False while the file is imported: that printing is only shown.
-        self._marking = most_bytes > 0
-        self._bytes_left = most_bytes
+        self._marking = max_bytes > 0
+        self._bytes_left = max_bytes
         self._bytes_left_to_show = MAX_SHOWN
-        self._bytes_left_for_prompts = most_bytes // 4
+        self._bytes_left_for_prompts = max_bytes // 4
         self._is_mid_line = False
         self._label = b""
         self._written = 0
-        self._batch = bytearray()
+        self._buffer = bytearray()
 
     def mark_end_of_case(self) -> None:
         _write(self._descriptor, END_OF_CASE)
@@ -95,8 +95,8 @@ class Printer:
                 stream.flush()
             except Exception:  # The submission may have closed or replaced it.
                 continue
-        if self._batch:
-            self._write_batch()
+        if self._buffer:
+            self._write_buffer()
 
     def _print(self, data: bytes) -> None:
         if not (self._marking and self.comparing):
@@ -116,12 +116,12 @@ class Printer:
 
     def _write(self, data: bytes) -> None:
         """The first lines go at once, so that they are seen even if the case never ends."""
-        self._batch += data
-        if self._written <= MAX_SHOWN or len(self._batch) >= _BATCH:
-            self._write_batch()
+        self._buffer += data
+        if self._written <= MAX_SHOWN or len(self._buffer) >= _BUFFER_SIZE:
+            self._write_buffer()
 
-    def _write_batch(self) -> None:
-        data, self._batch = self._batch, bytearray()
+    def _write_buffer(self) -> None:
+        data, self._buffer = self._buffer, bytearray()
         self._written += len(data)
         while data:
             del data[: _write(self._descriptor, data)]
@@ -152,7 +152,7 @@ class _Output(io.RawIOBase):
         return len(data)
 
 
-class _Nobody(io.RawIOBase):
+class _NoInput(io.RawIOBase):
     """The raw file under `sys.stdin` in a case that has no input."""
 
     name = "<stdin>"
@@ -212,11 +212,11 @@ def text_stream(name: str, descriptor: int, take: Callable[[bytes], None]) -> io
 
 def unreadable_stdin(on_read: Callable[[], NoReturn]) -> io.TextIOWrapper:
     """A stream like `sys.stdin`, which calls `on_read` in place of reading."""
-    return io.TextIOWrapper(io.BufferedReader(_Nobody(on_read)), "utf-8")
+    return io.TextIOWrapper(io.BufferedReader(_NoInput(on_read)), "utf-8")
 
 
 def refuse_input(stop: Callable[[str], NoReturn]) -> None:
-    """End the case, by `stop(what was called)`, if the submission waits for a person."""
+    """End the case, by `stop(what was called)`, if the submission reads input."""
     stdin = unreadable_stdin(lambda: stop("sys.stdin.read"))
     vars(sys).update(stdin=stdin, __stdin__=stdin)
     builtins.input = lambda *_prompt: stop("input")
@@ -230,10 +230,10 @@ def give_input(
     stdin = open(0, encoding="utf-8", closefd=False)  # noqa: SIM115
     stdin.buffer.raw.name = "<stdin>"  # type: ignore[attr-defined]
     vars(sys).update(stdin=stdin, __stdin__=stdin)
-    reads_past_the_end = 0
+    reads_at_eof = 0
 
     def input(prompt: object = "", /) -> str:
-        nonlocal reads_past_the_end
+        nonlocal reads_at_eof
         if compare_prompts:
             print(prompt, end="", flush=True)
         else:
@@ -241,8 +241,8 @@ def give_input(
             printer.prompt(str(prompt).encode(errors="backslashreplace"))
         line = sys.stdin.readline()
         if not line:
-            reads_past_the_end += 1
-            if reads_past_the_end > _MOST_READS_PAST_THE_END:
+            reads_at_eof += 1
+            if reads_at_eof > _MAX_READS_AT_EOF:
                 give_up()
             raise EOFError("EOF when reading a line")
         line = line.removesuffix("\n")

@@ -1,4 +1,4 @@
-"""Writes out the student's variables for a message. None of the student's methods is called."""
+"""Formats the student's variables for a message. None of the student's methods is called."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
     from .locating import Locator
 
-_MOST_NAMES = 300
-_MOST_ROWS = 5000
+_MAX_NAMES = 300
+_MAX_ROWS = 5000
 _BRACKETS: dict[type, str] = {list: "[]", tuple: "()", set: "{}", dict: "{}"}
 
 
@@ -34,7 +34,7 @@ def at_crash(error: BaseException, locator: Locator) -> dict[str, object]:
 
 
 def brief(value: Any, depth: int = 2, items: int = 8, width: int = 70) -> str:
-    """A value of a built-in type as Python writes it, cut to size. "" for any other value."""
+    """A value of a built-in type as Python writes it, truncated. "" for any other value."""
     kind = type(value)
     if kind is int and value.bit_length() > 200:
         return ""
@@ -51,11 +51,11 @@ def brief(value: Any, depth: int = 2, items: int = 8, width: int = 70) -> str:
     for item in islice(value, items if depth else 0):
         if room < 0:
             break
-        written = brief(item, depth - 1, items, width) or "?"
-        if kind is dict and written != "?":
-            written += ": " + (brief(value[item], depth - 1, items, width) or "?")
-        shown.append(written)
-        room -= len(written)
+        text = brief(item, depth - 1, items, width) or "?"
+        if kind is dict and text != "?":
+            text += ": " + (brief(value[item], depth - 1, items, width) or "?")
+        shown.append(text)
+        room -= len(text)
     if len(shown) < len(value):
         shown.append("...")
     elif kind is tuple and len(value) == 1:
@@ -69,7 +69,7 @@ def _variables(frame: FrameType) -> list[list[object]]:
         if name not in frame.f_code.co_varnames:
             visible.setdefault(name, value)
     found: list[list[object]] = []
-    for name, value in islice(visible.items(), _MOST_NAMES):
+    for name, value in islice(visible.items(), _MAX_NAMES):
         if type(name) is str and not name.startswith("__"):
             lengths = _length(value), _row_length(value)
             found.append([name[:80], brief(value)[:200], *lengths, callable(value)])
@@ -81,7 +81,7 @@ def _length(value: Any) -> int:
 
 
 def _row_length(value: Any) -> int:
-    if not 0 < _length(value) <= _MOST_ROWS:
+    if not 0 < _length(value) <= _MAX_ROWS:
         return 0
     lengths = set(map(_length, value))
     return lengths.pop() if len(lengths) == 1 else 0
@@ -97,4 +97,4 @@ def _members(error: BaseException) -> list[str]:
     if owner is None:
         return []
     names = list(vars(owner)) if type(owner) is ModuleType else object.__dir__(owner)
-    return [name[:80] for name in names if not name.startswith("_")][:_MOST_NAMES]
+    return [name[:80] for name in names if not name.startswith("_")][:_MAX_NAMES]
