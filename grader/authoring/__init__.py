@@ -1,1 +1,1 @@
-"""A teacher's tools: make, record, verify and probe an assignment."""
+"""A teacher's tools to create, record, verify and reseed an assignment."""

@@ -1,38 +1,59 @@
-"""[[case]] tables as plain dicts: the files that they read, and how they are written as TOML.
-
-`new`, `reseed` and the kit's packing use this when they rewrite an assignment.toml.
-"""
+"""[[case]] tables as plain dicts: reading generated ones, finding inputs, and writing TOML."""
 
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from pathlib import PureWindowsPath
 from typing import Any
 
 import tomlkit
+from msgspec import Struct
 from tomlkit.items import InlineTable, Item, String, StringType, Table, Trivia
 
 from grader.common.errors import AssignmentError
+from grader.kinds import KINDS, Kinds
+from grader.kinds.editing import CaseTable, NamesInputs
+from grader.kinds.tables import build_case
+from grader.loading import load as loading
+from grader.model.assignment import Case, Exercise
 
-CaseTable = Mapping[str, Any]
+_INPUT_MAPPERS = [kind.map_inputs for kind in KINDS if issubclass(kind, NamesInputs)]
 
 
-def with_inputs_renamed(table: CaseTable, rename: Callable[[str], str]) -> dict[str, Any]:
-    """A copy of the table, in which `rename` has been applied to the path of each input."""
+class Example(Struct, frozen=True):
+    """A generated [[case]] table, the input files that came with it, and the resulting case."""
 
-    def renamed(argument: object) -> object:
-        if isinstance(argument, list):
-            return [renamed(item) for item in argument]
-        match argument:
-            case {"input": str(path), **others} if not others:
-                return {"input": rename(path)}
-        return argument
+    table: dict[str, Any]
+    files: dict[str, bytes]
+    case: Case
 
+
+class ExampleParser:
+    """Parses what a strategy or a generator yields: a [[case]] table as a dict, plus `files`."""
+
+    def __init__(self, exercise: Exercise) -> None:
+        self._kinds = Kinds(exercise)
+        self._settings = loading.settings(exercise.folder)
+
+    def parse(self, raw: object) -> Example:
+        if not isinstance(raw, dict):
+            raise AssignmentError(f"an example must be a dict, like a [[case]] table: {raw!r:.80}")
+        table = {"name": "example", **raw}
+        files = {}
+        for name, content in table.pop("files", {}).items():
+            path = PureWindowsPath(name)
+            if path.anchor or ".." in path.parts:
+                raise AssignmentError(f"an example's file must have a relative path, not {path}")
+            files[name] = content.encode() if isinstance(content, str) else content
+        return Example(table, files, build_case(table, self._kinds, self._settings, files))
+
+
+def map_inputs(table: CaseTable, rename: Callable[[str], str]) -> dict[str, Any]:
+    """A copy of the table, with `rename` applied to the path of each input file."""
     copy = dict(table)
-    if "input" in table:
-        copy["input"] = rename(table["input"])
     if "inputs" in table:
-        copy["inputs"] = [rename(path) for path in table["inputs"]]
-    if "args" in table:
-        copy["args"] = renamed(table["args"])
+        copy["inputs"] = list(map(rename, table["inputs"]))
+    for mapper in _INPUT_MAPPERS:
+        copy |= mapper(table, rename)
     return copy
 
 
@@ -40,11 +61,11 @@ def inputs(table: CaseTable) -> list[str]:
     """The paths of the files that the case reads."""
     paths = []
 
-    def note(path: str) -> str:
+    def collect(path: str) -> str:
         paths.append(path.replace("\\", "/"))
         return path
 
-    with_inputs_renamed(table, note)
+    map_inputs(table, collect)
     return paths
 
 
@@ -56,7 +77,7 @@ def as_table(table: CaseTable) -> Table:
 
 
 def as_inline_table(table: CaseTable) -> InlineTable:
-    """The case for a `case = [...]` array. A value that TOML can't hold is refused."""
+    """The case for a `case = [...]` array. Raises AssignmentError if TOML can't hold it."""
     written = tomlkit.inline_table()
     for key, value in table.items():
         try:
@@ -70,7 +91,7 @@ def as_inline_table(table: CaseTable) -> InlineTable:
 
 
 def _item(value: object) -> Item:
-    """tomlkit alone would turn a tuple into a list, and so change what the function is given."""
+    """Stricter than tomlkit, which would change an argument by turning a tuple into a list."""
     if type(value) is list:
         array = tomlkit.array()
         array.extend(_item(member) for member in value)
@@ -99,8 +120,8 @@ def _string(value: str) -> String:
     return String(StringType.SLB, value, "\\u001b".join(parts), Trivia())
 
 
-def checked_text(document: tomlkit.TOMLDocument, tables: list[dict[str, Any]]) -> bytes:
-    """The document as a file, once it is certain that its cases read back as `tables`."""
+def serialize(document: tomlkit.TOMLDocument, tables: list[dict[str, Any]]) -> bytes:
+    """The document as a file. Raises AssignmentError unless its cases parse back to `tables`."""
     content = tomlkit.dumps(document).rstrip() + "\n"
     try:
         read_back = tomllib.loads(content).get("case", [])

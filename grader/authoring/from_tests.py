@@ -1,6 +1,5 @@
 """`grader new --from-tests`: writes the assignment.toml for test files that a teacher has."""
 
-import ast
 import os
 import re
 import sys
@@ -13,7 +12,7 @@ from typing import Any
 import tomlkit
 
 from grader.authoring import new
-from grader.common import text
+from grader.common import syntax, text
 from grader.common.disk import write_files
 from grader.common.errors import AssignmentError, UsageError
 from grader.loading import load as loading
@@ -45,12 +44,12 @@ class _Rank(IntEnum):
 def start(tests: list[Path], folder: Path | None, file: str | None) -> Assignment:
     """Write assignment.toml in the tests' own folder, or in a copy of it that is made in `folder`.
 
-    `file` is what students hand in. If it is None, the tests must leave no doubt of it.
+    `file` is what students hand in. If it is None, it is inferred from the tests.
     """
     tests = [found for path in tests for found in _test_files_at(path)]
     root = _root_of(tests)
     ranks = _tested_files(tests, root)
-    file = file.replace("\\", "/") if file else _only_likely_file(ranks)
+    file = file.replace("\\", "/") if file else _only_file(_likeliest(ranks))
     settings: dict[str, Any] = {"title": Path(file).stem, "file": file}
     settings["tests"] = names = [test.resolve().relative_to(root).as_posix() for test in tests]
     home = PurePosixPath(file).parent
@@ -69,7 +68,7 @@ def start(tests: list[Path], folder: Path | None, file: str | None) -> Assignmen
 
 
 def summary(assignment: Assignment) -> Iterator[str]:
-    """What was taken for what, so that a teacher can see a wrong choice."""
+    """Describes the role that each file was given, so that a teacher can spot a wrong guess."""
     exercise = assignment.exercises[0]
     details = exercise.cases[0].details
     handed_in = text.listing([exercise.file, *exercise.kind_keys.get("student_modules", ())])
@@ -106,8 +105,7 @@ def _test_files_at(path: Path) -> list[Path]:
 def _root_of(tests: list[Path]) -> Path:
     """The folder that the tests are run from: their own, or the one above a folder of tests."""
     root = Path(os.path.commonpath([test.resolve().parent for test in tests]))
-    ranks = _tested_files(tests, root)
-    likeliest = [file for file, rank in ranks.items() if rank == max(ranks.values())]
+    likeliest = _likeliest(_tested_files(tests, root))
     if root.name in _TEST_FOLDERS and not any((root / file).is_file() for file in likeliest):
         root = root.parent
     while (root / "__init__.py").is_file():
@@ -116,7 +114,7 @@ def _root_of(tests: list[Path]) -> Path:
 
 
 def _write(folder: Path, settings: dict[str, Any]) -> Assignment:
-    """Loading runs the tests on an empty file, and refuses them if that passes."""
+    """Write assignment.toml and load it. If the assignment is invalid, delete the file again."""
     config, file = folder / loading.CONFIG, settings["file"]
     if config.exists():
         raise UsageError(f"{config} is there already, and won't be overwritten")
@@ -130,8 +128,11 @@ def _write(folder: Path, settings: dict[str, Any]) -> Assignment:
         raise UsageError(f"{problem}\nThe student's file was taken to be {file}.") from None
 
 
-def _only_likely_file(ranks: dict[str, _Rank]) -> str:
-    likeliest = [file for file, rank in ranks.items() if rank == max(ranks.values())]
+def _likeliest(ranks: dict[str, _Rank]) -> list[str]:
+    return [file for file, rank in ranks.items() if rank == max(ranks.values())]
+
+
+def _only_file(likeliest: list[str]) -> str:
     if len(likeliest) == 1:
         return likeliest[0]
     which = f": they use {text.listing(likeliest)}" if likeliest else ""
@@ -143,7 +144,7 @@ def _only_likely_file(ranks: dict[str, _Rank]) -> str:
 
 
 def _tested_files(tests: list[Path], root: Path) -> dict[str, _Rank]:
-    """The files that the tests may be for."""
+    """The candidates for the student's file."""
     ranks: dict[str, _Rank] = {}
     for test in tests:
         source = text.decode(test.read_bytes())
@@ -171,11 +172,9 @@ def _files_mentioned(test: Path, source: str, root: Path) -> Iterator[str]:
     modules = [[name] for name in sources.imported_by_examples(source)]
     if test.suffix == ".py":
         tree = sources.parse(source, test.name)
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Import):
-                modules += [[alias.name] for alias in node.names]
-            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                modules += [[node.module, alias.name] for alias in node.names]
+        for each in syntax.imported_modules(tree):
+            if not each.level:
+                modules += [[each.module, name] for name in each.names] or [[each.module]]
         for string in sources.strings_in(tree):
             if re.fullmatch(r"[\w-]+(/[\w-]+)*\.py", string):
                 yield string

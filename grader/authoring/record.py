@@ -12,15 +12,16 @@ from textwrap import indent
 from msgspec.structs import replace
 
 from grader.assignment import mistakes
-from grader.authoring import tolerances
 from grader.common import text
 from grader.common.errors import AssignmentError
+from grader.compare import numbers
+from grader.compare import text as text_comparison
 from grader.intake import notebooks
 from grader.kinds import runs_together
 from grader.loading import load as loading
 from grader.model import values
 from grader.model.assignment import REFERENCE, Case, Exercise, Expected, Rules
-from grader.model.observed import Observed
+from grader.model.observed import Observed, Output
 from grader.model.results import Verdict
 from grader.model.submission import Work
 from grader.run import tasks
@@ -28,7 +29,9 @@ from grader.run.config import GradingConfig
 from grader.run.runner import CaseRunner
 
 Runs = dict[str, Observed]  # by the case's name
-Advance = Callable[[int], object]  # moves a progress bar on by a number of runs
+Advance = Callable[[int], object]  # advances a progress bar by a number of runs
+
+_BYTE_ORDER_MARKS = BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE
 
 
 def reference_work(exercise: Exercise) -> Work:
@@ -66,9 +69,9 @@ def _partly_mistaken_work(exercise: Exercise) -> dict[str, Work]:
 
 
 def without_rules(config: GradingConfig) -> GradingConfig:
-    """What a source gives doesn't depend on the course's rules, and a patch may well break one.
+    """Turns off the course's rules, which don't affect results and which a patch may break.
 
-    The rule on recursion stays, since it decides what is observed.
+    The rule on recursion stays on, since it decides what is observed.
     """
     exercises = tuple(
         replace(exercise, rules=Rules(recursive=exercise.rules.recursive))
@@ -116,13 +119,13 @@ def record(
 ) -> Exercise:
     """The exercise with its expected results: the reference's runs, and the mistakes' too."""
     for case in exercise.cases:
-        problem = shortcoming(runner, case, reference[case.name])
+        problem = validate_reference(runner, case, reference[case.name])
         if problem:
-            raise AssignmentError(_unrecordable(case, reference[case.name], problem))
+            raise AssignmentError(_unrecordable_message(case, reference[case.name], problem))
     recorded = {name: Expected(run) for name, run in reference.items()}
     for case in exercise.cases:
-        runner.kind_of(case).check_recorded(case, recorded)
-    tolerances.check(exercise, reference)
+        runner.kinds_of(case).validate_recording(case, recorded)
+    _validate_tolerance(exercise, reference)
     mistaken = observe(exercise, mistaken_work(exercise), reference, workers, advance)
     partly = observe(exercise, _partly_mistaken_work(exercise), reference, workers)
     expected = {}
@@ -134,7 +137,7 @@ def record(
                 raise AssignmentError(f"the mistake {name!r} can't run: {judgement.message}")
             if not judgement.passed:
                 differing[name] = runs[case.name]
-        for name, runs in partly.items():  # An edit that needs another one to run is no mistake.
+        for name, runs in partly.items():  # Skip an edit that can't run without the others.
             run = runs[case.name]
             if not (run.judgement or runner.judge_of(case).judge(reference[case.name], run).passed):
                 differing[name] = run
@@ -142,7 +145,7 @@ def record(
     return replace(exercise, expected=expected)
 
 
-def _unrecordable(case: Case, observed: Observed, problem: str) -> str:
+def _unrecordable_message(case: Case, observed: Observed, problem: str) -> str:
     if not observed.judgement:
         return f"the case {case.name!r} can't be recorded: {problem}"
     message = f"the reference fails the case {case.name!r}: {problem}"
@@ -152,8 +155,8 @@ def _unrecordable(case: Case, observed: Observed, problem: str) -> str:
     return message
 
 
-def shortcoming(runner: CaseRunner, case: Case, observed: Observed) -> str:
-    """Why this run can't be a case's expected result, if it can't."""
+def validate_reference(runner: CaseRunner, case: Case, observed: Observed) -> str:
+    """Why this run can't be the case's expected result, or "" if it can."""
     if observed.judgement and observed.failure:
         return f"{observed.judgement.verdict}\n{indent(observed.judgement.message, '  ')}"
     for output in observed.outputs.values():
@@ -165,11 +168,11 @@ def shortcoming(runner: CaseRunner, case: Case, observed: Observed) -> str:
                 "look at its parts instead, as in `shape.area()` or `list(numbers)`, and write "
                 "`_ = ...` to leave a value out"
             )
-    kind = runner.kind_of(case)
-    problem = kind.shortcoming(case, observed)
+    kinds = runner.kinds_of(case)
+    problem = kinds.validate_reference(case, observed)
     if problem or not case.comparison.checker:
         return problem
-    with kind.scripts.blamed():
+    with kinds.scripts.blamed():
         ruling = runner.judge_of(case).judge(observed, observed)
     if ruling.passed:
         return ""
@@ -177,7 +180,7 @@ def shortcoming(runner: CaseRunner, case: Case, observed: Observed) -> str:
 
 
 def warnings(exercise: Exercise, reference: Runs) -> Iterator[str]:
-    """What a teacher should know before a class is graded by these runs."""
+    """Weaknesses in the cases that the reference's runs reveal."""
     changed: dict[str, bool] = {}
     for observed in reference.values():
         for argument, looked_at in observed.changed_arguments.items():
@@ -207,7 +210,8 @@ def warnings(exercise: Exercise, reference: Runs) -> Iterator[str]:
             f"the reference imports {text.listing(list(exercise.reference_modules), 5)}, which "
             "students don't get. Name under [provides] any module that they needn't write"
         )
-    marked = _inputs_with_byte_order_mark(exercise)
+    inputs = (each for case in exercise.cases for each in case.inputs.items())
+    marked = sorted({name for name, content in inputs if content.startswith(_BYTE_ORDER_MARKS)})
     if marked:
         yield (
             f"a byte order mark begins {text.listing(marked, 5)}. Editors hide it, but a solution "
@@ -225,10 +229,37 @@ def _gives_only_files(run: Observed) -> bool:
     return bool(run.files) and is_silent and not (status and status.content)
 
 
-def _inputs_with_byte_order_mark(exercise: Exercise) -> list[str]:
-    names = set()
-    for case in exercise.cases:
-        for name, content in case.inputs.items():
-            if content.startswith((BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE)):
-                names.add(name)
-    return sorted(names)
+def _validate_tolerance(exercise: Exercise, reference: Runs) -> None:
+    """Raise AssignmentError if 0 would pass for every float that the reference gives."""
+    cases = [case for case in exercise.cases if not case.comparison.checker]
+    if not any(numbers.has_tolerance(case.comparison) for case in cases):
+        return
+    largest = 0.0
+    for case in cases:
+        for output in reference[case.name].outputs.values():
+            for number in _floats(output):
+                if not numbers.are_near(number, 0.0, case.comparison):
+                    return
+                largest = max(largest, abs(number))
+    if largest:
+        raise AssignmentError(
+            f"the tolerance lets 0 pass for every float that the reference gives, of which the "
+            f"largest is {largest:.3g}. In its place, set `relative_tolerance = 1e-6` in [compare]"
+        )
+
+
+def _floats(output: Output) -> Iterator[complex]:
+    if output.form == "value":
+        yield from _floats_in(values.decode(output.content))
+    elif output.form in ("printed", "file"):
+        yield from text_comparison.floats_in(text_comparison.read(output) or "")
+
+
+def _floats_in(value: object) -> Iterator[complex]:
+    if isinstance(value, float | complex):
+        yield value
+    elif isinstance(value, values.LibraryValue):
+        yield from _floats_in(value.content)
+    elif isinstance(value, dict | list | tuple | set | frozenset):
+        for item in value.items() if isinstance(value, dict) else value:
+            yield from _floats_in(item)

@@ -18,7 +18,7 @@ from tomlkit.items import AoT, Array, Comment
 
 from grader.assignment import recording, schema, scripts
 from grader.authoring import case_tables, new, record
-from grader.authoring.examples import Example, ExampleReader
+from grader.authoring.case_tables import Example, ExampleParser
 from grader.common import text
 from grader.common.disk import write_files
 from grader.common.errors import AssignmentError, UsageError
@@ -29,9 +29,9 @@ from grader.run.runner import CaseRunner
 
 
 def generate(config: GradingConfig, seed: str) -> list[Example]:
-    """The new hidden cases. The reference has solved each, and TOML can hold each."""
+    """The new hidden cases, checked to be solvable by the reference and writable as TOML."""
     exercise = loading.only_exercise(config.assignment)
-    reference, reader = record.reference_work(exercise), ExampleReader(exercise)
+    reference, parser = record.reference_work(exercise), ExampleParser(exercise)
     name = loading.settings(exercise.folder).generator
     if not name or not (exercise.folder / name).is_file():
         raise AssignmentError(
@@ -40,17 +40,17 @@ def generate(config: GradingConfig, seed: str) -> list[Example]:
     loaded = scripts.Scripts(scripts.gather(exercise.folder / name))
     with closing(CaseRunner(config)) as runner, loaded.blamed():
 
-        def solve(made: object) -> tuple[object, dict[str, bytes]]:
-            case = reader.read(made).case
+        def solve(raw: object) -> tuple[object, dict[str, bytes]]:
+            case = parser.parse(raw).case
             observed = runner.observe(reference, case)
-            problem = record.shortcoming(runner, case, observed)
+            problem = record.validate_reference(runner, case, observed)
             if problem:
                 raise AssignmentError(f"the reference fails a generated case: {problem}")
             answer = Answer.of(observed)
             return answer.value, answer.files
 
-        made = loaded.module(Path(name).stem).hidden_cases(random.Random(seed), solve)
-        examples = [reader.read({**table, "hidden": True}) for table in made]
+        tables = loaded.module(Path(name).stem).hidden_cases(random.Random(seed), solve)
+        examples = [parser.parse({**table, "hidden": True}) for table in tables]
         for example in examples:
             case_tables.as_inline_table(example.table)
             solve({**example.table, "files": example.files})
@@ -78,10 +78,10 @@ def replace_hidden(
         trial = Path(scratch, folder.name)
         write_copy(folder, trial, examples, record_in)
         recorded = _recording(trial)
-    # The copy began with all that was there, so what it lacks is what recording removed.
+    # The copy started with the old recording, so any file that it lacks is obsolete.
     outdated = _recording(folder).keys() - recorded.keys()
     try:
-        _write_all_or_none(folder, recorded | files)
+        _write_atomically(folder, recorded | files)
     except OSError as error:
         raise UsageError(f"can't write to {folder}: {error.strerror}") from error
     for name in outdated:
@@ -89,7 +89,7 @@ def replace_hidden(
 
 
 def _recording(folder: Path) -> dict[str, bytes]:
-    """The files in the recording's folder, less those that a copy leaves out."""
+    """The files in the recording's folder, except those that a copy skips."""
     files = {}
     for path in (folder / recording.FOLDER).rglob("*"):
         name = path.relative_to(folder).as_posix()
@@ -98,8 +98,8 @@ def _recording(folder: Path) -> dict[str, bytes]:
     return files
 
 
-def _write_all_or_none(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Every file is written before any takes its place, so a full disk changes nothing."""
+def _write_atomically(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Writes all the files before it renames any into place, so a full disk changes nothing."""
     with tempfile.TemporaryDirectory(prefix=".reseed-", dir=folder) as drafts:
         write_files(Path(drafts), files)
         for name in files:
@@ -111,7 +111,7 @@ def _write_all_or_none(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def _changed_files(folder: Path, examples: list[Example]) -> dict[str, bytes]:
-    """The new cases' inputs, and assignment.toml, in which all else stays as it was typed."""
+    """The new cases' inputs, and assignment.toml, with its formatting and comments preserved."""
     tables = schema.read_toml(folder / loading.CONFIG)["case"]
     public = [table for table in tables if not table.get("hidden")]
     wanted = public + [example.table for example in examples]
@@ -127,19 +127,19 @@ def _changed_files(folder: Path, examples: list[Example]) -> dict[str, bytes]:
     else:
         for example in examples:
             written.append(case_tables.as_table(example.table).add(tomlkit.nl()))
-        _rescue_comments(written, [bool(table.get("hidden")) for table in tables])
+        _keep_trailing_comments(written, [bool(table.get("hidden")) for table in tables])
     for index in reversed(range(len(tables))):
         if tables[index].get("hidden"):
             del written[index]
-    config = case_tables.checked_text(document, wanted)
+    config = case_tables.serialize(document, wanted)
     return _new_inputs(folder, tables, examples) | {loading.CONFIG: config}
 
 
-def _rescue_comments(written: AoT, hidden: list[bool]) -> None:
-    """Move the comments that end a hidden case's table, if they are about what stays after it.
+def _keep_trailing_comments(written: AoT, hidden: list[bool]) -> None:
+    """Move the trailing comments of a hidden case's table, if they describe what follows it.
 
     tomlkit counts a comment above a heading as part of the table before, and deletes it with that.
-    `hidden` tells of the old tables. The new ones come after them.
+    `hidden` has a flag for each old table. The new tables come after those.
     """
     for index, is_hidden in enumerate(hidden):
         if not is_hidden:

@@ -17,7 +17,7 @@ from grader.model.assignment import Exercise, Expected
 from grader.run.pool import LocalWorkers
 from grader.run.runner import CaseRunner
 
-SPARE = 0.5  # A reference that needs more of the limit leaves none for a plainer solution.
+_MAX_SHARE_OF_LIMIT = 0.5  # A student's solution may well be slower than the reference.
 
 
 class Findings(Struct):
@@ -28,7 +28,7 @@ class Findings(Struct):
     # For each known mistake, the public cases that catch it.
     caught_by: dict[str, list[str]] = {}
     slowest: tuple[float, float] = 0, 0  # the reference's longest run, and that case's limit
-    # The exercise with today's runs as its recording, if the reference can be relied on.
+    # The exercise with these runs as its recording, unless the reference has problems.
     fresh: Exercise | None = None
 
 
@@ -40,38 +40,42 @@ def verify(
         again = record.observe_reference(exercise, workers, advance)
     with LocalWorkers(record.without_rules(runner.config), jobs) as workers:
         first = record.observe_reference(exercise, workers, advance)
-        findings = _examine_reference(exercise, runner, first, again)
-        if any(record.shortcoming(runner, case, first[case.name]) for case in exercise.cases):
+        findings = _check_reference(exercise, runner, first, again)
+        if any(
+            record.validate_reference(runner, case, first[case.name]) for case in exercise.cases
+        ):
             return findings
         fresh = record.record(exercise, first, runner, workers, advance)
 
     if not findings.problems:
         findings.fresh = fresh
-    findings.problems += _against_recording(fresh, runner)
+    findings.problems += _check_recording(fresh, runner)
     for name in fresh.hints:
         cases = [c.name for c in fresh.public_cases if name in fresh.expected[c.name].mistakes]
         findings.caught_by[name] = cases
         if not cases and name not in fresh.accept:
             findings.problems.append(f"no public case catches the mistake {name}")
     findings.warnings += record.warnings(exercise, first)
-    findings.warnings += _twins(fresh, runner, findings.caught_by)
-    findings.warnings += _weaknesses(fresh)
+    findings.warnings += _indistinguishable_mistakes(fresh, runner, findings.caught_by)
+    findings.warnings += _free_points(fresh)
     return findings
 
 
-def _examine_reference(
+def _check_reference(
     exercise: Exercise, runner: CaseRunner, first: record.Runs, again: record.Runs
 ) -> Findings:
     findings = Findings()
     for case in exercise.cases:
         one, other = first[case.name], again[case.name]
-        problem = record.shortcoming(runner, case, one) or record.shortcoming(runner, case, other)
+        problem = record.validate_reference(runner, case, one) or record.validate_reference(
+            runner, case, other
+        )
         if problem:
             findings.problems.append(f"the reference fails {case.name}: {problem}")
             continue
         seconds, limit = min(one.seconds, other.seconds), runner.config.limits_of(case).seconds
         findings.slowest = max(findings.slowest, (seconds, limit))
-        if seconds > SPARE * limit:
+        if seconds > _MAX_SHARE_OF_LIMIT * limit:
             findings.problems.append(
                 f"the reference takes {seconds:.2f} s on {case.name}, "
                 f"over half of the {limit:g} s limit"
@@ -83,8 +87,8 @@ def _examine_reference(
     return findings
 
 
-def _against_recording(fresh: Exercise, runner: CaseRunner) -> list[str]:
-    """The problem with the stored recording, if today's runs are not what it says."""
+def _check_recording(fresh: Exercise, runner: CaseRunner) -> list[str]:
+    """Reports a stored recording that is stale, or that differs from the fresh runs."""
     try:
         recorded = recording.attach(fresh).expected
     except recording.StaleError as stale:
@@ -94,7 +98,7 @@ def _against_recording(fresh: Exercise, runner: CaseRunner) -> list[str]:
     differing = [
         case.name
         for case in fresh.cases
-        if not _alike(runner.judge_of(case), recorded[case.name], fresh.expected[case.name])
+        if not _matches(runner.judge_of(case), recorded[case.name], fresh.expected[case.name])
     ]
     if not differing:
         return []
@@ -102,7 +106,7 @@ def _against_recording(fresh: Exercise, runner: CaseRunner) -> list[str]:
     return [f"the recording is wrong for {cases}. Run: grader record {fresh.folder}"]
 
 
-def _alike(judge: Judge, recorded: Expected, fresh: Expected) -> bool:
+def _matches(judge: Judge, recorded: Expected, fresh: Expected) -> bool:
     if not judge.judge(recorded.reference, fresh.reference).passed:
         return False
     # An older recording lacks a mistake's single edits, which only widen its hint.
@@ -112,21 +116,20 @@ def _alike(judge: Judge, recorded: Expected, fresh: Expected) -> bool:
     return all(judge.alike(run, fresh.mistakes[name]) for name, run in recorded.mistakes.items())
 
 
-def _twins(fresh: Exercise, runner: CaseRunner, caught_by: dict[str, list[str]]) -> Iterator[str]:
-    """A warning for each two known mistakes that give the same results on all public cases."""
+def _indistinguishable_mistakes(
+    fresh: Exercise, runner: CaseRunner, caught_by: dict[str, list[str]]
+) -> Iterator[str]:
+    """A warning for each pair of known mistakes that give the same results on all public cases."""
     judges = {case.name: runner.judge_of(case) for case in fresh.cases}
     for one, other in combinations(caught_by, 2):
         if not caught_by[one] or caught_by[one] != caught_by[other]:
             continue
-        for case in caught_by[one]:
-            runs = fresh.expected[case].mistakes
-            if not judges[case].alike(runs[one], runs[other]):
-                break
-        else:
+        runs = {case: fresh.expected[case].mistakes for case in caught_by[one]}
+        if all(judges[case].alike(each[one], each[other]) for case, each in runs.items()):
             yield f"no public case tells {one} from {other}, so neither hint is ever given"
 
 
-def _weaknesses(fresh: Exercise) -> Iterator[str]:
+def _free_points(fresh: Exercise) -> Iterator[str]:
     expected = list(fresh.expected.values())
     outputs = [output for each in expected for output in each.reference.outputs.values()]
     if fresh.value_share:  # The values earn points by themselves, whatever the files are.

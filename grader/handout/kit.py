@@ -1,4 +1,4 @@
-"""The student's kit, which `grader handout` writes: all that is needed to check one's work."""
+"""The student's kit, which `grader handout` writes: the public cases and a grader to run them."""
 
 import json
 import os
@@ -8,17 +8,19 @@ from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
-from grader.authoring import case_tables
+from grader.authoring import bundle, case_tables
+from grader.common import shell
 from grader.common.errors import AssignmentError
 from grader.common.language import _
-from grader.handout import leaks, packing, readme, wheel
-from grader.intake.reading import RESULTS_MARKER
+from grader.common.markers import RESULTS_MARKER
+from grader.handout import leaks, packing, wheel
 from grader.loading import load as loading
 from grader.model.assignment import Assignment, Exercise
 from grader.sandbox.guest import images
 
 # These can hold the reference in a form that no search of the content would find.
 _NEVER_HANDED_OUT = {"__pycache__", ".git"}
+_MAX_LISTED_FOLDERS = 6
 
 
 def build(assignment: Assignment) -> dict[str, bytes]:
@@ -48,7 +50,7 @@ def build(assignment: Assignment) -> dict[str, bytes]:
     return files | {
         f"harness/{name}": content,
         "requirements.txt": f"./harness/{name}\n".encode(),
-        "README.md": readme.render(assignment, own_files, statements, _inputs(exercises, files)),
+        "README.md": _readme(assignment, own_files, statements, _inputs(exercises, files)),
         "pytest.ini": packing.template("pytest.ini.txt", hand_in=assignment.hand_in),
         ".gitignore": b".venv/\n__pycache__/\n.pytest_cache/\ngrader-report/\n",
         ".gitattributes": f"{packing.FOLDER}/** -text\n".encode(),
@@ -57,7 +59,7 @@ def build(assignment: Assignment) -> dict[str, bytes]:
 
 
 def _inputs(exercises: tuple[Exercise, ...], files: dict[str, bytes]) -> list[str]:
-    """Where the files that the public cases read lie in the kit."""
+    """The kit's paths for the files that the public cases read."""
     paths = []
     for exercise in exercises:
         folder = PurePosixPath(packing.FOLDER, exercise.prefix)
@@ -94,22 +96,20 @@ def _add_teachers_files(files: dict[str, bytes], folder: Path, place: str) -> li
 
 
 def _teachers_files(folder: Path, names: list[str]) -> dict[str, bytes]:
-    """Each lands at the top of the kit, a folder with all that is in it."""
+    """Each named file or folder goes at the top of the kit."""
     files = {}
     for name in filter(None, names):
-        top = Path(os.path.abspath(folder / name.replace("\\", "/")))
-        paths = sorted(top.rglob("*")) if top.is_dir() else [top]
-        for path in paths:
-            relative = path.relative_to(top.parent)
-            if RESULTS_MARKER in relative.parts:
+        top = Path(os.path.abspath(folder / bundle.as_posix(name)))
+        for path, content in bundle.read_tree(top, PurePosixPath(top.name)).items():
+            if RESULTS_MARKER in path.split("/"):
                 raise AssignmentError(f"the kit would give away a results folder, in {name}")
-            if path.is_file() and _NEVER_HANDED_OUT.isdisjoint(relative.parts):
-                files[relative.as_posix()] = path.read_bytes()
+            if _NEVER_HANDED_OUT.isdisjoint(path.split("/")):
+                files[path] = content
     return files
 
 
 def _provided_modules(exercise: Exercise) -> dict[str, bytes]:
-    """Beside the student's file, so that it runs under any Python, with nothing installed."""
+    """These go beside the student's file, so that it runs with nothing installed."""
     files = {}
     for name, source in exercise.provides.items():
         if source is not None:
@@ -136,3 +136,53 @@ def _blank_starter(exercise: Exercise) -> bytes:
     cell |= {"execution_count": None, "metadata": {}, "outputs": []}
     notebook = {"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
     return json.dumps(notebook, indent=1).encode()
+
+
+def _readme(
+    assignment: Assignment, own_files: list[str], statements: list[str], inputs: list[str]
+) -> bytes:
+    """The README, in the assignment's language. The lists hold paths in the kit."""
+    task = _("Write your solution in {files}. That is what you hand in.")
+    task = task.format(files=_as_code(own_files))
+    if statements:
+        links = ", ".join(f"[{statement}](<{statement}>)" for statement in statements)
+        task = _("Read {statements}.").format(statements=links) + " " + task
+
+    configs = [
+        PurePosixPath(packing.FOLDER, exercise.prefix, loading.CONFIG).as_posix()
+        for exercise in assignment.exercises
+        if exercise.public_cases
+    ]
+    places = [_("The cases are listed in {files}.").format(files=_as_code(configs))]
+    if inputs:
+        folders = sorted({f"{PurePosixPath(path).parent}/" for path in inputs})
+        if len(folders) > _MAX_LISTED_FOLDERS:
+            folders = [f"{packing.FOLDER}/"]
+        sentence = _("The files that they read, such as `{example}`, are in {folders}.")
+        places.append(sentence.format(example=inputs[0], folders=_as_code(folders)))
+    places.append(_("Pictures of what went wrong are in `grader-report/`."))
+
+    return packing.template(
+        "README.md",
+        title=assignment.title,
+        task=task,
+        check_your_work=_("Check your work"),
+        you_need=_("You need Python 3.11 or later. In this folder:"),
+        on_windows=_("on Windows"),
+        command=_("Command"),
+        what_it_does=_("What it does"),
+        case=shell.quote(assignment.public_cases[0].name),
+        runs_all=_("runs every public case, and says what to fix"),
+        runs_one=_("runs one case"),
+        debugs=_("runs it in your own process, so that breakpoints work"),
+        places="\n".join(places),
+        on_github=_("If you push this folder to GitHub, the same check runs there."),
+        not_a_grade=_(
+            "All of this is feedback, not your grade: your teacher runs their own copy, which may "
+            "have more cases."
+        ),
+    )
+
+
+def _as_code(paths: list[str]) -> str:
+    return ", ".join(f"`{path}`" for path in paths)

@@ -1,4 +1,4 @@
-"""Refuses a kit or an autograder zip that would give away what is the teacher's alone.
+"""Refuses a kit or an autograder zip that would leak the solution or a hidden case.
 
 A secret can get in by `handout`, `statement`, `starter` or `provides`, or as a module or a data
 file of a hook. So the finished files are searched by their content, whatever their names are.
@@ -14,28 +14,28 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from grader.common import text
 from grader.common.errors import AssignmentError
-from grader.kinds import kinds_for
+from grader.kinds import Kinds
 from grader.loading import load as loading
 from grader.model.assignment import Case, Exercise
 
-_LARGEST_ZIP_MEMBER = 16 << 20
+_MAX_ZIP_MEMBER = 16 << 20
 _HIDDEN_CASE_TABLE = re.compile(rb"""(?m)(^|[{,])\s*["']?hidden["']?\s*=\s*true\b""")
 
 
 def refuse_solutions(exercise: Exercise, files: Mapping[str, bytes], bundle: str) -> None:
     """Refuse the reference and the known mistakes. `bundle` is what the message calls the files."""
     settings = loading.settings(exercise.folder)
-    _refuse_quoted(exercise, settings.reference, "the reference", files, bundle)
-    _refuse_quoted(exercise, settings.mistakes, "the known mistakes", files, bundle)
+    _refuse_file(exercise, settings.reference, "the reference", files, bundle)
+    _refuse_file(exercise, settings.mistakes, "the known mistakes", files, bundle)
     if loading.needs_recording(exercise):  # Tests may share a module with the reference.
         for path in exercise.reference_modules.values():
-            _refuse_quoted(exercise, str(path), "a module of the reference", files, bundle)
+            _refuse_file(exercise, str(path), "a module of the reference", files, bundle)
 
 
 def refuse_hidden_cases(exercise: Exercise, files: Mapping[str, bytes]) -> None:
     """Refuse the hidden cases' generator, tables, inputs and answers in a kit."""
     generator = loading.settings(exercise.folder).generator
-    _refuse_quoted(exercise, generator, "the generator", files, "the kit")
+    _refuse_file(exercise, generator, "the generator", files, "the kit")
     hidden = [case for case in exercise.cases if case.hidden]
     if not hidden:
         return
@@ -43,15 +43,14 @@ def refuse_hidden_cases(exercise: Exercise, files: Mapping[str, bytes]) -> None:
     for content in [b"", *_case_files(exercise, exercise.public_cases)]:
         hidden_files.pop(content, None)
     names = [case.short_name for case in hidden]
-    for kind in kinds_for(exercise).values():
-        _refuse_texts(kind.secrets(), files, "the kit")
+    _refuse_texts(Kinds(exercise).secrets(), files, "the kit")
     for name, content in _with_zip_members(files):
-        secret = hidden_files.get(_comparable(content)) or _record_of_hidden_cases(content, names)
+        secret = hidden_files.get(_normalized(content)) or _describe_hidden_data(content, names)
         if secret:
             raise _leak("the kit", secret, name)
 
 
-def _refuse_quoted(
+def _refuse_file(
     exercise: Exercise, path: str | None, what: str, files: Mapping[str, bytes], bundle: str
 ) -> None:
     """Refuse any file that holds all the lines of the teacher's file at `path`."""
@@ -74,23 +73,23 @@ def _refuse_texts(secrets: Mapping[str, str], files: Mapping[str, bytes], bundle
 
 
 def _case_files(exercise: Exercise, cases: Iterable[Case]) -> dict[bytes, str]:
-    """The content of the cases' inputs and expected files, each with what a message calls it."""
+    """The content of the cases' inputs and expected files, each with a description for errors."""
     described = {}
     for case in cases:
         expected = exercise.expected.get(case.name)
         observations = [expected.reference, *expected.mistakes.values()] if expected else []
         for observed in observations:
             for content in observed.files.values():
-                described[_comparable(content)] = f"an answer to the hidden case {case.name!r}"
+                described[_normalized(content)] = f"an answer to the hidden case {case.name!r}"
         for content in case.inputs.values():
-            described[_comparable(content)] = f"an input of the hidden case {case.name!r}"
+            described[_normalized(content)] = f"an input of the hidden case {case.name!r}"
     return described
 
 
-def _record_of_hidden_cases(content: bytes, hidden_names: list[str]) -> str:
-    """What the file is, if it is one of the grader's own kinds and tells of hidden cases.
+def _describe_hidden_data(content: bytes, hidden_names: list[str]) -> str:
+    """Describes a config, results or recording file that has hidden cases. Otherwise returns "".
 
-    This goes by the look of the file, so that it also finds a backup or an earlier version.
+    It matches on content, so that it also finds a backup or an earlier version.
     """
     if b"case" in content and _HIDDEN_CASE_TABLE.search(content):
         return "the tables of hidden cases"
@@ -109,19 +108,19 @@ def _with_zip_members(files: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]
         yield name, content
         if not is_zipfile(BytesIO(content)):
             continue
-        # What can't be opened here, such as an archive with a password, is passed over.
+        # Skip an archive that can't be opened, such as one with a password.
         with suppress(BadZipFile, RuntimeError, zlib.error), ZipFile(BytesIO(content)) as archive:
             for member in archive.infolist():
-                if member.file_size <= _LARGEST_ZIP_MEMBER:
+                if member.file_size <= _MAX_ZIP_MEMBER:
                     yield f"{member.filename} in {name}", archive.read(member)
 
 
-def _comparable(content: bytes) -> bytes:
+def _normalized(content: bytes) -> bytes:
     return content.replace(b"\r\n", b"\n").strip()
 
 
 def _lines(content: bytes) -> str:
-    """The text without its encoding, its indentation and its empty lines."""
+    """The decoded text, without its indentation and its empty lines."""
     lines = [line.strip() for line in text.decode(content).splitlines()]
     return "\n" + "".join(f"{line}\n" for line in lines if line)
 

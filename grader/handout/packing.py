@@ -1,7 +1,6 @@
-"""A copy of an assignment that can grade, and has no solution in it.
+"""Builds a copy of an assignment that can grade but holds no solution, for a kit or an autograder.
 
-The kit and the autograder zip each hold one. It is built up from what is needed, never copied
-and pruned, so that nothing else can slip in.
+The copy is built from an allowlist of what grading needs, so that no other file can slip in.
 """
 
 from pathlib import Path, PurePosixPath
@@ -13,22 +12,21 @@ import tomlkit
 from msgspec.structs import replace
 
 from grader.assignment import recording, schema, scripts
-from grader.assignment.case_files import read_input
 from grader.authoring import case_tables
-from grader.common import text
+from grader.authoring.bundle import Bundle
 from grader.common.disk import write_files
-from grader.kinds import kinds_for
+from grader.kinds import Kinds
 from grader.loading import load as loading
 from grader.model.assignment import Assignment, Case, Exercise, Mistake
 
 FOLDER = "assignment"
-_STARTER = "starter.txt"  # Under this name, nobody takes it for the file to edit.
-# `path` says where the file lies in the teacher's download, and a copy grades a single hand-in.
+_STARTER = "starter.txt"  # Not a .py file, so that nobody mistakes it for the one to edit.
+# `path` locates the file in a class's download, but a copy grades a single hand-in.
 _TEACHERS_KEYS = "reference", "mistakes", "generator", "statement", "handout", "path", "case"
 
 
 def template(name: str, **fields: str) -> bytes:
-    """`${...}` is filled in, and any other `$` is left as it is."""
+    """A file from templates/, with each `${field}` filled in and any other `$` left as it is."""
     content = (Path(__file__).with_name("templates") / name).read_text("utf-8")
     return Template(content).safe_substitute(fields).encode()
 
@@ -58,19 +56,10 @@ def _students_settings(folder: Path, name: str) -> dict[str, Any]:
 
 def _pack_exercise(exercise: Exercise, name: str, for_students: bool) -> dict[str, bytes]:
     kept = exercise.public_cases if for_students else exercise.cases
-    files = scripts.as_files(exercise.scripts, for_students=for_students)
-    settings = _students_settings(exercise.folder, name)
-    copies: list[Case] = []
-    for kind in kinds_for(exercise).values():
-        packed = kind.pack([case for case in kept if case.kind == kind.name], for_students)
-        copies += packed.cases
-        files |= packed.files
-        if packed.keys is not None:
-            for key in kind.Keys.key_names():
-                settings.pop(key, None)
-            settings.update(packed.keys)
-        for key, path in kind.script_files().items():
-            settings[key] = PurePosixPath(path.replace("\\", "/")).name
+    kinds = Kinds(exercise)
+    packed = kinds.pack(list(kept), _students_settings(exercise.folder, name), for_students)
+    copies, settings = packed.cases, dict(packed.keys)
+    files = {**scripts.as_files(exercise.scripts, for_students=for_students), **packed.files}
     if exercise.starter is not None:
         settings["starter"] = _STARTER
         files[_STARTER] = exercise.starter
@@ -80,15 +69,13 @@ def _pack_exercise(exercise: Exercise, name: str, for_students: bool) -> dict[st
             files[f"provided/{module}.py"] = source.encode()
 
     names = {case.short_name for case in kept}
-    tables = [
-        case_tables.with_inputs_renamed(table, lambda path: _add_input(exercise, path, files))
-        for table in schema.read_toml(exercise.folder / loading.CONFIG).get("case", [])
-        if table["name"] in names
-    ]
-    files[loading.CONFIG] = _config_file(settings, tables)
+    tables = schema.read_toml(exercise.folder / loading.CONFIG).get("case", [])
+    bundle = Bundle(exercise.folder, outside="inputs")
+    tables = [bundle.add_inputs(table) for table in tables if table["name"] in names]
+    files |= bundle.files | {loading.CONFIG: _config_file(settings, tables)}
     if exercise.expected:
-        has_world = any(kind.script_files() for kind in kinds_for(exercise).values())
-        if has_world and scripts.as_files(exercise.scripts, for_students=False).keys() - files:
+        withheld = scripts.as_files(exercise.scripts, for_students=False).keys() - files
+        if withheld and kinds.script_files():
             copies = _with_digests_of_copy(copies, files)
         hints = tuple(Mistake(mistake, hint) for mistake, hint in exercise.hints.items())
         copy = replace(exercise, cases=tuple(copies), mistakes=hints, reference=None)
@@ -97,7 +84,7 @@ def _pack_exercise(exercise: Exercise, name: str, for_students: bool) -> dict[st
 
 
 def _with_digests_of_copy(cases: list[Case], files: dict[str, bytes]) -> list[Case]:
-    """A world's cases have a hash of its data files, of which a kit has only some."""
+    """Recompute the digests, which cover a script's data files. A kit has only some of those."""
     with TemporaryDirectory(prefix="grader-kit-") as name:
         folder = Path(name)
         write_files(folder, files)
@@ -106,25 +93,10 @@ def _with_digests_of_copy(cases: list[Case], files: dict[str, bytes]) -> list[Ca
     return [replace(case, digest=digests[case.short_name]) for case in cases]
 
 
-def _add_input(exercise: Exercise, written: str, files: dict[str, bytes]) -> str:
-    """Add an input file or folder to `files`, and return its path there."""
-    path = PurePosixPath(written.replace("\\", "/"))
-    name = str(path)
-    if ".." in path.parts or Path(written).is_absolute():
-        name = f"inputs/{text.digest(written)[:8]}/{path.name}"
-    contents = read_input(exercise.folder / path)
-    for inside, content in contents.items():
-        if not inside.endswith("/"):
-            files[name + inside] = content
-        elif sum(other.startswith(inside) for other in contents) == 1:
-            files[f"{name}{inside}.gitkeep"] = b""  # Git would drop an empty folder.
-    return name
-
-
 def _config_file(settings: dict[str, Any], tables: list[dict[str, Any]]) -> bytes:
     document = tomlkit.parse(tomlkit.dumps(settings))
     written = tomlkit.aot()
     for table in tables:
         written.append(case_tables.as_table(table))
     document["case"] = written
-    return case_tables.checked_text(document, tables)
+    return case_tables.serialize(document, tables)

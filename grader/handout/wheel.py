@@ -6,6 +6,7 @@ from the installed package, since a TA may have no checkout or build tools.
 
 import re
 import tempfile
+from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipInfo
@@ -13,13 +14,15 @@ from zipfile import ZIP_DEFLATED, ZipInfo
 from wheel.wheelfile import WheelFile
 
 import grader
+from grader.authoring.record import reference_work
 from grader.common import text
-from grader.handout import libraries
-from grader.model.assignment import Assignment
+from grader.loading import load as loading
+from grader.model.assignment import Assignment, Exercise
+from grader.suites.sources import imported_libraries, top_modules
 
 _DISTRIBUTION = "dungeon-grader"
 _PACKAGE = Path(grader.__file__).parent
-_FOLDERS_LEFT_OUT = {"bundled", "template", "__pycache__"}
+_FOLDERS_LEFT_OUT = {"bundled", "__pycache__"}
 _ONLY_FOR_TEACHERS = {"dateparser", "hypothesis", "pyyaml", "tomlkit", "wheel"}
 _WHEEL_FILE = "Wheel-Version: 1.0\nGenerator: kit\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
@@ -29,7 +32,7 @@ def build(assignment: Assignment) -> tuple[str, bytes]:
     installed = metadata.distribution(_DISTRIBUTION)
     files = _package_files()
     requirements = _requirements(installed, assignment)
-    # With a version of its own, pip replaces the harness of an earlier kit.
+    # A distinct version makes pip replace the grader that an earlier kit installed.
     version = f"{grader.__version__}+kit{text.digest(requirements, *files.values())[:8]}"
     headers = [
         "Metadata-Version: 2.1",
@@ -80,4 +83,35 @@ def _requirements(installed: metadata.Distribution, assignment: Assignment) -> l
         for requirement in installed.requires or ()
         if "extra" not in requirement and re.split(r"[^\w-]", requirement)[0] not in unneeded
     ]
-    return own + libraries.requirements(assignment)
+    return own + libraries(assignment)
+
+
+def libraries(assignment: Assignment) -> list[str]:
+    """The key `libraries`, or else the installed distributions that the assignment imports."""
+    for_all = loading.assignment_settings(assignment.folder).libraries
+    declared, imported = set(for_all or ()), set[str]()
+    for exercise in assignment.exercises:
+        own = loading.settings(exercise.folder).libraries
+        declared.update(own or ())
+        if own is None and for_all is None:
+            imported.update(_imported(exercise))
+    distributions = metadata.packages_distributions()
+    found = {each for name in imported - {"grader"} for each in distributions.get(name, ())}
+    return sorted(declared | found)
+
+
+def _imported(exercise: Exercise) -> set[str]:
+    """The top-level modules that the teacher's code imports, or that the rules allow by name."""
+    names = set(exercise.rules.imports or ()).union(*(case.libraries for case in exercise.cases))
+    modules = [*exercise.scripts.values(), *exercise.provides.values()]
+    names |= _top_level_imports(filter(None, modules)) - {"hypothesis"}  # Only `hunt` needs it.
+    if exercise.reference and exercise.reference.is_file():
+        work = reference_work(exercise)
+        names |= _top_level_imports([work.source, *work.modules.values()]) - top_modules(
+            work.modules
+        )
+    return names
+
+
+def _top_level_imports(sources: Iterable[str]) -> set[str]:
+    return {name.partition(".")[0] for source in sources for name in imported_libraries(source)}

@@ -16,23 +16,31 @@ from grader.common import pixels
 from grader.common.errors import AssignmentError, GraderError
 from grader.compare import picture
 from grader.compare.judging import written_out
-from grader.model.assignment import REFERENCE, Exercise
+from grader.model.assignment import Exercise
 from grader.model.observed import Observed
 from grader.model.submission import Work
 from grader.probe.inference.domain import Domain, Variant
-from grader.probe.inference.doubts import Doubts, may_be_right
-from grader.probe.trials import Budget, Catch, TimeIsUp, Trials
+from grader.probe.inference.false_positives import difference_may_be_harmless, input_may_be_invalid
+from grader.probe.trials import Budget, BudgetExhausted, Counterexample, Trials
 from grader.report.wording import verdict_name
 from grader.run.config import GradingConfig
 from grader.run.runner import CaseRunner
 
-_OWN_FILES = "case.txt", "verdict.txt", "expected.txt", "got.txt", "picture.png", "expected", "got"
+_RESERVED_NAMES = (
+    "case.txt",
+    "verdict.txt",
+    "expected.txt",
+    "got.txt",
+    "picture.png",
+    "expected",
+    "got",
+)
 
 
 class Hunt(Struct):
-    """What a hunt has come to."""
+    """The outcome of a hunt."""
 
-    catch: Catch | None = None  # the simplest so far
+    catch: Counterexample | None = None  # the smallest so far
     tried: int = 0
     shrunk: bool = False  # False if time ran out first
     inferred: bool = False
@@ -59,7 +67,7 @@ def hunt(
         found = Hunt(inferred=not scripts.hook("strategy"))
     with closing(CaseRunner(config)) as runner:
         trials = Trials(runner, exercise, work, budget)
-        with suppress(TimeIsUp):
+        with suppress(BudgetExhausted):
             if found.inferred:
                 _vary_cases(exercise, trials, seed, found)
             else:
@@ -84,14 +92,14 @@ def _follow_strategy(scripts: Scripts, trials: Trials, seed: int, found: Hunt) -
         phases.append(hypothesis.Phase.shrink)
     caught: object = None
 
-    def fails(made: object) -> bool:
+    def fails(example: object) -> bool:
         nonlocal caught
         try:
-            catch = trials.attempt(made)
+            catch = trials.attempt(example)
         except Exception as error:
             raise _Abort from error
-        if catch:  # After a catch only simpler inputs are tried, so the latest is the best.
-            found.catch, caught = catch, made
+        if catch:  # After a failure only smaller inputs are tried, so keep the latest.
+            found.catch, caught = catch, example
         return bool(catch)
 
     with scripts.blamed():
@@ -108,8 +116,8 @@ def _follow_strategy(scripts: Scripts, trials: Trials, seed: int, found: Hunt) -
         verbosity=hypothesis.Verbosity.quiet,
     )
     @hypothesis.given(strategy)
-    def agrees_with_the_reference(made: object) -> None:
-        if fails(made):
+    def agrees_with_the_reference(example: object) -> None:
+        if fails(example):
             raise _DisagreementError
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -132,17 +140,16 @@ def _follow_strategy(scripts: Scripts, trials: Trials, seed: int, found: Hunt) -
 def _vary_cases(exercise: Exercise, trials: Trials, seed: int, found: Hunt) -> None:
     """Try the cases themselves, and then inputs like them. Shrink the first that fails."""
     domain = Domain(exercise)
-    doubts = Doubts(domain, trials)
 
     def fails(variant: Variant, is_a_case: bool = False) -> bool:
         catch = trials.attempt(variant.table)
         if not catch:
             return False
         if found.catch and catch.got.failure != found.catch.got.failure:
-            return False  # A simpler input has to show the same fault.
-        if not is_a_case and not found.catch and may_be_right(variant, catch):
+            return False  # A shrunk input has to fail in the same way.
+        if not is_a_case and not found.catch and difference_may_be_harmless(variant, catch):
             return False
-        if not is_a_case and doubts.may_be_unlawful(variant, catch):
+        if not is_a_case and input_may_be_invalid(variant, catch, domain.cases, trials):
             return False
         found.catch, found.shows_a_hidden_case = catch, variant.shows_a_hidden_case
         return True
@@ -156,25 +163,25 @@ def _vary_cases(exercise: Exercise, trials: Trials, seed: int, found: Hunt) -> N
     if not failing:
         failing = next(filter(fails, domain.draws(Random(seed))), None)
     while failing:
-        failing = next(filter(fails, domain.simpler(failing)), None)
+        failing = next(filter(fails, domain.shrink(failing)), None)
 
 
-def evidence(catch: Catch) -> dict[str, bytes]:
-    """The files that show a catch: the input, both results and the picture."""
-    judgement = catch.judged.judgements[REFERENCE]
+def evidence(catch: Counterexample) -> dict[str, bytes]:
+    """The files that show a counterexample: the input, both results and the picture."""
+    result = catch.judged.result()
     files = {}
     for name, content in (catch.example.files or catch.example.case.inputs).items():
-        if name.partition("/")[0] in _OWN_FILES:
+        if name.partition("/")[0] in _RESERVED_NAMES:
             name = f"input/{name}"
         if not name.endswith("/"):
             files[name] = content
     files["case.txt"] = f"{catch.example.table!r}\n".encode()
-    lines = verdict_name(judgement.verdict), catch.judged.input, judgement.message
+    lines = verdict_name(result.verdict), result.input, result.message
     files["verdict.txt"] = "".join(f"{line}\n" for line in lines if line).encode()
     for side, observed in ("expected", catch.expected), ("got", catch.got):
         files[f"{side}.txt"] = f"{_outcome(observed)}\n".encode(errors="backslashreplace")
         files |= {f"{side}/{name}": content for name, content in observed.files.items()}
-    drawn = catch.judged.pictures.get(judgement.picture_name) or _same_images(catch)
+    drawn = catch.judged.pictures.get(result.picture) or _expected_image(catch)
     if drawn:
         files["picture.png"] = drawn
     return files
@@ -187,11 +194,11 @@ def _outcome(observed: Observed) -> str:
     return "\n".join(map(written_out, outputs))
 
 
-def _same_images(catch: Catch) -> bytes | None:
-    """Where only the value is wrong, or there is no result, the expected image still helps."""
+def _expected_image(catch: Counterexample) -> bytes | None:
+    """The expected image, which helps even if only the value is wrong or there is no result."""
     for name, content in catch.expected.files.items():
         if content.startswith(pixels.SIGNATURE):
-            if not catch.judged.judgements[REFERENCE].parts.get(name):
+            if not catch.judged.result().parts.get(name):
                 return content
             image = pixels.decode(content)
             return picture.side_by_side(image, image)

@@ -1,6 +1,6 @@
 """Runs the reference's mutants on the cases, for `grader verify --mutants`.
 
-A mutant that passes every case has survived: a student who made that slip would get full marks.
+A case kills a mutant that fails it. If a mutant survives, a student with that bug gets full marks.
 """
 
 from collections import Counter
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from grader.assignment import schema
 from grader.authoring import record
 from grader.common.errors import GraderError
-from grader.kinds import kinds_for
+from grader.kinds import Kinds
 from grader.loading import load as loading
 from grader.model.assignment import Case, Exercise, Expected
 from grader.model.listing import Listing, Place
@@ -23,13 +23,13 @@ from grader.run.pool import LocalWorkers
 from grader.run.runner import CaseRunner
 from grader.run.tasks import Task
 
-# Many mutants never end. One is stopped after ten times the reference's time, plus this much.
+# Many mutants loop forever, so the timeout is ten times the reference's time plus a grace period.
 _SLOWDOWN = 10
 _GRACE_SECONDS = 0.25
 
 
 class Plan(Struct):
-    """The mutants of one exercise, sorted by what the teacher has marked as equivalent."""
+    """The mutants of one exercise, split by whether the teacher has marked them as equivalent."""
 
     to_run: list[Mutant]
     equivalent: list[Mutant]
@@ -37,17 +37,17 @@ class Plan(Struct):
 
 
 class Outcomes(Struct):
-    """What became of the mutants that were run. Those in no list failed a public case."""
+    """The results of the mutants that were run. Those in no list failed a public case."""
 
     survivors: list[Mutant] = []
     caught_only_by_hidden: list[Mutant] = []
-    # Each time that a mutant got no verdict, as when a checker trips over its answer, and why.
+    # Mutants that got no verdict, such as when a checker raised, each with the error.
     errors: list[tuple[Mutant, str]] = []
 
 
 def plan(exercise: Exercise) -> Plan:
     """Make the mutants, and set aside those that an [[equivalent]] table names."""
-    kinds = kinds_for(exercise)
+    kinds = Kinds(exercise)
     runs_as_main = any(kinds[case.kind].runs_as_main for case in exercise.cases)
     mutants = mutants_of(record.reference_work(exercise).source, runs_as_main=runs_as_main)
     marks = _read_marks(exercise)
@@ -74,27 +74,27 @@ def run(
     config = replace(config, assignment=replace(config.assignment, exercises=exercises))
     reference = record.reference_work(exercise)
     hidden = {case.name for case in exercise.cases if case.hidden}
-    catches: Counter[tuple[str, str]] = Counter()  # by the mutant's function, and the case
-    owners: dict[Task[_Catch], Mutant] = {}
+    kills: Counter[tuple[str, str]] = Counter()  # by the mutant's function, and the case
+    owners: dict[Task[_Kill], Mutant] = {}
 
     def trials() -> Iterator[_Trial]:
-        """Each is made only when a worker is free, so that it profits from the catches so far."""
+        """Lazy, so that each trial orders its cases by the kills so far."""
         for mutant in mutants:
-            order = _likeliest_first(exercise, mutant, catches)
+            order = _likeliest_first(exercise, mutant, kills)
             trial = _Trial(replace(reference, source=mutant.source), order)
             owners[trial] = mutant
             yield trial
 
     outcomes = Outcomes()
     with LocalWorkers(record.without_rules(config), jobs) as workers:
-        for trial, (catch,) in workers.run(trials()):
+        for trial, (kill,) in workers.run(trials()):
             mutant = owners.pop(trial)
-            catches[mutant.inside, catch.case] += 1
-            if catch.error:
-                outcomes.errors.append((mutant, catch.error))
-            elif not catch.case:
+            kills[mutant.inside, kill.case] += 1
+            if kill.error:
+                outcomes.errors.append((mutant, kill.error))
+            elif not kill.case:
                 outcomes.survivors.append(mutant)
-            elif catch.case in hidden and exercise.public_cases:
+            elif kill.case in hidden and exercise.public_cases:
                 outcomes.caught_only_by_hidden.append(mutant)
             advance(1)
     outcomes.survivors.sort(key=mutants.index)
@@ -117,7 +117,7 @@ def quote(mutants: list[Mutant], exercise: Exercise) -> str:
 
 
 def mark_for(mutant: Mutant) -> str:
-    """The [[equivalent]] table that would excuse this mutant, once it is given a reason."""
+    """The [[equivalent]] table for this mutant, with `why` left for the teacher to fill in."""
     table = {"line": mutant.line, "becomes": [mutant.becomes], "why": ""}
     if mutant.inside:
         table = {"inside": mutant.inside, **table}
@@ -139,43 +139,43 @@ def _covers(mark: schema.Equivalent, mutant: Mutant) -> bool:
 
 
 def _likeliest_first(
-    exercise: Exercise, mutant: Mutant, catches: Counter[tuple[str, str]]
+    exercise: Exercise, mutant: Mutant, kills: Counter[tuple[str, str]]
 ) -> tuple[str, ...]:
-    """Public cases first; of those, the quick ones that caught mutants of the same function."""
+    """Public cases first; of those, the quick ones that killed mutants of the same function."""
 
     def rank(case: Case) -> tuple[bool, float]:
         cost = 0.01 + exercise.expected[case.name].reference.seconds
-        return case.hidden, cost / (1 + catches[mutant.inside, case.name])
+        return case.hidden, cost / (1 + kills[mutant.inside, case.name])
 
     return tuple(case.name for case in sorted(exercise.cases, key=rank))
 
 
-class _Catch(Struct, frozen=True):
+class _Kill(Struct, frozen=True):
     """The first case that a mutant failed, if any; or else why some case gave it no verdict."""
 
     case: str = ""
     error: str = ""
 
 
-class _Trial(Task[_Catch], frozen=True):
+class _Trial(Task[_Kill], frozen=True):
     """Runs a mutant on the cases in their order, and stops at the first that it fails."""
 
-    def perform(self, runner: CaseRunner) -> list[_Catch]:
+    def perform(self, runner: CaseRunner) -> list[_Kill]:
         by_name = {case.name: case for case in runner.config.assignment.cases}
         error = ""
         for case in map(by_name.__getitem__, self.cases):
             try:
                 if not self._passes(runner, case):
-                    return [_Catch(case.name)]
+                    return [_Kill(case.name)]
             except GraderError as failure:
                 error = f"{case.name}: {failure}"
             except Exception as failure:
                 error = f"{case.name}: {runner.kind_of(case).scripts.describe(failure)}"
-        return [_Catch(error=error)]
+        return [_Kill(error=error)]
 
     def _passes(self, runner: CaseRunner, case: Case) -> bool:
         reference = runner.kind_of(case).exercise.expected[case.name].reference
         seconds = min(case.limits.seconds, _GRACE_SECONDS + _SLOWDOWN * reference.seconds)
-        hurried = replace(case, limits=replace(case.limits, seconds=seconds))
-        observed = runner.observe(self.work, hurried, Expected(reference))
+        limited = replace(case, limits=replace(case.limits, seconds=seconds))
+        observed = runner.observe(self.work, limited, Expected(reference))
         return runner.judge_of(case).judge(reference, observed).passed

@@ -1,4 +1,4 @@
-"""Makes mutants: copies of a source that each differ from it by one small slip.
+"""Makes mutants: copies of a source that each differ from it by one small bug.
 
 Each is an edit of the text, so all other lines stay as they were and the change can be quoted.
 """
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-# What each operator is changed to. An order gets the slip at its boundary, and its opposite.
+# What each operator is changed to. A comparison gets its off-by-one form and its negation.
 _OPERATORS = {
     "<": ["<=", ">="],
     "<=": ["<", ">"],
@@ -50,8 +50,8 @@ _OPERATORS = {
     "&=": ["|="],
 }
 _OTHER_FUNCTION = {"min": "max", "max": "min", "any": "all", "all": "any"}
-_FORGETTABLE_FUNCTIONS = "abs", "sorted", "reversed"
-_FORGETTABLE_METHODS = "lower", "upper", "casefold", "strip", "lstrip", "rstrip", "copy"
+_DROPPED_FUNCTIONS = "abs", "sorted", "reversed"
+_DROPPED_METHODS = "lower", "upper", "casefold", "strip", "lstrip", "rstrip", "copy"
 _ANNOTATIONS = "annotation", "returns", "type_params"
 _MAIN_GUARDS = "__name__ == '__main__'", "'__main__' == __name__"
 
@@ -97,9 +97,9 @@ def mutants_of(source: str, *, runs_as_main: bool) -> list[Mutant]:
 
 
 def _nodes(node: ast.AST, inside: str, runs_as_main: bool) -> Iterator[tuple[ast.AST, str]]:
-    """Each node that can bear on a verdict, with the name of the function that it is in."""
+    """Each node that can affect a verdict, with the name of the function that it is in."""
     match node:
-        case ast.Expr(ast.Constant()) | ast.Assert():  # a docstring, or a check of its own work
+        case ast.Expr(ast.Constant()) | ast.Assert():  # a docstring or an assertion
             return
         case ast.If(test, body) if ast.unparse(test) in _MAIN_GUARDS:
             for statement in body if runs_as_main else node.orelse:
@@ -188,7 +188,7 @@ class _Editor:
 
     def _of_conditions(self, node: ast.AST) -> Iterator[_Edit]:
         match node:
-            case ast.BoolOp(operator, values):  # One of its parts is forgotten.
+            case ast.BoolOp(operator, values):  # Drop one operand.
                 for index in range(len(values)):
                     rest = values[:index] + values[index + 1 :]
                     shorter = ast.BoolOp(operator, rest) if len(rest) > 1 else rest[0]
@@ -202,9 +202,9 @@ class _Editor:
         match node:
             case ast.Call(ast.Name(name)) if name in _OTHER_FUNCTION:
                 yield self._text(node).replace(name, _OTHER_FUNCTION[name], 1)
-            case ast.Call(ast.Name(name), [argument]) if name in _FORGETTABLE_FUNCTIONS:
+            case ast.Call(ast.Name(name), [argument]) if name in _DROPPED_FUNCTIONS:
                 yield f"{'' if name == 'abs' else 'list'}({self._text(argument)})"
-            case ast.Call(ast.Attribute(value, name)) if name in _FORGETTABLE_METHODS:
+            case ast.Call(ast.Attribute(value, name)) if name in _DROPPED_METHODS:
                 yield self._text(value)
 
     def _text(self, node: ast.AST) -> str:

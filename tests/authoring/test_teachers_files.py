@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support import IDENTITY, make_assignment, write
 
-from grader.cli import new, reseed
+from grader import cli
 from grader.common.errors import UsageError
 from grader.loading import load as loading
 
@@ -55,6 +55,10 @@ seconds = 5  # Plenty.
 """
 
 
+def reseed(*options):
+    cli.run(["reseed", "a", "--seed", "seed", "--jobs", "1", *options])
+
+
 def everything():
     return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
@@ -71,7 +75,7 @@ def with_generator(example, cases=TABLES):
 def test_reseed_writes_what_was_made_and_keeps_the_rest(cases):
     value = [{"a b": [{"é": -0.0}], "": {}}, [], 'q"\\e\n\x1b\x00\x7f', 1e300, 2**70, True]
     with_generator({"args": [value]}, cases)
-    reseed.run("a", "seed", jobs=1)
+    reseed()
     config = Path("a/assignment.toml").read_text("utf-8")
     assert tomllib.loads(config)["case"] == [
         {"name": "open", "args": [1]},
@@ -83,7 +87,7 @@ def test_reseed_writes_what_was_made_and_keeps_the_rest(cases):
     assert [case.name for case in loading.load("a").cases] == ["open", "new"]
 
 
-@pytest.mark.parametrize("out", [None, Path("copies/b")])
+@pytest.mark.parametrize("out", [[], ["--out", "copies/b"]])
 @pytest.mark.parametrize(
     ("example", "words"),
     [
@@ -98,7 +102,7 @@ def test_a_refused_reseed_changes_nothing(example, words, out):
     with_generator(example)
     before = everything()
     with pytest.raises(UsageError, match=words):
-        reseed.run("a", "seed", out, jobs=1)
+        reseed(*out)
     assert everything() == before
 
 
@@ -107,7 +111,7 @@ def test_a_reseed_that_cannot_be_recorded_changes_nothing():
     write("a", {"solution.py": "def f(x):\n    return 1 / (x - 1)"})
     before = everything()
     with pytest.raises(UsageError, match="open"):
-        reseed.run("a", "seed", jobs=1)
+        reseed()
     assert everything() == before
 
 
@@ -119,7 +123,7 @@ def test_a_failed_copy_leaves_nothing_behind():
     before = everything()
     for target in "copies/b", "clone":
         with pytest.raises(UsageError, match=r"no such file: \.\./lost\.py"):
-            new.run(Path(target), "a")
+            cli.run(["new", target, "--from", "a"])
     assert everything() == before
 
 
@@ -129,6 +133,17 @@ def test_a_copy_needs_nothing_outside_its_folder():
     cases = f'[[case]]\nname = "all"\nargs = [[{inputs}]]'
     make_assignment("course/a", '[provides]\ntool = "../x/tool.py"', cases=cases, files=files)
     original = loading.load("course/a")
-    new.run(Path("b"), "course/a")
+    cli.run(["new", "b", "--from", "course/a"])
     Path("course").rename("gone")
     assert loading.load("b").cases == original.cases
+
+
+def test_a_copy_and_a_kit_give_a_case_the_same_files_as_the_original():
+    """A file from outside must not land in a folder that is itself an input."""
+    files = {"../x/in.txt": "1", "inputs/.settings": "2", "reference/.settings": "3"}
+    cases = '[[case]]\nname = "all"\nargs = [1]\ninputs = ["../x/in.txt", "inputs", "reference"]'
+    original = loading.load(make_assignment("course/a", cases=cases, files=files))
+    cli.run(["new", "b", "--from", "course/a"])
+    cli.run(["handout", "course/a", "kit"])
+    for copy in "b", "kit/assignment":
+        assert loading.load(copy).cases[0].inputs == original.cases[0].inputs

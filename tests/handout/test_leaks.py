@@ -9,7 +9,7 @@ import pytest
 from support import ROOT, needs_linux, run, write, zipped
 from wheel.wheelfile import WheelFile
 
-from grader.cli import gradescope, handout
+from grader import cli
 from grader.common.errors import AssignmentError
 from grader.handout import kit, packing
 from grader.loading import load as loading
@@ -91,7 +91,7 @@ def test_the_answer_to_a_public_case_may_be_handed_out():
 def test_the_reference_never_reaches_gradescope(hooks):
     write("a", {"hooks.py": hooks})
     with pytest.raises(AssignmentError, match="zip would give away the reference"):
-        gradescope.run("a", Path("out.zip"))
+        cli.run(["gradescope", "a", "out.zip"])
     assert not Path("out.zip").exists()
 
 
@@ -99,7 +99,7 @@ def test_gradescope_gets_the_hooks_data_and_a_warning_about_memory(capsys):
     hooks = '"""Differs\nfrom solution."""\n' + OPENS.format("extras/advice.txt")
     write("a", {"hooks.py": hooks})
     change("memory_mb = 400", "memory_mb = 2000")
-    gradescope.run("a", Path("out.zip"))
+    cli.run(["gradescope", "a", "out.zip"])
     assert "2000 MB of memory" in capsys.readouterr().err
     with ZipFile("out.zip") as archive:
         archive.extractall("source")
@@ -113,7 +113,7 @@ def test_a_kit_works_in_a_folder_with_brackets_and_its_hooks_find_their_files():
     hooks = "from words import said\ndef explain_image(*args):\n    return said.TEXT"
     said = "from pathlib import Path\nTEXT = Path(__file__).with_name('said.txt').read_text()"
     write("a", {"hooks.py": hooks, "words/said.py": said, "words/said.txt": "Mind the blue."})
-    handout.run("a", Path("Lab [1]"))
+    cli.run(["handout", "a", "Lab [1]"])
     shutil.rmtree("a")
     shutil.copy(STORED / "submissions/made-up-blue/summary.py", "Lab [1]")
     output = run(sys.executable, "-m", "pytest", cwd="Lab [1]", status=1)

@@ -6,7 +6,7 @@ from zipfile import ZipFile
 import pytest
 from support import IDENTITY, make_assignment, write
 
-from grader.handout import libraries, wheel
+from grader.handout import wheel
 from grader.loading import load as loading
 
 
@@ -22,7 +22,7 @@ from grader.loading import load as loading
 )
 def test_the_wheel_requires_the_libraries(settings, reference, wanted):
     assignment = loading.load(make_assignment("a", settings, reference + IDENTITY))
-    assert libraries.requirements(assignment) == wanted
+    assert wheel.libraries(assignment) == wanted
     archive = ZipFile(BytesIO(wheel.build(assignment)[1]))
     [name] = [name for name in archive.namelist() if name.endswith("METADATA")]
     assert all(f"Requires-Dist: {each}\n" in archive.read(name).decode() for each in wanted)
@@ -31,4 +31,4 @@ def test_the_wheel_requires_the_libraries(settings, reference, wanted):
 def test_the_references_own_modules_count_and_are_not_installed():
     folder = make_assignment("a")
     write(folder, {"solution.py": "import rich\n" + IDENTITY, "rich.py": "import rich, yaml"})
-    assert libraries.requirements(loading.load_unrecorded(folder)) == ["PyYAML"]
+    assert wheel.libraries(loading.load_unrecorded(folder)) == ["PyYAML"]

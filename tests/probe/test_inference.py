@@ -27,7 +27,7 @@ def inferred(key, cases, **options):
     domain = Domain(loading.load_unrecorded(exercise(key, cases, **options)).exercises[0])
     drawn = list(islice(domain.draws(Random(0)), 60))
     assert len(drawn) >= 10
-    simpler = [each for variant in drawn[:5] for each in domain.simpler(variant)]
+    simpler = [each for variant in drawn[:5] for each in domain.shrink(variant)]
     return [variant.table for variant in drawn + simpler]
 
 

@@ -1,16 +1,9 @@
-"""Infers inputs for `grader hunt` from an exercise's cases, where the teacher wrote no strategy.
+"""Infers inputs for `grader hunt` from an exercise's cases, when the teacher wrote no strategy.
 
-The rule throughout is that whatever all the cases have in common may be a promise of the
-statement, so every new input has it too. Missing a bug is better than accusing right work.
+Whatever all the cases have in common may be a precondition of the exercise, so every new input
+keeps it. Missing a bug is better than reporting correct work. There are three steps:
 
-| Module    | Job                                                                        |
-| --------- | -------------------------------------------------------------------------- |
-| `forms`   | splits a [[case]] table into the values that can vary, and all the rest    |
-| `typed`   | does the same for text that is typed in, or read from a file               |
-| `learn`   | chooses a shape for the values that stand in one place                     |
-| `shapes`  | the shapes of numbers and containers: what each admits, and how it varies  |
-| `strings` | the shape of free text                                                     |
-| `traits`  | what values can have in common, such as being sorted                       |
-| `domain`  | puts these together, to make new cases and simpler ones                    |
-| `doubts`  | the reasons to drop a disagreement that shows only once it has been run    |
+1. `domain` splits each case into slots: the values that can vary.
+2. `shapes` learns the invariants of each slot. New inputs are mutated cases that keep them.
+3. `false_positives` drops a failure if the reference's behaviour suggests an invalid input.
 """

@@ -1,8 +1,12 @@
-"""The inputs that an exercise's cases evidently allow: how to draw new ones, and simpler ones."""
+"""The inputs that an exercise's cases evidently allow. It generates new ones, and shrinks them."""
 
+import ast
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from functools import partial
 from itertools import islice
+from pathlib import Path, PurePosixPath
 from random import Random
 from typing import Any
 
@@ -10,93 +14,173 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.assignment import schema
-from grader.authoring import record
+from grader.assignment.case_files import file_argument
+from grader.authoring import bundle, case_tables, record
+from grader.kinds import kinds_for
+from grader.kinds.editing import CaseTable, HasSlots, Slots
 from grader.loading import load as loading
 from grader.model.assignment import Exercise
-from grader.probe.inference.forms import Form, Table, forms_of
-from grader.probe.inference.learn import Learner
-from grader.probe.inference.shapes import Record, size
+from grader.probe.inference import text_inputs
+from grader.probe.inference.shapes import Learner, Record, size
 
-_PATIENCE = 2000  # After so many draws in a row that give nothing new, there is taken to be none.
-_LARGEST_VARIED = 20_000  # characters; a case that is longer to write is only tried as it is
+_LABEL_KEYS = "name", "about", "points", "hidden", "group"  # They don't change what is run.
+_MAX_MISSES = 2000  # Generation ends after this many draws in a row that give nothing new.
+_MAX_VARIED_SIZE = 20_000  # characters; a longer case or text file is only tried as it is
 
 
 class Variant(Struct, frozen=True):
-    """A case's form, with its own values or with others."""
+    """A case, with its own values in its slots or with others."""
 
-    form: Form
+    original: CaseTable
+    has_fixed_files: bool
+    layout: str  # Cases with the same layout differ only in their values.
+    slots: list[Slots]
     values: tuple[Any, ...]
 
     @property
-    def table(self) -> Table:
-        return self.form.filled(self.values)
+    def table(self) -> dict[str, Any]:
+        """The variant as an example, in the form that a teacher's strategy gives."""
+        table = {key: deepcopy(x) for key, x in self.original.items() if key not in _LABEL_KEYS}
+        values = iter(self.values)
+        for slots in self.slots:
+            slots.fill(table, list(islice(values, len(slots.values))))
+        return table
 
     @property
     def key(self) -> str:
-        return self.form.layout + repr(self.values)
+        return self.layout + repr(self.values)
 
     @property
     def shows_a_hidden_case(self) -> bool:
-        """Whether it has all of a hidden case's values, or a file of one that is not varied."""
-        is_unchanged = self.values == self.form.values or self.form.has_fixed_files
-        return bool(self.form.table.get("hidden")) and is_unchanged
+        """Whether it has all of a hidden case's values, or one of its unvaried files."""
+        is_unchanged = self.values == _values(self.slots) or self.has_fixed_files
+        return bool(self.original.get("hidden")) and is_unchanged
 
 
 class Domain:
     """`cases` are the teacher's own, with the public and the small ones first."""
 
     def __init__(self, exercise: Exercise) -> None:
-        tables = schema.read_toml(exercise.folder / loading.CONFIG).get("case", [])
-        forms = forms_of(tables, exercise.folder, exercise.kind_keys.get("function", ""))
-        forms.sort(key=lambda form: (bool(form.table.get("hidden")), size(form.values)))
-        self.cases = [Variant(form, form.values) for form in forms]
-        source = record.reference_work(exercise).source
-        self._searched = _shapes(forms, Learner(source, shrinking=False))
-        self._shrunk = _shapes(forms, Learner(source, shrinking=True))
+        self.cases = _parse_cases(exercise)
+        self.cases.sort(key=lambda case: (bool(case.original.get("hidden")), size(case.values)))
+        constants = _constants(record.reference_work(exercise).source)
+        self._for_drawing = _shapes(self.cases, Learner(constants, shrinking=False))
+        self._for_shrinking = _shapes(self.cases, Learner(constants, shrinking=True))
 
     def draws(self, rng: Random) -> Iterator[Variant]:
-        """New inputs, each once. Each is a few changes from a case, or from an earlier draw."""
-        cases = [case for case in self.cases if len(case.key) <= _LARGEST_VARIED]
-        known = list(cases)
+        """Distinct new inputs. Each is a few mutations away from a case or an earlier draw."""
+        cases = [case for case in self.cases if len(case.key) <= _MAX_VARIED_SIZE]
+        corpus = list(cases)
         seen = {case.key for case in self.cases}
         misses = 0
-        while cases and misses < _PATIENCE:
-            variant = rng.choice(rng.choice([cases, known]))
+        while cases and misses < _MAX_MISSES:
+            variant = rng.choice(rng.choice([cases, corpus]))
             for _ in range(rng.randint(1, 6)):
-                variant = self._varied(variant, rng)
+                variant = self._mutate(variant, rng)
             misses += 1
             if variant.key not in seen:
                 misses = 0
                 seen.add(variant.key)
-                known.append(variant)
+                corpus.append(variant)
                 yield variant
 
-    def simpler(self, variant: Variant) -> Iterator[Variant]:
-        """Inputs that are each one step simpler."""
-        shape = self._shrunk[variant.form.layout]
-        for values in shape.simpler(variant.values):
+    def shrink(self, variant: Variant) -> Iterator[Variant]:
+        """Inputs that are each one step smaller."""
+        shape = self._for_shrinking[variant.layout]
+        for values in shape.shrink(variant.values):
             if size(values) < size(variant.values) and shape.admits(values):
                 yield replace(variant, values=values)
 
-    def _varied(self, variant: Variant, rng: Random) -> Variant:
-        shape = self._searched[variant.form.layout]
-        values = shape.vary(variant.values, rng)
+    def _mutate(self, variant: Variant, rng: Random) -> Variant:
+        shape = self._for_drawing[variant.layout]
+        values = shape.mutate(variant.values, rng)
         if rng.random() < 0.2:
-            # A step of shrinking keeps in line what has to be, such as the rows of a square.
-            values = rng.choice([values, *islice(shape.simpler(variant.values), 30)])
+            # A shrinking step can change several parts together, such as the rows of a square.
+            values = rng.choice([values, *islice(shape.shrink(variant.values), 30)])
         return replace(variant, values=values) if shape.admits(values) else variant
 
 
-def _shapes(forms: Sequence[Form], learner: Learner) -> dict[str, Record]:
-    """The shape of each layout's values. Each place learns from every case that has it."""
-    by_place = defaultdict(list)
-    by_layout = defaultdict(list)
-    for form in forms:
-        by_layout[form.layout].append(form)
-        for place, value in zip(form.places, form.values, strict=True):
-            by_place[place].append(value)
-    fields = {place: learner.shape_of(values) for place, values in by_place.items()}
+def _parse_cases(exercise: Exercise) -> list[Variant]:
+    kinds = kinds_for(exercise)
+    kind_of = {case.short_name: kinds[case.kind] for case in exercise.cases}
+    parsed = []
+    # Texts in the same role are parsed together: each one's case's slots, its path and its text.
+    roles: dict[str, list[tuple[list[Slots], str, str]]] = defaultdict(list)
+    for table in schema.read_toml(exercise.folder / loading.CONFIG).get("case", []):
+        kind, is_file = kind_of[table["name"]], partial(_names_a_file, table)
+        if not isinstance(kind, HasSlots):
+            parsed.append((table, True, table["name"], []))
+            continue
+        files = _text_files(table, exercise.folder)
+        fixed = [path for path in case_tables.inputs(table) if path not in files]
+        # Which values are valid depends on these, as a pixel's coordinates do on the picture.
+        context = repr([table.get("raises"), table.get("compare"), fixed])
+        slots = [kind.slots(table, is_file), text_inputs.argv_slots(table.get("argv", []), is_file)]
+        slots = [replace(each, names=[context + name for name in each.names]) for each in slots]
+        if "stdin" in table:
+            roles[f"{_layout(context, slots)} stdin"].append((slots, "", table["stdin"]))
+        for number, (path, text) in enumerate(files.items()):
+            roles[f"{_layout(context, slots)} file {number}"].append((slots, path, text))
+        parsed.append((table, bool(fixed), context, slots))
+    for role, uses in roles.items():
+        found = text_inputs.text_slots(role, [(path, text) for _, path, text in uses])
+        for (slots, _, _), text_slots in zip(uses, found, strict=True):
+            slots.append(text_slots)
+    return [
+        Variant(table, has_fixed_files, _layout(context, slots), slots, _values(slots))
+        for table, has_fixed_files, context, slots in parsed
+    ]
+
+
+def _layout(context: str, slots: list[Slots]) -> str:
+    return context + "".join(each.layout for each in slots)
+
+
+def _values(slots: list[Slots]) -> tuple[Any, ...]:
+    return tuple(value for each in slots for value in each.values)
+
+
+def _shapes(cases: Sequence[Variant], learner: Learner) -> dict[str, Record]:
+    """The shape of each layout's values. A slot learns from every case that has it."""
+    names: dict[str, list[str]] = {}
+    by_slot, by_layout = defaultdict(list), defaultdict(list)
+    for case in cases:
+        names[case.layout] = [name for slots in case.slots for name in slots.names]
+        by_layout[case.layout].append(case.values)
+        for name, value in zip(names[case.layout], case.values, strict=True):
+            by_slot[name].append(value)
+    shapes = {name: learner.shape_of(values) for name, values in by_slot.items()}
     return {
-        layout: Record([form.values for form in alike], [fields[each] for each in alike[0].places])
-        for layout, alike in by_layout.items()
+        layout: Record(samples, [shapes[name] for name in names[layout]])
+        for layout, samples in by_layout.items()
     }
+
+
+def _constants(source: str) -> list[Any]:
+    try:
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError):
+        return []  # Running the reference will report the error.
+    return [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
+
+
+def _names_a_file(table: CaseTable, value: object) -> bool:
+    if isinstance(value, list):
+        return any(_names_a_file(table, item) for item in value)
+    if not isinstance(value, str):
+        return bool(file_argument(value))
+    names = [PurePosixPath(path).name for path in case_tables.inputs(table)]
+    return any(f"{value}/".startswith(f"{name}/") for name in names + table.get("outputs", []))
+
+
+def _text_files(table: CaseTable, folder: Path) -> dict[str, str]:
+    """The case's small .txt files with Unix line ends. Any other file may have a format."""
+    texts = {}
+    for name in case_tables.inputs(table):
+        path = folder / name
+        if path.suffix == ".txt" and not bundle.is_outside(name) and path.is_file():
+            content = path.read_bytes()
+            text = content.decode(errors="replace")
+            if len(content) <= _MAX_VARIED_SIZE and text.encode() == content and "\r" not in text:
+                texts[name] = text
+    return texts
