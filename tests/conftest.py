@@ -1,3 +1,4 @@
+import signal
 import sys
 
 import hypothesis
@@ -8,6 +9,9 @@ from grader.common import language
 
 # These hold a made-up teacher's tests, which the grader runs.
 collect_ignore = ["suites/samples", "format2"]
+
+# A shell's background job ignores Ctrl-C, and so would each command that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")
