@@ -2,90 +2,64 @@
 
 from argparse import BooleanOptionalAction
 
-from grader.cli.parsing import Command, Group, Parser, number, path
+from grader.cli.parsing import Command, Group, Parser, number
 
 
 def _grade(parser: Parser) -> None:
-    add = parser.add_argument
     _assignment(parser)
-    add(
-        "source",
-        type=path,
-        metavar="SOURCE",
-        help="A file, a folder of students, or an LMS download.",
-    )
-    _out(parser, "Where the results go.")
+    parser.path("source", "SOURCE", "A file, a folder of students, or an LMS download.")
+    parser.path("--out", "DIR", "Where the results go.", required=True)
     _running_cases(parser)
     _require_isolation(parser)
-    add("--fresh", action="store_true", help="Run everything again.")
+    parser.flag("--fresh", "Run everything again.")
     _finding_students(parser)
-    add(
-        "--times",
-        type=path,
-        metavar="SHEET",
-        help="Moodle's grading worksheet, for the hand-in times.",
-    )
-    add("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
-    add(
+    parser.path("--times", "SHEET", "Moodle's grading worksheet, for the hand-in times.")
+    parser.value("--scheduler", "ADDRESS", "Run on this Dask scheduler's workers.")
+    parser.flag(
         "--forget-options",
-        action="store_true",
-        help="Forget the --times, --path, --plain and --time-scale of earlier runs on this folder.",
+        "Forget the --times, --path, --plain and --time-scale of earlier runs on this folder.",
     )
     parser.set_defaults(path=None, plain=None, time_scale=None)  # None means "as last time".
 
 
 def _check(parser: Parser) -> None:
-    add = parser.add_argument
-    add(
-        "assignment",
-        nargs="?",
-        metavar="ASSIGNMENT",
-        help="A folder or a bundled name. A kit needs none.",
+    parser.value(
+        "assignment", "ASSIGNMENT", "A folder or a bundled name. A kit needs none.", nargs="?"
     )
-    add("file", nargs="?", type=path, metavar="FILE", help="The solution. A kit needs none.")
-    add("--case", action="append", metavar="NAME", help="Run only this case. May be repeated.")
-    add("--debug", action="store_true", help="Run one case in this process: no limits, no score.")
-    add(
-        "--all",
-        dest="run_all",
-        action="store_true",
-        help="Run every case, however many run out of time.",
-    )
-    add("--out", type=path, metavar="DIR", help="Where pictures go. By default, grader-report.")
-    add("--classroom50", action="store_true", help="Write result.json, and exit 0 if grading ran.")
+    parser.path("file", "FILE", "The solution. A kit needs none.", nargs="?")
+    parser.value("--case", "NAME", "Run only this case. May be repeated.", action="append")
+    parser.flag("--debug", "Run one case in this process: no limits, no score.")
+    parser.flag("--all", "Run every case, however many run out of time.", dest="run_all")
+    parser.path("--out", "DIR", "Where pictures go. By default, grader-report.")
+    parser.flag("--classroom50", "Write result.json, and exit 0 if grading ran.")
     _running_cases(parser)
 
 
 def _similar(parser: Parser) -> None:
-    add = parser.add_argument
     _assignment(parser)
-    add("source", type=path, metavar="SOURCE", help="A folder of students, or an LMS download.")
-    _out(parser, "Where similar.json and similar.html go.")
-    add(
-        "--earlier",
-        action="append",
-        type=path,
-        metavar="SOURCE",
-        help="An earlier year's submissions. May be repeated.",
+    parser.path("source", "SOURCE", "A folder of students, or an LMS download.")
+    parser.path("--out", "DIR", "Where similar.json and similar.html go.", required=True)
+    parser.path(
+        "--earlier", "SOURCE", "An earlier year's submissions. May be repeated.", action="append"
     )
     _finding_students(parser)
 
 
 def _new(parser: Parser) -> None:
-    add = parser.add_argument
-    add("folder", nargs="?", type=path, metavar="DIR", help="A new or empty folder.")
-    add("--from", dest="original", metavar="ASSIGNMENT", help="Copy this assignment.")
-    add("--kind", help="The kind of start: call, code, program, world, tests or homework.")
-    add(
+    parser.path("folder", "DIR", "A new or empty folder.", nargs="?")
+    parser.value("--from", "ASSIGNMENT", "Copy this assignment.", dest="original")
+    parser.value(
+        "--kind", "KIND", "The kind of start: call, code, program, world, tests or homework."
+    )
+    parser.path(
         "--from-tests",
+        "FILE",
+        "Grade with this pytest, unittest or doctest file. May be repeated. "
+        "With no DIR, assignment.toml is written where the tests are.",
         dest="tests",
         action="append",
-        type=path,
-        metavar="FILE",
-        help="Grade with this pytest, unittest or doctest file. May be repeated. "
-        "With no DIR, assignment.toml is written where the tests are.",
     )
-    add("--file", metavar="NAME", help="With --from-tests: the file that students hand in.")
+    parser.value("--file", "NAME", "With --from-tests: the file that students hand in.")
 
 
 def _record(parser: Parser) -> None:
@@ -95,71 +69,55 @@ def _record(parser: Parser) -> None:
 
 def _verify(parser: Parser) -> None:
     _assignment(parser)
-    parser.add_argument(
-        "--mutants",
-        dest="with_mutants",
-        action="store_true",
-        help="Also check that the cases catch small changes to the reference.",
-    )
+    purpose = "Also check that the cases catch small changes to the reference."
+    parser.flag("--mutants", purpose, dest="with_mutants")
     _running_cases(parser)
 
 
 def _hunt(parser: Parser) -> None:
-    add = parser.add_argument
     _assignment(parser)
-    add("file", type=path, metavar="FILE", help="The solution to find a failing input for.")
-    _out(parser, "Where the input and results go.")
-    add(
-        "--seed",
-        type=number(int),
-        default=0,
-        help="The same seed tries the same inputs. By default, 0.",
+    parser.path("file", "FILE", "The solution to find a failing input for.")
+    parser.path("--out", "DIR", "Where the input and results go.", required=True)
+    parser.value(
+        "--seed", "SEED", "The same seed tries the same inputs. By default, 0.", type=number(int)
     )
-    add("--seconds", type=number(float, 0), default=25.0, help="The time budget. By default, 25.")
+    parser.value("--seconds", "SECONDS", "The time budget. By default, 25.", type=number(float, 0))
+    parser.set_defaults(seed=0, seconds=25.0)
     _time_scale(parser)
     _portable(parser)
     _require_isolation(parser)
 
 
 def _reseed(parser: Parser) -> None:
-    add = parser.add_argument
     _assignment(parser)
-    add("--seed", required=True, metavar="WORDS", help="Any words that your students can't guess.")
-    add("--out", type=path, metavar="DIR", help="Change a copy, made here, not the original.")
+    parser.value("--seed", "WORDS", "Any words that your students can't guess.", required=True)
+    parser.path("--out", "DIR", "Change a copy, made here, not the original.")
     _jobs(parser)
 
 
 def _handout(parser: Parser) -> None:
     _assignment(parser)
-    parser.add_argument("folder", type=path, metavar="DIR", help="A new or empty folder.")
+    parser.path("folder", "DIR", "A new or empty folder.")
 
 
 def _gradescope(parser: Parser) -> None:
     _assignment(parser)
-    parser.add_argument("archive", type=path, metavar="ZIP", help="The file to write.")
+    parser.path("archive", "ZIP", "The file to write.")
     _time_scale(parser)
     _require_isolation(parser)
 
 
 def _gradescope_run(parser: Parser) -> None:
-    parser.add_argument("root", type=path, metavar="ROOT", help="Gradescope's folder.")
+    parser.path("root", "ROOT", "Gradescope's folder.")
     _time_scale(parser)
     _require_isolation(parser)
 
 
-# What several commands share
+# Arguments that several commands share
 
 
 def _assignment(parser: Parser) -> None:
-    parser.add_argument(
-        "assignment",
-        metavar="ASSIGNMENT",
-        help="A folder with an assignment.toml, or a bundled name.",
-    )
-
-
-def _out(parser: Parser, purpose: str) -> None:
-    parser.add_argument("--out", required=True, type=path, metavar="DIR", help=purpose)
+    parser.value("assignment", "ASSIGNMENT", "A folder with an assignment.toml, or a bundled name.")
 
 
 def _running_cases(parser: Parser) -> None:
@@ -169,54 +127,28 @@ def _running_cases(parser: Parser) -> None:
 
 
 def _jobs(parser: Parser) -> None:
-    parser.add_argument(
-        "--jobs",
-        type=number(int, 1),
-        metavar="N",
-        help="Cases to run at once. By default, one for each core.",
-    )
+    purpose = "Cases to run at once. By default, one for each core."
+    parser.value("--jobs", "N", purpose, type=number(int, 1))
 
 
 def _time_scale(parser: Parser) -> None:
-    parser.add_argument(
-        "--time-scale",
-        type=number(float, 0.01, 100),
-        default=1.0,
-        metavar="FACTOR",
-        help="Multiply the time limit, for a slow machine. From 0.01 to 100; by default, 1.",
-    )
+    purpose = "Multiply the time limit, for a slow machine. From 0.01 to 100; by default, 1."
+    parser.value("--time-scale", "FACTOR", purpose, type=number(float, 0.01, 100), default=1.0)
 
 
 def _portable(parser: Parser) -> None:
-    parser.add_argument(
-        "--portable",
-        action="store_true",
-        help="Run cases as on Windows and macOS, with no kernel isolation.",
-    )
+    parser.flag("--portable", "Run cases as on Windows and macOS, with no kernel isolation.")
 
 
 def _require_isolation(parser: Parser) -> None:
-    parser.add_argument(
-        "--require-isolation",
-        action=BooleanOptionalAction,
-        default=True,
-        help="Stop unless the sandbox passes its self-test. By default, it must.",
-    )
+    purpose = "Stop unless the sandbox passes its self-test. By default, it must."
+    parser.flag("--require-isolation", purpose, action=BooleanOptionalAction, default=True)
 
 
 def _finding_students(parser: Parser) -> None:
-    add = parser.add_argument
-    add(
-        "--plain",
-        action="store_true",
-        help="Take names as they are, even if they look like an LMS's.",
-    )
-    add(
-        "--path",
-        default="",
-        metavar="PATTERN",
-        help="Where the file lies in each student's folder, such as 'homework03/*.py'.",
-    )
+    parser.flag("--plain", "Take names as they are, even if they look like an LMS's.")
+    purpose = "Where the file lies in each student's folder, such as 'homework03/*.py'."
+    parser.value("--path", "PATTERN", purpose, default="")
 
 
 def _export_formats() -> dict[str, Command]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from grader import lms
-from grader.cli.parsing import Command, Parser, path
+from grader.cli.parsing import Command, Parser
 from grader.common import language, text
 from grader.common.errors import UsageError
 from grader.lms import moodle
@@ -45,46 +45,30 @@ def commands() -> dict[str, Command]:
 
 
 def _moodle(parser: Parser) -> None:
-    add = parser.add_argument
     _folder(parser)
-    add(
-        "worksheet",
-        nargs="?",
-        type=path,
-        metavar="WORKSHEET",
-        help="The offline grading worksheet that Moodle gave you.",
-    )
+    purpose = "The offline grading worksheet that Moodle gave you."
+    parser.path("worksheet", "WORKSHEET", purpose, nargs="?")
     _filling_grades(parser)
-    add("--comment-column", metavar="HEADING", help="The column for comments.")
+    parser.value("--comment-column", "HEADING", "The column for comments.")
 
 
 def _gradebook(name: str, parser: Parser) -> None:
     parser.set_defaults(system=name)
     _folder(parser)
-    parser.add_argument(
-        "gradebook", type=path, metavar="GRADEBOOK", help="The gradebook CSV that the LMS exported."
-    )
+    parser.path("gradebook", "GRADEBOOK", "The gradebook CSV that the LMS exported.")
     _filling_grades(parser)
 
 
 def _folder(parser: Parser) -> None:
-    parser.add_argument(
-        "folder", type=path, metavar="DIR", help="The --out folder of `grader grade`."
-    )
+    parser.path("folder", "DIR", "The --out folder of `grader grade`.")
 
 
 def _filling_grades(parser: Parser) -> None:
-    add = parser.add_argument
-    add("--grade-column", metavar="HEADING", help="The column to fill.")
-    add(
-        "--scale",
-        action=BooleanOptionalAction,
-        help="Convert the scores to the sheet's maximum, or don't.",
-    )
-    add(
-        "--overwrite",
-        action="store_true",
-        help="Replace the grades and comments that were typed into the sheet too.",
+    parser.value("--grade-column", "HEADING", "The column to fill.")
+    purpose = "Convert the scores to the sheet's maximum, or don't."
+    parser.flag("--scale", purpose, action=BooleanOptionalAction)
+    parser.flag(
+        "--overwrite", "Replace the grades and comments that were typed into the sheet too."
     )
 
 
@@ -178,16 +162,13 @@ def _write_export(
             terminal.say(f"Wrote {folder / name}")
     if outcome:
         terminal.say(f"Filled in {text.count(outcome.filled, 'grade')}.")
-        terminal.show_list(
-            "Rows with no submission, left as they were", outcome.without_submission, None
-        )
-        terminal.show_list("Submissions with no row", outcome.without_row, None)
-        terminal.show_list("Not changed", outcome.left_alone, None)
-        terminal.show_list(
-            "Already in the sheet, and kept (clear the cell, or say --overwrite)",
-            outcome.kept,
-            None,
-        )
+        for heading, students in {
+            "Rows with no submission, left as they were": outcome.without_submission,
+            "Submissions with no row": outcome.without_row,
+            "Not changed": outcome.left_alone,
+            "Already in the sheet, and kept (clear the cell, or say --overwrite)": outcome.kept,
+        }.items():
+            terminal.show_list(heading, students, None)
         terminal.warn(*outcome.warnings)
     ungraded = [result for result in results.submissions if result.score is None]
     if held := [result.id for result in ungraded if result.holds]:

@@ -15,6 +15,18 @@ from grader.common import text
 class Parser(ArgumentParser):
     """Options may stand anywhere and are never abbreviated, and a value may begin with a dash."""
 
+    def flag(self, name: str, help: str, **more: Any) -> None:
+        """Declare an option that takes no value."""
+        self.add_argument(name, help=help, **{"action": "store_true"} | more)
+
+    def value(self, name: str, metavar: str, help: str, **more: Any) -> None:
+        """Declare an argument, or an option that takes a value."""
+        self.add_argument(name, metavar=metavar, help=help, **more)
+
+    def path(self, name: str, metavar: str, help: str, **more: Any) -> None:
+        """Declare a value that names a file or a folder, which need not exist yet."""
+        self.value(name, metavar, help, type=_readable_path, **more)
+
     def read(self, words: list[str]) -> dict[str, Any]:
         """The value of each argument and option, by its name."""
         options: list[str] = []
@@ -83,7 +95,7 @@ def read(name: str, command: Command | Group, words: list[str]) -> tuple[Command
 def _offer_commands(parser: Parser, group: Group, words: list[str]) -> NoReturn:
     """The words name no command of the group. Give its help, or say what is wrong."""
     for option, purpose in group.options.items():
-        parser.add_argument(option, action="store_true", help=purpose)
+        parser.flag(option, purpose)
     listed = {word: member for word, member in group.commands().items() if not member.is_hidden}
     section = parser.add_subparsers(title="commands", metavar="COMMAND")
     for word, member in listed.items():
@@ -95,8 +107,7 @@ def _offer_commands(parser: Parser, group: Group, words: list[str]) -> NoReturn:
     parser.exit(2)
 
 
-def path(word: str) -> Path:
-    """The `type` of an argument that names a file or a folder, which need not exist yet."""
+def _readable_path(word: str) -> Path:
     if os.path.exists(word) and not os.access(word, os.R_OK):
         raise ArgumentTypeError(f"you have no permission to read {word}")
     return Path(word)

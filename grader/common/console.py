@@ -9,7 +9,7 @@ def accept_any_text() -> None:
     """Write UTF-8 to a file or a pipe on Windows, and escape what any other encoding lacks.
 
     A Windows console takes any character, but redirected output would be in a code page such as
-    cp1252. PYTHONIOENCODING still has the last word.
+    cp1252. PYTHONIOENCODING overrides this.
     """
     may_choose = sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING")
     for stream in sys.stdout, sys.stderr:

@@ -1,4 +1,4 @@
-"""What `grader check` adds under GitHub Actions: notes on the student's lines, and a summary."""
+"""What `grader check` adds under GitHub Actions: annotations, and a job summary."""
 
 import os
 from html import escape
@@ -9,8 +9,8 @@ from grader.common.language import _, ngettext
 from grader.model.results import CaseResult, SubmissionResult
 from grader.report import wording
 
-_MOST_ANNOTATIONS = 10  # GitHub shows no more for a step.
-_MOST_WARNINGS = 20
+_MAX_ANNOTATIONS = 10  # GitHub shows no more for a step.
+_MAX_WARNINGS = 20
 _INPUT_WIDTH = 1000
 _SUMMARY_BUDGET = 200_000  # characters; GitHub drops a summary of over 1 MiB
 
@@ -48,7 +48,7 @@ def annotations(result: SubmissionResult, file: Path) -> list[str]:
         }
         listed = ",".join(f"{key}={_property(value)}" for key, value in properties.items())
         lines.append(f"::error {listed}::{_data(case.message_with_hint)}")
-    return lines[:_MOST_ANNOTATIONS]
+    return lines[:_MAX_ANNOTATIONS]
 
 
 def _file_of(case: CaseResult, result: SubmissionResult, first_file: Path) -> Path:
@@ -62,7 +62,7 @@ def _file_of(case: CaseResult, result: SubmissionResult, first_file: Path) -> Pa
 
 
 def summary(result: SubmissionResult) -> str:
-    """Every outside word is in a one-line HTML block, where Markdown is not read."""
+    """Untrusted text goes in one-line HTML blocks, where Markdown is not parsed."""
     cases = len(result.public)
     heading = ngettext(
         "{passed} of {cases} public case passed", "{passed} of {cases} public cases passed", cases
@@ -71,7 +71,7 @@ def summary(result: SubmissionResult) -> str:
     if result.hint:
         hint = _("Hint: {hint}").format(hint=result.hint)
         parts.append(f"<p>{_html(hint)}</p>")
-    for warning in result.public_warnings[:_MOST_WARNINGS]:
+    for warning in result.public_warnings[:_MAX_WARNINGS]:
         words = _("Warning: {warning}").format(warning=warning)
         parts.append(f"<pre>{_html(words)}</pre>")
 

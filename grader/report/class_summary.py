@@ -8,14 +8,14 @@ from grader.report import terminal
 from grader.report.overview import Overview, Row, score_text
 from grader.review.history import Move
 
-_MOST_STUDENTS = 50  # A longer table would push all that matters off the screen.
-_MOST_SYMPTOMS = 10
+_MAX_STUDENTS = 50  # A longer table would push all that matters off the screen.
+_MAX_SYMPTOMS = 10
 _REMARK_WIDTH = 100
 
 
 def show(overview: Overview, moves: Sequence[Move]) -> None:
     _show_alerts(overview)
-    if len(overview.rows) <= _MOST_STUDENTS:
+    if len(overview.rows) <= _MAX_STUDENTS:
         _show_students(overview)
     else:
         _show_figures(overview)
@@ -23,7 +23,7 @@ def show(overview: Overview, moves: Sequence[Move]) -> None:
         f"{text.count(len(group.rows), 'student')}: {group.words} [{group.symptom.id}]"
         for group in overview.shared_symptoms
     ]
-    terminal.show_list("Symptoms", symptoms, _MOST_SYMPTOMS)
+    terminal.show_list("Symptoms", symptoms, _MAX_SYMPTOMS)
     concerns = [
         f"{row.id}: {'; '.join(concern.words for concern in row.concerns)}"
         for row in overview.needs_a_look

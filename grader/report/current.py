@@ -65,7 +65,7 @@ def save_exported(folder: FolderFiles, record: Exported) -> None:
 
 
 def inherit_exports(folder: FolderFiles, earlier: Results) -> None:
-    """Take an earlier release's grades and comments for what its exports wrote."""
+    """An earlier release kept no record of exports, so assume that it exported its results."""
     record = exported(folder.path)
     for result in earlier.submissions:
         if result.score is not None:

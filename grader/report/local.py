@@ -1,7 +1,7 @@
 """The folder where `grader check` and the pytest plugin leave their pictures and their page.
 
-The folder may hold the user's own files too. The grader lists each file that it writes, with a
-hash of its content, and never removes or replaces any other.
+The folder may hold the user's own files too. A manifest lists each file that the grader wrote,
+with a hash of its content. The grader never removes or replaces any other.
 """
 
 import os
@@ -16,9 +16,9 @@ from grader.common.language import _
 DEFAULT = Path("grader-report")
 PAGE = "feedback.html"
 # A line for each file: the format's version, the hash and the name, with tabs between them.
-_LIST = ".grader-files"
-_LIST_FORMAT = "1"
-# The start of the style sheet in the first release's pages. That release kept no list.
+_MANIFEST = ".grader-files"
+_MANIFEST_FORMAT = "1"
+# The start of the style sheet in the first release's pages. That release had no manifest.
 _FIRST_RELEASE_PAGE = b"/* Blue and orange stay apart for colour-blind eyes"
 
 
@@ -29,14 +29,14 @@ def prepare(folder: Path | None) -> Path:
     """
     chosen = folder or _default_folder()
     try:
-        for file in _graders_files(chosen):
+        for file in _owned_files(chosen):
             file.unlink(missing_ok=True)
-        if (chosen / _LIST).is_file():
-            (chosen / _LIST).write_bytes(b"")
+        if (chosen / _MANIFEST).is_file():
+            (chosen / _MANIFEST).write_bytes(b"")
     except OSError as error:
-        raise _unwritable(chosen, error) from None
+        raise _write_error(chosen, error) from None
     if folder and os.path.lexists(folder / PAGE):
-        raise _taken(folder / PAGE)  # Say so now, and not after all the cases have run.
+        raise _not_owned_error(folder / PAGE)  # Say so now, and not after all the cases have run.
     return chosen
 
 
@@ -45,17 +45,17 @@ def write(folder: Path, files: Mapping[str, bytes]) -> None:
     try:
         for name, content in files.items():
             path = folder / name
-            if os.path.lexists(path) and name not in _listed(folder):
+            if os.path.lexists(path) and name not in _read_manifest(folder):
                 if path.is_file() and path.read_bytes() == content:
                     continue
-                raise _taken(path)
+                raise _not_owned_error(path)
             folder.mkdir(parents=True, exist_ok=True)
             # Lines are appended, because pytest's workers may write here at the same time.
-            with (folder / _LIST).open("a", encoding="utf-8") as listing:
-                listing.write(f"{_LIST_FORMAT}\t{text.digest(content)}\t{name}\n")
+            with (folder / _MANIFEST).open("a", encoding="utf-8") as listing:
+                listing.write(f"{_MANIFEST_FORMAT}\t{text.digest(content)}\t{name}\n")
             path.write_bytes(content)
     except OSError as error:
-        raise _unwritable(folder, error) from None
+        raise _write_error(folder, error) from None
 
 
 def _default_folder() -> Path:
@@ -64,29 +64,29 @@ def _default_folder() -> Path:
     return Path(tempfile.mkdtemp(prefix="report-"))
 
 
-def _listed(folder: Path) -> dict[str, str]:
+def _read_manifest(folder: Path) -> dict[str, str]:
     """The hash of each file that the grader wrote, by name."""
     hashes = {}
-    for line in _content(folder / _LIST).decode(errors="replace").splitlines():
+    for line in _content(folder / _MANIFEST).decode(errors="replace").splitlines():
         fields = line.split("\t")
-        if len(fields) == 3 and fields[0] == _LIST_FORMAT:
+        if len(fields) == 3 and fields[0] == _MANIFEST_FORMAT:
             hashes[fields[2]] = fields[1]
     return hashes
 
 
-def _graders_files(folder: Path) -> list[Path]:
+def _owned_files(folder: Path) -> list[Path]:
     """The files that the grader wrote, and that nobody has changed since."""
     if not folder.is_dir():
         return []
-    if not (folder / _LIST).exists():
+    if not (folder / _MANIFEST).exists():
         return _first_releases_files(folder)
-    hashes = _listed(folder)
+    hashes = _read_manifest(folder)
     listed = [file for file in folder.iterdir() if file.name in hashes]
     return [file for file in listed if text.digest(_content(file)) == hashes[file.name]]
 
 
 def _first_releases_files(folder: Path) -> list[Path]:
-    """With no list, a page is known by its style sheet, and a picture by the hash in its name."""
+    """With no manifest, a page is known by its style sheet, and a picture by the hash in its name."""
     files = []
     if _FIRST_RELEASE_PAGE in _content(folder / PAGE):
         files.append(folder / PAGE)
@@ -105,7 +105,7 @@ def _content(file: Path) -> bytes:
         return b""
 
 
-def _taken(path: Path) -> UsageError:
+def _not_owned_error(path: Path) -> UsageError:
     message = _(
         "{path} is not the grader's, and won't be overwritten. "
         "Move it, or choose another folder with --out"
@@ -113,6 +113,6 @@ def _taken(path: Path) -> UsageError:
     return UsageError(message.format(path=path))
 
 
-def _unwritable(folder: Path, error: OSError) -> UsageError:
+def _write_error(folder: Path, error: OSError) -> UsageError:
     message = _("can't write to {folder}: {reason}")
     return UsageError(message.format(folder=folder, reason=error.strerror))

@@ -72,14 +72,16 @@ def apply(
     marked_late: bool = False,
 ) -> SubmissionResult:
     """Give the result its timing, and its penalty if it is late. An unknown time costs nothing."""
-    due = max(_moments(extension or policy.due, policy.zone))
-    timing = Timing(_written(due, policy.zone), extended=bool(extension), marked_late=marked_late)
+    due = max(_in_utc(extension or policy.due, policy.zone))
+    timing = Timing(
+        _iso_format(due, policy.zone), extended=bool(extension), marked_late=marked_late
+    )
     if handed_in is None:
         return replace(result, timing=timing)
 
-    arrived = min(_moments(handed_in, policy.zone))
+    arrived = min(_in_utc(handed_in, policy.zone))
     days = days_late(policy, handed_in, extension)
-    timing = replace(timing, handed_in=_written(arrived, policy.zone), days_late=days)
+    timing = replace(timing, handed_in=_iso_format(arrived, policy.zone), days_late=days)
 
     score = result.score_before_penalty
     if not days or score is None or result.override:
@@ -88,22 +90,22 @@ def apply(
 
 
 def days_late(policy: LatePolicy, handed_in: datetime, extension: datetime | None) -> int:
-    """How many days are begun. Each ends at the deadline's time on the course's clock."""
-    arrived = min(_moments(handed_in, policy.zone))
-    due = max(_moments(extension or policy.due, policy.zone))
+    """Days late, rounded up. Each day ends at the deadline's time in the course's time zone."""
+    arrived = min(_in_utc(handed_in, policy.zone))
+    due = max(_in_utc(extension or policy.due, policy.zone))
     # A deadline of 23:59 includes that minute, and one of 23:59:59 that second.
     arrived = arrived.replace(second=arrived.second if due.second else 0, microsecond=0)
     if arrived - due <= timedelta(minutes=policy.grace_minutes):
         return 0
-    on_the_clock = due.astimezone(policy.zone).replace(tzinfo=None)
+    local_due = due.astimezone(policy.zone).replace(tzinfo=None)
     days = max(1, (arrived - due).days)
-    while arrived > max(_moments(on_the_clock + timedelta(days=days), policy.zone)):
+    while arrived > max(_in_utc(local_due + timedelta(days=days), policy.zone)):
         days += 1
     return days
 
 
-def _moments(time: datetime, zone: tzinfo) -> list[datetime]:
-    """What a time can mean, in UTC, where subtracting is not fooled by a change of clocks.
+def _in_utc(time: datetime, zone: tzinfo) -> list[datetime]:
+    """The UTC instants that a time can mean. In UTC, daylight saving does not affect subtraction.
 
     When the clocks go back, one hour happens twice. The caller takes the meaning that favours
     the student.
@@ -113,7 +115,7 @@ def _moments(time: datetime, zone: tzinfo) -> list[datetime]:
     return [time.replace(tzinfo=zone, fold=fold).astimezone(UTC) for fold in (0, 1)]
 
 
-def _written(moment: datetime, zone: tzinfo) -> str:
+def _iso_format(moment: datetime, zone: tzinfo) -> str:
     return moment.astimezone(zone).isoformat(sep=" ", timespec="seconds")
 
 
@@ -123,7 +125,7 @@ def _penalty(policy: LatePolicy, timing: Timing, score: Decimal) -> Penalty:
         "Handed in {handed_in}, which is {days} day late: it was due {due}.",
         "Handed in {handed_in}, which is {days} days late: it was due {due}.",
         days,
-    ).format(handed_in=_shown(timing.handed_in), due=_shown(timing.due), days=days)
+    ).format(handed_in=_for_display(timing.handed_in), due=_for_display(timing.due), days=days)
     if policy.cutoff_days is not None and days > policy.cutoff_days:
         share = Decimal(1)
         rule = _("That is past the cut-off, so it earns no points.")
@@ -136,6 +138,6 @@ def _penalty(policy: LatePolicy, timing: Timing, score: Decimal) -> Penalty:
     return Penalty(points, f"{when} {rule}")
 
 
-def _shown(written: str) -> str:
+def _for_display(written: str) -> str:
     """The time on the course's clock, with seconds only where there are any."""
     return f"{datetime.fromisoformat(written):%Y-%m-%d %H:%M:%S}".removesuffix(":00")

@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 
 MOST_TIMEOUTS = 3  # of one exercise, in a self-check that stops early
 
-# What has to be run: some work, and the names of its cases.
+# What must run: some work, and the names of its cases.
 Plan = list[tuple[Work, list[str]]]
 
-# A submission's cases run as batches for this long. Any that are left are shared out.
+# A submission's cases run as batches for this long. The rest are split among the workers.
 _BATCH_SECONDS = 1
 
 
@@ -70,7 +70,7 @@ class ClassRun(Struct, frozen=True):
         plan: Plan,
         advance: Callable[[int], object],
     ) -> Generator[SubmissionResult, None, None]:
-        """Carry out a plan, and give each submission's result, in order, as soon as it is whole.
+        """Execute a plan, and give each submission's result, in order, as soon as it is complete.
 
         The caller can then write one student's pages while the workers run the next one's cases.
         """
@@ -84,7 +84,7 @@ class ClassRun(Struct, frozen=True):
                         missing.difference_update(stored)
                         advance(len(stored))
                 yield self.result(submission)
-            for _keys in steps:  # There are none, but the workers learn that they have finished.
+            for _keys in steps:  # Finish the generator: closing it early would kill the workers.
                 pass
 
     def result(self, submission: Submission) -> SubmissionResult:
@@ -107,7 +107,7 @@ class ClassRun(Struct, frozen=True):
         )
 
     def execute(self, plan: Plan) -> Generator[list[str], None, None]:
-        """Carry out a plan. As each task's results are stored, yields their keys."""
+        """Execute a plan. As each task's results are stored, yields their keys."""
         whole = [tasks.Grade(work, tuple(names), _BATCH_SECONDS) for work, names in plan]
         left: Plan = []
         for task, outcomes in self.workers.run(whole):

@@ -28,22 +28,22 @@ class WorkerProcesses:
         self._config = config
         self._jobs = jobs
         self._pool: ProcessPoolExecutor | None = None
-        self._lifeline: tuple[Any, ...] = ()
+        self._shutdown_pipe: tuple[Any, ...] = ()
 
     def close(self, *, abruptly: bool = False) -> None:
         """With `abruptly`, the workers don't finish the cases that they are running."""
         pool, self._pool = self._pool, None
         if pool and abruptly:
-            self._lifeline[1].close()
+            self._shutdown_pipe[1].close()
         if pool:
             pool.shutdown(cancel_futures=True)
-            for end in self._lifeline:
+            for end in self._shutdown_pipe:
                 end.close()
 
     def run(self, tasks: Iterator[Task[Outcome]]) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
         """Each task with its outcomes, in the order that they finish."""
         running: dict[Future[list[Outcome]], Task[Outcome]] = {}
-        suspects: deque[Task[Outcome]] = deque()
+        to_retry: deque[Task[Outcome]] = deque()
         try:
             while True:
                 for task in islice(tasks, 2 * self._jobs - len(running)):
@@ -54,14 +54,14 @@ class WorkerProcesses:
                     if not isinstance(future.exception(), BrokenExecutor):
                         yield running.pop(future), future.result()
                     else:
-                        suspects.append(running.pop(future))
-                if suspects:
-                    # A dead worker takes the whole pool down. Alone, only the task that
-                    # killed it, if any did, will fail again.
-                    suspects.extend(running.values())
+                        to_retry.append(running.pop(future))
+                if to_retry:
+                    # A dead worker breaks the whole pool. Retry each task alone, so that only
+                    # the one that killed it, if any did, fails again.
+                    to_retry.extend(running.values())
                     running.clear()
-                    while suspects:
-                        yield suspects[0], self._retry(suspects.popleft())
+                    while to_retry:
+                        yield to_retry[0], self._retry(to_retry.popleft())
         except BaseException:
             self.close(abruptly=True)
             raise
@@ -81,8 +81,8 @@ class WorkerProcesses:
             # Forking beside other threads, as in a Jupyter kernel, can deadlock the child.
             can_fork = self._config.isolation.launcher == "fork" and active_count() == 1
             method = "fork" if can_fork else "spawn"
-            self._lifeline = Pipe(duplex=False)
-            arguments = self._config, *self._lifeline
+            self._shutdown_pipe = Pipe(duplex=False)
+            arguments = self._config, *self._shutdown_pipe
             self._pool = ProcessPoolExecutor(self._jobs, get_context(method), _start, arguments)
         try:
             with _main_module_hidden():  # The pool starts its processes in `submit`.
@@ -106,8 +106,8 @@ def _main_module_hidden() -> Iterator[None]:
 _worker: list[CaseRunner] = []  # In a worker process, its one runner.
 
 
-def _start(config: GradingConfig, lifeline: Any, parent_end: Any) -> None:
-    """Set a worker process up. It exits as soon as the grader's end of `lifeline` is closed."""
+def _start(config: GradingConfig, shutdown: Any, parent_end: Any) -> None:
+    """Set a worker process up. It exits as soon as the grader's end of `shutdown` is closed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     parent_end.close()
     gc.freeze()  # Or the collector would touch, and so copy, all the memory of a forked grader.
@@ -121,7 +121,7 @@ def _start(config: GradingConfig, lifeline: Any, parent_end: Any) -> None:
     signal.signal(signal.SIGTERM, lambda *_: own_end.close())
 
     def exit_with_parent() -> None:
-        connection.wait([lifeline, terminated])
+        connection.wait([shutdown, terminated])
         try:
             runner.abandon()
         finally:

@@ -101,7 +101,7 @@ def test_a_newer_format_is_left_alone(sound):
 @pytest.mark.parametrize(
     ("fresh", "words"), [(False, "command resumes"), (True, "without --fresh")]
 )
-def test_ctrl_c_says_how_to_resume(fresh, words, capsys):
+def test_ctrl_c_says_how_to_resume(fresh, words):
     def interrupted_run():
         with store.open_folder(Path("out"), []) as folder:
             Path("out", store.UNFINISHED).touch()
@@ -109,9 +109,9 @@ def test_ctrl_c_says_how_to_resume(fresh, words, capsys):
                 folder.forget_results()
             raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt) as stopped:
         interrupted_run()
-    assert words in capsys.readouterr().err
+    assert words in stopped.value.__notes__[0]
 
 
 def test_a_page_that_never_reached_its_place_is_written_again(tmp_path, monkeypatch):
