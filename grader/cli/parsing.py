@@ -17,7 +17,8 @@ class Parser(ArgumentParser):
 
     def flag(self, name: str, help: str, **more: Any) -> None:
         """Declare an option that takes no value."""
-        self.add_argument(name, help=help, **{"action": "store_true"} | more)
+        more.setdefault("action", "store_true")
+        self.add_argument(name, help=help, **more)
 
     def value(self, name: str, metavar: str, help: str, **more: Any) -> None:
         """Declare an argument, or an option that takes a value."""

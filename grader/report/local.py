@@ -86,7 +86,7 @@ def _owned_files(folder: Path) -> list[Path]:
 
 
 def _first_releases_files(folder: Path) -> list[Path]:
-    """With no manifest, a page is known by its style sheet, and a picture by the hash in its name."""
+    """Recognize the page by its style sheet, and a picture by the hash in its name."""
     files = []
     if _FIRST_RELEASE_PAGE in _content(folder / PAGE):
         files.append(folder / PAGE)

@@ -3,12 +3,14 @@
 import json
 import re
 import shutil
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 from support import ROOT, make_assignment, write
 
 from grader import api
+from grader.review import bindings
 
 READER = "def f(x):\n    return int(open('n.txt').read())\n"
 ADD = '[student.ada]\nadd = -0.5\nreason = "Untidy."\n'
@@ -71,3 +73,20 @@ def test_a_released_folders_worksheet_stays_bound_to_its_work():
         assert grade("assignment", "submissions", "results", times=times).held == [
             "Made-up Right_1"
         ]
+
+
+@pytest.mark.parametrize(
+    ("day", "hour", "selection", "work", "is_rebound"),
+    [
+        (13, 9, "same", "new", True),  # a resubmission
+        (12, 9, "same", "new", False),  # The worksheet is older than the download.
+        (13, 9, "same", "old", False),  # The download is older than the worksheet.
+        (12, 10, "same", "old", True),  # The time has moved, but costs the same.
+        (12, 9, "other", "new", True),  # The TA has chosen another file.
+    ],
+)
+def test_a_time_is_rebound_unless_only_half_has_changed(day, hour, selection, work, is_rebound):
+    old = bindings.Binding(bindings.time_value(datetime(2025, 10, 12, 9), "same"), "old")
+    time = datetime(2025, 10, day, hour)
+    bound = bindings.bind_time(old, time, selection, work, days_late=lambda time: time.day)
+    assert bound == ((bindings.time_value(time, selection), work) if is_rebound else old)
