@@ -87,7 +87,7 @@ def _choose_one(
     around = [*files.files, *student.files_beside]
     neighbours = modules.Neighbours(main, around, wanted.depth_in(main.folder), student.on_disk)
     try:
-        imported = modules.imported_by(source, wanted, neighbours.lookup, neighbours.in_other_case)
+        imported = neighbours.imported_by(source, wanted)
         data = data_files.collect([source, *imported.values()], wanted, neighbours)
     except RefusedError as error:
         return _Choice(Work(main.path, problem=str(error)), [main]).hold(str(error))

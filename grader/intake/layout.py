@@ -97,7 +97,7 @@ def _is_one_student(listed: list[Entry], exercises: list[WantedFile], *, zipped:
     for entry, wanted in own.items():
         source, beside = sources.read(entry), modules.Neighbours(entry, files)
         with suppress(RefusedError):
-            found = modules.imported_by(source, wanted, beside.lookup, beside.in_other_case)
+            found = beside.imported_by(source, wanted)
             imported.update(module.entry for module in found.values())
     others = [entry for entry in files if entry not in own and entry not in imported]
     solutions = [entry for entry in others if _could_be_a_solution(entry, exercises)]

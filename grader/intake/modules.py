@@ -34,7 +34,7 @@ class Neighbours:
     ) -> None:
         self.by_path: dict[str, Entry] = {}  # Of a file that was submitted twice, the newer one.
         self.guesses: list[str] = []  # a message for each choice among copies that differ
-        self._on_disk = on_disk or (lambda _path: None)
+        self._on_disk = on_disk
         self._suffix = copy_suffix(chosen.name)
         self._copies: dict[str, dict[str, Entry]] = {}  # by original path, then by actual path
         depth = len(chosen.folder)
@@ -47,15 +47,21 @@ class Neighbours:
                 self.by_path[path] = entry
                 self._copies.setdefault(original_name(path), {})[path] = entry
 
+    def imported_by(self, chosen: Source, wanted: WantedFile) -> dict[str, Source]:
+        """Those that `chosen` imports. Most students have one Python file, and need no search."""
+        if not self._on_disk and not any(path.lower().endswith(".py") for path in self.by_path):
+            return {}
+        return imported_by(chosen, wanted, self.lookup, self._in_other_case)
+
     def lookup(self, path: str) -> Entry | None:
         """The file, or a copy that a browser or an LMS has renamed, such as "helper (1).py"."""
         copies = list(self._copies.get(path, {}).values())
         is_library = path.removesuffix(".py") in sys.stdlib_module_names
         if not copies or (is_library and path not in self.by_path):
-            return self.by_path.get(path) or self._on_disk(path)
+            return self.by_path.get(path) or (self._on_disk(path) if self._on_disk else None)
         return self._best(copies, path)
 
-    def in_other_case(self, path: str) -> Entry | None:
+    def _in_other_case(self, path: str) -> Entry | None:
         """The module whose path differs only by letter case, such as "Car.py" for "car.py"."""
         copies = [
             entry

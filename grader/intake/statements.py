@@ -4,40 +4,25 @@ A hostile source can crash Python's parser, so intake never calls `ast.parse` or
 """
 
 import re
-import tokenize
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from contextlib import suppress
-from io import StringIO
-from typing import NamedTuple
 
 from grader.common.syntax import Import
+from grader.common.tokens import split_statements
 
 _MAX_STARTER_LENGTH = 30_000
 _DEFINITIONS = "def", "class"
-_COMPOUND = re.compile("def|class|if|elif|else|for|while|try|except|finally|with|case")
 _PLACEHOLDER = re.compile(
-    r"""pass|\.\.\.|None|True|False|\d+|return( None)?|raise .*NotImplemented.*|[ru]?(['"]).*\2""",
+    r"""pass|[. ]+|None|True|False|\d+|return( None)?|raise .*NotImplemented.*|[ru]?(['"]).*\2""",
     re.DOTALL | re.IGNORECASE,
 )
 _FENCE = re.compile(r"[ \t]*(```|~~~)[`~]*[\w ]*")
 
 
-class _Statement(NamedTuple):
-    """A simple statement, or the header of a compound one."""
-
-    depth: int  # the number of blocks around it
-    line: int
-    tokens: list[str]
-
-
 def imports(code: str) -> Iterator[Import]:
     """Every import in `code`, as `syntax.imported_modules` finds them in a parsed file."""
-    # Imports are usually at the top, and tokenizing the rest would be slow.
-    last_line = code.count("\n", 0, code.rfind("import") + 1) + 1
-    for _depth, line, tokens in _statements(code):
-        if line > last_line:
-            return
+    for _indent, statement in split_statements(code) if "import" in code else ():
+        tokens, line = [token.text for token in statement], statement[0].line
         if tokens[0] == "import":
             yield from (Import(name, (), 0, line) for name in _imported_names(tokens[1:]))
         elif tokens[0] == "from" and "import" in tokens:
@@ -54,8 +39,8 @@ def is_starter(code: str, starter: str, required_names: Collection[str]) -> bool
         return False
     if not code.strip():
         return True
-    if code.split() == starter.split():  # The exercise may be to fix the indentation.
-        return [s.depth for s in _statements(code)] == [s.depth for s in _statements(starter)]
+    if _statements(code) == _statements(starter):
+        return True
     given = [statement for body in _bodies(starter).values() for statement in body]
     bodies = _bodies(code)
     reached = [name for name in required_names if name in bodies]
@@ -64,8 +49,7 @@ def is_starter(code: str, starter: str, required_names: Collection[str]) -> bool
             if tokens not in given and not _PLACEHOLDER.fullmatch(" ".join(tokens)):
                 return False
             reached += {token for token in tokens if token in bodies and token not in reached}
-    # If the tokens end at an error, there may be work after it.
-    return bool(reached) and any(token.type == tokenize.ENDMARKER for token in _tokens(code))
+    return bool(reached)
 
 
 def has_markdown_fence(code: str) -> bool:
@@ -73,9 +57,7 @@ def has_markdown_fence(code: str) -> bool:
     if "```" not in code and "~~~" not in code:
         return False
     fences = {number for number, line in enumerate(code.split("\n"), 1) if _FENCE.fullmatch(line)}
-    for token in _tokens(code):
-        fences.difference_update(range(token.start[0] + 1, token.end[0] + 1))
-    return bool(fences)
+    return any(token.line in fences for _, tokens in split_statements(code) for token in tokens)
 
 
 def _imported_names(tokens: list[str]) -> tuple[str, ...]:
@@ -89,7 +71,8 @@ def _bodies(code: str) -> dict[str, list[list[str]]]:
     bodies = defaultdict[str, list[list[str]]](list)
     name = ""  # of the definition that is being read; "" outside any
     outer_depth = None  # of the last statement, unless that was a definition's header
-    for depth, _line, tokens in _statements(code):
+    for depth, tokens in _statements(code):
+        tokens = tokens[1:] if tokens[:2] == ["async", "def"] else tokens
         if depth == 0:
             name = "".join(tokens[1:2]) if tokens[0] in _DEFINITIONS else ""
             bodies[name] = []  # Of two definitions with one name, the last one counts.
@@ -103,35 +86,11 @@ def _bodies(code: str) -> dict[str, list[list[str]]]:
     return bodies
 
 
-def _statements(code: str) -> Iterator[_Statement]:
-    """The statements in order, without comments or `async`. Double quotes become single ones."""
-    tokens: list[str] = []
-    indents = inline_blocks = brackets = line = 0
-    for kind, text, start, _end, _text_of_line in _tokens(code):
-        indents += (kind == tokenize.INDENT) - (kind == tokenize.DEDENT)
-        if kind == tokenize.OP:
-            brackets += (text in "([{") - (text in ")]}")
-        ends_header = text == ":" and not brackets and _is_compound(tokens)
-        if kind == tokenize.NEWLINE or (kind == tokenize.OP and (text == ";" or ends_header)):
-            if tokens:
-                yield _Statement(indents + inline_blocks, line, tokens)
-            tokens = []
-            inline_blocks = 0 if kind == tokenize.NEWLINE else inline_blocks + ends_header
-        elif kind != tokenize.COMMENT and text.strip() and text != "async":
-            line = line if tokens else start[0]
-            tokens.append(text.replace('"', "'"))
-
-
-def _is_compound(tokens: list[str]) -> bool:
-    return bool(tokens and _COMPOUND.fullmatch(tokens[0]))
-
-
-def _tokens(code: str) -> Iterator[tokenize.TokenInfo]:
-    """The tokens up to the first error, which the student is told of when the code is compiled."""
-    with suppress(tokenize.TokenError, SyntaxError, ValueError):
-        for token in tokenize.generate_tokens(StringIO(code).readline):
-            # Python 3.11 goes on after an error, in quadratic time. It also takes some valid
-            # letters, such as Hindi vowel signs, for errors.
-            if token.type == tokenize.ERRORTOKEN and token.string.isascii():
-                return
-            yield token
+def _statements(code: str) -> list[tuple[int, list[str]]]:
+    """Each statement's nesting depth and tokens. Double quotes become single ones."""
+    found = list(split_statements(code))
+    indents = sorted({0, *(indent for indent, _tokens in found)})
+    return [
+        (indents.index(indent), [token.text.replace('"', "'") for token in tokens])
+        for indent, tokens in found
+    ]

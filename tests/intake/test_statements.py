@@ -23,7 +23,8 @@ async def f():
     try: from l \\
         import m
     finally: raise E from x
-import n"""
+match x:
+    case 1: import n"""
 
 
 def test_the_tokens_give_the_same_imports_as_the_syntax_tree():
@@ -33,9 +34,9 @@ def test_the_tokens_give_the_same_imports_as_the_syntax_tree():
 
 
 @pytest.mark.parametrize("rest", ["'" + "\\'" * 200_000, " " * 400_000 + "$", "\0"], ids=range(3))
-def test_imports_before_an_error_are_found(rest):
-    assert next(statements.imports(f"import a\nx = {rest}\nimport b")).module == "a"
-    assert len(list(statements.imports(f"import a\nx = {rest}\nimport b"))) <= 2
+def test_imports_around_an_error_are_found(rest):
+    found = statements.imports(f"import a\nx = {rest}\nimport b")
+    assert [each.module for each in found] == ["a", "b"]
 
 
 STARTER = 'def f(x):\n    for y in x:\n        g("a")\n    end()\ndef g(y):\n    pass\n'
