@@ -66,7 +66,7 @@ def read_tree(source: Path, name: PurePosixPath) -> dict[str, bytes]:
     """A file, or the files in a folder, by the paths that they get if `source` is called `name`."""
     if source.is_file():
         return {str(name): source.read_bytes()}
-    files = {}
+    files: dict[str, bytes] = {}
     for parent, folders, names in os.walk(source):
         place = name / Path(parent).relative_to(source).as_posix()
         folders[:] = sorted(f for f in set(folders) - _IGNORED if not Path(parent, f).is_symlink())

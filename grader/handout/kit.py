@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
+from grader import images
 from grader.authoring import bundle, case_tables
 from grader.common import shell
 from grader.common.errors import AssignmentError
@@ -16,7 +17,6 @@ from grader.common.markers import RESULTS_MARKER
 from grader.handout import leaks, packing, wheel
 from grader.loading import load as loading
 from grader.model.assignment import Assignment, Exercise
-from grader.sandbox.guest import images
 
 # These can hold the reference in a form that no search of the content would find.
 _NEVER_HANDED_OUT = {"__pycache__", ".git"}

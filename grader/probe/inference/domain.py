@@ -103,8 +103,8 @@ class Domain:
 def _parse_cases(exercise: Exercise) -> list[Variant]:
     kinds = kinds_for(exercise)
     kind_of = {case.short_name: kinds[case.kind] for case in exercise.cases}
-    parsed = []
-    # Texts in the same role are parsed together: each one's case's slots, its path and its text.
+    parsed: list[tuple[CaseTable, bool, str, list[Slots]]] = []
+    # Texts in the same role are parsed together. An entry is (the case's slots, path, text).
     roles: dict[str, list[tuple[list[Slots], str, str]]] = defaultdict(list)
     for table in schema.read_toml(exercise.folder / loading.CONFIG).get("case", []):
         kind, is_file = kind_of[table["name"]], partial(_names_a_file, table)

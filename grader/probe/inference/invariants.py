@@ -12,7 +12,7 @@ from typing import Any
 
 _MAX_TESTED_PRIME = 10**10
 _MAX_RELATED_FIELDS = 12  # Comparing every two fields of a longer record would take too long.
-_Container = list | tuple | dict | set
+_CONTAINERS = list, tuple, dict, set
 
 
 def common(invariants_of: Callable[[Any], set[str]], samples: Iterable[Any]) -> set[str]:
@@ -98,10 +98,10 @@ def of_record(record: Any) -> set[str]:
         holds[f"{i} != {j}"] = one != other
         if type(one) is type(other) is int:
             holds[f"{i} divides {j}"] = one != 0 and other % one == 0
-        if isinstance(other, str | _Container):
+        if isinstance(other, (str, *_CONTAINERS)):
             members = _members(other)
             holds[f"{i} in {j}"] = one in (other if type(one) is type(other) is str else members)
-            if isinstance(one, str | _Container):
+            if isinstance(one, (str, *_CONTAINERS)):
                 holds[f"all of {i} in {j}"] = all(each in members for each in _members(one))
     numbers = list(filter(is_number, fields))
     holds["a triangle"] = len(numbers) == 3 and 2 * max(numbers) < sum(numbers)
@@ -112,7 +112,7 @@ def _measures(value: Any, extreme: Callable[..., float]) -> Iterator[tuple[str, 
     """The numbers that describe a value. A bound on `extreme` of its items is a bound on all."""
     if is_number(value):
         yield "number", value
-    if isinstance(value, str | _Container):
+    if isinstance(value, (str, *_CONTAINERS)):
         yield "length", len(value)
     if isinstance(value, list | tuple):
         if all(map(is_number, value)):
@@ -167,7 +167,7 @@ def _order(items: Sequence[Any], where: str = "") -> set[str]:
 
 def _members(value: Any) -> list[Any]:
     """The items of a container, with rows flattened. A scalar is its own only member."""
-    if not isinstance(value, _Container):
+    if not isinstance(value, _CONTAINERS):
         return [value]
     return [each for item in value for each in (item if isinstance(item, list | tuple) else [item])]
 

@@ -160,14 +160,12 @@ class Number(Shape):
         unit = self._step if self.type is int else 10**-self._decimals
         near = rng.choice([value, *rng.choices(self.samples + self._boundaries, k=2)])
         least, span = Decimal(self._min), Decimal(self._max) - Decimal(self._min)
-        digits = list(str(abs(int(near))))
-        digits[rng.randrange(len(digits))] = rng.choice("0123456789")
         choices = [
             near,
             near + unit * rng.choice([-2, -1, 1, 2]),
             least + span * Decimal(rng.random()),
             least + span * Decimal(rng.random() ** 8),  # A wide range has few small numbers.
-            int("".join(digits)) * (-1 if near < 0 else 1),
+            _with_a_digit_changed(int(near), rng),
         ]
         return self._rounded(rng.choice(choices))
 
@@ -352,6 +350,12 @@ def _is_free_text(samples: Sequence[str]) -> bool:
     words = list(filter(_WORD.fullmatch, tokens))
     is_roman = {character.upper() for character in characters} <= set("IVXLCDM")
     return len(words) > _MIN_WORD_SHARE * len(tokens) and not is_roman
+
+
+def _with_a_digit_changed(number: int, rng: Random) -> int:
+    digits = list(str(abs(number)))
+    digits[rng.randrange(len(digits))] = rng.choice("0123456789")
+    return int("".join(digits)) * (-1 if number < 0 else 1)
 
 
 def _spliced(sequence: Any, new: Any, rng: Random) -> Any:
