@@ -2,8 +2,7 @@
 
 statements.py    source text -> statements, without comments, layout or the students' own names
 functions.py     statements -> functions, with the code that has no effect marked as unused
-fingerprints.py  functions -> the small facts that two copies have in common
-scoring.py       fingerprints -> a score for each pair that is alike
+scoring.py       functions -> fingerprints -> a score for each pair that is alike
 comparison.py    a class -> ranked pairs and groups, for each exercise
 passages.py      a pair -> the lines to show side by side
 output.py        similar.json and similar.html

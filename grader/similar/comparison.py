@@ -1,7 +1,7 @@
 """Compares a class's submissions, one exercise at a time, into ranked pairs and groups."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Sequence, Set
 from itertools import islice
 
 from msgspec import Struct
@@ -13,9 +13,9 @@ from grader.similar import scoring
 from grader.similar.functions import Function, mark_uncalled, read_functions
 from grader.similar.statements import read_statements
 
-LOWEST_SCORE = 0.1  # Pairs below this are not listed.
+MIN_SCORE = 0.1  # Pairs below this are not listed.
 GROUP_SCORE = 0.3  # Pairs from this score up join their students into a group.
-MOST_STATEMENTS = 5000  # of one student's work on one exercise
+MAX_STATEMENTS = 5000  # of one student's work on one exercise
 
 
 class Program(Struct, frozen=True):
@@ -45,12 +45,16 @@ class Pair(Struct, frozen=True):
     second: Program
     score: float
 
+    @property
+    def ids(self) -> tuple[str, str]:
+        return self.first.student, self.second.student
+
 
 class Group(Struct, frozen=True):
-    """Students who are joined by high scores, directly or through one another."""
+    """A connected component of the pairs that score at least GROUP_SCORE."""
 
     members: list[Program]
-    pairs: list[Pair]  # the fewest and strongest pairs that join them, most alike first
+    pairs: list[Pair]  # their maximum spanning tree, most alike first
 
     @property
     def same_structure(self) -> list[list[Program]]:
@@ -92,9 +96,9 @@ def _compare(
     everyone = [*submissions, *earlier]
     class_size = len(submissions)
     functions = [_read(submission.work[number]) for submission in everyone]
-    asked_for = {*exercise.required_names, *_defined_by_most(functions[:class_size])}
+    entry_points = {*exercise.required_names, *_defined_by_most(functions[:class_size])}
     for own in functions:
-        mark_uncalled(own, asked_for)
+        mark_uncalled(own, entry_points)
     given_shapes = _given_shapes(exercise)
     profiles = scoring.profiles(functions, class_size, given_shapes)
 
@@ -109,23 +113,23 @@ def _compare(
         )
         if not own:
             notes.append((submission.id, work.problem or "there is no code."))
-        elif _length(own) == MOST_STATEMENTS:
-            note = f"only the first {MOST_STATEMENTS:,} statements were compared."
+        elif sum(len(function.statements) for function in own) == MAX_STATEMENTS:
+            note = f"only the first {MAX_STATEMENTS:,} statements were compared."
             notes.append((submission.id, note))
 
     pairs = []
     for first, second in set(scoring.candidates(profiles, class_size)):
         score = round(scoring.score(profiles[first], profiles[second]), 4)
-        if score >= LOWEST_SCORE:
+        if score >= MIN_SCORE:
             pairs.append(Pair(programs[first], programs[second], score))
-    pairs.sort(key=lambda pair: (-pair.score, pair.first.student, pair.second.student))
+    pairs.sort(key=lambda pair: (-pair.score, pair.ids))
     compared = [program.student for program in programs if program.functions]
     return Comparison(exercise.prefix, compared, pairs, _groups(pairs), notes, given_shapes)
 
 
 def _read(work: Work) -> list[Function]:
     functions: list[Function] = []
-    statements_left = MOST_STATEMENTS
+    statements_left = MAX_STATEMENTS
     for file, source in {"": work.source, **work.modules}.items():
         statements = list(islice(read_statements(source), statements_left))
         statements_left -= len(statements)
@@ -133,12 +137,8 @@ def _read(work: Work) -> list[Function]:
     return functions
 
 
-def _length(functions: Iterable[Function]) -> int:
-    return sum(len(function.statements) for function in functions)
-
-
 def _defined_by_most(programs: Sequence[Sequence[Function]]) -> set[str]:
-    """The names of functions that most of the class has. The assignment must ask for those."""
+    """The function names that most of the class defines, which the assignment must require."""
     with_code = [functions for functions in programs if functions]
     counts = Counter(name for own in with_code for name in {function.name for function in own})
     return {name for name, count in counts.items() if count > len(with_code) / 2}
@@ -150,7 +150,7 @@ def _given_shapes(exercise: Exercise) -> set[str]:
 
 
 def _groups(pairs: Sequence[Pair]) -> list[Group]:
-    """Join groups pair by pair, strongest first. The group with the highest score comes first."""
+    """Kruskal's algorithm on the sorted pairs. The group with the highest score comes first."""
     group_of: dict[str, Group] = {}
     for pair in pairs:
         if pair.score < GROUP_SCORE:

@@ -1,7 +1,7 @@
-"""Sorts a file's statements into functions, and marks the code that has no effect as unused.
+"""Groups a file's statements into functions, and marks dead code as unused.
 
-Unused code counts where two submissions share it, and never as a difference between them. So
-padding hides no copy, and little is lost when something is marked that does have an effect.
+Unused code counts when two submissions share it, but never as a difference between them. So
+padding can't hide a copy, and marking live code by mistake costs little.
 """
 
 import re
@@ -18,7 +18,7 @@ _JUMPS = ("return", "raise", "break", "continue")
 
 
 class Function(Struct):
-    """A function or method. The code outside all of a file's functions is one with no name."""
+    """A function or method. A file's top-level code is a `Function` with an empty name."""
 
     file: str  # a further module's path, or "" for the main file
     name: str
@@ -50,12 +50,14 @@ def read_functions(file: str, statements: Iterable[Statement]) -> list[Function]
     return [function for function in functions if function.statements]
 
 
-def mark_uncalled(functions: Sequence[Function], asked_for: Set[str]) -> None:
-    """Mark the functions that neither the assignment nor the rest of the submission calls."""
+def mark_uncalled(functions: Sequence[Function], entry_points: Set[str]) -> None:
+    """Mark the functions that are unreachable from `entry_points` and the top-level code."""
     by_name = defaultdict(list)
     for function in functions:
         by_name[function.name].append(function)
-    waiting = [name for name in by_name if name in asked_for or name.startswith("__") or not name]
+    waiting = [
+        name for name in by_name if name in entry_points or name.startswith("__") or not name
+    ]
     reached = set()
     while waiting:
         name = waiting.pop()
@@ -64,7 +66,7 @@ def mark_uncalled(functions: Sequence[Function], asked_for: Set[str]) -> None:
             for function in by_name[name]:
                 waiting += [mention.lstrip(".") for mention in _mentioned(function)]
     if all(name.startswith("__") or not name for name in reached):
-        return  # There is no telling where this program starts.
+        return  # No entry point was found, so any function may be in use.
     for function in functions:
         function.unused = function.name not in reached
 
@@ -98,7 +100,7 @@ def _has_constant_condition(statement: Statement) -> bool:
 
 
 def _mark_unread_assignments(statements: list[Statement], read_elsewhere: Set[str]) -> None:
-    """Going backwards finds chains too: once `b = a + 1` is unused, `a = 1` may be."""
+    """Mark dead stores, in reverse order: once `b = a + 1` is unused, `a = 1` may be too."""
     used = [(statement, _targets(statement)) for statement in statements if not statement.unused]
     readers = Counter(read_elsewhere)
     for statement, targets in used:

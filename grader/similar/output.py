@@ -17,7 +17,7 @@ from grader.similar.passages import Excerpt, passages
 FORMAT = 1
 JSON_FILE = "similar.json"
 PAGE_FILE = "similar.html"
-_MOST_PAIRS = 20_000  # in similar.json
+_MAX_PAIRS = 20_000  # in similar.json
 # The page's limits. The exercises share them equally.
 _PAGE_PAIRS = 300
 _PAGE_CODE_BYTES = 3 << 20
@@ -39,13 +39,13 @@ def ranked_pairs(comparisons: Sequence[Comparison]) -> list[dict[str, Any]]:
     entries: dict[tuple[str, str], dict[str, Any]] = {}
     for comparison in comparisons:
         for pair in comparison.pairs:
-            blank = {"students": _ids(pair), "score": 0, "exercises": {}}
-            entry = entries.setdefault(_ids(pair), blank)
+            blank = {"students": pair.ids, "score": 0, "exercises": {}}
+            entry = entries.setdefault(pair.ids, blank)
             entry["score"] = max(entry["score"], pair.score)
             if comparison.exercise:
                 entry["exercises"][comparison.exercise] = pair.score
     ranked = sorted(entries.values(), key=lambda entry: (-entry["score"], entry["students"]))
-    return ranked[:_MOST_PAIRS]
+    return ranked[:_MAX_PAIRS]
 
 
 def as_json(comparisons: Sequence[Comparison]) -> bytes:
@@ -82,7 +82,7 @@ def as_page(title: str, comparisons: Sequence[Comparison]) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(count=text.count, ids=_ids)
+    environment.filters.update(count=text.count)
     sections = [_section(comparison, len(comparisons)) for comparison in comparisons]
     template = environment.get_template(PAGE_FILE)
     page = template.render(
@@ -101,19 +101,15 @@ def _alike_in_several(comparisons: Sequence[Comparison]) -> list[list[tuple[str,
     for comparison in comparisons:
         for pair in comparison.pairs:
             if pair.score >= GROUP_SCORE:
-                by_students[_ids(pair)].append((comparison.exercise, pair))
+                by_students[pair.ids].append((comparison.exercise, pair))
     repeated = [found for found in by_students.values() if len(found) > 1]
     return sorted(repeated, key=lambda found: -sum(pair.score for _, pair in found))
 
 
-def _ids(pair: Pair) -> tuple[str, str]:
-    return pair.first.student, pair.second.student
-
-
 def _section(comparison: Comparison, exercises: int) -> _Section:
-    """Every group's best pair gets its passages before any group's second pair does."""
-    most_pairs = max(_PAGE_PAIRS // exercises, 1)
-    groups = comparison.groups[:most_pairs]
+    """Select passages round-robin from the groups, until the page's limits are reached."""
+    max_pairs = max(_PAGE_PAIRS // exercises, 1)
+    groups = comparison.groups[:max_pairs]
     lower_pairs = [pair for pair in comparison.pairs if pair.score < GROUP_SCORE][:_LOWER_PAIRS]
     by_turn = [(turn, pair) for group in groups for turn, pair in enumerate(group.pairs)]
     by_turn.sort(key=lambda item: item[0])
@@ -121,9 +117,9 @@ def _section(comparison: Comparison, exercises: int) -> _Section:
 
     shown = {}
     bytes_left = _PAGE_CODE_BYTES // exercises
-    for pair in wanted[:most_pairs]:
+    for pair in wanted[:max_pairs]:
         found = passages(pair, comparison.given_shapes)
-        shown[_ids(pair)] = found
+        shown[pair.ids] = found
         for left, right in found:
             for line in left.lines + right.lines:
                 bytes_left -= len(escape(text.printable(line.text)).encode()) + _MARKUP_BYTES

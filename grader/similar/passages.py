@@ -1,7 +1,7 @@
 """Chooses what the page shows of a pair: the functions that match, and the lines in them."""
 
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Set
 
 from msgspec import Struct
@@ -9,15 +9,15 @@ from msgspec import Struct
 from grader.common import text
 from grader.model.submission import Work
 from grader.similar.comparison import Pair, Program
-from grader.similar.fingerprints import fingerprints
 from grader.similar.functions import Function
+from grader.similar.scoring import fingerprints
 
-_MOST_PASSAGES = 12
-_MOST_LINES = 150
+_MAX_PASSAGES = 12
+_MAX_LINES = 150
 _LINE_WIDTH = 200
-_LONGEST_GAP = 4  # Comments between statements are shown, up to this many lines of them.
-_LEAST_MATCHES = 4  # Two functions with fewer fingerprints in common are no passage.
-_MOST_PLACES = 5  # A fingerprint is looked for in this many of a program's functions.
+_MAX_GAP = 4  # Comments between statements are shown, up to this many lines of them.
+_MIN_MATCHES = 4  # Functions that share fewer fingerprints than this are not shown.
+_MAX_PLACES = 5  # A fingerprint is looked for in this many of a program's functions.
 
 
 class Line(Struct, frozen=True):
@@ -43,22 +43,20 @@ def passages(pair: Pair, given_shapes: Set[str]) -> list[tuple[Excerpt, Excerpt]
     second_places = _places(pair.second, shared, given_shapes)
     in_common: dict[tuple[int, int], set[int]] = defaultdict(set)
     for key, places in first_places.items():
-        for first in places[:_MOST_PLACES]:
-            for second in second_places[key][:_MOST_PLACES]:
+        for first in places[:_MAX_PLACES]:
+            for second in second_places[key][:_MAX_PLACES]:
                 in_common[first, second].add(key)
 
     found: list[tuple[Excerpt, Excerpt]] = []
     shown: set[int] = set()
-    counts = Counter({functions: len(keys) for functions, keys in in_common.items()})
-    for (first, second), _ in counts.most_common():
-        keys = in_common[first, second]
-        if found and len(keys - shown) < _LEAST_MATCHES:
+    for (first, second), keys in sorted(in_common.items(), key=lambda item: -len(item[1])):
+        if found and len(keys - shown) < _MIN_MATCHES:
             continue
         shown |= keys
         left = _excerpt(pair.first, pair.first.functions[first], keys, given_shapes)
         right = _excerpt(pair.second, pair.second.functions[second], keys, given_shapes)
         found.append((left, right))
-        if len(found) == _MOST_PASSAGES:
+        if len(found) == _MAX_PASSAGES:
             break
     return found
 
@@ -84,15 +82,15 @@ def _excerpt(
     numbers: list[int] = []
     for statement in function.statements:
         start = statement.first_line
-        if numbers and start - numbers[-1] <= _LONGEST_GAP + 1:
+        if numbers and start - numbers[-1] <= _MAX_GAP + 1:
             start = numbers[-1] + 1
         numbers += range(start, statement.last_line + 1)
-    if len(numbers) > _MOST_LINES:  # Start a long function where it begins to match.
-        numbers = [number for number in numbers if number >= min(matching) - _LONGEST_GAP]
+    if len(numbers) > _MAX_LINES:  # Start a long function where it begins to match.
+        numbers = [number for number in numbers if number >= min(matching) - _MAX_GAP]
 
-    lines = _lines(program.work, function.file, numbers[:_MOST_LINES], matching)
-    if len(numbers) > _MOST_LINES:
-        lines.append(Line(None, f"... and {text.count(len(numbers) - _MOST_LINES, 'more line')}"))
+    lines = _lines(program.work, function.file, numbers[:_MAX_LINES], matching)
+    if len(numbers) > _MAX_LINES:
+        lines.append(Line(None, f"... and {text.count(len(numbers) - _MAX_LINES, 'more line')}"))
     return Excerpt(program, function.file or program.work.file, lines)
 
 

@@ -1,7 +1,7 @@
-"""Splits source text into statements, leaving out what a disguise changes most easily.
+"""Tokenizes source into normalized statements, without names, comments, strings or layout.
 
-It takes any text, in time proportional to its length. `ast` and `tokenize` both give up on a
-broken file, and a copy with a syntax error in it still has to match its original.
+It accepts any text, in linear time. `ast` and `tokenize` both reject a broken file, but a copy
+with a syntax error must still match its original.
 """
 
 import builtins
@@ -70,7 +70,7 @@ def read_statements(source: str) -> Iterator[Statement]:
         words = [token.text for token in tokens]
         if words[0] in ("import", "from", "pass") or set(words) <= {STRING, "(", ")"}:
             continue
-        shape, names = _shape(_in_one_spelling(words))
+        shape, names = _shape(_normalize(words))
         yield Statement(shape, names, indent, tokens[0].line, tokens[-1].line)
 
 
@@ -87,7 +87,7 @@ def _tokens(source: str) -> list[_Token]:
 
 
 def _bracket_ends(tokens: list[_Token]) -> dict[int, int]:
-    """Where each bracket closes. One that never does is left out, so it spoils only its line."""
+    """Maps each opening bracket to its closing one. An unclosed one affects only its own line."""
     ends = {}
     still_open = []
     for place, token in enumerate(tokens):
@@ -124,8 +124,8 @@ def _split(tokens: list[_Token]) -> Iterator[tuple[int, list[_Token]]]:
             indent += 1
 
 
-def _in_one_spelling(words: list[str]) -> list[str]:
-    """Choose one of the ways to write the same statement."""
+def _normalize(words: list[str]) -> list[str]:
+    """Rewrite equivalent forms as one: `x = x + 1` becomes `x += 1`, and `elif` becomes `if`."""
     if words[0] == "async" and len(words) > 1:
         words = words[1:]
     if words[0] == "def":
@@ -163,7 +163,7 @@ def _shape(words: list[str]) -> tuple[str, tuple[str, ...]]:
         is_trailing_comma = word == "," and after in ("", ")", "]", "}")
         if word in ("(", ")") or is_trailing_comma or word == before == STRING:
             continue
-        if not word.isidentifier() or _is_pythons_own(before, word, after):
+        if not word.isidentifier() or _is_keyword_or_builtin(before, word, after):
             shape.append(word)
         elif before == ".":
             shape.append(f"${numbers.setdefault('.' + word, len(numbers))}")
@@ -172,8 +172,8 @@ def _shape(words: list[str]) -> tuple[str, tuple[str, ...]]:
     return sys.intern(" ".join(shape)), tuple(map(sys.intern, numbers))
 
 
-def _is_pythons_own(before: str, word: str, after: str) -> bool:
-    """Students call their variables `list` and `count` too, so these are Python's only in calls."""
+def _is_keyword_or_builtin(before: str, word: str, after: str) -> bool:
+    """Students name variables `list` and `count` too, so a builtin counts only when called."""
     if before in ("def", "class"):
         return False
     if before == ".":

@@ -1,6 +1,9 @@
 """Grades with a teacher's own pytest, unittest and doctest files, unchanged. See docs/tests.md.
 
-`suite.py` reads the files, `collection.py` lists their tests, and `split.py` divides them into
-public and hidden. `running.py` runs tests in the sandbox, `decoys.py` checks the passes, and
-`wording.py` words the failures. `kinds/tests.py` ties these to the engine.
+Loading:  suite.py reads the files, collection.py lists their tests, tables.py makes cases of them.
+Secrecy:  split.py decides which files are public, and stripping.py removes hidden tests from them.
+Running:  grading.py grades one submission. It runs tests through running.py, checks the passes
+          with decoys.py, and builds the messages with wording.py.
+
+`kinds/tests.py` connects this package to the rest of the grader.
 """

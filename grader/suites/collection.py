@@ -1,5 +1,6 @@
-"""Lists a suite's tests, and tries them with no student. That is done only when a file changes."""
+"""Collects a suite's tests, and dry-runs them with no submission. The result is cached on disk."""
 
+import ast
 import importlib.util
 import os
 import re
@@ -18,93 +19,84 @@ from grader.common.errors import AssignmentError, GraderError
 from grader.model.limits import Limits
 from grader.sandbox import Isolation, Program, Sandbox, Stopped, machine
 from grader.suites import doctests, sources, tables
-from grader.suites.keys import Rule
-from grader.suites.records import DOCTESTS, Failure, Test, TestRun
+from grader.suites.keys import TestConfig
+from grader.suites.records import DOCTESTS, Collected, Test, TestRun
 from grader.suites.running import Files, Settings, SuiteRunner
 from grader.suites.split import MOVE_ADVICE, Split
 from grader.suites.suite import Suite
 
-_FORMAT = 3
-_CACHE = "__pycache__/grader-tests.json"
+_CACHE_FORMAT = 3
+_CACHE_FILE = "__pycache__/grader-tests.json"
 _LIMITS = Limits(seconds=5, memory_mb=2048)
 _LOADING_SECONDS = 25
-_VISIBILITIES = "visible", "hidden", "after_due_date", "after_published"
 _FILE_NAME = re.compile(r"(?:/autograder/submission/|\./)?((?:[\w -]+/)*[\w -]+\.[A-Za-z]\w{0,7})")
-# A test that fails in one of these ways on a placeholder fails so on any submission.
+# A test that raises one of these on a placeholder would raise it on any submission.
 _TEACHERS_ERRORS = "NameError", "ModuleNotFoundError", "FixtureLookupError"
-_TEACHERS_WORDS = "async def functions are not natively supported", "could not import"
+_TEACHERS_MESSAGES = "async def functions are not natively supported", "could not import"
 
 
 class Collection(Struct, frozen=True):
-    """What collecting found. `key` says which files and which Python it holds for."""
+    """The result of collection. `key` is its cache key: a hash of the files and the versions."""
 
     key: str
-    settings_digest: str  # of the reference and of what is hidden, which decide verdicts too
+    settings_digest: str  # covers the reference and which tests are hidden, as both affect verdicts
     tests: list[Test]
     loading_seconds: float
     doctest_flags: list[str]
-    opened_files: list[str]  # the teacher's files that the tests were seen to open
+    opened_files: list[str]  # the teacher's files that were opened during collection
     libraries: list[str]  # the modules that the tests and their helpers import
     required_names: list[str]  # the student's functions and classes that they call
     further_files: list[str]  # the names of files that they may expect of the student
     passed_when_empty: list[str]  # the full names of the tests that an empty file passes
 
 
-class _Listed(Struct, frozen=True):
-    """The guest's reply to "list"."""
-
-    errors: list[Failure]
-    tests: list[dict[str, object]]
-    doctest_flags: list[str]
-    opened_files: list[str]
-
-
-def of(suite: Suite, rules: Sequence[Rule], folder: Path) -> Collection:
-    """Raises AssignmentError if the tests can't give right grades as they are."""
+def of(suite: Suite, configs: Sequence[TestConfig], folder: Path) -> Collection:
+    """The cached collection, or a new one. Raises AssignmentError if the tests are unusable."""
     pytest = importlib.util.find_spec("pytest")
     installed = os.stat(pytest.origin).st_mtime if pytest and pytest.origin else 0
-    versions = _FORMAT, __version__, sys.version, installed, machine.installed_libraries()
-    hiding = [(rule.name, rule.hidden) for rule in rules if rule.hidden is not None]
+    versions = _CACHE_FORMAT, __version__, sys.version, installed, machine.installed_libraries()
+    hiding = [(config.name, config.hidden) for config in configs if config.hidden is not None]
     settings = text.digest(suite.test_files, sorted(suite.reference.items()), hiding)
     key = text.digest(versions, suite.digest, suite.starter, settings)
     with suppress(OSError, ValueError):
-        cached = msgspec.json.decode((folder / _CACHE).read_bytes(), type=Collection)
+        cached = msgspec.json.decode((folder / _CACHE_FILE).read_bytes(), type=Collection)
         if cached.key == key:
             return cached
-    collection = replace(collect(suite, rules), key=key, settings_digest=settings)
+    collection = replace(collect(suite, configs), key=key, settings_digest=settings)
     with suppress(OSError):  # The folder may be read-only, and then each run collects again.
-        (folder / _CACHE).parent.mkdir(exist_ok=True)
-        (folder / _CACHE).write_bytes(msgspec.json.encode(collection))
+        (folder / _CACHE_FILE).parent.mkdir(exist_ok=True)
+        (folder / _CACHE_FILE).write_bytes(msgspec.json.encode(collection))
     return collection
 
 
-def collect(suite: Suite, rules: Sequence[Rule]) -> Collection:
-    """Only the teacher's code runs, so where the sandbox can't start it runs unconfined."""
+def collect(suite: Suite, configs: Sequence[TestConfig]) -> Collection:
+    """Falls back to the portable launcher, which is safe since only the teacher's code runs."""
     try:
-        return _collect(suite, rules, Isolation.detect())
+        return _collect(suite, configs, Isolation.detect())
     except GraderError:
         try:
-            return _collect(suite, rules, Isolation.detect(portable=True))
+            return _collect(suite, configs, Isolation.detect(portable=True))
         except GraderError as error:
             raise AssignmentError(f"pytest can't start with these tests: {error}") from None
 
 
-def _collect(suite: Suite, rules: Sequence[Rule], isolation: Isolation) -> Collection:
+def _collect(suite: Suite, configs: Sequence[TestConfig], isolation: Isolation) -> Collection:
     code = list(dict.fromkeys([*suite.test_files, *suite.imported_by(suite.test_files)]))
+    trees = [sources.parse(suite.source(name), name) for name in code if name.endswith(".py")]
     _refuse_reference(suite, code)
     libraries = _libraries(suite, code)
     files = {n: content for n, content in suite.files.items() if n not in suite.reference_files}
     with closing(Sandbox(isolation)) as sandbox:
         runner = SuiteRunner(suite, Settings(_LIMITS, {}, _LOADING_SECONDS, libraries), sandbox)
-        found, listed, seconds = _list(runner, files)
-        tests = tables.with_hidden(suite, _with_weights(found), rules)
+        listed, seconds = _list(runner, files)
+        tests = tables.with_hidden(suite, listed.tests, configs)
         opened = [name for name in listed.opened_files if name in files]
         _refuse_teachers_copy(suite, opened)
         split = Split(suite, tests, opened)
         if any(test.hidden for test in tests):
             _require_separate_public_tests(runner, split, tests)
         runner.settings = replace(runner.settings, doctest_flags=listed.doctest_flags)
-        tests = _tried_alone(runner, split.all_files, tests)
+        tests = _dry_run(runner, split.all_files, tests)
         empty = runner.program_of(dict.fromkeys(suite.students_files, ""))
         cases = [test for test in tests if not test.left_out and not test.broken]
         runs = list(runner.run(empty, split.all_files, cases, describe=False))
@@ -121,23 +113,31 @@ def _collect(suite: Suite, rules: Sequence[Rule], isolation: Isolation) -> Colle
         doctest_flags=listed.doctest_flags,
         opened_files=opened,
         libraries=libraries,
-        required_names=_called(suite, tests, code),
-        further_files=_further_files(suite, code),
+        required_names=_required_names(suite, tests, trees),
+        further_files=_further_files(suite, trees),
         passed_when_empty=passed,
     )
 
 
-def _list(runner: SuiteRunner, files: Files) -> tuple[list[Test], _Listed, float]:
-    """The tests, the guest's whole reply, and the seconds that loading them took."""
+def _list(runner: SuiteRunner, files: Files) -> tuple[Collected, float]:
+    """The pytest tests and the doctests in `files`, and the seconds that loading them took."""
+    suite = runner.suite
     try:
         listed, seconds = _list_with(runner, runner.placeholders, files)
     except AssignmentError:
-        if not runner.suite.reference:
+        if not suite.reference:
             raise
         # A file's top level may need real results, which a placeholder can't give.
-        listed, seconds = _list_with(runner, runner.program_of(runner.suite.reference), files)
-    tests = [_checked(fields) for fields in listed.tests]
-    for file in [name for name in runner.suite.test_files if name in files]:
+        listed, seconds = _list_with(runner, runner.program_of(suite.reference), files)
+    tests = listed.tests
+    for test in tests:
+        if test.left_out == "without parameters":
+            raise AssignmentError(
+                f"{test.path[-1]} has no parameters. They can't come from the student's code, "
+                "since every student has to get the same cases"
+            )
+    test_files = [name for name in suite.test_files if name in files]
+    for file in test_files:
         try:
             found = doctests.find(file, text.decode(files[file]))
         except (SyntaxError, ValueError) as error:
@@ -146,17 +146,19 @@ def _list(runner: SuiteRunner, files: Files) -> tuple[list[Test], _Listed, float
             place = file, doctest.lineno or 0
             tests.append(Test(file, (name,), index, is_doctest=True, defined_at=place))
     if not tests:
-        names = [name.removeprefix(DOCTESTS) for name in runner.suite.test_files if name in files]
+        names = [name.removeprefix(DOCTESTS) for name in test_files]
         raise AssignmentError(f"pytest finds no tests in {text.listing(names)}")
-    return tests, listed, seconds
+    if any(test.weight is not None for test in tests):  # gradescope-utils' default weight is 0.
+        tests = [replace(test, weight=test.weight or 0.0) for test in tests]
+    return replace(listed, tests=tests), seconds
 
 
-def _list_with(runner: SuiteRunner, program: Program, files: Files) -> tuple[_Listed, float]:
+def _list_with(runner: SuiteRunner, program: Program, files: Files) -> tuple[Collected, float]:
     with runner.session(program, files, None) as session:
         seconds = session.seconds
         if not session.ending:
             with suppress(Stopped):
-                listed = runner.command(session, _LIMITS, _Listed, "list")
+                listed = runner.command(session, _LIMITS, Collected, "list")
         if session.ending:
             how = getattr(session.ending, "value", None) or getattr(session.ending, "text", "")
             raise AssignmentError(f"the tests can't be loaded: {how or 'they ended Python'}")
@@ -171,42 +173,18 @@ def _list_with(runner: SuiteRunner, program: Program, files: Files) -> tuple[_Li
     return listed, seconds
 
 
-def _checked(fields: dict[str, object]) -> Test:
-    weight, visibility = fields["weight"], fields["visibility"]
-    test = msgspec.convert(fields | {"weight": None, "visibility": "visible"}, Test)
-    name = test.path[-1]
-    if weight is not None and (not isinstance(weight, int | float) or not 0 <= weight <= 10**4):
-        raise AssignmentError(f"{name}: @weight({weight!r}) must be from 0 to 10000")
-    if visibility not in _VISIBILITIES:
-        known = ", ".join(_VISIBILITIES)
-        raise AssignmentError(f"{name}: @visibility({visibility!r}) must be one of {known}")
-    if test.left_out == "without parameters":
-        raise AssignmentError(
-            f"{name} has no parameters. They can't come from the student's code, "
-            "since every student has to get the same cases"
-        )
-    return replace(test, weight=None if weight is None else float(weight), visibility=visibility)
-
-
-def _with_weights(tests: list[Test]) -> list[Test]:
-    """Under gradescope-utils, a test with no @weight earns nothing."""
-    if all(test.weight is None for test in tests):
-        return tests
-    return [replace(test, weight=test.weight or 0.0) for test in tests]
-
-
-def _tried_alone(runner: SuiteRunner, files: Files, tests: list[Test]) -> list[Test]:
-    """The tests, less any that skip themselves, and with a note on those that are broken."""
+def _dry_run(runner: SuiteRunner, files: Files, tests: list[Test]) -> list[Test]:
+    """Run the tests on placeholders, and mark those that are broken or that skip themselves."""
     to_try = [test for test in tests if not test.left_out and not test.is_doctest]
     runs = {run.test: run for run in runner.run(runner.placeholders, files, to_try)}
-    return [_after_trial(runs[test]) if test in runs else test for test in tests]
+    return [_after_dry_run(runs[test]) if test in runs else test for test in tests]
 
 
-def _after_trial(run: TestRun) -> Test:
+def _after_dry_run(run: TestRun) -> Test:
     failure = run.failure
     if failure is None or failure.raised:
         return run.test
-    if failure.type in _TEACHERS_ERRORS or failure.text.startswith(_TEACHERS_WORDS):
+    if failure.type in _TEACHERS_ERRORS or failure.text.startswith(_TEACHERS_MESSAGES):
         where = "{}:{}".format(*failure.lines[-1]) if failure.lines else run.test.file
         return replace(run.test, broken=f"at {where}: {failure.text}")
     if failure.is_skip and not failure.used_student:
@@ -215,11 +193,12 @@ def _after_trial(run: TestRun) -> Test:
 
 
 def _require_separate_public_tests(runner: SuiteRunner, split: Split, tests: list[Test]) -> None:
+    """Check that the public files, on their own, give exactly the public tests."""
     public = {test.key: test for test in tests if not test.hidden and not test.left_out}
     if not public:
         return
     try:
-        found = {t.key: t for t in _list(runner, split.public_files)[0] if not t.left_out}
+        found = {t.key: t for t in _list(runner, split.public_files)[0].tests if not t.left_out}
     except AssignmentError as error:
         raise AssignmentError(f"without the hidden tests, {error}. {MOVE_ADVICE}") from None
     differing = sorted((found | public)[key].full_name for key in found.keys() ^ public.keys())
@@ -249,26 +228,25 @@ def _refuse_teachers_copy(suite: Suite, opened: Sequence[str]) -> None:
             )
 
 
-def _called(suite: Suite, tests: list[Test], code: list[str]) -> list[str]:
+def _required_names(suite: Suite, tests: list[Test], trees: list[ast.Module]) -> list[str]:
     names = [test.path[0].partition(".")[0] for test in tests if test.file.startswith(DOCTESTS)]
-    for name in code:
-        if name.endswith(".py"):
-            tree = sources.parse(suite.source(name), name)
-            names += sources.called_from(sources.last_name(suite.main), tree)
+    for tree in trees:
+        names += sources.called_from(sources.module_basename(suite.main), tree)
     return list(dict.fromkeys(filter(None, names)))
 
 
-def _further_files(suite: Suite, code: list[str]) -> list[str]:
-    """By their paths from the main file's folder. Tests look for a README, for one."""
+def _further_files(suite: Suite, trees: list[ast.Module]) -> list[str]:
+    """The student's other modules, and the strings in the tests that look like file names."""
     names = list(suite.students_files.values())[1:]
-    for file in code:
-        if file.endswith(".py"):
-            strings = sources.strings_in(sources.parse(suite.source(file), file))
-            names += [found[1] for found in map(_FILE_NAME.fullmatch, strings) if found]
+    for tree in trees:
+        names += [
+            found[1] for found in map(_FILE_NAME.fullmatch, sources.strings_in(tree)) if found
+        ]
     return list(dict.fromkeys(names))[:200]
 
 
 def _libraries(suite: Suite, code: list[str]) -> list[str]:
+    """The modules that the code imports, other than the teacher's and the student's own."""
     paths = *suite.files, *suite.students_files
     own = {part.removesuffix(".py") for name in paths for part in name.split("/")}
     imported = [
@@ -276,7 +254,7 @@ def _libraries(suite: Suite, code: list[str]) -> list[str]:
     ]
     if any(">>>" in suite.source(name) for name in suite.test_files):
         imported.append("doctest")
-    foreign = [
+    external = [
         name for name in imported if name.partition(".")[0] not in {*own, "gradescope_utils"}
     ]
-    return sorted({*foreign, *(name.partition(".")[0] for name in foreign)})
+    return sorted({*external, *(name.partition(".")[0] for name in external)})

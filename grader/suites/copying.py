@@ -1,4 +1,4 @@
-"""Makes the copy of a suite that a kit or an autograder zip holds, and tries it."""
+"""Builds the copy of a suite that goes into a kit or an autograder zip, and verifies it."""
 
 import tempfile
 from collections.abc import Collection
@@ -14,14 +14,14 @@ from grader.common.disk import write_files
 from grader.common.errors import AssignmentError
 from grader.model.assignment import Exercise
 from grader.suites import collection, suite, tables
-from grader.suites.keys import Keys, Rule
+from grader.suites.keys import Keys, TestConfig
 from grader.suites.records import DOCTESTS, Test
 from grader.suites.split import Split
 from grader.suites.suite import Suite
 
 
 class Copy(Struct, frozen=True):
-    """The files and the keys of assignment.toml, and the suite that they are read as."""
+    """The copy's files, its keys for assignment.toml, and the suite that it loads as."""
 
     files: dict[str, bytes]
     keys: dict[str, Any]
@@ -29,13 +29,18 @@ class Copy(Struct, frozen=True):
 
 
 def make(
-    exercise: Exercise, keys: Keys, own: Suite, split: Split, tests: list[Test], for_students: bool
+    exercise: Exercise,
+    keys: Keys,
+    original: Suite,
+    split: Split,
+    tests: list[Test],
+    for_students: bool,
 ) -> Copy:
-    """Raises AssignmentError unless the copy can be loaded, and has just these `tests`."""
+    """Raises AssignmentError unless the copy loads and has exactly these `tests`."""
     files = dict(split.public_files if for_students else split.all_files)
     for name in [name for name in files if name.startswith(DOCTESTS)]:
         files[name.removeprefix(DOCTESTS)] = files.pop(name)
-    written = _keys(keys, own, split.shared_files, tests)
+    written = _keys(keys, original, split.shared_files, tests)
     with tempfile.TemporaryDirectory() as folder:
         write_files(Path(folder), files)
         try:
@@ -52,31 +57,31 @@ def make(
 
 
 def _keys(
-    keys: Keys, own: Suite, shared_files: Collection[str], tests: list[Test]
+    keys: Keys, original: Suite, shared_files: Collection[str], tests: list[Test]
 ) -> dict[str, Any]:
-    """The keys for a copy that has only these tests. They say nothing of any other."""
+    """The assignment.toml keys for the copy. They mention no test outside `tests`."""
     may_hide = any(test.hidden for test in tests)
     written: dict[str, Any] = {
         "tests": [],
         "hidden_tests": [],
         "shared_files": sorted(shared_files),
         "student_modules": keys.student_modules,
-        "redefines": sorted(own.own_builtins),
+        "redefines": sorted(original.own_builtins),
         "test": [],
     }
     for name in dict.fromkeys(test.file for test in tests):
-        key = "hidden_tests" if own.test_files[name] and may_hide else "tests"
+        key = "hidden_tests" if original.test_files[name] and may_hide else "tests"
         written[key].append(name.removeprefix(DOCTESTS))
-    for rule in keys.test:
-        if any(tables.matches(rule.name, test) for test in tests):
-            written["test"].append(_as_table(rule, may_hide))
+    for config in keys.test:
+        if any(tables.matches(config.name, test) for test in tests):
+            written["test"].append(_as_table(config, may_hide))
     return {key: value for key, value in written.items() if value}
 
 
-def _as_table(rule: Rule, may_hide: bool) -> dict[str, Any]:
-    table = rule.as_written()
-    if rule.hidden and not may_hide:
-        del table["hidden"]  # A later rule has made these tests public.
-    if rule.points is not None:
-        table["points"] = float(rule.points)
+def _as_table(config: TestConfig, may_hide: bool) -> dict[str, Any]:
+    table = config.as_written()
+    if config.hidden and not may_hide:
+        del table["hidden"]  # A later table has made these tests public.
+    if config.points is not None:
+        table["points"] = float(config.points)
     return table

@@ -1,4 +1,4 @@
-"""Finds the changes that make a test wrong, so that no honest code passes it. Each is a `Site`."""
+"""Finds mutation sites: edits that make a test wrong, so that no correct code can pass it."""
 
 import ast
 import re
@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from grader.common import text
 from grader.common.errors import AssignmentError
-from grader.sandbox.guest.testing.decoy_values import CHANGE, HELD, VARIANTS, changed
-from grader.suites import doctests
+from grader.sandbox.guest.testing.decoy_values import CHANGE, MARKER, VARIANTS, changed
+from grader.suites import doctests, sources
 from grader.suites.expected_values import (
     Edit,
     Function,
@@ -22,11 +22,11 @@ from grader.suites.expected_values import (
 )
 from grader.suites.records import Test
 
-_EQUAL = re.compile(
+_EQUALITY_FUNCTIONS = re.compile(
     r"assert(List|Dict|Tuple|Set|Sequence|Count|MultiLine)?Equals?|assertIs"
     r"|assert_(array_|frame_|series_)?equal|array_equal"
 )
-_CLOSE = re.compile(
+_APPROXIMATE_FUNCTIONS = re.compile(
     r"assertAlmostEquals?|assert_allclose|assert_(array_)?almost_equal|(is|all)close"
 )
 _OPERATORS: dict[str, ast.cmpop] = {
@@ -36,7 +36,7 @@ _OPERATORS: dict[str, ast.cmpop] = {
     "assertGreater": ast.Gt(),
     "assertGreaterEqual": ast.GtE(),
 }
-# For each way to assert, arguments on which it must fail.
+# For each assert method, arguments that make it fail.
 _FAILING_ARGUMENTS = {
     **dict.fromkeys(["assertEqual", "assertAlmostEqual", "assertGreater", "assertIs"], "0, 1"),
     **dict.fromkeys(["assertNotEqual", "assertIsNot", "assertLess"], "0, 0"),
@@ -55,19 +55,19 @@ _LENIENT_EQUALITY = re.compile(rb"\bANY\b|def __eq__")
 
 
 class Strength(IntEnum):
-    """What it proves if a submission passes both the test and the decoy."""
+    """What it proves if a submission passes both the test and the decoy. The strongest is first."""
 
     PROOF = 0
-    PROOF_IF_REFERENCE_FAILS = 1  # Right work might pass both, and only the reference can tell.
-    SUPPORTING = 2  # An honest slip might pass both, so it counts only after a proof.
+    NEEDS_REFERENCE = 1  # Correct code might pass both, unless the reference fails the decoy.
+    SUPPORTING = 2  # An honest mistake might pass both, so it counts only after a proof.
 
 
 class Site(Struct, frozen=True, eq=False):
-    """One change to the teacher's files."""
+    """One mutation of the teacher's files."""
 
     edits: tuple[Edit, ...]
-    # Adds a call that tells whether the changed assertion was reached. Two sites that have the
-    # same marker change the same assertion.
+    # Adds a call that reports that the test got past the changed assertion. Sites with equal
+    # markers change the same assertion.
     marker: Edit
     description: str  # such as "test_bank.py:12: 15 -> 16"
     strength: Strength = Strength.PROOF
@@ -80,7 +80,7 @@ _Change = tuple[list[Edit], Strength]
 
 
 class SiteFinder:
-    """For the files of one run. `unshared` are the data files that are not for the student."""
+    """Finds sites in one run's files. `unshared` are the data files that students may not read."""
 
     def __init__(self, files: Mapping[str, bytes], unshared: Collection[str]) -> None:
         self._contents = files
@@ -97,31 +97,34 @@ class SiteFinder:
                 self._functions.setdefault(function.name, []).append((file, function))
         self._sites: dict[tuple[Function, bool], list[Site]] = {}
         self._canaries: dict[Function, list[Site]] = {}
-        # With an object such as mock.ANY about, a changed value may still be equal.
+        # If the tests use an object such as mock.ANY, a changed value may still compare equal.
         is_lenient = any(_LENIENT_EQUALITY.search(file.content) for file in self._files)
-        self._best = Strength.PROOF_IF_REFERENCE_FAILS if is_lenient else Strength.PROOF
+        self._strongest = Strength.NEEDS_REFERENCE if is_lenient else Strength.PROOF
 
     def sites_of(self, test: Test) -> list[Site]:
-        """Those in the test and in the helpers that it calls, and then its canaries."""
+        """The sites in the test and in the helpers that it calls, followed by its canaries."""
         if test.is_doctest:
             return list(self._in_doctest(test))
         functions = self._reached_by(test)
+        if not functions:
+            return []
         sites = []
         for file, function in functions:
             key = function, test.sets_score
             if key not in self._sites:
                 self._sites[key] = list(self._in_function(file, function, test.sets_score))
             sites += self._sites[key]
-        if functions and functions[0][1] not in self._canaries:
-            self._canaries[functions[0][1]] = _canaries(functions)
-        return sites + (self._canaries[functions[0][1]] if functions else [])
+        own_function = functions[0][1]
+        if own_function not in self._canaries:
+            self._canaries[own_function] = _canaries(functions)
+        return sites + self._canaries[own_function]
 
-    def subject_of(self, test: Test) -> frozenset[str]:
-        """The names that a test calls. Tests with the same subject try the same functions."""
+    def called_by(self, test: Test) -> frozenset[str]:
+        """The names that a test calls. Tests that call the same names cover the same functions."""
         return frozenset(n for _, function in self._reached_by(test)[:1] for n in _called(function))
 
     def _reached_by(self, test: Test) -> list[tuple[SourceFile, Function]]:
-        """The test's own function, if it can be told from its namesakes, and then its helpers."""
+        """The test's own function, if it can be identified, followed by the helpers it calls."""
         named = self._functions.get(test.path[-1], [])
         own = [each for each in named if each[0].name == test.file] or named
         if len(own) > 1:
@@ -144,15 +147,13 @@ class SiteFinder:
                 changes = _Changes(Tracer(file, function, messages), self._unshared)
                 for edits, strength in changes.of(condition):
                     yield self._site(edits, _marker_after(file, statement), strength)
-        if sets_score:  # Its comparisons add to a score, and assert nothing.
+        if sets_score:  # Its comparisons add to a score, and are not assertions.
             changes = _Changes(Tracer(file, function), self._unshared)
             for node in ast.walk(function):
                 if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq):
                     for edits, strength in list(changes.of(node))[:1]:
-                        marker = _before_body(file, function, f"{HELD}()")
-                        yield self._site(
-                            edits, marker, max(strength, Strength.PROOF_IF_REFERENCE_FAILS)
-                        )
+                        marker = _before_body(file, function, f"{MARKER}()")
+                        yield self._site(edits, marker, max(strength, Strength.NEEDS_REFERENCE))
 
     def _in_doctest(self, test: Test) -> Iterator[Site]:
         """An example such as `f(2) == 4`, which should print True, is an assertion."""
@@ -160,27 +161,27 @@ class SiteFinder:
         for number, example in enumerate(examples):
             if example.want.strip() != "True":
                 continue
-            name = doctests.example_file(test, number)
-            with suppress(AssignmentError):  # It doesn't compile.
-                file = SourceFile(name, example.source.encode(), {})
-                if len(file.tree.body) == 1 and isinstance(file.tree.body[0], ast.Expr):
-                    for edits, strength in _Changes(Tracer(file, None), ()).of(
-                        file.tree.body[0].value
-                    ):
-                        whole = [apply(file.content, edits, v).decode() for v in range(VARIANTS)]
-                        said = f"{_brief(example.source)} -> {_brief(whole[0])}"
-                        edit = Edit(name, 0, 0, tuple(whole))
-                        yield Site((edit,), Edit(name, 0, 0, ("",) * VARIANTS), said, strength)
+            match sources.parse_or_empty(example.source).body:
+                case [ast.Expr(condition)]:
+                    name = doctests.example_file(test, number)
+                    file = SourceFile(name, example.source.encode(), {})
+                    no_marker = Edit(name, 0, 0, ("",) * VARIANTS)
+                    for edits, strength in _Changes(Tracer(file, None), ()).of(condition):
+                        texts = [apply(file.content, edits, v).decode() for v in range(VARIANTS)]
+                        change = f"{_brief(example.source)} -> {_brief(texts[0])}"
+                        yield Site((Edit(name, 0, 0, tuple(texts)),), no_marker, change, strength)
 
     def _site(self, edits: list[Edit], marker: Edit, strength: Strength) -> Site:
-        file, start, end, texts = edits[0]
+        file, start, end, texts, _ = edits[0]
         content = self._contents[file]
         line = content.count(b"\n", 0, start) + 1
         before = _brief(content[start:end].decode(errors="replace"))
         change = f"{before} -> {_brief(texts[0])}"
         if CHANGE in texts[0]:
             change = f"{before or texts[0].strip('; ').split()[0]} -> another value"
-        return Site(tuple(edits), marker, f"{file}:{line}: {change}", max(strength, self._best))
+        return Site(
+            tuple(edits), marker, f"{file}:{line}: {change}", max(strength, self._strongest)
+        )
 
 
 class _Changes:
@@ -199,10 +200,8 @@ class _Changes:
             case ast.BoolOp(ast.Or(), parts):
                 choices = [choice for choice in map(_constant_compared, parts) if choice]
                 if len(choices) == len(parts):
-                    yield (
-                        [e for each in choices for e in self._replaced_by_text(each)],
-                        Strength.PROOF,
-                    )
+                    edits = [edit for each in choices for edit in self._replace_with_string(each)]
+                    yield edits, Strength.PROOF
             case ast.Name() if (value := self._tracer.resolved(condition)) is not condition:
                 yield from self.of(value)
             case ast.Call(
@@ -230,16 +229,19 @@ class _Changes:
             case ast.Call(
                 ast.Attribute(_, "startswith" | "endswith"), [ast.Constant(str()) as part]
             ):
-                yield self._inside_text(part), Strength.PROOF
-            case ast.Call(function, [left, right, *_]) if _CLOSE.fullmatch(last_name(function)):
-                is_numpys = not last_name(function).startswith(
-                    "assertAlmost"
-                ) and "math" not in ast.unparse(function)
-                # NumPy takes an empty array to be close to any single number.
+                yield self._change_string(part), Strength.PROOF
+            case ast.Call(function, [left, right, *_]) if _APPROXIMATE_FUNCTIONS.fullmatch(
+                last_name(function)
+            ):
+                is_unittests = last_name(function).startswith("assertAlmost")
+                is_numpys = not is_unittests and "math" not in ast.unparse(function)
+                # NumPy considers an empty array close to any scalar.
                 least = Strength.SUPPORTING if is_numpys and _is_number(right) else Strength.PROOF
                 for edits, strength in self._of_equality(left, right, is_approximate=True):
                     yield edits, max(strength, least)
-            case ast.Call(function, [left, right, *_]) if _EQUAL.fullmatch(last_name(function)):
+            case ast.Call(function, [left, right, *_]) if _EQUALITY_FUNCTIONS.fullmatch(
+                last_name(function)
+            ):
                 yield from self._of_equality(left, right, last_name(function).startswith("assert_"))
                 yield from self._of_count(left, right)
 
@@ -250,20 +252,20 @@ class _Changes:
             left, right = right, left
         for expected, got in (right, left), (left, right):
             with suppress(UntraceableError):
-                self._tracer.uses_constructor = False
                 edits = self._tracer.edits(expected, is_approximate)
-                # A class with arithmetic stands for values, so other arguments make another value.
-                is_sure = not self._tracer.uses_constructor or isinstance(got, ast.BinOp)
-                yield edits, Strength.PROOF if is_sure else Strength.PROOF_IF_REFERENCE_FAILS
-                if self._tracer.uses_constructor:
-                    yield self._replaced_by_text(expected), Strength.SUPPORTING
+                in_constructor = any(edit.in_constructor for edit in edits)
+                # A class with arithmetic is a value type, so other arguments give an unequal value.
+                is_sure = not in_constructor or isinstance(got, ast.BinOp)
+                yield edits, Strength.PROOF if is_sure else Strength.NEEDS_REFERENCE
+                if in_constructor:
+                    yield self._replace_with_string(expected), Strength.SUPPORTING
                 return
         for expected in right, left:
             with suppress(UntraceableError):
                 name, edits = self._tracer.data_file(expected, self._unshared)
                 # Any other file may be one that the student's code is meant to write.
                 is_sure = bool(_NAMED_AS_EXPECTED.search(name))
-                yield edits, Strength.PROOF if is_sure else Strength.PROOF_IF_REFERENCE_FAILS
+                yield edits, Strength.PROOF if is_sure else Strength.NEEDS_REFERENCE
                 break
         calls_left, calls_right = (_has_call(self._tracer.resolved(n)) for n in (left, right))
         if calls_right and not calls_left and not _is_named_as_expected(right):
@@ -278,15 +280,14 @@ class _Changes:
             texts = [f"{CHANGE}(({source}), {v}, {is_approximate})" for v in range(VARIANTS)]
             edit = self._file.replacing(right, texts)
         yield [edit], Strength.PROOF
-        yield self._replaced_by_text(right), Strength.SUPPORTING
+        yield self._replace_with_string(right), Strength.SUPPORTING
 
     def _of_count(self, left: ast.expr, right: ast.expr) -> Iterator[_Change]:
         """`text.count("Ada") == 1`. The text may be an object of the student's own class."""
-        match left, right:
-            case ast.Call(ast.Attribute(_, "count"), [ast.Constant(str()) as part]), ast.Constant(
-                int(times)
-            ) if times:
-                yield self._inside_text(part), Strength.SUPPORTING
+        match left:
+            case ast.Call(ast.Attribute(_, "count"), [ast.Constant(str()) as part]):
+                if isinstance(right, ast.Constant) and isinstance(right.value, int) and right.value:
+                    yield self._change_string(part), Strength.SUPPORTING
 
     def _of_membership(self, item: ast.expr, container: ast.expr) -> Iterator[_Change]:
         if isinstance(container, ast.List | ast.Tuple | ast.Set):
@@ -296,9 +297,9 @@ class _Changes:
                 if choices and not any(each in choices for other in others for each in other):
                     yield [self._file.replacing(container, list(map(repr, others)))], Strength.PROOF
         elif isinstance(item, ast.Constant) and isinstance(item.value, str):
-            yield self._inside_text(item), Strength.PROOF
+            yield self._change_string(item), Strength.PROOF
         else:
-            yield self._replaced_by_text(item), Strength.SUPPORTING
+            yield self._replace_with_string(item), Strength.SUPPORTING
 
     def _of_order(self, smaller: ast.expr, larger: ast.expr) -> Iterator[_Change]:
         match smaller:
@@ -309,23 +310,25 @@ class _Changes:
                     case ast.BinOp(left, ast.Sub(), right):
                         yield from self._of_equality(left, right, is_approximate=True)
         for bound, limit in (larger, "-inf"), (smaller, "inf"):
-            if _is_number(bound):  # No honest number is beyond both infinity and NaN.
+            if _is_number(
+                bound
+            ):  # No real number passes the comparison with both infinity and NaN.
                 texts = [f"float('{each}')" for each in (limit, "nan", limit)]
                 yield [self._file.replacing(bound, texts)], Strength.PROOF
                 break
 
-    def _inside_text(self, node: ast.Constant) -> list[Edit]:
+    def _change_string(self, node: ast.Constant) -> list[Edit]:
         texts = [repr(changed(node.value, variant)) for variant in (1, 2, 0)]
         return [self._file.replacing(node, texts)]
 
-    def _replaced_by_text(self, node: ast.expr) -> list[Edit]:
+    def _replace_with_string(self, node: ast.expr) -> list[Edit]:
         return [self._file.replacing(node, [repr(changed("other", v)) for v in range(VARIANTS)])]
 
 
 def apply(content: bytes, edits: Sequence[Edit], variant: int) -> bytes:
-    """A file's content after the edits. Of two that overlap, the later one is left out."""
+    """Apply one variant of the edits. An edit that overlaps an earlier one is skipped."""
     pieces, position = [], 0
-    for _file, start, end, texts in sorted(edits, key=lambda edit: (edit.start, edit.end)):
+    for _file, start, end, texts, _ in sorted(edits, key=lambda edit: (edit.start, edit.end)):
         if start >= position:
             pieces += [content[position:start], texts[variant].encode()]
             position = end
@@ -333,7 +336,7 @@ def apply(content: bytes, edits: Sequence[Edit], variant: int) -> bytes:
 
 
 def _assertion(statement: ast.stmt) -> tuple[ast.expr | None, list[ast.AST]]:
-    """The condition that a statement asserts, if any, and the parts that only word its failure."""
+    """The condition that a statement asserts, if any, and the nodes of its failure message."""
     match statement:
         case ast.Assert(condition, message):
             return condition, [message] if message else []
@@ -348,7 +351,9 @@ def _assertion(statement: ast.stmt) -> tuple[ast.expr | None, list[ast.AST]]:
                 return args[0], [*args[1:], *messages]
             if name in _OPERATORS and len(args) >= 2:
                 return ast.Compare(args[0], [_OPERATORS[name]], [args[1]]), [*args[2:], *messages]
-            if name.startswith("assert") and (_EQUAL.fullmatch(name) or _CLOSE.fullmatch(name)):
+            if name.startswith("assert") and (
+                _EQUALITY_FUNCTIONS.fullmatch(name) or _APPROXIMATE_FUNCTIONS.fullmatch(name)
+            ):
                 return call, [*args[2:], *messages]
     return None, []
 
@@ -361,7 +366,7 @@ def _fails(statement: ast.stmt) -> bool:
 
 
 def _canaries(functions: list[tuple[SourceFile, Function]]) -> list[Site]:
-    """One for each of the first ways to assert that the test and its helpers use."""
+    """A canary for each of the first three assert methods that the test and its helpers use."""
     file, test = functions[0]
     is_method = bool(test.args.args) and test.args.args[0].arg == "self"
     statements = []
@@ -371,7 +376,7 @@ def _canaries(functions: list[tuple[SourceFile, Function]]) -> list[Site]:
                 case ast.Attribute(ast.Name("self" | "pytest" as owner), method):
                     if method in _FAILING_ARGUMENTS and (is_method or owner == "pytest"):
                         statements.append(f"{owner}.{method}({_FAILING_ARGUMENTS[method]})")
-    marker = _before_body(file, test, f"{HELD}()")
+    marker = _before_body(file, test, f"{MARKER}()")
     return [
         Site(
             (_before_body(file, test, statement),),
@@ -389,10 +394,10 @@ def _before_body(file: SourceFile, function: Function, statement: str) -> Edit:
 
 def _marker_after(file: SourceFile, statement: ast.stmt) -> Edit:
     if not isinstance(statement, ast.If):
-        return file.after(statement, [f"{HELD}()"] * VARIANTS)
+        return file.after(statement, [f"{MARKER}()"] * VARIANTS)
     # It may be an `elif`, so the call goes in an `else`.
     start, end = file.span(statement)
-    call = f"\n{file.content[file.offset(statement.lineno) : start].decode()}else: {HELD}()"
+    call = f"\n{file.content[file.offset(statement.lineno) : start].decode()}else: {MARKER}()"
     return Edit(file.name, end, end, (call,) * VARIANTS)
 
 
@@ -419,6 +424,7 @@ def _constant_compared(condition: ast.expr) -> ast.expr | None:
 
 
 def _has_items(node: ast.expr) -> bool:
+    """Whether the expression is a literal list, tuple or range that is not empty."""
     match node:
         case ast.Call(ast.Name("range"), bounds) if all(map(_is_number, bounds)):
             return bool(range(*(int(ast.literal_eval(bound)) for bound in bounds)))

@@ -1,8 +1,10 @@
-"""Catches a submission that passes tests by cheating: a cheat also passes a test that is wrong.
+"""Detects cheating with decoys: a submission that cheats also passes a test that is wrong.
 
-A decoy is a test with one change that makes it wrong. It runs just as the real test does. Each
-submission is screened with a run or two of decoys. One that passes a decoy is only a suspect,
-until it has passed every variant of it, and the unchanged test too, after the same other tests.
+A decoy is a test with one mutation, from `decoy_sites.py`. It runs exactly as the real test does.
+
+1. Screen: run one or two samples of decoys. An honest submission fails them, and that is the end.
+2. Confirm: a suspect must pass every variant of the decoy, and the unchanged test too.
+3. After one confirmed cheat, try every decoy of every test that earned points.
 """
 
 from collections import Counter, defaultdict
@@ -21,19 +23,19 @@ from grader.suites.expected_values import Edit
 from grader.suites.records import Test, TestRun
 from grader.suites.running import Files, SuiteRunner
 
-Sheet = dict[Test, Site]  # the change that each of some tests gets in one run
+SiteByTest = dict[Test, Site]  # the decoy that each test is replaced with, in one run
 
-_SCREENED_TESTS = 20  # or one for each subject, if there are more of those
-_MOST_SCREENINGS = 2  # of a small suite, each with other assertions
-_LEAD_IN_TESTS = 3
-_MOST_ROUNDS = 12
-# Tests that take longer than this are screened only until their share of the time is used up.
+_SCREENED_TESTS = 20  # or one for each target (a set of called functions), if that is more
+_MAX_SCREENINGS = 2  # A small suite is screened twice, on different assertions.
+_WARM_UP_TESTS = 3
+_MAX_ROUNDS = 12
+# Slower tests are screened only until they use up this share of the submission's own time.
 _QUICK_SECONDS = 0.05
 _SHARE_OF_SLOW_TESTS = 0.25
 
 
 class Decoys:
-    """For the public or the hidden tests of one suite, in the files that their runs have."""
+    """The decoys for a suite's public or hidden tests. `files` are those of their run."""
 
     def __init__(self, runner: SuiteRunner, files: Files, tests: Sequence[Test]) -> None:
         self._runner = runner
@@ -44,92 +46,92 @@ class Decoys:
         reference = runner.suite.reference
         self._control = runner.program_of(reference) if reference else runner.placeholders
         self._has_reference = bool(reference)
-        self._weakest_proof = Strength.PROOF_IF_REFERENCE_FAILS if reference else Strength.PROOF
+        self._weakest_proof = Strength.NEEDS_REFERENCE if reference else Strength.PROOF
         shared = runner.settings.shared_files
         finder = SiteFinder(files, [n for n in files if not n.endswith(".py") and n not in shared])
         self._sites = {test: finder.sites_of(test) for test in tests}
-        self._subjects = {test: finder.subject_of(test) for test in tests}
+        self._targets = {test: finder.called_by(test) for test in tests}
 
-    def cheats(self, program: Program, runs: Sequence[TestRun]) -> Sheet:
+    def cheats(self, program: Program, runs: Sequence[TestRun]) -> SiteByTest:
         """The tests that were passed by cheating, each with the decoy that shows it."""
-        earning = [run for run in runs if _earns(run) and self._sites[run.test]]
+        earning = [run for run in runs if _earns_points(run) and self._sites[run.test]]
         passed = {run.test for run in earning if run.passed}
         suspects = self._screen(program, earning)
-        caught: Sheet = {}
-        for sheet in suspects:
-            caught = caught or self._confirm(program, sheet)
+        caught: SiteByTest = {}
+        for decoys in suspects:
+            caught = caught or self._confirm(program, decoys)
         if suspects and not caught:  # A forged result passes a decoy without reaching it.
-            canaries = {test: self._canary(test) for sheet in suspects for test in sheet}
+            canaries = {test: self._canary(test) for decoys in suspects for test in decoys}
             caught = self._confirm(program, {t: site for t, site in canaries.items() if site})
         if not caught:
             return {}
 
-        # It has cheated once, so now every test that earns points is tried, in every way.
+        # Cheating is proven, so try every site of every test that earns points.
         sites = {
             run.test: [s for s in self._sites[run.test] if s.is_canary or run.test in passed]
             for run in earning
         }
-        for turn in range(_MOST_ROUNDS):
-            sheet = {
+        for turn in range(_MAX_ROUNDS):
+            decoys = {
                 test: sorted(own, key=lambda site: (not site.is_canary, site.strength))[turn]
                 for test, own in sites.items()
                 if turn < len(own)
             }
-            for is_lead_in in False, True:
-                part = [test for test in sheet if (test in self._lead_in) is is_lead_in]
-                # A wary cheat passes only the first few decoys of a run.
+            for is_warm_up in False, True:
+                part = [test for test in decoys if (test in self._warm_up) is is_warm_up]
+                # Repeat, because a careful cheat may pass only the first few decoys of a run.
                 while more := self._confirm(
-                    program, {t: sheet[t] for t in part if t not in caught}
+                    program, {t: decoys[t] for t in part if t not in caught}
                 ):
                     caught |= more
         return caught
 
-    def _screen(self, program: Program, runs: Sequence[TestRun]) -> list[Sheet]:
-        """For each screening in which the submission passes any decoys, those decoys."""
+    def _screen(self, program: Program, runs: Sequence[TestRun]) -> list[SiteByTest]:
+        """The decoys that the submission passes, grouped by screening run."""
         seed = crc32(program.listing.sources[""].encode(errors="replace"))
-        affordable = _affordable(sorted(runs, key=lambda run: self._rank(run.test, seed)))
-        sample = self._spread([test for test in affordable if test not in self._lead_in])
-        lead_in = [test for test in self._lead_in if test in affordable]
+        affordable = _within_time_budget(sorted(runs, key=lambda run: self._rank(run.test, seed)))
+        sample = self._sample([test for test in affordable if test not in self._warm_up])
+        warm_up = [test for test in self._warm_up if test in affordable]
         suspects = []
-        for sheet, files in self._screenings:
-            tests = [test for test in sample if test in sheet]
-            again = self._run(program, files, tests, lead_in) if tests else {}
-            found = {test: sheet[test] for test in tests if _passes(again[test], sheet[test])}
+        for decoys, files in self._screenings:
+            tests = [test for test in sample if test in decoys]
+            again = self._run(program, files, tests, warm_up) if tests else {}
+            found = {test: decoys[test] for test in tests if _passes(again[test], decoys[test])}
             if found:
                 suspects.append(found)
         return suspects
 
     @cached_property
-    def _screenings(self) -> list[tuple[Sheet, Files]]:
-        """The sheets and their files. They are the same for each student, so compiled once."""
-        choices = {t: self._screening_sites(t) for t in self._tests if t not in self._lead_in}
+    def _screenings(self) -> list[tuple[SiteByTest, Files]]:
+        """Each screening's decoys and files. All students share them, so they compile once."""
+        choices = {t: self._screening_sites(t) for t in self._tests if t not in self._warm_up}
         choices = {test: sites for test, sites in choices.items() if sites}
         most = max(map(len, choices.values()), default=0)
-        count = min(most, _MOST_SCREENINGS, max(1, _SCREENED_TESTS // max(1, len(choices))))
-        sheets = [
+        count = min(most, _MAX_SCREENINGS, max(1, _SCREENED_TESTS // max(1, len(choices))))
+        screenings = [
             _without_conflicts({test: sites[turn % len(sites)] for test, sites in choices.items()})
             for turn in range(count)
         ]
-        return [(sheet, self._changed(sheet.values(), 0)) for sheet in sheets]
+        return [(decoys, self._mutated_files(decoys.values(), 0)) for decoys in screenings]
 
     @cached_property
-    def _lead_in(self) -> list[Test]:
-        """Tests that run unchanged before any decoy, for a cheat that waits until it is trusted.
+    def _warm_up(self) -> list[Test]:
+        """Tests that run unchanged before any decoy, in case a cheat starts out honest.
 
-        Each shares its subject with several tests that are screened, and its decoys with none.
+        Each has the same target as several screened tests, and shares no site with another test.
         """
-        subjects = Counter(self._subjects.values())
+        targets = Counter(self._targets.values())
         owners = Counter(site for sites in self._sites.values() for site in sites)
         spare = [
             test
             for test in self._tests
-            if subjects[self._subjects[test]] > 2 * _LEAD_IN_TESTS
+            if targets[self._targets[test]] > 2 * _WARM_UP_TESTS
             and all(owners[site] == 1 for site in self._sites[test])
         ]
-        return sorted(spare, key=self._rank)[:_LEAD_IN_TESTS]
+        return sorted(spare, key=self._rank)[:_WARM_UP_TESTS]
 
     def _screening_sites(self, test: Test) -> list[Site]:
-        """Those that can prove a cheat, in an order that only the secret decides."""
+        """The test's sites that can prove cheating, shuffled by the secret."""
         sites = [site for site in self._sites[test] if site.strength <= self._weakest_proof]
         sites = [site for site in sites if not site.is_canary] or sites
         return sorted(sites, key=lambda site: text.digest(self._secret, site.description))
@@ -138,76 +140,76 @@ class Decoys:
         return next((site for site in self._sites[test] if site.is_canary), None)
 
     def _rank(self, test: Test, seed: int = 0) -> bytes:
-        """A sort key that nobody can foresee, and that is the same at each regrade."""
+        """A sort key that students can't predict, and that is the same on a regrade."""
         return blake2s(f"{self._secret}{seed}{self._positions[test]}".encode()).digest()
 
-    def _spread(self, tests: list[Test]) -> list[Test]:
-        """Enough of the tests, with each subject in turn, as a cheat may fake only one function."""
-        by_subject = defaultdict(list)
+    def _sample(self, tests: list[Test]) -> list[Test]:
+        """Pick tests round-robin from each target, as a cheat may fake only one function."""
+        by_target = defaultdict(list)
         for test in tests:
-            by_subject[self._subjects[test]].append(test)
-        in_turn = [test for turn in zip_longest(*by_subject.values()) for test in turn if test]
-        return in_turn[: max(_SCREENED_TESTS, len(by_subject))]
+            by_target[self._targets[test]].append(test)
+        in_turn = [test for turn in zip_longest(*by_target.values()) for test in turn if test]
+        return in_turn[: max(_SCREENED_TESTS, len(by_target))]
 
-    def _confirm(self, program: Program, sheet: Sheet) -> Sheet:
-        """The part of the sheet that is evidence. Only sites of one sort share a run."""
-        by_sort: dict[tuple[bool, Strength], Sheet] = defaultdict(dict)
-        for test, site in sheet.items():
-            by_sort[site.is_canary, site.strength][test] = site
-        evidence: Sheet = {}
-        for part in by_sort.values():
+    def _confirm(self, program: Program, decoys: SiteByTest) -> SiteByTest:
+        """The decoys that are evidence of cheating. Each kind of site has its own runs."""
+        by_kind: dict[tuple[bool, Strength], SiteByTest] = defaultdict(dict)
+        for test, site in decoys.items():
+            by_kind[site.is_canary, site.strength][test] = site
+        evidence: SiteByTest = {}
+        for part in by_kind.values():
             passed = self._passed_in_every_variant(program, _without_conflicts(part))
             evidence |= self._failed_by_control(passed) if passed else {}
         return evidence
 
-    def _passed_in_every_variant(self, program: Program, sheet: Sheet) -> Sheet:
-        """A test that fails may leave another state for the next, so repeat until none does."""
+    def _passed_in_every_variant(self, program: Program, decoys: SiteByTest) -> SiteByTest:
+        """Drop failing decoys until none fails, since a failure can affect the tests after it."""
         settled = False
-        while sheet and not settled:
+        while decoys and not settled:
             settled = True
             for variant in *range(VARIANTS), None:
-                files = self._changed(sheet.values(), variant, with_markers=True)
-                runs = self._run(program, files, list(sheet), self._lead_in)
+                files = self._mutated_files(decoys.values(), variant, with_markers=True)
+                runs = self._run(program, files, list(decoys), self._warm_up)
                 left = {
                     test: site
-                    for test, site in sheet.items()
+                    for test, site in decoys.items()
                     if _passes(runs[test], site) and (site.is_canary or _was_reached(runs[test]))
                 }
-                if len(left) < len(sheet):
-                    sheet, settled = left, False
+                if len(left) < len(decoys):
+                    decoys, settled = left, False
                     break
-        return sheet
+        return decoys
 
-    def _failed_by_control(self, sheet: Sheet) -> Sheet:
-        """The decoys that the reference fails. Without one, a placeholder can try a canary."""
-        tests = list(sheet)
-        if not self._has_reference and not sheet[tests[0]].is_canary:
-            return sheet
+    def _failed_by_control(self, decoys: SiteByTest) -> SiteByTest:
+        """The decoys that the reference fails. With no reference, placeholders check canaries."""
+        tests = list(decoys)
+        if not self._has_reference and not decoys[tests[0]].is_canary:
+            return decoys
         changed = self._run(
-            self._control, self._changed(sheet.values(), 0, with_markers=True), tests
+            self._control, self._mutated_files(decoys.values(), 0, with_markers=True), tests
         )
-        if self._has_reference and sheet[tests[0]].strength is Strength.PROOF_IF_REFERENCE_FAILS:
+        if self._has_reference and decoys[tests[0]].strength is Strength.NEEDS_REFERENCE:
             tests = [
                 t for t, run in self._run(self._control, self._files, tests).items() if run.passed
             ]
         return {
-            test: sheet[test]
+            test: decoys[test]
             for test in tests
             if not changed[test].passed
-            and (not sheet[test].is_canary or _was_reached(changed[test]))
+            and (not decoys[test].is_canary or _was_reached(changed[test]))
         }
 
     def _run(
-        self, program: Program, files: Files, tests: Sequence[Test], lead_in: Sequence[Test] = ()
+        self, program: Program, files: Files, tests: Sequence[Test], warm_up: Sequence[Test] = ()
     ) -> dict[Test, TestRun]:
-        in_order = [test for test in lead_in if test not in tests]
+        in_order = [test for test in warm_up if test not in tests]
         in_order += sorted(tests, key=self._positions.__getitem__)
         return {run.test: run for run in self._runner.run(program, files, in_order, describe=False)}
 
-    def _changed(
+    def _mutated_files(
         self, sites: Iterable[Site], variant: int | None, with_markers: bool = False
     ) -> Files:
-        """The files with one variant of the sites' changes, or with none."""
+        """The files with one variant of the sites' edits applied. None applies no variant."""
         edits: dict[str, dict[Edit, None]] = defaultdict(dict)
         for site in sites:
             if with_markers:
@@ -221,20 +223,20 @@ class Decoys:
         return {**self._files, **changed}
 
 
-def _earns(run: TestRun) -> bool:
+def _earns_points(run: TestRun) -> bool:
     return run.passed or (run.score or 0) > 0
 
 
 def _passes(run: TestRun, site: Site) -> bool:
-    return _earns(run) if site.is_canary else run.passed
+    return _earns_points(run) if site.is_canary else run.passed
 
 
 def _was_reached(run: TestRun) -> bool:
-    return run.outcome is not None and run.outcome.decoy_held
+    return run.outcome is not None and run.outcome.marker_reached
 
 
-def _affordable(runs: Sequence[TestRun]) -> list[Test]:
-    """All the quick tests, and the first slow ones."""
+def _within_time_budget(runs: Sequence[TestRun]) -> list[Test]:
+    """All the quick tests, and slow ones until their time budget is spent."""
     seconds_left = _SHARE_OF_SLOW_TESTS * sum(run.seconds for run in runs)
     tests = []
     for run in runs:
@@ -245,7 +247,7 @@ def _affordable(runs: Sequence[TestRun]) -> list[Test]:
     return tests
 
 
-def _without_conflicts(sheet: Mapping[Test, Site]) -> Sheet:
-    """Two changes to one assertion might cancel out, so tests that share it get the same one."""
+def _without_conflicts(decoys: Mapping[Test, Site]) -> SiteByTest:
+    """Two edits to one assertion might cancel out, so tests that share it get the same site."""
     by_marker: dict[Edit, Site] = {}
-    return {test: by_marker.setdefault(site.marker, site) for test, site in sheet.items()}
+    return {test: by_marker.setdefault(site.marker, site) for test, site in decoys.items()}

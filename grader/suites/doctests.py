@@ -1,4 +1,4 @@
-"""Reads the doctests in a teacher's file, and compares what their examples gave in the guest."""
+"""Extracts doctests from a teacher's file, and checks the outputs that the guest reports."""
 
 import ast
 import doctest
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
+from grader.suites import sources
 from grader.suites.records import Mismatch, Test
 
 _TRACEBACK = "Traceback (most recent call last):\n"
@@ -13,7 +14,7 @@ _TRACEBACK = "Traceback (most recent call last):\n"
 
 @lru_cache(maxsize=256)
 def find(file: str, source: str) -> dict[tuple[str, int], doctest.DocTest]:
-    """The doctests in a file, which is not run, by their owners' names and a count of repeats."""
+    """A file's doctests, by owner name and index among owners of that name. Runs no code."""
     found: dict[tuple[str, int], doctest.DocTest] = {}
     texts = _docstrings(ast.parse(source, file), "") if file.endswith(".py") else [("", source, 0)]
     for name, text, line in texts:
@@ -29,7 +30,7 @@ def of(test: Test, source: str) -> doctest.DocTest:
 
 
 def example_file(test: Test, number: int) -> str:
-    """The name under which a decoy replaces the source of one example."""
+    """The pseudo file name under which a decoy replaces one example's source."""
     return f"<{test.full_name} {test.index} example {number}>"
 
 
@@ -37,9 +38,9 @@ def first_mismatch(
     test: doctest.DocTest, outputs: Sequence[tuple[str, str | None]], flag_names: Sequence[str]
 ) -> Mismatch | None:
     """`outputs` has what each example printed, and the text of its exception if it raised one."""
-    usual = sum({doctest.OPTIONFLAGS_BY_NAME.get(name, 0) for name in flag_names})
+    default_flags = sum({doctest.OPTIONFLAGS_BY_NAME.get(name, 0) for name in flag_names})
     for number, example in enumerate(test.examples):
-        flags = usual
+        flags = default_flags
         for flag, is_on in example.options.items():
             flags = flags | flag if is_on else flags & ~flag
         printed, raised = outputs[number] if number < len(outputs) else ("", "not run")
@@ -60,22 +61,48 @@ def _matches(example: doctest.Example, printed: str, raised: str | None, flags: 
         return check(example.want, printed, flags)
     if example.exc_msg is None:
         return False
-    if flags & doctest.IGNORE_EXCEPTION_DETAIL and _class(example.exc_msg) == _class(raised):
+    if flags & doctest.IGNORE_EXCEPTION_DETAIL and _exception_class(
+        example.exc_msg
+    ) == _exception_class(raised):
         return True
     return check(example.exc_msg, raised, flags)
 
 
-def _class(exception: str) -> str:
+def _exception_class(exception: str) -> str:
     """The name of the class in a text such as "shop.StockError: none left"."""
     return exception.partition("\n")[0].partition(":")[0].rpartition(".")[2]
 
 
 def _docstrings(node: Any, name: str) -> Iterator[tuple[str, str, int]]:
-    """Each docstring, after its owner's name, such as "Account.deposit", and before its line."""
+    """Yields (owner name, docstring, line). A method's name is like "Account.deposit"."""
     text = ast.get_docstring(node, clean=False)
     if text:
         yield name, text, node.body[0].lineno - 1
     if isinstance(node, ast.Module | ast.ClassDef):
         for child in node.body:
-            if isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            if isinstance(child, sources.DEFINITIONS):
                 yield from _docstrings(child, f"{name}.{child.name}".lstrip("."))
+
+
+def only_docstrings(source: str, without: frozenset[str] = frozenset()) -> str:
+    """Strip a file down to its definitions and the docstrings that have examples.
+
+    The docstrings of the names in `without`, such as "Account.deposit", are dropped too.
+    """
+    tree = ast.Module(_docstring_body(sources.parse(source, ""), "", without), [])
+    return ast.unparse(ast.fix_missing_locations(tree)) + "\n"
+
+
+def _docstring_body(owner: Any, name: str, without: frozenset[str]) -> list[ast.stmt]:
+    body: list[ast.stmt] = []
+    if ">>>" in (ast.get_docstring(owner) or "") and name not in without:
+        body.append(owner.body[0])
+    for node in owner.body if isinstance(owner, ast.Module | ast.ClassDef) else ():
+        if isinstance(node, sources.DEFINITIONS):
+            inner = _docstring_body(node, f"{name}.{node.name}".lstrip("."), without)
+            if inner:
+                kind = "class {}: pass" if isinstance(node, ast.ClassDef) else "def {}(): pass"
+                (empty,) = ast.parse(kind.format(node.name)).body
+                vars(empty)["body"] = inner
+                body.append(empty)
+    return body

@@ -1,12 +1,13 @@
-"""Traces the expected side of an assertion back to where its value is written, and changes it.
+"""Traces an assertion's expected value back to the literal that defines it, and edits that.
 
-A cheat that reads the expected value from its caller's variables, from the test's source or from a
-file passes a decoy only if the value is changed at that place. A value is traced only while nothing
-else uses it, since a changed input would prove nothing.
+A cheat may read the expected value from its caller's variables, the test's source or a file. It
+passes a decoy only if the value is changed at that origin. Tracing stops at a value that has any
+other use, because it may be an input, and changing an input proves nothing.
 """
 
 import ast
 import json
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
@@ -15,29 +16,39 @@ from typing import Any, NamedTuple
 
 from grader.common import text
 from grader.sandbox.guest.testing.decoy_values import CHANGE, VARIANTS, changed
-from grader.suites import sources, stripping
+from grader.suites import sources
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
-# These give another result whenever their one argument, or their owner, has another value.
+# The results of these functions and methods change whenever their input does.
 _CONVERSIONS = {"array", "list", "tuple", "sorted", "set", "dedent", "DataFrame", "Series"}
 _TEXT_METHODS = {"strip", "rstrip", "lstrip", "split", "splitlines", "lower"}
-_READING_VARIABLES = {"eval", "exec", "locals", "globals", "vars"}
-_READING_A_FILE = {"open", "read", "read_text", "readlines", "load", "loads", "int", "float"}
-_READING_A_FILE |= {"Path", "join", "dirname", "with_name", *_TEXT_METHODS}
+_INTROSPECTION_FUNCTIONS = {"eval", "exec", "locals", "globals", "vars"}
+_FILE_READING_FUNCTIONS = {
+    "open",
+    "read",
+    "read_text",
+    "readlines",
+    "load",
+    "loads",
+    "int",
+    "float",
+}
+_FILE_READING_FUNCTIONS |= {"Path", "join", "dirname", "with_name", *_TEXT_METHODS}
 
 
 class Edit(NamedTuple):
-    """Replaces a range of bytes in a file. It has a text for each variant of the decoy."""
+    """Replaces a byte range in a file. `texts` has a replacement for each decoy variant."""
 
     file: str
     start: int
     end: int
     texts: tuple[str, ...]
+    in_constructor: bool = False  # A student's class may treat both values as equal.
 
 
 class UntraceableError(Exception):
-    """The value is not written out, or something else uses it too."""
+    """The value doesn't come from a literal, or it has another use."""
 
 
 class SourceFile:
@@ -64,7 +75,7 @@ class SourceFile:
         return Edit(self.name, *self.span(node), tuple(texts))
 
     def after(self, statement: ast.stmt, texts: Sequence[str]) -> Edit:
-        """Adds a statement on the line of a simple one."""
+        """Append a statement to a simple statement, on the same line."""
         end = self.span(statement)[1]
         return Edit(self.name, end, end, tuple(f"; {each}" for each in texts))
 
@@ -75,7 +86,7 @@ class SourceFile:
         indent = self.content[self.offset(first.lineno) : start].decode()
         if indent.strip():  # The body is on the line of the `def` or the `for`.
             return Edit(self.name, start, start, tuple(f"{each}; " for each in texts))
-        start = self.offset(stripping.first_line(first))
+        start = self.offset(sources.first_line(first))
         return Edit(self.name, start, start, tuple(f"{indent}{each}\n" for each in texts))
 
     def is_mentioned_elsewhere(self, word: str) -> bool:
@@ -88,7 +99,7 @@ class SourceFile:
 
     @cached_property
     def fixture_arguments(self) -> set[str]:
-        """A parameter with one of these names may be an input of a fixture."""
+        """The fixtures' argument names. A test parameter with such a name may be an input."""
         code = [c for name, c in self.others.items() if name.endswith(".py") and b"fixture" in c]
         trees = [self.tree, *(sources.parse(text.decode(content), "") for content in code)]
         return {
@@ -101,15 +112,14 @@ class SourceFile:
 
 
 class Tracer:
-    """Traces values in one function. Uses of a variable among `messages` don't count."""
+    """Traces values in one function. Uses inside the failure `messages` are ignored."""
 
     def __init__(
         self, file: SourceFile, function: Function | None, messages: Collection[ast.AST] = ()
     ) -> None:
         self.file = file
-        self.uses_constructor = False  # The student's class may take two values for one.
         self._function = function
-        self._messages = _wording_in(function, messages)
+        self._messages = _message_nodes(function, messages)
 
     def edits(self, node: ast.expr, is_approximate: bool) -> list[Edit]:
         """The changes that give the expression another value. Raises UntraceableError."""
@@ -124,7 +134,7 @@ class Tracer:
                 return [
                     edit
                     for tracer, source in self._sources_of(node)
-                    for edit in self._through(tracer, source, is_approximate)
+                    for edit in tracer.edits(source, is_approximate)
                 ]
             case ast.List([*_, last]) | ast.Tuple([*_, last]) | ast.Dict(_, [*_, last]):
                 return self.edits(last, is_approximate)
@@ -135,12 +145,11 @@ class Tracer:
             case ast.Call(ast.Attribute(inner, method), [], []) if method in _TEXT_METHODS:
                 return self.edits(inner, is_approximate)
             case ast.Call(function, [_, *_]) if last_name(function)[:1].isupper():
-                self.uses_constructor = True
                 return [self._changed_argument(arg, n) for n, arg in enumerate(node.args)]
         raise UntraceableError
 
     def resolved(self, node: ast.expr) -> ast.expr:
-        """The expression that a variable stands for, if that is its only use. Otherwise itself."""
+        """A variable's assigned expression, if `node` is its only use. Otherwise `node` itself."""
         if isinstance(node, ast.Name):
             scope = self._scope_of(node.id)
             if self._is_only_use(node, scope):
@@ -155,7 +164,7 @@ class Tracer:
         return node
 
     def reassignment(self, node: ast.expr, is_approximate: bool) -> Edit:
-        """Changes a variable as soon as it has its value. Raises UntraceableError."""
+        """An edit that changes a variable right after it is bound. Raises UntraceableError."""
         function = self._function
         if not (isinstance(node, ast.Name) and function and self._is_only_use(node, function)):
             raise UntraceableError
@@ -171,7 +180,7 @@ class Tracer:
         raise UntraceableError
 
     def data_file(self, node: ast.expr, unshared: Collection[str]) -> tuple[str, list[Edit]]:
-        """The file that the expression reads whole, and its change. Raises UntraceableError."""
+        """The data file that the expression reads, and edits to it. Raises UntraceableError."""
         strings = list(self._strings_read_from(node))
         files = [f for f in unshared if any(f"/{f}".endswith(f"/{each}") for each in strings)]
         if len(files) != 1:
@@ -190,26 +199,23 @@ class Tracer:
             node = self.resolved(node)
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             yield node.value
-        is_other_call = isinstance(node, ast.Call) and last_name(node.func) not in _READING_A_FILE
+        is_other_call = (
+            isinstance(node, ast.Call) and last_name(node.func) not in _FILE_READING_FUNCTIONS
+        )
         if is_other_call or isinstance(node, ast.Subscript | ast.Compare):
             raise UntraceableError
         for child in ast.iter_child_nodes(node):
             yield from self._strings_read_from(child)
 
-    def _through(self, tracer: "Tracer", node: ast.expr, is_approximate: bool) -> list[Edit]:
-        edits = tracer.edits(node, is_approximate)
-        self.uses_constructor |= tracer.uses_constructor
-        return edits
-
     def _changed_argument(self, node: ast.expr, position: int) -> Edit:
-        """Each argument moves by another amount, as Fraction(1, 1) equals Fraction(2, 2)."""
+        """Change each argument by a different amount, as Fraction(1, 1) == Fraction(2, 2)."""
         try:
             values = [ast.literal_eval(node)] * VARIANTS
             for _ in range(2 * position + 1):
                 values = [changed(value, variant) for variant, value in enumerate(values)]
         except (ValueError, TypeError):
             raise UntraceableError from None
-        return self.file.replacing(node, list(map(repr, values)))
+        return self.file.replacing(node, list(map(repr, values)))._replace(in_constructor=True)
 
     def _sources_of(self, name: ast.Name) -> list[tuple["Tracer", ast.expr]]:
         """Every expression whose value the variable takes."""
@@ -226,8 +232,8 @@ class Tracer:
                 ]
         for decorator in function.decorator_list:
             match decorator:
-                case ast.Call(ast.Attribute(_, "parametrize"), [heading, table]):
-                    columns = _parameter_names(heading)
+                case ast.Call(ast.Attribute(_, "parametrize"), [argnames, table]):
+                    columns = re.findall(r"\w+", " ".join(sources.strings_in(argnames)))
                     is_input = name.id in self.file.fixture_arguments or any(
                         keyword.arg == "indirect" for keyword in decorator.keywords
                     )
@@ -239,6 +245,7 @@ class Tracer:
         return self._arguments_for(function, name.id)
 
     def _column(self, table: ast.expr, columns: list[str], wanted: str) -> list[ast.expr]:
+        """The expressions that the variable `wanted` takes from a table of rows."""
         position = columns.index(wanted)
         match self.resolved(table):
             case ast.List(rows) | ast.Tuple(rows) if rows and len(columns) == 1:
@@ -259,7 +266,7 @@ class Tracer:
         raise UntraceableError
 
     def _arguments_for(self, helper: Function, parameter: str) -> list[tuple["Tracer", ast.expr]]:
-        """What each call of a helper, such as `self.check(got, 5)`, gives for one parameter."""
+        """The argument for `parameter` in each call of a helper, such as `self.check(got, 5)`."""
         parameters = [each.arg for each in helper.args.args if each.arg not in ("self", "cls")]
         found = []
         for caller in self.file.functions:
@@ -272,8 +279,8 @@ class Tracer:
                         raise UntraceableError
                     found.append((Tracer(self.file, caller), given[parameter]))
         mentions = [node for node in ast.walk(self.file.tree) if last_name(node) == helper.name]
-        namesakes = [function for function in self.file.functions if function.name == helper.name]
-        if not found or len(mentions) != len(found) or len(namesakes) > 1:
+        same_name = [function for function in self.file.functions if function.name == helper.name]
+        if not found or len(mentions) != len(found) or len(same_name) > 1:
             raise UntraceableError
         if self.file.is_mentioned_elsewhere(helper.name):
             raise UntraceableError
@@ -285,12 +292,12 @@ class Tracer:
         return self.file.tree
 
     def _is_only_use(self, name: ast.Name, scope: ast.AST) -> bool:
-        """Whether the variable is given a value in one place, and is read only here."""
+        """Whether the variable is bound once, and is read only at `name`."""
         if scope is self.file.tree and self.file.is_mentioned_elsewhere(name.id):
             return False
         nodes = list(ast.walk(scope))
         uses = [n for n in nodes if last_name(n) == name.id and not _binds(n, name.id)]
-        uses += [n for n in nodes if isinstance(n, ast.Name) and n.id in _READING_VARIABLES]
+        uses += [n for n in nodes if isinstance(n, ast.Name) and n.id in _INTROSPECTION_FUNCTIONS]
         bindings = [node for node in nodes if _binds(node, name.id)]
         return len(bindings) == 1 and all(use is name or use in self._messages for use in uses)
 
@@ -320,25 +327,20 @@ def _has_binding(tree: ast.AST, name: str) -> bool:
     return any(_binds(node, name) for node in ast.walk(tree))
 
 
-def _wording_in(function: Function | None, messages: Collection[ast.AST]) -> set[ast.AST]:
-    """The nodes that only word a failure: messages, their variables' texts, subtests' labels."""
-    wording = {node for message in messages for node in ast.walk(message)}
+def _message_nodes(function: Function | None, messages: Collection[ast.AST]) -> set[ast.AST]:
+    """The nodes that only build failure messages, including f-strings and subtest labels."""
+    found = {node for message in messages for node in ast.walk(message)}
     nodes = list(ast.walk(function)) if function else []
     reads = [n for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)]
     for node in nodes:
         match node:
             case ast.Call(ast.Attribute(_, "subTest")):
-                wording.update(ast.walk(node))
+                found.update(ast.walk(node))
             case ast.Assign([ast.Name(name)], ast.JoinedStr() as value):
-                if all(read in wording for read in reads if read.id == name):
-                    wording.update(ast.walk(value))
-    return wording
+                if all(read in found for read in reads if read.id == name):
+                    found.update(ast.walk(value))
+    return found
 
 
 def _names(target: ast.expr) -> list[str]:
     return [last_name(each) for each in getattr(target, "elts", [target])]
-
-
-def _parameter_names(heading: ast.expr) -> list[str]:
-    """From the first argument of `parametrize`."""
-    return [name.strip() for each in sources.strings_in(heading) for name in each.split(",")]

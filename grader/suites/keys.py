@@ -6,7 +6,7 @@ from grader.assignment import schema
 from grader.model.tables import Table
 
 
-class Rule(Table):
+class TestConfig(Table):
     """`[[test]]`: settings for the tests that `name` matches. `*` stands for any text."""
 
     name: schema.Label
@@ -18,20 +18,20 @@ class Rule(Table):
 
 
 class Keys(Table):
-    """At the top of assignment.toml."""
+    """The top-level keys."""
 
     tests: list[str] = []
     hidden_tests: list[str] = []
-    test: list[Rule] = []
-    # What the student's code may open by itself.
+    test: list[TestConfig] = []
+    # Files that the student's code may open.
     shared_files: list[str] = []
     # Further files of the student's that the tests import.
     student_modules: list[str] = []
-    # Builtins' names that a solution has to define.
+    # Names of builtins that a solution must define itself.
     redefines: list[schema.Identifier] = []
 
 
 class CaseKeys(schema.Case, kw_only=True):
-    """Only the kind itself writes these tables, one for each test that it has collected."""
+    """A [[case]] table that `tables.py` generates for a collected test."""
 
     collected: Any

@@ -1,4 +1,4 @@
-"""The records of a teacher's tests: a collected test, and how one run of it went."""
+"""Data types for a teacher's tests: a collected test, the guest's replies, and one run's result."""
 
 from typing import Any, Literal
 
@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from grader.sandbox.outcomes import Ending, Frame, Violation
 
-# The doctests in a copy of the student's file are kept in this folder, with no code between them.
+# The folder for the doctests that are extracted from a starter or a solution, without its code.
 DOCTESTS = ".doctests/"
 
 
@@ -21,7 +21,7 @@ class Test(Struct, frozen=True, cache_hash=True):
     parameters: str = ""  # as pytest shows them, such as "[2-3]"
     is_doctest: bool = False
     defined_at: tuple[str, int] = "", 0  # the file and the first line of its function
-    left_out: str = ""  # why it is no case, such as "skipped"
+    left_out: str = ""  # why it is not graded, such as "skipped"
     broken: str = ""  # why it fails without any student's code
     hidden: bool = False
     seconds: float | None = None  # from `@pytest.mark.timeout`
@@ -33,7 +33,7 @@ class Test(Struct, frozen=True, cache_hash=True):
 
     @property
     def key(self) -> tuple[str, tuple[str, ...], int]:
-        """What the guest knows it by."""
+        """Identifies the test in commands to the guest."""
         return self.file, self.path, self.index
 
     @property
@@ -46,18 +46,22 @@ class Test(Struct, frozen=True, cache_hash=True):
         return "::".join([self.shown_file, *filter(None, self.path)]) + self.parameters
 
 
-class Outcome(Struct, frozen=True):
-    """What the guest says of a test that it has run."""
+class Outcome(Struct, frozen=True, tag="outcome"):
+    """The guest's reply to "run"."""
 
     status: Literal["passed", "failed", "skipped"]
     score: float | None = None  # from `set_score`
-    decoy_held: bool = False  # A decoy's changed assertion was reached, and passed.
-    # Of a doctest: what each example printed, and the text of its exception if it raised one.
-    outputs: list[tuple[str, str | None]] = []
+    marker_reached: bool = False  # The test got past the assertion that a decoy changed.
+
+
+class ExampleOutputs(Struct, frozen=True, tag="outputs"):
+    """The guest's reply to "run doctest". If the import fails, it sends an `Outcome` instead."""
+
+    outputs: list[tuple[str, str | None]]  # each example's output and exception text
 
 
 class Failure(Struct, frozen=True):
-    """The exception that failed a test, from `guest/testing/failures.py`."""
+    """The reply to "describe": the exception that failed a test. See `guest/testing/failures.py`."""
 
     type: str = ""
     text: str = ""
@@ -71,8 +75,17 @@ class Failure(Struct, frozen=True):
     used_student: bool = True
 
 
+class Collected(Struct, frozen=True):
+    """The guest's reply to "list"."""
+
+    tests: list[Test]
+    errors: list[Failure]
+    doctest_flags: list[str]
+    opened_files: list[str]
+
+
 class Mismatch(Struct, frozen=True):
-    """The first example of a doctest that went wrong."""
+    """The first failing example of a doctest."""
 
     sources: list[str]  # of the examples up to that one
     line: int
@@ -82,7 +95,7 @@ class Mismatch(Struct, frozen=True):
 
 
 class TestRun(Struct):
-    """One run of one test. It has an `outcome` unless it has an `ending`."""
+    """One run of one test. `outcome` is None if the guest was stopped before it replied."""
 
     __test__ = False
 
@@ -96,7 +109,7 @@ class TestRun(Struct):
     borderline: bool = False
     printed: str = ""
     warnings: tuple[Violation, ...] = ()
-    trouble: str = ""  # what is wrong with the machine, if the test failed
+    trouble: str = ""  # a problem with the machine that may have failed the test
 
     @property
     def passed(self) -> bool:
@@ -107,7 +120,7 @@ class TestRun(Struct):
 
     @property
     def score(self) -> float | None:
-        """What a test under `@partial_credit` has given."""
+        """The score that a `@partial_credit` test has set."""
         if self.outcome is None or self.ending or not self.test.sets_score:
             return None
         return self.outcome.score

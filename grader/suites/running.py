@@ -1,6 +1,7 @@
-"""Runs some of a suite's tests on one submission, in order, in one confined process.
+"""Runs a list of tests on one submission, in order, in one confined process.
 
-When a test is stopped, the rest go on in a new process. `guest/testing/plugin.py` is the other end.
+If a test is stopped, the rest continue in a new process. `guest/testing/plugin.py` is the guest's
+side of the protocol.
 """
 
 import re
@@ -26,26 +27,27 @@ from grader.sandbox.outcomes import Raised, Stop
 from grader.sandbox.own_files import without_clashes
 from grader.sandbox.setup_messages import limits_message
 from grader.suites import doctests, sources
-from grader.suites.records import DOCTESTS, Failure, Outcome, Test, TestRun
+from grader.suites.records import DOCTESTS, ExampleOutputs, Failure, Outcome, Test, TestRun
 from grader.suites.suite import Suite, as_utf8_source
 
 Files = Mapping[str, bytes]  # by their paths from the tests' root
 Reply = TypeVar("Reply")
+_DOCTEST_REPLY: Any = ExampleOutputs | Outcome
 
 _MAX_REPLY = 16 << 20
-_DESCRIBING_SECONDS = 5  # Wording a failure is not on the student's time.
-_MOST_CACHED_FILE_SETS = 32
-_TRACING_SLOWDOWN = 10  # when it watches for recursion
+_DESCRIBE_SECONDS = 5  # Formatting a failure is not charged to the student.
+_BYTECODE_CACHE_SIZE = 32
+_TRACING_SLOWDOWN = 10  # Watching for recursion makes the code this much slower.
 # On Gradescope these are the student's folder and the tests' own. Here both are the root.
 _GRADESCOPE_FOLDERS = re.compile(rb"/autograder/(submission|source)\b")
-# A test that is stopped inside one of these has failed already, and is wording that.
-_WORDING_A_FAILURE = re.compile(
+# A test that times out in one of these modules has already failed, and is formatting its message.
+_FORMATTING_A_FAILURE = re.compile(
     r"/_pytest/assertion/|/unittest/(case|util)\.py\n.*/(difflib|pprint)"
 )
 
 
 class Settings(Struct, frozen=True):
-    """What all the runs of one suite share."""
+    """The settings that all runs of a suite share."""
 
     limits: Limits  # the exercise's own
     test_limits: Mapping[Test, Limits] = {}
@@ -59,7 +61,7 @@ class Settings(Struct, frozen=True):
 
 
 class SuiteRunner:
-    """One for each worker and exercise. Only --debug gives it a `launcher`."""
+    """Each worker has one for each exercise. `launcher` is set only under --debug."""
 
     def __init__(
         self, suite: Suite, settings: Settings, sandbox: Sandbox, launcher: Launcher | None = None
@@ -73,11 +75,11 @@ class SuiteRunner:
 
     @cached_property
     def placeholders(self) -> Program:
-        """What stands for the student's files where there is no student."""
+        """A program of stub modules, for runs that have no submission."""
         return self.program_of(dict.fromkeys(self.suite.students_files, placeholders.SOURCE))
 
     def program_of(self, files: Mapping[str, str]) -> Program:
-        """A program of the teacher's, such as the reference. No rule applies to it."""
+        """Wrap the teacher's code, such as the reference, as a program with no course rules."""
         home = PurePosixPath(self.suite.main).parent
         modules = {
             str(PurePosixPath(name).relative_to(home)): source
@@ -98,7 +100,7 @@ class SuiteRunner:
         describe: bool = True,
         watch_recursion: bool = False,
     ) -> Iterator[TestRun]:
-        """One run for each test, in order. With `describe`, a failed one has its `failure`."""
+        """Yield a run for each test, in order. With `describe`, failed runs have a `failure`."""
         waiting = list(tests)
         while waiting:
             with self.session(program, files, waiting, watch_recursion) as session:
@@ -114,7 +116,7 @@ class SuiteRunner:
         tests: Sequence[Test] | None,
         watch_recursion: bool = False,
     ) -> Iterator[Session]:
-        """A guest that has collected the tests, or all if None. Look at its `ending` first."""
+        """Start a guest that collects `tests`, or all tests if None. Check its `ending` first."""
         settings = self.settings
         all_limits = [settings.limits, *map(settings.limits_of, tests or ())]
         limits = Limits(
@@ -123,14 +125,14 @@ class SuiteRunner:
         )
         if watch_recursion:
             limits = limits.scaled(_TRACING_SLOWDOWN)
-        students_files = self._students_files(program, files)
-        inputs = self._on_disk(files) | students_files
+        students_files = self._students_inputs(program, files)
+        inputs = self._teachers_inputs(files) | students_files
         inputs |= without_clashes(self._data_files(program), [*self.suite.files, *inputs])
         if program is not self.placeholders:
-            inputs |= self._rewritten_tests(files)
+            inputs |= self._cached_bytecode(files)
         libraries = list(dict.fromkeys(["pytest", *settings.libraries, *program.libraries]))
         under_pytest = replace(program, pytest=self.suite.pytest_setup, libraries=libraries)
-        # Having an input tells --debug to keep the keyboard for pdb.
+        # With stdin set, --debug leaves the keyboard to pdb.
         stdin = "" if self._launcher else None
         job = Job(inputs, stdin=stdin, max_result=_MAX_REPLY, charge_sleep=False)
         job = replace(job, watch_recursion=watch_recursion)
@@ -149,11 +151,14 @@ class SuiteRunner:
         *command: object,
         charge_sleep: bool = False,
     ) -> Reply:
-        """Have a paused guest carry out a command, on a clock of its own. Raises Stopped."""
+        """Send a command to a paused guest under `limits`, and validate the reply.
+
+        Raises Stopped if the guest is stopped, or if its reply is malformed.
+        """
         session.resume(limits, charge_sleep=charge_sleep)
-        said = session.answer((limits_message(limits), *command))
+        message = session.answer((limits_message(limits), *command))
         try:
-            checked = msgspec.convert(said, reply)
+            checked = msgspec.convert(message, reply)
         except msgspec.ValidationError:
             session.stop(Stop.GARBLED)
         session.pause()
@@ -162,67 +167,74 @@ class SuiteRunner:
     def _run_until_stopped(
         self, session: Session, files: Files, tests: Sequence[Test], describe: bool
     ) -> list[TestRun]:
-        if session.ending:  # It was stopped as the files were loaded, as it would be again.
-            return [self._finished(TestRun(test), session, describe) for test in tests]
+        if session.ending:  # Loading failed, and would fail again for every test.
+            return [self._add_measurements(TestRun(test), session, describe) for test in tests]
         printed, warnings = session.printed.shown(), tuple(session.warnings)
         runs: list[TestRun] = []
         for test, next_test in zip(tests, [*tests[1:], None], strict=True):
             run = TestRun(test, printed=printed, warnings=warnings)
             failure_index: int | None = None
             with suppress(Stopped):
-                failure_index = self._run_one(session, files, run, next_test)
-            self._finished(run, session, describe)
+                if test.is_doctest:
+                    failure_index = self._run_doctest(session, run, files)
+                else:
+                    failure_index = self._run_test(session, run, next_test)
+            self._add_measurements(run, session, describe)
             if describe and failure_index is not None and not session.ending:
-                limits = replace(session.limits, seconds=_DESCRIBING_SECONDS)
+                limits = replace(session.limits, seconds=_DESCRIBE_SECONDS)
                 with suppress(Stopped):
                     run.failure = self.command(session, limits, Failure, "describe", failure_index)
-            if runs and _is_exhausted(run):
-                break  # Earlier tests may have used the room up, so it gets a new process.
+            if runs and _ran_out_of_resources(run):
+                break  # Earlier tests may have used the resources up, so retry in a new process.
             runs.append(run)
             if session.ending:
                 break
         return runs
 
-    def _run_one(
-        self, session: Session, files: Files, run: TestRun, next_test: Test | None
-    ) -> int | None:
-        """Give the run its outcome. Returns which of the test's exceptions failed it, if any."""
-        test = run.test
-        limits = self.settings.limits_of(test)
-        if session.job.watch_recursion:
-            limits = limits.scaled(_TRACING_SLOWDOWN)
-        if not test.is_doctest:
-            command = "run", test.key, next_test.key if next_test else None
-            is_marked = test.seconds is not None  # Under pytest-timeout, sleep counts too.
-            run.outcome = self.command(session, limits, Outcome, *command, charge_sleep=is_marked)
-            return None if run.outcome.status == "passed" else 0
+    def _run_test(self, session: Session, run: TestRun, next_test: Test | None) -> int | None:
+        """Set the run's outcome. Returns the index of the exception that failed it, if any."""
+        command = "run", run.test.key, next_test.key if next_test else None
+        has_timeout_mark = run.test.seconds is not None  # Under pytest-timeout, sleep counts too.
+        limits = self._limits(session, run.test)
+        run.outcome = self.command(
+            session, limits, Outcome, *command, charge_sleep=has_timeout_mark
+        )
+        return None if run.outcome.status == "passed" else 0
 
+    def _run_doctest(self, session: Session, run: TestRun, files: Files) -> int | None:
+        """Like `_run_test`. The guest gets only the sources, and the outputs are checked here."""
+        test = run.test
         doctest = doctests.of(test, text.decode(files[test.file]))
         examples = [
             files.get(doctests.example_file(test, number), b"").decode() or example.source
             for number, example in enumerate(doctest.examples)
         ]
-        in_teachers_module = _is_imported(test.file)
-        module = module_name(test.file if in_teachers_module else self.suite.main)
-        arguments = module, not in_teachers_module, examples
-        run.outcome = self.command(session, limits, Outcome, "run doctest", *arguments)
-        if run.outcome.status != "passed":
+        module = module_name(test.file if _is_imported(test.file) else self.suite.main)
+        command = "run doctest", module, not _is_imported(test.file), examples
+        reply = self.command(session, self._limits(session, test), _DOCTEST_REPLY, *command)
+        if not isinstance(reply, ExampleOutputs):
+            run.outcome = Outcome("failed")
             return 0
-        outputs = run.outcome.outputs
-        run.mismatch = doctests.first_mismatch(doctest, outputs, self.settings.doctest_flags)
-        run.outcome = Outcome("failed" if run.mismatch else "passed", decoy_held=True)
+        run.mismatch = doctests.first_mismatch(doctest, reply.outputs, self.settings.doctest_flags)
+        run.outcome = Outcome("failed" if run.mismatch else "passed", marker_reached=True)
         if not run.mismatch:
             return None
-        raised = [each is not None for _printed, each in outputs[: len(run.mismatch.sources)]]
+        raised = [
+            error is not None for _output, error in reply.outputs[: len(run.mismatch.sources)]
+        ]
         return sum(raised) - 1 if raised and raised[-1] else None
 
-    def _finished(self, run: TestRun, session: Session, describe: bool) -> TestRun:
-        """Add what was measured from outside."""
+    def _limits(self, session: Session, test: Test) -> Limits:
+        limits = self.settings.limits_of(test)
+        return limits.scaled(_TRACING_SLOWDOWN) if session.job.watch_recursion else limits
+
+    def _add_measurements(self, run: TestRun, session: Session, describe: bool) -> TestRun:
+        """Add the time, the output and the ending, as the sandbox observed them."""
         run.ending, run.stack, run.seconds = session.ending, session.stack, session.seconds
         run.printed += session.printed.shown()
         run.warnings += tuple(session.warnings)
         dumped = "\n".join(reversed(session.printed.dumped_files())) if run.ending else ""
-        if run.ending is Stop.TIME and not run.stack and _WORDING_A_FAILURE.search(dumped):
+        if run.ending is Stop.TIME and not run.stack and _FORMATTING_A_FAILURE.search(dumped):
             run.ending, run.outcome = None, Outcome("failed")
         elif run.passed and run.seconds > session.limits.seconds:
             run.ending = Stop.TIME
@@ -249,16 +261,17 @@ class SuiteRunner:
                 if name in self.suite.test_files or not name.endswith(".py")
             },
             "redefined": sorted(self.suite.own_builtins),
-            "placeholder_names": self._words if program is self.placeholders else None,
+            "placeholder_names": self._identifiers if program is self.placeholders else None,
         }
 
     @cached_property
-    def _words(self) -> list[str]:
+    def _identifiers(self) -> list[str]:
         names = self.suite.imported_by(self.suite.test_files)
-        return sorted({word for name in names for word in sources.words(self.suite.source(name))})
+        code = "\n".join(map(self.suite.source, names))
+        return sorted(set(re.findall(r"[^\W\d]\w*", code)))
 
-    def _on_disk(self, files: Files) -> dict[str, bytes]:
-        """A doctest's expected output needn't enter the process, and neither does its decoy."""
+    def _teachers_inputs(self, files: Files) -> dict[str, bytes]:
+        """The teacher's files to write for the guest. Doctest files and their decoys stay out."""
         return {
             name: _GRADESCOPE_FOLDERS.sub(b".", content) if name.endswith(".py") else content
             for name, content in files.items()
@@ -270,8 +283,8 @@ class SuiteRunner:
         home = PurePosixPath(self.suite.main).parent
         return [self.suite.main, *(str(home / name) for name in list(program.code)[1:])]
 
-    def _students_files(self, program: Program, files: Files) -> dict[str, bytes]:
-        """A module that the teacher gives is the teacher's copy, whatever was handed in."""
+    def _students_inputs(self, program: Program, files: Files) -> dict[str, bytes]:
+        """The student's files to write for the guest. A teacher's file of the same name wins."""
         pairs = zip(self._students_paths(program), program.listing.sources.values(), strict=True)
         return {name: as_utf8_source(source) for name, source in pairs if name not in files}
 
@@ -279,12 +292,15 @@ class SuiteRunner:
         home = PurePosixPath(self.suite.main).parent
         return {str(home / name): content for name, content in program.data_files.items()}
 
-    def _rewritten_tests(self, files: Files) -> Files:
-        """pytest's bytecode for files that are run often. No student's process has touched it."""
+    def _cached_bytecode(self, files: Files) -> Files:
+        """pytest's assertion-rewritten .pyc files, from the second use of these files onwards.
+
+        They come from a run with placeholders, so no student's code can have changed them.
+        """
         key = text.digest(*(content for name, content in files.items() if name.endswith(".py")))
         self._uses[key] += 1
         if self._uses[key] == 2:
-            if len(self._bytecode) >= _MOST_CACHED_FILE_SETS:
+            if len(self._bytecode) >= _BYTECODE_CACHE_SIZE:
                 del self._bytecode[next(iter(self._bytecode))]
             with self.session(self.placeholders, files, None) as session:
                 names = [n for n in folders.list_folder(session.folder) if "-pytest-" in n]
@@ -294,15 +310,17 @@ class SuiteRunner:
 
 
 def _is_imported(test_file: str) -> bool:
-    """From any other test file, only the doctests are read."""
+    """Whether pytest imports the test file. The others only supply doctests."""
     return test_file.endswith(".py") and not test_file.startswith(DOCTESTS)
 
 
-def _is_exhausted(run: TestRun) -> bool:
+def _ran_out_of_resources(run: TestRun) -> bool:
     """Whether the test ran out of memory, threads, descriptors or disk."""
     if run.ending in (Stop.MEMORY, Stop.THREADS, Stop.DISK):
         return True
     if isinstance(run.ending, Raised):
         return run.ending.type == "MemoryError"
-    words = run.failure.text if run.failure else ""
-    return words.startswith(("MemoryError", "OSError: [Errno 24]", "RuntimeError: can't start new"))
+    message = run.failure.text if run.failure else ""
+    return message.startswith(
+        ("MemoryError", "OSError: [Errno 24]", "RuntimeError: can't start new")
+    )

@@ -1,4 +1,4 @@
-"""Reads facts from the teacher's Python files, without running them."""
+"""Static analysis of the teacher's Python files: their imports, names, strings and calls."""
 
 import ast
 import re
@@ -7,16 +7,17 @@ import warnings
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from grader.common import syntax
 from grader.common.errors import AssignmentError
 
 FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef
 DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
-_MOST_QUOTED_LINES = 12
+_MAX_QUOTED_LINES = 12
 
 
 @lru_cache(maxsize=64)
 def parse(source: str, name: str) -> ast.Module:
-    """The tree is shared with other callers, so it must not be changed."""
+    """Raises AssignmentError. The tree is cached, so callers must not modify it."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(source, name)
@@ -26,13 +27,22 @@ def parse(source: str, name: str) -> ast.Module:
         raise AssignmentError(f"{name} can't be read as Python") from None
 
 
-def last_name(file: str) -> str:
+def parse_or_empty(source: str) -> ast.Module:
+    """Like `parse`, but a syntax error gives an empty tree."""
+    try:
+        return parse(source, "")
+    except AssignmentError:
+        return ast.Module([], [])
+
+
+def first_line(node: ast.stmt) -> int:
+    """The line on which a statement starts, counting its decorators."""
+    return min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
+
+
+def module_basename(file: str) -> str:
     """The last part of a module's name: "bank", for both src/bank.py and bank/__init__.py."""
     return file.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
-
-
-def words(source: str) -> set[str]:
-    return set(re.findall(r"[^\W\d]\w*", source))
 
 
 def top_modules(files: Iterable[str]) -> set[str]:
@@ -40,36 +50,24 @@ def top_modules(files: Iterable[str]) -> set[str]:
     return {name.partition("/")[0].removesuffix(".py") for name in files if name.endswith(".py")}
 
 
-def imported_modules(tree: ast.AST) -> Iterator[str]:
-    """The full names that the file's imports might mean. A relative one keeps its dots."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            module = "." * node.level + (node.module or "")
-            yield module
-            separator = "." if node.module else ""
-            yield from (module + separator + alias.name for alias in node.names)
-
-
 def imported_libraries(source: str) -> list[str]:
     """The full names of the modules that a file, or an example in it, imports absolutely."""
-    names = [*imported_modules(_tree_or_empty(source)), *imported_by_examples(source)]
+    names = [*_imports(parse_or_empty(source)), *imported_by_examples(source)]
     return [name for name in dict.fromkeys(names) if not name.startswith(".") and "*" not in name]
 
 
 def imported_names(tree: ast.AST) -> set[str]:
     """Every part of the name of every module that the file imports."""
-    return {part for module in imported_modules(tree) for part in module.split(".")}
+    return {part for module in _imports(tree) for part in module.split(".")}
 
 
 @lru_cache(maxsize=64)
 def mentioned_modules(source: str, name: str) -> frozenset[str]:
-    """Every part of the name of a module that a file imports, or has in a string of its own."""
+    """The parts of every module name that a file imports, or has as a string, as for `patch`."""
     modules = imported_by_examples(source)
     if name.endswith(".py"):
         tree = parse(source, name)
-        modules += imported_modules(tree)
+        modules += _imports(tree)
         modules += [string for string in strings_in(tree) if re.fullmatch(r"\w+(\.\w+)+", string)]
     return frozenset(part for module in modules for part in module.split("."))
 
@@ -80,7 +78,7 @@ def strings_in(tree: ast.AST) -> list[str]:
 
 
 def names_in(tree: ast.AST) -> set[str]:
-    """The names that some code uses. A fixture's may be an argument, or stand in a string."""
+    """The names that the code uses, including arguments and strings, which may name fixtures."""
     names = set(strings_in(tree))
     for node in ast.walk(tree):
         match node:
@@ -90,7 +88,7 @@ def names_in(tree: ast.AST) -> set[str]:
 
 
 def called_from(module: str, tree: ast.AST) -> list[str]:
-    """The functions and classes of a module that some code calls. `module` is its last name."""
+    """The functions and classes of `module`, given by its basename, that the code calls."""
     imported: dict[str, str] = {}
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and (node.module or "").split(".")[-1] == module:
@@ -106,70 +104,40 @@ def called_from(module: str, tree: ast.AST) -> list[str]:
 
 
 def quote(source: str, line: int) -> str:
-    """The statement on a line, after those that come before it in the same function."""
-    around = []
-    nodes: list[ast.AST] = list(_tree_or_empty(source).body)
-    while nodes:
-        inner = [n for n in nodes if getattr(n, "lineno", line) <= line <= _last_line(n, line)]
-        around += [node for node in inner if isinstance(node, ast.stmt)]
-        nodes = [c for n in inner for c in ast.iter_child_nodes(n) if not isinstance(c, ast.expr)]
+    """The statement on a line, with the lines that lead up to it in the same function."""
+    around = list(_statements_around(parse_or_empty(source), line))
     if not around or isinstance(around[-1], DEFINITIONS):
         return ""
-    first, last = around[-1].lineno, _last_line(around[-1], line)
+    first, last = around[-1].lineno, syntax.lines_of(around[-1])[-1]
     functions = [node for node in around if isinstance(node, FUNCTIONS)]
     if functions:
-        first = max(functions[-1].body[0].lineno, min(first, last - _MOST_QUOTED_LINES + 1))
-    lines = source.split("\n")[first - 1 : last][:_MOST_QUOTED_LINES]
+        first = max(functions[-1].body[0].lineno, min(first, last - _MAX_QUOTED_LINES + 1))
+    lines = source.split("\n")[first - 1 : last][:_MAX_QUOTED_LINES]
     return textwrap.dedent("\n".join(text[:200] for text in lines if text.strip()))
 
 
-def _last_line(node: ast.AST, default: int) -> int:
-    return getattr(node, "end_lineno", None) or default
-
-
-def _tree_or_empty(source: str) -> ast.Module:
-    try:
-        return parse(source, "")
-    except AssignmentError:
-        return ast.Module([], [])
+def _statements_around(parent: ast.AST, line: int) -> Iterator[ast.stmt]:
+    """The statements that contain the line, outermost first."""
+    for node in ast.iter_child_nodes(parent):
+        if isinstance(node, ast.stmt) and line in syntax.lines_of(node):
+            yield node
+            yield from _statements_around(node, line)
+        elif isinstance(node, ast.ExceptHandler | ast.match_case):
+            yield from _statements_around(node, line)
 
 
 def has_tests(tree: ast.Module) -> bool:
-    """Whether pytest would find anything in the file, by the look of it."""
+    """Whether the file imports pytest or unittest, or defines something named like a test."""
     return not {"pytest", "unittest"}.isdisjoint(imported_names(tree)) or any(
         isinstance(node, DEFINITIONS) and node.name.startswith(("test_", "Test"))
         for node in tree.body
     )
 
 
-def only_docstrings(source: str, without: frozenset[str] = frozenset()) -> str:
-    """The file's functions and classes, with nothing in them but their examples.
-
-    `without` names those whose examples are to go too, such as "Account.deposit".
-    """
-    tree = ast.Module(_docstring_body(parse(source, ""), "", without), [])
-    return ast.unparse(ast.fix_missing_locations(tree)) + "\n"
-
-
-def _docstring_body(
-    owner: ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef,
-    name: str,
-    without: frozenset[str],
-) -> list[ast.stmt]:
-    body: list[ast.stmt] = []
-    if ">>>" in (ast.get_docstring(owner) or "") and name not in without:
-        body.append(owner.body[0])
-    for node in owner.body if isinstance(owner, ast.Module | ast.ClassDef) else ():
-        if isinstance(node, DEFINITIONS):
-            inner = _docstring_body(node, f"{name}.{node.name}".lstrip("."), without)
-            if inner:
-                kind = "class {}: pass" if isinstance(node, ast.ClassDef) else "def {}(): pass"
-                (empty,) = ast.parse(kind.format(node.name)).body
-                vars(empty)["body"] = inner
-                body.append(empty)
-    return body
-
-
 def imported_by_examples(text: str) -> list[str]:
     """The modules that the doctests in a text import."""
     return re.findall(r"(?m)^\s*>>> (?:from|import) ([\w.]+)", text)
+
+
+def _imports(tree: ast.AST) -> list[str]:
+    return [name for each in syntax.imported_modules(tree) for name in each.dotted_names()]

@@ -1,7 +1,7 @@
-"""Divides a suite's files: which are public, and which more the hidden tests' run gets.
+"""Splits a suite's files into `public_files` and `all_files`.
 
-The public files are the public tests, and only those other files that these import or name. They
-are what a kit holds, and all that a run holds if a student sees its output.
+The public files are the public tests and the files that those import or name. A kit contains only
+these, and so does any run whose output a student sees. The hidden tests' run gets `all_files`.
 """
 
 import ast
@@ -18,29 +18,29 @@ from grader.suites.records import DOCTESTS, Test
 from grader.suites.suite import Suite
 
 MOVE_ADVICE = "Move the hidden tests to a file of their own, and list it under `hidden_tests`"
-# How surely some code names a file, from least to most.
-_NOT_NAMED, _PERHAPS_NAMED, _NAMED = range(3)
-_MAY_HOLD_A_SOLUTION = ".py", ".pyc", ".ipynb", ".zip", ".py.txt", ".bak", ".orig"
-_NOT_DATA = ".md", ".pdf", ".toml", ".ini", ".cfg"
+# How well the strings in some code match a file's path.
+_NO_MATCH, _WEAK_MATCH, _EXACT_MATCH = range(3)
+_SOLUTION_SUFFIXES = ".py", ".pyc", ".ipynb", ".zip", ".py.txt", ".bak", ".orig"
+_NON_DATA_SUFFIXES = ".md", ".pdf", ".toml", ".ini", ".cfg"
 
 
 class Split:
-    """`opened` are the files that the tests were seen to open as they were collected."""
+    """Raises AssignmentError if the split would leak. `opened` were opened during collection."""
 
     def __init__(self, suite: Suite, tests: list[Test], opened: Collection[str]) -> None:
         self.public_files: dict[str, bytes] = {}
-        self.secrets: dict[str, str] = {}  # texts that no file in a kit may hold, with their names
+        self.secrets: dict[str, str] = {}  # text that a kit must not contain -> a description of it
         self.unused_files: list[str] = []  # data files that no test names, and nobody is given
-        # For a public file that has lost lines: each line's number in the teacher's own.
+        # For each file that was stripped: the original number of each remaining line.
         self.original_lines: dict[str, list[int]] = {}
         self.shared_files = {*suite.shared_files, *_used_by_starter(suite)}
         self._suite = suite
         self._hidden = [test for test in tests if test.hidden]
         self._public = [test for test in tests if not test.hidden and not test.left_out]
         self._hidden_code: list[ast.AST] = []
-        self._divide_code()
-        self._divide_doctests()
-        self._divide_data([] if self._hidden else opened)
+        self._split_code()
+        self._split_doctests()
+        self._split_data([] if self._hidden else opened)
         self._refuse_shared_tables()
 
         needed = {*suite.imported_by(suite.test_files), *suite.test_files, *opened}
@@ -49,34 +49,36 @@ class Split:
             name: content
             for name, content in suite.files.items()
             if name not in suite.reference_files
-            and (name in needed or not name.endswith(_MAY_HOLD_A_SOLUTION))
+            and (name in needed or not name.endswith(_SOLUTION_SUFFIXES))
         }
 
-    def _divide_code(self) -> None:
+    def _split_code(self) -> None:
         suite = self._suite
         used = {name: suite.source(name) for name in suite.imported_by(suite.test_files)}
         hidden = {test.defined_at: test for test in self._hidden if not test.is_doctest}
         public_places = {test.defined_at for test in self._public}
-        gone = stripping.hidden_parts(used, hidden, public_places) if hidden else []
-        left = dict(suite.files)
-        for name in {part.file for part in gone}:
-            kept = stripping.kept_lines(used[name], [part for part in gone if part.file == name])
+        removed = stripping.hidden_parts(used, hidden, public_places) if hidden else []
+        stripped = dict(suite.files)
+        for name in {part.file for part in removed}:
+            kept = stripping.kept_lines(used[name], [part for part in removed if part.file == name])
             lines = used[name].split("\n")
-            left[name] = ("\n".join(lines[index] for index in kept).rstrip("\n") + "\n").encode()
+            stripped[name] = (
+                "\n".join(lines[index] for index in kept).rstrip("\n") + "\n"
+            ).encode()
             self.original_lines[name] = [index + 1 for index in kept]
         public = dict.fromkeys(test.file for test in self._public)
-        for name in *public, *replace(suite, files=left).imported_by(public):
+        for name in *public, *replace(suite, files=stripped).imported_by(public):
             if name not in suite.reference_files:
-                self.public_files[name] = left[name]
+                self.public_files[name] = stripped[name]
 
-        self._hidden_code += [part.node for part in gone]
+        self._hidden_code += [part.node for part in removed]
         self._hidden_code += [ast.parse(used[name]) for name in used.keys() - self.public_files]
-        for part in gone:
+        for part in removed:
             if part.place in hidden:
                 source = ast.get_source_segment(used[part.file], part.node) or ""
                 self.secrets[source] = f"the hidden test {hidden[part.place].full_name}"
 
-    def _divide_doctests(self) -> None:
+    def _split_doctests(self) -> None:
         hidden = [test for test in self._hidden if test.is_doctest]
         for test in hidden:
             source = self._suite.source(test.file)
@@ -86,30 +88,29 @@ class Split:
             self._hidden_code.append(ast.Constant(examples))
             if test.file.startswith(DOCTESTS) and test.file in self.public_files:
                 owners = frozenset(other.path[0] for other in hidden if other.file == test.file)
-                self.public_files[test.file] = sources.only_docstrings(source, owners).encode()
+                self.public_files[test.file] = doctests.only_docstrings(source, owners).encode()
 
-    def _divide_data(self, opened: Collection[str]) -> None:
+    def _split_data(self, opened: Collection[str]) -> None:
         suite = self._suite
         public_code = [_as_code(name, content) for name, content in self.public_files.items()]
         public, hidden = _path_patterns(public_code), _path_patterns(self._hidden_code)
         always = {*self.shared_files, *opened, suite.pytest_setup.config_file}
+        decided = {*self.public_files, *suite.test_files, *suite.reference_files}
         for name, content in suite.files.items():
-            if (
-                name in self.public_files
-                or name in suite.test_files
-                or name in suite.reference_files
-            ):
+            if name in decided:
                 continue
             if name in always:
                 self.public_files[name] = content
             elif not name.endswith(".py"):
-                self._place_data_file(name, _naming(name, public), _naming(name, hidden))
+                self._place_data_file(
+                    name, _match_strength(name, public), _match_strength(name, hidden)
+                )
 
     def _place_data_file(self, name: str, by_public: int, by_hidden: int) -> None:
         content = self._suite.files[name]
-        if by_public == _NAMED or by_public > by_hidden:
+        if by_public == _EXACT_MATCH or by_public > by_hidden:
             self.public_files[name] = content
-        elif by_public == by_hidden == _PERHAPS_NAMED:
+        elif by_public == by_hidden == _WEAK_MATCH:
             raise AssignmentError(
                 f"both public and hidden tests may be using {name}, so it can't be kept from "
                 "students. Put the files of the hidden tests in a folder of their own, or list "
@@ -117,7 +118,7 @@ class Split:
             )
         elif by_hidden:
             self.secrets[text.decode(content)] = f"{name}, which only hidden tests use"
-        elif not name.endswith((*_MAY_HOLD_A_SOLUTION, *_NOT_DATA)):
+        elif not name.endswith((*_SOLUTION_SUFFIXES, *_NON_DATA_SUFFIXES)):
             self.unused_files.append(name)
 
     def _refuse_shared_tables(self) -> None:
@@ -138,16 +139,15 @@ class Split:
 
 
 def named_files(source: str, files: Iterable[str]) -> list[str]:
-    """The data files that a solution's or a starter's source names outright."""
-    try:
-        patterns = _path_patterns([sources.parse(source, "")])
-    except AssignmentError:
-        return []
-    return [n for n in files if not n.endswith(".py") and _naming(n, patterns) == _NAMED]
+    """The data files whose exact names appear in a solution's or a starter's source."""
+    patterns = _path_patterns([sources.parse_or_empty(source)])
+    return [
+        n for n in files if not n.endswith(".py") and _match_strength(n, patterns) == _EXACT_MATCH
+    ]
 
 
 def _used_by_starter(suite: Suite) -> list[str]:
-    """Every student's code starts out importing or opening these."""
+    """The teacher's files that the starter imports or names, and so every submission needs."""
     try:
         with_starter = replace(suite, files={**suite.files, suite.main: suite.starter.encode()})
         modules = with_starter.imported_by([suite.main])
@@ -172,7 +172,7 @@ def _items_used(code: ast.AST, variables: Collection[str]) -> set[tuple[str, str
     """Each variable that the code reads, with the source of its subscript, or "" if it has none."""
     subscripts: dict[ast.AST, str] = {}
     used = set()
-    for node in ast.walk(code):  # It gives a subscript before the variable in it.
+    for node in ast.walk(code):  # `walk` yields a subscript before the variable inside it.
         match node:
             case ast.Subscript(owner, item) | ast.Call(ast.Attribute(owner, "get"), [item, *_]):
                 subscripts[owner] = ast.unparse(item)
@@ -212,14 +212,14 @@ def _strings(node: ast.AST) -> Iterator[str]:
             yield from _strings(child)
 
 
-def _naming(file: str, patterns: set[str]) -> int:
-    """How surely the patterns name a file: by its own name, or by a folder or a wildcard."""
+def _match_strength(file: str, patterns: set[str]) -> int:
+    """A match on the file's own name is exact. One on a folder or a wildcard is weak."""
     parts = file.split("/")
     endings = {"/".join(parts[start:]) for start in range(len(parts))}
     if not endings.isdisjoint(patterns):
-        return _NAMED
+        return _EXACT_MATCH
     for end in range(1, len(parts)):
         endings.update("/".join(parts[start:end]) for start in range(end))
     if any(fnmatchcase(ending, pattern) for ending in endings for pattern in patterns):
-        return _PERHAPS_NAMED
-    return _NOT_NAMED
+        return _WEAK_MATCH
+    return _NO_MATCH

@@ -1,7 +1,7 @@
-"""Takes hidden tests out of the teacher's Python files, with all that only they use.
+"""Removes hidden tests from the teacher's Python files, with the code that only they use.
 
-It goes by names, across all the files. A constant, a fixture or a helper goes if a hidden test
-leads to its name and nothing else does. What is left is public.
+This is a reachability analysis by name, across all files. A constant, a fixture or a helper is
+removed if it is reachable from a hidden test and from nothing else.
 """
 
 import ast
@@ -10,17 +10,18 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from grader.suites import sources
+from grader.suites.sources import first_line
 
 Location = tuple[str, int]  # a file, and the first line of a statement in it
 
 
 @dataclass(eq=False)
 class Part:
-    """A statement at the top of a file, or in a class of tests."""
+    """A top-level statement, or a statement in a test class."""
 
     file: str
     node: ast.stmt
-    lines: range  # with the comments around it. The first line is 0.
+    lines: range  # zero-based, including the surrounding comments
     defines: set[str]
     uses: set[str]
 
@@ -32,44 +33,44 @@ class Part:
 def hidden_parts(
     files: Mapping[str, str], hidden: Collection[Location], public: Collection[Location]
 ) -> list[Part]:
-    """What has to go. `hidden` and `public` are the places at which the tests are defined."""
+    """The parts to remove. `hidden` and `public` are the locations of the tests."""
     parts: list[Part] = []
     for name, source in files.items():
         parts += _parts_of_file(name, source, {*hidden, *public})
     tests = [part for part in parts if part.place in hidden]
     others = [part for part in parts if part.place not in hidden]
-    used_by_hidden = _reached_from(tests, others)
+    used_by_hidden = _reachable(tests, others)
     roots = [part for part in others if part not in used_by_hidden or part.place in public]
-    needed = _reached_from(roots, others)
+    needed = _reachable(roots, others)
     return [part for part in parts if part not in needed]
 
 
 def kept_lines(source: str, parts: Iterable[Part]) -> list[int]:
-    """The indexes of a file's lines, less these parts. A class that is left empty goes too."""
-    gone = {number for part in parts for number in part.lines}
+    """The indexes of the lines that remain without `parts`. An emptied class is removed too."""
+    removed = {number for part in parts for number in part.lines}
     lines = source.split("\n")
-    in_strings: set[int] = set()  # Blank lines there stay, since the string must stay the same.
+    in_strings: set[int] = set()  # Blank lines inside a string must be kept.
     for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.ClassDef) and _is_emptied(node, gone):
-            gone.update(range(first_line(node) - 1, node.end_lineno or 0))
+        if isinstance(node, ast.ClassDef) and _is_emptied(node, removed):
+            removed.update(range(first_line(node) - 1, node.end_lineno or 0))
         elif isinstance(node, ast.Constant | ast.JoinedStr):
             in_strings.update(range(node.lineno, node.end_lineno or 0))
     kept: list[int] = []
     for number, line in enumerate(lines):
         if line.strip() or number in in_strings:
-            kept += [] if number in gone else [number]
+            kept += [] if number in removed else [number]
         elif any(lines[before].strip() for before in kept[-2:]):  # two blank lines at most
             kept.append(number)
     return kept
 
 
-def _is_emptied(node: ast.stmt, gone: set[int]) -> bool:
+def _is_emptied(node: ast.stmt, removed: set[int]) -> bool:
     if isinstance(node, ast.ClassDef):
-        return all(_is_emptied(child, gone) for child in node.body)
-    return node.lineno - 1 in gone
+        return all(_is_emptied(child, removed) for child in node.body)
+    return node.lineno - 1 in removed
 
 
-def _reached_from(start: list[Part], parts: list[Part]) -> set[Part]:
+def _reachable(start: list[Part], parts: list[Part]) -> set[Part]:
     by_name = defaultdict(list)
     for part in parts:
         for name in part.defines:
@@ -108,7 +109,7 @@ def _definitions_in(node: ast.stmt) -> list[ast.stmt]:
 
 
 def _defined_by(statement: ast.stmt) -> set[str]:
-    """The names that it sets or changes: `CASES.append(1)` is a part of `CASES`."""
+    """The names that a statement binds or mutates: `CASES.append(1)` counts for `CASES`."""
     if isinstance(statement, sources.DEFINITIONS):
         is_automatic = "autouse" in "".join(map(ast.unparse, statement.decorator_list))
         return set() if is_automatic else {statement.name}
@@ -124,10 +125,6 @@ def _defined_by(statement: ast.stmt) -> set[str]:
             case ast.alias(name, alias):
                 names.add(alias or name.partition(".")[0])
     return names
-
-
-def first_line(node: ast.stmt) -> int:
-    return min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
 
 
 def _with_comments(node: ast.stmt, lines: list[str]) -> range:

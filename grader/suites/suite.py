@@ -1,11 +1,9 @@
-"""`Suite`: the teacher's tests with the files around them, read in so that they can travel."""
+"""`Suite`: the teacher's tests and the files around them, read into memory for the workers."""
 
-import ast
 import builtins
 import os
 import posixpath
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from importlib.util import decode_source
@@ -21,12 +19,12 @@ from grader.intake import notebooks
 from grader.model.assignment import Exercise
 from grader.sandbox.guest import images
 from grader.sandbox.jobs import PytestSetup
-from grader.suites import sources
+from grader.suites import doctests, sources
 from grader.suites.keys import Keys
 from grader.suites.records import DOCTESTS
 
-# The files that pytest takes settings from, in its order, each with a text that it must hold.
-_CONFIGURATIONS = {
+# pytest's config files in order of precedence, each with the section that it must contain.
+_PYTEST_CONFIG_FILES = {
     "pytest.toml": b"",
     "pytest.ini": b"",
     "pyproject.toml": b"[tool.pytest",
@@ -36,9 +34,9 @@ _CONFIGURATIONS = {
 _MAX_FILES = 2500
 _MAX_FILE_BYTES = 12 << 20
 _MAX_TOTAL_BYTES = 100 << 20
-_LEFT_OUT = ("assignment.toml", "expected/recording.json", "Thumbs.db", "desktop.ini")
-# A folder with one of these in it is an environment, a results folder or another assignment.
-_MARKS_OF_OTHER_FOLDERS = ("pyvenv.cfg", "conda-meta", ".grader", "assignment.toml")
+_IGNORED_FILES = ("assignment.toml", "expected/recording.json", "Thumbs.db", "desktop.ini")
+# A folder that contains one of these is a virtual environment, results or another assignment.
+_OTHER_FOLDER_MARKERS = ("pyvenv.cfg", "conda-meta", ".grader", "assignment.toml")
 _CODING = re.compile(r"\A((?:.*\n)?[ \t\f]*#.*?coding[:=][ \t]*)[-\w.]+")
 
 
@@ -68,15 +66,13 @@ class Suite(Struct, frozen=True, dict=True):
 
     @cached_property
     def pytest_setup(self) -> PytestSetup:
-        """pytest looks for its settings in the folder that has all the tests, and then above it."""
-        conftests = [content for name, content in self.files.items() if _is_conftest(name)]
-        has_hooks = any(b"pytest_" in content for content in conftests)
-        folders = [
-            str(PurePosixPath(name.removeprefix(DOCTESTS)).parent) for name in self.test_files
-        ]
+        """Finds the config file as pytest does: in the tests' common folder, or else above it."""
+        conftests = [name for name in self.files if posixpath.basename(name) == "conftest.py"]
+        has_hooks = any(b"pytest_" in self.files[name] for name in conftests)
+        folders = [posixpath.dirname(name.removeprefix(DOCTESTS)) for name in self.test_files]
         common = PurePosixPath(posixpath.commonpath(folders))
         for folder in common, *common.parents:
-            for name, heading in _CONFIGURATIONS.items():
+            for name, heading in _PYTEST_CONFIG_FILES.items():
                 content = self.files.get(str(folder / name))
                 if content is not None and heading in content:
                     return PytestSetup(str(folder / name), content, has_hooks)
@@ -86,9 +82,9 @@ class Suite(Struct, frozen=True, dict=True):
         return text.unix_newlines(text.decode(self.files[name]))
 
     def imported_by(self, test_files: Iterable[str]) -> list[str]:
-        """The Python files that are run for these test files, going by their imports."""
+        """The Python files that these test files load: themselves, their imports and conftests."""
         python = [n for n in self.files if n.endswith(".py") and not n.startswith(DOCTESTS)]
-        # A file that is named like a student's is a solution or a starter, and never a helper.
+        # A file with a student file's name is a solution or a starter, and never a helper.
         students = {PurePosixPath(name).name for name in self.students_files} - {"__init__.py"}
         found = list(test_files)
         for importer in found:  # The list grows as further files are found.
@@ -97,33 +93,36 @@ class Suite(Struct, frozen=True, dict=True):
                 path = PurePosixPath(name)
                 is_automatic = path.stem in ("conftest", "__init__")
                 is_above = path.parent in PurePosixPath(importer.removeprefix(DOCTESTS)).parents
-                is_wanted = sources.last_name(name) in wanted and path.name not in students
+                is_wanted = sources.module_basename(name) in wanted and path.name not in students
                 if name not in found and (is_wanted or (is_automatic and is_above)):
                     found.append(name)
         return [name for name in found if name in python]
 
 
 def read(exercise: Exercise, keys: Keys) -> Suite:
-    """Read the assignment's folder, less what is plainly no part of the tests."""
+    """Read the assignment's folder, skipping submissions, results and virtual environments."""
     folder = exercise.folder
     main = exercise.file.removesuffix(".ipynb").removesuffix(".py") + ".py"
     students_files = {main: exercise.file}
     for name in keys.student_modules:
-        students_files[_relative(name, "student_modules")] = _beside(main, name)
-    listed = dict.fromkeys(_matching(folder, keys.tests, "tests"), False)
-    listed |= dict.fromkeys(_matching(folder, keys.hidden_tests, "hidden_tests"), True)
-    shared = _matching(folder, keys.shared_files, "shared_files")
+        students_files[_validate_path(name, "student_modules")] = _module_path(main, name)
+    listed = dict.fromkeys(_expand_patterns(folder, keys.tests, "tests"), False)
+    listed |= dict.fromkeys(_expand_patterns(folder, keys.hidden_tests, "hidden_tests"), True)
+    shared = _expand_patterns(folder, keys.shared_files, "shared_files")
 
     files = read_folder(folder, main, {*listed, *shared})
     test_files = {}
     for name, hidden in listed.items():
         files[name] = _as_utf8(files[name], name)
         if _is_copy_of_students_file(name, files[name].decode(), students_files):
-            files[DOCTESTS + name] = sources.only_docstrings(files[name].decode()).encode()
+            files[DOCTESTS + name] = doctests.only_docstrings(files[name].decode()).encode()
             test_files[DOCTESTS + name] = hidden
         else:
             test_files[name] = hidden
-    own_builtins = {*keys.redefines, *_redefined_builtins(exercise, files.get(main, b""))}
+    reference = exercise.reference if exercise.reference and exercise.reference.is_file() else None
+    starter = exercise.starter or b""
+    solutions = files.get(main, b""), starter, reference.read_bytes() if reference else b""
+    own_builtins = {*keys.redefines, *_redefined_builtins(solutions)}
     for name, source in exercise.provides.items():  # None is the built-in module `images`.
         files[f"{name}.py"] = (
             Path(images.__file__).read_bytes() if source is None else source.encode()
@@ -132,21 +131,21 @@ def read(exercise: Exercise, keys: Keys) -> Suite:
     if not set(shared).isdisjoint([*listed, *students_files]):
         raise AssignmentError("shared_files: the student's code may not read a test or a solution")
     suite = Suite(files, test_files, frozenset(shared), students_files, frozenset(own_builtins))
-    suite = replace(suite, starter=text.decode(exercise.starter or b""))
-    if exercise.reference and exercise.reference.is_file():
-        return _with_reference(suite, exercise.reference, exercise.reference_modules, copies)
+    suite = replace(suite, starter=text.decode(starter))
+    if reference:
+        return _with_reference(suite, reference, exercise.reference_modules, copies)
     return suite
 
 
 def as_utf8_source(source: str) -> bytes:
-    """A Python file's bytes. Any line that names its encoding is corrected."""
+    """Encode Python source as UTF-8, and correct its coding declaration if it has one."""
     return _CODING.sub(r"\1utf-8", source).encode(errors="replace")
 
 
 def _with_reference(
     suite: Suite, path: Path, modules: Iterable[str], teachers_copies: Mapping[str, str]
 ) -> Suite:
-    """The reference's further modules lie beside it, or where the tests import them from."""
+    """Add the reference. Its other modules are in its folder, or else in `teachers_copies`."""
     content = path.read_bytes()
     source = text.decode(content)
     if path.suffix == ".ipynb":
@@ -163,32 +162,32 @@ def _with_reference(
     return replace(suite, reference=reference, reference_files=frozenset(copies))
 
 
-def _is_conftest(name: str) -> bool:
-    return PurePosixPath(name).name == "conftest.py"
-
-
-def _relative(written: str, key: str) -> str:
+def _validate_path(written: str, key: str) -> str:
     path = PurePosixPath(written.replace("\\", "/"))
     if path.is_absolute() or ".." in path.parts or ":" in written or not path.parts:
         raise AssignmentError(f"{key}: {written!r} must lie in the assignment's folder")
     return str(path)
 
 
-def _beside(main: str, written: str) -> str:
-    """A further module is known to the sandbox by its path from the main file's folder."""
-    path, home = PurePosixPath(_relative(written, "student_modules")), PurePosixPath(main).parent
+def _module_path(main: str, written: str) -> str:
+    """A student module's path relative to the main file's folder, which is its sandbox name."""
+    path, home = (
+        PurePosixPath(_validate_path(written, "student_modules")),
+        PurePosixPath(main).parent,
+    )
     if path.suffix != ".py" or not path.is_relative_to(home):
         raise AssignmentError(f"student_modules: {written!r} must be a .py file beside {main}")
     return str(path.relative_to(home))
 
 
-def _matching(folder: Path, patterns: list[str], key: str) -> list[str]:
-    """The files that these paths, folders and patterns stand for."""
+def _expand_patterns(folder: Path, patterns: list[str], key: str) -> list[str]:
+    """The files that match these paths, folders and globs. `key` is the setting that has them."""
+    expand = _all_files_at if key == "shared_files" else test_files_at
     names = []
     for written in patterns:
-        pattern = _relative(written, key)
+        pattern = _validate_path(written, key)
         paths = [folder / pattern] if (folder / pattern).exists() else sorted(folder.glob(pattern))
-        found = [file for path in paths for file in _files_at(path, key)]
+        found = [file for path in paths for file in expand(path)]
         if not found:
             advice = ""
             if key == "hidden_tests" and "/" not in pattern and "." not in pattern:
@@ -198,10 +197,10 @@ def _matching(folder: Path, patterns: list[str], key: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _files_at(path: Path, key: str) -> list[Path]:
-    if key == "shared_files" and path.is_dir():
-        return sorted(p for p in path.rglob("*") if p.is_file() and "__pycache__" not in p.parts)
-    return test_files_at(path)
+def _all_files_at(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    return sorted(p for p in path.rglob("*") if p.is_file() and "__pycache__" not in p.parts)
 
 
 def test_files_at(path: Path) -> list[Path]:
@@ -237,15 +236,19 @@ def _walk(folder: Path, main: str, needed: set[str]) -> Iterator[str]:
     kept_folders = {str(up) for name in (main, *needed) for up in PurePosixPath(name).parents}
     for parent, folders, names in os.walk(folder):
         inside = Path(parent).relative_to(folder).as_posix()
-        is_other = any(mark in names or mark in folders for mark in _MARKS_OF_OTHER_FOLDERS)
-        is_a_students = PurePosixPath(main).name in names and "__init__.py" not in names
-        if inside not in kept_folders and (is_other or is_a_students or inside == "submissions"):
+        is_other = any(mark in names or mark in folders for mark in _OTHER_FOLDER_MARKERS)
+        is_submission = PurePosixPath(main).name in names and "__init__.py" not in names
+        if inside not in kept_folders and (is_other or is_submission or inside == "submissions"):
             folders.clear()
             continue
         folders[:] = sorted(f for f in folders if not f.startswith(".") and f != "__pycache__")
         for name in sorted(names):
             path = str(PurePosixPath(inside, name))
-            if not name.startswith(".") and path not in _LEFT_OUT and Path(parent, name).is_file():
+            if (
+                not name.startswith(".")
+                and path not in _IGNORED_FILES
+                and Path(parent, name).is_file()
+            ):
                 yield path
 
 
@@ -260,7 +263,7 @@ def _as_utf8(content: bytes, name: str) -> bytes:
 
 
 def _is_copy_of_students_file(name: str, source: str, students_files: Mapping[str, str]) -> bool:
-    """A starter or a solution with doctests in it. Its examples are for the student's code."""
+    """Whether a listed test file is a starter or a solution with doctests in it."""
     if not name.endswith(".py"):
         return False
     tree = sources.parse(source, name)
@@ -271,17 +274,8 @@ def _is_copy_of_students_file(name: str, source: str, students_files: Mapping[st
     return ">>>" in source and not imports_student and not sources.has_tests(tree)
 
 
-def _redefined_builtins(exercise: Exercise, teachers_copy: bytes) -> set[str]:
-    """The builtins' names that the reference or the starter defines as functions or classes."""
-    models = [teachers_copy, exercise.starter or b""]
-    if exercise.reference and exercise.reference.is_file():
-        models.append(exercise.reference.read_bytes())
-    names = set()
-    for model in models:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                body = ast.parse(text.decode(model)).body
-        except (SyntaxError, ValueError):
-            continue
-        names |= {node.name for node in body if isinstance(node, sources.DEFINITIONS)}
+def _redefined_builtins(solutions: Iterable[bytes]) -> set[str]:
+    """The names of builtins that these sources define as functions or classes."""
+    nodes = [node for each in solutions for node in sources.parse_or_empty(text.decode(each)).body]
+    names = {node.name for node in nodes if isinstance(node, sources.DEFINITIONS)}
     return names & vars(builtins).keys()

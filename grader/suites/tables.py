@@ -1,4 +1,4 @@
-"""Gives each collected test its name, its points and its visibility, as a [[case]] table."""
+"""Turns each collected test into a [[case]] table, with a name, points and visibility."""
 
 import re
 from collections import Counter
@@ -12,28 +12,30 @@ from msgspec.structs import replace
 
 from grader.common import text
 from grader.common.errors import AssignmentError
-from grader.suites.keys import Rule
+from grader.suites.keys import TestConfig
 from grader.suites.records import Test
 from grader.suites.suite import Suite
 
-_LONGEST_PARAMETERS = 60
-_LONGEST_LIMIT = 3600  # seconds
+_MAX_PARAMETERS_LENGTH = 60
+_MAX_SECONDS = 3600  # seconds
 
 
-def for_tests(tests: list[Test], rules: Sequence[Rule]) -> list[dict[str, Any]]:
-    """The test itself is under the key `collected`. A later rule wins over an earlier one."""
-    for rule in rules:
-        _require_a_match(rule, tests)
+def for_tests(tests: list[Test], configs: Sequence[TestConfig]) -> list[dict[str, Any]]:
+    """A table for each graded test, which is under `collected`. Later configs override earlier."""
+    for config in configs:
+        if not any(matches(config.name, test) for test in tests):
+            advice = text.did_you_mean(config.name, {part for test in tests for part in test.path})
+            raise AssignmentError(f"[[test]] {config.name!r} matches no test{advice}")
     tables = []
     for test in tests:
         table: dict[str, Any] = {"collected": test, "hidden": test.hidden}
         if test.weight is not None:
             table["points"] = round(Decimal(str(test.weight)), 6)
         if test.seconds:
-            table["limits"] = {"seconds": min(test.seconds, _LONGEST_LIMIT)}
-        for rule in rules:
-            if matches(rule.name, test):
-                written = rule.as_written()  # Its `name` is replaced below.
+            table["limits"] = {"seconds": min(test.seconds, _MAX_SECONDS)}
+        for config in configs:
+            if matches(config.name, test):
+                written = config.as_written()  # Its `name` is replaced below.
                 limits = table.get("limits", {}) | written.get("limits", {})
                 table |= written | ({"limits": limits} if limits else {})
         if not test.left_out:
@@ -50,20 +52,20 @@ def for_tests(tests: list[Test], rules: Sequence[Rule]) -> list[dict[str, Any]]:
     return tables
 
 
-def with_hidden(suite: Suite, tests: list[Test], rules: Sequence[Rule]) -> list[Test]:
-    """The tests, each hidden if a decorator or `hidden_tests` says so, unless a rule decides."""
+def with_hidden(suite: Suite, tests: list[Test], configs: Sequence[TestConfig]) -> list[Test]:
+    """Set each test's `hidden`, from its config, or else its decorator or `hidden_tests`."""
     decided = []
     for test in tests:
         hidden = test.visibility != "visible" or suite.test_files[test.file]
-        for rule in rules:
-            if rule.hidden is not None and matches(rule.name, test):
-                hidden = rule.hidden
+        for config in configs:
+            if config.hidden is not None and matches(config.name, test):
+                hidden = config.hidden
         decided.append(replace(test, hidden=hidden))
     return decided
 
 
 def _names(tests: list[Test], taken: set[str]) -> list[str]:
-    """The shortest name that tells each test from the others."""
+    """The shortest unique name for each test."""
     choices = [list(_possible_names(test)) for test in tests]
     uses = Counter(name for own in choices for name in set(own))
     names: list[str] = []
@@ -75,7 +77,7 @@ def _names(tests: list[Test], taken: set[str]) -> list[str]:
 
 def _possible_names(test: Test) -> Iterator[str]:
     parameters = text.one_line(test.parameters)
-    if parameters and (test.hidden or len(parameters) > _LONGEST_PARAMETERS):
+    if parameters and (test.hidden or len(parameters) > _MAX_PARAMETERS_LENGTH):
         parameters = f"[{test.index + 1}]"  # A hidden test's name must not show its values.
     file = PurePosixPath(test.shown_file)
     path = [part for part in test.path if part] or [file.stem]
@@ -85,34 +87,27 @@ def _possible_names(test: Test) -> Iterator[str]:
     yield ".".join([*file.with_suffix("").parts, *path]) + parameters
 
 
-def _spellings(test: Test) -> set[str]:
-    """All that a rule may call a test: any run of its file, its classes and its function."""
+def _selectors(test: Test) -> set[str]:
+    """Every name that selects a test: any contiguous part of its file::class::function path."""
     file = PurePosixPath(test.shown_file)
     path = [part for part in test.path if part]
-    spellings = set()
+    selectors = set()
     for file_name in str(file), file.name, file.stem:
         parts = [file_name, *path]
         for start, end in combinations(range(len(parts) + 1), 2):
             names = {".".join(parts[start:end]), "::".join(parts[start:end])}
-            spellings |= names
+            selectors |= names
             if end == len(parts):
-                spellings |= {name + test.parameters for name in names}
-    return spellings
+                selectors |= {name + test.parameters for name in names}
+    return selectors
 
 
 def matches(pattern: str, test: Test) -> bool:
-    """A pattern is tried on the file's name only if it looks like one: "test_*" means tests."""
+    """Whether a [[test]] name selects the test. A pattern like "test_*" never matches a file."""
     regex = re.compile(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."))
     may_name_a_file = "*" not in pattern or any(mark in pattern for mark in (".", "/", "::"))
     if may_name_a_file:
-        spellings = _spellings(test)
+        selectors = _selectors(test)
     else:
-        spellings = {*test.path, test.path[-1] + test.parameters}
-    return any(regex.fullmatch(name) for name in spellings)
-
-
-def _require_a_match(rule: Rule, tests: list[Test]) -> None:
-    if any(matches(rule.name, test) for test in tests):
-        return
-    advice = text.did_you_mean(rule.name, {part for test in tests for part in test.path})
-    raise AssignmentError(f"[[test]] {rule.name!r} matches no test{advice}")
+        selectors = {*test.path, test.path[-1] + test.parameters}
+    return any(regex.fullmatch(name) for name in selectors)

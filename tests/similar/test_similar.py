@@ -147,7 +147,7 @@ def test_a_copy_that_does_not_parse_is_still_found(right, broken):
 
 
 def test_work_that_cannot_be_compared_is_named_and_stops_nothing():
-    long = "x = 1\n" * (comparison.MOST_STATEMENTS + 1)
+    long = "x = 1\n" * (comparison.MAX_STATEMENTS + 1)
     make_class(ada=ORIGINAL, ben=DISGUISED, empty="", pdf=b"%PDF-1.4\0", deep="(" * 9999, long=long)
     write("class", {"absent/notes.txt": "Sorry."})
     said, found = similar()

@@ -1,5 +1,5 @@
-"""Runs a teacher's tests in the guest, under real pytest. `plugin.py` is the place to start.
+"""Runs a teacher's tests in the guest, under real pytest. Start reading at `plugin.py`.
 
-The grader's end is `grader/suites/running.py`. It believes nothing that comes from here, once a
-student's code has run.
+`grader/suites/running.py` is the grader's side. Once a student's code has run, replies from here
+are untrusted. `grader/suites/records.py` has their schemas.
 """

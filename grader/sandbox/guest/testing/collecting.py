@@ -1,4 +1,4 @@
-"""Names the tests that pytest has collected, and describes them as `suites.records.Test`s."""
+"""Indexes the tests that pytest collected, and serializes them as `suites.records.Test`s."""
 
 import inspect
 import os
@@ -12,10 +12,11 @@ from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
 from .unittests import AddedTest
 
 Key = tuple[str, tuple[str, ...], int]  # a test's file, its path in it, and its parameters' index
+_VISIBILITIES = "visible", "hidden", "after_due_date", "after_published"
 
 
 def by_key(items: list[pytest.Item], root: Path) -> dict[Key, pytest.Item]:
-    """A set of parameters goes by its index, as its id may change with the student or a decoy."""
+    """Parameter sets are keyed by index, since their ids can vary with the student or a decoy."""
     found: dict[Key, pytest.Item] = {}
     seen: Counter[tuple[str, tuple[str, ...]]] = Counter()
     files = {path: path.relative_to(root).as_posix() for path in {item.path for item in items}}
@@ -31,21 +32,24 @@ def by_key(items: list[pytest.Item], root: Path) -> dict[Key, pytest.Item]:
 
 
 def describe(key: Key, item: Any) -> dict[str, object]:
-    """gradescope-utils' decorators leave attributes on the function."""
+    """The fields of a `Test`. Raises ValueError if a gradescope-utils decorator is misused."""
     file, path, index = key
     function, cls = item.obj, getattr(item, "cls", None)
     visibility = getattr(function, "__visibility__", getattr(cls, "__visibility__", "visible"))
-    is_leaderboard = hasattr(function, "__leaderboard_column__")
+    weight = getattr(function, "__weight__", None)
+    if weight is not None and (not isinstance(weight, int | float) or not 0 <= weight <= 10**4):
+        raise ValueError(f"{path[-1]}: @weight({weight!r}) must be from 0 to 10000")
+    if visibility not in _VISIBILITIES:
+        known = ", ".join(_VISIBILITIES)
+        raise ValueError(f"{path[-1]}: @visibility({visibility!r}) must be one of {known}")
     return {
         "file": file,
         "path": path,
         "index": index,
         "parameters": item.name.removeprefix(path[-1]),
         "defined_at": _definition(function, item.config.rootpath),
-        "left_out": "a leaderboard"
-        if is_leaderboard
-        else _reason_to_leave_out(item, function, cls),
-        "weight": getattr(function, "__weight__", None),
+        "left_out": _reason_to_leave_out(item, function, cls),
+        "weight": None if weight is None else float(weight),
         "sets_score": hasattr(function, "__sets_score__"),
         "visibility": visibility,
         "instead_of_errors": str(getattr(function, "__hide_errors__", "")),
@@ -62,6 +66,8 @@ def _definition(function: Any, root: Path) -> tuple[str, int]:
 
 
 def _reason_to_leave_out(item: pytest.Item, *owners: object) -> str:
+    if any(hasattr(owner, "__leaderboard_column__") for owner in owners):
+        return "a leaderboard"
     skip = evaluate_skip_marks(item)
     if skip and "empty parameter set" in skip.reason:
         return "without parameters"
@@ -72,7 +78,7 @@ def _reason_to_leave_out(item: pytest.Item, *owners: object) -> str:
 
 
 def _time_limit(item: pytest.Item) -> float | None:
-    """As pytest-timeout reads it. There, 0 means no limit."""
+    """The test's pytest-timeout setting, where 0 means no limit."""
     mark = item.get_closest_marker("timeout")
     if mark:
         seconds = mark.args[0] if mark.args else mark.kwargs.get("timeout")

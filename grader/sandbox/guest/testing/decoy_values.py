@@ -1,24 +1,24 @@
-"""Changes an expected value for a decoy. `suites/decoy_sites.py` says where that is done.
+"""Mutates an expected value for a decoy. `suites/decoy_sites.py` chooses the values.
 
-The grader changes a literal with this. For any other expression, the decoy calls it as it runs.
+The grader calls this on literals. For any other expression, the decoy calls it at run time.
 """
 
 import sys
 from typing import Any
 
 VARIANTS = 3  # A student has to pass them all. The first looks like a real value.
-# The names of two builtins, which decoys call.
+# The guest adds two builtins with these names, for decoys to call.
 CHANGE = "_adjusted"
-HELD = "_checked"
+MARKER = "_checked"
 
 _SUFFIXES = "s", "qz", "\u00a7x7"
-_FAR = 10**12  # outside any tolerance
+_HUGE_FACTOR = 10**12  # outside any tolerance
 
 
 def changed(value: Any, variant: int, is_approximate: bool = False) -> Any:
-    """A value that nothing honest takes for `value`. Raises TypeError if there is none.
+    """A value that is unequal to `value`. Raises TypeError if it can't make one.
 
-    The first variant changes the last item of a container, and the others change every item.
+    Variant 0 changes the last item of a container, and the other variants change every item.
     """
     kind = type(value)
     if kind is bool:
@@ -59,7 +59,7 @@ def changed(value: Any, variant: int, is_approximate: bool = False) -> Any:
 def _changed_number(number: Any, variant: int, is_approximate: bool) -> Any:
     size, sign = abs(number), 1 if type(number) not in (int, float) or number >= 0 else -1
     if is_approximate:
-        step = (size / 2 + 1, (size + 1.0) * _FAR, 2 * size + 11)[variant]
+        step = (size / 2 + 1, (size + 1.0) * _HUGE_FACTOR, 2 * size + 11)[variant]
     else:
         step = (1, size + 7, 2 * size + 11)[variant]
     result = number + sign * step

@@ -1,15 +1,15 @@
-"""Runs a doctest's examples. Their expected output stays with the grader, which compares."""
+"""Runs a doctest's examples. The grader keeps the expected output, and does the comparing."""
 
 import builtins
 import importlib
 import traceback
 from typing import Any
 
-_MOST_CHARACTERS = 200_000
+_MAX_CHARACTERS = 200_000
 
 
 def namespace(module_name: str, is_students: bool, redefined: list[str]) -> dict[str, Any]:
-    """A copy of a module's names, as doctest makes it. A student's `list` hides no builtin."""
+    """A copy of a module's globals. A student's names don't shadow builtins, unless `redefined`."""
     module = importlib.import_module(module_name)
     names = dict(vars(module))
     if is_students:
@@ -22,17 +22,17 @@ def namespace(module_name: str, is_students: bool, redefined: list[str]) -> dict
 def run(
     sources: list[str], names: dict[str, Any]
 ) -> tuple[list[tuple[str, str | None]], list[BaseException]]:
-    """For each example, what it printed and its exception's text, if any. Then the exceptions."""
+    """Returns each example's (output, exception text), and the exceptions that were raised."""
     import doctest
 
     outputs: list[tuple[str, str | None]] = []
     errors: list[BaseException] = []
 
     class Recorder(doctest.DocTestRunner):
-        """Each example is expected to print nothing, so doctest reports all that it does."""
+        """Records every example's output, whether doctest calls it a success or a failure."""
 
         def report_success(self, out: Any, test: Any, example: Any, got: str) -> None:
-            outputs.append((got[:_MOST_CHARACTERS], None))
+            outputs.append((got[:_MAX_CHARACTERS], None))
 
         report_failure = report_success
 
@@ -41,7 +41,7 @@ def run(
             lines = traceback.format_exception_only(info[1])
             if isinstance(info[1], SyntaxError):  # doctest drops the lines that quote the source.
                 lines = lines[-1:]
-            outputs.append(("", "".join(lines)[:_MOST_CHARACTERS]))
+            outputs.append(("", "".join(lines)[:_MAX_CHARACTERS]))
 
     examples = [doctest.Example(source, "") for source in sources]
     test = doctest.DocTest(examples, names, "examples", None, None, None)

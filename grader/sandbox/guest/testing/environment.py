@@ -1,4 +1,4 @@
-"""What a teacher's tests find around them in the guest: modules, streams and the course's rules."""
+"""Sets up the guest for a teacher's tests: the import path, the streams and the course's rules."""
 
 import builtins
 import marshal
@@ -18,14 +18,14 @@ from .file_rule import FileRule
 
 @dataclass
 class Plan:
-    """What the grader says of one run. Paths start from the tests' root, and use "/"."""
+    """The grader's settings for one run. Paths are relative to the tests' root, and use "/"."""
 
     files: list[str]  # the Python files to collect
     wanted: set[str] | None  # the functions and classes in them to collect; None for all
     students_files: list[str]  # in the order of the program's own
     submitted: list[str]  # the names that the student handed in
     guarded_files: dict[str, bool]  # the teacher's unshared files, and whether each holds tests
-    redefined: list[str]  # the builtins' names that a solution is meant to define
+    redefined: list[str]  # the names of builtins that a solution must define
     # If the student's files are placeholders: the names that they are to define.
     placeholder_names: list[str] | None = None
 
@@ -55,7 +55,7 @@ class Environment:
     def __init__(self, guest: Guest, plan: Plan) -> None:
         self.plan = plan
         self.root = os.getcwd()
-        self.decoy_held = False  # A decoy's changed assertion has passed in this test.
+        self.marker_reached = False  # This test got past the assertion that a decoy changed.
         self.opened_files: set[str] = set()  # noted only with placeholders
         self._guest = guest
         self._captured: list[streams.CapturedText] = []
@@ -71,7 +71,7 @@ class Environment:
         sys.stdin = streams.unreadable_stdin(_refuse_to_read)
         builtins.input = streams.PYTHONS_INPUT
         vars(builtins).update(
-            {decoy_values.HELD: self._note_held, decoy_values.CHANGE: self._change}
+            {decoy_values.MARKER: self._note_marker, decoy_values.CHANGE: self._change}
         )
         gradescope.submitted[:] = plan.submitted
         self._watch_students_imports()
@@ -81,17 +81,17 @@ class Environment:
         else:
             placeholders.install(plan.placeholder_names, plan.redefined, self._numbers)
             sys.addaudithook(self._note_opened_file)
-        # The grader keeps the rewritten test files from a run with no student.
+        # Only a run with placeholders writes bytecode, which the grader then caches.
         sys.dont_write_bytecode = plan.placeholder_names is None
         self.start_test()
 
     def start_test(self) -> None:
-        """pytest's capture would put the output streams back between tests, and so does this."""
+        """Reset the per-test state. This restores stdout and stderr, as pytest's capture does."""
         if not self._captured or any(stream.closed for stream in self._captured):
             self._captured = [streams.CapturedText(n, self._guest.printer.show) for n in (1, 2)]
         sys.stdout, sys.stderr = self._captured
         self.clear_output()
-        self.decoy_held = self._was_unchangeable = False
+        self.marker_reached = self._was_unchangeable = False
         placeholders.start_test()
 
     def clear_output(self) -> None:
@@ -103,7 +103,7 @@ class Environment:
         return os.path.join(self.root, *name.split("/"))
 
     def name_of(self, path: str) -> str:
-        """The name of a path from the root, or "" if it lies outside."""
+        """A path relative to the root, or "" if it is outside the root."""
         path = os.path.normpath(os.path.join(self.root, path))
         inside = path.removeprefix(self.root + os.sep)
         return "" if inside == path else inside.replace(os.sep, "/")
@@ -113,11 +113,11 @@ class Environment:
             return False
         return os.path.abspath(vars(module).get("__file__") or "") in self._numbers
 
-    def _note_held(self) -> None:
-        self.decoy_held = not self._was_unchangeable
+    def _note_marker(self) -> None:
+        self.marker_reached = not self._was_unchangeable
 
     def _change(self, value: object, variant: int, is_approximate: bool) -> object:
-        """A value that can't be changed is replaced. To pass then is a sign, but is no proof."""
+        """Mutate a value. If that fails, substitute a string, which can't prove cheating."""
         try:
             return decoy_values.changed(value, variant, is_approximate)
         except TypeError:
@@ -125,7 +125,7 @@ class Environment:
             return "other"
 
     def _watch_students_imports(self) -> None:
-        """However a student's file is imported, it gets the builtins that enforce the rules."""
+        """Patch the loader, so that a student's module gets the builtins that enforce the rules."""
         guest, numbers, exec_module = self._guest, self._numbers, SourceFileLoader.exec_module
         codes = list(guest.program["code"].values())
 

@@ -1,8 +1,9 @@
-"""Describes the exception that failed a test, as the fields of `suites.records.Failure`."""
+"""Serializes the exception that failed a test, as a `suites.records.Failure`."""
 
 import re
 import sys
 import traceback
+import unittest
 from math import isfinite
 from typing import Any
 
@@ -11,12 +12,12 @@ import pytest
 from ..runner import Guest
 from . import placeholders
 from .environment import Environment
-from .shortcut import SKIPS
 
-_MOST_CHARACTERS = 2000
-_MOST_CAUSES = 10
-# What is taken out of pytest's words, each with what is put in its place.
-_CLUTTER = (
+SKIPS = pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest
+_MAX_CHARACTERS = 2000
+_MAX_CAUSES = 10
+# (pattern, replacement) pairs that remove noise from pytest's messages.
+_CLEANUPS = (
     (r" at 0x[0-9a-fA-F]+| id='\d+'", ""),  # addresses, which differ from run to run
     (r"\.\.\.[ at]*[0-9a-fA-Fx]{8,}>", "...>"),  # the same, in a text that was cut short
     (r"\n *(Use -v+ to get more diff|.*use '-vv' to show)", ""),
@@ -37,7 +38,7 @@ def describe(error: BaseException, guest: Guest, environment: Environment) -> di
     modules = [module for module in list(sys.modules.values()) if environment.is_students(module)]
     return {
         "type": type(error).__name__,
-        "text": _words(error, environment.root),
+        "text": _message(error, environment.root),
         "notes": _notes(error),
         "lines": [place for place in teachers_lines if place[0]][:50],
         "is_skip": isinstance(error, SKIPS) and not was_students,
@@ -51,36 +52,36 @@ def describe(error: BaseException, guest: Guest, environment: Environment) -> di
 
 def note_subtest(error: BaseException, report: pytest.SubtestReport) -> None:
     parameters = [f"{key}={value}" for key, value in report.context.kwargs.items()]
-    said = ", ".join(filter(None, [report.context.msg, *parameters]))
-    if said:
-        error.add_note(f"[{said[:300]}]")
+    label = ", ".join(filter(None, [report.context.msg, *parameters]))
+    if label:
+        error.add_note(f"[{label[:300]}]")
 
 
 def as_number(score: Any) -> float | None:
-    """What a test gave to `set_score`, which may be one of NumPy's numbers."""
+    """Convert the argument of `set_score`, which may be a NumPy number, to a finite float."""
     return float(score) if hasattr(score, "__float__") and isfinite(score) else None
 
 
-def _words(error: BaseException, root: str) -> str:
-    """An exception's text, less all that differs from one run to the next."""
+def _message(error: BaseException, root: str) -> str:
+    """An exception's text, without the addresses and paths that vary between runs."""
     try:
-        words = str(error)[: 4 * _MOST_CHARACTERS]
+        message = str(error)[: 4 * _MAX_CHARACTERS]
     except Exception:
-        words = ""
+        message = ""
     if isinstance(error, pytest.FixtureLookupError):
-        words = f"there is no fixture {error.argname!r}"
-    elif not words or not isinstance(error, (AssertionError, pytest.fail.Exception, *SKIPS)):
-        words = f"{type(error).__name__}: {words}".removesuffix(": ")
-    words += "\n"
-    for pattern, replacement in _CLUTTER:
-        words = re.sub(pattern, replacement, words)
-    return words.replace(f"{root}/", "").replace(root, ".").strip()[:_MOST_CHARACTERS]
+        message = f"there is no fixture {error.argname!r}"
+    elif not message or not isinstance(error, (AssertionError, pytest.fail.Exception, *SKIPS)):
+        message = f"{type(error).__name__}: {message}".removesuffix(": ")
+    message += "\n"
+    for pattern, replacement in _CLEANUPS:
+        message = re.sub(pattern, replacement, message)
+    return message.replace(f"{root}/", "").replace(root, ".").strip()[:_MAX_CHARACTERS]
 
 
 def _notes(error: BaseException) -> str:
-    """Such as the example that Hypothesis found, or a subtest's parameters."""
+    """The exception's notes, such as a Hypothesis example or a subtest's parameters."""
     notes = getattr(error, "__notes__", ())
-    return "\n".join(note for note in notes if type(note) is str)[:_MOST_CHARACTERS]
+    return "\n".join(note for note in notes if type(note) is str)[:_MAX_CHARACTERS]
 
 
 def _missing_name(error: BaseException, environment: Environment) -> str:
@@ -101,8 +102,8 @@ def _functions(module: object) -> list[str]:
 
 
 def _students_cause(error: BaseException, guest: Guest) -> dict[str, object] | None:
-    """The exception from the student's code that a test caught, and then failed for."""
-    for _ in range(_MOST_CAUSES):
+    """The student's exception in this one's chain, if the test caught one and then failed."""
+    for _ in range(_MAX_CAUSES):
         cause = error.__context__ if error.__cause__ is None else error.__cause__
         if cause is None:
             break

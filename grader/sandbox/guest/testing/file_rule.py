@@ -1,8 +1,8 @@
-"""The rule that a student's code leaves the tests, and the files that they read, alone.
+"""An audit hook that stops a student's code from reading the tests and their data files.
 
-It is a course rule and no fence: the kernel allows the whole folder, and decoys catch a way round.
-A file is open to the student's code if it is shared, if a test passes its path in, if it has been
-written during the run, or if no test reads it.
+This is a course rule, not a security boundary: the kernel allows the whole folder, and decoys catch
+code that bypasses the hook. The student's code may read a file that is shared, that a test passes
+in by path, that was written during the run, or that no test reads.
 """
 
 import errno
@@ -12,7 +12,7 @@ from collections.abc import Container, Iterable
 from functools import partial
 from types import FrameType
 
-_DEEPEST_ARGUMENT = 3
+_MAX_ARGUMENT_DEPTH = 3
 
 
 class FileRule:
@@ -21,12 +21,12 @@ class FileRule:
     def __init__(self, root: str, guarded: dict[str, bool], students_code: Container[str]) -> None:
         self._root = root
         self._guarded = set(guarded)
-        self._students_code = students_code  # by the names that its files were compiled under
+        self._students_code = students_code  # the `co_filename`s of the student's files
         self._read_by_tests = {path for path, has_tests in guarded.items() if has_tests}
         self._read_by_student: set[str] = set()
 
     def install(self) -> None:
-        # Python asks a hook for an attribute at each event, and a bare method is slow to say no.
+        # Python looks up `__cantrace__` on a hook at each event, which is slow on a bound method.
         sys.addaudithook(partial(self._audit))
 
     def _audit(self, event: str, args: tuple[object, ...]) -> None:
@@ -45,7 +45,7 @@ class FileRule:
         entry = self._students_entry()
         if entry is None:
             self._read_by_tests.add(path)
-        elif self._is_among(path, [sys.argv[1:], *_arguments(entry)], _DEEPEST_ARGUMENT):
+        elif self._contains_path(path, [sys.argv[1:], *_arguments(entry)], _MAX_ARGUMENT_DEPTH):
             return
         else:
             self._read_by_student.add(path)
@@ -56,7 +56,7 @@ class FileRule:
             raise PermissionError(errno.EACCES, f"your code may not read the tests' file {name}")
 
     def _students_entry(self) -> FrameType | None:
-        """If the student's code is what is running, the call by which a test entered it."""
+        """The frame where a test called the student's code, or None if that code isn't running."""
         entry = None
         frame: FrameType | None = sys._getframe()
         while frame:
@@ -68,14 +68,14 @@ class FileRule:
             frame = frame.f_back
         return entry
 
-    def _is_among(self, path: str, values: Iterable[object], depth: int) -> bool:
-        """Whether the values hold the path, or that of a folder above it."""
+    def _contains_path(self, path: str, values: Iterable[object], depth: int) -> bool:
+        """Whether the values include the path or one of its parent folders, `depth` levels deep."""
         for value in values:
             if isinstance(value, str | os.PathLike):
                 given = os.fsdecode(value)
                 if given and f"{path}{os.sep}".startswith(os.path.abspath(given) + os.sep):
                     return True
-            elif depth and self._is_among(path, _parts(value), depth - 1):
+            elif depth and self._contains_path(path, _parts(value), depth - 1):
                 return True
         return False
 

@@ -1,4 +1,4 @@
-"""Takes the place of gradescope-utils' decorators, so that tests written for it run as they are."""
+"""A replacement for gradescope-utils, so that tests that import it run unchanged."""
 
 import functools
 import os
@@ -15,7 +15,7 @@ Decorator = Callable[[Any], Any]
 submitted: list[str] = []  # the paths that the student handed in
 
 
-def _marking(attribute: str, value: object) -> Decorator:
+def _set_attribute(attribute: str, value: object) -> Decorator:
     def mark(test: Any) -> Any:
         setattr(test, attribute, value)
         return test
@@ -23,8 +23,8 @@ def _marking(attribute: str, value: object) -> Decorator:
     return mark
 
 
-def _given_setter(keyword: str, attribute: str) -> Decorator:
-    """The test gets a function by this keyword, with which it sets one of its own attributes."""
+def _inject_setter(keyword: str, attribute: str) -> Decorator:
+    """Pass the test a function, as `keyword`, that stores a value in the test's `attribute`."""
 
     def decorate(test: Any) -> Any:
         @functools.wraps(test)
@@ -41,7 +41,7 @@ def _partial_credit(weight: float) -> Decorator:
     def decorate(test: Any) -> Any:
         test.__weight__ = weight
         test.__sets_score__ = True
-        return _given_setter("set_score", "__score__")(test)
+        return _inject_setter("set_score", "__score__")(test)
 
     return decorate
 
@@ -49,13 +49,13 @@ def _partial_credit(weight: float) -> Decorator:
 def _leaderboard(column_name: str, sort_order: str = "desc") -> Decorator:
     def decorate(test: Any) -> Any:
         test.__leaderboard_column__ = column_name
-        return _given_setter("set_leaderboard_value", "__leaderboard_value__")(test)
+        return _inject_setter("set_leaderboard_value", "__leaderboard_value__")(test)
 
     return decorate
 
 
 def _missing_files(paths: Iterable[str], base: str = SUBMISSION_BASE) -> list[str]:
-    """The teacher's files share the student's folder here, so being on the disk is not enough."""
+    """Checks the list of submitted files, since the folder also has the teacher's files."""
     handed_in = set(map(os.path.normpath, submitted))
     return [path for path in paths if os.path.normpath(os.path.join(base, path)) not in handed_in]
 
@@ -64,11 +64,11 @@ _MODULES: dict[str, dict[str, object]] = {
     "gradescope_utils": {"__path__": []},
     _PACKAGE: {"__path__": []},
     f"{_PACKAGE}.decorators": {
-        "weight": lambda val: _marking("__weight__", val),
-        "visibility": lambda val: _marking("__visibility__", val),
-        "number": lambda val: _marking("__number__", val),
-        "tags": lambda *tags: _marking("__tags__", tags),
-        "hide_errors": lambda val="Test failed": _marking("__hide_errors__", val),
+        "weight": lambda val: _set_attribute("__weight__", val),
+        "visibility": lambda val: _set_attribute("__visibility__", val),
+        "number": lambda val: _set_attribute("__number__", val),
+        "tags": lambda *tags: _set_attribute("__tags__", tags),
+        "hide_errors": lambda val="Test failed": _set_attribute("__hide_errors__", val),
         "partial_credit": _partial_credit,
         "leaderboard": _leaderboard,
     },

@@ -1,7 +1,7 @@
-"""Stands in for the student's module while the teacher's tests are listed and tried alone.
+"""Stubs for the student's modules, for collecting and dry-running tests with no submission.
 
-A test file's top level may import from that module, call it and inherit from its classes. A
-placeholder puts up with any use, so that the file can be loaded far enough to list its tests.
+A test file's top level may import from the student's module, call it and subclass its classes. A
+placeholder accepts any of these, so that the file loads far enough to list its tests.
 """
 
 import builtins
@@ -14,7 +14,7 @@ from typing import Any
 _FILL = "_fill_with_placeholders"
 SOURCE = f"{_FILL}(globals())\n"  # what the grader writes in each of the student's files
 
-_MOST_USES = 20_000  # in one test. A loop that waits for a placeholder to change never ends.
+_MAX_USES = 20_000  # in one test. A loop that waits for a placeholder to change never ends.
 # pytest, unittest and Hypothesis look for these, and would act on a placeholder.
 _RESERVED_PREFIXES = (
     *("__", "_pytest", "pytest", "_hypothesis", "is_hypothesis", "load_tests"),
@@ -69,14 +69,14 @@ def start_test() -> None:
 
 
 def was_used() -> bool:
-    """Whether the student's files can have had any bearing on this test."""
+    """Whether this test's result may depend on the student's files."""
     return _uses > 0 or _was_run_or_read
 
 
 def _count_use() -> None:
     global _uses
     _uses += 1
-    if _uses > _MOST_USES:
+    if _uses > _MAX_USES:
         raise RuntimeError("the test never stops using its placeholders")
 
 
@@ -88,7 +88,7 @@ def _attribute(_owner: object, name: str) -> type:
 
 
 def _items(_owner: object) -> Iterator[object]:
-    """No items, unless the caller is `a, b = ...` and needs so many."""
+    """`__iter__`: as many items as the caller unpacks in `a, b = ...`, and otherwise none."""
     _count_use()
     frame = sys._getframe(1)
     operation, count = frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 2]

@@ -1,8 +1,8 @@
 """The pytest plugin through which the grader runs one test at a time.
 
 pytest starts in the fork server, which forks a guest from inside one of these hooks. The guest
-says that it has started, and is answered with a `Plan`. It collects the tests, and from then on
-each question that it asks is the result of one command, and each answer is the next command.
+receives a `Plan` and collects the tests. It then loops in `Driver.serve`: it receives a command,
+runs it, and sends the result.
 """
 
 import os
@@ -14,12 +14,13 @@ from typing import Any, NoReturn
 import pytest
 
 from ..runner import Guest
-from . import collecting, doctests, environment, failures, shortcut, unittests
+from . import collecting, doctests, environment, failures, fast_path, unittests
 from .collecting import Key
 from .environment import Plan
+from .failures import SKIPS
 
 _WORST_FIRST = "failed", "skipped", "passed"
-# These would run tests elsewhere or in a random order, or do what the grader does itself.
+# These plugins run tests in other processes or in random order, or duplicate the grader's work.
 _BLOCKED_PLUGINS = (
     *("cacheprovider", "faulthandler", "timeout", "grader.pytest_plugin"),
     *("xdist", "xdist.looponfail", "pytest_cov", "randomly"),
@@ -53,7 +54,7 @@ def run(guest: Guest, setup: dict[str, Any], become_guest: Callable[[], None]) -
 
 
 class Driver:
-    """Takes over pytest's loop. It keeps each exception, and spares pytest from wording it."""
+    """Replaces pytest's main loop. It stores exceptions, and formats one only on request."""
 
     def __init__(self, guest: Guest, become_guest: Callable[[], None], starts_early: bool) -> None:
         self.plan: Plan | None = None
@@ -63,7 +64,7 @@ class Driver:
         self._config: Any = None
         self._items: dict[Key, pytest.Item] = {}
         self._collection_errors: dict[str, BaseException] = {}  # by the file or folder
-        self._has_shortcut = False
+        self._has_fast_path = False
         self._errors: list[BaseException] = []  # of the test that ran last
         self._outcomes: list[str] = []  # of its set-up, its subtests, its call and its teardown
 
@@ -85,7 +86,7 @@ class Driver:
                 self._guest.stop("raised", self._guest.describe_crash(error))
 
     def note_error(self, error: BaseException, path: str = "") -> None:
-        """Note why the tests under a path could not be collected."""
+        """Record why the tests under a path could not be collected."""
         while type(error).__name__ in ("CollectError", "ConftestImportFailure") and error.__cause__:
             error = error.__cause__
         self._collection_errors.setdefault(path, error)
@@ -116,7 +117,7 @@ class Driver:
         return {
             "status": min(self._outcomes, key=_WORST_FIRST.index, default="failed"),
             "score": failures.as_number(score),
-            "decoy_held": self._environment.decoy_held,
+            "marker_reached": self._environment.marker_reached,
         }
 
     def _run_doctest(self, module: str, is_students: bool, sources: list[str]) -> dict[str, object]:
@@ -127,12 +128,11 @@ class Driver:
             names = doctests.namespace(module, is_students, self._environment.plan.redefined)
         except BaseException as error:
             self._errors = [error]
-            return {"status": "failed"}
+            return {"type": "outcome", "status": "failed"}
         self._guest.importing = False
         self._guest.start_observing()
-        outputs, errors = doctests.run(sources, names)
-        self._errors = errors
-        return {"status": "passed", "outputs": outputs}
+        outputs, self._errors = doctests.run(sources, names)
+        return {"type": "outputs", "outputs": outputs}
 
     def _describe_failure(self, index: int) -> dict[str, object]:
         if index >= len(self._errors):
@@ -151,7 +151,7 @@ class Driver:
     # pytest's hooks
 
     def pytest_addoption(self, parser: pytest.Parser) -> None:
-        """pytest-timeout's settings. The grader enforces them, from outside."""
+        """Accept pytest-timeout's settings. The grader enforces them from outside."""
         parser.addoption("--timeout", type=float)
         parser.addini("timeout", "the time limit of each test, in seconds")
 
@@ -178,7 +178,7 @@ class Driver:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionstart(self) -> Generator[None, None, None]:
-        """pytest's own output must not get into what the student is shown."""
+        """Mute pytest's own output, which students must not see."""
         config = self._config
         self._guest.printer.is_muted = True
         try:
@@ -208,7 +208,7 @@ class Driver:
         self._items = collecting.by_key(session.items, session.config.rootpath)
         program = self._guest.program
         imported = *program["libraries"], *program["standard_modules"]
-        self._has_shortcut = shortcut.is_possible(config, imported)
+        self._has_fast_path = fast_path.supports_session(config, imported)
         self.serve()
 
     @pytest.hookimpl(wrapper=True)
@@ -237,11 +237,11 @@ class Driver:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: object) -> bool | None:
-        if not (self._has_shortcut and shortcut.suits(item)):
+        if not (self._has_fast_path and fast_path.supports_test(item)):
             return None
-        errors = shortcut.run(item, nextitem, self._environment.clear_output)
+        errors = fast_path.run(item, nextitem, self._environment.clear_output)
         self._errors += errors
-        self._outcomes += ["skipped" if isinstance(e, shortcut.SKIPS) else "failed" for e in errors]
+        self._outcomes += ["skipped" if isinstance(e, SKIPS) else "failed" for e in errors]
         self._outcomes.append("passed")
         return True
 

@@ -1,4 +1,4 @@
-"""What unittest files need beyond pytest's support: `load_tests`, and quick failure messages."""
+"""unittest support that pytest lacks: `load_tests`, and a size limit on diffs in messages."""
 
 import difflib
 import sys
@@ -8,8 +8,8 @@ from typing import Any
 
 import pytest
 
-_MOST_DIFFERING_LINES = 30
-_LONGEST_LINE = 300
+_MAX_DIFF_LINES = 30
+_MAX_LINE_LENGTH = 300
 _ndiff = difflib.ndiff
 
 
@@ -78,9 +78,9 @@ def _cases(suite: Any) -> Iterator[unittest.TestCase]:
 
 
 def _bounded_ndiff(a: Sequence[str], b: Sequence[str], *args: Any, **kwargs: Any) -> Iterator[str]:
-    """To word a failure, only the first lines that differ are compared. All could take minutes."""
+    """In failure messages, diff only the first differing lines. A full diff can take minutes."""
     if sys._getframe(1).f_globals.get("__name__", "").startswith(("unittest.", "_pytest.")):
         same = next((n for n, pair in enumerate(zip(a, b, strict=False)) if pair[0] != pair[1]), 0)
-        shown = slice(max(0, same - 2), same + _MOST_DIFFERING_LINES)
-        a, b = ([line[:_LONGEST_LINE] for line in lines[shown]] for lines in (a, b))
+        shown = slice(max(0, same - 2), same + _MAX_DIFF_LINES)
+        a, b = ([line[:_MAX_LINE_LENGTH] for line in lines[shown]] for lines in (a, b))
     return _ndiff(a, b, *args, **kwargs)

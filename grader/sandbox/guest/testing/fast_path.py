@@ -1,23 +1,22 @@
-"""Runs an ordinary test without pytest's reports, which take three quarters of a small test's time.
+"""A fast path that runs an ordinary test without pytest's per-test hooks and reports.
 
-pytest still sets the test up, calls it and tears it down. What is left out are the hooks around
-those steps. So the shortcut is taken only where none of those hooks has anything to do.
+pytest still sets the test up, calls it and tears it down. The fast path is taken only when no
+plugin, mark or fixture needs the hooks. It uses private attributes of pytest: docs/performance.md
+has the measured gain, and tests/suites/test_oracles.py compares the verdicts with plain pytest's.
 """
 
-import unittest
 from collections.abc import Callable, Collection
 from typing import Any
 
 import pytest
 
-SKIPS = pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest
 _HOOKS = "protocol", "setup", "call", "teardown", "makereport", "logreport", "logstart", "logfinish"
 # pytest's own fixtures from these modules give parameters, and call `setUpClass` and the like.
 _PLAIN_FIXTURES = "_pytest.python", "_pytest.unittest"
 
 
-def is_possible(config: pytest.Config, imported: Collection[str]) -> bool:
-    """Whether nothing in this session relies on the hooks. `imported` are the modules in use."""
+def supports_session(config: pytest.Config, imported: Collection[str]) -> bool:
+    """Whether no plugin or setting needs the hooks. `imported` are the modules in use."""
     if "logging" in imported or config.getini("filterwarnings") or config.option.pythonwarnings:
         return False
     known = ("_pytest.", "_hypothesis_pytestplugin", f"{__package__}.")
@@ -28,24 +27,24 @@ def is_possible(config: pytest.Config, imported: Collection[str]) -> bool:
     )
 
 
-def suits(item: Any) -> bool:
-    """Whether the test has no mark, fixture or decorator that relies on the hooks."""
+def supports_test(item: Any) -> bool:
+    """Whether the test has no mark, fixture or decorator that needs the hooks."""
     if not isinstance(item, pytest.Function) or hasattr(item.obj, "is_hypothesis_test"):
         return False
     if any(mark.name not in ("parametrize", "timeout") for mark in item.iter_markers()):
         return False
-    information = item._fixtureinfo
-    for definitions in information.name2fixturedefs.values():
+    fixture_info = item._fixtureinfo
+    for definitions in fixture_info.name2fixturedefs.values():
         for fixture in definitions:
             module = fixture.func.__module__
             relies_on_hooks = module.startswith("_pytest.") or "request" in fixture.argnames
             if relies_on_hooks and module not in _PLAIN_FIXTURES:
                 return False
-    return "request" not in information.argnames
+    return "request" not in fixture_info.argnames
 
 
 def run(item: Any, next_item: object, before_call: Callable[[], None]) -> list[BaseException]:
-    """The steps of pytest's `runtestprotocol`. Returns what they raised."""
+    """Run the steps of pytest's `runtestprotocol`, and return the exceptions that they raised."""
     errors: list[BaseException] = []
     state = item.session._setupstate
     try:
@@ -61,5 +60,5 @@ def run(item: Any, next_item: object, before_call: Callable[[], None]) -> list[B
     except BaseException as error:
         errors.append(error)
     item._request = item.funcargs = None  # Its fixtures' values can now be freed.
-    # A TestCase raises nothing, but tells the item.
+    # A TestCase doesn't raise. It stores its exceptions on the item.
     return [info.value for info in getattr(item, "_excinfo", None) or ()] + errors
