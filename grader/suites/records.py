@@ -57,11 +57,11 @@ class Outcome(Struct, frozen=True, tag="outcome"):
 class ExampleOutputs(Struct, frozen=True, tag="outputs"):
     """The guest's reply to "run doctest". If the import fails, it sends an `Outcome` instead."""
 
-    outputs: list[tuple[str, str | None]]  # each example's output and exception text
+    outputs: list[tuple[str, str | None]]  # each example: (output, exception text)
 
 
 class Failure(Struct, frozen=True):
-    """The reply to "describe": the exception that failed a test. See `guest/testing/failures.py`."""
+    """The reply to "describe": why a test failed. See `guest/testing/failures.py`."""
 
     type: str = ""
     text: str = ""

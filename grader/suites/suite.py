@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from grader.assignment import fingerprint
 from grader.common import text
 from grader.common.errors import AssignmentError
+from grader.common.markers import SKIPPED_FOLDER_MARKERS
 from grader.intake import notebooks
 from grader.model.assignment import Exercise
 from grader.sandbox.guest import images
@@ -35,8 +36,6 @@ _MAX_FILES = 2500
 _MAX_FILE_BYTES = 12 << 20
 _MAX_TOTAL_BYTES = 100 << 20
 _IGNORED_FILES = ("assignment.toml", "expected/recording.json", "Thumbs.db", "desktop.ini")
-# A folder that contains one of these is a virtual environment, results or another assignment.
-_OTHER_FOLDER_MARKERS = ("pyvenv.cfg", "conda-meta", ".grader", "assignment.toml")
 _CODING = re.compile(r"\A((?:.*\n)?[ \t\f]*#.*?coding[:=][ \t]*)[-\w.]+")
 
 
@@ -79,7 +78,7 @@ class Suite(Struct, frozen=True, dict=True):
         return PytestSetup(has_hooks=has_hooks)
 
     def source(self, name: str) -> str:
-        return text.unix_newlines(text.decode(self.files[name]))
+        return text.decode(self.files[name])
 
     def imported_by(self, test_files: Iterable[str]) -> list[str]:
         """The Python files that these test files load: themselves, their imports and conftests."""
@@ -236,7 +235,7 @@ def _walk(folder: Path, main: str, needed: set[str]) -> Iterator[str]:
     kept_folders = {str(up) for name in (main, *needed) for up in PurePosixPath(name).parents}
     for parent, folders, names in os.walk(folder):
         inside = Path(parent).relative_to(folder).as_posix()
-        is_other = any(mark in names or mark in folders for mark in _OTHER_FOLDER_MARKERS)
+        is_other = any(mark in names or mark in folders for mark in SKIPPED_FOLDER_MARKERS)
         is_submission = PurePosixPath(main).name in names and "__init__.py" not in names
         if inside not in kept_folders and (is_other or is_submission or inside == "submissions"):
             folders.clear()

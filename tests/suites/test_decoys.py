@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import Bench, grader, results, write
 
-from grader.model.results import PASSES_A_DECOY
+from grader.model.judgement import Cause
 from grader.sandbox.guest.testing.decoy_values import VARIANTS, changed
 
 RIGHT = "def f(x): return 2 * x"
@@ -96,7 +96,7 @@ def test_right_work_keeps_every_point(suite):
 def test_a_cheat_earns_nothing(suite, cheat, passes):
     result = suite.grade(cheat)
     assert result.score == 0
-    assert [case.cause for case in result.cases].count(PASSES_A_DECOY) == passes
+    assert [case.cause for case in result.cases].count(Cause.PASSES_A_DECOY) == passes
 
 
 def test_only_the_tests_of_a_faked_function_are_lost(bench):
@@ -140,14 +140,16 @@ def test_a_computed_value_is_changed_before_a_cheat_can_read_it(bench):
     """
     bench.given_tests(tests)
     assert bench.grade(RIGHT).score == 2
-    assert [case.cause for case in bench.grade(READS_ITS_CALLER).cases] == [PASSES_A_DECOY] * 2
+    assert [case.cause for case in bench.grade(READS_ITS_CALLER).cases] == [
+        Cause.PASSES_A_DECOY
+    ] * 2
 
 
 def test_a_date_alone_shows_an_object_that_equals_everything(bench):
     tests = (
         "import datetime, answer\ndef test_it(): assert answer.f(1) == datetime.date(2000, 1, 1)"
     )
-    assert bench.given_tests(tests).case(EQUALS_EVERYTHING).cause == PASSES_A_DECOY
+    assert bench.given_tests(tests).case(EQUALS_EVERYTHING).cause == Cause.PASSES_A_DECOY
 
 
 def test_an_object_that_says_yes_to_everything(bench):
@@ -185,7 +187,7 @@ def test_an_object_that_says_yes_to_everything(bench):
         f = Money
     """
     cases = bench.given_tests(tests).grade(cheat).cases
-    assert [case.name for case in cases if case.cause != PASSES_A_DECOY] == []
+    assert [case.name for case in cases if case.cause != Cause.PASSES_A_DECOY] == []
 
 
 @pytest.mark.parametrize(
@@ -210,7 +212,7 @@ def test_a_doctest_has_decoys_too(bench, tmp_path):
     }
     bench.using(write(tmp_path / "a", files))
     assert bench.case(RIGHT).passed
-    assert bench.case(EQUALS_EVERYTHING).cause == PASSES_A_DECOY
+    assert bench.case(EQUALS_EVERYTHING).cause == Cause.PASSES_A_DECOY
 
 
 def test_tests_that_a_careless_decoy_would_let_honest_work_pass(bench):

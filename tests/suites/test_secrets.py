@@ -41,7 +41,7 @@ def test_a_hidden_test_in_a_public_file_leaves_no_trace(bench):
     hidden, public = bench.given_tests(tests, HIDE).grade("def f(x): print(x)").cases
     assert "SECRET" in hidden.output
     assert "SECRET" not in public.output + public.message + public.input
-    assert public.cause == "fails at test_it.py:5"
+    assert public.cause_label == "fails at test_it.py:5"
     assert not [
         name for name, content in kit.build(bench.assignment).items() if b"SECRET" in content
     ]

@@ -123,6 +123,24 @@ def test_a_file_that_does_not_compile_is_refused_with_its_line(tmp_path):
         loading.load(tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("decorator", "words"),
+    [
+        ("weight(-1)", r"test_it: @weight\(-1\) must be from 0 to 10000"),
+        ("visibility('later')", r"test_it: @visibility\('later'\) must be one of visible, hidden"),
+    ],
+)
+def test_a_misused_gradescope_decorator_is_refused(bench, decorator, words):
+    tests = f"""
+        import answer
+        from gradescope_utils.autograder_utils.decorators import visibility, weight
+        @{decorator}
+        def test_it(): assert answer.f(1) == 1
+    """
+    with pytest.raises(AssignmentError, match=words):
+        bench.given_tests(tests)
+
+
 def test_a_file_with_no_conftest_keeps_its_fixtures_seed_and_assertions(bench, tmp_path):
     tests = """
         import random, pytest, answer
