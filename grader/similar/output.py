@@ -3,14 +3,13 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from markupsafe import escape
 from msgspec import Struct
 
-from grader import report
 from grader.common import text
+from grader.report import html
 from grader.similar.comparison import GROUP_SCORE, Comparison, Group, Pair
 from grader.similar.passages import Excerpt, passages
 
@@ -72,27 +71,14 @@ def as_json(comparisons: Sequence[Comparison]) -> bytes:
 
 
 def as_page(title: str, comparisons: Sequence[Comparison]) -> bytes:
-    import jinja2
-
-    folders = [Path(file).with_name("templates") for file in (__file__, report.__file__)]
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(folders),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(count=text.count)
-    sections = [_section(comparison, len(comparisons)) for comparison in comparisons]
-    template = environment.get_template(PAGE_FILE)
-    page = template.render(
+    """The template is with the other pages', in report/templates/."""
+    return html.render(
+        PAGE_FILE,
         title=title,
-        language="en",
-        sections=sections,
+        sections=[_section(comparison, len(comparisons)) for comparison in comparisons],
         repeated=_alike_in_several(comparisons),
         group_score=GROUP_SCORE,
     )
-    return text.printable(page).encode()
 
 
 def _alike_in_several(comparisons: Sequence[Comparison]) -> list[list[tuple[str, Pair]]]:

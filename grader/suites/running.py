@@ -20,12 +20,12 @@ from grader.common import text
 from grader.model.limits import Limits
 from grader.model.listing import Listing
 from grader.sandbox import Job, Program, Sandbox, Session, Stopped, folders, machine
+from grader.sandbox.folders import without_clashes
 from grader.sandbox.guest.modules import module_name
 from grader.sandbox.guest.testing import placeholders
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.outcomes import Raised, Stop
-from grader.sandbox.own_files import without_clashes
-from grader.sandbox.setup_messages import limits_message
+from grader.sandbox.wire import limits_message
 from grader.suites import doctests, sources
 from grader.suites.records import DOCTESTS, ExampleOutputs, Failure, Outcome, Test, TestRun
 from grader.suites.suite import Suite, as_utf8_source

@@ -12,13 +12,13 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct
 from msgspec.structs import replace
 
+from grader import images
 from grader.assignment import fingerprint
 from grader.common import text
 from grader.common.errors import AssignmentError
 from grader.common.markers import SKIPPED_FOLDER_MARKERS
 from grader.intake import notebooks
 from grader.model.assignment import Exercise
-from grader.sandbox.guest import images
 from grader.sandbox.jobs import PytestSetup
 from grader.suites import doctests, sources
 from grader.suites.keys import Keys
