@@ -1,4 +1,4 @@
-"""What a traced run did, as a tree of calls and steps. `sandbox/guest/tracing.py` takes the notes.
+"""What a traced run did, as a tree of calls and steps. `tracer.py` takes the notes.
 
 Every value here is text, as Python would write it. All of it came from the submission.
 """

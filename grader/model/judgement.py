@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from enum import StrEnum
 
 from msgspec import Struct, field
-from msgspec.structs import force_setattr
 
 from grader.model.listing import Place
 
@@ -112,11 +111,6 @@ class Judgement(Diagnosis, frozen=True):
     place: Place = field(default_factory=Place)  # the student's line that the message is about
     advice: str = ""  # a last line for the message, which a traced run may improve on
     picture: bytes | None = None  # a PNG file
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.cause, Cause):  # `kinds/world.py` passes the teacher's words.
-            force_setattr(self, "detail", self.cause)
-            force_setattr(self, "cause", Cause.WORLD)
 
     @property
     def passed(self) -> bool:

@@ -49,10 +49,6 @@ class CaseResult(Diagnosis, frozen=True):
         return self.detail or " and ".join(self.causes)
 
     @property
-    def picture_name(self) -> str:
-        return self.picture
-
-    @property
     def message_with_hint(self) -> str:
         """For formats that have a single text for each case."""
         return f"{self.message}\n{self.hint}" if self.hint else self.message

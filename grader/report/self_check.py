@@ -3,9 +3,6 @@
 A failure says what was run, what happened, where, and how to run that case alone.
 """
 
-import os
-import shlex
-import subprocess
 from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
@@ -15,7 +12,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from grader.common import text
+from grader.common import shell, text
 from grader.common.language import _, listed, ngettext
 from grader.model.assignment import Case
 from grader.model.judgement import Cause
@@ -224,6 +221,5 @@ def _printed(case: CaseResult) -> list[str]:
 def _rerun(case: CaseResult, setting: Setting) -> str:
     if case.hidden or setting.arguments is None or not case.input:
         return ""  # With no input, the file was not run at all.
-    words = ["grader", "check", *setting.arguments, "--case", case.name]
-    command = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    command = shell.command("grader", "check", *setting.arguments, "--case", case.name)
     return _("To run it alone: {command}").format(command=command)

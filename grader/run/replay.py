@@ -18,7 +18,7 @@ from grader.model.judgement import Cause, Judgement
 from grader.model.listing import Listing
 from grader.model.observed import Observed
 from grader.sandbox import Job, Session, Stopped, folders
-from grader.sandbox.guest.tracing import FILE
+from grader.tracer import FILE
 
 _TRACEABLE = (
     Cause.WRONG_VALUE,

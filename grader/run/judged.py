@@ -1,5 +1,0 @@
-"""`JudgedCase` is defined in `grader.model.judged`."""
-
-from grader.model.judged import JudgedCase
-
-__all__ = ["JudgedCase"]
