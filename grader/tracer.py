@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+from functools import partial
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class Tracer:
     def __init__(
         self, numbers: Mapping[str, int], watched: Watched, brief: Callable[..., str]
     ) -> None:
-        self._format = lambda value: brief(value, items=40, width=200)
+        self._format = partial(brief, items=40, width=200)
         self.part = -1  # which of the case's own statements is running
         self._numbers = numbers
         self._watched = watched

@@ -4,18 +4,17 @@ That guest is the command that the student started, so that a debugger can step 
 submission. The grader runs as its child, and talks to it over the standard streams.
 """
 
-import errno
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from grader.sandbox.launcher import CHUNK, Usage
+from grader.sandbox.launcher import CHUNK, Process, Usage
 
 
-class AttachedProcess:
+class AttachedProcess(Process):
     """A guest with no clock and no limits. What it prints is in the file `printed`."""
 
-    has_limits = is_filtered = False
+    has_limits = False
 
     def __init__(self, folder: Path, printed: Path, requests: int, replies: int) -> None:
         self.folder = folder
@@ -44,9 +43,6 @@ class AttachedProcess:
         unread = self._printed.read_bytes()[self._bytes_read :]
         self._bytes_read += len(unread)
         yield unread
-
-    def signal_child(self, pid: int, signal: int) -> int:
-        return errno.EPERM  # Nothing filters this guest's own signals.
 
     def start_clock(self) -> None:
         """There is no clock under a debugger."""

@@ -17,12 +17,12 @@ from tempfile import gettempdir
 from msgspec.structs import asdict
 
 from grader.common.errors import GraderError
-from grader.sandbox import folders
+from grader.sandbox import folders, launcher
 from grader.sandbox.clock import LinuxClock
 from grader.sandbox.guest import jail, kernel
 from grader.sandbox.isolation import Isolation
 from grader.sandbox.jobs import PytestSetup
-from grader.sandbox.launcher import CHUNK, Usage, guest_command, guest_environment, site_folders
+from grader.sandbox.launcher import CHUNK, Process, Usage, site_folders
 from grader.sandbox.readable import executable_paths, listable_paths, readable_paths
 
 _SERVER_TIMEOUT = 120
@@ -65,12 +65,12 @@ class ForkLauncher:
         usual = kernel.personality(kernel.ADDR_NO_RANDOMIZE)
         try:
             self._server = subprocess.Popen(
-                guest_command("server"),
+                launcher.guest_command("server"),
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
                 cwd=self._folder,
-                env=guest_environment(self._folder),
+                env=launcher.guest_environment(self._folder),
                 start_new_session=True,  # It outlasts a Ctrl-C just long enough to clean up.
             )
         finally:
@@ -118,7 +118,7 @@ class ForkLauncher:
         folders.remove(self._folder)
 
 
-class ForkedProcess:
+class ForkedProcess(Process):
     """One guest of the fork server, with a pipe each for requests, replies and printing."""
 
     def __init__(
@@ -129,8 +129,7 @@ class ForkedProcess:
         folder: Path,
         is_filtered: bool,
     ) -> None:
-        self.has_limits = True
-        self.is_filtered = is_filtered
+        self._is_filtered = is_filtered
         self.folder = folder
         self._pid = clock.pid
         self._control = control
@@ -178,7 +177,14 @@ class ForkedProcess:
                 return
             yield printed
 
-    def signal_child(self, pid: int, signal: int) -> int:
+    def delegate(self, what: str, target: int | str, value: object) -> int:
+        if what == "signal" and isinstance(target, int) and isinstance(value, int):
+            return self._signal_child(target, value)
+        if self._is_filtered and isinstance(target, str):
+            return folders.change(self.folder, what, target, value)
+        return errno.EPERM
+
+    def _signal_child(self, pid: int, signal: int) -> int:
         """Seccomp keeps the guest's descendants in its process group, and lets no other in."""
         try:
             if pid <= 0 or pid == self._pid or os.getpgid(pid) != self._pid:

@@ -1,5 +1,6 @@
 """The interface of a launcher and of its guests, and the command that starts a guest."""
 
+import errno
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -23,8 +24,7 @@ class Process(Protocol):
     """One guest, waiting for its request. No method blocks on what the guest chooses to do."""
 
     folder: Path
-    has_limits: bool
-    is_filtered: bool  # by seccomp
+    has_limits: bool = True  # False under a debugger
 
     def send(self, data: bytes) -> None: ...
 
@@ -34,8 +34,9 @@ class Process(Protocol):
     def unread_output(self, *, is_last: bool) -> Iterator[bytes]:
         """What it has printed that is still unread, after a case or, if `is_last`, before `end`."""
 
-    def signal_child(self, pid: int, signal: int) -> int:
-        """Send a signal to a process that the guest has started. Returns 0 or an errno."""
+    def delegate(self, what: str, target: int | str, value: object) -> int:
+        """Make a call for it that seccomp has refused. Returns 0 or an errno."""
+        return errno.EPERM  # Without seccomp, the refusal was the system's own, and it stands.
 
     def start_clock(self) -> None: ...
 

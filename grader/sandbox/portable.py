@@ -1,6 +1,5 @@
 """The portable launcher: a new interpreter for each guest, with no help from the kernel."""
 
-import errno
 import json
 import os
 import signal
@@ -16,10 +15,10 @@ from typing import IO
 
 import psutil
 
-from grader.sandbox import folders
+from grader.sandbox import folders, launcher
 from grader.sandbox.guest import windows
 from grader.sandbox.guest.streams import END_OF_CASE
-from grader.sandbox.launcher import CHUNK, Usage, guest_command, guest_environment, site_folders
+from grader.sandbox.launcher import CHUNK, Process, Usage
 
 # Windows and macOS don't say whether a process could run. One that gets under 1% of a processor
 # for half a second is taken to be asleep: even a very busy machine gives more than that.
@@ -34,13 +33,13 @@ class PortableLauncher:
     """Starts each guest in a new folder, and removes the folder of the one before."""
 
     def __init__(self) -> None:
-        self._site_folders = site_folders()
+        self._site_folders = launcher.site_folders()
         self._latest: SpawnedProcess | None = None
 
     def launch(self) -> "SpawnedProcess":
         self.close()
         settings = {"site_folders": self._site_folders, "parent": os.getpid()}
-        command = [*guest_command("single"), json.dumps(settings)]
+        command = [*launcher.guest_command("single"), json.dumps(settings)]
         self._latest = SpawnedProcess(command, folders.create())
         return self._latest
 
@@ -51,11 +50,8 @@ class PortableLauncher:
             folders.remove(latest.folder)
 
 
-class SpawnedProcess:
+class SpawnedProcess(Process):
     """One guest. Threads read and write its pipes, since Windows can't wait on several."""
-
-    has_limits = True
-    is_filtered = False
 
     def __init__(self, command: list[str], folder: Path) -> None:
         self.folder = folder
@@ -68,7 +64,7 @@ class SpawnedProcess:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             cwd=folder,
-            env=guest_environment(folder),
+            env=launcher.guest_environment(folder),
             start_new_session=True,
         )
         self._watched = psutil.Process(self._child.pid)
@@ -137,9 +133,6 @@ class SpawnedProcess:
                     return
                 has_marker = self._cases_read.acquire(timeout=0.001) and not is_last
                 is_complete = has_marker or not self._readers[1].is_alive()
-
-    def signal_child(self, pid: int, signal: int) -> int:
-        return errno.EPERM  # Nothing filters this guest's own signals.
 
     def start_clock(self) -> None:
         with suppress(psutil.Error):

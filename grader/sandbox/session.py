@@ -1,6 +1,5 @@
 """`Session`: one case in a confined process, as a kind of exercise drives it."""
 
-import errno
 import marshal
 import os
 from collections import deque
@@ -53,6 +52,9 @@ class Session:
     of exercise doesn't catch that. The runner does, and builds a message from `ending`.
     Unless `is_first`, the guest has already run other cases of the program.
     """
+
+    printed: Printed
+    _supervisor: Supervisor
 
     def __init__(
         self, process: Process, program: Program, job: Job, limits: Limits, is_first: bool = True
@@ -294,12 +296,8 @@ class Session:
                 self._supervisor.add_sleep(seconds)
             case wire.Signalling():
                 self.signalled = True
-            case wire.Delegated("signal", int(pid), int(signal)):
-                self._send(("answer", self.process.signal_child(pid, signal)))
-            case wire.Delegated(what, str(path), value) if self.process.is_filtered:
-                self._send(("answer", folders.change(self.folder, what, path, value)))
-            case wire.Delegated():  # Without seccomp, it was the file's own mode that refused.
-                self._send(("answer", errno.EPERM))
+            case wire.Delegated(what, target, value):
+                self._send(("answer", self.process.delegate(what, target, value)))
             case Violation("imports" | "banned" as rule, _, place):
                 self._validate_places(place)
                 if rule not in self.program.warn:

@@ -32,7 +32,7 @@ def assert_refused(bench, line):
     case = bench.body(f"import fcntl, os, resource, socket, subprocess, sys\n{line}\nreturn x")
     if "module 'os' has no attribute" in case.message:
         pytest.skip("this build of Python can't make that call")
-    assert (case.verdict, case.cause) == ("crashed", "PermissionError")
+    assert (case.verdict, case.cause_label) == ("crashed", "PermissionError")
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from support import (
     write,
 )
 
+from grader import cli
 from grader.common.errors import UsageError
 from grader.sandbox import Isolation, folders, proof, readable
 
@@ -198,16 +199,14 @@ def test_without_confined_files_a_hidden_input_reaches_no_public_case(bench):
 
 
 def test_gradescope_stops_without_a_score_unless_its_zip_does_without(monkeypatch):
-    from grader.cli import gradescope_run
-
     make_assignment("g/source/assignment")
     write("g", {"submission/answer.py": IDENTITY, "results/results.json": "{}"})
     weak = replace(Isolation.detect(), seccomp=False)
     monkeypatch.setattr(Isolation, "detect", lambda **_: weak)
     with pytest.raises(UsageError, match="gradescope --no-require-isolation"):
-        gradescope_run.run(Path("g"), 1, require_isolation=True)
+        cli.run(["gradescope-run", "g"])
     assert Path("g/results/results.json").read_text() == "{}"
-    gradescope_run.run(Path("g"), 1, require_isolation=False)
+    cli.run(["gradescope-run", "g", "--no-require-isolation"])
     assert json.loads(Path("g/results/results.json").read_text())["score"] == 1
 
     grader("gradescope", "g/source/assignment", "z.zip", "--no-require-isolation")

@@ -18,7 +18,7 @@ SHORT_LIMIT = "[limits]\nseconds = 0.3\nmemory_mb = 64"
         (ACCENTED.encode("cp1252"), "cp1252"),
         (b"\xef\xbb\xbf" + ACCENTED.encode("cp1252"), "cp1252"),
         (ACCENTED.encode("utf-16"), "utf-16"),
-        (ACCENTED.encode("utf-16-be"), "utf-16"),
+        (f"\ufeff{ACCENTED}".encode("utf-16-be"), "utf-16"),
     ],
 )
 def test_a_file_is_graded_however_it_was_saved(bench, content, note):

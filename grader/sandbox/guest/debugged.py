@@ -26,10 +26,6 @@ def serve(channel: Channel, output: int) -> NoReturn:
     guest.install()
     guest.take_program(program)
     guest.take_case(case)
-    if program["pytest"]:
-        from .testing import plugin
-
-        plugin.run(guest, program["pytest"], lambda: None)
     guest.serve()
 
 

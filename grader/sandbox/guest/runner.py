@@ -31,8 +31,8 @@ _reserve = [bytes(4 << 20)]
 _getpid = os.getpid  # bound now, because a test may patch it
 
 
-def set_up(guest: Guest, confine: Callable[[], None]) -> dict[str, Any]:
-    """Confine this process, and wait for its program and its first case. Returns the program."""
+def set_up(guest: Guest, confine: Callable[[], None]) -> None:
+    """Confine this process, and wait for its program and its first case."""
     try:
         address_space = limits.AddressSpace()
         confine()
@@ -45,7 +45,6 @@ def set_up(guest: Guest, confine: Callable[[], None]) -> dict[str, Any]:
         guest.take_case(case)
     except Exception as error:
         guest.channel.finish(pack("failed", f"{type(error).__name__}: {error}"))
-    return guest.program
 
 
 def import_libraries(names: list[str]) -> dict[str, str]:
@@ -177,6 +176,10 @@ class Guest:
 
     def serve(self) -> NoReturn:
         """Handle requests until the grader disconnects. Each answer is the next case."""
+        if self.program["pytest"]:  # A fork server has started pytest already, and never gets here.
+            from .testing import plugin
+
+            plugin.run(self, self.program["pytest"], lambda: None)
         case = self.start()
         while True:
             self.take_case(case)

@@ -90,8 +90,8 @@ def build(machine: str, may_fork: bool = False) -> bytes:
 def enforce(program: bytes) -> None:
     """Confine this thread permanently, with a filter from `build`."""
     program = program.replace(struct.pack("I", _OWN_PID), struct.pack("I", os.getpid()))
-    buffer = ctypes.create_string_buffer(program)
-    description = struct.pack("HP", _length(program), ctypes.addressof(buffer))
+    address = ctypes.cast(ctypes.c_char_p(program), ctypes.c_void_p).value
+    description = struct.pack("HP", _length(program), address)
     prctl(_PR_SET_SECCOMP, _MODE_FILTER, description)
 
 

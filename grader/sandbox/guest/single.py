@@ -30,9 +30,5 @@ def main() -> None:
 
         die_with_parent(settings["parent"])
     guest.install()
-    program = runner.set_up(guest, confine=lambda: None)
-    if program["pytest"]:
-        from .testing import plugin
-
-        plugin.run(guest, program["pytest"], lambda: None)
+    runner.set_up(guest, confine=lambda: None)
     guest.serve()
