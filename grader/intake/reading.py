@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from grader.common.errors import UsageError
 from grader.common.language import _
 from grader.common.markers import ASSIGNMENT_MARKER, SKIPPED_FOLDER_MARKERS
-from grader.common.markers import RESULTS_MARKER as RESULTS_MARKER
 from grader.intake import archives, entries, homeworks, layout, sources
 from grader.intake.choosing import choose
 from grader.intake.entries import Entry, RefusedError

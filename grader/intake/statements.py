@@ -88,9 +88,9 @@ def _bodies(code: str) -> dict[str, list[list[str]]]:
 
 def _statements(code: str) -> list[tuple[int, list[str]]]:
     """Each statement's nesting depth and tokens. Double quotes become single ones."""
-    found = list(split_statements(code))
-    indents = sorted({0, *(indent for indent, _tokens in found)})
-    return [
-        (indents.index(indent), [token.text.replace('"', "'") for token in tokens])
-        for indent, tokens in found
-    ]
+    found = []
+    indents: list[int] = []  # of the blocks that are open
+    for indent, tokens in split_statements(code):
+        indents = [*(outer for outer in indents if outer < indent), indent]
+        found.append((len(indents) - 1, [token.text.replace('"', "'") for token in tokens]))
+    return found
