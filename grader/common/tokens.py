@@ -6,7 +6,8 @@ broken file, and a hostile one can crash the parser.
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 # A string that is never closed ends with its line, or with the file if it has three quotes.
 _TOKEN = re.compile(
@@ -30,7 +31,7 @@ _BLOCK_WORDS = {"if", "elif", "else", "for", "while", "with", "try", "except", "
 _BLOCK_WORDS |= {"class", "async", "case"}
 
 
-class Token(NamedTuple):
+class Token(Struct, gc=False):
     """A name, literal or operator. A line's end is "\\n" and the next line's indentation."""
 
     text: str
@@ -69,9 +70,10 @@ def _tokenize(source: str) -> list[Token]:
     tokens = []
     line = 0
     for match in _TOKEN.finditer("\n" + source + "\n"):
-        if match.lastgroup != "ignored":
-            tokens.append(Token(match[0], line, match.lastgroup == "string"))
-        line += match[0].count("\n")
+        text, kind = match[0], match.lastgroup
+        if kind != "ignored":
+            tokens.append(Token(text, line, kind == "string"))
+        line += text.count("\n")
     return tokens
 
 

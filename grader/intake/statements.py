@@ -6,6 +6,7 @@ A hostile source can crash Python's parser, so intake never calls `ast.parse` or
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 
 from grader.common.syntax import Import
 from grader.common.tokens import split_statements
@@ -39,10 +40,11 @@ def is_starter(code: str, starter: str, required_names: Collection[str]) -> bool
         return False
     if not code.strip():
         return True
-    if _statements(code) == _statements(starter):
+    written, handed_out = _statements(code), _statements(starter)
+    if written == handed_out:
         return True
-    given = [statement for body in _bodies(starter).values() for statement in body]
-    bodies = _bodies(code)
+    given = [statement for body in _bodies(handed_out).values() for statement in body]
+    bodies = _bodies(written)
     reached = [name for name in required_names if name in bodies]
     for name in reached:  # The list grows: the work may be in a function that the starter calls.
         for tokens in bodies[name]:
@@ -66,12 +68,12 @@ def _imported_names(tokens: list[str]) -> tuple[str, ...]:
     return tuple(item.partition(" as ")[0].replace(" ", "") for item in items if item.strip())
 
 
-def _bodies(code: str) -> dict[str, list[list[str]]]:
+def _bodies(statements: list[tuple[int, list[str]]]) -> dict[str, list[list[str]]]:
     """The statements in each top-level function or class. A block is part of its statement."""
     bodies = defaultdict[str, list[list[str]]](list)
     name = ""  # of the definition that is being read; "" outside any
     outer_depth = None  # of the last statement, unless that was a definition's header
-    for depth, tokens in _statements(code):
+    for depth, tokens in statements:
         tokens = tokens[1:] if tokens[:2] == ["async", "def"] else tokens
         if depth == 0:
             name = "".join(tokens[1:2]) if tokens[0] in _DEFINITIONS else ""
@@ -82,10 +84,11 @@ def _bodies(code: str) -> dict[str, list[list[str]]]:
             outer_depth = None
         else:
             outer_depth = depth
-            bodies[name].append(tokens)
+            bodies[name].append([*tokens])
     return bodies
 
 
+@lru_cache(maxsize=8)  # The starter is compared with many files.
 def _statements(code: str) -> list[tuple[int, list[str]]]:
     """Each statement's nesting depth and tokens. Double quotes become single ones."""
     found = []
