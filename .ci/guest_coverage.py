@@ -16,8 +16,8 @@ from pathlib import Path
 GUEST = Path("grader/sandbox/guest")
 HITS = Path("guest-hits.bin").resolve()
 STATEMENTS = Path("guest-statements.json")
-# These two also run outside the package, where they could not import the map.
-STANDALONE = "images.py", "attempts.py"
+# The self-test runs this as a submission, which could not import the map.
+STANDALONE = "attempts.py"
 
 # libc's mmap keeps no descriptor open, as Python's would.
 MAP_THE_FILE = """
@@ -65,7 +65,7 @@ def is_constant(statement: ast.stmt) -> bool:
 def instrument() -> None:
     statements: list[tuple[str, int]] = []
     for path in sorted(GUEST.rglob("*.py")):
-        if path.name not in STANDALONE:
+        if path.name != STANDALONE:
             add_probes(path, statements)
     STATEMENTS.write_text(json.dumps(statements))
     HITS.write_bytes(bytes(len(statements)))

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from PIL import Image
 from support import ROOT, png, teachers_module
 
+from grader import images
 from grader.loading import load as loading
-from grader.sandbox.guest import images
 
 drawing, small_maps, hooks = (
     teachers_module("dungeon", n) for n in ("drawing", "small_maps", "hooks")
