@@ -76,28 +76,6 @@ class Kind(ABC):
         """
         raise NotImplementedError
 
-    # COMPAT
-    def script_files(self) -> dict[str, str]:
-        return {}
-
-    def pack(self, cases: list[Case], for_students: bool) -> "Packed":
-        return Packed(cases, keys=None)  # type: ignore[arg-type]
-
-    def secrets(self) -> Mapping[str, str]:
-        return {}
-
-    def libraries(self, case: Case) -> Iterable[str]:
-        return case.libraries
-
-    def shortcoming(self, case: Case, reference: Observed) -> str:
-        return self.validate_reference(case, reference) if isinstance(self, Recorded) else ""
-
-    def check_recorded(self, case: Case, recorded: Mapping[str, Expected]) -> None:
-        if isinstance(self, Recorded):
-            self.validate_recording(case, recorded)
-
-    # END
-
 
 class Recorded(ABC):
     """A kind whose outputs are compared with a recording of the reference's."""

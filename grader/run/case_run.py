@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader import rules
+from grader.common import pixels
 from grader.common.errors import GraderError
 from grader.common.language import _, listed
 from grader.compare.judging import Judge
@@ -16,7 +17,7 @@ from grader.model.assignment import Case, Expected
 from grader.model.judgement import Cause, Judgement
 from grader.model.limits import Limits
 from grader.model.observed import Observed, Output
-from grader.run import decoding, own_files
+from grader.run import own_files
 from grader.run.preparing import Prepared
 from grader.sandbox import Job, Program, Sandbox, Session, Stopped, machine
 from grader.sandbox.folders import NoFile
@@ -50,7 +51,7 @@ class CaseRun(Struct, frozen=True):
         """The settings for a session. `own_files.py` says when the student's files are added."""
         case, decoded = self.case, {}
         if self.kind.exercise.provides_images:
-            rows = {content: decoding.rgb_rows(content) for content in case.inputs.values()}
+            rows = {content: pixels.rgb_rows(content) for content in case.inputs.values()}
             decoded = {content: found for content, found in rows.items() if found}
         max_result = _max_result(self.expected) if self.expected else _MAX_RECORDED_RESULT
         default = Job(case.inputs, case.outputs, case.stdin, case.argv, decoded, max_result)

@@ -16,7 +16,7 @@ from grader.model.submission import Work
 from grader.sandbox import Isolation, machine, proof
 
 _PACKAGE = Path(__file__).parents[1]
-_NOT_THE_GRADER = {"bundled", "template", "__pycache__"}  # The first two hold assignments.
+_NOT_THE_GRADER = {"bundled", "__pycache__"}  # The first holds assignments.
 
 
 @cache

@@ -16,7 +16,6 @@ from grader.model.assignment import Case
 from grader.model.observed import Observed
 from grader.model.results import Verdict
 from grader.sandbox import Job, Program, Session, folders
-from grader.sandbox.own_files import without_clashes
 
 
 def may_help(program: Program, observed: Observed) -> bool:
@@ -48,7 +47,7 @@ def added(job: Job, program: Program, case: Case, reference: Observed | None) ->
     taken = [*case.inputs, *job.inputs, *job.outputs]
     if reference:
         taken += [*reference.files, *reference.also_written]
-    return replace(job, inputs={**without_clashes(files, taken), **job.inputs})
+    return replace(job, inputs={**folders.without_clashes(files, taken), **job.inputs})
 
 
 def note_written(session: Session, job: Job, reference: Observed) -> None:

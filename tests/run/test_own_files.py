@@ -8,7 +8,7 @@ from support import grader_here, recorded, results, write
 from grader.common.errors import AssignmentError
 from grader.handout import kit, packing
 from grader.loading import load as loading
-from grader.sandbox.own_files import without_clashes
+from grader.sandbox.folders import without_clashes
 
 READS = "def f(x):\n    return int(open('%s/k.txt' % 'data').read())\n"
 OUTPUT = '[[case]]\nname = "only"\nargs = [{ output = "out.txt" }]'
