@@ -10,14 +10,14 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import tomlkit
 from tomlkit.items import AoT, Array, Comment
 
 from grader.assignment import recording, schema, scripts
-from grader.authoring import case_tables, new, record
+from grader.authoring import bundle, case_tables, new, record
 from grader.authoring.case_tables import Example, ExampleParser
 from grader.common import text
 from grader.common.disk import write_files
@@ -89,13 +89,9 @@ def replace_hidden(
 
 
 def _recording(folder: Path) -> dict[str, bytes]:
-    """The files in the recording's folder, except those that a copy skips."""
-    files = {}
-    for path in (folder / recording.FOLDER).rglob("*"):
-        name = path.relative_to(folder).as_posix()
-        if path.is_file() and "/." not in name and "/__pycache__/" not in name:
-            files[name] = path.read_bytes()
-    return files
+    """The files in the recording's folder, except the dotfiles, which a copy skips."""
+    files = bundle.read_tree(folder / recording.FOLDER, PurePosixPath(recording.FOLDER))
+    return {name: content for name, content in files.items() if "/." not in name}
 
 
 def _write_atomically(folder: Path, files: Mapping[str, bytes]) -> None:
