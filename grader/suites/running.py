@@ -38,6 +38,7 @@ _MAX_REPLY = 16 << 20
 _DESCRIBE_SECONDS = 5  # Formatting a failure is not charged to the student.
 _BYTECODE_CACHE_SIZE = 32
 _TRACING_SLOWDOWN = 10  # Watching for recursion makes the code this much slower.
+_RESOURCE_ERRORS = "MemoryError", "OSError: [Errno 24]", "RuntimeError: can't start new"
 # On Gradescope these are the student's folder and the tests' own. Here both are the root.
 _GRADESCOPE_FOLDERS = re.compile(rb"/autograder/(submission|source)\b")
 # A test that times out in one of these modules has already failed, and is formatting its message.
@@ -320,7 +321,4 @@ def _ran_out_of_resources(run: TestRun) -> bool:
         return True
     if isinstance(run.ending, Raised):
         return run.ending.type == "MemoryError"
-    message = run.failure.text if run.failure else ""
-    return message.startswith(
-        ("MemoryError", "OSError: [Errno 24]", "RuntimeError: can't start new")
-    )
+    return run.failure is not None and run.failure.text.startswith(_RESOURCE_ERRORS)

@@ -19,7 +19,7 @@ from grader.suites.suite import Suite
 
 MOVE_ADVICE = "Move the hidden tests to a file of their own, and list it under `hidden_tests`"
 # How well the strings in some code match a file's path.
-_NO_MATCH, _WEAK_MATCH, _EXACT_MATCH = range(3)
+_NO_MATCH, _WEAK, _EXACT = range(3)
 _SOLUTION_SUFFIXES = ".py", ".pyc", ".ipynb", ".zip", ".py.txt", ".bak", ".orig"
 _NON_DATA_SUFFIXES = ".md", ".pdf", ".toml", ".ini", ".cfg"
 
@@ -62,9 +62,8 @@ class Split:
         for name in {part.file for part in removed}:
             kept = stripping.kept_lines(used[name], [part for part in removed if part.file == name])
             lines = used[name].split("\n")
-            stripped[name] = (
-                "\n".join(lines[index] for index in kept).rstrip("\n") + "\n"
-            ).encode()
+            source = "\n".join(lines[index] for index in kept)
+            stripped[name] = (source.rstrip("\n") + "\n").encode()
             self.original_lines[name] = [index + 1 for index in kept]
         public = dict.fromkeys(test.file for test in self._public)
         for name in *public, *replace(suite, files=stripped).imported_by(public):
@@ -108,9 +107,9 @@ class Split:
 
     def _place_data_file(self, name: str, by_public: int, by_hidden: int) -> None:
         content = self._suite.files[name]
-        if by_public == _EXACT_MATCH or by_public > by_hidden:
+        if by_public == _EXACT or by_public > by_hidden:
             self.public_files[name] = content
-        elif by_public == by_hidden == _WEAK_MATCH:
+        elif by_public == by_hidden == _WEAK:
             raise AssignmentError(
                 f"both public and hidden tests may be using {name}, so it can't be kept from "
                 "students. Put the files of the hidden tests in a folder of their own, or list "
@@ -141,9 +140,7 @@ class Split:
 def named_files(source: str, files: Iterable[str]) -> list[str]:
     """The data files whose exact names appear in a solution's or a starter's source."""
     patterns = _path_patterns([sources.parse_or_empty(source)])
-    return [
-        n for n in files if not n.endswith(".py") and _match_strength(n, patterns) == _EXACT_MATCH
-    ]
+    return [n for n in files if not n.endswith(".py") and _match_strength(n, patterns) == _EXACT]
 
 
 def _used_by_starter(suite: Suite) -> list[str]:
@@ -217,9 +214,9 @@ def _match_strength(file: str, patterns: set[str]) -> int:
     parts = file.split("/")
     endings = {"/".join(parts[start:]) for start in range(len(parts))}
     if not endings.isdisjoint(patterns):
-        return _EXACT_MATCH
+        return _EXACT
     for end in range(1, len(parts)):
         endings.update("/".join(parts[start:end]) for start in range(end))
     if any(fnmatchcase(ending, pattern) for ending in endings for pattern in patterns):
-        return _WEAK_MATCH
+        return _WEAK
     return _NO_MATCH

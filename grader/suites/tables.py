@@ -17,7 +17,7 @@ from grader.suites.records import Test
 from grader.suites.suite import Suite
 
 _MAX_PARAMETERS_LENGTH = 60
-_MAX_SECONDS = 3600  # seconds
+_MAX_SECONDS = 3600
 
 
 def for_tests(tests: list[Test], configs: Sequence[TestConfig]) -> list[dict[str, Any]]:
