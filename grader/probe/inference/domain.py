@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from grader.assignment import schema
 from grader.assignment.case_files import file_argument
 from grader.authoring import bundle, case_tables, record
-from grader.kinds import kinds_for
+from grader.kinds import Kinds
 from grader.kinds.editing import CaseTable, HasSlots, Slots
 from grader.loading import load as loading
 from grader.model.assignment import Exercise
@@ -101,7 +101,7 @@ class Domain:
 
 
 def _parse_cases(exercise: Exercise) -> list[Variant]:
-    kinds = kinds_for(exercise)
+    kinds = Kinds(exercise)
     kind_of = {case.short_name: kinds[case.kind] for case in exercise.cases}
     parsed: list[tuple[CaseTable, bool, str, list[Slots]]] = []
     # Texts in the same role are parsed together. An entry is (the case's slots, path, text).
