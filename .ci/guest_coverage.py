@@ -16,8 +16,8 @@ from pathlib import Path
 GUEST = Path("grader/sandbox/guest")
 HITS = Path("guest-hits.bin").resolve()
 STATEMENTS = Path("guest-statements.json")
-# The self-test runs this as a submission, which could not import the map.
-STANDALONE = "attempts.py"
+# The first holds the map. The self-test runs the second as a submission, which can't import it.
+UNMEASURED = "__init__.py", "attempts.py"
 
 # libc's mmap keeps no descriptor open, as Python's would.
 MAP_THE_FILE = """
@@ -65,7 +65,7 @@ def is_constant(statement: ast.stmt) -> bool:
 def instrument() -> None:
     statements: list[tuple[str, int]] = []
     for path in sorted(GUEST.rglob("*.py")):
-        if path.name != STANDALONE:
+        if path.name not in UNMEASURED:
             add_probes(path, statements)
     STATEMENTS.write_text(json.dumps(statements))
     HITS.write_bytes(bytes(len(statements)))
