@@ -82,9 +82,6 @@ class Kinds(dict[str, base.Kind]):
         return {key: value for kind in collecting for key, value in kind.secrets().items()}
 
 
-kinds_for = Kinds  # COMPAT
-
-
 def runs_together(case: Case) -> bool:
     """Whether the case may depend on earlier ones, so that one worker has to run them all."""
     return any(issubclass(kind, base.RunsTogether) for kind in KINDS if kind.name == case.kind)
