@@ -17,7 +17,6 @@ from pathlib import Path
 from grader.authoring import record
 from grader.intake.reading import read_one
 from grader.loading import load as loading
-from grader.model.assignment import REFERENCE
 from grader.probe import hunt
 from grader.probe.trials import Budget
 from grader.run.config import GradingConfig
@@ -61,14 +60,14 @@ def hunt_class(options: argparse.Namespace) -> None:
                 continue
             with closing(CaseRunner(config)) as runner:
                 graded = (runner.grade(work, case) for case in exercise.cases)
-                passes = all(each.judgements[REFERENCE].passed for each in graded)
+                passes = all(each.result().passed for each in graded)
             found = hunt.hunt(config, exercise, work, seed=options.seed, budget=budget)
             outcome = "passes the cases" if passes else "fails a case"
             outcome += ", caught" if found.catch else ", not caught"
             counts[f"{exercise.prefix} {outcome}"] += 1
             print(f"{folder.name} {exercise.prefix} {outcome}, {found.tried} inputs", flush=True)
             if found.catch:
-                message = found.catch.judged.judgements[REFERENCE].message.partition("\n")[0]
+                message = found.catch.judged.result().message.partition("\n")[0]
                 print(f"    {found.catch.example.table!r:.200}\n    {message:.200}", flush=True)
     for outcome, count in sorted(counts.items()):
         print(f"{count:4} {outcome}")

@@ -1,4 +1,4 @@
-"""Measures the grader beside its yardsticks, and prints the figures in docs/performance.md.
+"""Measures the grader beside its yardsticks, and prints the figures in docs/measurements.md.
 
     python benchmarks/speed.py [PART ...] [--against CHECKOUT]
 
@@ -144,7 +144,7 @@ def against(checkout: Path) -> None:
 
     run(other, "new", "words")
     solutions = {Path("words"): Path("words/solution.py")}
-    for assignment in sorted(checkout.glob("testcases/*")):
+    for assignment in sorted(p.parent for p in checkout.glob("testcases/*/assignment.toml")):
         solutions[assignment] = next(checkout.glob(f"reference/{assignment.name}/*.py"))
     for assignment, file in solutions.items():
         checks = [partial(run, grader, "check", assignment, file) for grader in (GRADER, other)]

@@ -1,4 +1,4 @@
-"""Measures grading with a teacher's own tests, for docs/tests.md. Linux only.
+"""Measures grading with a teacher's own tests, for docs/measurements.md. Linux only.
 
 python benchmarks/teachers_tests.py [small] [parametrized] [unittest] [conftest] [many] [calls]
 """

@@ -19,7 +19,7 @@ from grader.report import local, self_check, terminal
 from grader.report.wording import verdict_name
 from grader.run.grading import grade_one
 from grader.run.pool import LocalWorkers
-from grader.sandbox import proof
+from grader.sandbox import self_test
 
 
 class CaseFailedError(Exception):
@@ -40,7 +40,9 @@ class GradingSession:
             self.grading_config = configure(loaded, portable, scale, [source])
             self.submissions = read_class(source, loaded).submissions
             if not is_waived and not _is_own_check(loaded, source, len(self.submissions)):
-                proof.require(self.grading_config.isolation, "pass --grader-no-require-isolation")
+                self_test.require(
+                    self.grading_config.isolation, "pass --grader-no-require-isolation"
+                )
         except (UsageError, GraderError) as error:
             raise pytest.UsageError(text.printable(str(error))) from None
         self.source = source.resolve()
@@ -71,7 +73,7 @@ class GradingSession:
         result = self._results[submission.id]
         assert result
         setting = self_check.Setting(self.pictures, self._check_arguments(submission))
-        if self_check.is_broad(case):
+        if self_check.has_general_cause(case):
             return self_check.explanation(case, setting)
         for shown, others in self_check.grouped(result.cases):
             if case in others:
@@ -156,8 +158,10 @@ class SubmissionNode(pytest.Collector):
 
     def collect(self) -> Iterator["CaseItem"]:
         config = self.grading.grading_config
-        # The engine stops each case. This backstop is for the engine, and counts wall time.
-        timeout = config.limits.backstop + 10 * config.limits.seconds * len(config.assignment.cases)
+        # The engine stops each case. This timeout is for the engine, and counts wall time.
+        timeout = config.limits.hard_timeout + 10 * config.limits.seconds * len(
+            config.assignment.cases
+        )
         for case in config.assignment.cases:
             item = CaseItem.from_parent(self, name=case.name, case=case, node=self)
             item.add_marker(pytest.mark.timeout(max(60, timeout)))

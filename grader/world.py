@@ -1,6 +1,6 @@
 """What a teacher's world raises to end a game, or to refuse a call. See docs/worlds.md."""
 
-from grader.model.results import Verdict
+from grader.model.judgement import Verdict
 
 __all__ = ["Forbidden", "Lost", "Refused", "Won"]
 

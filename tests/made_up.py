@@ -4,8 +4,8 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
-from grader.model.judgement import Cause
-from grader.model.results import CaseResult, Crash, ExerciseResult, SubmissionResult, Verdict
+from grader.model.judgement import Cause, Crash, Verdict
+from grader.model.results import CaseResult, ExerciseResult, SubmissionResult
 from grader.report.overview import Overview
 from grader.review import symptoms
 

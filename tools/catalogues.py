@@ -16,7 +16,6 @@ PACKAGE = Path(__file__).resolve().parents[1] / "grader"
 TRANSLATED = [language for language in LANGUAGES if language != "en"]
 
 _SOURCES = [
-    ("authoring/template/**", "ignore"),
     ("**.py", "python"),
     ("report/templates/*.html", "jinja2"),
 ]

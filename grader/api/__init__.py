@@ -17,11 +17,12 @@ from grader.common.language import _, listed
 from grader.intake.reading import read_one
 from grader.loading import load as loading
 from grader.model.assignment import Assignment, Case
-from grader.model.results import CaseResult, SubmissionResult, Verdict
+from grader.model.judgement import Verdict
+from grader.model.results import CaseResult, SubmissionResult
 from grader.model.submission import Submission
 from grader.run.grading import grade_one
 from grader.run.pool import LocalWorkers
-from grader.sandbox import Isolation, proof
+from grader.sandbox import Isolation, self_test
 
 if TYPE_CHECKING:  # Checking one file must not wait for the store and the reports to be imported.
     from grader.report.overview import Overview
@@ -113,7 +114,7 @@ def check(
     config = configure(assignment, portable, time_scale, [path, *unreadable])
     submission, selected = select(assignment, Path(path), cases, hidden, missing_ok)
     if require_isolation and not portable:
-        proof.require(config.isolation, "pass require_isolation=False")
+        self_test.require(config.isolation, "pass require_isolation=False")
     with LocalWorkers(config, jobs) as workers:
         result, pictures = grade_one(submission, selected, workers, stop_early=stop_early)
     return Checked(result, selected, pictures, config.isolation)

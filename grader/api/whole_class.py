@@ -27,7 +27,7 @@ from grader.run.cluster import ClusterWorkers
 from grader.run.config import GradingConfig
 from grader.run.grading import ClassRun
 from grader.run.pool import LocalWorkers
-from grader.sandbox import proof
+from grader.sandbox import self_test
 from grader.store import results_folder as store
 
 
@@ -55,7 +55,7 @@ class ClassGrading(Struct, frozen=True):
         if out.resolve() == self.source.resolve():
             raise UsageError(f"--out must be a folder of its own, such as {out / 'results'}")
         if self.require_isolation and not self.scheduler:
-            proof.require(self.config.isolation)
+            self_test.require(self.config.isolation)
         decisions = overrides.read(out)
         # The results of a release that stored no options.
         legacy = None if (out / remembered_options.FILE).exists() else current.last_results(out)

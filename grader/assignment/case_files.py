@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from grader.common.errors import AssignmentError
 
 # Files that a file manager, Git or Python leaves in a folder are not inputs.
-_IGNORED = {"__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini", ".git", ".gitkeep"}
+IGNORED_NAMES = {"__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini", ".git", ".gitkeep"}
 
 
 def file_argument(arg: object) -> tuple[str, str] | None:
@@ -30,8 +30,8 @@ def read_input(path: Path) -> dict[str, bytes]:
         inside = Path(parent).relative_to(path).as_posix()
         prefix = "/" if inside == "." else f"/{inside}/"
         contents[prefix] = b""
-        folders[:] = set(folders) - _IGNORED
-        for name in set(files) - _IGNORED:
+        folders[:] = set(folders) - IGNORED_NAMES
+        for name in set(files) - IGNORED_NAMES:
             contents[prefix + name] = Path(parent, name).read_bytes()
     return dict(sorted(contents.items()))
 

@@ -18,9 +18,8 @@ from grader.common.disk import write_files
 from grader.common.errors import AssignmentError
 from grader.model import values
 from grader.model.assignment import Exercise, Expected, Mistake
-from grader.model.judgement import Cause, Judgement
+from grader.model.judgement import Cause, Judgement, Verdict
 from grader.model.observed import Form, Observed, Output
-from grader.model.results import Verdict
 
 FORMAT = 1
 FOLDER = "expected"

@@ -159,7 +159,7 @@ class Scripts:
         return f"{place}{type(error).__name__}: {error}".replace(f"{self._package}.", "")
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
+    def as_assignment_errors(self) -> Iterator[None]:
         """Turn any exception into an AssignmentError that names the teacher's line."""
         try:
             yield
@@ -180,8 +180,8 @@ class Scripts:
 
     def exec_module(self, module: ModuleType) -> None:
         key = vars(module)["__spec__"].loader_state
-        own_builtins = {**vars(builtins), "__import__": self._import, "print": self._print}
-        vars(module).update(__file__=self._file(key), __builtins__=own_builtins)
+        redefined_builtins = {**vars(builtins), "__import__": self._import, "print": self._print}
+        vars(module).update(__file__=self._file(key), __builtins__=redefined_builtins)
         exec(compile(self._sources.get(key, ""), f"{key}.py", "exec"), vars(module))
 
     def _file(self, key: str) -> str | None:

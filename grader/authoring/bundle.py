@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from grader.assignment import scripts
-from grader.assignment.case_files import _IGNORED
+from grader.assignment.case_files import IGNORED_NAMES
 from grader.authoring import case_tables
 from grader.common.errors import AssignmentError
 from grader.kinds.editing import CaseTable
@@ -69,8 +69,10 @@ def read_tree(source: Path, name: PurePosixPath) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     for parent, folders, names in os.walk(source):
         place = name / Path(parent).relative_to(source).as_posix()
-        folders[:] = sorted(f for f in set(folders) - _IGNORED if not Path(parent, f).is_symlink())
-        names = sorted(n for n in set(names) - _IGNORED if Path(parent, n).is_file())
+        folders[:] = sorted(
+            f for f in set(folders) - IGNORED_NAMES if not Path(parent, f).is_symlink()
+        )
+        names = sorted(n for n in set(names) - IGNORED_NAMES if Path(parent, n).is_file())
         files |= {str(place / each): Path(parent, each).read_bytes() for each in names}
         if not folders and not names:
             files[str(place / ".gitkeep")] = b""  # Git would drop an empty folder.

@@ -11,8 +11,8 @@ from tomlkit.items import InlineTable, Item, String, StringType, Table, Trivia
 
 from grader.common.errors import AssignmentError
 from grader.kinds import KINDS, Kinds
+from grader.kinds.cases import build_case
 from grader.kinds.editing import CaseTable, NamesInputs
-from grader.kinds.tables import build_case
 from grader.loading import load as loading
 from grader.model.assignment import Case, Exercise
 

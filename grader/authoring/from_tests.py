@@ -74,7 +74,7 @@ def summary(assignment: Assignment) -> Iterator[str]:
     handed_in = text.listing([exercise.file, *exercise.kind_keys.get("student_modules", ())])
     yield f"Students hand in {handed_in}, for {text.count(len(exercise.cases), 'test')}."
     collection = details.collection
-    divided = split.Split(details.suite, collection.tests, collection.opened_files)
+    divided = split.SuiteSplit(details.suite, collection.tests, collection.opened_files)
     given = [name for name in divided.public_files if name not in details.suite.test_files]
     if given:
         yield (

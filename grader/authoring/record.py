@@ -21,8 +21,8 @@ from grader.kinds import runs_together
 from grader.loading import load as loading
 from grader.model import values
 from grader.model.assignment import REFERENCE, Case, Exercise, Expected, Rules
+from grader.model.judgement import Verdict
 from grader.model.observed import Observed, Output
-from grader.model.results import Verdict
 from grader.model.submission import Work
 from grader.run import tasks
 from grader.run.config import GradingConfig
@@ -172,7 +172,7 @@ def validate_reference(runner: CaseRunner, case: Case, observed: Observed) -> st
     problem = kinds.validate_reference(case, observed)
     if problem or not case.comparison.checker:
         return problem
-    with kinds.scripts.blamed():
+    with kinds.scripts.as_assignment_errors():
         ruling = runner.judge_of(case).judge(observed, observed)
     if ruling.passed:
         return ""

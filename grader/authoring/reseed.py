@@ -38,7 +38,7 @@ def generate(config: GradingConfig, seed: str) -> list[Example]:
             f"{config.assignment.name} has no `generator` file to make cases with"
         )
     loaded = scripts.Scripts(scripts.gather(exercise.folder / name))
-    with closing(CaseRunner(config)) as runner, loaded.blamed():
+    with closing(CaseRunner(config)) as runner, loaded.as_assignment_errors():
 
         def solve(raw: object) -> tuple[object, dict[str, bytes]]:
             case = parser.parse(raw).case

@@ -11,7 +11,7 @@ from grader.api.common import configure
 from grader.common.errors import UsageError
 from grader.common.language import _
 from grader.report import actions, local, self_check, terminal
-from grader.sandbox import Isolation, proof
+from grader.sandbox import Isolation, self_test
 
 
 def run(
@@ -92,8 +92,8 @@ def on_gradescope(root: Path, time_scale: float, require_isolation: bool) -> int
     for private in "source", "results":
         (root / private).chmod(0o700)
     if require_isolation:
-        way_out = "build the zip with grader gradescope --no-require-isolation"
-        proof.require(Isolation.detect(), way_out, tolerated=proof.SHARED_FILES)
+        opt_out_hint = "build the zip with grader gradescope --no-require-isolation"
+        self_test.require(Isolation.detect(), opt_out_hint, tolerated=self_test.SHARED_FILES)
     checked = api.check(
         assignment,
         root / "submission",

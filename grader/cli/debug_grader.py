@@ -13,8 +13,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from grader.common.language import _
-from grader.model.assignment import REFERENCE, Case
-from grader.model.results import Verdict
+from grader.model.assignment import Case
+from grader.model.judgement import Verdict
 from grader.model.submission import Work
 from grader.run.config import GradingConfig
 from grader.run.runner import CaseRunner
@@ -44,12 +44,12 @@ def main(scratch: Path) -> int:
     os.dup2(2, 1)  # What a teacher's hook prints must not reach the guest as a request.
     with closing(CaseRunner(request.config, guest, request.paths)) as runner:
         judged = runner.grade(request.work, request.case)
-    passes = [judgement for judgement in judged.judgements.values() if judgement.passed]
+    passes = [judgement for judgement in judged.results.values() if judgement.passed]
     if passes:
         message = passes[0].message or _("That is the expected result.")
     else:
-        message = judged.judgements[REFERENCE].message
-    (scratch / VERDICT).write_text(f"{judged.input}\n{message}".strip(), "utf-8")
+        message = judged.result().message
+    (scratch / VERDICT).write_text(f"{judged.result().input}\n{message}".strip(), "utf-8")
     if judged.verdict is Verdict.ERROR:
         return 3
     return 0 if passes else 1

@@ -11,7 +11,7 @@ from grader.probe import hunt as hunting
 from grader.probe.hunt import Hunt
 from grader.probe.trials import Budget
 from grader.report.terminal import say, warn
-from grader.sandbox import proof
+from grader.sandbox import self_test
 from grader.store import results_folder as store
 
 
@@ -34,7 +34,7 @@ def run(
         raise UsageError(submission.work[0].problem)
     config = configure(loaded, portable, time_scale, (file, out))
     if require_isolation and not portable:
-        proof.require(config.isolation)
+        self_test.require(config.isolation)
     budget = Budget(seconds / len(answered))
     hunts = []
     for exercise, work in answered:

@@ -16,10 +16,9 @@ from grader.compare import checker, numbers, showing
 from grader.compare.base import Context, Difference
 from grader.model import values
 from grader.model.assignment import Case
-from grader.model.judgement import Cause, Judgement
+from grader.model.judgement import Cause, Judgement, Verdict
 from grader.model.listing import Listing, Place
 from grader.model.observed import Observed, Output
-from grader.model.results import Verdict
 
 _MAX_DIFFERENCES = 4
 _MAX_WRITTEN_OUT = 2000
@@ -107,12 +106,12 @@ class Judge(Struct, frozen=True):
         return message
 
 
-def written_out(output: Output | None) -> str:
+def format_output(output: Output | None) -> str:
     """A value, exception or text, formatted for a page. Other outputs give ""."""
     if output is None:
         return ""
     if output.form == "value":
-        return showing.show_at_length(values.decode(output.content, keep_names=True))
+        return showing.show_long(values.decode(output.content, keep_names=True))
     if output.form == "exception":
         return output.remark or output.content or ""
     if output.form == "printed" or compare.text.handles("", output, Context()):
@@ -155,8 +154,8 @@ def _from_differences(
         summary=shown[first].summary,
         place=place,
         picture=pictures[0] if pictures else None,
-        expected=written_out(expected.outputs[first]),
-        got=written_out(got.outputs.get(first)),
+        expected=format_output(expected.outputs[first]),
+        got=format_output(got.outputs.get(first)),
     )
 
 

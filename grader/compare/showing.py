@@ -52,7 +52,7 @@ def show(value: object) -> str:
     return text.shorten(_Repr(items=10, characters=100).repr(value), 200)
 
 
-def show_at_length(value: object) -> str:
+def show_long(value: object) -> str:
     """A longer `repr`, for the report's pages."""
     return text.shorten(_Repr(items=100, characters=2000).repr(value), 2000)
 

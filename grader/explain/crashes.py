@@ -6,9 +6,8 @@ from itertools import groupby
 
 from grader.common.language import _, ngettext
 from grader.explain import names
-from grader.model.judgement import Cause, Judgement
+from grader.model.judgement import Cause, Crash, Judgement, Verdict
 from grader.model.listing import Listing
-from grader.model.results import Crash, Verdict
 from grader.sandbox.outcomes import Frame, Raised, Variable
 
 _INFINITE_RECURSION_DEPTH = 20_000  # Memory that runs out this deep was used up by recursion.

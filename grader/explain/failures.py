@@ -7,10 +7,9 @@ from difflib import get_close_matches
 
 from grader.common.language import _, listed
 from grader.explain import crashes, loops
-from grader.model.judgement import Cause, Judgement
+from grader.model.judgement import Cause, Judgement, Verdict
 from grader.model.limits import Limits
 from grader.model.listing import Listing, Place
-from grader.model.results import Verdict
 from grader.sandbox import folders, outcomes
 from grader.sandbox.outcomes import Frame, Stop
 from grader.sandbox.supervisor import MAX_THREADS

@@ -122,7 +122,7 @@ class BatchContext(Struct, frozen=True):
     launcher: Launcher | None  # only under --debug
     time_scale: float
     is_graded: bool  # False for the teacher's own sources, such as the reference or a mutant
-    most_timeouts: int | None = None  # The cases after this many timeouts may be skipped.
+    max_timeouts: int | None = None  # The cases after this many timeouts may be skipped.
 
 
 class RunsTogether(ABC):

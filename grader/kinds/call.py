@@ -9,7 +9,7 @@ from grader.assignment import schema
 from grader.assignment.case_files import CaseFiles
 from grader.common.errors import AssignmentError
 from grader.common.language import _
-from grader.compare.showing import show_at_length
+from grader.compare.showing import show_long
 from grader.kinds import editing, outputs
 from grader.kinds.base import Built, Kind, Recorded
 from grader.model.assignment import Case, Expected
@@ -94,7 +94,7 @@ class Call(Kind, Recorded):
     ) -> None:
         call: CallDetails = case.details
         key = "raised" if call.raises else "value"
-        shown = f"{call.function}({', '.join(map(show_at_length, call.args))})"
+        shown = f"{call.function}({', '.join(map(show_long, call.args))})"
         observed.steps.append(Step(f">>> {shown}", key))
         if expected is not None and outputs.is_idle(expected):
             self.validate_recording(case, self.exercise.expected)

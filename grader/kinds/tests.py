@@ -31,7 +31,7 @@ from grader.suites.records import Test
 if TYPE_CHECKING:
     from grader.suites.collection import Collection
     from grader.suites.grading import Batch
-    from grader.suites.split import Split
+    from grader.suites.split import SuiteSplit
     from grader.suites.suite import Suite
 
 # The teacher's files may take this many times as long to load as they did alone, and this more.
@@ -134,7 +134,7 @@ class Tests(Kind, SelfJudging, RunsTogether, CollectsCases):
             list(tests),
             is_graded=run.is_graded,
             alone=run.launcher is not None,
-            most_timeouts=run.most_timeouts,
+            max_timeouts=run.max_timeouts,
         )
         results = {case.name: found[test] for test, case in tests.items() if test in found}
         for test, case in tests.items():
@@ -176,8 +176,8 @@ class Tests(Kind, SelfJudging, RunsTogether, CollectsCases):
         return [case for case in self.exercise.cases if case.kind == self.name]
 
     @cached_property
-    def _split(self) -> "Split":
-        from grader.suites.split import Split
+    def _split(self) -> "SuiteSplit":
+        from grader.suites.split import SuiteSplit
 
         details: TestDetails = self._cases[0].details
-        return Split(details.suite, details.collection.tests, details.collection.opened_files)
+        return SuiteSplit(details.suite, details.collection.tests, details.collection.opened_files)

@@ -19,10 +19,9 @@ from grader.kinds import editing
 from grader.kinds.base import Built, Kind, Scripted
 from grader.model import values
 from grader.model.assignment import Case
-from grader.model.judgement import Cause, Judgement
+from grader.model.judgement import Cause, Judgement, Verdict
 from grader.model.listing import Place
 from grader.model.observed import Observed, Step
-from grader.model.results import Verdict
 from grader.model.tables import Table
 from grader.sandbox import Job, Session, Stopped
 from grader.sandbox.outcomes import Stop
@@ -112,7 +111,7 @@ class World(Kind, Scripted):
         session.request("install stubs", list(game.world.modules), list(game.methods))
         session.request("skip sleeping")
         try:
-            session.run_as_program(must_end_well=True, answer=game.answer)
+            session.run_as_program(require_success=True, answer=game.answer)
         except Stopped:
             if not game.settled:
                 raise
@@ -201,7 +200,7 @@ class _Game:
                 match decoded:
                     case [list(args), dict(kwargs)]:
                         return name, args, kwargs
-        return self._session.stop(Stop.GARBLED)
+        return self._session.stop(Stop.PROTOCOL_ERROR)
 
     def _call(self, name: str, args: list[Any], kwargs: dict[str, Any]) -> object:
         method = self.methods[name]

@@ -12,7 +12,7 @@ from grader.common.errors import AssignmentError
 from grader.intake import entries, modules, sources, wanted
 from grader.kinds import Kinds, declared_keys, is_recorded
 from grader.kinds.base import Scripted
-from grader.kinds.tables import build_case
+from grader.kinds.cases import build_case
 from grader.loading import hook_data
 from grader.model.assignment import Assignment, Exercise, Rules
 from grader.model.limits import Limits
@@ -208,7 +208,7 @@ def _with_scripts(exercise: Exercise) -> Exercise:
 
 def _with_cases(exercise: Exercise, kinds: Kinds, written: schema.ExerciseFile) -> Exercise:
     """Build and validate the cases, so that a broken hook or world fails before any grading."""
-    with kinds.scripts.blamed():
+    with kinds.scripts.as_assignment_errors():
         kinds.scripts.hook("strategy")  # This imports hooks.py.
         tables = [*written.case, *kinds.collect_tables()]
         if not tables:

@@ -28,7 +28,7 @@ _THUMBNAIL = 400, 400
 class JudgedCase(Struct, frozen=True, omit_defaults=True):
     """An unscored `CaseResult` for the reference, and one for each accepted reading."""
 
-    judgements: Mapping[str, CaseResult]  # by reading
+    results: Mapping[str, CaseResult]  # by reading
     matches: tuple[str, ...] = ()  # the known mistakes that give exactly this result
     pictures: Mapping[str, bytes] = {}  # by name. The store keeps them in a table of their own.
 
@@ -80,15 +80,11 @@ class JudgedCase(Struct, frozen=True, omit_defaults=True):
 
     def result(self, reading: str = REFERENCE) -> CaseResult:
         """A reading that has no result of its own agrees with the reference."""
-        return self.judgements.get(reading) or self.judgements[REFERENCE]
+        return self.results.get(reading) or self.results[REFERENCE]
 
     @property
     def verdict(self) -> Verdict:
         return self.result().verdict
-
-    @property
-    def input(self) -> str:
-        return self.result().input
 
     def to_json(self) -> bytes:
         return msgspec.json.encode(replace(self, pictures={}))

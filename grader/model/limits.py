@@ -27,7 +27,7 @@ class Limits(Table, frozen=True):  # type: ignore[misc]
         return self.seconds * (1 + BORDERLINE)
 
     @property
-    def backstop(self) -> float:
+    def hard_timeout(self) -> float:
         """Wall-clock seconds after which the machine, not the submission, is to blame."""
         return 30 * self.seconds + 30
 

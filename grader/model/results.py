@@ -6,11 +6,7 @@ from decimal import Decimal
 from msgspec import Struct, field
 
 from grader.common import text
-from grader.model.judgement import Cause, Diagnosis
-from grader.model.judgement import Crash as Crash
-from grader.model.judgement import Verdict as Verdict
-
-PASSES_A_DECOY = Cause.PASSES_A_DECOY
+from grader.model.judgement import Cause, Diagnosis, Verdict
 
 
 class CaseResult(Diagnosis, frozen=True):

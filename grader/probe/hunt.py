@@ -15,7 +15,7 @@ from grader.assignment.scripts import Scripts
 from grader.common import pixels
 from grader.common.errors import AssignmentError, GraderError
 from grader.compare import picture
-from grader.compare.judging import written_out
+from grader.compare.judging import format_output
 from grader.model.assignment import Exercise
 from grader.model.observed import Observed
 from grader.model.submission import Work
@@ -63,7 +63,7 @@ def hunt(
     config: GradingConfig, exercise: Exercise, work: Work, *, seed: int, budget: Budget
 ) -> Hunt:
     scripts = Scripts(exercise.scripts)
-    with scripts.blamed():
+    with scripts.as_assignment_errors():
         found = Hunt(inferred=not scripts.hook("strategy"))
     with closing(CaseRunner(config)) as runner:
         trials = Trials(runner, exercise, work, budget)
@@ -102,7 +102,7 @@ def _follow_strategy(scripts: Scripts, trials: Trials, seed: int, found: Hunt) -
             found.catch, caught = catch, example
         return bool(catch)
 
-    with scripts.blamed():
+    with scripts.as_assignment_errors():
         strategy = make_strategy()
 
     @hypothesis.seed(seed)
@@ -123,7 +123,7 @@ def _follow_strategy(scripts: Scripts, trials: Trials, seed: int, found: Hunt) -
     with tempfile.TemporaryDirectory() as scratch:
         set_hypothesis_home_dir(scratch)
         try:
-            with scripts.blamed():
+            with scripts.as_assignment_errors():
                 with suppress(_DisagreementError):
                     agrees_with_the_reference()
                 while simpler and found.catch and any(map(fails, simpler(caught))):
@@ -191,7 +191,7 @@ def _outcome(observed: Observed) -> str:
     if observed.judgement:
         return f"{verdict_name(observed.judgement.verdict)}: {observed.judgement.message}"
     outputs = [output for output in observed.outputs.values() if output.form != "file"]
-    return "\n".join(map(written_out, outputs))
+    return "\n".join(map(format_output, outputs))
 
 
 def _expected_image(catch: Counterexample) -> bytes | None:

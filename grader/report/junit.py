@@ -3,7 +3,8 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from grader.common import text
-from grader.model.results import CaseResult, SubmissionResult, Verdict
+from grader.model.judgement import Verdict
+from grader.model.results import CaseResult, SubmissionResult
 from grader.report.results_json import Results
 
 

@@ -13,14 +13,8 @@ from msgspec import Struct
 
 from grader.common import text
 from grader.model.assignment import Case
-from grader.model.judgement import Cause
-from grader.model.results import (
-    Adjustment,
-    CaseResult,
-    SubmissionResult,
-    Symptom,
-    Verdict,
-)
+from grader.model.judgement import Cause, Verdict
+from grader.model.results import Adjustment, CaseResult, SubmissionResult, Symptom
 from grader.report.alerts import Alert, AlertFinder
 from grader.review.symptoms import difference_words, failure_words
 

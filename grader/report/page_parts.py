@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Self
 from msgspec import Struct
 
 from grader.common import text
-from grader.model.results import CaseResult, SubmissionResult, Verdict, total
+from grader.model.judgement import Verdict
+from grader.model.results import CaseResult, SubmissionResult, total
 from grader.review.symptoms import failure_facts
 
 if TYPE_CHECKING:

@@ -15,12 +15,12 @@ from msgspec import Struct
 from grader.common import shell, text
 from grader.common.language import _, listed, ngettext
 from grader.model.assignment import Case
-from grader.model.judgement import Cause
-from grader.model.results import CaseResult, SubmissionResult, Verdict, total
+from grader.model.judgement import Cause, Verdict
+from grader.model.results import CaseResult, SubmissionResult, total
 from grader.report.terminal import safe, say
 from grader.report.wording import verdict_name
 from grader.review.symptoms import failure_facts
-from grader.run.grading import MOST_TIMEOUTS
+from grader.run.grading import MAX_TIMEOUTS
 
 _PRINTED_LINES = 10
 _FAILURES_IN_FULL = 10
@@ -124,7 +124,7 @@ def stopped_early(not_run: int) -> str:
         "To run every case, add --all.",
         not_run,
     )
-    return message.format(timeouts=MOST_TIMEOUTS, count=not_run)
+    return message.format(timeouts=MAX_TIMEOUTS, count=not_run)
 
 
 def fails_only_hidden(result: SubmissionResult) -> bool:
@@ -140,14 +140,14 @@ def hidden_advice() -> str:
     )
 
 
-def is_broad(case: CaseResult) -> bool:
+def has_general_cause(case: CaseResult) -> bool:
     """Whether its cause is so general that a second example with that cause is useful."""
     return _BROAD_CAUSES.issuperset(case.causes)
 
 
 def _is_new_example(case: CaseResult, shown: list[CaseResult]) -> bool:
     is_new = all(case.answer != other.answer for other in shown)
-    return is_broad(case) and is_new and len(shown) < _EXAMPLES
+    return has_general_cause(case) and is_new and len(shown) < _EXAMPLES
 
 
 def _show_pass(case: CaseResult) -> None:
@@ -177,7 +177,7 @@ def _show_failures(cases: Sequence[CaseResult], setting: Setting) -> None:
 def more(others: list[CaseResult]) -> str:
     """The lines that name the cases of a group that are not shown."""
     count = len(others)
-    if is_broad(others[0]):
+    if has_general_cause(others[0]):
         message = ngettext(
             "{count} more case is wrong: {cases}", "{count} more cases are wrong: {cases}", count
         )

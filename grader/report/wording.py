@@ -8,7 +8,8 @@ from collections.abc import Iterable
 
 from grader.common import text
 from grader.common.language import _, ngettext
-from grader.model.results import CaseResult, Verdict
+from grader.model.judgement import Verdict
+from grader.model.results import CaseResult
 
 
 def verdict_name(verdict: Verdict) -> str:

@@ -11,15 +11,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from grader.common import text
-from grader.model.judgement import Cause
-from grader.model.results import (
-    CaseResult,
-    Crash,
-    ExerciseResult,
-    SubmissionResult,
-    Symptom,
-    Verdict,
-)
+from grader.model.judgement import Cause, Crash, Verdict
+from grader.model.results import CaseResult, ExerciseResult, SubmissionResult, Symptom
 
 _WIDTH = 140  # of an exception's description
 _DIFFERENCE_WIDTH = 90

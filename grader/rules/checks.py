@@ -10,7 +10,7 @@ from importlib import import_module
 
 from grader.common.language import _
 from grader.rules.walking import Node
-from grader.sandbox.guest.guard import ESCAPES
+from grader.sandbox.guest.guard import ESCAPE_ATTRIBUTES
 
 _ATTRIBUTE_LOOKUPS = {"getattr", "attrgetter", "methodcaller", "__getattribute__"}
 _BUILTINS_MODULE = {"builtins", "__builtins__", "__self__"}
@@ -101,19 +101,19 @@ def _modules_reached(node: ast.AST, imported: set[str]) -> Sequence[str]:
             return [alias.name for alias in names]
         case ast.ImportFrom(str(module), names, 0):
             return [module, *(found for alias in names for found in _private_module(alias.name))]
-        case ast.Attribute(_, name) if name in ESCAPES:
+        case ast.Attribute(_, name) if name in ESCAPE_ATTRIBUTES:
             return [name]
         case ast.Attribute(ast.Name(owner), name, ast.Load()) if owner in imported:
             return _private_module(name)
         case ast.Subscript(ast.Attribute(ast.Name("sys"), "modules"), ast.Constant(str(name))):
             return [] if name == "__main__" else [name]
-        case ast.Subscript(_, ast.Constant(str(name))) if name in ESCAPES:
+        case ast.Subscript(_, ast.Constant(str(name))) if name in ESCAPE_ATTRIBUTES:
             return [name]
         case ast.Call(ast.Name("__import__"), [ast.Constant(str(name)), *_]):
             return [name]
         case ast.Call(function, args) if _last_name(function) in _ATTRIBUTE_LOOKUPS:
             words = (arg.value for arg in args if isinstance(arg, ast.Constant))
-            return [word for word in words if isinstance(word, str) and word in ESCAPES]
+            return [word for word in words if isinstance(word, str) and word in ESCAPE_ATTRIBUTES]
     return []
 
 

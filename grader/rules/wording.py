@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from grader.common import text
 from grader.common.language import _, listed
 from grader.model.assignment import Rules
-from grader.model.judgement import Cause, Judgement
+from grader.model.judgement import Cause, Judgement, Verdict
 from grader.model.listing import Listing
-from grader.model.results import Verdict
 from grader.rules.scanning import STANDARD_LIBRARY
-from grader.sandbox.guest.guard import ESCAPES
+from grader.sandbox.guest.guard import ESCAPE_ATTRIBUTES
 from grader.sandbox.outcomes import Violation
 
 _MAX_LISTED = 5
@@ -27,7 +26,7 @@ def forbidden(violations: Sequence[Violation], rules: Rules, listing: Listing) -
 def describe(violation: Violation, rules: Rules, listing: Listing) -> str:
     """One violation, with its line."""
     match violation.rule:
-        case "imports" if violation.what in ESCAPES:
+        case "imports" if violation.what in ESCAPE_ATTRIBUTES:
             reason = _("{what} is a way round the import rule, so it is not allowed. {offer}")
         case "imports":
             reason = _("{what} is not allowed, directly or through another module. {offer}")

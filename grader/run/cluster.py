@@ -13,7 +13,7 @@ from grader.common.errors import GraderError, UsageError
 from grader.run.config import GradingConfig, grader_digest
 from grader.run.runner import CaseRunner
 from grader.run.tasks import Outcome, Task
-from grader.sandbox import Isolation, proof
+from grader.sandbox import Isolation, self_test
 from grader.sandbox.machine import installed_libraries
 
 _CONNECT_SECONDS = 15
@@ -132,7 +132,7 @@ def _identity(wrapped: _Opaque) -> _Opaque:
 
 
 def _self_test() -> None:
-    proof.require(Isolation.detect())
+    self_test.require(Isolation.detect())
 
 
 def _describe(portable: bool) -> _Machine:
@@ -149,7 +149,7 @@ def _perform(wrapped: _Opaque, task: _Opaque) -> list[Any]:
         if (here.grader, here.python, here.isolation.level) != agreed:
             raise GraderError("it joined with another grader, Python or isolation")
         if require_isolation:
-            proof.require(here.isolation)
+            self_test.require(here.isolation)
         if hasattr(_local, "runner"):
             _local.runner.close()
         _local.runner = CaseRunner(replace(config, isolation=here.isolation))

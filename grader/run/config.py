@@ -13,7 +13,7 @@ from grader.common import text
 from grader.model.assignment import Assignment, Case, Exercise
 from grader.model.limits import Limits
 from grader.model.submission import Work
-from grader.sandbox import Isolation, machine, proof
+from grader.sandbox import Isolation, machine, self_test
 
 _PACKAGE = Path(__file__).parents[1]
 _NOT_THE_GRADER = {"bundled", "__pycache__"}  # The first holds assignments.
@@ -57,7 +57,7 @@ class GradingConfig(Struct, frozen=True, dict=True):
 
     def require_isolation(self) -> None:
         """Raises UsageError unless the sandbox passes its self-test."""
-        proof.require(self.isolation)
+        self_test.require(self.isolation)
 
     def limits_of(self, case: Case) -> Limits:
         return case.limits.scaled(self.time_scale)

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from grader.model.assignment import Case, Exercise
 from grader.model.judged import JudgedCase
-from grader.model.judgement import Cause
-from grader.model.results import SubmissionResult, Verdict
+from grader.model.judgement import Cause, Verdict
+from grader.model.results import SubmissionResult
 from grader.model.submission import Submission, Work
 from grader.run import scoring, tasks
 from grader.run.config import GradingConfig
@@ -20,7 +20,7 @@ from grader.run.pool import LocalWorkers
 if TYPE_CHECKING:
     from grader.run.cluster import ClusterWorkers
 
-MOST_TIMEOUTS = 3  # of one exercise, in a self-check that stops early
+MAX_TIMEOUTS = 3  # of one exercise, in a self-check that stops early
 
 # What must run: some work, and the names of its cases.
 Plan = list[tuple[Work, list[str]]]
@@ -236,7 +236,7 @@ def _until_too_many_timeouts(
 ) -> list[JudgedCase]:
     """The results of the first cases. They are the same ones, whichever worker finishes first."""
     names = [case.name for case in cases]
-    first = tasks.Grade(work, tuple(names), _BATCH_SECONDS, MOST_TIMEOUTS)
+    first = tasks.Grade(work, tuple(names), _BATCH_SECONDS, MAX_TIMEOUTS)
     finished: dict[str, JudgedCase] = {}
 
     def finishing() -> Iterator[tuple[tasks.Task[JudgedCase], list[JudgedCase]]]:
@@ -251,7 +251,7 @@ def _until_too_many_timeouts(
             in_order.append(finished[names[len(in_order)]])
             if in_order[-1].verdict is Verdict.TIMEOUT:
                 timeouts += 1
-            if timeouts == MOST_TIMEOUTS:
+            if timeouts == MAX_TIMEOUTS:
                 workers.close(abruptly=True)
                 return in_order
     return in_order

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 from grader.common import text
 from grader.model.assignment import Case
+from grader.model.judgement import Verdict
 from grader.model.observed import Observed
-from grader.model.results import Verdict
 from grader.sandbox import Job, Program, Session, folders
 
 

@@ -18,11 +18,10 @@ from grader.kinds import Kinds, is_recorded, runs_together
 from grader.kinds.base import BatchContext, Kind, RunsTogether
 from grader.model.assignment import REFERENCE, Case, Expected
 from grader.model.judged import JudgedCase
-from grader.model.judgement import Judgement
+from grader.model.judgement import Judgement, Verdict
 from grader.model.limits import BORDERLINE
 from grader.model.listing import Place
 from grader.model.observed import Observed
-from grader.model.results import Verdict
 from grader.model.submission import Work
 from grader.run import own_files, transcript
 from grader.run.case_run import CaseRun
@@ -196,16 +195,16 @@ class CaseRunner:
     # Batches
 
     def grade_batches(
-        self, work: Work, cases: Sequence[Case], most_timeouts: int | None = None
+        self, work: Work, cases: Sequence[Case], max_timeouts: int | None = None
     ) -> Generator[JudgedCase, None, None]:
         """Grade the cases in order. Neighbours that are both public or both hidden share a process.
 
         It never raises: whatever goes wrong on the grader's side is the verdict `error`. A kind
-        that runs its cases together may give fewer results, after `most_timeouts`.
+        that runs its cases together may give fewer results, after `max_timeouts`.
         """
         for batch in _batches(cases):
             if runs_together(batch[0]):
-                yield from self._grade_together(work, batch, most_timeouts)
+                yield from self._grade_together(work, batch, max_timeouts)
                 continue
             try:
                 timeouts = 0
@@ -250,10 +249,10 @@ class CaseRunner:
         return judged
 
     def _grade_together(
-        self, work: Work, cases: list[Case], most_timeouts: int | None
+        self, work: Work, cases: list[Case], max_timeouts: int | None
     ) -> list[JudgedCase]:
         try:
-            found = self._observe_together(work, cases, True, most_timeouts)
+            found = self._observe_together(work, cases, True, max_timeouts)
             return [
                 self.judge(work, case, self._expected(case), found[case.name])
                 for case in takewhile(lambda case: case.name in found, cases)
@@ -262,7 +261,7 @@ class CaseRunner:
             return [self._error(case, error) for case in cases]
 
     def _observe_together(
-        self, work: Work, cases: list[Case], is_graded: bool, most_timeouts: int | None = None
+        self, work: Work, cases: list[Case], is_graded: bool, max_timeouts: int | None = None
     ) -> dict[str, Observed]:
         prepared = self._prepare(work, cases[0])
         if isinstance(prepared.program, Judgement):
@@ -274,7 +273,7 @@ class CaseRunner:
             launcher=self._launcher,
             time_scale=self.config.time_scale,
             is_graded=is_graded,
-            most_timeouts=most_timeouts,
+            max_timeouts=max_timeouts,
         )
         kind = self.kind_of(cases[0])
         assert isinstance(kind, RunsTogether)

@@ -11,7 +11,8 @@ from grader.common import text
 from grader.common.language import _
 from grader.model.assignment import REFERENCE, Case, Exercise
 from grader.model.judged import JudgedCase
-from grader.model.results import CaseResult, ExerciseResult, Verdict
+from grader.model.judgement import Verdict
+from grader.model.results import CaseResult, ExerciseResult
 from grader.model.submission import Work
 
 _MIN_MATCHING_CRASHES = 3

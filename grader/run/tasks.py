@@ -55,13 +55,13 @@ class Task(Struct, Generic[Outcome], frozen=True, eq=False):
 class Grade(Task[JudgedCase], frozen=True):
     """Run the cases, and judge them against the recording."""
 
-    most_timeouts: int | None = None  # Cases that run together may end after this many.
+    max_timeouts: int | None = None  # Cases that run together may end after this many.
 
     def lost(self, why: str) -> list[JudgedCase]:
         return [JudgedCase.error(why) for _ in self.cases]
 
     def _outcomes(self, runner: CaseRunner, cases: list[Case]) -> Generator[JudgedCase, None, None]:
-        return runner.grade_batches(self.work, cases, self.most_timeouts)
+        return runner.grade_batches(self.work, cases, self.max_timeouts)
 
 
 class Observe(Task[Observed], frozen=True, kw_only=True):

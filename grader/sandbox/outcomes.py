@@ -106,7 +106,7 @@ class Stop(Enum):
     MEMORY = "over the memory limit"
     THREADS = "too many threads"
     DISK = "too many files, or too large"
-    GARBLED = "it wrote to the grader's channel"
+    PROTOCOL_ERROR = "it wrote to the grader's channel"
 
 
 Ending = Uncompilable | Unsendable | Missing | Raised | Violation | Prompted | Died | Stop

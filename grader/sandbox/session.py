@@ -107,12 +107,12 @@ class Session:
         """Run the teacher's marshalled code, with the submission's names in scope."""
         return self._result(self.request("evaluate", code, catch, watch))
 
-    def run_as_program(self, *, must_end_well: bool = False, answer: Answer | None = None) -> int:
+    def run_as_program(self, *, require_success: bool = False, answer: Answer | None = None) -> int:
         """Run the file as `python file.py` would, and return its exit status."""
         try:
-            status = self.request("run as program", must_end_well, answer=answer)
+            status = self.request("run as program", require_success, answer=answer)
         except Stopped:
-            if must_end_well or not isinstance(self.ending, Died) or self.ending.status < 0:
+            if require_success or not isinstance(self.ending, Died) or self.ending.status < 0:
                 raise
             status, self.ending = self.ending.status, None  # os._exit() may end a program too.
         return self._validate(status, int)
@@ -274,7 +274,7 @@ class Session:
             try:
                 self._messages.extend(self._reader.feed(replies))
             except wire.WireError:
-                self._messages.append(Stop.GARBLED)
+                self._messages.append(Stop.PROTOCOL_ERROR)
             if had_exited and not (replies or printed):
                 self._died()
             exceeded = supervisor.check_limits()
@@ -313,10 +313,10 @@ class Session:
                 self.stop(message)
             case wire.Recursed() if self.job.watch_recursion:
                 self.stop(Stop.RECURSED)
-            case Stop() if message is not Stop.GARBLED:
+            case Stop() if message is not Stop.PROTOCOL_ERROR:
                 self.stop(message, locate=True)
             case _:
-                self.stop(Stop.GARBLED)
+                self.stop(Stop.PROTOCOL_ERROR)
 
     def _handle_startup(self, message: wire.Message | Stop) -> None:
         """No student code has run yet, so the guest can be trusted."""
@@ -334,13 +334,13 @@ class Session:
         try:
             return wire.validate(reply, schema)
         except wire.WireError:
-            self.stop(Stop.GARBLED)
+            self.stop(Stop.PROTOCOL_ERROR)
 
     def _validate_places(self, *places: Place) -> None:
         try:
             wire.validate_places(places, self.files_by_number)
         except wire.WireError:
-            self.stop(Stop.GARBLED)
+            self.stop(Stop.PROTOCOL_ERROR)
 
     def _result(self, reply: object) -> Result:
         result = self._validate(reply, Result)
@@ -349,5 +349,5 @@ class Session:
         try:
             values.decode(result.value)  # From here on it is known to be well formed.
         except ValueError:
-            self.stop(Stop.GARBLED)
+            self.stop(Stop.PROTOCOL_ERROR)
         return result

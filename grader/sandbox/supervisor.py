@@ -36,7 +36,7 @@ class Supervisor:
         self._announced_sleep = 0.0
         self._heard_from = False
         self._next_poll = monotonic() + _FIRST_POLL
-        self._deadline = monotonic() + limits.backstop
+        self._deadline = monotonic() + limits.hard_timeout
 
     def start(self, cpu: float) -> None:
         """The guest is set up, having used `cpu` seconds, and student code comes next."""
@@ -82,7 +82,7 @@ class Supervisor:
         self._next_poll = now + _POLL_INTERVAL
         if now > self._deadline:
             raise GraderError(
-                f"the case got too little of a processor in {self._limits.backstop:.0f} s. "
+                f"the case got too little of a processor in {self._limits.hard_timeout:.0f} s. "
                 "Grade again when the machine is less busy"
             )
         usage = self._process.sample()

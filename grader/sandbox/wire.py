@@ -201,4 +201,4 @@ def case_message(job: Job, limits: Limits) -> dict[str, object]:
 
 
 def limits_message(limits: Limits) -> dict[str, int]:
-    return {"memory": limits.memory_mb << 20, "backstop": ceil(limits.backstop)}
+    return {"memory": limits.memory_mb << 20, "hard_timeout": ceil(limits.hard_timeout)}

@@ -15,7 +15,7 @@ import msgspec
 from grader.common.errors import GraderError, UsageError
 from grader.common.markers import RESULTS_MARKER
 from grader.model.judged import JudgedCase
-from grader.model.results import Verdict
+from grader.model.judgement import Verdict
 from grader.store.database import Database
 from grader.store.folder_files import FolderFiles, require_free
 

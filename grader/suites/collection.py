@@ -22,10 +22,10 @@ from grader.suites import doctests, sources, tables
 from grader.suites.keys import TestConfig
 from grader.suites.records import DOCTESTS, Collected, Test, TestRun
 from grader.suites.running import Files, Settings, SuiteRunner
-from grader.suites.split import MOVE_ADVICE, Split
+from grader.suites.split import MOVE_ADVICE, SuiteSplit
 from grader.suites.suite import Suite
 
-_CACHE_FORMAT = 3
+_CACHE_FORMAT = 4
 _CACHE_FILE = "__pycache__/grader-tests.json"
 _LIMITS = Limits(seconds=5, memory_mb=2048)
 _LOADING_SECONDS = 25
@@ -92,7 +92,7 @@ def _collect(suite: Suite, configs: Sequence[TestConfig], isolation: Isolation) 
         tests = tables.with_hidden(suite, listed.tests, configs)
         opened = [name for name in listed.opened_files if name in files]
         _refuse_teachers_copy(suite, opened)
-        split = Split(suite, tests, opened)
+        split = SuiteSplit(suite, tests, opened)
         if any(test.hidden for test in tests):
             _require_separate_public_tests(runner, split, tests)
         runner.settings = replace(runner.settings, doctest_flags=listed.doctest_flags)
@@ -192,7 +192,9 @@ def _after_dry_run(run: TestRun) -> Test:
     return run.test
 
 
-def _require_separate_public_tests(runner: SuiteRunner, split: Split, tests: list[Test]) -> None:
+def _require_separate_public_tests(
+    runner: SuiteRunner, split: SuiteSplit, tests: list[Test]
+) -> None:
     """Check that the public files, on their own, give exactly the public tests."""
     public = {test.key: test for test in tests if not test.hidden and not test.left_out}
     if not public:

@@ -16,7 +16,7 @@ from grader.model.assignment import Exercise
 from grader.suites import collection, suite, tables
 from grader.suites.keys import Keys, TestConfig
 from grader.suites.records import DOCTESTS, Test
-from grader.suites.split import Split
+from grader.suites.split import SuiteSplit
 from grader.suites.suite import Suite
 
 
@@ -32,7 +32,7 @@ def make(
     exercise: Exercise,
     keys: Keys,
     original: Suite,
-    split: Split,
+    split: SuiteSplit,
     tests: list[Test],
     for_students: bool,
 ) -> Copy:
@@ -66,7 +66,7 @@ def _keys(
         "hidden_tests": [],
         "shared_files": sorted(shared_files),
         "student_modules": keys.student_modules,
-        "redefines": sorted(original.own_builtins),
+        "redefines": sorted(original.redefined_builtins),
         "test": [],
     }
     for name in dict.fromkeys(test.file for test in tests):

@@ -6,18 +6,17 @@ from functools import cached_property
 from grader import rules as course_rules
 from grader.common.errors import GraderError
 from grader.model.assignment import Rules
-from grader.model.judgement import Cause, Judgement
+from grader.model.judgement import Cause, Judgement, Verdict
 from grader.model.limits import BORDERLINE
 from grader.model.listing import Place
 from grader.model.observed import Observed, Step
-from grader.model.results import Verdict
 from grader.sandbox import Program
 from grader.sandbox.outcomes import Stop, Violation
 from grader.suites import sources, wording
 from grader.suites.decoys import Decoys
 from grader.suites.records import Test, TestRun
 from grader.suites.running import SuiteRunner
-from grader.suites.split import Split
+from grader.suites.split import SuiteSplit
 
 _MAX_WARNINGS = 20
 
@@ -28,7 +27,9 @@ class Batch:
     The hidden tests' run has the public tests in it too, since they may leave state behind.
     """
 
-    def __init__(self, runner: SuiteRunner, split: Split, tests: list[Test], hidden: bool) -> None:
+    def __init__(
+        self, runner: SuiteRunner, split: SuiteSplit, tests: list[Test], hidden: bool
+    ) -> None:
         self._runner = runner
         self._split = split
         self._hidden = hidden
@@ -45,9 +46,9 @@ class Batch:
         *,
         is_graded: bool,
         alone: bool = False,
-        most_timeouts: int | None = None,
+        max_timeouts: int | None = None,
     ) -> dict[Test, Observed]:
-        """Each of the wanted tests' results, or fewer after `most_timeouts`.
+        """Each of the wanted tests' results, or fewer after `max_timeouts`.
 
         The tests before them run too, unless they are to run `alone`. Unless the run `is_graded`,
         it has no decoys, and what the reference does is not looked at.
@@ -58,7 +59,7 @@ class Batch:
         if hidden_import:
             runs = [TestRun(test, ending=hidden_import) for test in tests]
         else:
-            runs = self._run(program, tests, most_timeouts)
+            runs = self._run(program, tests, max_timeouts)
         own_runs = [run for run in runs if run.test.hidden is self._hidden]
         cheats = self._decoys.cheats(program, own_runs) if is_graded and not alone else {}
         messages = self._wording(program, rules)
@@ -88,13 +89,13 @@ class Batch:
     def _decoys(self) -> Decoys:
         return Decoys(self._runner, self._files, self._own_tests)
 
-    def _run(self, program: Program, tests: list[Test], most_timeouts: int | None) -> list[TestRun]:
+    def _run(self, program: Program, tests: list[Test], max_timeouts: int | None) -> list[TestRun]:
         runs: list[TestRun] = []
         timeouts = 0
         for run in self._runner.run(program, self._files, tests):
             runs.append(run)
             timeouts += run.ending is Stop.TIME
-            if timeouts == most_timeouts:
+            if timeouts == max_timeouts:
                 break
         near_misses = [n for n, run in enumerate(runs) if run.outcome and run.ending is Stop.TIME]
         if near_misses:  # They get a second chance, and the faster run counts.

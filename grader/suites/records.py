@@ -29,7 +29,7 @@ class Test(Struct, frozen=True, cache_hash=True):
     weight: float | None = None
     sets_score: bool = False
     visibility: str = "visible"
-    instead_of_errors: str = ""  # the only message to show
+    hide_errors_message: str = ""  # the only message to show
 
     @property
     def key(self) -> tuple[str, tuple[str, ...], int]:

@@ -161,7 +161,7 @@ class SuiteRunner:
         try:
             checked = msgspec.convert(message, reply)
         except msgspec.ValidationError:
-            session.stop(Stop.GARBLED)
+            session.stop(Stop.PROTOCOL_ERROR)
         session.pause()
         return checked
 
@@ -261,7 +261,7 @@ class SuiteRunner:
                 for name in unshared
                 if name in self.suite.test_files or not name.endswith(".py")
             },
-            "redefined": sorted(self.suite.own_builtins),
+            "redefined": sorted(self.suite.redefined_builtins),
             "placeholder_names": self._identifiers if program is self.placeholders else None,
         }
 

@@ -24,7 +24,7 @@ _SOLUTION_SUFFIXES = ".py", ".pyc", ".ipynb", ".zip", ".py.txt", ".bak", ".orig"
 _NON_DATA_SUFFIXES = ".md", ".pdf", ".toml", ".ini", ".cfg"
 
 
-class Split:
+class SuiteSplit:
     """Raises AssignmentError if the split would leak. `opened` were opened during collection."""
 
     def __init__(self, suite: Suite, tests: list[Test], opened: Collection[str]) -> None:

@@ -46,7 +46,7 @@ class Suite(Struct, frozen=True, dict=True):
     test_files: Mapping[str, bool]  # whether each is hidden as a whole
     shared_files: frozenset[str]
     students_files: Mapping[str, str]  # the main one first, each with the sandbox's name for it
-    own_builtins: frozenset[str]
+    redefined_builtins: frozenset[str]
     starter: str = ""
     # The reference's source, under the name of the student's main file, and its further modules.
     reference: Mapping[str, str] = {}
@@ -59,7 +59,7 @@ class Suite(Struct, frozen=True, dict=True):
 
     @cached_property
     def digest(self) -> str:
-        settings = list(self.test_files), sorted(self.shared_files), sorted(self.own_builtins)
+        settings = list(self.test_files), sorted(self.shared_files), sorted(self.redefined_builtins)
         files = dict(sorted(self.files.items()))
         return fingerprint.of_case(None, self.students_files, {}, settings, (), files)
 
@@ -121,7 +121,7 @@ def read(exercise: Exercise, keys: Keys) -> Suite:
     reference = exercise.reference if exercise.reference and exercise.reference.is_file() else None
     starter = exercise.starter or b""
     solutions = files.get(main, b""), starter, reference.read_bytes() if reference else b""
-    own_builtins = {*keys.redefines, *_redefined_builtins(solutions)}
+    redefined_builtins = {*keys.redefines, *_redefined_builtins(solutions)}
     for name, source in exercise.provides.items():  # None is the built-in module `images`.
         files[f"{name}.py"] = (
             Path(images.__file__).read_bytes() if source is None else source.encode()
@@ -129,7 +129,9 @@ def read(exercise: Exercise, keys: Keys) -> Suite:
     copies = {name: text.decode(files.pop(name)) for name in students_files if name in files}
     if not set(shared).isdisjoint([*listed, *students_files]):
         raise AssignmentError("shared_files: the student's code may not read a test or a solution")
-    suite = Suite(files, test_files, frozenset(shared), students_files, frozenset(own_builtins))
+    suite = Suite(
+        files, test_files, frozenset(shared), students_files, frozenset(redefined_builtins)
+    )
     suite = replace(suite, starter=text.decode(starter))
     if reference:
         return _with_reference(suite, reference, exercise.reference_modules, copies)

@@ -12,10 +12,9 @@ from grader.common import text
 from grader.common.language import _
 from grader.explain import explain
 from grader.model.assignment import Rules
-from grader.model.judgement import Cause, Judgement
+from grader.model.judgement import Cause, Judgement, Verdict
 from grader.model.limits import Limits
 from grader.model.listing import Listing, Place
-from grader.model.results import Verdict
 from grader.sandbox import outcomes, wire
 from grader.suites import sources
 from grader.suites.decoy_sites import Site
@@ -36,8 +35,10 @@ class Wording(Struct, frozen=True):
 
     def judge(self, run: TestRun, limits: Limits) -> Judgement:
         judgement = self._judgement(run, limits)
-        if run.test.instead_of_errors and not judgement.passed:
-            judgement = Judgement(judgement.verdict, run.test.instead_of_errors, Cause.HIDDEN_ERROR)
+        if run.test.hide_errors_message and not judgement.passed:
+            judgement = Judgement(
+                judgement.verdict, run.test.hide_errors_message, Cause.HIDDEN_ERROR
+            )
         if run.score is None:
             return judgement
         weight = run.test.weight or 0
@@ -55,7 +56,7 @@ class Wording(Struct, frozen=True):
             quoted = "\n".join(">>> " + source.replace("\n", "\n... ") for source in examples)
         elif line:
             quoted = sources.quote(text.decode(self.files[file]), line)
-        if not quoted or run.test.instead_of_errors:
+        if not quoted or run.test.hide_errors_message:
             return run.test.full_name
         return f"# {_place(file, line)}\n{quoted}"
 
@@ -131,7 +132,7 @@ def cheated(test: Test, site: Site) -> Judgement:
         "your code passes this test, and also passes it after this change, which makes it wrong:"
         "\n{change}\nNo right answer can pass both, so the test earns no points."
     )
-    change = "" if test.instead_of_errors else f"    {site.description}"
+    change = "" if test.hide_errors_message else f"    {site.description}"
     return _wrong(message.format(change=change), Cause.PASSES_A_DECOY)
 
 

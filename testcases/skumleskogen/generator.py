@@ -59,9 +59,9 @@ def _furnish(rng: Random, root: Branch, general: bool) -> bool:
     deep = [b for b in branches if len(b.ancestors()) >= 7 and any(b.sides) == general]
     if not deep:
         return False
-    way_out = rng.choice(deep)
-    way_out.kind = "exit"
-    path = way_out.ancestors()[:-1]
+    opt_out_hint = rng.choice(deep)
+    opt_out_hint.kind = "exit"
+    path = opt_out_hint.ancestors()[:-1]
     if general and all(branch.sides[0] for branch in path):
         return False  # The way out must take a lone right path.
 

@@ -46,7 +46,7 @@ def as_json(root: Branch, numbers: Sequence[int] | None = None) -> str:
     return '{"nodes": [\n' + ",\n".join(map(json.dumps, records)) + "\n]}\n"
 
 
-def mend(shoots: Sequence[tuple[int, str]], way_out: int, first_number: int) -> str:
+def mend(shoots: Sequence[tuple[int, str]], opt_out_hint: int, first_number: int) -> str:
     """Each shoot is a kind, and a choice among the free places. Locks go until it is fair."""
     root = Branch("entrance")
     safe = [root]
@@ -59,7 +59,7 @@ def mend(shoots: Sequence[tuple[int, str]], way_out: int, first_number: int) -> 
             child.sprout(choice % 2, "rabbit")
         else:
             safe.append(child)
-    safe[-1 - way_out % (len(safe) - 1)].kind = "exit"
+    safe[-1 - opt_out_hint % (len(safe) - 1)].kind = "exit"
     numbers = range(first_number, first_number + len(root.breadth_first()))
     locks = [branch for branch in safe if branch.kind in PRICES]
     while locks and fairness.complaints(Forest(as_json(root, numbers))):

@@ -109,7 +109,7 @@ def test_a_script_may_have_a_dot_in_its_name():
 
 def test_a_missing_module_is_named_as_the_teacher_wrote_it():
     own = scripts.Scripts({"hooks": "import shapes.cube", "shapes/__init__": ""})
-    with pytest.raises(AssignmentError) as caught, own.blamed():
+    with pytest.raises(AssignmentError) as caught, own.as_assignment_errors():
         own.hook("check")
     wanted = "hooks.py, line 1: ModuleNotFoundError: No module named 'shapes.cube'"
     assert str(caught.value) == wanted

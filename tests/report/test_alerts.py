@@ -5,8 +5,8 @@ from decimal import Decimal
 import pytest
 from made_up import case, crashed, overview_of, student, wrong
 
-from grader.model.judgement import Cause
-from grader.model.results import ExerciseResult, Timing, Verdict
+from grader.model.judgement import Cause, Verdict
+from grader.model.results import ExerciseResult, Timing
 from grader.report import class_summary
 from grader.report.overview import percent
 from grader.review.overrides import Overrides, SymptomDecision

@@ -16,14 +16,8 @@ from grader.lms.canvas import fill as fill_canvas
 from grader.lms.interface import Export
 from grader.lms.moodle import fill as fill_moodle
 from grader.lms.sheets import Sheet
-from grader.model.results import (
-    Adjustment,
-    CaseResult,
-    Origin,
-    Penalty,
-    SubmissionResult,
-    Verdict,
-)
+from grader.model.judgement import Verdict
+from grader.model.results import Adjustment, CaseResult, Origin, Penalty, SubmissionResult
 from grader.report.moodle_feedback import comment
 
 

@@ -15,7 +15,8 @@ from grader.common import language, zoom
 from grader.common.text import slug
 from grader.compare import picture
 from grader.loading import load as loading
-from grader.model.results import Adjustment, ExerciseResult, Penalty, Verdict
+from grader.model.judgement import Verdict
+from grader.model.results import Adjustment, ExerciseResult, Penalty
 from grader.report import html, publish
 from grader.run.config import GradingConfig
 from grader.sandbox import Isolation

@@ -9,16 +9,8 @@ from msgspec.structs import replace
 from support import ROOT
 
 from grader.common.errors import UsageError
-from grader.model.judgement import Cause
-from grader.model.results import (
-    Adjustment,
-    CaseResult,
-    Crash,
-    ExerciseResult,
-    Penalty,
-    SubmissionResult,
-    Verdict,
-)
+from grader.model.judgement import Cause, Crash, Verdict
+from grader.model.results import Adjustment, CaseResult, ExerciseResult, Penalty, SubmissionResult
 from grader.report import results_json
 
 CASE = CaseResult(

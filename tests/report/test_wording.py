@@ -9,7 +9,7 @@ import pytest
 from made_up import case, student, wrong
 
 from grader.common import language
-from grader.model.results import Verdict
+from grader.model.judgement import Verdict
 from grader.report import actions, gradescope, moodle_feedback, overview, wording
 
 RESULT = student("s", case("1"), wrong("2", about="A tie.", input="f(2)"))

@@ -9,8 +9,9 @@ from made_up import case, student, wrong
 
 from grader.assignment import schema
 from grader.common.errors import AssignmentError
+from grader.model.judgement import Verdict
 from grader.model.late import LatePolicy
-from grader.model.results import Adjustment, Override, Verdict
+from grader.model.results import Adjustment, Override
 from grader.review import lateness
 
 THREE_OF_FOUR = student("s", case("a"), case("b"), case("c"), wrong("d"))

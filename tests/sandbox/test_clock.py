@@ -130,7 +130,7 @@ def test_a_near_miss_is_marked_and_run_once_more(bench, monkeypatch, times, verd
 
 def test_a_starved_case_is_the_graders_failure(bench, monkeypatch):
     bench.given()
-    monkeypatch.setattr(Limits, "backstop", 0.3)
+    monkeypatch.setattr(Limits, "hard_timeout", 0.3)
     case = bench.body("import time\ntime.sleep(1)")
     assert (case.verdict, case.score) == ("error", None)
 

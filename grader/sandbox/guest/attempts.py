@@ -1,4 +1,4 @@
-"""The program that `sandbox/proof.py` runs in place of a submission.
+"""The program that `sandbox/self_test.py` runs in place of a submission.
 
 Each attempt raises an error if the sandbox refuses it, and touches only what the self-test made.
 """

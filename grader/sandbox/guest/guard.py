@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 # Attributes whose only use to a submission is to get at modules that it didn't import.
-ESCAPES = frozenset(
+ESCAPE_ATTRIBUTES = frozenset(
     {"__globals__", "__subclasses__", "__builtins__", "__import__", "__loader__"}
     | {"f_globals", "f_builtins"}
 )
@@ -70,7 +70,7 @@ class Guard:
         return type(name, (), {**calling, "__class_getitem__": lambda cls, _: cls})
 
     def _getattr(self, target: object, name: str, /, *default: object) -> object:
-        if name in ESCAPES:
+        if name in ESCAPE_ATTRIBUTES:
             self._report("imports", name)
         return getattr(target, name, *default)
 
@@ -135,7 +135,9 @@ class Guard:
         return self._facades[module]
 
     def _new_facade(self, module: ModuleType) -> ModuleType:
-        members = {name: value for name, value in vars(module).items() if name not in ESCAPES}
+        members = {
+            name: value for name, value in vars(module).items() if name not in ESCAPE_ATTRIBUTES
+        }
         foreign = {
             name: origin
             for name, value in members.items()

@@ -51,7 +51,7 @@ class Limiter:
         """The grader stops a slow case. The limit on processor time is for when it is gone."""
         if sys.platform == "win32":
             return
-        _set_soft_limit(resource.RLIMIT_CPU, int(_process_time()) + limits["backstop"])
+        _set_soft_limit(resource.RLIMIT_CPU, int(_process_time()) + limits["hard_timeout"])
         if self._warm_size is not None:
             _set_soft_limit(resource.RLIMIT_AS, self._warm_size + limits["memory"])
 

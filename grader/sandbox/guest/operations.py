@@ -113,10 +113,10 @@ def evaluate(guest: Guest, code: bytes, catch: bool, watch_arguments: bool) -> d
     return watch.result(value)
 
 
-def run_as_program(guest: Guest, must_end_well: bool) -> int:
+def run_as_program(guest: Guest, require_success: bool) -> int:
     """Run the file as `python file.py` would, and return its exit status.
 
-    With `must_end_well`, a failing status, or an exception in a thread, ends the case as a crash.
+    With `require_success`, a failing status, or an exception in a thread, ends the case as a crash.
     """
     guest.module = sys.modules["__main__"] = guest.finder.new_module("__main__", guest.main_file)
     guest.start_observing()
@@ -124,12 +124,12 @@ def run_as_program(guest: Guest, must_end_well: bool) -> int:
     try:
         guest.finder.exec_module(guest.module)
     except SystemExit as error:
-        if error.code and must_end_well:
+        if error.code and require_success:
             raise
         status = _exit_status(error.code)
     if "threading" in sys.modules:
         sys.modules["threading"]._shutdown()  # Waits for the program's threads.
-    if guest.thread_failure and must_end_well:
+    if guest.thread_failure and require_success:
         raise guest.thread_failure
     atexit._run_exitfuncs()
     if environment.has_destructors(guest.module):

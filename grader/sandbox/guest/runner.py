@@ -154,7 +154,7 @@ class Guest:
             self.limiter.start_case(case_limits)
         if self.is_portable:  # This is what ends a guest whose grader was killed.
             usual = _thread.stack_size(256 << 10)  # The timer's stack counts as the case's memory.
-            faulthandler.dump_traceback_later(2 * case_limits["backstop"], exit=True, file=1)
+            faulthandler.dump_traceback_later(2 * case_limits["hard_timeout"], exit=True, file=1)
             _thread.stack_size(usual)
 
     def end_case(self) -> None:

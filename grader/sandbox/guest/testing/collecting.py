@@ -52,7 +52,7 @@ def describe(key: Key, item: Any) -> dict[str, object]:
         "weight": None if weight is None else float(weight),
         "sets_score": hasattr(function, "__sets_score__"),
         "visibility": visibility,
-        "instead_of_errors": str(getattr(function, "__hide_errors__", "")),
+        "hide_errors_message": str(getattr(function, "__hide_errors__", "")),
         "seconds": _time_limit(item),
     }
 

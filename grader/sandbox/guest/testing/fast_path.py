@@ -1,7 +1,7 @@
 """A fast path that runs an ordinary test without pytest's per-test hooks and reports.
 
 pytest still sets the test up, calls it and tears it down. The fast path is taken only when no
-plugin, mark or fixture needs the hooks. It uses private attributes of pytest: docs/performance.md
+plugin, mark or fixture needs the hooks. It uses private attributes of pytest: docs/measurements.md
 has the measured gain, and tests/suites/test_oracles.py compares the verdicts with plain pytest's.
 """
 

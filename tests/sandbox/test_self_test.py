@@ -22,7 +22,7 @@ from support import (
 
 from grader import cli
 from grader.common.errors import UsageError
-from grader.sandbox import Isolation, folders, proof, readable
+from grader.sandbox import Isolation, folders, readable, self_test
 
 pytestmark = needs_kernel
 needs_strace = pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
@@ -66,9 +66,9 @@ def jailed():
     ],
 )
 def test_the_proof_names_what_is_missing(missing, words):
-    proof.require(Isolation.detect())
+    self_test.require(Isolation.detect())
     with pytest.raises(UsageError, match=f"(?s){words}.*--no-require-isolation"):
-        proof.require(replace(Isolation.detect(), **missing))
+        self_test.require(replace(Isolation.detect(), **missing))
 
 
 def test_the_proof_believes_the_guest_and_not_the_kernels_claim(tmp_path, monkeypatch):
@@ -76,13 +76,13 @@ def test_the_proof_believes_the_guest_and_not_the_kernels_claim(tmp_path, monkey
     too_many = [*readable.readable_paths([]), str(tmp_path)]
     monkeypatch.setattr("grader.sandbox.forking.readable_paths", lambda _hidden: too_many)
     with pytest.raises(UsageError, match="can read the answers"):
-        proof.require(Isolation.detect())
+        self_test.require(Isolation.detect())
 
 
 def test_the_proof_fails_if_right_work_would(monkeypatch):
     monkeypatch.setattr(folders, "populate", lambda *_: None)
     with pytest.raises(UsageError, match="can't use the files in its own folder"):
-        proof.require(Isolation.detect())
+        self_test.require(Isolation.detect())
 
 
 @needs_strace
@@ -154,7 +154,7 @@ def test_right_work_passes_under_gvisor(tmp_path):
 def test_the_jail_holds_and_leaves_nothing_behind(jailed, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     mounts, before = Path("/proc/self/mountinfo").read_text(), os.listdir(tmp_path)
-    proof.require(jailed)
+    self_test.require(jailed)
     assert str(tmp_path) not in Path("/proc/self/mountinfo").read_text().replace(mounts, "")
     assert os.listdir(tmp_path) == before
 

@@ -37,7 +37,7 @@ _LIMITS = Limits(seconds=30, memory_mb=512)
 
 def require(
     isolation: Isolation,
-    way_out: str = "pass --no-require-isolation",
+    opt_out_hint: str = "pass --no-require-isolation",
     tolerated: Collection[str] = (),
 ) -> None:
     """Raises UsageError if the self-test fails. `tolerated` names attempts that may succeed."""
@@ -61,7 +61,7 @@ def require(
             + "".join(f"\n  {fault}" for fault in found)
             + "\nGrade on Linux 5.13 or later with Landlock, which WSL2 or a virtual machine can "
             "give you, or as root on a Linux that allows mounts. To run code that you trust "
-            f"without isolation, {way_out}"
+            f"without isolation, {opt_out_hint}"
         )
 
 
