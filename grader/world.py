@@ -1,4 +1,7 @@
-"""What a teacher's world raises to end a game, or to refuse a call. See docs/worlds.md."""
+"""Exceptions that a teacher's world (a simulation) raises to end a game or refuse a call.
+
+See docs/worlds.md.
+"""
 
 from grader.model.judgement import Verdict
 
@@ -38,4 +41,4 @@ class Forbidden(Settled):
 
 
 class Refused(Exception):
-    """The call's arguments make no sense. The script gets a TypeError, and the game goes on."""
+    """The call's arguments are invalid. The script gets a TypeError, and the game continues."""

@@ -1,4 +1,4 @@
-"""Finds the data files whose paths a teacher's scripts write out, starting from `__file__`.
+"""Static analysis: finds the data files that a teacher's scripts locate through `__file__`.
 
 `loading/hook_data.py` observes what the scripts open. This adds the files of branches that such a
 run doesn't reach, and a world's recording has a hash of its result. Each expression that builds a
@@ -27,7 +27,7 @@ def find(folder: Path, trees: Mapping[str, ast.Module]) -> dict[str, dict[str, b
     texts = {n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)}
     variables: dict[str, str] = {}
     patterns: dict[str, list[str]] = {}
-    # The second round knows the variables that one script takes from another.
+    # The second pass resolves variables that one script imports from another.
     for name in [*trees, *trees]:
         patterns[name] = list(_PathReader(name, variables).patterns_in(trees[name]))
     return {name: _read(folder, patterns[name], texts) for name in trees}
@@ -58,7 +58,7 @@ def _is_inside(pattern: str) -> bool:
 
 
 class _PathReader:
-    """Reads the path expressions of one script. It notes what is assigned in `variables`."""
+    """Converts one script's path expressions to globs. Assignments go into `variables`."""
 
     def __init__(self, script: str, variables: dict[str, str]) -> None:
         self._file = f"{_ROOT}/{script}.py"

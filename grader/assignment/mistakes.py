@@ -21,7 +21,7 @@ def read(path: Path) -> tuple[Mistake, ...]:
 
 
 def apply(mistake: Mistake, reference: str) -> str:
-    """The reference's source, with the mistake made in it."""
+    """Apply the mistake's patch to the reference's source."""
     for old, new in mistake.patch:
         times = reference.count(old)
         if times != 1:
@@ -34,7 +34,7 @@ def apply(mistake: Mistake, reference: str) -> str:
 
 
 def parts(mistake: Mistake) -> list[Mistake]:
-    """The mistake as made in just one of its places, for each place, if it has several."""
+    """Split a mistake with several edits into one mistake for each edit."""
     if len(mistake.patch) < 2:
         return []
     return [
@@ -44,7 +44,7 @@ def parts(mistake: Mistake) -> list[Mistake]:
 
 
 def whole_name(name: str) -> str:
-    """The name of the mistake that this is one of the `parts` of; or else the name itself."""
+    """The name of the mistake that `parts` split, given a part's name. Others are unchanged."""
     return name.partition(_PART)[0]
 
 

@@ -87,7 +87,7 @@ def attach(exercise: Exercise) -> Exercise:
 
 def render(exercise: Exercise) -> dict[str, bytes]:
     """The recording of `exercise.expected`, as files by their paths in the exercise's folder."""
-    paths: dict[bytes, str] = {}  # Equal files are kept once.
+    paths: dict[bytes, str] = {}  # Identical files are deduplicated.
     references = {
         case.name: _serialize(
             exercise.expected[case.name].reference, text.slug(case.short_name), paths
@@ -193,7 +193,7 @@ def _deserialize(stored: _StoredObserved, contents: Mapping[str, bytes]) -> Obse
         observed.outputs[name] = output
     for output in observed.outputs.values():
         if output.form == "value":
-            values.decode(output.content)  # Damage is found now, not halfway through a class.
+            values.decode(output.content)  # Detect corruption at load time, not during grading.
     for name, path in (stored.files or {}).items():
         observed.add_file(name, Output("file", contents[path]))
     return observed

@@ -137,7 +137,7 @@ class Mistake(Table, kw_only=True):
 
 
 class Equivalent(Table, kw_only=True):
-    """`[[equivalent]]`: changes to a line of the reference that no valid input can tell apart."""
+    """`[[equivalent]]`: equivalent mutants of a reference line, which no valid input kills."""
 
     line: Words
     inside: str | None = None  # the function that the line is in; None is any

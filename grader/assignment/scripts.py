@@ -145,7 +145,7 @@ class Scripts:
         return getattr(self.module("hooks"), name, None)
 
     def take_printed(self) -> str:
-        """What the modules have printed since this was last asked."""
+        """Return and clear the scripts' captured `print` output."""
         if not self._printed.tell():
             return ""
         printed, self._printed = self._printed.getvalue(), StringIO()

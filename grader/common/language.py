@@ -1,4 +1,4 @@
-"""The language of what students read.
+"""Translates student-facing messages (gettext localization).
 
 Wrap each such message in `_`, and fill it in afterwards: `_("line {line}").format(line=3)`.
 What only a teacher or a TA reads stays in English, and is not wrapped.

@@ -1,4 +1,4 @@
-"""Small questions about a parsed Python file, which several packages ask."""
+"""AST helpers that several packages share."""
 
 import ast
 from collections.abc import Iterator

@@ -78,7 +78,7 @@ def _tokenize(source: str) -> list[Token]:
 
 
 def _bracket_ends(tokens: list[Token]) -> dict[int, int]:
-    """Where each bracket closes. One that never does is left out, so it spoils only its line."""
+    """Match brackets. An unclosed one is omitted, so that it affects only its own line."""
     ends = {}
     still_open = []
     for index, token in enumerate(tokens):

@@ -1,4 +1,4 @@
-"""Compares what a submission gave with what the reference gave.
+"""Compares a submission's outputs with the reference solution's.
 
 Each kind of output has one module here, with two functions:
 

@@ -52,7 +52,7 @@ class Question:
 def ask(
     checker: Callable[..., object], case: Case, args: list[Any], expected: Observed, got: Observed
 ) -> tuple[float, str] | None:
-    """The share of the points and a message; or None if the usual comparison is to decide."""
+    """Call the checker. Returns (share of points, message), or None to compare as usual."""
     question = Question.of(case, args)
     try:
         returned = checker(Answer.of(got), Answer.of(expected), question)

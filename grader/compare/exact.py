@@ -24,7 +24,7 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
 
 
 def _wrong_exception(expected: Output, got: Output) -> Difference:
-    """The guest reports a subclass of the expected class under the expected name."""
+    """The sandbox reports a subclass of the expected exception under the expected name."""
     fields = {"subject": got.subject, "expected": expected.content, "got": got.remark}
     if got.content is None:
         message = _("{subject}: expected it to raise {expected}, but it returned {got}")

@@ -167,7 +167,7 @@ def _worth_showing(wrong: dict[str, Difference], got: Observed) -> dict[str, Dif
 
 
 def _locate(output: Output, line: int | None, listing: Listing) -> tuple[Place, str]:
-    """The student's line that gave a wrong output, and the sentence that quotes it."""
+    """The source line that produced a wrong output, and a message that quotes it."""
     index = line if output.form == "printed" else 0
     if index is None or index >= len(output.places):
         return Place(), ""

@@ -32,7 +32,7 @@ class Mismatch(Struct, frozen=True):
 
 
 def plain(value: Any) -> Any:
-    """A Counter as its dict, a named tuple as its tuple, and so on."""
+    """Unwrap a `Like`: a Counter becomes its dict, a named tuple its tuple, and so on."""
     while isinstance(value, Like):
         value = value.content
     return value

@@ -6,11 +6,11 @@ import math
 from grader.model.assignment import Comparison
 
 _DEFAULT = 1e-9  # relative from 1 upwards, and absolute below that
-_SIX_DIGITS = 1e-6  # However small a number is, this much of it has to be right.
+_SIX_DIGITS = 1e-6  # Relative: even a tiny number needs six correct significant digits.
 _LAST_DIGIT = 1e-15  # As floats, 1.01 and 1.0 are a little more than 0.01 apart.
 # Where the exact result is 0, as in r * sin(pi), rounding leaves a residue of up to _DEFAULT.
-_RESIDUES_APART = 1e5  # One such number may be this many times another.
-_RESIDUE = 1e-12  # what it may add to a larger number
+_RESIDUES_APART = 1e5  # the largest allowed ratio between two such residues
+_RESIDUE = 1e-12  # the absolute error that a residue may add to a larger number
 _FLOAT32_BITS, _ROUND_BITS = 24, 16
 _LARGEST_SURE_FLOAT32 = 1024  # Above it, a number as simple as 70000.25 needs many bits too.
 
@@ -21,7 +21,7 @@ def has_tolerance(options: Comparison) -> bool:
 
 
 def allowance(size: float, options: Comparison, *, lenient: bool = False) -> float:
-    """How far a number may be from an expected one whose absolute value is `size`.
+    """The absolute tolerance for an expected number whose absolute value is `size`.
 
     With `lenient`, a difference that may or may not be due to rounding is allowed too.
     """

@@ -1,4 +1,4 @@
-"""Pairs the items of two collections, where items need only be near and may be in any order.
+"""Bipartite matching of two unordered collections, whose items match within a tolerance.
 
 Trying every pair would take quadratic time. So each item gets a `Position` on a line, and only
 neighbours on that line are tried.
@@ -61,7 +61,7 @@ def unpaired(
     position: Callable[[Item], Position],
     matches: Callable[[Item, Item], bool],
 ) -> tuple[list[Item], list[Item]]:
-    """The items of each side that are left over. There are none if all can be paired."""
+    """The unmatched items of each side. Both are empty if there is a perfect matching."""
     wanted = list(map(position, expected))
     lines: dict[Hashable, list[tuple[float, int]]] = defaultdict(list)
     for index, found in enumerate(map(position, got)):

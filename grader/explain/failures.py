@@ -1,4 +1,4 @@
-"""Turns each way for a run to end early, from `sandbox/outcomes.py`, into a `Judgement`."""
+"""Converts crashes, timeouts and other failures in `sandbox/outcomes.py` to a `Judgement`."""
 
 import re
 import signal
@@ -24,7 +24,7 @@ _PYTHON_2 = re.compile(
 def explain(
     ending: outcomes.Ending, listing: Listing, limits: Limits, stack: Sequence[Frame] = ()
 ) -> Judgement:
-    """The verdict on any ending but a broken rule. `stack` is where the process was stopped."""
+    """The verdict on any failure but a rule violation. `stack` is the stack when it stopped."""
     match ending:
         case outcomes.Uncompilable():
             return _uncompilable(ending, listing)
@@ -35,7 +35,7 @@ def explain(
         case outcomes.Raised():
             return crashes.explain(ending, listing)
         case outcomes.Unsendable(why):
-            return Judgement(Verdict.WRONG, _unsendable(why), Cause.UNUSABLE_VALUE)
+            return Judgement(Verdict.WRONG, _unserializable(why), Cause.UNUSABLE_VALUE)
         case outcomes.Prompted():
             return _prompted(ending, listing)
         case outcomes.Died(status):
@@ -56,7 +56,7 @@ def explain(
 
 
 def running(stack: Sequence[Frame], listing: Listing) -> str:
-    """Lines, to follow a message, that quote the calls and loops in which a case was stopped."""
+    """Text to append to a message: the calls and loops that were running when it stopped."""
     return "".join(f"\n{line}" for line in loops.trail(stack, listing))
 
 
@@ -87,7 +87,7 @@ def _out_of_memory(place: Place, listing: Listing, limits: Limits) -> Judgement:
     return _at(place, listing, Verdict.MEMORY, message, Cause.TOO_MUCH_MEMORY)
 
 
-def _unsendable(why: str) -> str:
+def _unserializable(why: str) -> str:
     if why == "circular":
         return _("the result contains itself")
     if why == "too deep":

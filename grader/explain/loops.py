@@ -9,11 +9,11 @@ from grader.explain import crashes
 from grader.model.listing import Listing, Place
 from grader.sandbox.outcomes import Frame
 
-_HARMLESS = {"print", "len", "int", "str", "abs", "range"}  # Calling these changes no variable.
+_NON_MUTATING = {"print", "len", "int", "str", "abs", "range"}  # Calling these changes no variable.
 
 
 def trail(stack: Sequence[Frame], listing: Listing) -> list[str]:
-    """Lines that quote each call, outermost first, each after the loops that it is in."""
+    """A traceback, outermost call first, with each call's enclosing loops before it."""
     if not stack or not listing.quote(stack[-1].place):
         return []
     steps: list[Frame] = []
@@ -67,11 +67,11 @@ def _unchanged_names(loop: ast.While) -> list[str]:
     """The variables in a loop's condition, if it is certain that the loop can't change any."""
     ways_out = ast.Break | ast.Return | ast.Raise | ast.Yield | ast.YieldFrom | ast.Await
     ways_to_change = ast.Attribute | ast.Subscript | ast.AugAssign
-    tested = {node.id for node in ast.walk(loop.test) if isinstance(node, ast.Name)} - _HARMLESS
+    tested = {node.id for node in ast.walk(loop.test) if isinstance(node, ast.Name)} - _NON_MUTATING
     for node in ast.walk(loop):
         if isinstance(node, ways_out):
             return []
-        if isinstance(node, ast.Call) and getattr(node.func, "id", "") not in _HARMLESS:
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") not in _NON_MUTATING:
             return []
         if isinstance(node, ast.Name) and node.id in tested and not isinstance(node.ctx, ast.Load):
             return []
@@ -81,7 +81,7 @@ def _unchanged_names(loop: ast.While) -> list[str]:
 
 
 def _may_change_an_object(node: ast.Attribute | ast.Subscript | ast.AugAssign) -> bool:
-    """`other += [1]` changes a list in place, and the condition may know it by another name."""
+    """`other += [1]` mutates a list in place, and the condition may use an alias of it."""
     if isinstance(node, ast.AugAssign):
         return not (isinstance(node.value, ast.Constant) and type(node.value.value) is int)
     return not isinstance(node.ctx, ast.Load)

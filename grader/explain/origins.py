@@ -14,23 +14,23 @@ from grader.explain.retelling import as_called, indented
 from grader.explain.trace import Call, Step, rounds, runs
 from grader.model.listing import Listing, Place
 
-_MOST_LINES = 14
+_MAX_LINES = 14
 _ENOUGH_CONTEXT = 8  # lines of an object's history
 
-Handling = Call | list[Step]  # a call that was given an item, or a loop's round that had it
+Handling = Call | list[Step]  # a call or a loop iteration that processed an item
 
 
 def of_value(calls: Sequence[Call], expected: object, got: object, listing: Listing) -> list[str]:
-    """Lines on how the last of the case's calls came to `got`."""
+    """Explain how the case's last call computed `got`."""
     call = calls[-1]
     if "self" in call.arguments:  # An object's state comes from all its earlier calls too.
         steps = [step for each in calls if "self" in each.arguments for step in each.steps]
         lines = retelling.outline(steps, listing)[-_ENOUGH_CONTEXT:]
-        return _under(_("These lines ran last:"), lines)
+        return _with_heading(_("These lines ran last:"), lines)
     if isinstance(expected, str) and isinstance(got, str):
         step = _first_wrong_piece(call, expected, got)
         if step and step.call.caller and retelling.is_lookup(step.call):
-            # The fault is more likely in how the caller came to look that item up.
+            # The bug is more likely in how the caller chose the key.
             return _leading_to(step.call.caller, listing, untaken=True)
         if step:
             return _leading_to(step, listing, untaken=False)
@@ -39,15 +39,15 @@ def of_value(calls: Sequence[Call], expected: object, got: object, listing: List
         return []
     if len(source.steps) == 1 and source is call and not source.steps[0].calls:
         return []  # The message has quoted that line already.
-    if isinstance(got, str):  # Its end is missing, which the last rounds were to add.
+    if isinstance(got, str):  # The string's end is missing, so show the last iterations.
         return _leading_to(source.steps[-1], listing, untaken=False, last_rounds=2)
     return _leading_to(source.steps[-1], listing, untaken=True)
 
 
 def of_item(call: Call, item: object, listing: Listing) -> list[str]:
-    """Lines on what a call did with an item that its result lacks, or should not have."""
+    """Explain what a call did with an item that is missing from its result, or is extra."""
     written = repr(item)
-    handling = list(_handling(call, written)) or _counting_past(call, written)
+    handling = list(_handling(call, written)) or _range_rounds(call, written)
     lines = []
     for each in handling:
         if isinstance(each, Call):
@@ -55,15 +55,15 @@ def of_item(call: Call, item: object, listing: Listing) -> list[str]:
         else:
             lines += retelling.one_round(each, listing)
     for inner in _calls_given(handling, written):
-        _spell_out(inner, lines, listing)
-    if len(lines) > _MOST_LINES:
-        lines[_MOST_LINES // 2 : -_MOST_LINES // 2] = ["..."]
+        _expand_call(inner, lines, listing)
+    if len(lines) > _MAX_LINES:
+        lines[_MAX_LINES // 2 : -_MAX_LINES // 2] = ["..."]
     heading = _("This is what your code did with {item}:").format(item=written)
-    return _under(heading, lines) + _skipped(call, written, listing)
+    return _with_heading(heading, lines) + _skipped(call, written, listing)
 
 
 def of_argument(call: Call, expected: object, got: object, listing: Listing) -> list[str]:
-    """Lines on an argument that was to be changed in place, if the call changed another value."""
+    """Explain that the call mutated another object, not the argument that it should mutate."""
     for name, given in call.arguments.items():
         rebinding = [step for step in call.steps if _rebinds(step, name)]
         is_unchanged = given == repr(got)
@@ -89,7 +89,7 @@ def of_argument(call: Call, expected: object, got: object, listing: Listing) -> 
 def of_print(
     calls: Sequence[Call], places: Sequence[Place], index: int, listing: Listing
 ) -> list[str]:
-    """Lines that led to the printed line at `index`. `places` has the `print` of every line."""
+    """Explain the printed line at `index`. `places` has each line's `print` location."""
     place = places[index]
     steps = [step for call in calls for step in call.all_steps() if step.place == place]
     if len(steps) not in (1, places.count(place)):  # Which of them printed that line is not known.
@@ -99,7 +99,7 @@ def of_print(
 
 
 def of_none(calls: Sequence[Call], place: Place, listing: Listing) -> list[str]:
-    """Lines on a call that ended with no `return`, and gave None to the line that crashed."""
+    """Explain a crash on None that came from a call which ended without `return`."""
     crashed = [step for step in calls[-1].all_steps() if step.place == place]
     crashed = [step for step in crashed if step is step.call.steps[-1] and not step.call.returned]
     if not crashed:
@@ -117,12 +117,12 @@ def of_none(calls: Sequence[Call], place: Place, listing: Listing) -> list[str]:
     return []
 
 
-def _under(heading: str, lines: Sequence[str]) -> list[str]:
+def _with_heading(heading: str, lines: Sequence[str]) -> list[str]:
     return [heading, *indented(lines)] if lines else []
 
 
 def _source_of(call: Call) -> Call:
-    """The innermost call whose result was handed on unchanged, to become this call's."""
+    """The innermost call whose return value this call returned unchanged."""
     match call.steps[-1].node:
         case ast.Return(ast.Call()):
             makers = call.steps[-1:]
@@ -138,9 +138,9 @@ def _source_of(call: Call) -> Call:
 
 
 def _leading_to(step: Step, listing: Listing, *, untaken: bool, last_rounds: int = 1) -> list[str]:
-    """The step, after those of its call that led there. Its own round of a loop is spelt out.
+    """Format the step and the earlier steps of its call, with its loop iteration in full.
 
-    With more `last_rounds`, so are those of the last loop, even if the step comes after it.
+    If `last_rounds` is over 1, expand that many iterations of the last loop, even a finished one.
     """
     call = step.call
     earlier = list(runs(call.steps[: call.steps.index(step) + 1]))
@@ -162,20 +162,20 @@ def _leading_to(step: Step, listing: Listing, *, untaken: bool, last_rounds: int
         lines += indented(own) if spelt_out is earlier[-1] else own
     for inner in (inner for run in earlier if run[0] is not step for inner in run[0].calls):
         if any(isinstance(each.node, Loop) for each in inner.steps):
-            _spell_out(inner, lines, listing)
-    if len(lines) > _MOST_LINES:
-        lines[: 1 - _MOST_LINES] = ["..."]
+            _expand_call(inner, lines, listing)
+    if len(lines) > _MAX_LINES:
+        lines[: 1 - _MAX_LINES] = ["..."]
     heading = _("This is how it came about, in {call}:").format(call=as_called(call))
     if call.function == "<module>":
         heading = _("This is how it came about:")
     if not call.caller:
-        return _under(heading, lines)
+        return _with_heading(heading, lines)
     called = _("That call came from {place}:").format(place=listing.name(call.caller.place))
-    return [*_under(heading, lines), called, f"    {listing.quote(call.caller.place)}"]
+    return [*_with_heading(heading, lines), called, f"    {listing.quote(call.caller.place)}"]
 
 
 def _first_wrong_piece(call: Call, expected: str, got: str) -> Step | None:
-    """The first step to make a part of `got` that covers the fault and is no part of `expected`."""
+    """The first step to build a substring of `got` that has the error and isn't in `expected`."""
     fault = 0
     while fault < min(len(expected), len(got)) and expected[fault] == got[fault]:
         fault += 1
@@ -208,7 +208,7 @@ def _as_text(written: str) -> str:
 
 
 def _handling(call: Call, item: str) -> Iterator[Handling]:
-    """For each loop, its first round that is about the item, and each other call given the item."""
+    """Each loop's first iteration that processes the item, and other calls that receive it."""
     for run in runs(call.steps):
         if isinstance(run[0].node, Loop):
             yield from [steps for steps in rounds(run) if item in _subjects(steps)][:1]
@@ -232,38 +232,38 @@ def _calls_given(handling: Sequence[Handling], item: str) -> list[Call]:
     return [call for call in reversed(given.values()) if call.steps]
 
 
-def _spell_out(call: Call, lines: list[str], listing: Listing) -> None:
-    """If there is room, put a call's own steps under the line that gives its result."""
+def _expand_call(call: Call, lines: list[str], listing: Listing) -> None:
+    """If there is room, insert a call's steps under the line that shows its result."""
     result, inside = retelling.result_of(call, listing), retelling.outline(call.steps, listing)
     for index, line in enumerate(lines):
-        if line.strip() == result and len(lines) + len(inside) <= _MOST_LINES:
+        if line.strip() == result and len(lines) + len(inside) <= _MAX_LINES:
             margin = line.removesuffix(result)
             lines[index + 1 : index + 1] = [margin + each for each in indented(inside)]
             return
 
 
 def _subjects(steps: Sequence[Step]) -> list[str]:
-    """What a round works on: the item that `for` gave it, or else the first that it looks up."""
+    """The item an iteration processes: its `for` value, or else the first that it looks up."""
     head = steps[0]
-    if isinstance(head.node, ast.For) and not _counts(head, head.node):
+    if isinstance(head.node, ast.For) and not _is_range_loop(head, head.node):
         return [head.after.get(retelling.loop_variables(head.node)[-1], "")]
     return [value for step in steps for name, value in step.before.items() if "[" in name][:1]
 
 
-def _counts(head: Step, loop: ast.For) -> bool:
-    """Whether the loop goes through a range, and so not through the items themselves."""
-    source = _gone_through(loop)
+def _is_range_loop(head: Step, loop: ast.For) -> bool:
+    """Whether the loop iterates over a range, and not over the items themselves."""
+    source = _iterable_of(loop)
     is_range = "range(" in source or head.before.get(source, "").startswith("range(")
     return is_range or not retelling.loop_variables(loop)
 
 
-@lru_cache(maxsize=64)  # It is asked for each round of the loop.
-def _gone_through(loop: ast.For) -> str:
+@lru_cache(maxsize=64)  # It is called for each iteration of the loop.
+def _iterable_of(loop: ast.For) -> str:
     return ast.unparse(loop.iter)
 
 
-def _counting_past(call: Call, item: str) -> list[Handling]:
-    """The round of `for n in range(...)` in which n was the item, if the loop collects such n."""
+def _range_rounds(call: Call, item: str) -> list[Handling]:
+    """The iteration of `for n in range(...)` where n was the item, if the loop collects n."""
     for run in runs(call.steps):
         for name in retelling.loop_variables(run[0].node):
             is_index = any(f"{name}]" in each for step in run for each in step.before)
@@ -274,7 +274,7 @@ def _counting_past(call: Call, item: str) -> list[Handling]:
 
 
 def _skipped(call: Call, item: str, listing: Listing) -> list[str]:
-    """Lines on a loop that jumped over the item, because its list shrank under it."""
+    """Explain a loop that skipped the item because its list shrank during iteration."""
     for run in runs(call.steps):
         head = run[0].node
         if not (isinstance(head, ast.For) and isinstance(head.iter, ast.Name)):
@@ -299,7 +299,7 @@ def _skipped(call: Call, item: str, listing: Listing) -> list[str]:
 
 
 def _as_items(written: str) -> list[str]:
-    """The items of a list, each written out. Any other value has none."""
+    """Parse a list's `repr` into the `repr` of each item. Other values have no items."""
     try:
         value = ast.literal_eval(written[:1000])
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):

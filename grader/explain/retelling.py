@@ -1,4 +1,4 @@
-"""Writes out steps of a traced run as a debugger would show them: each line, with its values."""
+"""Formats the steps of an execution trace like a debugger: each line, with its values."""
 
 import ast
 import re
@@ -11,8 +11,8 @@ from grader.common.syntax import Loop
 from grader.explain.trace import Call, Step, rounds, runs
 from grader.model.listing import Listing, Place
 
-_MOST_VALUES = 4
-_MOST_CALLS = 3
+_MAX_VALUES = 4
+_MAX_CALLS = 3
 _VALUE_WIDTH = 100
 _ROUNDS_WIDTH = 24
 _LONG = 24  # characters
@@ -30,16 +30,16 @@ def outline(steps: Sequence[Step], listing: Listing, *, untaken: bool = True) ->
     for run in runs(steps):
         first = run[0]
         while open_ifs and not first.is_inside(open_ifs[-1].node):
-            lines += _untried(open_ifs.pop(), listing)
+            lines += _skipped_elif(open_ifs.pop(), listing)
         if isinstance(first.node, Loop):
             lines += loop(run, listing)
-        elif not _is_routine(first) and (untaken or first.entered is not False):
+        elif not _is_trivial(first) and (untaken or first.entered is not False):
             lines += one_step(first, listing)
         if untaken and first.entered and isinstance(first.node, ast.If):
             open_ifs.append(first)
     if steps and not isinstance(steps[-1].node, ast.Return | ast.If):
         for condition in reversed(open_ifs):
-            lines += _untried(condition, listing)
+            lines += _skipped_elif(condition, listing)
     return lines
 
 
@@ -48,7 +48,7 @@ def one_round(steps: Sequence[Step], listing: Listing, *, untaken: bool = True) 
 
 
 def one_step(step: Step, listing: Listing) -> list[str]:
-    """Its line, with what it used and did, and then what its calls returned."""
+    """Format a step: its source line, the values it read and wrote, and its calls' results."""
     changes, remarks = step.changes, []
     used = {
         name: value
@@ -68,17 +68,17 @@ def one_step(step: Step, listing: Listing) -> list[str]:
     if isinstance(step.node, ast.Return) and step.call.returned not in ("", *used.values()):
         is_constant = isinstance(step.node.value, ast.Constant)
         if not is_constant:
-            remarks.append(_("it returns {value}").format(value=_cut(step.call.returned)))
+            remarks.append(_("it returns {value}").format(value=_truncate(step.call.returned)))
     lines = [_line(step.place, "; ".join(remarks), listing)]
-    if len(step.calls) <= _MOST_CALLS:
+    if len(step.calls) <= _MAX_CALLS:
         lines += indented([result_of(call, listing) for call in step.calls if _has_result(call)])
     return lines
 
 
 def loop(run: Sequence[Step], listing: Listing, *, goes_on: bool = False) -> list[str]:
-    """A loop: how often it went round, what it left, and what cut it short.
+    """Summarize a loop: its iteration count, its final values, and any early exit.
 
-    With `goes_on`, the steps are only those of its first rounds.
+    With `goes_on`, the steps cover only its first iterations.
     """
     head, count = run[0], len(rounds(run))
     counters = {name for step in run for name in loop_variables(step.node)}
@@ -93,8 +93,8 @@ def loop(run: Sequence[Step], listing: Listing, *, goes_on: bool = False) -> lis
     elif head.entered is not None:
         remarks.append(ngettext("{count} round", "{count} rounds", count).format(count=count))
     left = [
-        f"{name} = {_cut(step.changes[name])} ({_when(step, run, listing)})"
-        for name, step in list(last_changes.items())[-_MOST_VALUES:]
+        f"{name} = {_truncate(step.changes[name])} ({_when(step, run, listing)})"
+        for name, step in list(last_changes.items())[-_MAX_VALUES:]
     ]
     if left:
         remarks.append(_("now {values}").format(values=", ".join(left)))
@@ -106,17 +106,17 @@ def loop(run: Sequence[Step], listing: Listing, *, goes_on: bool = False) -> lis
 
 
 def as_called(call: Call) -> str:
-    shown = [_cut(value) or name for name, value in call.arguments.items() if name != "self"]
+    shown = [_truncate(value) or name for name, value in call.arguments.items() if name != "self"]
     return f"{call.function}({', '.join(shown)})"
 
 
 def result_of(call: Call, listing: Listing) -> str:
     message = _("{call} returned {value}, at {place}")
     place = listing.name(call.steps[-1].place)
-    return message.format(call=as_called(call), value=_cut(call.returned), place=place)
+    return message.format(call=as_called(call), value=_truncate(call.returned), place=place)
 
 
-@lru_cache(maxsize=256)  # It is asked for each step of a run.
+@lru_cache(maxsize=256)  # It is called for each step of a trace.
 def loop_variables(node: ast.stmt) -> Sequence[str]:
     if not isinstance(node, ast.For):
         return []
@@ -128,15 +128,15 @@ def indented(lines: Sequence[str]) -> list[str]:
 
 
 def is_lookup(call: Call) -> bool:
-    """Whether all that the call did was to return an item of a table."""
+    """Whether the call only returned an item of a lookup table."""
     *earlier, last = call.steps
     returns_an_item = isinstance(last.node, ast.Return) and isinstance(
         last.node.value, ast.Subscript
     )
-    return returns_an_item and all(map(_is_routine, earlier))
+    return returns_an_item and all(map(_is_trivial, earlier))
 
 
-def _untried(step: Step, listing: Listing) -> list[str]:
+def _skipped_elif(step: Step, listing: Listing) -> list[str]:
     """A line for the `elif` after a true condition. Beginners often expect both to run."""
     match step.node:
         case ast.If(orelse=[ast.If() as following]):
@@ -148,7 +148,7 @@ def _untried(step: Step, listing: Listing) -> list[str]:
 
 
 def _when(step: Step, run: Sequence[Step], listing: Listing) -> str:
-    """The step's line, and the rounds in which it ran, if they were few."""
+    """The step's line, and the iterations in which it ran, if they were few."""
     place, counters = listing.name(step.place), loop_variables(run[0].node)
     if isinstance(run[0].node, ast.While):
         counters = [name for name in run[0].before if any(name in each.changes for each in run)][:1]
@@ -172,8 +172,8 @@ def _has_result(call: Call) -> bool:
     return bool(call.steps) and call.returned not in ("", "None")
 
 
-def _is_routine(step: Step) -> bool:
-    """Whether the line says all that there is to say, as `count = 0` does."""
+def _is_trivial(step: Step) -> bool:
+    """Whether the line needs no values to be understood, such as `count = 0`."""
     match step.node:
         case ast.Assign([ast.Subscript(slice=ast.Constant())], ast.Constant()):
             return True  # It fills in a table, as `names[3] = "three"` does.
@@ -197,11 +197,13 @@ def _line(place: Place, remark: str, listing: Listing) -> str:
 
 
 def _values(values: dict[str, str]) -> str:
-    """Where `names[i]` is shown, the whole of `names` is not."""
+    """Format the values, omitting `names` if `names[i]` is shown."""
     indexed = {name.partition("[")[0] for name in values if "[" in name}
-    shown = [f"{name} = {_cut(value)}" for name, value in values.items() if name not in indexed]
-    return ", ".join(shown[:_MOST_VALUES])
+    shown = [
+        f"{name} = {_truncate(value)}" for name, value in values.items() if name not in indexed
+    ]
+    return ", ".join(shown[:_MAX_VALUES])
 
 
-def _cut(value: str) -> str:
+def _truncate(value: str) -> str:
     return text.shorten(value, _VALUE_WIDTH)

@@ -1,6 +1,6 @@
-"""What a traced run did, as a tree of calls and steps. `tracer.py` takes the notes.
+"""Parses the execution trace that `tracer.py` writes into a tree of calls and steps.
 
-Every value here is text, as Python would write it. All of it came from the submission.
+Every value here is a `repr` string. All of it came from the submission, so it is untrusted.
 """
 
 import ast
@@ -14,8 +14,8 @@ from msgspec import Struct
 from grader.common.syntax import Loop, lines_of, walk_without_expressions
 from grader.model.listing import Listing, Place
 
-_MOST_WATCHED = 12  # expressions in one statement
-_DEEPEST = 50  # calls
+_MAX_WATCHED = 12  # expressions in one statement
+_MAX_DEPTH = 50  # calls
 
 
 class Call(Struct, eq=False):
@@ -27,10 +27,10 @@ class Call(Struct, eq=False):
     part: int  # which of the case's own statements was running, from 0
     caller: "Step | None"
     steps: list["Step"] = []
-    is_whole: bool = True  # False if the run was too long, so that its end is not known
+    is_whole: bool = True  # False if the trace was truncated before the call ended
 
     def all_steps(self) -> Iterator["Step"]:
-        """Its steps and those of the calls that they made, in the order in which they ended."""
+        """Its steps and those of nested calls, in order of completion."""
         for step in self.steps:
             for call in step.calls:
                 yield from call.all_steps()
@@ -38,7 +38,7 @@ class Call(Struct, eq=False):
 
 
 class Step(Struct, eq=False, dict=True):
-    """One run of one statement, or of the head of an `if` or a loop."""
+    """One execution of a statement, or of the header of an `if` or a loop."""
 
     call: Call
     place: Place
@@ -66,7 +66,7 @@ class Step(Struct, eq=False, dict=True):
 
 
 def watched(listing: Listing, files: Sequence[str]) -> dict[tuple[int, int], Any]:
-    """For the guest: by a file's number and a line, its statement's first line and expressions."""
+    """Tells the tracer what to watch: (file index, line) -> (first line, expressions)."""
     found = {}
     for number, file in enumerate(files):
         for first_line, statement in _statements(listing.tree(file)).items():
@@ -77,7 +77,7 @@ def watched(listing: Listing, files: Sequence[str]) -> dict[tuple[int, int], Any
                     encoded = _encoded(node)
                     if encoded:
                         expressions[ast.unparse(node)] = encoded
-            kept = dict(list(expressions.items())[:_MOST_WATCHED])
+            kept = dict(list(expressions.items())[:_MAX_WATCHED])
             last_line = max((getattr(part, "end_lineno", 0) for part in parts), default=0)
             for line in range(first_line, max(first_line, last_line) + 1):
                 found[number, line] = first_line, kept
@@ -85,10 +85,10 @@ def watched(listing: Listing, files: Sequence[str]) -> dict[tuple[int, int], Any
 
 
 def read(notes: bytes, listing: Listing, files: Sequence[str]) -> list[Call]:
-    """The calls that the case itself made. There are none if the notes make no sense."""
+    """Parse a trace into its top-level calls. A malformed trace gives an empty list."""
     statements = [_statements(listing.tree(file)) for file in files]
     try:
-        noted = msgspec.json.decode(notes, type=_Notes)
+        noted = msgspec.json.decode(notes, type=_RawTrace)
         calls = [
             Call(call.function, call.arguments, call.returned or "", call.part, None)
             for call in noted.calls
@@ -115,7 +115,7 @@ def read(notes: bytes, listing: Listing, files: Sequence[str]) -> list[Call]:
 
 
 def runs(steps: Sequence[Step]) -> Iterator[list[Step]]:
-    """The steps, one at a time, except that a loop comes with all the steps of its rounds."""
+    """Group the steps: a loop with all its iterations, and any other step alone."""
     run: list[Step] = []
     for step in steps:
         if run and isinstance(run[0].node, Loop) and step.is_inside(run[0].node):
@@ -129,7 +129,7 @@ def runs(steps: Sequence[Step]) -> Iterator[list[Step]]:
 
 
 def rounds(run: Sequence[Step]) -> list[list[Step]]:
-    """The rounds of a loop from `runs`. Each begins with the loop's head."""
+    """Split a loop from `runs` into iterations. Each begins with the loop's header."""
     found: list[list[Step]] = []
     for step in run:
         if step.node is run[0].node:
@@ -138,8 +138,8 @@ def rounds(run: Sequence[Step]) -> list[list[Step]]:
     return [steps for steps in found if steps[0].entered]
 
 
-class _NotedCall(Struct):
-    """A call as the guest wrote it. `caller` is the index of a step."""
+class _RawCall(Struct):
+    """A call as the tracer serialized it. `caller` is the index of a step."""
 
     caller: int | None
     part: int
@@ -149,8 +149,8 @@ class _NotedCall(Struct):
     returned: str | None = None  # None if it had not ended
 
 
-class _NotedStep(Struct):
-    """A step as the guest wrote it. `call` is the index of a call."""
+class _RawStep(Struct):
+    """A step as the tracer serialized it. `call` is the index of a call."""
 
     call: int
     line: int
@@ -158,16 +158,16 @@ class _NotedStep(Struct):
     after: dict[str, str] = {}
 
 
-class _Notes(Struct):
-    """The whole of the guest's file."""
+class _RawTrace(Struct):
+    """The schema of the trace file."""
 
-    calls: list[_NotedCall]
-    steps: list[_NotedStep]
+    calls: list[_RawCall]
+    steps: list[_RawStep]
     is_whole: bool = True
 
 
 def _append(step: Step) -> None:
-    """Add a step to its call. It shows which way the one before it went."""
+    """Add a step to its call, and record which branch the previous step took."""
     steps = step.call.steps
     if steps and isinstance(steps[-1].node, ast.If | Loop):
         head = steps[-1].node
@@ -177,7 +177,7 @@ def _append(step: Step) -> None:
 
 
 def _is_too_deep(call: Call) -> bool:
-    for _level in range(_DEEPEST):
+    for _level in range(_MAX_DEPTH):
         if call.caller is None:
             return False
         call = call.caller.call
@@ -185,7 +185,7 @@ def _is_too_deep(call: Call) -> bool:
 
 
 def _statements(tree: ast.Module) -> dict[int, ast.stmt]:
-    """By first line. Of several that begin on one line, the outermost stands for all."""
+    """Index statements by first line. If several start on one line, keep the outermost."""
     found: dict[int, ast.stmt] = {}
     for node in walk_without_expressions(tree):
         if isinstance(node, ast.stmt):
@@ -205,7 +205,7 @@ def _own_parts(statement: ast.stmt) -> list[ast.AST]:
 
 
 def _outside_comprehensions(node: ast.AST) -> Iterator[ast.AST]:
-    """A comprehension's own variable is not the function's variable of that name."""
+    """Walk the tree but skip comprehensions, whose variables shadow the function's."""
     if isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp):
         yield from _outside_comprehensions(node.generators[0].iter)
     elif not isinstance(node, ast.Lambda):
@@ -215,7 +215,7 @@ def _outside_comprehensions(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def _encoded(node: ast.AST) -> tuple[Any, ...] | None:
-    """An expression as the guest's `_evaluate` takes it, or None if that can't evaluate it."""
+    """Serialize an expression for the tracer's `_evaluate`. None if it is unsupported."""
     match node:
         case ast.Name(name):
             return "name", name

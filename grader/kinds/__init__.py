@@ -1,4 +1,4 @@
-"""The ways to exercise a submission. No module outside this package asks which one it has.
+"""The registry of test case types (kinds). Code outside this package never branches on kind.
 
 To add one, write a subclass of `base.Kind` in a module of its own, and list it in KINDS.
 """

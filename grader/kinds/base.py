@@ -37,7 +37,7 @@ class Built(Struct, frozen=True):
 
 
 class Kind(ABC):
-    """One way to exercise a submission.
+    """A type of test case, such as a function call or a program run.
 
     The loader makes an instance for each exercise, to build its cases. Each worker makes another,
     to run them. That worker may be on another machine, without the assignment's files.

@@ -33,13 +33,13 @@ FunctionName = Annotated[str, _function_name]
 
 
 class CallKeys(Table):
-    """At the top of assignment.toml."""
+    """This kind's top-level keys in assignment.toml."""
 
     function: FunctionName | None = None
 
 
 class CallCase(schema.Case):
-    """In a [[case]] table."""
+    """This kind's keys in a [[case]] table."""
 
     function: FunctionName | None = None
     args: list[Any] = []
@@ -47,7 +47,7 @@ class CallCase(schema.Case):
 
 
 class CallDetails(Struct, frozen=True):
-    """Files among the arguments are already the names that they have in the working folder."""
+    """The call to make. File arguments are already replaced by their working-folder names."""
 
     function: str
     args: tuple[object, ...]

@@ -37,14 +37,14 @@ _ONLY_NONE = (
 
 
 class CodeCase(schema.Case, kw_only=True):
-    """In a [[case]] table."""
+    """This kind's keys in a [[case]] table."""
 
     code: str
     raises: schema.Identifier | None = None
 
 
 class CodeDetails(Struct, frozen=True):
-    """`raises` is about the last statement."""
+    """The case's code. `raises` applies to its last statement."""
 
     code: str
     raises: str | None

@@ -1,6 +1,6 @@
 """The kind of exercise whose cases are a teacher's own tests. `grader.suites` does the work.
 
-That package is imported late, so that other kinds of exercise don't pay for it.
+That package is imported lazily, to keep start-up fast for other kinds of exercise.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from grader.suites.split import SuiteSplit
     from grader.suites.suite import Suite
 
-# The teacher's files may take this many times as long to load as they did alone, and this more.
+# The timeout for loading the teacher's files: a multiple of their measured time, plus a margin.
 _LOADING_FACTOR, _LOADING_SLACK = 3, 0.5
 
 
@@ -100,7 +100,7 @@ class Tests(Kind, SelfJudging, RunsTogether, CollectsCases):
             names = [test.path[-1] for test in left_out if test.left_out == why]
             yield f"left out, as {why}: {text.listing(list(dict.fromkeys(names)), 5)}"
 
-    # Handing it out
+    # Packaging for kits and autograders
 
     def pack(self, cases: list[Case], for_students: bool) -> Packed:
         if not cases:
@@ -168,7 +168,7 @@ class Tests(Kind, SelfJudging, RunsTogether, CollectsCases):
 
     @cached_property
     def _batches(self) -> dict[bool, "Batch"]:
-        """By whether each is the hidden one."""
+        """The public batch under False, and the hidden batch under True."""
         return {}
 
     @cached_property

@@ -29,13 +29,13 @@ from grader.world import Lost, Refused, Settled
 
 
 class WorldKeys(Table):
-    """At the top of assignment.toml."""
+    """This kind's top-level keys in assignment.toml."""
 
     world: str | None = None
 
 
 class WorldCase(schema.Case, kw_only=True):
-    """In a [[case]] table."""
+    """This kind's keys in a [[case]] table."""
 
     input: str
 

@@ -52,7 +52,7 @@ def _shared_fields(prefixes: set[str]) -> int:
 
 
 def _person(prefix: str, receipt: Item | None, title_length: int) -> tuple[str, str]:
-    """The username and the full name. A username may hold `_`, so the receipt knows best."""
+    """The username and full name. A username may contain `_`, so prefer the receipt's."""
     first_line = receipt.read().partition("\n")[0][:300] if receipt else ""
     found = _RECEIPT_LINE.fullmatch(first_line)
     name = found["name"] if found else ""

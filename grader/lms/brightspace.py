@@ -95,7 +95,7 @@ def fill(sheet: Sheet, export: Export) -> Outcome:
 
 
 def _identities(header: Row, row: Row) -> list[str]:
-    """All that a row's student may be called in a download."""
+    """Every identifier that the row's student may have in a download."""
     name = ", ".join(_cells(header, row, ["Last Name", "First Name"]))
     return [*_cells(header, row, [*_KEYS, "Email"]), name]
 

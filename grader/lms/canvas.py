@@ -26,7 +26,7 @@ def claim(items: list[Item]) -> dict[str, Claim]:
     possible = {item.name: _possible_claims(item.name) for item in items if not item.is_folder}
     claims = _most_likely({name: found for name, found in possible.items() if found})
 
-    # Canvas's names have no word of their own, and cs_101_4711_hw.py could be anyone's.
+    # Canvas's file names have no distinctive marker: cs_101_4711_hw.py could match by chance.
     work = [item for item in items if item.could_be_work or item.name in claims]
     if 2 * len(claims) <= len(work):
         return {}
@@ -39,7 +39,7 @@ def claim(items: list[Item]) -> dict[str, Claim]:
 
 
 def _possible_claims(item: str) -> list[Claim]:
-    """Each way to split the name. A group's name may end in a number, and a file's start so."""
+    """Every parse of the name. A group name may end in a number, and a file name start with one."""
     anonymous = _ANONYMOUS.fullmatch(item)
     if anonymous:
         return [_claim("anon", anonymous)]
@@ -69,7 +69,7 @@ def _most_likely(possible: dict[str, list[Claim]]) -> dict[str, Claim]:
     """For each item, the split whose numbers are most like those of the rest of the download."""
     clear = [found[0] for found in possible.values() if len(found) == 1 and found[0].upload]
     if clear:
-        # The medians stand for the class.
+        # Use the medians as the class's typical values.
         user_digits = sorted(len(found.origin.id) for found in clear)[len(clear) // 2]
         upload = sorted(found.upload for found in clear)[len(clear) // 2]
 

@@ -33,7 +33,7 @@ def possible_orders(written: Iterable[str]) -> tuple[Order, ...]:
 
 
 def read(written: str, orders: tuple[Order, ...] = _EITHER_ORDER) -> datetime:
-    """The time that `written` give. It has no zone, unless they name one."""
+    """Parse a date and time. The result is naive unless the text names a time zone."""
     if re.match(r"\d{4}\D", written):
         orders = ("YMD",)
     readings = {_parse(written, order) for order in orders if len(written) <= _LONGEST}
@@ -56,7 +56,7 @@ def _parse(written: str, order: Order) -> datetime | None:
 
 @cache
 def _parser(order: Order) -> "DateDataParser":
-    """A parser that fills in nothing: it takes no "yesterday", and no date without its year."""
+    """A strict parser: it rejects relative dates, such as "yesterday", and dates with no year."""
     from dateparser.date import DateDataParser
 
     return DateDataParser(

@@ -33,7 +33,7 @@ class Exported(Struct):
 
 
 def as_stored(cell: str) -> str:
-    """A value in a form that survives an LMS, which rounds grades and wraps comments in HTML."""
+    """Normalize a cell for comparison, as an LMS rounds grades and wraps comments in HTML."""
     number = parse_number(cell)
     if number is not None and abs(number.adjusted()) < 20:
         with localcontext(rounding=ROUND_HALF_UP):

@@ -9,7 +9,7 @@ from grader.lms.exported import Exported
 from grader.lms.sheets import Sheet
 from grader.model.results import Origin, SubmissionResult
 
-# Stands between the members of a group, in its submission's id and name.
+# Separates a group's members in its submission's id and name.
 MEMBER_SEPARATOR = " + "
 
 

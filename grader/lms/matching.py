@@ -16,7 +16,7 @@ _Value = TypeVar("_Value")
 
 
 def comparable(name: str) -> str:
-    """A name without its case, its commas, and the marks that a file name can't hold."""
+    """Normalize a name: ignore case, commas, and characters that are illegal in file names."""
     return normalized(re.sub(r"""[&<>"':\\/|`*?]""", "", name).replace(",", " "))
 
 

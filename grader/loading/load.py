@@ -32,7 +32,7 @@ def bundled() -> dict[str, Path]:
 
 
 def locate(assignment: str | Path) -> Path:
-    """The folder that a path or a bundled name stands for."""
+    """Resolve a path or a bundled assignment's name to its folder."""
     path = Path(assignment)
     if path.name == CONFIG and path.is_file():
         path = path.parent

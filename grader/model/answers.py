@@ -1,4 +1,4 @@
-"""Hashes what a wrong case gave, so that the report can tell which students agree.
+"""Hashes a failed case's outputs, so that the report can group identical wrong answers.
 
 Two answers that differ only in what the comparison ignores should have one hash: the order of a
 set or a dict, a float's last digits, trailing spaces, and the way in which a PNG was compressed.

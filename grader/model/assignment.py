@@ -1,6 +1,6 @@
-"""What the teacher wrote, as records: an assignment has exercises, and an exercise has cases.
+"""The assignment's data model: an assignment has exercises, and an exercise has test cases.
 
-All files are read in, so that an assignment can be sent whole to any worker.
+File contents are loaded into memory, so that an assignment can be sent to a remote worker.
 """
 
 import builtins
@@ -16,7 +16,7 @@ from grader.model.limits import Limits
 from grader.model.observed import Observed
 from grader.model.tables import Table, at_least, between, python_name
 
-REFERENCE = ""  # Among the readings of a statement, the name of the reference's own.
+REFERENCE = ""  # The reference solution's key among the accepted readings (interpretations).
 
 Tolerance = Annotated[float, at_least(0)]
 RuleName = Literal["imports", "banned", "no_global", "max_complexity", "recursive"]
@@ -42,7 +42,7 @@ class Comparison(Table, frozen=True):  # type: ignore[misc]
 
 
 class Case(Struct, frozen=True):
-    """One way to try a submission. Only its kind of exercise looks into `details`."""
+    """One test case. `details` is opaque to everything but its `Kind`."""
 
     name: str  # in a homework: "EXERCISE/NAME"
     kind: str
@@ -62,8 +62,8 @@ class Case(Struct, frozen=True):
     exercise: str = ""  # its exercise's `prefix`
     arguments: tuple[Any, ...] = ()  # what a teacher's checker gets as `case.args`
     libraries: tuple[str, ...] = ()  # the top-level names that the case's own code imports
-    required_names: tuple[str, ...] = ()  # its share of the exercise's
-    further_files: tuple[str, ...] = ()  # its share of the exercise's
+    required_names: tuple[str, ...] = ()  # the exercise's `required_names` that this case uses
+    further_files: tuple[str, ...] = ()  # the exercise's `further_files` that this case uses
 
     @property
     def short_name(self) -> str:
@@ -90,7 +90,7 @@ class Rules(Table, frozen=True):  # type: ignore[misc]
 
 
 class Expected(Struct, frozen=True):
-    """The recording of one case."""
+    """The recorded outputs of the reference and the known mistakes on one case."""
 
     reference: Observed
     mistakes: Mapping[str, Observed] = {}  # only those that differ
@@ -115,8 +115,8 @@ class Exercise(Struct, frozen=True):
     path: str = ""  # a pattern for where the file lies in a student's folder
     cases: tuple[Case, ...] = ()
     kind_keys: Mapping[str, Any] = {}  # the keys that kinds declare
-    required_names: tuple[str, ...] = ()  # what a solution has to define, as far as is known
-    further_files: tuple[str, ...] = ()  # the student's, that cases use if they were handed in
+    required_names: tuple[str, ...] = ()  # the names that a solution must define, where known
+    further_files: tuple[str, ...] = ()  # optional student files that cases use
     rules: Rules = Rules()
     provides: Mapping[str, str | None] = {}  # None: built-in `images`
     scripts: Mapping[str, str] = {}  # the hooks, a world, their imports
@@ -125,7 +125,7 @@ class Exercise(Struct, frozen=True):
     reference: Path | None = None
     reference_modules: Mapping[str, Path] = {}  # what it imports, by their paths from its folder
     starter: bytes | None = None
-    mistakes: tuple[Mistake, ...] | None = None  # None with neither a list nor a recording at hand
+    mistakes: tuple[Mistake, ...] | None = None  # None if there is no mistakes file or recording
     expected: Mapping[str, Expected] = {}  # by the case's name
     warnings: tuple[str, ...] = ()
 
@@ -143,7 +143,7 @@ class Exercise(Struct, frozen=True):
         return {mistake.name: mistake.hint for mistake in self.mistakes or ()}
 
     def qualified(self, name: str) -> str:
-        """The name of one of its cases or known mistakes, among those of the whole assignment."""
+        """Prefix a case's or a known mistake's name, to make it unique in the assignment."""
         return f"{self.prefix}/{name}" if self.prefix else name
 
 

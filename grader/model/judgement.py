@@ -103,7 +103,7 @@ class Diagnosis(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Judgement(Diagnosis, frozen=True):
-    """What `compare`, `explain` or a kind of exercise makes of one run. Points come later."""
+    """The unscored verdict on one run, from `compare`, `explain` or a kind of exercise."""
 
     verdict: Verdict
     message: str = ""

@@ -28,7 +28,7 @@ class Limits(Table, frozen=True):  # type: ignore[misc]
 
     @property
     def hard_timeout(self) -> float:
-        """Wall-clock seconds after which the machine, not the submission, is to blame."""
+        """Wall-clock timeout in seconds. Reaching it is the machine's fault, not the student's."""
         return 30 * self.seconds + 30
 
     def scaled(self, time_scale: float) -> Self:

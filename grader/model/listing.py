@@ -39,7 +39,7 @@ class Listing:
         return self._lines.get(file, [])
 
     def tree(self, file: str = "") -> ast.Module:
-        """A file's syntax. It is safe to parse only once the sandbox has compiled it."""
+        """A file's AST. It is safe to parse only once the sandbox has compiled it."""
         if file not in self._trees:
             try:
                 with warnings.catch_warnings(action="ignore"):

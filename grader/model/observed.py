@@ -1,4 +1,4 @@
-"""`Observed`: what one source did on one case. The reference's is the recording."""
+"""`Observed`: the outputs of one run of one case. The reference's are stored as expected."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
@@ -12,7 +12,7 @@ Form = Literal["value", "printed", "exception", "file", "folder", "absent"]
 
 
 class Output(Struct, frozen=True):
-    """One thing that a run gave, for a module in `grader.compare` to compare.
+    """One output of a run, for a module in `grader.compare` to compare.
 
     | form      | content                                                  |
     | --------- | -------------------------------------------------------- |
@@ -64,7 +64,7 @@ class Observed(Struct):
     borderline: bool = False
     printed: str = ""  # as a terminal would have shown it
     warnings: tuple[str, ...] = ()
-    cautions: tuple[str, ...] = ()  # why a pass may prove little, for `grader verify` to say
+    cautions: tuple[str, ...] = ()  # warnings of a weak test, which `grader verify` prints
 
     @property
     def failure(self) -> str:

@@ -26,7 +26,7 @@ class CaseResult(Diagnosis, frozen=True):
     input: str = ""  # what was run: the call, the code, or the command and its standard input
     input_picture: str = ""
     output: str = ""  # what was printed
-    answer: str = ""  # a hash of what a wrong case gave: equal for students who agree
+    answer: str = ""  # a hash of the wrong output, to group identical answers
     warnings: tuple[str, ...] = ()
     borderline: bool = False  # near the time limit
     group: str = ""
@@ -96,9 +96,9 @@ class Timing(Struct, frozen=True):
 
 
 class Symptom(Struct, frozen=True):
-    """How a student fails an exercise. Only the TA sees it: it may quote a hidden case."""
+    """A student's failure signature. Only the TA sees it: it may quote a hidden case."""
 
-    id: str  # equal for students who fail alike
+    id: str  # equal for students who fail in the same way
     words: str
     case: str  # the name of a case that shows it
 
@@ -128,7 +128,7 @@ class SubmissionResult(Struct, frozen=True):
     exercises: tuple[ExerciseResult, ...] = ()
     origin: Origin = field(default_factory=Origin)
     notes: tuple[str, ...] = ()
-    doubts: tuple[str, ...] = ()  # what intake had to guess, or could not work out
+    doubts: tuple[str, ...] = ()  # warnings about ambiguous or unidentified submitted files
     override: Override | None = None
     adjustments: tuple[Adjustment, ...] = ()
     penalty: Penalty | None = None
@@ -174,12 +174,12 @@ class SubmissionResult(Struct, frozen=True):
 
     @property
     def earned(self) -> Decimal | None:
-        """What the cases gave. It is None if the grader failed on any of them."""
+        """The sum of the cases' scores. It is None if the grader failed on any of them."""
         return total(self.cases)
 
     @property
     def score_before_penalty(self) -> Decimal | None:
-        """What the cases gave, with the TA's decisions applied."""
+        """The cases' total, with the TA's override or adjustments applied."""
         if self.override:
             return self.override.score
         earned = self.earned
@@ -190,7 +190,7 @@ class SubmissionResult(Struct, frozen=True):
 
     @property
     def added(self) -> Decimal:
-        """The points that the adjustments really gave, within 0 and the maximum."""
+        """The adjustments' net effect, after clamping the score to 0 and the maximum."""
         earned, adjusted = self.earned, self.score_before_penalty
         if self.override or earned is None or adjusted is None:
             return Decimal(0)

@@ -1,4 +1,4 @@
-"""One student's work on each exercise, as intake found it."""
+"""The files that one student submitted for each exercise, as `grader.intake` found them."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -31,8 +31,8 @@ class Submission(Struct, frozen=True):
     work: tuple[Work, ...] = ()
     origin: Origin = field(default_factory=Origin)
     notes: tuple[str, ...] = ()
-    doubts: tuple[str, ...] = ()  # the notes that put it under "Needs a look"
-    unsure: tuple[str, ...] = ()  # the doubts that hold a grade which has lost points
+    doubts: tuple[str, ...] = ()  # warnings that list it under "Needs a look" in the report
+    unsure: tuple[str, ...] = ()  # the `doubts` that hold the grade for review if it lost points
     handed_in: datetime | None = None  # with no time zone, if the download names none
     marked_late: bool = False  # the LMS says that it was late, though perhaps not by how much
     is_draft: bool = False  # the LMS says that it was never handed in

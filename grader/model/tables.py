@@ -54,7 +54,7 @@ class Table(Struct):
 
 
 class Partial(Struct, frozen=True):
-    """In `Annotated[dict, Partial(table)]`, it gives only the keys that were written.
+    """Marks `Annotated[dict, Partial(table)]`: validate, but keep only the explicit keys.
 
     They can then override another table's, even where they have the default value.
     """

@@ -13,7 +13,7 @@ _MAX_EQUAL_HASHES = 256
 
 
 class Opaque(Struct, frozen=True, eq=False):
-    """Stands for an object that can't be compared by value. It equals nothing."""
+    """A placeholder for an object that can't be compared by value. It equals nothing."""
 
     type_name: str
 
@@ -92,7 +92,7 @@ def _decode_scalar(encoded: object) -> object:
 
 
 def _keys(items: Iterable[object], depth: int) -> list[object]:
-    """Keys that were chosen to collide would take quadratic time to put in a set."""
+    """Guards against hash flooding: colliding keys make building a set quadratic."""
     keys = [_decode(item, depth, False) for item in items]
     if max(Counter(map(hash, keys)).values(), default=0) > _MAX_EQUAL_HASHES:
         raise ValueError("too many keys with one hash")

@@ -1,4 +1,4 @@
-"""The course's rules, as far as reading the source can enforce them.
+"""Static checks of the course's rules, such as allowed imports and banned builtins.
 
 `sandbox/guest/guard.py` enforces the rules on imports and builtins as the code runs, and the
 engine enforces `recursive`. `wording.py` builds the message for every violation.

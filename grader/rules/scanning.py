@@ -13,12 +13,12 @@ from grader.sandbox.guest.modules import module_name
 from grader.sandbox.outcomes import Violation
 
 STANDARD_LIBRARY = "stdlib"  # In `imports`, it stands for every module of the standard library.
-# Importing these prints or starts something, so it has to happen when the submission does it.
+# These have side effects on import, so they must not be preloaded.
 _IMPORTED_FOR_EFFECT = "this", "antigravity", "idlelib", "__hello__", "__phello__", "turtledemo"
 
 
 class Scan(Struct, frozen=True):
-    """What reading a submission has found."""
+    """The result of statically analysing a submission."""
 
     violations: list[Violation]
     allowed: frozenset[str] | None  # every top-level module that it may import; None for any

@@ -1,4 +1,4 @@
-"""Walks the part of a source that can run, and knows which names each node sees."""
+"""Walks the AST nodes that can run, and tracks the names in scope at each."""
 
 import ast
 import warnings
