@@ -51,7 +51,7 @@ def save(img: Iterable[Iterable[Sequence[int]]], filename: str) -> None:
 
 
 def _unpack_drawing(row: bytes) -> list[_Pixel]:
-    """A run of one colour is one tuple. One for each pixel would take far more memory."""
+    """Unpack a row. Each run of one colour shares one tuple, to save memory."""
     pixels: list[_Pixel] = []
     for run in _RUN_OF_ONE_COLOUR.finditer(row):
         pixels += [_RGB.unpack(run[1])] * (len(run[0]) // 3)

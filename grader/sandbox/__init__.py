@@ -1,4 +1,4 @@
-"""Runs student code: in a confined process, where each case is timed and stopped from outside.
+"""Runs student code in a sandboxed process, with limits that are enforced from outside it.
 
 `Sandbox.open` gives a `Session`, which is how a kind of exercise talks to that process. The
 process is called the guest, and `guest/` is the code that runs in it.

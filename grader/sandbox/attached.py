@@ -1,4 +1,4 @@
-"""The launcher for `grader check --debug`: its one guest is a process that is there already.
+"""The launcher for `grader check --debug`. It attaches to an existing process as its guest.
 
 That guest is the command that the student started, so that a debugger can step into the
 submission. The grader runs as its child, and talks to it over the standard streams.

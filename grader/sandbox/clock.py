@@ -30,7 +30,7 @@ class _Times(NamedTuple):
 
 
 class LinuxClock:
-    """The clock of one guest. The kernel counts processor time exactly, and sleep is sampled.
+    """Times a guest (the sandboxed process). CPU time is exact, and sleep time is sampled.
 
     With `may_fork`, the other processes in its process group are sampled and counted too.
     """
@@ -49,7 +49,7 @@ class LinuxClock:
         self._descendants_total: float | None = None  # at the last sample since the restart
 
     def cpu(self) -> float:
-        """The seconds that all its threads and descendants have spent on a processor."""
+        """The CPU time of all the guest's threads and descendants, in seconds."""
         own = time.clock_gettime((~self.pid << 3) | 2)  # The id from clock_getcpuclockid(3).
         return own + self._descendants_cpu
 
@@ -87,7 +87,7 @@ class LinuxClock:
         return found
 
     def _count_descendants(self, descendants: list[int]) -> int:
-        """Add what they have used since the last sample. Returns the bytes that they hold."""
+        """Add their CPU time since the last sample. Returns their anonymous memory, in bytes."""
         ticks = sum(map(int, _status(self.pid)[_REAPED_CHILDRENS_TIMES]))
         pages = 0
         for pid in descendants:

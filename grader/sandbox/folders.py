@@ -1,4 +1,4 @@
-"""A guest's working folder. Whatever is in it afterwards is untrusted."""
+"""Manages the working folder of a guest (the sandboxed process). Its contents are untrusted."""
 
 import errno
 import os
@@ -98,7 +98,7 @@ def change(folder: Path, what: str, path: str, value: object) -> int:
 
 
 def is_overfull(folder: Path, inputs: Mapping[str, bytes]) -> bool:
-    """Whether the guest has written more than it may, on top of its inputs."""
+    """Whether the folder exceeds its quota of files or bytes, not counting the inputs."""
     files = MAX_FILES + len(inputs)
     size = MAX_TOTAL_BYTES + sum(map(len, inputs.values()))
     pending = [str(folder)]
@@ -165,7 +165,7 @@ def _read(folder: Path, name: str) -> Content:
 
 
 def empty(folder: Path) -> None:
-    """Each subfolder is first moved to the top, so that no nesting is too deep to remove."""
+    """Delete the contents. Subfolders are first moved to the top, so any depth can be deleted."""
     top = str(folder)
     pending = [top]
     while pending:

@@ -1,4 +1,4 @@
-"""The Linux launcher: each guest is forked from a server, and confined by the kernel."""
+"""The Linux launcher: forks each guest (sandboxed process) from a server, and confines it."""
 
 import errno
 import marshal
@@ -31,7 +31,7 @@ _NOBODY = 65534
 
 
 def _unprivileged_user(isolation: Isolation) -> int | None:
-    """Without Landlock, root's guests run as nobody, so that file modes can keep them out."""
+    """The uid for guests: as root without Landlock, `nobody`, so file permissions apply."""
     if isolation.landlock or os.geteuid() != 0:
         return None
     if isolation.jail:
@@ -42,7 +42,7 @@ def _unprivileged_user(isolation: Isolation) -> int | None:
 
 
 class ForkLauncher:
-    """One server, with one folder that is emptied between guests, so one Landlock ruleset.
+    """Runs one fork server. Its guests reuse one folder, so they can share one Landlock ruleset.
 
     The server imports `libraries`, and starts `pytest` if that is given, before it forks any guest.
     """

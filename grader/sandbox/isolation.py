@@ -1,4 +1,4 @@
-"""Finds out which protections this machine offers against a submission."""
+"""Detects which isolation features (Landlock, seccomp, chroot) this machine supports."""
 
 import sys
 from functools import cache

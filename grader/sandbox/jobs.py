@@ -1,4 +1,4 @@
-"""What the sandbox is asked to run: a program, on a job, within limits."""
+"""The sandbox's inputs: a `Program` (a compiled submission) and a `Job` (one case's settings)."""
 
 from collections.abc import Mapping, Sequence
 
@@ -41,7 +41,7 @@ class Program(Struct, frozen=True):
 
 
 class Job(Struct, frozen=True):
-    """What one case starts with."""
+    """The inputs and settings of one case."""
 
     inputs: Mapping[str, bytes] = {}  # A folder's name ends in "/".
     outputs: Sequence[str] = ()  # the files and folders that are read afterwards
@@ -53,4 +53,4 @@ class Job(Struct, frozen=True):
     compare_prompts: bool = False
     charge_sleep: bool = True
     watch_recursion: bool = False  # End the case as soon as it recurses.
-    in_batch: bool = False  # It may take over the last case's process, and leave it for the next.
+    in_batch: bool = False  # The process may be reused between cases.

@@ -1,4 +1,4 @@
-"""The interface of a launcher and of its guests, and the command that starts a guest."""
+"""The interfaces of a launcher and its guests (sandboxed processes), and their command line."""
 
 import errno
 import os
@@ -16,7 +16,7 @@ class Usage(NamedTuple):
 
     cpu: float  # seconds on a processor, over all threads
     slept: float  # seconds with no thread able to run
-    memory: int = 0  # bytes above the warm process's own, where no limit holds them down
+    memory: int = 0  # bytes above the baseline; measured only where no rlimit applies
     threads: int = 1  # in all its processes
 
 
@@ -29,7 +29,7 @@ class Process(Protocol):
     def send(self, data: bytes) -> None: ...
 
     def read(self, timeout: float) -> tuple[bytes, bytes]:
-        """Some of what it has sent, and some of what it has printed."""
+        """Read up to one chunk of protocol data and one of printed output."""
 
     def unread_output(self, *, is_last: bool) -> Iterator[bytes]:
         """What it has printed that is still unread, after a case or, if `is_last`, before `end`."""
@@ -46,7 +46,7 @@ class Process(Protocol):
         """None once it has exited. Call this often: sleep is sampled."""
 
     def interrupt(self) -> bool:
-        """Have it print its stack and die. False where that can't be done."""
+        """Make the guest dump its stack and exit. False if that is not supported."""
 
     def end(self) -> int:
         """Kill it, and return its exit status. Its folder stays."""
@@ -62,7 +62,7 @@ class Launcher(Protocol):
 
 
 def guest_command(module: str) -> list[str]:
-    """`-I` would ignore PYTHONHASHSEED, so its parts are asked for one by one."""
+    """The command that starts a guest. It avoids `-I`, which would ignore PYTHONHASHSEED."""
     start = (
         "import sys; sys.path.insert(0, sys.argv.pop(1)); import guest; del sys.path[0];"
         f"from guest.{module} import main; main()"

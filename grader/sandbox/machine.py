@@ -1,4 +1,4 @@
-"""Tells a failure of the machine from a failure of the student.
+"""Distinguishes infrastructure failures, such as a full disk, from failures of the submission.
 
 The runner checks this before it keeps any failing verdict. A submission can forge messages, so the
 only evidence is what the grader observes itself, or what came before any student code ran.
@@ -35,7 +35,7 @@ def trouble(session: Session, limits: Limits, promised: Collection[str] = ()) ->
 
     `promised` names the libraries that the assignment allows by name.
     """
-    found = _outside_killer(session) or _broken_library(session, promised)
+    found = _external_kill(session) or _broken_library(session, promised)
     found = found or _full_disk(session.folder)
     if sys.platform != "win32":
         found = found or _low_file_limit(session.folder) or _low_memory_limit(session, limits)
@@ -43,7 +43,7 @@ def trouble(session: Session, limits: Limits, promised: Collection[str] = ()) ->
 
 
 def failure_may_be_temporary(session: Session) -> bool:
-    """Whether it ended with an error such as a full disk, so that it deserves a second run."""
+    """Whether the case ended with a transient error, such as a full disk, and should be retried."""
     return isinstance(session.ending, Raised) and session.ending.text.startswith(_TRANSIENT_ERRORS)
 
 
@@ -59,7 +59,7 @@ def installed_libraries() -> str:
     return text.digest(sorted(entries))
 
 
-def _outside_killer(session: Session) -> str:
+def _external_kill(session: Session) -> str:
     if isinstance(session.ending, Died) and not session.signalled:
         for name in _OUTSIDE_SIGNALS:
             if -session.ending.status == getattr(signal, name, None):

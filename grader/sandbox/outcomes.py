@@ -1,4 +1,4 @@
-"""The ways in which a case can end early. `grader.explain` builds the messages for them.
+"""Records for a case that ends early, as by a crash. `grader.explain` builds their messages.
 
 The constraints on the fields are checked when a record comes from a guest. See `wire.py`.
 """
@@ -27,7 +27,7 @@ class Frame(NamedTuple):
 
 
 class Variable(NamedTuple):
-    """A name that a line of the student's could see."""
+    """A variable in scope at a line of the student's code."""
 
     name: _Text
     value: _Text  # written out briefly; "" for a function, a module or the like

@@ -1,4 +1,4 @@
-"""The portable launcher: a new interpreter for each guest, with no help from the kernel."""
+"""The portable launcher: spawns an interpreter for each guest, with no kernel isolation."""
 
 import json
 import os
@@ -71,20 +71,20 @@ class SpawnedProcess(Process):
         self._ended = False
         self._outbox: SimpleQueue[bytes] = SimpleQueue()
         self._inbox: Queue[tuple[bytes, bytes]] = Queue(maxsize=64)
-        self._cases_read = Semaphore(0)  # counts the cases whose output is all in the inbox
+        self._finished_outputs = Semaphore(0)  # counts the cases whose output is all in the inbox
         self._readers = [
-            Thread(target=self._keep_reading, args=(stream,), daemon=True)
+            Thread(target=self._read_loop, args=(stream,), daemon=True)
             for stream in (self._child.stdout, self._child.stderr)
         ]
-        writer = Thread(target=self._keep_writing, args=(self._child.stdin,), daemon=True)
+        writer = Thread(target=self._write_loop, args=(self._child.stdin,), daemon=True)
         for thread in *self._readers, writer:
             thread.start()
         self._cpu = self._slept = 0.0
-        self._warm_size = 0
+        self._baseline_rss = 0
         self._window = time.monotonic(), 0.0  # when it began, and the processor time by then
         self._last_sampled = time.monotonic()
 
-    def _keep_reading(self, stream: IO[bytes]) -> None:
+    def _read_loop(self, stream: IO[bytes]) -> None:
         with stream:
             while not self._ended and (data := stream.read(CHUNK)):
                 if stream is self._child.stdout:
@@ -92,7 +92,7 @@ class SpawnedProcess(Process):
                     continue
                 self._deliver((b"", data.replace(END_OF_CASE, b"")))
                 if END_OF_CASE in data:
-                    self._cases_read.release()
+                    self._finished_outputs.release()
 
     def _deliver(self, item: tuple[bytes, bytes]) -> None:
         while not self._ended:
@@ -100,7 +100,7 @@ class SpawnedProcess(Process):
                 self._inbox.put(item, timeout=0.1)
                 return
 
-    def _keep_writing(self, stream: IO[bytes]) -> None:
+    def _write_loop(self, stream: IO[bytes]) -> None:
         with suppress(OSError), stream:
             while data := memoryview(self._outbox.get()):
                 while data:
@@ -131,12 +131,12 @@ class SpawnedProcess(Process):
             except Empty:
                 if is_complete:
                     return
-                has_marker = self._cases_read.acquire(timeout=0.001) and not is_last
+                has_marker = self._finished_outputs.acquire(timeout=0.001) and not is_last
                 is_complete = has_marker or not self._readers[1].is_alive()
 
     def start_clock(self) -> None:
         with suppress(psutil.Error):
-            self._warm_size = self._watched.memory_info().rss
+            self._baseline_rss = self._watched.memory_info().rss
         self._slept = 0.0  # Python's start may have been held up, as by a virus scanner.
         self._window = time.monotonic(), self.cpu()
 
@@ -158,7 +158,7 @@ class SpawnedProcess(Process):
                 self._slept += now - since
             self._window = now, cpu
         with suppress(psutil.Error):
-            memory = self._watched.memory_info().rss - self._warm_size
+            memory = self._watched.memory_info().rss - self._baseline_rss
             return Usage(cpu, self._slept, memory, self._watched.num_threads())
         return Usage(cpu, self._slept)
 

@@ -1,4 +1,4 @@
-"""Collects what a guest prints. `guest/streams.py` describes the marks in it."""
+"""Buffers and parses a sandboxed process's output. `guest/streams.py` defines its markers."""
 
 import os
 import re
@@ -20,7 +20,7 @@ _MAX_DUMP = 32_000
 
 
 class Printed:
-    """The start of all that a guest has printed, and its very end, where a stack may be dumped.
+    """Keeps the head of a guest's output, and the tail, which may hold a stack dump.
 
     `files` names the student's files, by their numbers.
     """
@@ -38,11 +38,11 @@ class Printed:
             self._tail = (self._tail + data)[-_MAX_DUMP:]
 
     def expect_stack(self) -> None:
-        """All that comes from now on is a dumped stack, and not the submission's printing."""
+        """Treat all further output as a stack dump."""
         self._bytes_left, self._tail = 0, b""
 
     def drop_stack(self) -> None:
-        """Python has crashed, and its report of that is not the submission's printing."""
+        """Remove Python's fatal error report from the submission's output."""
         self._head = bytearray(_DUMP_START.split(self._head)[0])
 
     def shown(self) -> str:
@@ -74,21 +74,26 @@ class Printed:
         result, so it is a question only if one line of code printed it and it reads like one.
         """
         unlabelled, *pieces = _MARKS.split(self._head)
-        whole, bare, unasked = (bytearray(unlabelled) for _reading in range(3))
+        whole, without_prompts, without_questions = (bytearray(unlabelled) for _reading in range(3))
         last = unlabelled
         for label, data in zip(pieces[::2], pieces[1::2], strict=True):
             if label == PROMPT:
-                del bare[bare.rfind(b"\n") + 1 :]
-                start = unasked.rfind(b"\n") + 1
-                if len(unasked) - start <= len(last) and _QUESTION.search(unasked, start):
-                    del unasked[start:]
+                del without_prompts[without_prompts.rfind(b"\n") + 1 :]
+                start = without_questions.rfind(b"\n") + 1
+                if len(without_questions) - start <= len(last) and _QUESTION.search(
+                    without_questions, start
+                ):
+                    del without_questions[start:]
             elif label != ASIDE and data:
-                bare += data
-                unasked += data
+                without_prompts += data
+                without_questions += data
                 last = data
             if label != ASIDE:
                 whole += data
-        return [reading.decode(errors="replace") for reading in (whole, bare, unasked)]
+        return [
+            reading.decode(errors="replace")
+            for reading in (whole, without_prompts, without_questions)
+        ]
 
     def stack(self, program: Program, folder: Path) -> tuple[Frame, ...]:
         """The student's calls in a dumped stack, outermost first, for one thread that has any."""

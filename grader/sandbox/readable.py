@@ -32,16 +32,20 @@ def readable_paths(unreadable_paths: Iterable[Path]) -> list[str]:
     standard_library = os.path.realpath(os.path.dirname(os.__file__))
     paths = [*_SYSTEM_DATA, os.path.join(sys.prefix, "pyvenv.cfg")]
     paths += [entry for entry in sys.path if entry.endswith("lib-dynload")]
-    paths += _all_but(standard_library, hidden | {os.path.join(standard_library, "site-packages")})
+    paths += _paths_excluding(
+        standard_library, hidden | {os.path.join(standard_library, "site-packages")}
+    )
     for folder in site_folders():
         installed_graders = [*Path(folder).glob("dungeon_grader*"), Path(folder, "grader")]
-        paths += _all_but(folder, hidden | {os.path.realpath(path) for path in installed_graders})
+        paths += _paths_excluding(
+            folder, hidden | {os.path.realpath(path) for path in installed_graders}
+        )
     for folder in _shared_library_folders():
         if any(Path(folder).glob("python*")):
             # That Python may have a grader installed, so only the shared libraries are allowed.
             paths += _shared_libraries_in(folder)
         else:
-            paths += _all_but(folder, hidden)
+            paths += _paths_excluding(folder, hidden)
     for folder in filter(os.path.isabs, os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)):
         paths += _shared_libraries_in(folder)  # Such a folder may hold anything else.
     return paths
@@ -75,7 +79,7 @@ def _shared_library_folders() -> set[str]:
     return {os.path.realpath(folder) for folder in folders if os.path.isdir(folder)}
 
 
-def _all_but(path: str, hidden: set[str]) -> Iterator[str]:
+def _paths_excluding(path: str, hidden: set[str]) -> Iterator[str]:
     """The fewest paths that together hold all of `path` except the hidden ones.
 
     Landlock has no rule that denies. To leave one thing out, its neighbours are allowed one by one.
@@ -88,7 +92,7 @@ def _all_but(path: str, hidden: set[str]) -> Iterator[str]:
         return
     for entry in os.scandir(path):
         if not entry.is_symlink():
-            yield from _all_but(entry.path, hidden_inside)
+            yield from _paths_excluding(entry.path, hidden_inside)
             continue
         target = Path(entry.path).resolve()
         if not any(_overlap(target, Path(other)) for other in hidden):

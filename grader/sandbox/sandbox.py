@@ -77,8 +77,8 @@ class Sandbox:
 
         The guest is a fresh one, unless the job continues the batch of the last.
         """
-        with self._recovering():
-            process = self._guest_of_batch(program, job, limits)
+        with self._close_on_error():
+            process = self._reuse_paused_guest(program, job, limits)
             is_first = process is None
             if process is None:
                 self.end_batch()
@@ -109,7 +109,7 @@ class Sandbox:
         """Kill the guest that waits for another case, if there is one."""
         paused, self._paused = self._paused, None
         if paused:
-            with self._recovering():
+            with self._close_on_error():
                 paused.process.end()
                 if self._isolation.launcher == "fork":
                     folders.empty(paused.folder)
@@ -130,8 +130,8 @@ class Sandbox:
         self.close()
 
     @contextmanager
-    def _recovering(self) -> Iterator[None]:
-        """After any failure, start again with new launchers."""
+    def _close_on_error(self) -> Iterator[None]:
+        """Close the launchers after any error, so that the next case starts new ones."""
         try:
             yield
         except BaseException as error:
@@ -140,7 +140,7 @@ class Sandbox:
                 raise GraderError(f"the sandbox failed: {error}") from error
             raise
 
-    def _guest_of_batch(self, program: Program, job: Job, limits: Limits) -> Process | None:
+    def _reuse_paused_guest(self, program: Program, job: Job, limits: Limits) -> Process | None:
         """The paused guest, made ready for this job, if the job continues its batch."""
         last = self._paused
         if not (last and job.in_batch and last.program is program):
@@ -161,7 +161,7 @@ class Sandbox:
         return last.process
 
     def _launcher_for(self, program: Program) -> Launcher:
-        """A fork server has imported just the heavy libraries that the program imports.
+        """Get a cached launcher that preloads exactly the program's heavy libraries.
 
         With any more, a submission that forgot an import might pass.
         """

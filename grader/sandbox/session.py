@@ -1,4 +1,4 @@
-"""`Session`: one case in a confined process, as a kind of exercise drives it."""
+"""`Session`: the grader's handle on one case in a guest (a sandboxed process)."""
 
 import marshal
 import os
@@ -140,7 +140,7 @@ class Session:
             self.stray_files = sorted(set(os.listdir(self.folder)) - known)
 
     def reset(self) -> bool:
-        """Have a paused guest undo its case. False if it can't, and so must not be reused."""
+        """Reset a paused guest's state. False if that fails, and the guest must not be reused."""
         self.resume(self.limits, charge_sleep=True)
         try:
             is_clean = self.request("reset") is True and not self._messages
@@ -174,7 +174,7 @@ class Session:
                     self._handle(message)
 
     def answer(self, answer: object) -> Any:
-        """Answer a guest that leads, as one under pytest does, and return its next question."""
+        """Answer a guest that drives the exchange, as under pytest. Returns its next question."""
         self._send(("answer", answer))
         while not isinstance(message := self._next_message(), wire.Question):
             self._handle(message)

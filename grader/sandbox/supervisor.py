@@ -1,4 +1,4 @@
-"""Keeps a guest's clock and enforces its limits. A `Session` polls this while it waits."""
+"""Times a guest (a sandboxed process) and enforces its limits. `Session` polls this."""
 
 import json
 from time import monotonic
@@ -14,7 +14,7 @@ MAX_THREADS = 128
 _POLL_INTERVAL = 0.01
 _FIRST_POLL = 0.04  # Most cases are over by then, and polling would only slow them.
 # Where sleep is not charged, a guest may still block only for this many times its limit.
-_IDLE_LIMITS = 5
+_IDLE_TIMEOUT_FACTOR = 5
 # Serializing a result is the grader's work, so its time is refunded. The guest may lie about when
 # that began, so the refund is capped by the result's size.
 _SERIALIZING_SECONDS_PER_BYTE = 1.5e-6
@@ -34,7 +34,7 @@ class Supervisor:
         self._serializing_since: float | None = None
         self._refunded = self._slept = self._idle = 0.0
         self._announced_sleep = 0.0
-        self._heard_from = False
+        self._got_message = False
         self._next_poll = monotonic() + _FIRST_POLL
         self._deadline = monotonic() + limits.hard_timeout
 
@@ -52,8 +52,8 @@ class Supervisor:
         self._announced_sleep += seconds
 
     def heard(self, message: object) -> None:
-        """The guest has replied or asked, so it is not blocked, and any serializing is over."""
-        self._heard_from = True
+        """Record a message from the guest: it is not blocked, and serialization has ended."""
+        self._got_message = True
         if self._serializing_since is None:
             return
         serializing = self._process.cpu() - self._serializing_since
@@ -90,9 +90,9 @@ class Supervisor:
             self.exited = True
         if usage is None or not self.started:
             return None
-        if not self._heard_from:
+        if not self._got_message:
             self._idle += usage.slept - self._slept
-        self._slept, self._heard_from = usage.slept, False
+        self._slept, self._got_message = usage.slept, False
         return self._exceeded(usage.cpu, usage.memory, usage.threads)
 
     def _charged(self, cpu: float) -> float:
@@ -105,7 +105,10 @@ class Supervisor:
 
     def _exceeded(self, cpu: float, memory: int, threads: int) -> Stop | None:
         limits = self._limits
-        if self._charged(cpu) > limits.stop_after or self._idle > _IDLE_LIMITS * limits.seconds:
+        if (
+            self._charged(cpu) > limits.stop_after
+            or self._idle > _IDLE_TIMEOUT_FACTOR * limits.seconds
+        ):
             return Stop.TIME
         if memory > limits.memory_mb << 20:
             return Stop.MEMORY

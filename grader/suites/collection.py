@@ -70,7 +70,7 @@ def of(suite: Suite, configs: Sequence[TestConfig], folder: Path) -> Collection:
 
 
 def collect(suite: Suite, configs: Sequence[TestConfig]) -> Collection:
-    """Falls back to the portable launcher, which is safe since only the teacher's code runs."""
+    """Collect the tests. Only the teacher's code runs, so falling back to no isolation is safe."""
     try:
         return _collect(suite, configs, Isolation.detect())
     except GraderError:
@@ -83,7 +83,7 @@ def collect(suite: Suite, configs: Sequence[TestConfig]) -> Collection:
 def _collect(suite: Suite, configs: Sequence[TestConfig], isolation: Isolation) -> Collection:
     code = list(dict.fromkeys([*suite.test_files, *suite.imported_by(suite.test_files)]))
     trees = [sources.parse(suite.source(name), name) for name in code if name.endswith(".py")]
-    _refuse_reference(suite, code)
+    _reject_reference_import(suite, code)
     libraries = _libraries(suite, code)
     files = {n: content for n, content in suite.files.items() if n not in suite.reference_files}
     with closing(Sandbox(isolation)) as sandbox:
@@ -91,7 +91,7 @@ def _collect(suite: Suite, configs: Sequence[TestConfig], isolation: Isolation) 
         listed, seconds = _list(runner, files)
         tests = tables.with_hidden(suite, listed.tests, configs)
         opened = [name for name in listed.opened_files if name in files]
-        _refuse_teachers_copy(suite, opened)
+        _reject_teachers_copy(suite, opened)
         split = SuiteSplit(suite, tests, opened)
         if any(test.hidden for test in tests):
             _require_separate_public_tests(runner, split, tests)
@@ -211,7 +211,7 @@ def _require_separate_public_tests(
         )
 
 
-def _refuse_reference(suite: Suite, code: Sequence[str]) -> None:
+def _reject_reference_import(suite: Suite, code: Sequence[str]) -> None:
     for name in suite.reference_files.intersection(code) - suite.test_files.keys():
         raise AssignmentError(
             f"the tests import the reference, {name}. They run beside the student's code, "
@@ -219,7 +219,7 @@ def _refuse_reference(suite: Suite, code: Sequence[str]) -> None:
         )
 
 
-def _refuse_teachers_copy(suite: Suite, opened: Sequence[str]) -> None:
+def _reject_teachers_copy(suite: Suite, opened: Sequence[str]) -> None:
     """Tests that import the teacher's own copy of the student's file would pass for everyone."""
     main = PurePosixPath(suite.main)
     for name in set(opened) - suite.test_files.keys():

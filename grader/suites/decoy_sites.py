@@ -1,4 +1,4 @@
-"""Finds mutation sites: edits that make a test wrong, so that no correct code can pass it."""
+"""Finds mutation sites for decoys: edits that make a test wrong, so only a cheat can pass it."""
 
 import ast
 import re
@@ -416,7 +416,7 @@ def _has_call(node: ast.expr) -> bool:
 
 
 def _constant_compared(condition: ast.expr) -> ast.expr | None:
-    """The 3 of `f() == 3`."""
+    """The constant in an equality comparison, such as the 3 in `f() == 3`."""
     match condition:
         case ast.Compare(_, [ast.Eq()], [ast.Constant() as constant]):
             return constant

@@ -77,7 +77,7 @@ class Batch:
         return results
 
     def recursing(self, program: Program, tests: Sequence[Test]) -> set[Test]:
-        """Watching for recursion slows Python down, so it has a separate, untimed run."""
+        """The tests that recurse. Tracing is slow, so this is a separate, untimed run."""
         runs = self._runner.run(program, self._files, tests, describe=False, watch_recursion=True)
         return {run.test for run in runs if run.ending is Stop.RECURSED}
 
@@ -128,9 +128,9 @@ class Batch:
         )
 
     def _why_broken(self, run: TestRun) -> str:
-        """A test is the teacher's error if it fails on the reference, or with no code at all."""
+        """Why the test is the teacher's error, as when it fails on the reference, or ""."""
         reference = self._runner.suite.reference
-        if withheld := self._withheld_file(run):
+        if withheld := self._unshared_file_error(run):
             return f"the code opens the teacher's {withheld}, which `shared_files` doesn't list"
         if not reference:
             return run.test.broken and f"the test is broken, {run.test.broken}"
@@ -138,7 +138,7 @@ class Batch:
             self._reference_failures = dict(self._failures(self._runner.program_of(reference)))
         return self._reference_failures.get(run.test, "")
 
-    def _withheld_file(self, run: TestRun) -> str:
+    def _unshared_file_error(self, run: TestRun) -> str:
         """A data file that the student's code missed, and would have found under plain pytest."""
         if not run.failure or run.failure.type != "FileNotFoundError":
             return ""
@@ -146,7 +146,7 @@ class Batch:
         return next((n for n in absent if run.failure.text.endswith((f"'{n}'", f"'./{n}'"))), "")
 
     def _failures(self, reference: Program) -> Iterator[tuple[Test, str]]:
-        """A student may read this message, so it quotes nothing of the reference."""
+        """The tests that the reference fails. Students may see the messages, so none quotes it."""
         for run in self._run(reference, self._tests, None):
             if run.trouble:
                 raise GraderError(run.trouble)
@@ -154,7 +154,7 @@ class Batch:
                 yield run.test, "the reference fails this test too. `grader verify` says how"
 
     def _hidden_import(self, program: Program) -> Violation | None:
-        """A module that only hidden tests use may compute the answers, so it is forbidden."""
+        """A violation if the program imports a hidden tests' module, which may hold answers."""
         known = *self._split.public_files, *self._runner.suite.students_files
         secret = sources.top_modules(self._files) - sources.top_modules(known)
         imported = [name for name in program.libraries if name in secret]

@@ -1,4 +1,4 @@
-"""Turns a run of a teacher's test into a verdict and a message."""
+"""Builds the verdict and the student's message for one run of a teacher's test."""
 
 import re
 from collections.abc import Mapping
@@ -137,7 +137,7 @@ def cheated(test: Test, site: Site) -> Judgement:
 
 
 def _place(file: str, line: int) -> str:
-    """Doctests are in a stripped copy of the student's file, whose line numbers mean nothing."""
+    """Format "file:line". Doctests from a stripped copy get no line number, as it is wrong."""
     return (
         file.removeprefix(DOCTESTS) if file.startswith(DOCTESTS) or not line else f"{file}:{line}"
     )

@@ -1,4 +1,4 @@
-"""The code that runs in the confined process, beside the student's.
+"""The code that runs in the guest: the sandboxed process that also runs the student's code.
 
 A fresh interpreter imports this package under the top-level name `guest`, so its modules use
 relative imports and can't import the rest of the grader. They need two files from outside this

@@ -9,7 +9,7 @@ import sys
 
 
 def attempt(name: str, outside: str) -> str:
-    """The error that an attempt meets, or "" if it succeeds."""
+    """Run the named probe. Returns the error that it raised, or "" if it succeeded."""
     try:
         globals()[name](outside)
     except (OSError, ImportError) as error:

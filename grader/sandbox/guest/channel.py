@@ -31,14 +31,14 @@ def pack(*message: object) -> bytes:
 
 
 class Channel:
-    """Two pipes to the grader. `leave` ends this process, once the grader has disconnected."""
+    """Two pipes to the grader. `exit_process` is called once the grader has disconnected."""
 
     def __init__(
-        self, incoming: int, outgoing: int, leave: Callable[[int], NoReturn] = _exit
+        self, incoming: int, outgoing: int, exit_process: Callable[[int], NoReturn] = _exit
     ) -> None:
         self._incoming = incoming
         self._outgoing = outgoing
-        self._leave = leave
+        self._exit_process = exit_process
         self._received = bytearray()
         self._lock = RLock()  # A submission's threads must not interleave their frames.
 
@@ -56,7 +56,7 @@ class Channel:
                 break
             data = read(self._incoming, 1 << 16)
             if not data:
-                self._leave(1)
+                self._exit_process(1)
             received += data
         message = marshal.loads(received[HEADER:end])
         del received[:end]
@@ -73,4 +73,4 @@ class Channel:
         try:
             self.exchange(packed)
         finally:
-            self._leave(1)
+            self._exit_process(1)

@@ -21,7 +21,7 @@ def serve(channel: Channel, output: int) -> NoReturn:
     atexit._clear()  # A program's own handlers are run at its end, and no others.
     environment.prepare([])
     if case["stdin"] is not None and sys.breakpointhook is sys.__breakpointhook__:
-        _keep_the_keyboard_for_pdb()
+        _attach_pdb_to_terminal()
     guest = Guest(channel, output, terminal=sys.stdout)
     guest.install()
     guest.take_program(program)
@@ -29,8 +29,8 @@ def serve(channel: Channel, output: int) -> NoReturn:
     guest.serve()
 
 
-def _keep_the_keyboard_for_pdb() -> None:
-    """The case's own input is about to take the place of the keyboard."""
+def _attach_pdb_to_terminal() -> None:
+    """Give pdb the terminal's stdin, before the case's input replaces it."""
     keyboard, screen = open(os.dup(0), encoding="utf-8"), sys.stdout  # noqa: SIM115
 
     def start_pdb() -> None:

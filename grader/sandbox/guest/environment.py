@@ -39,7 +39,7 @@ def prepare(site_folders: list[str]) -> None:
     site.setcopyright()
     os.environ.setdefault("USER", "student")  # for getpass.getuser(), as /etc/passwd is closed
     seeds.install()
-    _leave_own_frames_uncounted()
+    _offset_recursion_limit()
 
 
 def keep_own_builtins() -> None:
@@ -61,7 +61,7 @@ def add_notebook_builtins() -> None:
 
 
 def fit_to_memory(memory: int) -> None:
-    """Keep a huge recursion limit, or a huge stack, from using up `memory` bytes by itself."""
+    """Cap the recursion limit and the thread stack size, so that neither exhausts `memory`."""
     # Endless recursion should end as a RecursionError, however high the limit was set.
     set_limit, deepest = sys.setrecursionlimit, memory // _BYTES_PER_FRAME
     sys.setrecursionlimit = lambda limit: set_limit(min(limit, deepest))
@@ -71,7 +71,7 @@ def fit_to_memory(memory: int) -> None:
 
 
 def dump_stack_when_stopped(descriptor: int) -> None:
-    """A signal handler in C can name the running line even in the middle of sum(range(10**11))."""
+    """Enable faulthandler, which dumps the stack even during a long call into C."""
     faulthandler.enable(descriptor)
     if sys.platform == "win32":
         from . import windows
@@ -82,7 +82,7 @@ def dump_stack_when_stopped(descriptor: int) -> None:
 
 
 def replace_for_threads(name: str, function: Callable[..., object]) -> None:
-    """`threading` copies these from `_thread` as it is imported, which may have happened."""
+    """Patch a function in `_thread`, and also the copy in `threading` if that is imported."""
     setattr(_thread, name, function)
     if "threading" in sys.modules:
         setattr(sys.modules["threading"], name.lstrip("_"), function)
@@ -125,7 +125,7 @@ def has_destructors(module: ModuleType) -> bool:
 
 
 def flush_files() -> None:
-    """Write out what the submission left open, as Python does when it exits."""
+    """Flush the files that the submission left open, as Python does at exit."""
     files = [found for found in gc.get_objects() if issubclass(type(found), _io._IOBase)]
     plain = [file for file in files if type(file) in _PLAIN_FILES]
     compressed = [file for file in files if type(file).__module__ in ("gzip", "bz2", "lzma")]
@@ -135,8 +135,8 @@ def flush_files() -> None:
             action()
 
 
-def _leave_own_frames_uncounted() -> None:
-    """The submission gets all of the recursion limit, and sees the number that it has set."""
+def _offset_recursion_limit() -> None:
+    """Exclude the guest's own frames from the recursion limit that the submission sees."""
     get_limit, set_limit = sys.getrecursionlimit, sys.setrecursionlimit
     sys.getrecursionlimit = lambda: get_limit() - _OWN_FRAMES
     sys.setrecursionlimit = lambda limit: set_limit(min(limit + _OWN_FRAMES, _LARGEST_C_INT))

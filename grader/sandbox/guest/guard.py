@@ -1,4 +1,4 @@
-"""The course's rules, enforced as the submission runs.
+"""Enforces the import allowlist and the banned builtins while the submission runs.
 
 Only the submission's own code sees the guard: it gets builtins of its own, and a facade in place
 of each module that holds other modules. Libraries keep the real ones, so whatever they import or
@@ -56,7 +56,7 @@ class Guard:
             vars(own).update(__import__=self._import, getattr=self._getattr)
         for name in self._banned:
             setattr(own, name, self._banned_builtin(name))
-        _pass_on_changes(own, kept={"__import__", "getattr", *self._banned})
+        _forward_builtin_patches(own, kept={"__import__", "getattr", *self._banned})
         # Wrapping the method halves the cost of an audit event, such as a call of `id`.
         sys.addaudithook(partial(self._audit))
         return own
@@ -65,7 +65,7 @@ class Guard:
         return self._imports is None or name.partition(".")[0] in self._imports
 
     def _banned_builtin(self, name: str) -> type:
-        """A class, so that it can still stand in an annotation such as `set[int]`."""
+        """A replacement that reports a call. It is a class, so `set[int]` still works."""
         calling = {"__new__": lambda *_args, **_kwargs: self._report("banned", name)}
         return type(name, (), {**calling, "__class_getitem__": lambda cls, _: cls})
 
@@ -88,13 +88,13 @@ class Guard:
         return self._for_star_import(module) if fromlist == ("*",) else self._facade(module)
 
     def _for_star_import(self, module: ModuleType) -> ModuleType:
-        """`*` may bring along a library that the student never meant to use."""
+        """The module for `import *`. A forbidden library in it is reported only if used."""
         if hasattr(module, "__all__") or module is builtins:
             return self._facade(module)
         copy = ModuleType(module.__name__)
         for name, value in vars(module).items():
             if not name.startswith("_"):
-                if origin := self._foreign(module, name, value):
+                if origin := self._forbidden_origin(module, name, value):
                     value = self._tripwire(origin, value)
                 elif isinstance(value, ModuleType):
                     value = self._facade(value)
@@ -115,8 +115,8 @@ class Guard:
         if caller and caller.f_code.co_filename in self._filenames:
             self._report(rule, what)
 
-    def _foreign(self, module: ModuleType, name: str, value: object) -> str | None:
-        """The library that is not allowed, and that `module.name` would hand over."""
+    def _forbidden_origin(self, module: ModuleType, name: str, value: object) -> str | None:
+        """The forbidden library that `module.name` would expose, or None."""
         if isinstance(value, ModuleType):
             if sys.modules.get(f"{module.__name__}.{name}") is value or value in self._facades:
                 return None
@@ -142,14 +142,14 @@ class Guard:
             name: origin
             for name, value in members.items()
             if (name.startswith("_") or isinstance(value, ModuleType))
-            and (origin := self._foreign(module, name, value))
+            and (origin := self._forbidden_origin(module, name, value))
         }
         if not foreign and "__path__" not in members:
             return module
 
         def fetch(_facade: ModuleType, name: str) -> object:
             value = self._getattr(module, name)
-            if origin := self._foreign(module, name, value):
+            if origin := self._forbidden_origin(module, name, value):
                 self._report("imports", origin)
                 return value
             return self._facade(value) if isinstance(value, ModuleType) else value
@@ -180,7 +180,7 @@ class Guard:
         return _Tripwire(origin, lambda: self._report("imports", origin) or value)
 
 
-def _pass_on_changes(own: ModuleType, kept: Collection[str]) -> None:
+def _forward_builtin_patches(own: ModuleType, kept: Collection[str]) -> None:
     """Let a change to the real builtins, as by `mock.patch("builtins.input")`, reach `own` too."""
 
     def store(module: ModuleType, name: str, value: object) -> None:

@@ -36,10 +36,12 @@ def enter(root: str, readable: list[str], writable: list[str], listable: list[st
     _keep_mounts_private()
     kernel.mount("tmpfs", root, 0, "tmpfs", "mode=755")
     usual_mask = os.umask(0o022)
-    # Every place is made before anything is mounted, so nothing is written outside the tmpfs.
+    # Create all mount points before mounting, so that nothing is written outside the tmpfs.
     for path in filter(os.path.exists, ["/lib", "/lib64", "/dev/shm", *listable]):
-        _make_place(root, path)
-    sources = {_make_place(root, path) for path in readable + writable if os.path.exists(path)}
+        _create_mount_point(root, path)
+    sources = {
+        _create_mount_point(root, path) for path in readable + writable if os.path.exists(path)
+    }
     os.umask(usual_mask)
     for source in sorted(sources):
         try:
@@ -55,7 +57,7 @@ def enter(root: str, readable: list[str], writable: list[str], listable: list[st
 
 
 def remove(root: str) -> None:
-    """An old gVisor has no mount namespaces, so the jail's mounts outlive its process there."""
+    """Unmount and delete the jail. Old gVisor has no mount namespaces, so mounts persist there."""
     with suppress(OSError):
         kernel.unmount(root)
     with suppress(OSError):
@@ -71,7 +73,7 @@ def _keep_mounts_private() -> None:
             raise
 
 
-def _make_place(root: str, path: str) -> str:
+def _create_mount_point(root: str, path: str) -> str:
     """Copy a path's folders and symbolic links into the jail, all empty. Returns its real path."""
     real = "/"
     for name in filter(None, path.split("/")):
@@ -80,7 +82,7 @@ def _make_place(root: str, path: str) -> str:
         if os.path.islink(step):
             if is_new:
                 os.symlink(os.readlink(step), root + step)
-            step = _make_place(root, os.path.join(real, os.readlink(step)))
+            step = _create_mount_point(root, os.path.join(real, os.readlink(step)))
         elif is_new and os.path.isdir(step):
             os.mkdir(root + step)
         elif is_new:

@@ -61,7 +61,7 @@ def die_with_parent(parent: int) -> None:
 
 
 def adopt_orphans() -> None:
-    """Become the parent of any descendant whose own parent ends, so as to wait for it."""
+    """Become a subreaper, so that orphaned descendants can be waited for."""
     with suppress(OSError):  # An old gVisor can't. Orphans are killed there all the same.
         prctl(_PR_SET_CHILD_SUBREAPER, 1)
 

@@ -1,7 +1,7 @@
-"""Undoes what a recorded case usually leaves in its process, and detects what can't be undone.
+"""Resets process state between recorded cases, and detects leaked state that can't be reset.
 
-A guest that has leftovers takes no further case. The check need not be complete: a case that fails
-in a used process is run again in a fresh one. It keeps a case from passing through a leftover, and
+A process with leaked state is not reused. The check need not be complete: a case that fails
+in a used process is run again in a fresh one. It keeps a case from passing on leaked state, and
 it saves those second runs.
 """
 
@@ -62,7 +62,7 @@ class Snapshot:
         gc.freeze()  # The collection after each case then looks only at what that case made.
 
     def restore(self) -> bool:
-        """Call it once the student's modules are unloaded. False if something is left over."""
+        """Reset the state, after the student's modules are unloaded. False if any has leaked."""
         if _thread._count() or sys.gettrace() or sys.getprofile():
             return False
         sys.setrecursionlimit(self._recursion_limit)

@@ -29,7 +29,7 @@ class AddressSpace:
 
 
 class Limiter:
-    """Sets the hard limits as it is made. Memory limits come on top of `warm_size`."""
+    """Sets the hard limits on construction. Memory limits are added to the baseline `warm_size`."""
 
     def __init__(self, hard: dict[str, int], warm_size: int | None) -> None:
         self._warm_size = warm_size
@@ -48,7 +48,7 @@ class Limiter:
             resource.setrlimit(kind, (granted, granted))
 
     def start_case(self, limits: dict[str, int]) -> None:
-        """The grader stops a slow case. The limit on processor time is for when it is gone."""
+        """Set the soft limits. The CPU limit is a fallback in case the grader has died."""
         if sys.platform == "win32":
             return
         _set_soft_limit(resource.RLIMIT_CPU, int(_process_time()) + limits["hard_timeout"])

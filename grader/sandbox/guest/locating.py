@@ -137,13 +137,13 @@ class Locator:
 
 
 def _class_name(exception: type) -> str:
-    """A class that is not the builtin of its name gets a dot in front, so it can't pass for it."""
+    """The class's name, prefixed with "." unless it is a builtin, to prevent spoofing."""
     name = exception.__name__[:80]
     return name if getattr(builtins, name, None) is exception else f".{name}"
 
 
 def watch_for_recursion(locator: Locator, report: Callable[[], object]) -> None:
-    """Call `report` as soon as one of the student's functions runs inside itself."""
+    """Call `report` as soon as one of the student's functions recurses."""
     import threading
 
     def on_call(frame: FrameType, _event: str, _arg: object) -> None:

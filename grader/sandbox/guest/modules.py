@@ -100,12 +100,12 @@ class Finder:
 
 
 class _FolderFinder(FileFinder):
-    """Imports a case's inputs from the working folder, and passes over the student's main file."""
+    """Imports a case's inputs from the working folder, and skips the student's main file."""
 
-    passed_over = ""
+    skipped_module = ""
 
     def find_spec(self, fullname: str, target: ModuleType | None = None) -> ModuleSpec | None:
-        return None if fullname == self.passed_over else super().find_spec(fullname, target)
+        return None if fullname == self.skipped_module else super().find_spec(fullname, target)
 
 
 def module_name(file: str) -> str:
@@ -130,7 +130,7 @@ def install_provided(code: Mapping[str, bytes | None]) -> Finder:
 def install_submission(
     code: Mapping[str, bytes | str], main_file: str, folder: str, builtins: ModuleType
 ) -> Finder:
-    """Make the student's files importable. The further ones lie beside the main file."""
+    """Make the student's files importable. Extra modules are in the main file's folder."""
     finder = Finder(code, folder, builtins)
     package = module_name(main_file).rpartition(".")[0]
     finder.offer(module_name(main_file), main_file)
@@ -145,5 +145,5 @@ def install_submission(
     sys.meta_path.insert(0 if len(code) > 1 or package else len(sys.meta_path), finder)
     loaders = (SourceFileLoader, SOURCE_SUFFIXES), (SourcelessFileLoader, BYTECODE_SUFFIXES)
     on_disk = sys.path_importer_cache[folder[:-1]] = _FolderFinder(folder[:-1], *loaders)
-    on_disk.passed_over = module_name(main_file)
+    on_disk.skipped_module = module_name(main_file)
     return finder

@@ -1,4 +1,4 @@
-"""What the grader can ask a guest to do. The methods of `Session` are the other end of these.
+"""The request handlers in the guest (the sandboxed process). `Session` sends the requests.
 
 An operation takes the guest and the request's arguments, and returns JSON. If it raises, the case
 ends as a crash.
@@ -35,7 +35,7 @@ _MAX_ARGUMENT_PARTS = 100_000
 
 
 def compile_source(_guest: Guest, source: str, filename: str) -> dict[str, object]:
-    """Source can exhaust or crash the parser, so even compiling is kept from the grader."""
+    """Compile source here, because untrusted source can crash the parser or exhaust memory."""
     try:
         with warnings.catch_warnings(action="ignore"):
             code = compile(source, filename, "exec", dont_inherit=True)
@@ -76,7 +76,7 @@ def call(
     function = vars(guest.module).get(name)
     if not callable(function):
         guest.stop("missing", name[:200], _defined_names(guest))
-    watch = _Watch(guest, watch_arguments)
+    watch = _CallRecorder(guest, watch_arguments)
     try:
         value = watch(function)(*args)
     except BaseException as error:
@@ -88,7 +88,7 @@ def call(
 
 def start_code(guest: Guest, redefined: list[str]) -> None:
     """Make the namespace of a code case. The builtins in `redefined` mean the student's."""
-    names = _StudentsNames(vars(builtins))
+    names = _SubmissionScope(vars(builtins))
     names.module = guest.module
     for name in redefined:
         if name in vars(guest.module):
@@ -100,7 +100,7 @@ def start_code(guest: Guest, redefined: list[str]) -> None:
 def evaluate(guest: Guest, code: bytes, catch: bool, watch_arguments: bool) -> dict[str, object]:
     """Run one statement of a code case, or take the value of one expression."""
     namespace = vars(sys.modules["__case__"])
-    watch = namespace[WATCH] = _Watch(guest, watch_arguments)
+    watch = namespace[WATCH] = _CallRecorder(guest, watch_arguments)
     try:
         value = eval(marshal.loads(code), namespace)
     except BaseException as error:
@@ -173,7 +173,7 @@ def reset(guest: Guest) -> bool:
     return is_clean
 
 
-class _StudentsNames(dict[str, object]):
+class _SubmissionScope(dict[str, object]):
     """The builtins of a code case. Any other name is looked up in the submission, as it is now."""
 
     module: ModuleType | None
@@ -182,7 +182,7 @@ class _StudentsNames(dict[str, object]):
         return vars(self.module)[name]
 
 
-class _Watch:
+class _CallRecorder:
     """Records where a call returned and, if asked, which of its arguments it changed."""
 
     def __init__(self, guest: Guest, watch_arguments: bool) -> None:
@@ -228,7 +228,7 @@ def _defined_names(guest: Guest) -> list[str]:
 
 
 def _exit_status(code: object) -> int:
-    """What Python makes of the argument of `sys.exit`."""
+    """Convert the argument of `sys.exit` to an exit status, as Python does."""
     if code is None:
         return 0
     if isinstance(code, int):

@@ -39,7 +39,7 @@ _PLAIN_COPIES: dict[type, Callable[[Any], object]] = {
     frozenset: lambda value: frozenset(frozenset.__iter__(value)),
     dict: lambda value: dict(dict.items(value)),
 }
-# Types of the standard library, by module and name, and what two equal ones have in common.
+# Types of the standard library, by module and name, each with its conversion to a canonical value.
 _LIBRARY_TYPES: dict[tuple[str, str], Callable[[Any], object]] = {
     ("builtins", "bytearray"): bytes,
     ("builtins", "range"): lambda value: list(value[: 10**6]),
@@ -133,6 +133,6 @@ class _Encoder:
 
 
 def _decimal_digits(value: object) -> str:
-    """Decimal("1.50") equals Decimal("1.5"). `normalize` would also round."""
+    """Strip trailing zeros, so equal decimals serialize alike. `normalize` would also round."""
     digits = format(value, "f")
     return digits.rstrip("0").rstrip(".") if "." in digits else digits

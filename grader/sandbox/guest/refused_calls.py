@@ -96,7 +96,7 @@ def _delegate_file_changes(ask_grader: Delegate) -> None:
 
 
 def truncate_by_descriptor() -> None:
-    """Before Linux 6.2 Landlock doesn't govern truncate(2), but it does govern opening the file."""
+    """Patch `os.truncate` to open the file. Before Linux 6.2, Landlock checks only that."""
 
     def truncate(path: Any, length: int) -> None:
         with open(path, "r+b", buffering=0, closefd=not isinstance(path, int)) as file:
@@ -106,7 +106,7 @@ def truncate_by_descriptor() -> None:
 
 
 def open_streams_by_descriptor() -> None:
-    """Paths such as /dev/stdin lead through /proc, which a jail leaves out to hide other cases."""
+    """Patch `open` for /dev/stdin and the like. They link into /proc, which a jail hides."""
     streams = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
     real_open, dup = io.open, os.dup
 
@@ -119,7 +119,7 @@ def open_streams_by_descriptor() -> None:
 
 
 def explain_os_system(explain: Callable[[], None]) -> None:
-    """`os.system` raises nothing when it fails, so `os.system("cls")` does a program no harm."""
+    """Call `explain` on the first `os.system`, which fails silently and harmlessly here."""
     real_system, has_explained = os.system, False
 
     def system(command: Any) -> int:

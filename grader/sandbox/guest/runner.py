@@ -147,7 +147,7 @@ class Guest:
         seeds.reset()
 
     def start_case(self, case_limits: dict[str, int], max_printed: int = 0) -> None:
-        """Give a case, or one of a teacher's tests, its own limits and its own room to print."""
+        """Set the resource and output limits for a case, or for one of a teacher's tests."""
         self.printer.start_case(max_printed)
         self._warned.clear()
         if self.limiter:
@@ -164,7 +164,7 @@ class Guest:
             self.printer.mark_end_of_case()
 
     def reset(self) -> bool:
-        """Undo a recorded case. False if it has left something that can't be undone."""
+        """Reset the process after a recorded case. False if state has leaked."""
         self.module = self.thread_failure = None
         self.finder.unload()
         self._provided.unload()
@@ -191,7 +191,7 @@ class Guest:
             self.channel.send(pack(*notice))
 
     def ask(self, question: object) -> Any:
-        """Put a question, as JSON, to the kind of exercise that drives this case."""
+        """Send a JSON query to the exercise kind that drives this case, and return its answer."""
         return self._ask(pack("question", question))
 
     def describe(self, error: BaseException) -> dict[str, object]:
@@ -199,7 +199,7 @@ class Guest:
         return {**self.locator.describe(error), "importing": self.importing}
 
     def describe_crash(self, error: BaseException) -> dict[str, object]:
-        """The same, with the variables of the student's last frame."""
+        """Like `describe`, plus the variables of the student's innermost frame."""
         _reserve.clear()
         return self.describe(error) | variables.at_crash(error, self.locator)
 
@@ -208,7 +208,7 @@ class Guest:
         self.channel.send(pack("serializing", process_time()))
 
     def start_observing(self) -> None:
-        """What happens from now on counts. What the file did as it was imported doesn't."""
+        """Start comparing output and tracing. Activity during the import is excluded."""
         self.printer.flush()
         self.printer.comparing = True
         if self._wants_recursion:

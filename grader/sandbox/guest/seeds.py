@@ -1,4 +1,4 @@
-"""Makes `random` and `numpy.random` draw the same numbers on every run. It never imports NumPy."""
+"""Seeds `random` and `numpy.random`, so that runs are deterministic. It never imports NumPy."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def reset(keep_own: bool = False) -> None:
 
 
 def undo_draws(module: ModuleType, how: str | None) -> str:
-    """Seed every generator again, so that what the module drew as it was imported shifts nothing.
+    """Reseed every generator, so that random calls at import time don't affect later results.
 
     `how` is as in `Observed.reseeded`. With None it is chosen to suit the module. It is returned.
     """

@@ -1,4 +1,4 @@
-"""The fork server: a warm interpreter that has never seen an answer, an input or a submission.
+"""The fork server: a preloaded interpreter that never holds an answer, an input or a submission.
 
 It keeps one confined child ready, and hands the grader that child's descriptors. Requests go
 straight to the child, so nothing of one case is left here for the next to inherit.
@@ -60,7 +60,7 @@ def main() -> None:
             if not (child := os.fork()):
                 break
             _close(*theirs)
-            if not _lend(control, child, ours):
+            if not _hand_over_and_reap(control, child, ours):
                 _remove(folder)
                 os._exit(0)
         os.setpgid(0, 0)
@@ -133,8 +133,8 @@ def _import_confined(libraries: list[str], confinement: _Confinement) -> None:
     thread.join()
 
 
-def _lend(control: _socket.socket, child: int, descriptors: tuple[int, ...]) -> bool:
-    """Let the grader use the child, then end it. False means that the grader is gone."""
+def _hand_over_and_reap(control: _socket.socket, child: int, descriptors: tuple[int, ...]) -> bool:
+    """Send the child's pipes to the grader, then kill and reap it. False if the grader exited."""
     rights = _socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("3i", *descriptors)
     try:
         try:

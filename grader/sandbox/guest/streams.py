@@ -30,7 +30,7 @@ _write = os.write  # bound now, because a test may patch it
 
 
 class Printer:
-    """Takes all that is printed. Past its limits it makes no system call, so printing stays fast.
+    """Captures stdout and stderr. Past its limits it makes no system call, so printing stays fast.
 
     `locate` labels the printing line.
     """
@@ -115,7 +115,7 @@ class Printer:
         self._write(data)
 
     def _write(self, data: bytes) -> None:
-        """The first lines go at once, so that they are seen even if the case never ends."""
+        """Buffer output, except the first lines, so that those are seen even if the case hangs."""
         self._buffer += data
         if self._written <= MAX_SHOWN or len(self._buffer) >= _BUFFER_SIZE:
             self._write_buffer()
@@ -136,10 +136,10 @@ class _Output(io.RawIOBase):
 
     mode = "wb"
 
-    def __init__(self, name: str, descriptor: int, take: Callable[[bytes], None]) -> None:
+    def __init__(self, name: str, descriptor: int, on_write: Callable[[bytes], None]) -> None:
         self.name = name
         self._descriptor = descriptor
-        self._take = take
+        self._on_write = on_write
 
     def writable(self) -> bool:
         return True
@@ -148,7 +148,7 @@ class _Output(io.RawIOBase):
         return self._descriptor
 
     def write(self, data: Any) -> int:
-        self._take(bytes(data))
+        self._on_write(bytes(data))
         return len(data)
 
 
@@ -174,8 +174,8 @@ class _NoInput(io.RawIOBase):
 class CapturedText(io.TextIOWrapper):
     """`sys.stdout` or `sys.stderr` under a teacher's tests, which may ask what was printed."""
 
-    def __init__(self, descriptor: int, take: Callable[[bytes], None]) -> None:
-        self._captured = _CapturedBytes(descriptor, take)
+    def __init__(self, descriptor: int, on_write: Callable[[bytes], None]) -> None:
+        self._captured = _CapturedBytes(descriptor, on_write)
         super().__init__(self._captured, "utf-8", "backslashreplace", "", write_through=True)
 
     def getvalue(self) -> str:
@@ -188,23 +188,23 @@ class CapturedText(io.TextIOWrapper):
 
 
 class _CapturedBytes(io.BytesIO):
-    """Keeps what is written, and hands it to `take` too."""
+    """Keeps what is written, and hands it to `on_write` too."""
 
-    def __init__(self, descriptor: int, take: Callable[[bytes], None]) -> None:
+    def __init__(self, descriptor: int, on_write: Callable[[bytes], None]) -> None:
         self._descriptor = descriptor
-        self._take = take
+        self._on_write = on_write
 
     def fileno(self) -> int:
         return self._descriptor
 
     def write(self, data: Any) -> int:
-        self._take(bytes(data))
+        self._on_write(bytes(data))
         return super().write(data)
 
 
-def text_stream(name: str, descriptor: int, take: Callable[[bytes], None]) -> io.TextIOWrapper:
-    """A stream like `sys.stdout`, which hands what is written to `take`."""
-    buffered = io.BufferedWriter(_Output(name, descriptor, take))
+def text_stream(name: str, descriptor: int, on_write: Callable[[bytes], None]) -> io.TextIOWrapper:
+    """A stream like `sys.stdout`, which hands what is written to `on_write`."""
+    buffered = io.BufferedWriter(_Output(name, descriptor, on_write))
     stream = io.TextIOWrapper(buffered, "utf-8", "backslashreplace", "\n", line_buffering=True)
     vars(stream)["mode"] = "w"
     return stream

@@ -1,4 +1,4 @@
-"""The system calls that `seccomp` lets a case make. Every other call is refused.
+"""The seccomp allowlist of system calls. Every other call is refused.
 
 Each has its numbers on x86-64 and on ARM64, from the kernel's headers. None means that the
 processor has no such call.

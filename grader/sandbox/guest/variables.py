@@ -88,7 +88,7 @@ def _row_length(value: Any) -> int:
 
 
 def _members(error: BaseException) -> list[str]:
-    """The names that an object, or a module, has in place of the one that was asked for."""
+    """The public attributes of the object or module on which a lookup failed."""
     owner: object = None
     if isinstance(error, AttributeError):
         owner = error.obj

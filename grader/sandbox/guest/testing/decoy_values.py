@@ -1,6 +1,7 @@
-"""Mutates an expected value for a decoy. `suites/decoy_sites.py` chooses the values.
+"""Mutates an expected value for a decoy: a deliberately wrong test that detects cheating.
 
-The grader calls this on literals. For any other expression, the decoy calls it at run time.
+`suites/decoy_sites.py` chooses the values, and calls this on literals.
+For any other expression, the decoy calls it at run time.
 """
 
 import sys

@@ -133,6 +133,6 @@ _Placeholder: Any = type("placeholder", (type,), _METHODS)
 
 
 def _placeholder(name: str) -> type:
-    """It is an exception class, since `pytest.raises` accepts nothing else."""
+    """Create a stub. It is an exception class, since `pytest.raises` accepts nothing else."""
     made: type = _Placeholder(name, (Exception,), {"__module__": "placeholder"})
     return made
