@@ -69,7 +69,7 @@ def unpaired(
     for line in lines.values():
         line.sort()
     free = defaultdict(list, {shape: line[:] for shape, line in lines.items()})
-    partners: dict[int, int] = {}  # the expected item's index, by the index of the one it got
+    partners: dict[int, int] = {}  # submitted item's index -> expected item's index
 
     def take(one: int, line: list[tuple[float, int]], tries: int | None = None) -> int | None:
         """Remove from `line` the lowest item that matches the expected one."""

@@ -85,7 +85,7 @@ def validate_effects(case: Case, reference: Observed) -> str:
 
 
 def keep_printed(case: Case, job: Job) -> Job:
-    """The job, with its stdout limit raised to the size limit of a result."""
+    """The job, with its stdout limit raised to fit as much text as a result may have."""
     if case.comparison.printed is False:
         return job
     return replace(job, max_printed=4 * job.max_result, compare_prompts=case.comparison.prompts)
