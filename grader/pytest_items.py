@@ -39,7 +39,7 @@ class GradingSession:
             loaded = api.load(assignment)
             self.grading_config = configure(loaded, portable, scale, [source])
             self.submissions = read_class(source, loaded).submissions
-            if not is_waived and not _is_own_check(loaded, source, len(self.submissions)):
+            if not is_waived and not _is_self_check(loaded, source, len(self.submissions)):
                 self_test.require(
                     self.grading_config.isolation, "pass --grader-no-require-isolation"
                 )
@@ -91,7 +91,7 @@ class GradingSession:
             if len(self.submissions) > 1:
                 return None
             path = self.source
-        arguments = [_from_here(self._assignment), _from_here(str(path))]
+        arguments = [_relative_to_cwd(self._assignment), _relative_to_cwd(str(path))]
         if arguments == ["assignment", assignment.hand_in]:  # This is a kit.
             return []
         return arguments
@@ -100,7 +100,7 @@ class GradingSession:
     def pytest_make_collect_report(
         self, collector: pytest.Collector
     ) -> pytest.CollectReport | None:
-        """Stands in for normal collection, which would import whatever is lying about."""
+        """Replaces normal collection, which would import student files outside the sandbox."""
         if not isinstance(collector, pytest.Session):
             return None
         found: list[pytest.Item | pytest.Collector] = []
@@ -120,7 +120,7 @@ class GradingSession:
 
     @pytest.hookimpl(specname="pytest_terminal_summary", wrapper=True, tryfirst=True)
     def pytest_hide_repeats(self, terminalreporter: Any) -> Generator[None, None, None]:
-        """A repeat gets no section under FAILURES. It is put back in time to be counted."""
+        """Hide duplicate failures from FAILURES. They are restored before the totals print."""
         self._failed_reports = terminalreporter.stats.get("failed", [])
         if self._repeats:
             terminalreporter.stats["failed"] = [
@@ -200,7 +200,7 @@ class CaseItem(pytest.Item):
         return self._grading.source, None, self.nodeid.replace("::", ": ")
 
 
-def _is_own_check(assignment: Assignment, source: Path, submissions: int) -> bool:
+def _is_self_check(assignment: Assignment, source: Path, submissions: int) -> bool:
     """Whether this is a student's check of their own work: one file, or one hand-in in a kit."""
     has_secrets = any(case.hidden for case in assignment.cases) or any(
         exercise.reference for exercise in assignment.exercises
@@ -212,8 +212,8 @@ def _node_name(submission: Submission) -> str:
     return terminal.safe(text.one_line(submission.id)).replace("::", ": :")
 
 
-def _from_here(path: str) -> str:
-    """The path as one would type it in the current folder."""
+def _relative_to_cwd(path: str) -> str:
+    """The path relative to the current folder, if it is inside it."""
     if Path(path).is_relative_to(Path.cwd()):
         return str(Path(path).relative_to(Path.cwd()))
     return path

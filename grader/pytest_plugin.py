@@ -60,7 +60,7 @@ def _setting(config: pytest.Config, name: str) -> str | None:
 
 
 def _refuse_bare_paths(args: list[str]) -> None:
-    """pytest takes a bare path for a test folder, and obeys a pytest.ini that it finds there."""
+    """Require `--option=PATH`. pytest treats a bare path as a test folder and loads its config."""
     for option in "--assignment", "--submission":
         if option in args:
             raise pytest.UsageError(

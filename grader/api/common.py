@@ -1,4 +1,4 @@
-"""What checking one submission and grading a class share: reporting, and the `GradingConfig`."""
+"""Shared by `api.check` and `api.grade`: the `Reporter` protocol and `configure`."""
 
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext

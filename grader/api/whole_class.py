@@ -32,7 +32,7 @@ from grader.store import results_folder as store
 
 
 class ClassGrading(Struct, frozen=True):
-    """One call of `api.grade`, whose arguments these are."""
+    """Holds the arguments of one `api.grade` call, and runs it."""
 
     config: GradingConfig
     source: Path
@@ -57,7 +57,7 @@ class ClassGrading(Struct, frozen=True):
         if self.require_isolation and not self.scheduler:
             self_test.require(self.config.isolation)
         decisions = overrides.read(out)
-        # The results of a release that stored no options.
+        # Results written by an older release, which saved no options.
         legacy = None if (out / remembered_options.FILE).exists() else current.last_results(out)
         legacy_results = legacy.submissions if legacy else []
         options = self._options(legacy)
@@ -100,7 +100,7 @@ class ClassGrading(Struct, frozen=True):
         submissions: Sequence[Submission],
         reviewer: Reviewer,
     ) -> tuple[Overview, int]:
-        """Run the cases that the store lacks, and write each student's pages as they finish."""
+        """Run the uncached cases, and write each student's pages as they finish."""
         config = workers.config  # A cluster has its own isolation and Python version.
         self._announce(config)
         grading = ClassRun(config, config.assignment.cases, folder, workers)
@@ -115,7 +115,7 @@ class ClassGrading(Struct, frozen=True):
             return publish.publish(folder, config, reviewed, with_points), count
 
     def _options(self, legacy: Results | None) -> GradingOptions:
-        """What the folder remembers, overridden by what this run was given."""
+        """The options saved in the results folder, overridden by this run's options."""
         kept = GradingOptions()
         if not self.forget_options:
             kept = remembered_options.read(self.out) or kept

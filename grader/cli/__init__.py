@@ -56,9 +56,9 @@ def run(words: list[str]) -> int:
 
 
 def _collect_garbage_less_often() -> None:
-    """Searching the imported libraries for garbage would take a fifth of a short command's time."""
-    gc.set_threshold(100_000)  # New objects between searches. Python's own is 700 or 2000.
-    atexit.register(gc.freeze)  # Python searches everything that is not frozen as it exits.
+    """Garbage collection during imports would take a fifth of a short command's time."""
+    gc.set_threshold(100_000)  # Allocations between collections. The default is 700 or 2000.
+    atexit.register(gc.freeze)  # The collection at exit skips frozen objects.
 
 
 def _fail(status: int, message: str) -> NoReturn:

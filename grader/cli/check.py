@@ -87,8 +87,8 @@ def on_gradescope(root: Path, time_scale: float, require_isolation: bool) -> int
 
     assignment = api.load(root / "source/assignment")
     terminal.warn(*assignment.warnings)
-    # Where cases are confined only by running as another user, these modes keep them out. Folders
-    # that all users share do no harm: the container is new, and the public cases run first.
+    # If the only isolation is a separate user, these permissions block access. World-writable
+    # folders do no harm: the container is new, and the public cases run first.
     for private in "source", "results":
         (root / private).chmod(0o700)
     if require_isolation:
@@ -98,7 +98,7 @@ def on_gradescope(root: Path, time_scale: float, require_isolation: bool) -> int
         assignment,
         root / "submission",
         hidden=True,
-        jobs=1,  # There is half a processor, whatever the machine says, and little memory.
+        jobs=1,  # The container has half a CPU, whatever it reports, and little memory.
         time_scale=time_scale,
         require_isolation=False,  # It was tested above.
         unreadable=[root / "source"],

@@ -1,4 +1,4 @@
-"""The grader's side of `grader check --debug`. `debugging.py` starts it, and is its guest.
+"""The grader process of `grader check --debug`. Its parent, `debugging.py`, runs the submission.
 
 The two share a scratch folder, whose path is this program's one argument.
 """

@@ -1,6 +1,6 @@
 """`grader check --debug`: one case in this very process, so that a debugger can step into it.
 
-The roles are the usual ones, but swapped between the processes. This process becomes the guest
+The usual parent and child roles are swapped. This process becomes the guest, the process
 that runs the submission. The grader runs in a child, `debug_grader.py`, with the same engine as
 in every other command.
 """
@@ -26,18 +26,18 @@ from grader.run.config import GradingConfig
 from grader.sandbox.guest import debugged
 from grader.sandbox.guest.channel import Channel
 
-# What every guest starts with. They decide the order of a set, and how `open` reads text.
+# Sandboxed processes always get these. They fix set ordering and `open`'s default encoding.
 _GUEST_ENVIRONMENT = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
 
 
 def debug(config: GradingConfig, path: Path, submission: Submission, cases: list[Case]) -> NoReturn:
-    """Run the one case, say how it went, and exit."""
+    """Run the single selected case, print its verdict, and exit."""
     if len(cases) != 1:
         message = _("--debug runs one case: add, for example, --case {name}")
         raise UsageError(message.format(name=cases[0].name))
     request = _request(config, path, submission, cases[0])
-    is_like_a_guest = sys.flags.utf8_mode and not sys.flags.hash_randomization
-    if not is_like_a_guest and not _is_under_a_debugger():
+    has_guest_environment = sys.flags.utf8_mode and not sys.flags.hash_randomization
+    if not has_guest_environment and not _is_under_a_debugger():
         command = [sys.executable, "-P", "-m", "grader", *sys.argv[1:]]
         if os.name == "posix":
             os.execve(sys.executable, command, os.environ | _GUEST_ENVIRONMENT)
@@ -45,7 +45,7 @@ def debug(config: GradingConfig, path: Path, submission: Submission, cases: list
     terminal.say(
         _("Debugging {name}: no limits, no rules and no score.").format(name=cases[0].name)
     )
-    if not is_like_a_guest:
+    if not has_guest_environment:
         note = _("To get sets in the same order as when you are graded, set {variables}.")
         terminal.say(note.format(variables="PYTHONHASHSEED=0 PYTHONUTF8=1"))
     _serve_as_guest(request)

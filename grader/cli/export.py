@@ -29,7 +29,7 @@ GRADEBOOK = "{lms}-gradebook.csv"
 WORKSHEET = "moodle-worksheet.csv"
 FEEDBACK = "moodle-feedback.zip"
 JUNIT = "junit.xml"
-# Every file that an export can write. `grader grade` says when one has gone stale.
+# Every file that an export can write. `grader grade` warns when one is out of date.
 EXPORTS = WORKSHEET, FEEDBACK, *(GRADEBOOK.format(lms=name) for name in GRADEBOOKS), JUNIT
 
 

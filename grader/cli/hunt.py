@@ -55,7 +55,7 @@ def run(
 
 
 def _show_hunts(hunts: list[Hunt], seed: int, files: dict[str, bytes], out: Path) -> None:
-    """There is a hunt for each exercise, and only the last can have a catch."""
+    """Print the outcome. There is one search per exercise; only the last can have a failure."""
     last, tried = hunts[-1], sum(each.tried for each in hunts)
     if not last.catch:
         sentence = ngettext(

@@ -1,4 +1,4 @@
-"""Reads a command line with argparse, by the declarations in `commands.py`."""
+"""Parses the command line with argparse, using the declarations in `commands.py`."""
 
 import os
 import sys
@@ -13,7 +13,7 @@ from grader.common import text
 
 
 class Parser(ArgumentParser):
-    """Options may stand anywhere and are never abbreviated, and a value may begin with a dash."""
+    """Accepts options in any position and values that start with a dash, but no abbreviations."""
 
     def flag(self, name: str, help: str, **more: Any) -> None:
         """Declare an option that takes no value."""
@@ -29,7 +29,7 @@ class Parser(ArgumentParser):
         self.value(name, metavar, help, type=_readable_path, **more)
 
     def read(self, words: list[str]) -> dict[str, Any]:
-        """The value of each argument and option, by its name."""
+        """Parse the command line into a dict of argument and option values."""
         options: list[str] = []
         arguments: list[str] = []
         remaining = iter(words)
@@ -49,7 +49,7 @@ class Parser(ArgumentParser):
         self.exit(2, f"Try '{self.prog} --help' for help.\n\nerror: {text.printable(message)}\n")
 
     def _option_with_its_value(self, word: str, following: Iterable[str]) -> str:
-        """Such as `--all`, or `--seed=-1` for the two words `--seed -1`."""
+        """Join an option to its value: `--seed -1` becomes `--seed=-1`. Flags are unchanged."""
         known = {name: action for action in self._actions for name in action.option_strings}
         name = word.partition("=")[0]
         if name not in known:
@@ -70,7 +70,7 @@ class Command(NamedTuple):
 
 
 class Group(NamedTuple):
-    """A command whose next word chooses among further commands."""
+    """A command that has subcommands."""
 
     commands: "Callable[[], Mapping[str, Command | Group]]"
     help: str
@@ -79,7 +79,7 @@ class Group(NamedTuple):
 
 
 def read(name: str, command: Command | Group, words: list[str]) -> tuple[Command, dict[str, Any]]:
-    """The command that the words choose, and its arguments. Exits on --help and on bad usage."""
+    """Return the selected command and its parsed arguments. Exits on --help and on bad usage."""
     parser = Parser(name, description=command.help, allow_abbrev=False)
     if isinstance(command, Command):
         command.add_arguments(parser)
@@ -89,12 +89,12 @@ def read(name: str, command: Command | Group, words: list[str]) -> tuple[Command
         words = words[1:]
     members = command.commands()
     if not words or words[0] not in members:
-        _offer_commands(parser, command, words)
+        _exit_with_help(parser, command, words)
     return read(f"{name} {words[0]}", members[words[0]], words[1:])
 
 
-def _offer_commands(parser: Parser, group: Group, words: list[str]) -> NoReturn:
-    """The words name no command of the group. Give its help, or say what is wrong."""
+def _exit_with_help(parser: Parser, group: Group, words: list[str]) -> NoReturn:
+    """No valid subcommand was given: print the group's help or an error, and exit."""
     for option, purpose in group.options.items():
         parser.flag(option, purpose)
     listed = {word: member for word, member in group.commands().items() if not member.is_hidden}
@@ -117,7 +117,7 @@ def _readable_path(word: str) -> Path:
 def number(
     kind: type[int] | type[float], least: float = -inf, most: float = inf
 ) -> Callable[[str], float]:
-    """The `type` of an option that takes a number."""
+    """Build an argparse `type` that parses a number and checks its range."""
     wanted = "a whole number" if kind is int else "a number"
     if most < inf:
         wanted += f" from {least} to {most}"
@@ -136,7 +136,7 @@ def number(
 
 
 def expand_as_a_shell_would(words: list[str]) -> list[str]:
-    """Windows' shells leave `~`, variables and wildcards to the program."""
+    """Expand `~`, environment variables and globs, which Windows shells don't do."""
     expanded = []
     for word in words:
         pattern = os.path.expandvars(os.path.expanduser(word))

@@ -61,7 +61,7 @@ def run(
 
 
 def _labelled(earlier: list[Path], source: Path) -> dict[str, Path]:
-    """Each earlier year by the label that goes before its ids, since an id may come again."""
+    """Map a unique label to each earlier year. It prefixes ids, which can repeat across years."""
     this_year = source.resolve()
     paths = list(dict.fromkeys(path.resolve() for path in earlier))
     for path in paths:

@@ -27,10 +27,10 @@ def run(
             with terminal.progress("Verifying", steps) as advance:
                 findings = verify(exercise, runner, jobs, advance)
             _show_findings(exercise.accept, findings)
-            is_strong = True
+            catches_all_mutants = True
             if with_mutants and findings.fresh:
-                is_strong = _try_mutants(findings.fresh, runner.config, jobs)
-            if findings.problems or not is_strong:
+                catches_all_mutants = _run_mutants(findings.fresh, runner.config, jobs)
+            if findings.problems or not catches_all_mutants:
                 is_sound = False
                 continue
             seconds, limit = findings.slowest
@@ -51,8 +51,8 @@ def _show_findings(accepted: tuple[str, ...], findings: Findings) -> None:
         terminal.say(f"problem: {problem}", "red")
 
 
-def _try_mutants(exercise: Exercise, config: GradingConfig, jobs: int | None) -> bool:
-    """Run the mutants and say what became of them. True if the cases caught them all."""
+def _run_mutants(exercise: Exercise, config: GradingConfig, jobs: int | None) -> bool:
+    """Run mutation testing and print the results. True if the cases caught every mutant."""
     plan = mutants.plan(exercise)
     for mark in plan.unused_marks:
         terminal.warn(f"an [[equivalent]] table fits no mutant: {mark.line}")

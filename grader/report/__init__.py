@@ -1,1 +1,1 @@
-"""Results become terminal text, web pages, gradebooks and the formats of CI services."""
+"""Renders results as terminal text, web pages, gradebooks and CI formats."""

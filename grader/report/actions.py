@@ -46,8 +46,8 @@ def annotations(result: SubmissionResult, file: Path) -> list[str]:
             "line": str(case.line or 1),
             "title": f"{case.name}: {wording.verdict_name(case.verdict)}",
         }
-        listed = ",".join(f"{key}={_property(value)}" for key, value in properties.items())
-        lines.append(f"::error {listed}::{_data(case.message_with_hint)}")
+        listed = ",".join(f"{key}={_escape_property(value)}" for key, value in properties.items())
+        lines.append(f"::error {listed}::{_escape_message(case.message_with_hint)}")
     return lines[:_MAX_ANNOTATIONS]
 
 
@@ -62,7 +62,7 @@ def _file_of(case: CaseResult, result: SubmissionResult, first_file: Path) -> Pa
 
 
 def summary(result: SubmissionResult) -> str:
-    """Untrusted text goes in one-line HTML blocks, where Markdown is not parsed."""
+    """Build the job summary. Untrusted text goes in one-line HTML, where Markdown isn't parsed."""
     cases = len(result.public)
     heading = ngettext(
         "{passed} of {cases} public case passed", "{passed} of {cases} public cases passed", cases
@@ -70,18 +70,18 @@ def summary(result: SubmissionResult) -> str:
     parts = [f"## {heading}", _score_sentence(result)]
     if result.hint:
         hint = _("Hint: {hint}").format(hint=result.hint)
-        parts.append(f"<p>{_html(hint)}</p>")
+        parts.append(f"<p>{_escape_html(hint)}</p>")
     for warning in result.public_warnings[:_MAX_WARNINGS]:
         words = _("Warning: {warning}").format(warning=warning)
-        parts.append(f"<pre>{_html(words)}</pre>")
+        parts.append(f"<pre>{_escape_html(words)}</pre>")
 
     bytes_left = _SUMMARY_BUDGET
     for case in result.public:
         if case.passed:
             continue
-        title = f"<b>{_html(case.name)}</b>: {wording.verdict_name(case.verdict)}"
+        title = f"<b>{_escape_html(case.name)}</b>: {wording.verdict_name(case.verdict)}"
         details = f"{wording.what_was_run(case, _INPUT_WIDTH)}\n{case.message}".strip()
-        block = f"<details><summary>{title}</summary><pre>{_html(details)}</pre></details>"
+        block = f"<details><summary>{title}</summary><pre>{_escape_html(details)}</pre></details>"
         bytes_left -= len(block)
         if bytes_left > 0:
             parts.append(block)
@@ -100,16 +100,16 @@ def _score_sentence(result: SubmissionResult) -> str:
     ).format(score=text.number(result.score), maximum=text.number(result.max_score))
 
 
-def _html(words: str) -> str:
+def _escape_html(words: str) -> str:
     return escape(text.printable(words)).replace("\n", "&#10;")
 
 
-def _data(words: str) -> str:
+def _escape_message(words: str) -> str:
     """Text escaped for the message of a workflow command."""
     words = text.printable(words).replace("##[", "## [")
     return words.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
 
 
-def _property(words: str) -> str:
+def _escape_property(words: str) -> str:
     """Text escaped for a property of a workflow command."""
-    return _data(words).replace(":", "%3A").replace(",", "%2C")
+    return _escape_message(words).replace(":", "%3A").replace(",", "%2C")

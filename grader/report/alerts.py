@@ -36,12 +36,12 @@ class Alert(Struct, frozen=True):
         return f"{self.finding} {self.advice}"
 
 
-def _several(class_size: int) -> int:
+def _crash_threshold(class_size: int) -> int:
     """How many students must crash the same way before chance is an unlikely reason."""
     return 2 if class_size <= _SMALL_CLASS else max(3, class_size // 100)
 
 
-def _many(class_size: int) -> float:
+def _agreement_threshold(class_size: int) -> float:
     """A quarter of a small class, falling to a tenth of 200 students. Never fewer than four."""
     return max(4, min(class_size / 4, 10 + class_size / 20))
 
@@ -80,19 +80,19 @@ _TRIGGERS = {
         "If not, write a comment for their symptom.",
     ),
     "missing name": _Trigger(
-        _several,
+        _crash_threshold,
         "{students} use the name {subject}, which is not defined here.",
         "It may have come from a module that the course gave out, or from another version of a "
         "library. If so, provide that module, and grade again.",
     ),
     "library": _Trigger(
-        _several,
+        _crash_threshold,
         "{students} crash outside their own code, with {subject}.",
         "Check that this is the version that the course used, and that the cases give it what it "
         "expects. If their call is wrong, write a comment for their symptom.",
     ),
     "rule": _Trigger(
-        _many,
+        _agreement_threshold,
         "{students} break the same rule: {subject}.",
         "Check that the statement gives this rule. To take no points for it, list it under `warn` "
         "in [rules].",
@@ -145,7 +145,7 @@ class _SharedAnswer(Struct):
     other_cases: list[str] = []
 
     def covers(self, smaller: "_SharedAnswer") -> bool:
-        """Whether the two are most likely one disagreement with the reference, seen twice."""
+        """Whether both are probably the same disagreement with the reference, on two cases."""
         in_both = set(self.students) & set(smaller.students)
         same_exercise = self.case.exercise == smaller.case.exercise
         return same_exercise and 2 * len(in_both) > len(smaller.students)
@@ -205,7 +205,7 @@ class AlertFinder:
         by_exercise = defaultdict(list)
         for case in self._cases.values():
             answer, students = max(case.answers.items(), key=lambda x: len(x[1]), default=("", []))
-            is_shared = len(students) >= _many(case.tried)
+            is_shared = len(students) >= _agreement_threshold(case.tried)
             if is_shared:
                 shared.append(_SharedAnswer(case, answer, students))
             # A case whose failures are mostly one shared answer needs no second alert.
@@ -254,7 +254,7 @@ def _problems(result: SubmissionResult) -> Iterator[tuple[str, str]]:
                 yield "missing module", crash.missing.partition(".")[0]
             elif (name := missing_name(crash)) and not _is_own_name(name, source):
                 yield "missing name", name
-            # A missing file is a student's leftover trial call. If the case lacks it, all fail.
+            # FileNotFoundError comes from a leftover test call. A missing input would fail all.
             elif crash.inside and crash.type != "FileNotFoundError":
                 yield "library", failure_words(case)
 
@@ -267,7 +267,7 @@ def _is_own_name(name: str, source: str) -> bool:
 
 
 def _merge(answers: list[_SharedAnswer]) -> list[_SharedAnswer]:
-    """Folds each shared answer into the `other_cases` of a larger one that covers it."""
+    """Merges each shared answer into the `other_cases` of a larger one that covers it."""
     merged: list[_SharedAnswer] = []
     for answer in sorted(answers, key=lambda answer: -len(answer.students)):
         if covering := [larger for larger in merged if larger.covers(answer)]:

@@ -18,7 +18,7 @@ def show(overview: Overview, moves: Sequence[Move]) -> None:
     if len(overview.rows) <= _MAX_STUDENTS:
         _show_students(overview)
     else:
-        _show_figures(overview)
+        _show_statistics(overview)
     symptoms = [
         f"{text.count(len(group.rows), 'student')}: {group.words} [{group.symptom.id}]"
         for group in overview.shared_symptoms
@@ -45,7 +45,7 @@ def _show_alerts(overview: Overview) -> None:
     terminal.say()
 
 
-def _show_figures(overview: Overview) -> None:
+def _show_statistics(overview: Overview) -> None:
     passed = sum(row.all_passed for row in overview.rows)
     zeros = overview.scores.count(Decimal(0))
     without_file = sum(not row.has_file for row in overview.rows)

@@ -1,4 +1,4 @@
-"""The result.json that `grader check --classroom50` leaves for Classroom 50."""
+"""Renders the result.json that `grader check --classroom50` writes for Classroom 50."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""Checks that a results folder's grades include all that the TA has decided.
+"""Checks that a results folder's grades are up to date with overrides.toml and grades.csv.
 
 It also keeps the folder's record of what exports wrote.
 """
@@ -23,7 +23,7 @@ _EXPORTED = f"{RESULTS_MARKER}/exported.json"
 
 
 def read(folder: Path) -> Results:
-    """The results, for an export. A TA's decision has to reach the reports first."""
+    """Load the results for an export. Raises UsageError if they are out of date."""
     results, decisions = results_json.read(folder), overrides.read(folder)
     if (folder / store.UNFINISHED).exists():
         raise UsageError("the last `grader grade` on this folder has not finished. Run it again")
@@ -52,7 +52,7 @@ def last_results(folder: Path) -> Results | None:
 
 
 def exported(folder: Path) -> Exported:
-    """Without a readable record, every cell that is filled in counts as a person's."""
+    """Load the export record. Without one, every filled cell is treated as typed by hand."""
     try:
         return msgspec.json.decode((folder / _EXPORTED).read_bytes(), type=Exported)
     except (OSError, ValueError):
@@ -78,7 +78,7 @@ def require_no_typed_grades(folder: FolderFiles) -> None:
     """Stop before a regrade would drop a score that a person typed into grades.csv."""
     if folder.is_edited(publish.GRADES) or not folder.has_checksum(publish.GRADES):
         results = last_results(folder.path)
-        # After a run that was cut short, the two files may be of different gradings.
+        # After an interrupted run, the two files may come from different runs.
         if results and not (folder.path / store.UNFINISHED).exists():
             _require_same_scores(folder.path, results)
 

@@ -1,4 +1,4 @@
-"""The results.json that Gradescope's autograder leaves, and its late penalty."""
+"""Renders Gradescope's results.json, and applies the late policy from its metadata."""
 
 import json
 from collections.abc import Callable
@@ -48,7 +48,7 @@ class _Metadata(Struct):
 def with_lateness(
     result: SubmissionResult, policy: LatePolicy, metadata: bytes
 ) -> SubmissionResult:
-    """Apply the policy by the text of submission_metadata.json. Without it, nothing is late."""
+    """Apply the late policy using submission_metadata.json. If that is invalid, nothing is late."""
     try:
         known = msgspec.json.decode(metadata, type=_Metadata)
     except ValueError:
@@ -62,7 +62,7 @@ def with_lateness(
 
 
 def failure(why: str) -> str:
-    """It has no score, so that the grader's failure can't be taken for a student's zero."""
+    """The results.json for a grader failure. It has no score, so it can't be read as a zero."""
     output = _("The grader failed, through no fault of yours. Tell your teacher.") + f"\n\n{why}"
     test = {"name": _("The grader failed"), "status": "failed", "output": output}
     return json.dumps({"output": output, "output_format": "text", "tests": [test]})
@@ -121,7 +121,7 @@ def _test(case: CaseResult, picture: str | None) -> dict[str, object]:
 
 
 def _penalty_test(result: SubmissionResult, penalty: Penalty) -> dict[str, object]:
-    """Its points would give away the score on the hidden cases, until grades are published."""
+    """The late penalty as a test. Hidden until publication if it would leak the hidden score."""
     score = score_text(result.score_before_penalty)
     before = _("Score before the late penalty: {score}.").format(score=score)
     return {

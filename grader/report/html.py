@@ -1,6 +1,6 @@
 """The web pages: the class page, a TA's page for each student, and each student's feedback.
 
-Each opens from disk and asks nothing of the network. `publish` writes them for a class, and
+Each opens from disk and makes no network requests. `publish` writes them for a class, and
 `grader check` writes one feedback page. Their text is in the folder `templates`.
 """
 
@@ -36,13 +36,13 @@ PictureReader = Callable[[str], bytes]  # from a picture's name to its PNG file
 
 @cache
 def design_digest() -> str:
-    """Changes whenever the same results would give other pages."""
+    """A hash of the templates and the report code, used to invalidate cached pages."""
     files = sorted([*_TEMPLATES.iterdir(), *_TEMPLATES.parent.rglob("*.py")])
     return text.digest(*(file.read_bytes() for file in files))
 
 
 def page_name(student: str) -> str:
-    """A file name that is safe everywhere, is no other student's, and keeps every letter."""
+    """A portable file name that is unique to the student and keeps non-ASCII letters."""
     if student.isascii():
         return f"{text.slug(student)}.html"
     letters = normalize("NFKC", student).lower()
@@ -134,7 +134,7 @@ def feedback_page(
 def embedded(
     names: Iterable[str], picture: PictureReader, budget: int
 ) -> Iterator[tuple[str, str]]:
-    """The pictures as data URLs, leaving out those that the budget has no room for."""
+    """The pictures as data URLs, skipping any that would exceed `budget` bytes in total."""
     for name in names:
         url = "data:image/png;base64," + b64encode(picture(name)).decode()
         if len(url) <= budget:
@@ -189,7 +189,7 @@ def _roster(overview: Overview) -> dict[str, Any]:
 
 
 def render(template: str, student_language: str = "", **context: object) -> bytes:
-    """A page for a TA has no `student_language`, and is in English."""
+    """Render a template. Without `student_language`, it is a TA's page, in English."""
     found = _environment(translated=bool(student_language)).get_template(template)
     return text.printable(found.render(context, language=student_language or "en")).encode()
 
@@ -231,7 +231,7 @@ def _environment(translated: bool) -> "jinja2.Environment":
 
 
 def _toml_string(words: str) -> str:
-    """JSON's strings are TOML's too. What would not show on a page is written as an escape."""
+    """Quote a TOML string, using JSON syntax. Unprintable characters are escaped."""
     quoted = json.dumps(words, ensure_ascii=False)
     for letter in set(quoted):
         if not letter.isprintable():

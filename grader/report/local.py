@@ -23,7 +23,7 @@ _FIRST_RELEASE_PAGE = b"/* Blue and orange stay apart for colour-blind eyes"
 
 
 def prepare(folder: Path | None) -> Path:
-    """Clear away the last check's files, which would now mislead. The folder is made on demand.
+    """Delete the previous check's stale files. The folder is only created by `write`.
 
     `folder` is the one that the user asked for, if any.
     """
@@ -36,7 +36,7 @@ def prepare(folder: Path | None) -> Path:
     except OSError as error:
         raise _write_error(chosen, error) from None
     if folder and os.path.lexists(folder / PAGE):
-        raise _not_owned_error(folder / PAGE)  # Say so now, and not after all the cases have run.
+        raise _not_owned_error(folder / PAGE)  # Fail before running any case.
     return chosen
 
 

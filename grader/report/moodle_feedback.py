@@ -1,6 +1,6 @@
 """What a student reads in Moodle: the comment beside the grade, and the feedback file.
 
-`grader export moodle` uses both. Like all feedback, they tell nothing of single hidden cases.
+`grader export moodle` uses both. Neither reveals anything about individual hidden cases.
 """
 
 from collections.abc import Mapping
@@ -47,7 +47,7 @@ def render(results: Results, folder: Path, participants: Mapping[str, str]) -> b
     buffer = BytesIO()
     with ZipFile(buffer, "w", ZIP_DEFLATED) as archive:
         for result in results.submissions:
-            place = _place_in_zip(result, participants)
+            place = _zip_folder(result, participants)
             if not place or result.score is None:
                 continue
             page = folder / "feedback" / page_name(result.id)
@@ -59,8 +59,8 @@ def render(results: Results, folder: Path, participants: Mapping[str, str]) -> b
     return buffer.getvalue()
 
 
-def _place_in_zip(result: SubmissionResult, participants: Mapping[str, str]) -> str:
-    """The folder by which Moodle knows whose a feedback file is, or "" if there is none."""
+def _zip_folder(result: SubmissionResult, participants: Mapping[str, str]) -> str:
+    """The zip folder name that Moodle maps to this student, or "" if there is none."""
     if result.origin.folder:
         return result.origin.folder
     number = participants.get(result.id)

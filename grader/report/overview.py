@@ -19,7 +19,7 @@ from grader.report.alerts import Alert, AlertFinder
 from grader.review.symptoms import difference_words, failure_words
 
 _BINS = 10
-_MAX_FAILURES = 40  # that a group keeps of its example
+_MAX_FAILURES = 40  # stored per group, from its example student
 # The kinds of `Concern`, most urgent first.
 _URGENCY = "error", "held", "cheating", "fixed score", "borderline", "intake"
 
@@ -81,7 +81,7 @@ class Group(Struct):
     symptom: Symptom
     example: CaseResult
     failures: dict[str, str]  # how that student fails each case of the exercise, in one line
-    words: str  # the symptom's, and more if another group has the same
+    words: str  # the symptom's description, extended if another group has the same one
     rows: list[Row] = []
 
 
@@ -164,7 +164,7 @@ class Overview:
 
     @property
     def spread(self) -> list[int]:
-        """How many scores fall in each tenth of the maximum. The last tenth includes its top."""
+        """A histogram of the scores in ten bins. The last bin includes the maximum."""
         counts = [0] * _BINS
         for score in self.scores:
             tenth = int(_BINS * score / self.max_score) if self.max_score else 0
@@ -199,7 +199,7 @@ def _disambiguate(groups: list[Group]) -> None:
 
 
 def concerns(result: SubmissionResult) -> list[Concern]:
-    """Why this student's grade needs a look before it goes out."""
+    """The reasons to review this student's grade before it is released."""
     found = []
     errors = [case for case in result.cases if case.verdict is Verdict.ERROR]
     if errors:

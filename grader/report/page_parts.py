@@ -103,7 +103,7 @@ def _source(name: str, anchor: str, source: str, marked: set[int]) -> Source:
 
 
 def failing_alike(failed: Iterable[CaseResult]) -> list[list[CaseResult]]:
-    """The failed cases in sets that one explanation covers, in the order of their first cases."""
+    """Group the failed cases that have the same explanation, in order of first appearance."""
     alike = defaultdict(list)
     for case in failed:
         key = [case.exercise, case.verdict, case.file, case.line, *failure_facts(case)]
@@ -114,7 +114,7 @@ def failing_alike(failed: Iterable[CaseResult]) -> list[list[CaseResult]]:
 
 
 def shown_at_first(failures: Sequence[Sequence[CaseResult]]) -> set[str]:
-    """The names of the cases that a page opens with: three, or each exercise's first."""
+    """The names of the cases that start expanded: the first three, or each exercise's first."""
     examples = [alike[0] for alike in failures]
     firsts: dict[str, str] = {}
     for case in examples:
@@ -125,7 +125,7 @@ def shown_at_first(failures: Sequence[Sequence[CaseResult]]) -> set[str]:
 
 
 def picture_links(cases: Sequence[CaseResult], folder: str) -> dict[str, str]:
-    """The address of each of these cases' pictures, by its name."""
+    """The relative URL of each of these cases' pictures, by its name."""
     return {name: f"{folder}/{name}" for name in picture_names(cases)}
 
 

@@ -46,7 +46,7 @@ class Results(Struct, frozen=True):
 
 
 def exact(number: object) -> int | float:
-    """The `default` of `json.dumps` for scores, which msgspec would write as strings.
+    """Serializes a Decimal as a JSON number for `json.dumps`. msgspec would write a string.
 
     Scores have few enough digits that a float is written with exactly the same ones.
     """
@@ -56,7 +56,7 @@ def exact(number: object) -> int | float:
 
 
 def opening(config: GradingConfig) -> str:
-    """The start of the file, up to its first submission."""
+    """Serialize the file's header, up to the first submission."""
     isolation = config.isolation
     header = {
         "format": FORMAT,
@@ -78,7 +78,7 @@ def opening(config: GradingConfig) -> str:
 
 
 def entry(result: SubmissionResult) -> str:
-    """One submission's line in the file."""
+    """Serialize one submission as one line of JSON."""
     fields = asdict(result)
     del fields["cases"]
     record = {"id": result.id} | {name: getattr(result, name) for name in _COMPUTED} | fields
@@ -95,7 +95,7 @@ def entry(result: SubmissionResult) -> str:
 
 
 def closing(alerts: Sequence[Alert], decided_symptoms: Sequence[str] = ()) -> str:
-    """The end of the file. The alerts come last because they are known last."""
+    """Serialize the file's footer. Alerts go here because they need every submission."""
     records = [
         {"kind": alert.kind, "message": alert.message, "students": alert.students}
         for alert in alerts

@@ -40,11 +40,11 @@ class Setting(Struct, frozen=True):
     """Where the pictures are, and the arguments with which `grader check` finds this work."""
 
     pictures: Path
-    arguments: Sequence[str] | None  # None if no command can
+    arguments: Sequence[str] | None  # None if `grader check` can't rerun this submission
 
 
 class Group(NamedTuple):
-    """Failed cases that ended in one way at one line. Only the first few are worth showing."""
+    """Cases that failed the same way at the same line. Only the first few are shown."""
 
     shown: list[CaseResult]
     others: list[CaseResult]
@@ -93,7 +93,7 @@ def same_as(first: CaseResult, case: CaseResult, setting: Setting) -> str:
 
 
 def grouped(cases: Sequence[CaseResult]) -> list[Group]:
-    """The failed cases that one explanation covers, in the order of each group's first case."""
+    """Group the failed cases that have the same explanation, in order of first appearance."""
     groups: dict[object, Group] = defaultdict(lambda: Group([], []))
     for case in cases:
         if case.passed:
@@ -101,7 +101,7 @@ def grouped(cases: Sequence[CaseResult]) -> list[Group]:
         key = [case.exercise, case.file, case.line, case.cause_label, *failure_facts(case)]
         if case.verdict is Verdict.TIMEOUT:  # A loop is stopped at any one of its lines.
             key = [case.exercise, case.verdict, case.cause_label]
-        if case.crash and case.cause is Cause.USED_NONE:  # The last line says whose None it was.
+        if case.crash and case.cause is Cause.USED_NONE:  # The last line names the None's source.
             key = [case.exercise, case.crash.text, case.message.rpartition("\n")[2]]
         if case.verdict is Verdict.ERROR or case.cause in (
             Cause.CHECKER_REFUSED,

@@ -1,4 +1,4 @@
-"""Keeps compiled templates in `__pycache__`, as Python keeps compiled modules.
+"""Caches compiled Jinja templates in `__pycache__`.
 
 Compiling them takes a third of a second, which is longer than writing a whole class's pages.
 """
@@ -16,14 +16,14 @@ _FOLDER = Path(__file__).with_name("__pycache__")
 
 
 class TemplateCache(jinja2.FileSystemBytecodeCache):
-    """Jinja notices a changed template. `settings` is the file that sets its environment up."""
+    """Also invalidated when `settings`, the file that configures the Jinja environment, changes."""
 
     def __init__(self, settings: Path) -> None:
         made_with = text.digest(jinja2.__version__, sys.version, settings.read_bytes())
         super().__init__(str(_FOLDER), f"template-%s.{made_with[:8]}")
 
     def load_bytecode(self, bucket: Bucket) -> None:
-        with suppress(Exception):  # A damaged file raises any of a dozen. It is then made again.
+        with suppress(Exception):  # A corrupt cache can raise almost anything. Jinja recompiles.
             super().load_bytecode(bucket)
 
     def dump_bytecode(self, bucket: Bucket) -> None:

@@ -12,7 +12,7 @@ _MAX_LISTED = 40
 
 
 def safe(words: str) -> str:
-    """Text that neither a terminal nor a CI runner will take for a command."""
+    """Escape terminal control characters and CI workflow commands."""
     words = re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", text.printable(words))
     return words.replace("##[", "## [")
 
@@ -33,7 +33,7 @@ def warn(*warnings: str) -> None:
 
 @contextmanager
 def progress(label: str, steps: int) -> Iterator[Callable[[int], None]]:
-    """Yields the function that moves the bar on."""
+    """Show a progress bar. Yields a function that advances it."""
     if not steps or not sys.stdout.isatty():
         yield lambda _: None
         return

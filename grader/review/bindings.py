@@ -1,4 +1,4 @@
-"""Binds a decision to the version of the work that it was made for.
+"""Records which version of a submission each TA decision applies to.
 
 A decision is an `add`, `score` or `handed_in` in overrides.toml, or a time in the --times
 worksheet. It stays bound to the same work until its own value changes. While the student's
@@ -58,7 +58,7 @@ def bind_time(
     """Bind the time in a newly given worksheet.
 
     A resubmission changes both the work and its time. If only one has changed, the worksheet and
-    the download are of different ages, so the old binding stays and holds the grade.
+    the download were made at different times, so the old binding stays and holds the grade.
     """
     value = time_value(time, selection)
     if not old or not _time(old) or not old.value.startswith(selection):

@@ -1,4 +1,4 @@
-"""Stores a snapshot of each student at every grading, and says whose score moved and why."""
+"""Stores a snapshot of each student at every grading, and reports score changes with reasons."""
 
 import json
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from grader.review.bindings import Binding, work_version
 from grader.run.config import GradingConfig
 from grader.store.results_folder import ResultsFolder
 
-# Keys in the results folder's memory.
+# Keys in the results database's `memory` table, which persists between runs.
 _ASSIGNMENT = "exam"
 _STUDENT = "student:"
 
@@ -96,7 +96,7 @@ class History:
         }
         recalled = self._before or {}
         self.symptom_ids: dict[str, str] = recalled.get("symptom_ids", {})
-        # The ids in overrides.toml that have ever reached a student.
+        # The symptom ids in overrides.toml that have ever matched a student.
         self.used_ids: set[str] = set(recalled.get("used_ids", ()))
         self.used_ids.update(*self._earlier_symptoms.values())
         self._remembered: dict[str, str] = {}
@@ -109,12 +109,14 @@ class History:
         return convert({"symptoms": self._earlier_symptoms.get(student, [])} | stored, Snapshot)
 
     def add(self, result: SubmissionResult, before: Snapshot | None, now: Snapshot) -> None:
-        """Record a student. `result` is final: its holds are settled."""
+        """Record a student. `result` must be final, with released holds already removed."""
         now.score, now.held = score_text(result.score), bool(result.holds)
         self.used_ids.update(now.symptoms)
         self._remembered[_STUDENT + result.id] = json.dumps(asdict(now))
         if before and before.score not in (now.score, _ABSENT):
-            self._moves.append(Move(result.id, before.score, now.score, self._why(before, now)))
+            self._moves.append(
+                Move(result.id, before.score, now.score, self._describe_change(before, now))
+            )
         elif self._before and (not before or before.score == _ABSENT):
             self._moves.append(Move(result.id, _ABSENT, now.score, "a new submission"))
 
@@ -144,7 +146,7 @@ class History:
         newest = max(known.values(), default=-1) + 1
         return {name: known.get(name, newest) for name in self._now["cases"]}
 
-    def _why(self, before: Snapshot, now: Snapshot) -> str:
+    def _describe_change(self, before: Snapshot, now: Snapshot) -> str:
         if now.held:
             return "the grade is held"
         if now.override:
@@ -153,14 +155,14 @@ class History:
             return "the override was removed"
         reasons = ["the grade is no longer held"] if before.held else []
         if before.cases != now.cases:
-            reasons.append(self._why_the_cases_moved(before, now))
+            reasons.append(self._describe_case_changes(before, now))
         if before.added != now.added:
             reasons.append(f"the points added by hand went from {before.added} to {now.added}")
         if before.penalty != now.penalty:
             reasons.append("the late penalty changed")
         return "; ".join(reasons) or "the maximum changed"
 
-    def _why_the_cases_moved(self, before: Snapshot, now: Snapshot) -> str:
+    def _describe_case_changes(self, before: Snapshot, now: Snapshot) -> str:
         old, new = before.cases, now.cases
         moved = [name for name in old | new if old.get(name) != new.get(name)]
         details = [_case_change(name, old.get(name), new.get(name)) for name in moved]

@@ -25,7 +25,7 @@ def review(
     policy: LatePolicy | None,
     own: StudentDecision,
 ) -> SubmissionResult:
-    """Take the late penalty, and hold the grade for what the LMS says and `own` doesn't settle."""
+    """Apply the late penalty. Hold a draft, an unclear time, or an extension not in `own`."""
     holds = list(result.holds)
     if submission.is_draft:
         holds.append("Moodle has this as a draft that was never handed in")
@@ -139,5 +139,5 @@ def _penalty(policy: LatePolicy, timing: Timing, score: Decimal) -> Penalty:
 
 
 def _for_display(written: str) -> str:
-    """The time on the course's clock, with seconds only where there are any."""
+    """Format a time in the course's time zone, omitting zero seconds."""
     return f"{datetime.fromisoformat(written):%Y-%m-%d %H:%M:%S}".removesuffix(":00")

@@ -72,11 +72,11 @@ class StudentDecision(Table):
 
     @property
     def files(self) -> list[str]:
-        return _listed(self.file)
+        return _as_list(self.file)
 
     @property
     def about_the_work(self) -> dict[str, str]:
-        """The keys that were decided for one version of the work, each with what was written."""
+        """The overrides that apply to only one version of the submission, with their values."""
         if self.score is not None:
             return {"score": f"{text.number(self.score)} {self.reason}"}
         written = {"add": f"{text.number(self.add)} {self.reason}"} if self.add else {}
@@ -118,9 +118,9 @@ class Overrides(Table):
         return [each for each in ids if each and each in self.symptom]
 
     def misspelt_ids(self, known: Sequence[Submission | SubmissionResult]) -> dict[str, list[str]]:
-        """For each student, the ids with no submission that are most like theirs.
+        """For each student, the unknown ids in overrides.toml that are probably typos of theirs.
 
-        An id that is like nobody's could be meant for anyone, so it is refused.
+        Raises UsageError for an unknown id that resembles no student's.
         """
         suspects = defaultdict(list)
         for written in sorted(self.student.keys() - {each.id for each in known}):
@@ -143,10 +143,10 @@ class Overrides(Table):
         for symptom_id in self.symptoms_of(result):
             shared = self.symptom[symptom_id]
             added = shared.add if own.score is None else Decimal(0)  # A fixed score is final.
-            adjustments.append(Adjustment(_tidy(shared.comment), added, symptom_id))
+            adjustments.append(Adjustment(_clean_comment(shared.comment), added, symptom_id))
         override = None
         if own.score is None:
-            adjustments.append(Adjustment(_tidy(own.reason), own.add))
+            adjustments.append(Adjustment(_clean_comment(own.reason), own.add))
         else:
             override = Override(own.score, text.printable(own.reason))
         kept = tuple(item for item in adjustments if item.comment or item.add)
@@ -158,10 +158,10 @@ class Overrides(Table):
     def settle(
         self, result: SubmissionResult, work: str, misspelt: Sequence[str] = ()
     ) -> SubmissionResult:
-        """Lift the released holds, and give each other one a code for this version of the work."""
+        """Remove released holds. Give the rest a release code tied to this version of the work."""
         holds = list(result.holds)
         holds += [f"this may be who was meant: {_no_such_id(written)}" for written in misspelt]
-        released = _listed(self.for_student(result.id).release)
+        released = _as_list(self.for_student(result.id).release)
         codes = {hold: text.digest(result.id, work, hold)[:6] for hold in holds}
         waiting = [
             f'{hold}. To let the grade stand, write release = "{code}" for this student'
@@ -194,7 +194,7 @@ def offer_template(folder: Path) -> None:
         (folder / FILE).write_text(_TEMPLATE, "utf-8")
 
 
-def _listed(value: str | list[str]) -> list[str]:
+def _as_list(value: str | list[str]) -> list[str]:
     return [each for each in ([value] if isinstance(value, str) else value) if each]
 
 
@@ -210,5 +210,5 @@ def _no_such_id(written: str) -> str:
     )
 
 
-def _tidy(comment: str) -> str:
+def _clean_comment(comment: str) -> str:
     return text.printable(comment).strip()

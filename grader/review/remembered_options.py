@@ -1,6 +1,6 @@
-"""The options of `grader grade` that change grades. A results folder keeps them for regrades.
+"""Saves the `grader grade` options that affect grades in the results folder, for regrades.
 
-Options that waive isolation are never kept: they have to be given on every run.
+Options that disable isolation are never saved: they have to be given on every run.
 """
 
 import os
@@ -55,7 +55,7 @@ class GradingOptions(Struct, frozen=True, omit_defaults=True):
         return Binding(time_value(old.time, old.choice), work if is_current else old.work)
 
     def flags(self) -> list[str]:
-        """Those that differ from the defaults, such as "--time-scale 2.0"."""
+        """The non-default options as command-line flags, such as "--time-scale 2.0"."""
         return [
             f"--{name.replace('_', '-')} {'' if value is True else value}".strip()
             for name, value in asdict(self).items()
@@ -77,7 +77,7 @@ def read(folder: Path) -> GradingOptions | None:
 
 
 def save(folder: FolderFiles, options: GradingOptions, new_sheet: Path | None) -> None:
-    """Keep the options, and a copy of a worksheet that this run was given."""
+    """Save the options, and a copy of the worksheet if this run was given one."""
     if new_sheet:
         try:
             place = os.path.relpath(new_sheet.resolve(), folder.path.resolve())
@@ -93,7 +93,7 @@ def save(folder: FolderFiles, options: GradingOptions, new_sheet: Path | None) -
 
 
 def kept_sheet(folder: Path, options: GradingOptions) -> Path | None:
-    """The folder's copy of the worksheet. The original may be gone, but it may not differ."""
+    """The saved copy of the worksheet. Raises UsageError if it is gone or the original differs."""
     if not options.times:
         return None
     copy, original = folder / TIMES_COPY, (folder / options.times).resolve()
@@ -111,7 +111,7 @@ def require_same_as_before(
     decisions: Overrides,
     given: GradingOptions,
 ) -> None:
-    """For a folder with no kept options: stop if its results show one that this run lacks."""
+    """For a folder with no saved options: raise if its results imply an option missing here."""
     now = {submission.id: submission for submission in submissions}
     from_an_lms = any(submission.origin.platform for submission in submissions)
     missing = set()

@@ -129,7 +129,7 @@ def _is_undefined(crash: Crash) -> bool:
 
 
 def _mask_quoted(quoted: re.Match[str]) -> str:
-    """Quoted text is the student's own, unless it is a builtin type or an operator."""
+    """Replace quoted text with '...', unless it is a builtin type name or an operator."""
     inside = quoted[1][1:-1]
     if _TYPE_NAME.fullmatch(inside) or _OPERATOR.fullmatch(inside):
         return quoted[0]
@@ -180,7 +180,7 @@ def _stable_cause(case: CaseResult) -> str:
 
 
 def _describe_wrong_answers(example: CaseResult, cases: Sequence[CaseResult]) -> str:
-    """A teacher names a case for what it tries, so the failed cases' names point to the cause."""
+    """Describe wrong answers by the failed cases' names, which usually hint at the cause."""
     in_order = [example, *(case for case in cases if case is not example)]
     if example.answer:
         return f"fails {_case_names(in_order)} ({difference_words(example)})"

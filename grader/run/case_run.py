@@ -88,7 +88,7 @@ class CaseRun(Struct, frozen=True):
         return observed, session
 
     def recurses(self, job: Job) -> bool:
-        """Whether the submission recurses. Watching slows it down, so this run isn't timed."""
+        """Whether the submission recurses. Tracing slows it down, so this run isn't timed."""
         limits = self.limits.scaled(_TRACING_SLOWDOWN)
         job = replace(job, in_batch=False, watch_recursion=True)
         with self.sandbox.open(self.program, job, limits) as session:
@@ -120,7 +120,7 @@ class CaseRun(Struct, frozen=True):
 
 
 def _max_result(expected: Expected) -> int:
-    """How many bytes a submission may send back: a good deal more than the reference did."""
+    """The size limit for a submission's result: twice the largest recorded output, plus slack."""
     largest = 0
     for reading in expected.reference, *expected.mistakes.values():
         for output in reading.outputs.values():
@@ -130,7 +130,7 @@ def _max_result(expected: Expected) -> int:
 
 
 def _final_ending(session: Session, seconds: float) -> Ending | None:
-    """A case may run a little past its limit before it is stopped, and has then timed out."""
+    """How the session ended. A run that finished just after its time limit counts as a timeout."""
     ending = session.ending
     # Running out of memory takes time too, and a broken rule counts whenever it happens.
     out_of_memory = isinstance(ending, Raised) and ending.type in ("MemoryError", "RecursionError")

@@ -1,4 +1,4 @@
-"""Workers on a Dask cluster. They share no files with the TA: the config travels whole."""
+"""Runs tasks on a Dask cluster. No shared file system is needed: the whole config is sent."""
 
 import platform
 import threading
@@ -23,7 +23,7 @@ _local = threading.local()
 
 
 class ClusterWorkers:
-    """`config` is the one that was given, under the workers' own Python and isolation."""
+    """Dask workers. `config` is updated with the workers' Python, libraries and isolation."""
 
     def __init__(self, config: GradingConfig, address: str, require_isolation: bool = True) -> None:
         try:
@@ -55,7 +55,7 @@ class ClusterWorkers:
         self._client.close()
 
     def run(self, tasks: Iterable[Task[Outcome]]) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
-        # The config is itself a task's result, so Dask makes it again if every copy is lost.
+        # Submit the config as a task, so that Dask recomputes it if every copy is lost.
         wrapped = _Opaque((grader_digest(), self.config, self._require_isolation))
         config = self._client.submit(_identity, wrapped, pure=False)
         waiting = iter(tasks)
@@ -112,7 +112,7 @@ class ClusterWorkers:
 
 
 class _Machine(Struct, frozen=True):
-    """What a worker has that could change a verdict."""
+    """The properties of a worker's machine that could change a verdict."""
 
     grader: str
     python: str
@@ -121,7 +121,7 @@ class _Machine(Struct, frozen=True):
 
 
 class _Opaque:
-    """Keeps Dask from looking inside a dataclass for keys of its own."""
+    """A wrapper that stops Dask from traversing its content in search of task keys."""
 
     def __init__(self, content: Any) -> None:
         self.content = content
@@ -141,7 +141,7 @@ def _describe(portable: bool) -> _Machine:
 
 
 def _perform(wrapped: _Opaque, task: _Opaque) -> list[Any]:
-    """Runs on a worker, which keeps its runner for as long as the config stays the same."""
+    """Run a task on a worker. The worker caches its runner until the config changes."""
     if getattr(_local, "wrapped", None) is not wrapped:
         digest, config, require_isolation = wrapped.content
         here = _describe(config.isolation.launcher == "portable")

@@ -13,7 +13,7 @@ from grader.common import text
 from grader.model.assignment import Assignment, Case, Exercise
 from grader.model.limits import Limits
 from grader.model.submission import Work
-from grader.sandbox import Isolation, machine, self_test
+from grader.sandbox import Isolation, machine
 
 _PACKAGE = Path(__file__).parents[1]
 _NOT_THE_GRADER = {"bundled", "__pycache__"}  # The first holds assignments.
@@ -21,7 +21,7 @@ _NOT_THE_GRADER = {"bundled", "__pycache__"}  # The first holds assignments.
 
 @cache
 def grader_digest() -> str:
-    """A hash of all the grader's code. Unlike a version number, it can't be forgotten."""
+    """A hash of the grader's code, for cache keys. Unlike a version, it needs no manual bump."""
     contents = []
     for folder, subfolders, names in os.walk(_PACKAGE):
         subfolders[:] = sorted(set(subfolders) - _NOT_THE_GRADER)
@@ -38,16 +38,16 @@ def work_digest(work: Work) -> str:
 
 
 class GradingConfig(Struct, frozen=True, dict=True):
-    """It is sent whole to each worker. A stored result is keyed by a hash of it."""
+    """Sent to each worker. Its hash is part of every result's cache key."""
 
     assignment: Assignment
     isolation: Isolation
     time_scale: float = 1
     python: str = platform.python_version()
     libraries: str = field(default_factory=machine.installed_libraries)
-    # Beside the assignment's own folders, these too are kept from student code.
+    # Paths that student code can't read, in addition to the assignment's folders.
     unreadable_paths: tuple[Path, ...] = ()
-    # If results are not kept, their keys need no hash of the grader's code, which is slow to make.
+    # False if results aren't cached. That skips the slow hash of the grader's code.
     keeps_results: bool = True
 
     @property
@@ -55,16 +55,12 @@ class GradingConfig(Struct, frozen=True, dict=True):
         """The assignment's limits, for a report. Exercises and cases may have their own."""
         return self.assignment.exercises[0].limits.scaled(self.time_scale)
 
-    def require_isolation(self) -> None:
-        """Raises UsageError unless the sandbox passes its self-test."""
-        self_test.require(self.isolation)
-
     def limits_of(self, case: Case) -> Limits:
         return case.limits.scaled(self.time_scale)
 
     @cached_property
     def conditions(self) -> dict[str, str]:
-        """What every case depends on, by the name that a regrade shows when it changes."""
+        """Hashes of the settings that all cases depend on, by the label shown when one changes."""
         each = [
             self._exercise_conditions[exercise.prefix] for exercise in self.assignment.exercises
         ]
@@ -80,7 +76,7 @@ class GradingConfig(Struct, frozen=True, dict=True):
         }
 
     def result_keys(self, work: Work, cases: list[Case]) -> list[str]:
-        """For each case of one exercise, a hash of all that could change this work's result."""
+        """The cache key for each case of one exercise: a hash of all that affects its result."""
         handed_in = work_digest(work)
         keys = (f"{handed_in}{self._keys[case.name]}".encode() for case in cases)
         return [sha256(key).hexdigest()[:32] for key in keys]
@@ -125,7 +121,7 @@ def _case_digest(exercise: Exercise, case: Case) -> str:
     if expected:
         for name, observed in {"": expected.reference, **expected.mistakes}.items():
             parts += [name, observed.failure, observed.redefined, observed.recursed]
-            # Only those that are set count, so that results from before them stay valid.
+            # Skip unset fields, so that results cached before they existed stay valid.
             parts += filter(None, [observed.reseeded, observed.also_written])
             for key, output in observed.outputs.items():
                 parts += [key, output.content]

@@ -1,4 +1,4 @@
-"""Grades submissions: runs the cases that the store lacks, then scores from the store."""
+"""Grades submissions: runs the uncached cases, then scores from the result cache (`Store`)."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
@@ -30,10 +30,10 @@ _BATCH_SECONDS = 1
 
 
 class Store(Protocol):
-    """Keeps results by their keys: a results folder's database, or a `MemoryStore`."""
+    """A result cache: a results folder's database, or a `MemoryStore`."""
 
     def reusable(self, keys: Sequence[str]) -> set[str]:
-        """Those of the keys that have a result which need not be run again."""
+        """The keys that have a cached result."""
 
     def put(self, results: dict[str, JudgedCase]) -> None: ...
 
@@ -148,7 +148,7 @@ class ClassRun(Struct, frozen=True):
 
 
 class MemoryStore:
-    """The store of a self-check, which remembers nothing from one run to the next."""
+    """An in-memory `Store` for `grader check`. Nothing persists between runs."""
 
     def __init__(self) -> None:
         self.pictures: dict[str, bytes] = {}
@@ -178,14 +178,14 @@ def grade_one(
     *,
     stop_early: bool = False,
 ) -> tuple[SubmissionResult, dict[str, bytes]]:
-    """Grade one submission on some cases, afresh. Returns their pictures too, by name.
+    """Grade one submission on some cases, with no cache. Returns their pictures too, by name.
 
     With `stop_early`, an exercise's cases end at its third timeout, and the result lacks the rest.
     """
     config = replace(workers.config, keeps_results=False)
     assignment, store = config.assignment, MemoryStore()
     to_run, wanted = list(cases), {case.name for case in cases}
-    if assignment.accept:  # Which reading serves best can't be told from a few cases.
+    if assignment.accept:  # Choosing the best accepted reading needs all the cases.
         with_hidden = any(case.hidden for case in cases)
         every = assignment.cases if with_hidden else assignment.public_cases
         to_run += [case for case in every if case.name not in wanted]
@@ -234,7 +234,7 @@ def _run(
 def _until_too_many_timeouts(
     work: Work, cases: list[Case], workers: LocalWorkers
 ) -> list[JudgedCase]:
-    """The results of the first cases. They are the same ones, whichever worker finishes first."""
+    """Run cases up to the `MAX_TIMEOUTS`th timeout in case order, whichever finishes first."""
     names = [case.name for case in cases]
     first = tasks.Grade(work, tuple(names), _BATCH_SECONDS, MAX_TIMEOUTS)
     finished: dict[str, JudgedCase] = {}

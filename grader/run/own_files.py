@@ -22,7 +22,7 @@ def may_help(program: Program, observed: Observed) -> bool:
     """Whether the student's files could change this run's result."""
     sources = program.listing.sources.values()
     failure = observed.judgement
-    if failure and failure.verdict is Verdict.TIMEOUT:  # A retry is slow, so it needs a reason.
+    if failure and failure.verdict is Verdict.TIMEOUT:  # Slow to retry: only if a file is named.
         names = {
             PurePosixPath(part).stem for path in program.data_files for part in path.split("/")
         }
@@ -38,7 +38,7 @@ def added(job: Job, program: Program, case: Case, reference: Observed | None) ->
     paths = [program.main_file, *(str(home / name) for name in list(program.code)[1:])]
     sources = zip(paths, program.listing.sources.values(), strict=True)
     files = {path: source.encode(errors="replace") for path, source in sources}
-    # A file that the case names, as in `save("a.txt")`, is for the run to write or to miss.
+    # Skip a file that the case names, as in `save("a.txt")`: the run itself must create it.
     asked = f"{case.details!r} {case.stdin} {case.argv}"
     for name, content in program.data_files.items():
         path = posixpath.normpath(home / name)

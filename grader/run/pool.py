@@ -22,7 +22,7 @@ def cores() -> int:
 
 
 class LocalWorkers:
-    """Starts its processes when there is work for them. One job, or one task, needs none."""
+    """Starts worker processes lazily. With one job or one task, it runs in this process."""
 
     def __init__(self, config: GradingConfig, jobs: int | None = None) -> None:
         if jobs is not None and jobs < 1:

@@ -23,7 +23,7 @@ _NEVER_REPLACED = {*sys.builtin_module_names, "os", "io", "abc", "codecs", "site
 
 
 class Prepared(Struct, frozen=True):
-    """A program to run; or, if the work can't or may not run, its verdict on every case."""
+    """A compiled program, or the verdict for all cases if it fails to compile or breaks a rule."""
 
     program: Program | Judgement
     listing: Listing
@@ -34,7 +34,7 @@ class Prepared(Struct, frozen=True):
 def prepare(work: Work, kind: Kind, sandbox: Sandbox, paths: dict[str, str]) -> Prepared:
     """`paths` gives the names to compile the files under, where they differ, for a debugger."""
     exercise = kind.exercise
-    modules = _further_modules(work, exercise)
+    modules = _extra_modules(work, exercise)
     listing = Listing(work.source, modules, work.cells)
     course = exercise.rules
     runs_together = isinstance(kind, RunsTogether)
@@ -49,7 +49,7 @@ def prepare(work: Work, kind: Kind, sandbox: Sandbox, paths: dict[str, str]) -> 
     if isinstance(main, Uncompilable):
         return Prepared(explain(main, listing, exercise.limits), listing, course)
     code: dict[str, bytes | str] = {exercise.file: main}
-    readable = {"": work.source}  # Parsing these is safe, now that the sandbox has survived it.
+    readable = {"": work.source}  # Safe to parse here, since it compiled in the sandbox.
     for (file, source), result in zip(modules.items(), others, strict=True):
         code[file] = source if isinstance(result, Uncompilable) else result
         readable[file] = "" if isinstance(result, Uncompilable) else source
@@ -68,7 +68,7 @@ def prepare(work: Work, kind: Kind, sandbox: Sandbox, paths: dict[str, str]) -> 
         listing=listing,
         provided={name: _compile(name, source) for name, source in exercise.provides.items()},
         imports=scan.allowed,
-        # A replacement for eval() couldn't both warn and work, as it depends on who calls it.
+        # A warning wrapper around eval() would break it, as eval() uses its caller's frame.
         banned=frozenset() if "banned" in course.warn else course.banned,
         warn=course.warn,
         libraries=scan.libraries,
@@ -83,7 +83,7 @@ def prepare(work: Work, kind: Kind, sandbox: Sandbox, paths: dict[str, str]) -> 
     return Prepared(program, listing, course, tuple(scan.violations))
 
 
-def _further_modules(work: Work, exercise: Exercise) -> dict[str, str]:
+def _extra_modules(work: Work, exercise: Exercise) -> dict[str, str]:
     taken = {*_NEVER_REPLACED, *exercise.provides, module_name(exercise.file)}
     return {
         file: source
@@ -93,5 +93,5 @@ def _further_modules(work: Work, exercise: Exercise) -> dict[str, str]:
 
 
 def _compile(name: str, source: str | None) -> bytes | None:
-    """A provided module is the teacher's, and may be compiled here."""
+    """Compile a provided module outside the sandbox. It is the teacher's code, so it is trusted."""
     return None if source is None else marshal.dumps(compile(source, f"{name}.py", "exec"))

@@ -22,7 +22,7 @@ _ATTEMPTS = 3
 
 
 class WorkerProcesses:
-    """Starts its processes when there is work for them, and again if one of them dies."""
+    """A process pool that starts lazily, and restarts if a worker dies."""
 
     def __init__(self, config: GradingConfig, jobs: int) -> None:
         self._config = config
@@ -76,7 +76,7 @@ class WorkerProcesses:
 
     def _submit(self, task: Task[Outcome]) -> Future[list[Outcome]]:
         if not self._pool:
-            # A worker may be a fork of the grader: it holds the answers anyway, and never runs
+            # Forking a worker leaks nothing: it needs the expected results anyway, and never runs
             # student code. The portable launcher starts its workers as Windows has to.
             # Forking beside other threads, as in a Jupyter kernel, can deadlock the child.
             can_fork = self._config.isolation.launcher == "fork" and active_count() == 1
@@ -110,7 +110,7 @@ def _start(config: GradingConfig, shutdown: Any, parent_end: Any) -> None:
     """Set a worker process up. It exits as soon as the grader's end of `shutdown` is closed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     parent_end.close()
-    gc.freeze()  # Or the collector would touch, and so copy, all the memory of a forked grader.
+    gc.freeze()  # Otherwise garbage collection would touch every copy-on-write page after a fork.
     gc.set_threshold(10_000)  # The command's own setting suits imports, not hours of grading.
     runner = CaseRunner(config)
     _worker[:] = [runner]

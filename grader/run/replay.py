@@ -1,6 +1,6 @@
 """Reruns a failed case with tracing, to show the student the steps that led to the result.
 
-The second run is as confined as the first, and gets no expected result. It never changes a verdict.
+The second run is sandboxed like the first, and gets no expected result. It never changes a verdict.
 """
 
 from collections.abc import Callable
@@ -39,7 +39,7 @@ def traced(
     job: Job,
     drive: Callable[[Session, Observed], None],
 ) -> tuple[list[trace.Call], Observed]:
-    """The calls that the case makes, and this run's outputs."""
+    """Run the case with the tracer. Returns the recorded calls and this run's outputs."""
     observed = Observed()
     with open_session(replace(job, outputs=[FILE])) as session:
         listing, files = session.program.listing, session.files_by_number
@@ -101,7 +101,7 @@ def _of_value(
     lines = []
     if call.is_whole and not is_returned and isinstance(got, list | dict | set):
         lines = origins.of_argument(call, expected, got, listing)
-    if len(lines) > 1:  # It has found the line.
+    if len(lines) > 1:  # The line that changed the value was found.
         return lines
     for item in differing_items(expected, got, Matcher(case.comparison))[:2]:
         about_item = origins.of_item(call, item, listing)

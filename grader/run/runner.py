@@ -32,7 +32,7 @@ from grader.sandbox.launcher import Launcher
 from grader.sandbox.outcomes import Stop, Violation
 
 _PREPARED_CACHE_SIZE = 8
-# A timeout in a used process is run again alone, so after this many no process is shared.
+# A timeout in a reused process is retried alone, so stop sharing processes after this many.
 _MAX_TIMEOUTS_IN_A_BATCH = 2
 
 
@@ -176,7 +176,7 @@ class CaseRunner:
         return JudgedCase.of(case, judgements, observed, shown, matches)
 
     def _case_run(self, work: Work, case: Case, expected: Expected | None) -> CaseRun | Judgement:
-        """A verdict if the submission doesn't compile, or breaks a rule in its source."""
+        """Build the `CaseRun`, or a verdict if the source doesn't compile or breaks a rule."""
         prepared = self._prepare(work, case)
         if isinstance(prepared.program, Judgement):
             return prepared.program
@@ -299,7 +299,7 @@ def _batches(cases: Sequence[Case]) -> list[list[Case]]:
 
 
 def _without_recursion(passed: Judgement, prepared: Prepared, observed: Observed) -> Judgement:
-    """The verdict on a right result that the rules wanted reached by recursion."""
+    """Fail or warn about a correct result that did not use the required recursion."""
     forbidden = rules.forbidden(
         [Violation("recursive", "", Place())], prepared.rules, prepared.listing
     )

@@ -1,4 +1,4 @@
-"""For one student's work on one exercise: chooses its reading and hint, and gives the points."""
+"""Scores one student's exercise, and picks the accepted reading (interpretation) and the hint."""
 
 from collections.abc import Sequence
 from decimal import Decimal

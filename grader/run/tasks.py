@@ -23,7 +23,7 @@ _MAX_CASES = 8
 
 
 class Task(Struct, Generic[Outcome], frozen=True, eq=False):
-    """The cases go by name, since the worker has the assignment already."""
+    """Work for one worker. Cases are sent by name, since the worker has the assignment."""
 
     work: Work
     cases: tuple[str, ...]
@@ -35,8 +35,8 @@ class Task(Struct, Generic[Outcome], frozen=True, eq=False):
         cases = [by_name[name] for name in self.cases]
         deadline = monotonic() + self.seconds
         outcomes: list[Outcome] = []
-        with closing(self._outcomes(runner, cases)) as coming:
-            for outcome in coming:
+        with closing(self._outcomes(runner, cases)) as pending:
+            for outcome in pending:
                 outcomes.append(outcome)
                 left = cases[len(outcomes) : len(outcomes) + 1]
                 # Cases that run together are done already, and could not be shared out anyway.
@@ -45,7 +45,7 @@ class Task(Struct, Generic[Outcome], frozen=True, eq=False):
         return outcomes
 
     def lost(self, why: str) -> list[Outcome]:
-        """The outcomes to use when no worker could deliver them."""
+        """The fallback outcomes for a task whose worker failed."""
         raise GraderError(why)
 
     def _outcomes(self, runner: CaseRunner, cases: list[Case]) -> Generator[Outcome, None, None]:

@@ -1,4 +1,4 @@
-"""The database in a results folder: a few tables of named values, which survive a crash.
+"""A crash-safe SQLite key-value store in the results folder.
 
 `ResultsFolder` keeps its results here. Damage to the file never stops a run, because the
 file is read only once, at the start, into a private copy. After that it is only written to, and
@@ -18,7 +18,7 @@ from grader.common.errors import UsageError
 FORMAT = 2  # Format 1 had no checksums.
 Table = Literal["results", "pictures", "pages", "memory"]
 _TABLES: tuple[Table, ...] = "results", "pictures", "pages", "memory"
-# These say that the machine can't do the work just now. Any other error means damage.
+# Errors caused by the environment, such as a full disk. Any other error means corruption.
 _MACHINE_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_NOMEM", "SQLITE_BUSY")
 _READ_ERRORS = ("SQLITE_IOERR_READ", "SQLITE_IOERR_SHORT_READ")
 
@@ -56,12 +56,12 @@ class Database:
         return [name for (name,) in self._copy.execute(f"SELECT name FROM {table}")]
 
     def read(self, table: Table, names: Sequence[str]) -> dict[str, bytes]:
-        """The values of those of the names that the table has."""
+        """Look up these names. Missing ones are omitted."""
         query = f"SELECT name, value FROM {table} WHERE name IN (SELECT value FROM json_each(?))"
         return dict(self._copy.execute(query, [json.dumps(names)]))
 
     def write(self, table: Table, values: Mapping[str, bytes], remove: Iterable[str] = ()) -> None:
-        """Remove some names, then store the values. The file gets all of the change or none."""
+        """Delete the `remove` names and store the values, in one transaction."""
         removed = [[name] for name in remove]
         rows = [(name, value, _checksum(name, value)) for name, value in values.items()]
 
@@ -94,8 +94,8 @@ class Database:
         except _FAILURES as error:
             _reraise_unless_corruption(error)
 
-        # Results can be worked out again, and format 1's are another grader's. The other tables
-        # say whose score was what, and which pages are the grader's: keep what can be read.
+        # Results can be recomputed, and format 1's came from an older grader. The other tables
+        # hold the score history and the list of generated pages: salvage what can be read.
         with self._copy:
             self._copy.execute("DELETE FROM results")
             self._copy.execute("DELETE FROM pictures")
@@ -136,7 +136,7 @@ class Database:
 
 
 def _checksum(name: str, value: bytes) -> int:
-    """SQLite notices damage to its own structure, but not to the values in it."""
+    """A row's checksum. SQLite detects corruption of its structure, but not of stored values."""
     return zlib.crc32(value, zlib.crc32(name.encode()))
 
 
@@ -167,7 +167,7 @@ def _is_json(stored: str) -> bool:
 
 
 def _reraise_unless_corruption(error: Exception) -> None:
-    """Raise the error again if it is the machine's, such as a full disk, and not the file's."""
+    """Re-raise an environment error, such as a full disk. Return if it means file corruption."""
     name = getattr(error, "sqlite_errorname", "")
     if name.startswith(_MACHINE_ERRORS) and name not in _READ_ERRORS:
         raise error

@@ -1,4 +1,4 @@
-"""The grader's own files in a results folder: which they are, and how they are written.
+"""Tracks which files in a results folder the grader owns, and writes them atomically.
 
 The folder may hold other things, and those are never touched. A file that a person has edited, or
 has put where the grader needs to write, is moved to `edited/`.
@@ -25,7 +25,7 @@ _WRITING_SECONDS = 2  # The last reports of a run are written within this time o
 
 
 def require_free(path: Path, names: Sequence[str]) -> None:
-    """Refuse if one of the names is in the folder, and the grader didn't put it there."""
+    """Raise UsageError if one of the names exists in the folder and the grader doesn't own it."""
     # Ownership is read last: another run may be starting here, and it claims before it writes.
     present = {name for name in names if os.path.lexists(path / name)}
     taken = sorted(present - _owned(path))
@@ -68,7 +68,7 @@ class FolderFiles:
             draft.unlink()
 
     def claim(self, names: Sequence[str]) -> None:
-        """Make these top-level names the grader's, unless they are someone else's."""
+        """Record these top-level names as owned. Raises UsageError if a user's file has one."""
         require_free(self.path, names)
         owned = _owned(self.path)
         if not owned.issuperset(names):
@@ -87,19 +87,19 @@ class FolderFiles:
             raise
         target.parent.mkdir(parents=True, exist_ok=True)
         if not name.startswith(f"{RESULTS_MARKER}/"):
-            self._keep_if_edited(name)
-            # Both versions are the grader's, since a crash may leave either.
+            self._move_aside_if_edited(name)
+            # Store the old and the new checksum, since a crash may leave either version.
             checksums = " ".join(_checksum(file) for file in (target, draft) if file.is_file())
             page = {} if made_from is None else {name: made_from}
             self._record(page | {_CHECKSUMS + name: checksums})
         draft.replace(target)
 
     def has_checksum(self, name: str) -> bool:
-        """Earlier releases kept none."""
+        """Whether a checksum is stored for the file. Earlier releases stored none."""
         return _CHECKSUMS + name in self._pages
 
     def is_edited(self, name: str) -> bool:
-        """Whether there is a file of this name that is not as the grader left it."""
+        """Whether the file exists and has been modified since the grader wrote it."""
         file = self.path / name
         if not file.is_file():
             return False
@@ -109,7 +109,7 @@ class FolderFiles:
         return is_unlisted or file.stat().st_mtime > self._last_graded + _WRITING_SECONDS
 
     def page(self, name: str, made_from: str, render: Callable[[], bytes]) -> None:
-        """Write a file, unless the one that is there was made from the same things."""
+        """Render and write a file, unless it exists and its input hash `made_from` is unchanged."""
         self._current.add(name)
         if self._pages.get(name) == made_from and os.path.exists(os.path.join(self.path, name)):
             return
@@ -117,7 +117,7 @@ class FolderFiles:
             file.write(render())
 
     def replace_group(self, group: str, files: Mapping[str, bytes]) -> None:
-        """Write these files, and remove those that were last written for the same purpose."""
+        """Write these files, and remove the other files previously written for this `group`."""
         earlier = {name for name, made_from in self._pages.items() if made_from.startswith(group)}
         for name, content in files.items():
             self.page(name, group + text.digest(content), partial(bytes, content))
@@ -133,14 +133,14 @@ class FolderFiles:
 
     def _remove(self, names: Collection[str]) -> None:
         for name in names:
-            self._keep_if_edited(name)
+            self._move_aside_if_edited(name)
             (self.path / name).unlink(missing_ok=True)
         keys = [key for name in names for key in (name, _CHECKSUMS + name) if key in self._pages]
         for key in keys:
             del self._pages[key]
         self._database.write("pages", {}, remove=keys)
 
-    def _keep_if_edited(self, name: str) -> None:
+    def _move_aside_if_edited(self, name: str) -> None:
         if not self.is_edited(name):
             return
         first = self.path / _EDITED / name

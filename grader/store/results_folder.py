@@ -19,10 +19,10 @@ from grader.model.judgement import Verdict
 from grader.store.database import Database
 from grader.store.folder_files import FolderFiles, require_free
 
-UNFINISHED = f"{RESULTS_MARKER}/unfinished"  # there while the reports lag behind the results
+UNFINISHED = f"{RESULTS_MARKER}/unfinished"  # exists until a run has written its reports
 # A backup of the `memory` table. Unlike the results, it can't be recomputed.
 _MEMORY = f"{RESULTS_MARKER}/memory.json"
-_LOCK_WAIT_SECONDS = 1  # The workers of a killed run hold its lock until they have left too.
+_LOCK_WAIT_SECONDS = 1  # The workers of a killed run hold its lock until they exit.
 
 
 @contextmanager
@@ -76,7 +76,7 @@ class ResultsFolder(FolderFiles):
             database.write("memory", {name: bytes(copy[name]) for name in lost})
 
     def reusable(self, keys: Sequence[str]) -> set[str]:
-        """Those of the keys that have a result which need not be run again."""
+        """The keys that have a cached result."""
         return set(self._database.read("results", keys))
 
     def get(self, keys: Sequence[str]) -> list[JudgedCase]:
@@ -84,14 +84,14 @@ class ResultsFolder(FolderFiles):
         return [JudgedCase.from_json(stored.get(key) or self._errors[key]) for key in keys]
 
     def put(self, results: dict[str, JudgedCase]) -> None:
-        lasting: dict[str, bytes] = {}
+        cacheable: dict[str, bytes] = {}
         pictures: dict[str, bytes] = {}
         for key, graded in results.items():
-            kept_in = self._errors if graded.verdict is Verdict.ERROR else lasting
+            kept_in = self._errors if graded.verdict is Verdict.ERROR else cacheable
             kept_in[key] = graded.to_json()
             pictures |= graded.pictures
         self._database.write("pictures", pictures)  # First, so that no result lacks its picture.
-        self._database.write("results", lasting)
+        self._database.write("results", cacheable)
 
     def forget_results(self) -> None:
         self._database.write("results", {}, remove=self._database.names("results"))
@@ -101,7 +101,7 @@ class ResultsFolder(FolderFiles):
         return self._database.read("pictures", [name])[name]
 
     def recall(self, name: str) -> Any:
-        """What the last complete run asked to have remembered, or None."""
+        """Read a value that the last complete run saved with `remember`, or None."""
         key = json.dumps(name)  # A student's id may hold characters that SQLite can't.
         return json.loads(self._database.read("memory", [key]).get(key, b"null"))
 
@@ -109,7 +109,7 @@ class ResultsFolder(FolderFiles):
         return [json.loads(key) for key in self._database.names("memory")]
 
     def remember(self, values: Mapping[str, str]) -> None:
-        """Replace all that is remembered. The values are JSON."""
+        """Replace the whole `memory` table, and its backup file. The values are JSON."""
         rows = {json.dumps(name): value.encode() for name, value in values.items()}
         with self.writing(_MEMORY) as file:
             file.write(msgspec.json.encode({name: msgspec.Raw(row) for name, row in rows.items()}))
