@@ -92,7 +92,7 @@ def load(assignment: str | Path) -> Assignment:
 
 
 def check(
-    assignment: Assignment,
+    assignment: Assignment | str | Path,
     path: str | Path,
     *,
     cases: Sequence[str] | None = None,
@@ -103,7 +103,7 @@ def check(
     time_scale: float = 1,
     portable: bool = False,
     require_isolation: bool = True,
-    unreadable: Iterable[str | Path] = (),
+    unreadable: Iterable[str | Path] | Path = (),
 ) -> Checked:
     """Run one student's file, folder or archive on the public cases, and store nothing.
 
@@ -111,6 +111,9 @@ def check(
     exercise ends at its third timeout. With `missing_ok`, a missing path fails every case instead
     of raising. Student code can't read the `unreadable` paths. The rest are as for `grade`.
     """
+    assignment = _loaded(assignment)
+    if isinstance(unreadable, str | Path):
+        unreadable = [unreadable]
     config = configure(assignment, portable, time_scale, [path, *unreadable])
     submission, selected = select(assignment, Path(path), cases, hidden, missing_ok)
     if require_isolation and not portable:
@@ -121,7 +124,7 @@ def check(
 
 
 def grade(
-    assignment: Assignment,
+    assignment: Assignment | str | Path,
     source: str | Path,
     out: str | Path,
     *,
@@ -147,7 +150,7 @@ def grade(
 
     scale = 1 if time_scale is None else time_scale
     grading = ClassGrading(
-        config=configure(assignment, portable, scale, [source, out]),
+        config=configure(_loaded(assignment), portable, scale, [source, out]),
         source=Path(source),
         out=Path(out),
         given={"path": path, "plain": plain, "time_scale": time_scale and float(time_scale)},
@@ -192,3 +195,7 @@ def select(
         answered = {exercise.prefix for exercise, work in pairs if not work.problem}
         cases = [case for case in cases if case.exercise in answered] or cases
     return submission, cases
+
+
+def _loaded(assignment: Assignment | str | Path) -> Assignment:
+    return assignment if isinstance(assignment, Assignment) else load(assignment)

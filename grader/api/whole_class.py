@@ -63,7 +63,7 @@ class ClassGrading(Struct, frozen=True):
         options = self._options(legacy)
         submissions = self._read_submissions(options, decisions)
         if not self.forget_options:
-            remembered_options.require_same_as_before(
+            remembered_options.require_legacy_options(
                 legacy_results, submissions, decisions, options
             )
         misspelt = decisions.misspelt_ids(submissions)
@@ -85,7 +85,7 @@ class ClassGrading(Struct, frozen=True):
                 late, options, decisions, misspelt, history, bool(self.times), self.forget_options
             )
             overview, cases_run = self._grade(workers, folder, submissions, reviewer)
-            overrides.offer_template(out)
+            overrides.write_template_if_missing(out)
             if moves := history.finish():
                 with (out / publish.CHANGES).open("a", encoding="utf-8") as log:
                     print(f"{datetime.now():%Y-%m-%d %H:%M}", *moves, sep="\n  ", file=log)
@@ -142,7 +142,7 @@ class ClassGrading(Struct, frozen=True):
             self._warn(warning)
         if intake.ignored:
             self._warn(f"these files are no student's: {text.listing(intake.ignored, 5)}")
-        sheet = self.times or remembered_options.kept_sheet(self.out, options)
+        sheet = self.times or remembered_options.saved_worksheet(self.out, options)
         if not sheet:
             return intake.submissions
         if not assignment.late:

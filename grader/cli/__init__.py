@@ -21,7 +21,7 @@ def main() -> NoReturn:
     console.accept_any_text()
     words = sys.argv[1:]
     if sys.platform == "win32":
-        words = parsing.expand_as_a_shell_would(words)
+        words = parsing.expand_windows_arguments(words)
     try:
         sys.exit(run(words))
     except KeyboardInterrupt as interrupt:
@@ -36,7 +36,8 @@ def main() -> NoReturn:
     except GraderError as error:
         _fail(3, f"the grader failed: {error}")
     except ModuleNotFoundError as error:
-        _fail(2, f"this command needs {error.name}, which a student's kit leaves out. Install it")
+        advice = "Run it where the whole grader is installed"
+        _fail(2, f"this command needs {error.name}, which a student's kit leaves out. {advice}")
     except Exception as error:
         if os.environ.get("GRADER_TRACEBACK"):
             raise

@@ -135,7 +135,7 @@ def number(
     return convert
 
 
-def expand_as_a_shell_would(words: list[str]) -> list[str]:
+def expand_windows_arguments(words: list[str]) -> list[str]:
     """Expand `~`, environment variables and globs, which Windows shells don't do."""
     expanded = []
     for word in words:

@@ -40,7 +40,7 @@ def of_value(calls: Sequence[Call], expected: object, got: object, listing: List
     if len(source.steps) == 1 and source is call and not source.steps[0].calls:
         return []  # The message has quoted that line already.
     if isinstance(got, str):  # The string's end is missing, so show the last iterations.
-        return _leading_to(source.steps[-1], listing, untaken=False, last_rounds=2)
+        return _leading_to(source.steps[-1], listing, untaken=False, last_iterations=2)
     return _leading_to(source.steps[-1], listing, untaken=True)
 
 
@@ -53,7 +53,7 @@ def of_item(call: Call, item: object, listing: Listing) -> list[str]:
         if isinstance(each, Call):
             lines.append(retelling.result_of(each, listing))
         else:
-            lines += retelling.one_round(each, listing)
+            lines += retelling.one_iteration(each, listing)
     for inner in _calls_given(handling, written):
         _expand_call(inner, lines, listing)
     if len(lines) > _MAX_LINES:
@@ -137,24 +137,26 @@ def _source_of(call: Call) -> Call:
     return call
 
 
-def _leading_to(step: Step, listing: Listing, *, untaken: bool, last_rounds: int = 1) -> list[str]:
+def _leading_to(
+    step: Step, listing: Listing, *, untaken: bool, last_iterations: int = 1
+) -> list[str]:
     """Format the step and the earlier steps of its call, with its loop iteration in full.
 
-    If `last_rounds` is over 1, expand that many iterations of the last loop, even a finished one.
+    If `last_iterations` is over 1, expand that many iterations of the last loop, even a finished one.
     """
     call = step.call
     earlier = list(runs(call.steps[: call.steps.index(step) + 1]))
     loops = [run for run in earlier if isinstance(run[0].node, Loop) and rounds(run)]
-    spelt_out = loops[-1] if loops and (last_rounds > 1 or loops[-1] is earlier[-1]) else None
+    spelt_out = loops[-1] if loops and (last_iterations > 1 or loops[-1] is earlier[-1]) else None
     lines = []
     for run in earlier:
         if run is spelt_out:
             every = rounds(run)
-            summed_up = [each for steps in every[:-last_rounds] for each in steps]
+            summed_up = [each for steps in every[:-last_iterations] for each in steps]
             if summed_up:
                 lines += retelling.loop(summed_up, listing, goes_on=True)[:1]
-            for steps in every[-last_rounds:]:
-                lines += retelling.one_round(steps, listing, untaken=untaken)
+            for steps in every[-last_iterations:]:
+                lines += retelling.one_iteration(steps, listing, untaken=untaken)
         elif run[-1] is not step:
             lines += retelling.outline(run, listing, untaken=untaken)
     own = retelling.one_step(step, listing)

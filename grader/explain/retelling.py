@@ -43,7 +43,7 @@ def outline(steps: Sequence[Step], listing: Listing, *, untaken: bool = True) ->
     return lines
 
 
-def one_round(steps: Sequence[Step], listing: Listing, *, untaken: bool = True) -> list[str]:
+def one_iteration(steps: Sequence[Step], listing: Listing, *, untaken: bool = True) -> list[str]:
     return one_step(steps[0], listing) + indented(outline(steps[1:], listing, untaken=untaken))
 
 

@@ -87,7 +87,7 @@ class Call(Kind, Recorded):
         return editing.argument_slots(table, table.get("function", self.keys.function), is_file)
 
     def job(self, case: Case, default: Job) -> Job:
-        return outputs.keep_printed(case, default) if case.comparison.printed else default
+        return outputs.raise_stdout_limit(case, default) if case.comparison.printed else default
 
     def observe(
         self, case: Case, session: Session, observed: Observed, expected: Observed | None

@@ -91,7 +91,7 @@ class Code(Kind, Recorded):
         return editing.code_slots(table, is_file)
 
     def job(self, case: Case, default: Job) -> Job:
-        return outputs.keep_printed(case, default)
+        return outputs.raise_stdout_limit(case, default)
 
     def observe(
         self, case: Case, session: Session, observed: Observed, expected: Observed | None

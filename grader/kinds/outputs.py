@@ -84,7 +84,7 @@ def validate_effects(case: Case, reference: Observed) -> str:
     return ""
 
 
-def keep_printed(case: Case, job: Job) -> Job:
+def raise_stdout_limit(case: Case, job: Job) -> Job:
     """The job, with its stdout limit raised to fit as much text as a result may have."""
     if case.comparison.printed is False:
         return job

@@ -33,7 +33,7 @@ class Program(Kind, Recorded):
         return editing.Slots()
 
     def job(self, case: Case, default: Job) -> Job:
-        return outputs.keep_printed(case, replace(default, stdin=case.stdin or ""))
+        return outputs.raise_stdout_limit(case, replace(default, stdin=case.stdin or ""))
 
     def observe(
         self, case: Case, session: Session, observed: Observed, expected: Observed | None

@@ -30,7 +30,7 @@ from grader.suites.records import Test
 
 if TYPE_CHECKING:
     from grader.suites.collection import Collection
-    from grader.suites.grading import Batch
+    from grader.suites.grading import SuiteGrader
     from grader.suites.split import SuiteSplit
     from grader.suites.suite import Suite
 
@@ -126,7 +126,7 @@ class Tests(Kind, SelfJudging, RunsTogether, CollectsCases):
         return top_modules(name for name in self._split.public_files if name not in test_files)
 
     def observe_together(self, cases: Sequence[Case], run: BatchContext) -> dict[str, Observed]:
-        batch = self._batch(cases[0].hidden, run)
+        batch = self._grader(cases[0].hidden, run)
         tests = {case.details.test: case for case in cases}
         found = batch.observe(
             run.program,
@@ -146,11 +146,11 @@ class Tests(Kind, SelfJudging, RunsTogether, CollectsCases):
                 found[test].recursed = True
         return results
 
-    def _batch(self, hidden: bool, run: BatchContext) -> "Batch":
-        from grader.suites.grading import Batch
+    def _grader(self, hidden: bool, run: BatchContext) -> "SuiteGrader":
+        from grader.suites.grading import SuiteGrader
         from grader.suites.running import Settings, SuiteRunner
 
-        if hidden not in self._batches:
+        if hidden not in self._graders:
             details: TestDetails = self._cases[0].details
             loading = _LOADING_FACTOR * details.collection.loading_seconds + _LOADING_SLACK
             settings = Settings(
@@ -163,11 +163,11 @@ class Tests(Kind, SelfJudging, RunsTogether, CollectsCases):
             )
             runner = SuiteRunner(details.suite, settings, run.sandbox, run.launcher)
             tests = [case.details.test for case in self._cases]
-            self._batches[hidden] = Batch(runner, self._split, tests, hidden)
-        return self._batches[hidden]
+            self._graders[hidden] = SuiteGrader(runner, self._split, tests, hidden)
+        return self._graders[hidden]
 
     @cached_property
-    def _batches(self) -> dict[bool, "Batch"]:
+    def _graders(self) -> dict[bool, "SuiteGrader"]:
         """The public batch under False, and the hidden batch under True."""
         return {}
 

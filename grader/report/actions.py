@@ -36,10 +36,10 @@ def report(result: SubmissionResult, file: Path) -> None:
 
 def annotations(result: SubmissionResult, file: Path) -> list[str]:
     """A workflow command for each distinct failure. `file` is the first exercise's main file."""
-    from grader.report.page_parts import failing_alike
+    from grader.report.page_parts import group_failures
 
     lines = []
-    for alike in failing_alike(case for case in result.public if not case.passed):
+    for alike in group_failures(case for case in result.public if not case.passed):
         case = alike[0]
         properties = {
             "file": _file_of(case, result, file).as_posix(),

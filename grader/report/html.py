@@ -86,7 +86,7 @@ def roster_script(overview: Overview) -> bytes:
 def student_page(assignment: Assignment, result: SubmissionResult, picture: PictureReader) -> bytes:
     """For the TA: every case, hidden ones included."""
     failed = [case for case in result.cases if not case.passed]
-    failures = page_parts.failing_alike(failed)
+    failures = page_parts.group_failures(failed)
     return render(
         "student.html",
         title=assignment.title,
@@ -94,7 +94,7 @@ def student_page(assignment: Assignment, result: SubmissionResult, picture: Pict
         concerns=concerns(result),
         scores=page_parts.Scores.of(result),
         failures=failures,
-        opened=page_parts.shown_at_first(failures),
+        opened=page_parts.initially_expanded(failures),
         sources=page_parts.sources(result),
         pictures=page_parts.picture_links(result.cases, "../pictures"),
         zooms=page_parts.zooms(failed, picture),
@@ -112,7 +112,7 @@ def feedback_page(
     With `arguments`, `grader check` finds the assignment and the file. In a kit it needs none.
     """
     public = replace(result, cases=tuple(result.public), symptoms=())
-    failures = page_parts.failing_alike([case for case in public.cases if not case.passed])
+    failures = page_parts.group_failures([case for case in public.cases if not case.passed])
     examples = [alike[0] for alike in failures]
     pictures = dict(embedded(page_parts.picture_names(examples), picture, _FEEDBACK_PICTURE_BYTES))
     return render(
@@ -124,7 +124,7 @@ def feedback_page(
         can_hunt=any(exercise.reference for exercise in assignment.exercises),
         scores=page_parts.Scores.of(result),
         failures=failures,
-        opened=page_parts.shown_at_first(failures),
+        opened=page_parts.initially_expanded(failures),
         sources=page_parts.sources(public),
         pictures=pictures,
         zooms=page_parts.zooms([case for case in examples if case.picture in pictures], picture),

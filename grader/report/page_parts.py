@@ -102,7 +102,7 @@ def _source(name: str, anchor: str, source: str, marked: set[int]) -> Source:
     return Source(name, anchor, lines, in_file, is_cut=len(lines) < len(every_line))
 
 
-def failing_alike(failed: Iterable[CaseResult]) -> list[list[CaseResult]]:
+def group_failures(failed: Iterable[CaseResult]) -> list[list[CaseResult]]:
     """Group the failed cases that have the same explanation, in order of first appearance."""
     alike = defaultdict(list)
     for case in failed:
@@ -113,7 +113,7 @@ def failing_alike(failed: Iterable[CaseResult]) -> list[list[CaseResult]]:
     return list(alike.values())
 
 
-def shown_at_first(failures: Sequence[Sequence[CaseResult]]) -> set[str]:
+def initially_expanded(failures: Sequence[Sequence[CaseResult]]) -> set[str]:
     """The names of the cases that start expanded: the first three, or each exercise's first."""
     examples = [alike[0] for alike in failures]
     firsts: dict[str, str] = {}

@@ -75,7 +75,7 @@ class StudentDecision(Table):
         return _as_list(self.file)
 
     @property
-    def about_the_work(self) -> dict[str, str]:
+    def versioned_overrides(self) -> dict[str, str]:
         """The overrides that apply to only one version of the submission, with their values."""
         if self.score is not None:
             return {"score": f"{text.number(self.score)} {self.reason}"}
@@ -188,7 +188,7 @@ def read(folder: Path) -> Overrides:
     return schema.validate(Overrides, schema.read_toml(path), path)
 
 
-def offer_template(folder: Path) -> None:
+def write_template_if_missing(folder: Path) -> None:
     """Write an overrides.toml of examples, unless there is one already."""
     if not os.path.lexists(folder / FILE):
         (folder / FILE).write_text(_TEMPLATE, "utf-8")

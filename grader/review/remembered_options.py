@@ -92,7 +92,7 @@ def save(folder: FolderFiles, options: GradingOptions, new_sheet: Path | None) -
         (folder.path / TIMES_COPY).unlink(missing_ok=True)
 
 
-def kept_sheet(folder: Path, options: GradingOptions) -> Path | None:
+def saved_worksheet(folder: Path, options: GradingOptions) -> Path | None:
     """The saved copy of the worksheet. Raises UsageError if it is gone or the original differs."""
     if not options.times:
         return None
@@ -105,7 +105,7 @@ def kept_sheet(folder: Path, options: GradingOptions) -> Path | None:
     return copy
 
 
-def require_same_as_before(
+def require_legacy_options(
     before: Iterable[SubmissionResult],
     submissions: Sequence[Submission],
     decisions: Overrides,

@@ -60,7 +60,7 @@ class Reviewer(Struct, frozen=True):
 
     def _bind_overrides(self, own: StudentDecision, before: Snapshot, now: Snapshot) -> None:
         """A new override is bound to the work in the last report, which is what the TA saw."""
-        for key, value in own.about_the_work.items():
+        for key, value in own.versioned_overrides.items():
             now.decisions[key] = bindings.bind(before.decisions.get(key), value, before.source)
         if now.override is None:
             return

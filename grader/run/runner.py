@@ -233,12 +233,8 @@ class CaseRunner:
         try:
             expected = self._expected(case)
             if self._sandbox.is_in_batch:
-                with suppress(Exception):
-                    observed = self.observe(work, case, expected, in_batch=in_batch)
-                    if not observed.failure and not observed.borderline:
-                        judged = self.judge(work, case, expected, observed)
-                        if judged.verdict is Verdict.PASSED:
-                            return judged
+                if passed := self._pass_in_used_guest(work, case, expected, in_batch):
+                    return passed
                 self._sandbox.end_batch()
             observed = self.observe(work, case, expected, draw=True, in_batch=in_batch)
             judged = self.judge(work, case, expected, observed, retrace=not self._launcher)
@@ -247,6 +243,18 @@ class CaseRunner:
         except Exception as error:
             return self._error(case, error)
         return judged
+
+    def _pass_in_used_guest(
+        self, work: Work, case: Case, expected: Expected, in_batch: bool
+    ) -> JudgedCase | None:
+        """The result if it is a clear pass. Anything else is left to a run in a fresh guest."""
+        with suppress(Exception):  # If the error is real, the fresh run raises it again.
+            observed = self.observe(work, case, expected, in_batch=in_batch)
+            if not observed.failure and not observed.borderline:
+                judged = self.judge(work, case, expected, observed)
+                if judged.verdict is Verdict.PASSED:
+                    return judged
+        return None
 
     def _grade_together(
         self, work: Work, cases: list[Case], max_timeouts: int | None
@@ -284,6 +292,7 @@ class CaseRunner:
         return found
 
     def _expected(self, case: Case) -> Expected:
+        """The recording. It is empty for a test, whose `Observed` brings its own judgement."""
         return self.kind_of(case).exercise.expected.get(case.name) or Expected(Observed())
 
     def _error(self, case: Case, error: Exception) -> JudgedCase:

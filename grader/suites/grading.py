@@ -21,7 +21,7 @@ from grader.suites.split import SuiteSplit
 _MAX_WARNINGS = 20
 
 
-class Batch:
+class SuiteGrader:
     """The public or the hidden tests of one suite. `tests` are all that are cases, in order.
 
     The hidden tests' run has the public tests in it too, since they may leave state behind.
@@ -62,10 +62,10 @@ class Batch:
             runs = self._run(program, tests, max_timeouts)
         own_runs = [run for run in runs if run.test.hidden is self._hidden]
         cheats = self._decoys.cheats(program, own_runs) if is_graded and not alone else {}
-        messages = self._wording(program, rules)
+        judge = self._judge(program, rules)
         results = {}
         for run in own_runs:
-            observed = self._observed(run, messages)
+            observed = self._observed(run, judge)
             broken = self._why_broken(run) if is_graded and not alone else ""
             if run.test in cheats:
                 observed.judgement = wording.cheated(run.test, cheats[run.test])
@@ -108,23 +108,21 @@ class Batch:
                 runs[number].borderline = True
         return runs
 
-    def _wording(self, program: Program, rules: Rules) -> wording.Wording:
+    def _judge(self, program: Program, rules: Rules) -> wording.RunJudge:
         original_lines = {} if self._hidden else self._split.original_lines
-        return wording.Wording(program.listing, rules, self._files, original_lines)
+        return wording.RunJudge(program.listing, rules, self._files, original_lines)
 
-    def _observed(self, run: TestRun, messages: wording.Wording) -> Observed:
+    def _observed(self, run: TestRun, judge: wording.RunJudge) -> Observed:
         limits = self._runner.settings.limits_of(run.test)
         is_near_limit = (1 - BORDERLINE) * limits.seconds <= run.seconds <= limits.seconds
         warnings = list(dict.fromkeys(run.warnings))[:_MAX_WARNINGS]
         return Observed(
-            judgement=messages.judge(run, limits),
-            steps=[Step(messages.what_ran(run))],
+            judgement=judge.judge(run, limits),
+            steps=[Step(judge.what_ran(run))],
             seconds=run.seconds,
             borderline=run.borderline or is_near_limit,
             printed=run.printed,
-            warnings=tuple(
-                course_rules.describe(v, messages.rules, messages.listing) for v in warnings
-            ),
+            warnings=tuple(course_rules.describe(v, judge.rules, judge.listing) for v in warnings),
         )
 
     def _why_broken(self, run: TestRun) -> str:

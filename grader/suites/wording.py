@@ -25,7 +25,7 @@ _MAX_EXAMPLES = 8
 _GOT_NONE = re.compile(r"assert None ==|None != |\w+Error: .*'NoneType'")
 
 
-class Wording(Struct, frozen=True):
+class RunJudge(Struct, frozen=True):
     """Judges one submission's test runs. `files` are the teacher's files in those runs."""
 
     listing: Listing

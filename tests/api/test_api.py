@@ -82,6 +82,20 @@ def test_hidden_cases_run_only_when_asked_for():
         api.check(assignment, "a/solution.py", cases=["case-1"], **TRUSTED)
 
 
+def test_a_folder_may_stand_for_its_assignment(assignment):
+    assert api.check("hw1", "class/ada.py", **TRUSTED).passed
+    assert api.grade("hw1", "class", "out", **TRUSTED).scores == {"ada": 2, "bob": 1}
+
+
+@pytest.mark.parametrize("unreadable", ["private", Path("private"), ["private"]], ids=repr)
+def test_one_unreadable_path_needs_no_list(assignment, monkeypatch, unreadable):
+    configs = []
+    workers = api.LocalWorkers
+    monkeypatch.setattr(api, "LocalWorkers", lambda c, jobs: configs.append(c) or workers(c, jobs))
+    api.check(assignment, "class/ada.py", unreadable=unreadable, **TRUSTED)
+    assert "private" in [path.name for path in configs[0].unreadable_paths]
+
+
 def test_each_assignment_keeps_its_own_language(assignment):
     api.check(replace(assignment, language="it"), "none.py", missing_ok=True, **TRUSTED)
     checked = api.check(assignment, "none.py", missing_ok=True, **TRUSTED)

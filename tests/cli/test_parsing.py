@@ -94,5 +94,5 @@ def test_the_version_is_shown():
 
 def test_wildcards_and_the_home_folder_are_expanded_for_windows():
     write(".", {"test_a.py": ""})
-    expanded = parsing.expand_as_a_shell_would(["test_*.py", "none/*.py", "~"])
+    expanded = parsing.expand_windows_arguments(["test_*.py", "none/*.py", "~"])
     assert expanded == ["test_a.py", "none/*.py", os.path.expanduser("~")]

@@ -16,7 +16,7 @@ def test_short_files_are_read_as_they_were_saved(encoding):
         assert text.decode_with_encoding(line.encode(encoding)) == (line, encoding)
 
 
-@given(st.text(st.characters(codec="utf-8", exclude_characters="\r\ufeff")))
+@given(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\r\ufeff")))
 def test_valid_utf8_is_never_misread(words):
     assert text.decode(words.encode()) == words
 

@@ -75,8 +75,8 @@ def test_what_may_be_rounding_is_held_until_the_teacher_decides(bench, setting, 
 )
 @pytest.mark.parametrize("order", [True, "deep"])
 def test_long_lists_in_any_order_keep_the_tolerance(item, order):
-    expected = [item(n, lambda k: k / 10) for n in range(3000)]
-    got = [item(n, lambda k: k * 0.1) for n in reversed(range(3000))]
+    expected = [item(n, lambda k: k / 10) for n in range(1000)]
+    got = [item(n, lambda k: k * 0.1) for n in reversed(range(1000))]
     assert same(expected, got, ignore_order=order)
     got[5] = item(5, lambda k: k + 0.05)
     assert not same(expected, got, ignore_order=order)

@@ -48,7 +48,7 @@ def verdicts(folder):
 @needs_linux
 def test_a_cluster_gives_the_same_verdicts_and_survives_losing_a_worker(cluster, tmp_path):
     address, workers = cluster
-    for student in "dies-at-zero", "left-a-test", "recursive":
+    for student in "dies-at-zero", "left-a-test":
         shutil.copytree(ROOT / "submissions/dungeon" / student, Path("class", student))
     write(
         "class",

@@ -12,7 +12,7 @@ import pytest
 from support import Bench, grader, make_assignment, needs_linux, results, write
 
 from grader.model.limits import Limits
-from grader.sandbox import Session, portable
+from grader.sandbox import Session, launcher, portable
 
 WORK = """
 import threading, time
@@ -80,9 +80,9 @@ def test_the_portable_launcher_counts_short_sleeps(tmp_path):
 @needs_linux
 def test_a_start_that_is_held_up_is_not_charged(tmp_path, monkeypatch):
     bench = Bench(tmp_path, portable=True).given()
-    *python, start, folder = portable.guest_command("single")
+    *python, start, folder = launcher.guest_command("single")
     slow = [*python, f"import time; time.sleep(1.2); {start}", folder]
-    monkeypatch.setattr(portable, "guest_command", lambda _module: slow)
+    monkeypatch.setattr(launcher, "guest_command", lambda _module: slow)
     assert bench.body("import time\ntime.sleep(0.05)\nreturn x").seconds < 0.45
 
 

@@ -312,3 +312,33 @@ def test_a_teachers_file_that_only_the_student_opens_costs_no_point(bench):
     case = bench.given_tests(tests, files=files).case(answer)
     assert (case.verdict, "shared_files" in case.message) == ("error", True)
     assert bench.given_tests(tests, 'shared_files = ["data"]', files).case(answer).passed
+
+
+SUBTESTS = [
+    """import unittest, answer
+class Tests(unittest.TestCase):
+    def test_each(self):
+        for n in range(3):
+            with self.subTest(n):
+                if n == 2:
+                    self.skipTest("not this year")
+                self.assertEqual(answer.f(n), n)
+""",
+    """import pytest, answer
+def test_each(subtests):
+    for n in range(3):
+        with subtests.test(n=n):
+            if n == 2:
+                pytest.skip("not this year")
+            assert answer.f(n) == n
+""",
+]
+
+
+@pytest.mark.parametrize("tests", SUBTESTS)
+def test_only_the_teacher_may_skip_a_subtest(bench, tests):
+    bench.given_tests(tests)
+    assert bench.grade("def f(x): return x").score == 1
+    for skip in "raise unittest.SkipTest", "pytest.skip()", "pytest.xfail()":
+        source = f"import unittest, pytest\ndef f(x):\n    if x: {skip}\n    return x"
+        assert bench.grade(source).score == 0, skip

@@ -24,8 +24,8 @@ def serve(channel: Channel, output: int) -> NoReturn:
         _attach_pdb_to_terminal()
     guest = Guest(channel, output, terminal=sys.stdout)
     guest.install()
-    guest.take_program(program)
-    guest.take_case(case)
+    guest.load_program(program)
+    guest.load_case(case)
     guest.serve()
 
 

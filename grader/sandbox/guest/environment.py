@@ -42,7 +42,7 @@ def prepare(site_folders: list[str]) -> None:
     _offset_recursion_limit()
 
 
-def keep_own_builtins() -> None:
+def snapshot_builtins() -> None:
     """Copy the builtins into the guest's modules, so that a patched `len` breaks none of them."""
     originals = {name: value for name, value in vars(builtins).items() if not name.startswith("_")}
     for name, module in list(sys.modules.items()):
@@ -60,7 +60,7 @@ def add_notebook_builtins() -> None:
     vars(builtins).update(display=display, clear_output=lambda wait=False: None)
 
 
-def fit_to_memory(memory: int) -> None:
+def cap_recursion_and_stack(memory: int) -> None:
     """Cap the recursion limit and the thread stack size, so that neither exhausts `memory`."""
     # Endless recursion should end as a RecursionError, however high the limit was set.
     set_limit, deepest = sys.setrecursionlimit, memory // _BYTES_PER_FRAME

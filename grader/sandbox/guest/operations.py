@@ -59,9 +59,9 @@ def load(guest: Guest) -> list[str]:
     return sorted(n for n in vars(guest.module) if n in vars(builtins) and not n.startswith("_"))
 
 
-def undo_draws(guest: Guest, how: str | None) -> str:
+def reseed_generators(guest: Guest, how: str | None) -> str:
     assert guest.module
-    return seeds.undo_draws(guest.module, how)
+    return seeds.reseed_generators(guest.module, how)
 
 
 def has_drawn(guest: Guest) -> bool:
@@ -256,7 +256,7 @@ def _stub(guest: Guest, name: str) -> Callable[..., object]:
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "compile": compile_source,
     "load": load,
-    "undo draws": undo_draws,
+    "undo draws": reseed_generators,
     "has drawn": has_drawn,
     "call": call,
     "start code": start_code,

@@ -40,9 +40,9 @@ def set_up(guest: Guest, confine: Callable[[], None]) -> None:
         guest.failed_libraries = import_libraries(program["libraries"])
         import_libraries(program["standard_modules"])
         guest.limiter = limits.Limiter(program["hard_limits"], address_space.measure())
-        environment.fit_to_memory(program["hard_limits"]["memory"])
-        guest.take_program(program)
-        guest.take_case(case)
+        environment.cap_recursion_and_stack(program["hard_limits"]["memory"])
+        guest.load_program(program)
+        guest.load_case(case)
     except Exception as error:
         guest.channel.finish(pack("failed", f"{type(error).__name__}: {error}"))
 
@@ -88,7 +88,7 @@ class Guest:
 
     def install(self, *, has_seccomp: bool = False, under_pytest: bool = False) -> None:
         """Patch what is the same for every program. The fork server does this once."""
-        environment.keep_own_builtins()
+        environment.snapshot_builtins()
         self.printer.install()
         environment.replace_for_threads("_excepthook", self._note_thread_failure)
         refused_calls.install(self._delegate)
@@ -102,7 +102,7 @@ class Guest:
             streams.refuse_input(self.stop_for_input)
             sys.breakpointhook = lambda *_args, **_kwargs: self.stop_for_input("breakpoint")
 
-    def take_program(self, program: dict[str, Any]) -> None:
+    def load_program(self, program: dict[str, Any]) -> None:
         """Set up what all the cases of this process share."""
         self.program = program
         self.main_file: str = program["main_file"]
@@ -130,7 +130,7 @@ class Guest:
             imported = [sys.modules[name] for name in names if name in sys.modules]
             self._snapshot = Snapshot([self.builtins, images, *imported])
 
-    def take_case(self, case: dict[str, Any]) -> None:
+    def load_case(self, case: dict[str, Any]) -> None:
         self.max_result: int = case["max_result"]
         self._wants_recursion: bool = case["watch_recursion"]
         self.start_case(case["limits"], case["max_printed"])
@@ -182,7 +182,7 @@ class Guest:
             plugin.run(self, self.program["pytest"], lambda: None)
         case = self.start()
         while True:
-            self.take_case(case)
+            self.load_case(case)
             case = self._ask(b"")
 
     def notify(self, *notice: object) -> None:

@@ -43,7 +43,7 @@ def reset(keep_own: bool = False) -> None:
         numpy_random.seed(_last_numpy_seed if keep_own else 0)
 
 
-def undo_draws(module: ModuleType, how: str | None) -> str:
+def reseed_generators(module: ModuleType, how: str | None) -> str:
     """Reseed every generator, so that random calls at import time don't affect later results.
 
     `how` is as in `Observed.reseeded`. With None it is chosen to suit the module. It is returned.

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import NoReturn
 
 from .. import streams
-from ..environment import keep_own_builtins
+from ..environment import snapshot_builtins
 from ..runner import Guest
 from . import decoy_values, gradescope, placeholders, unittests
 from .file_rule import FileRule
@@ -32,7 +32,7 @@ class Plan:
 
 def prepare() -> None:
     """Set up what is the same for every run. The fork server does this once."""
-    keep_own_builtins()
+    snapshot_builtins()
     sys.dont_write_bytecode = False  # pytest rewrites its plugins, and should do so only once.
     gradescope.install()
     unittests.install()

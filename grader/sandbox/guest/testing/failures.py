@@ -50,6 +50,14 @@ def describe(error: BaseException, guest: Guest, environment: Environment) -> di
     }
 
 
+def raised_by_student(skip: BaseException, guest: Guest) -> BaseException | None:
+    """The skip, or the `SkipTest` that pytest replaced with it, if the student's code raised it."""
+    for error in skip, skip.__context__:
+        if isinstance(error, SKIPS) and guest.describe(error)["frames"]:
+            return error
+    return None
+
+
 def note_subtest(error: BaseException, report: pytest.SubtestReport) -> None:
     parameters = [f"{key}={value}" for key, value in report.context.kwargs.items()]
     label = ", ".join(filter(None, [report.context.msg, *parameters]))

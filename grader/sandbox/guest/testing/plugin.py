@@ -270,3 +270,9 @@ class Driver:
             self._outcomes.append(report.outcome)
             if self._errors:
                 failures.note_subtest(self._errors[-1], report)
+        elif report.skipped and self._errors:
+            # The teacher may skip a subtest. If the student's code does, the test earns nothing.
+            skip = self._errors.pop()
+            if raised := failures.raised_by_student(skip, self._guest):
+                self._errors.append(raised)
+                self._outcomes.append("failed")
