@@ -142,7 +142,7 @@ def _leading_to(
 ) -> list[str]:
     """Format the step and the earlier steps of its call, with its loop iteration in full.
 
-    If `last_iterations` is over 1, expand that many iterations of the last loop, even a finished one.
+    If `last_iterations` is over 1, expand that many of the last loop, even a finished one.
     """
     call = step.call
     earlier = list(runs(call.steps[: call.steps.index(step) + 1]))
