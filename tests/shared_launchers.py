@@ -12,13 +12,14 @@ from pathlib import Path
 
 from grader.sandbox import folders
 from grader.sandbox.forking import ForkLauncher
+from grader.sandbox.launcher import site_folders
 
 _MOST_IDLE = 6
 _TEST_PROCESS = os.getpid()
 _idle = []  # pairs of a launcher's settings and the launcher, with the last to be used at the end
 
 
-def borrow(isolation, unreadable_paths, libraries, pytest):
+def borrow(isolation, unreadable_paths, pytest, is_notebook):
     """Stands in for `ForkLauncher`."""
     # Only a path among Python's own changes what a guest may read. Any other is never allowed.
     pythons_own = sys.prefix, sys.base_prefix
@@ -26,12 +27,14 @@ def borrow(isolation, unreadable_paths, libraries, pytest):
         Path(path).is_relative_to(folder) for path in unreadable_paths for folder in pythons_own
     )
     if hides_a_library or os.getpid() != _TEST_PROCESS:  # A forked worker starts its own.
-        return ForkLauncher(isolation, unreadable_paths, libraries, pytest)
-    settings = isolation, tuple(libraries), pytest
+        return ForkLauncher(isolation, unreadable_paths, pytest, is_notebook)
+    settings = isolation, pytest, is_notebook, tuple(site_folders())
     for index, (own_settings, _) in enumerate(_idle):
         if own_settings == settings:
             return _BorrowedLauncher(*_idle.pop(index))
-    return _BorrowedLauncher(settings, ForkLauncher(isolation, unreadable_paths, libraries, pytest))
+    return _BorrowedLauncher(
+        settings, ForkLauncher(isolation, unreadable_paths, pytest, is_notebook)
+    )
 
 
 def close_idle(keep=0):
@@ -47,9 +50,9 @@ class _BorrowedLauncher:
         self._launcher = launcher
         self._ended_guest = None
 
-    def launch(self):
+    def launch(self, libraries=()):
         self._ended_guest = None
-        guest = self._launcher.launch()
+        guest = self._launcher.launch(libraries)
         end = guest.end
 
         def end_and_note():

@@ -5,7 +5,7 @@ submission. The grader runs as its child, and talks to it over the standard stre
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from grader.sandbox.launcher import CHUNK, Process, Usage
@@ -24,7 +24,7 @@ class AttachedProcess(Process):
         self._exited = False
         self._bytes_read = 0  # of `printed`
 
-    def launch(self) -> "AttachedProcess":
+    def launch(self, libraries: Iterable[str] = ()) -> "AttachedProcess":
         return self
 
     def close(self) -> None:

@@ -1,4 +1,10 @@
-"""The Linux launcher: forks each guest (sandboxed process) from a server, and confines it."""
+"""The Linux launcher: forks each guest (sandboxed process) from a server, and confines it.
+
+Libraries are imported once, in a tree of servers. Each branch is a fork of its parent that has
+imported one more module. A guest comes from the server that has its own program's libraries and no
+others: with any more, a submission that forgot an import might pass. Programs with similar imports
+share most of their path through the tree.
+"""
 
 import errno
 import marshal
@@ -9,8 +15,11 @@ import socket
 import stat
 import struct
 import subprocess
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
+from importlib.machinery import all_suffixes
 from pathlib import Path
 from tempfile import gettempdir
 
@@ -19,13 +28,15 @@ from msgspec.structs import asdict
 from grader.common.errors import GraderError
 from grader.sandbox import folders, launcher
 from grader.sandbox.clock import LinuxClock
-from grader.sandbox.guest import jail, kernel
+from grader.sandbox.guest import control, jail, kernel
 from grader.sandbox.isolation import Isolation
 from grader.sandbox.jobs import PytestSetup
 from grader.sandbox.launcher import CHUNK, Process, Usage, site_folders
 from grader.sandbox.readable import executable_paths, listable_paths, readable_paths
 
 _SERVER_TIMEOUT = 120
+_EXIT_TIMEOUT = 2
+_MAX_BRANCHES = 32  # They share most of their memory with their parents.
 _MAX_FINAL_READS = 80
 _NOBODY = 65534
 
@@ -42,25 +53,25 @@ def _unprivileged_user(isolation: Isolation) -> int | None:
 
 
 class ForkLauncher:
-    """Runs one fork server. Its guests reuse one folder, so they can share one Landlock ruleset.
+    """Runs a tree of fork servers. Their guests reuse one folder, and so one Landlock ruleset.
 
-    The server imports `libraries`, and starts `pytest` if that is given, before it forks any guest.
+    The root starts `pytest` if that is given, or IPython for notebooks, before it forks anything.
     """
 
     def __init__(
         self,
         isolation: Isolation,
         unreadable_paths: Iterable[Path],
-        libraries: Iterable[str],
         pytest: PytestSetup | None,
+        is_notebook: bool,
     ) -> None:
         self._folder = folders.create()
         self._jail = str(folders.create()) if isolation.jail else None
-        self._is_new = True
         self._is_filtered = isolation.seccomp
         self._may_fork = pytest is not None
-        self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        self._control.settimeout(_SERVER_TIMEOUT)
+        ours, theirs = _socket_pair()
+        self._root = _Server(ours)
+        self._branches: list[_Server] = []  # least recently used first, and so before their parents
         # Objects such as None hash by address, and so decide the order of a set.
         usual = kernel.personality(kernel.ADDR_NO_RANDOMIZE)
         try:
@@ -81,34 +92,46 @@ class ForkLauncher:
             "readable": readable_paths(unreadable_paths),
             "listable": listable_paths(),
             "executable": executable_paths() if pytest else [],
-            "libraries": list(libraries),
+            "is_notebook": is_notebook,
             "pytest": asdict(pytest) if pytest else None,
             "landlock": isolation.landlock,
             "seccomp": isolation.seccomp,
             "jail": self._jail,
             "user": _unprivileged_user(isolation),
         }
-        self._control.send(marshal.dumps(settings))
+        ours.send(marshal.dumps(settings))
 
-    def launch(self) -> "ForkedProcess":
+    def launch(self, libraries: Iterable[str] = ()) -> "ForkedProcess":
         try:
-            pid, descriptors, _, _ = socket.recv_fds(self._control, 4, 3)
+            server = self._server_with(libraries)
+            pid, descriptors = server.take_guest()
         except ConnectionError:
-            descriptors = []
-        if len(descriptors) != 3:
             self._server.kill()
             stderr = self._server.communicate()[1].decode(errors="replace")[-300:]
-            raise GraderError(f"the sandbox's server has stopped. {stderr}".strip())
-        if self._is_new:  # A library may have left files, as matplotlib does its list of fonts.
-            self._is_new = False
-            folders.empty(self._folder)
-        clock = LinuxClock(struct.unpack("i", pid)[0], self._may_fork)
-        return ForkedProcess(clock, descriptors, self._control, self._folder, self._is_filtered)
+            raise GraderError(f"the sandbox's server has stopped. {stderr}".strip()) from None
+        folders.empty(self._folder)  # A library may have left files, as matplotlib does.
+        clock = LinuxClock(pid, self._may_fork)
+        return ForkedProcess(clock, descriptors, server.socket, self._folder, self._is_filtered)
+
+    def _server_with(self, libraries: Iterable[str]) -> "_Server":
+        """The server that has these libraries, except those that the guest must import itself."""
+        server, path = self._root, []
+        for module in sorted(filter(_is_installed, set(libraries)), key=_import_order):
+            branch = server.branch(module)
+            if branch is not server:
+                server = branch
+                path.append(branch)
+        self._branches = [other for other in self._branches if other not in path] + path[::-1]
+        while len(self._branches) > max(_MAX_BRANCHES, len(path)):
+            self._branches.pop(0).close()
+        return server
 
     def close(self) -> None:
-        with suppress(OSError):  # Closing would not do: a forked worker may hold a copy.
-            self._control.shutdown(socket.SHUT_RDWR)
-        self._control.close()
+        for server in *self._branches, self._root:
+            server.close()
+        if self._branches:  # Let each server reap its branches, so that no zombie is left.
+            with suppress(subprocess.TimeoutExpired):
+                self._server.wait(_EXIT_TIMEOUT)
         self._server.kill()
         self._server.wait()
         if self._server.stderr:
@@ -118,6 +141,70 @@ class ForkLauncher:
         folders.remove(self._folder)
 
 
+class _Server:
+    """The grader's end of one fork server. Raises ConnectionError if that has stopped."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self.socket = connection
+        self._is_closed = False
+        self._branches: dict[str, _Server] = {}  # by module
+
+    def take_guest(self) -> tuple[int, list[int]]:
+        """The id and the pipes of the guest that the server has ready."""
+        pid, descriptors, _, _ = socket.recv_fds(self.socket, 4, 3)
+        if len(descriptors) != 3:
+            raise ConnectionError
+        return struct.unpack("i", pid)[0], descriptors
+
+    def branch(self, module: str) -> "_Server":
+        """The branch with `module`. It is this server if that has it, or can't preload it."""
+        if module not in self._branches or self._branches[module]._is_closed:
+            ours, theirs = _socket_pair()
+            with theirs:
+                socket.send_fds(self.socket, [module.encode()], [theirs.fileno()])
+            try:
+                answer = ours.recv(1)
+            except TimeoutError:
+                answer = b""
+            if answer == control.PRELOADED:
+                self._branches[module] = _Server(ours)
+            else:
+                self._branches[module] = self
+                ours.close()
+        return self._branches[module]
+
+    def close(self) -> None:
+        self._is_closed = True
+        with suppress(OSError):  # Closing would not do: a forked worker may hold a copy.
+            self.socket.shutdown(socket.SHUT_RDWR)
+        self.socket.close()
+
+
+def _socket_pair() -> tuple[socket.socket, socket.socket]:
+    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    ours.settimeout(_SERVER_TIMEOUT)
+    return ours, theirs
+
+
+def _import_order(module: str) -> tuple[bool, int, str]:
+    """A fixed order, so that a guest's state depends only on its own program's imports.
+
+    What is slow and usual comes first, since a difference there would repeat every later import.
+    """
+    return module.partition(".")[0] in sys.stdlib_module_names, module.count("."), module
+
+
+@cache
+def _is_installed(module: str) -> bool:
+    """Whether it is a public module. The "numpy.array" of `from numpy import array` is none."""
+    if "._" in module:
+        return False
+    path = module.replace(".", os.sep)
+    roots = os.path.dirname(os.__file__), *site_folders()
+    endings = "", *all_suffixes()
+    return any(os.path.exists(os.path.join(root, path + end)) for root in roots for end in endings)
+
+
 class ForkedProcess(Process):
     """One guest of the fork server, with a pipe each for requests, replies and printing."""
 
@@ -125,14 +212,14 @@ class ForkedProcess(Process):
         self,
         clock: LinuxClock,
         descriptors: list[int],
-        control: socket.socket,
+        server: socket.socket,
         folder: Path,
         is_filtered: bool,
     ) -> None:
         self._is_filtered = is_filtered
         self.folder = folder
         self._pid = clock.pid
-        self._control = control
+        self._server = server
         self._descriptors = descriptors
         self._requests, self._replies, self._output = descriptors
         self._unsent = b""
@@ -211,8 +298,8 @@ class ForkedProcess(Process):
 
     def end(self) -> int:
         try:
-            self._control.send(b"!")
-            status = self._control.recv(4)
+            self._server.send(control.END_GUEST)
+            status = self._server.recv(4)
         finally:
             for descriptor in self._descriptors:
                 os.close(descriptor)

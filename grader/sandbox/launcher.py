@@ -3,7 +3,7 @@
 import errno
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -55,8 +55,8 @@ class Process(Protocol):
 class Launcher(Protocol):
     """Starts guests, one at a time: `forking.py` on Linux, and `portable.py` anywhere."""
 
-    def launch(self) -> Process:
-        """Start a guest in an empty folder."""
+    def launch(self, libraries: Iterable[str] = ()) -> Process:
+        """Start a guest in an empty folder. It may have `libraries` imported already."""
 
     def close(self) -> None: ...
 
@@ -87,6 +87,8 @@ def guest_environment(folder: Path) -> dict[str, str]:
         "MALLOC_ARENA_MAX": "1",
         "OPENBLAS_NUM_THREADS": "1",
         "OMP_NUM_THREADS": "1",
+        # pandas imports PyArrow if it can, and a thread of its allocator would prevent preloading.
+        "JE_ARROW_MALLOC_CONF": "background_thread:false",
     }
 
 

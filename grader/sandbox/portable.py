@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, Full, Queue, SimpleQueue
@@ -36,7 +36,7 @@ class PortableLauncher:
         self._site_folders = launcher.site_folders()
         self._latest: SpawnedProcess | None = None
 
-    def launch(self) -> "SpawnedProcess":
+    def launch(self, libraries: Iterable[str] = ()) -> "SpawnedProcess":
         self.close()
         settings = {"site_folders": self._site_folders, "parent": os.getpid()}
         command = [*launcher.guest_command("single"), json.dumps(settings)]

@@ -1,10 +1,8 @@
 """`Sandbox` compiles a submission, and opens a session for each case."""
 
-import os
 from base64 import b64decode
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from threading import RLock
 
@@ -14,7 +12,7 @@ from grader.model.listing import Listing
 from grader.sandbox import folders, machine
 from grader.sandbox.isolation import Isolation
 from grader.sandbox.jobs import Job, Program, PytestSetup
-from grader.sandbox.launcher import Launcher, Process, site_folders
+from grader.sandbox.launcher import Launcher, Process
 from grader.sandbox.outcomes import Uncompilable
 from grader.sandbox.session import Session, Stopped
 
@@ -22,11 +20,6 @@ _COMPILING = Limits(seconds=10, memory_mb=512)
 _COMPILER = Program("nothing.py", {"nothing.py": ""}, Listing(""))
 _MAX_CODE = 32 << 20
 _MAX_LAUNCHERS = 4
-# A fork server imports these once for all its guests. Each is slow to import, and safe to fork.
-_HEAVY = frozenset(
-    {"PIL", "matplotlib", "networkx", "numpy", "pandas", "scipy", "seaborn", "sklearn", "sympy"}
-    | {"hypothesis", "unittest", "doctest", "asyncio"}
-)
 TOO_COMPLEX = Uncompilable("RecursionError", "", 0)
 
 
@@ -39,8 +32,8 @@ class Sandbox:
     def __init__(self, isolation: Isolation, unreadable_paths: Iterable[Path] = ()) -> None:
         self._isolation = isolation
         self._unreadable_paths = tuple(unreadable_paths)
-        # An LRU cache, keyed by what each launcher has preloaded.
-        self._launchers: dict[tuple[tuple[str, ...], PytestSetup | None], Launcher] = {}
+        # An LRU cache, keyed by what each launcher has started: pytest, or IPython.
+        self._launchers: dict[tuple[PytestSetup | None, bool], Launcher] = {}
         self._paused: Session | None = None  # the last case of a batch whose guest is still there
         self._lock = RLock()
 
@@ -83,7 +76,7 @@ class Sandbox:
             if process is None:
                 self.end_batch()
                 with self._lock:
-                    process = (launcher or self._launcher_for(program)).launch()
+                    process = (launcher or self._launcher_for(program)).launch(program.libraries)
             try:
                 folders.populate(process.folder, job.inputs, job.outputs)
                 session = Session(process, program, job, limits, is_first)
@@ -161,37 +154,19 @@ class Sandbox:
         return last.process
 
     def _launcher_for(self, program: Program) -> Launcher:
-        """Get a cached launcher that preloads exactly the program's heavy libraries.
-
-        With any more, a submission that forgot an import might pass.
-        """
         is_forked = self._isolation.launcher == "fork"
-        key = (_heavy_modules(program.libraries), program.pytest) if is_forked else ((), None)
+        key = (program.pytest, program.listing.is_notebook) if is_forked else (None, False)
         launcher = self._launchers.pop(key, None) or self._new_launcher(*key)
         self._launchers[key] = launcher
         if len(self._launchers) > _MAX_LAUNCHERS:
             self._launchers.pop(next(iter(self._launchers))).close()
         return launcher
 
-    def _new_launcher(self, libraries: tuple[str, ...], pytest: PytestSetup | None) -> Launcher:
+    def _new_launcher(self, pytest: PytestSetup | None, is_notebook: bool) -> Launcher:
         if self._isolation.launcher == "fork":
             from grader.sandbox.forking import ForkLauncher
 
-            return ForkLauncher(self._isolation, self._unreadable_paths, libraries, pytest)
+            return ForkLauncher(self._isolation, self._unreadable_paths, pytest, is_notebook)
         from grader.sandbox.portable import PortableLauncher
 
         return PortableLauncher()
-
-
-def _heavy_modules(libraries: Iterable[str]) -> tuple[str, ...]:
-    """The public modules of heavy libraries, among those that a submission imports."""
-    heavy = {name for name in libraries if name.partition(".")[0] in _HEAVY and "._" not in name}
-    return tuple(sorted(filter(_is_module, heavy)))
-
-
-@cache
-def _is_module(name: str) -> bool:
-    """False for the "numpy.array" of `from numpy import array`, which needs no further server."""
-    path = name.replace(".", os.sep)
-    roots = os.path.dirname(os.__file__), *site_folders()
-    return any(os.path.exists(os.path.join(r, path + end)) for r in roots for end in ("", ".py"))

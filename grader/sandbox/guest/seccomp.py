@@ -13,7 +13,7 @@ import os
 import struct
 
 from .kernel import prctl
-from .syscalls import HARMLESS, MACHINES, PROCESSES, SPECIAL
+from .syscalls import HARMLESS, MACHINES, PROCESSES, SERVER, SPECIAL
 
 _PR_SET_SECCOMP, _MODE_FILTER = 22, 2
 
@@ -67,10 +67,11 @@ def available() -> bool:
     return False
 
 
-def build(machine: str, may_fork: bool = False) -> bytes:
+def build(machine: str, may_fork: bool = False, is_server: bool = False) -> bytes:
     """The filter for a processor, which is named as `os.uname().machine` names it.
 
     With `may_fork`, it allows new processes. They inherit it, and can't leave the process group.
+    With `is_server`, it also allows what a fork server does. Its guests add their own filter.
     """
     column, architecture = MACHINES[machine]
     program = (
@@ -79,10 +80,10 @@ def build(machine: str, may_fork: bool = False) -> bytes:
         + _instruction(_RETURN, _KILL)
         + _instruction(_LOAD, _NUMBER)
     )
-    for name, rule in _special_rules(may_fork).items():
+    for name, rule in _special_rules(may_fork, is_server).items():
         if (number := SPECIAL[name][column]) is not None:
             program += _instruction(_JUMP_IF_EQUAL, number, skip_if_false=_length(rule)) + rule
-    allowed = HARMLESS | PROCESSES if may_fork else HARMLESS
+    allowed = HARMLESS | (PROCESSES if may_fork else {}) | (SERVER if is_server else {})
     harmless = [numbers[column] for numbers in allowed.values()]
     return program + _allow_only([number for number in harmless if number is not None])
 
@@ -95,20 +96,21 @@ def enforce(program: bytes) -> None:
     prctl(_PR_SET_SECCOMP, _MODE_FILTER, description)
 
 
-def _special_rules(may_fork: bool) -> dict[str, bytes]:
+def _special_rules(may_fork: bool, is_server: bool) -> dict[str, bytes]:
     """The rule for each call in SPECIAL. Arguments are counted from 0."""
     # Before Linux 6.2, Landlock lets a file that is opened only for reading be truncated.
     modes = os.O_RDONLY, os.O_WRONLY, os.O_RDWR, os.O_WRONLY | os.O_TRUNC, os.O_RDWR | os.O_TRUNC
     mode_bits = os.O_ACCMODE | os.O_TRUNC
     only_threads = _require(0, _CLONE_THREAD, mask=_CLONE_THREAD)
     plain_children = _require(0, 0, mask=_CLONE_NAMESPACES | _CLONE_PARENT)
+    signal = _allow() if is_server else _require(0, _OWN_PID) + _allow()
     return {
         "clone": (plain_children if may_fork else only_threads) + _allow(),
         "clone3": _fail(errno.ENOSYS),  # A filter can't see its flags. libc then uses clone.
         "fcntl": _require(1, *_FCNTL_COMMANDS.values()) + _allow(),
         "ioctl": _require(1, *_IOCTL_REQUESTS.values()) + _allow(),
-        "kill": _require(0, _OWN_PID) + _allow(),
-        "tgkill": _require(0, _OWN_PID) + _allow(),
+        "kill": signal,
+        "tgkill": signal,
         "prlimit64": _require(0, 0) + _allow(),  # 0 means the calling process.
         "open": _require(1, *modes, mask=mode_bits) + _allow(),
         "openat": _require(2, *modes, mask=mode_bits) + _allow(),

@@ -2,26 +2,42 @@
 
 It keeps one confined child ready, and hands the grader that child's descriptors. Requests go
 straight to the child, so nothing of one case is left here for the next to inherit.
+
+On request it forks a branch: another server, which has imported one more library. The grader's end
+of this is `sandbox/forking.py`.
 """
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]
 import _socket
 import gc
 import marshal
 import os
 import struct
+import sys
 from contextlib import suppress
 
-from . import environment, jail, kernel, landlock, limits, refused_calls, runner, seccomp
+from . import (
+    environment,
+    jail,
+    kernel,
+    landlock,
+    limits,
+    preloading,
+    refused_calls,
+    runner,
+    seccomp,
+)
 from .channel import Channel
+from .control import ALREADY_IMPORTED, END_GUEST, PRELOADED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
-    from typing import Any
+    from typing import Any, NoReturn
 
-_SIGKILL = 9
+_IMPORT_TIMEOUT = 60  # seconds; after that, each guest imports the library itself
 _kill = os.kill  # The guest puts a function of its own in `os`.
 
 
@@ -39,16 +55,39 @@ def main() -> None:
         os.setuid(user)
     kernel.drop_privileges()
     kernel.adopt_orphans()
-    if settings["libraries"]:
-        _import_confined(settings["libraries"], confinement)
 
     # A child must copy each page of memory that it touches, which is most of a small case's cost.
     # So the guest is made here, on descriptors that each child then replaces with its own pipes.
     incoming, outgoing, printing = os.dup(0), os.dup(0), os.dup(2)
     guest = runner.Guest(Channel(incoming, outgoing), printing)
     guest.install(has_seccomp=settings["seccomp"], under_pytest=bool(settings["pytest"]))
+    server = _Server(control, guest, confinement, (incoming, outgoing, printing))
+    if settings["pytest"]:
+        from .testing import plugin
 
-    def fork_guests() -> None:
+        plugin.run(guest, settings["pytest"], server.fork_guests)
+    server.fork_guests()
+    guest.serve()
+
+
+class _Server:
+    """Forks guests and branches. In a branch, the same object carries on with another socket."""
+
+    def __init__(
+        self,
+        control: _socket.socket,
+        guest: runner.Guest,
+        confinement: _Confinement,
+        placeholders: tuple[int, int, int],
+    ) -> None:
+        self._control = control
+        self._guest = guest
+        self._confinement = confinement
+        self._incoming, self._outgoing, self._printing = placeholders
+        self._folder: str | None = os.getcwd()  # None in a branch, which must not remove it
+        self._branches: list[int] = []
+
+    def fork_guests(self) -> None:
         """Returns only in a child, once that is confined and has its program."""
         gc.freeze()  # Or each child's collector would touch all of this memory.
         while True:
@@ -60,23 +99,83 @@ def main() -> None:
             if not (child := os.fork()):
                 break
             _close(*theirs)
-            if not _hand_over_and_reap(control, child, ours):
-                _remove(folder)
-                os._exit(0)
+            try:
+                self._hand_over(child, ours)
+            except ConnectionError:
+                self._exit()
         os.setpgid(0, 0)
-        os.dup2(requests[0], incoming, inheritable=False)
-        os.dup2(replies[1], outgoing, inheritable=False)
-        for descriptor in 1, 2, printing:
-            os.dup2(output[1], descriptor, inheritable=descriptor != printing)
-        _close(control.detach(), *ours, *theirs)
-        runner.set_up(guest, confinement.confine_child)
+        os.dup2(requests[0], self._incoming, inheritable=False)
+        os.dup2(replies[1], self._outgoing, inheritable=False)
+        self._print_to(output[1])
+        _close(self._control.detach(), *ours, *theirs)
+        runner.set_up(self._guest, self._confinement.confine_child)
 
-    if settings["pytest"]:
-        from .testing import plugin
+    def _hand_over(self, child: int, pipes: tuple[int, ...]) -> None:
+        """Send the child's pipes to the grader, and kill the child when the grader says so.
 
-        plugin.run(guest, settings["pytest"], fork_guests)
-    fork_guests()
-    guest.serve()
+        It also returns in a new branch. It raises ConnectionError once the grader has disconnected.
+        """
+        rights = _socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("3i", *pipes)
+        try:
+            self._control.sendmsg([struct.pack("i", child)], [rights])
+            _close(*pipes)
+            while True:
+                request, attached, _, _ = self._control.recvmsg(4096, _socket.CMSG_SPACE(4))
+                if not request:
+                    raise ConnectionError
+                if request == END_GUEST:
+                    break
+                (descriptor,) = struct.unpack("i", attached[0][2])
+                if self._branch(request.decode(), _socket.socket(fileno=descriptor)):
+                    return
+        except ConnectionError:
+            _kill_group(child)
+            raise
+        self._control.send(struct.pack("i", _kill_group(child)))
+
+    def _branch(self, module: str, control: _socket.socket) -> bool:
+        """Fork a server that has imported `module`. True in that server, and False in this one."""
+        self._branches = [pid for pid in self._branches if not os.waitpid(pid, os.WNOHANG)[0]]
+        if module in sys.modules:
+            control.send(ALREADY_IMPORTED)
+        elif branch := os.fork():
+            self._branches.append(branch)
+        else:
+            self._control.close()
+            self._control, self._folder, self._branches = control, None, []
+            try:
+                self._preload(module)
+            except BaseException:  # The grader sees the socket close, and does without the branch.
+                os.killpg(0, _signal.SIGKILL)
+            return True
+        control.close()
+        return False
+
+    def _preload(self, module: str) -> None:
+        os.setpgid(0, 0)  # So that any process that the library starts can be killed with it.
+        self._confinement.confine_branch()
+        null = os.open(os.devnull, os.O_WRONLY)
+        self._print_to(null)
+        os.close(null)
+        _signal.alarm(_IMPORT_TIMEOUT)
+        if not preloading.preload(module):
+            raise ImportError(module)
+        _signal.alarm(0)
+        self._guest.printer.flush()
+        gc.freeze()
+        self._control.send(PRELOADED)
+
+    def _print_to(self, target: int) -> None:
+        for descriptor in 1, 2, self._printing:
+            os.dup2(target, descriptor, inheritable=descriptor != self._printing)
+
+    def _exit(self) -> NoReturn:
+        """The grader disconnects from a server's branches first, so they are exiting too."""
+        for branch in self._branches:
+            os.waitpid(branch, 0)
+        if self._folder:
+            _remove(self._folder)
+        os._exit(0)
 
 
 class _Confinement:
@@ -84,10 +183,12 @@ class _Confinement:
 
     def __init__(self, settings: Mapping[str, Any], folder: str) -> None:
         self._server = os.getpid()
+        self._settings = settings
+        self._is_branch = False
         self._descriptors: list[int] = []
         self._ruleset: int | None = None
         self._filter = b""
-        writable = [folder, os.devnull]
+        self._writable = writable = [folder, os.devnull]
         if settings["jail"]:
             limits.AddressSpace.proc = os.open("/proc", os.O_RDONLY)
             self._descriptors = [limits.AddressSpace.proc]
@@ -103,57 +204,49 @@ class _Confinement:
         if settings["seccomp"]:
             self._filter = seccomp.build(os.uname().machine, may_fork=bool(settings["pytest"]))
 
-    def confine_thread(self) -> None:
+    def confine_branch(self) -> None:
+        """Confine a server before it imports a library, almost as a guest is confined.
+
+        A library then finds what it would find in a case: matplotlib lists no font that a case
+        couldn't open. Beyond that, a server must read /proc, and fork, confine and kill its guests.
+        """
+        kernel.die_with_parent(self._server)
+        kernel.adopt_orphans()
+        self._server = os.getpid()
+        if self._is_branch:  # It has inherited the rest.
+            return
+        self._is_branch = True
+        settings = self._settings
+        if self._ruleset is not None:
+            readable = [*settings["readable"], "/proc"]
+            own = landlock.build(
+                readable, self._writable, settings["listable"], settings["executable"]
+            )
+            self._descriptors += own
+            landlock.enforce(own[0])
+        if self._filter:
+            seccomp.enforce(seccomp.build(os.uname().machine, may_fork=True, is_server=True))
+
+    def confine_child(self) -> None:
+        kernel.die_with_parent(self._server)
         if self._ruleset is not None:
             landlock.enforce(self._ruleset)
         if self._filter:
             seccomp.enforce(self._filter)
-
-    def confine_child(self) -> None:
-        kernel.die_with_parent(self._server)
-        self.confine_thread()
         _close(*self._descriptors)
 
 
-def _import_confined(libraries: list[str], confinement: _Confinement) -> None:
-    """Import libraries for all the children, in a thread that is confined as a child is.
-
-    Landlock and seccomp hold for one thread, so the server stays free to fork. A library then
-    finds what it would find in a case: matplotlib lists no font that a case couldn't open.
-    Each child imports the libraries again, which costs nothing, and reports any that fail.
-    """
-    from threading import Thread
-
-    def confine_and_import() -> None:
-        confinement.confine_thread()
-        runner.import_libraries(libraries)
-
-    thread = Thread(target=confine_and_import)
-    thread.start()
-    thread.join()
-
-
-def _hand_over_and_reap(control: _socket.socket, child: int, descriptors: tuple[int, ...]) -> bool:
-    """Send the child's pipes to the grader, then kill and reap it. False if the grader exited."""
-    rights = _socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("3i", *descriptors)
-    try:
-        try:
-            control.sendmsg([struct.pack("i", child)], [rights])
-            _close(*descriptors)
-            wanted = bool(control.recv(1))
-        finally:
-            # Until it is reaped the child keeps its id, so no signal can reach another process.
-            _kill(child, _SIGKILL)
-            with suppress(ProcessLookupError):  # It may not have made its group yet.
-                os.killpg(child, _SIGKILL)
-            status = os.waitpid(child, 0)[1]
-            with suppress(ChildProcessError):  # None of them may still write to the folder.
-                while True:
-                    os.waitpid(-child, 0)
-        control.send(struct.pack("i", os.waitstatus_to_exitcode(status)))
-    except ConnectionError:
-        return False
-    return wanted
+def _kill_group(child: int) -> int:
+    """Kill and reap a guest with its descendants. Returns its exit status."""
+    # Until it is reaped the child keeps its id, so no signal can reach another process.
+    _kill(child, _signal.SIGKILL)
+    with suppress(ProcessLookupError):  # It may not have made its group yet.
+        os.killpg(child, _signal.SIGKILL)
+    status = os.waitpid(child, 0)[1]
+    with suppress(ChildProcessError):  # None of them may still write to the folder.
+        while True:
+            os.waitpid(-child, 0)
+    return os.waitstatus_to_exitcode(status)
 
 
 def _close(*descriptors: int) -> None:

@@ -134,6 +134,16 @@ PROCESSES: dict[str, tuple[int, int | None]] = {
     "fadvise64": (221, 223),
 }
 
+# Calls that a fork server makes to confine its guests and hand them over. No guest may make them.
+SERVER: dict[str, tuple[int, int | None]] = {
+    "sendmsg": (46, 211),
+    "recvmsg": (47, 212),
+    "getsockopt": (55, 209),
+    "setpgid": (109, 154),
+    "prctl": (157, 167),
+    "landlock_restrict_self": (446, 446),
+}
+
 # Calls that have a rule of their own in `seccomp`, most of them one about their arguments.
 SPECIAL: dict[str, tuple[int, int | None]] = {
     "clone": (56, 220),
