@@ -52,6 +52,7 @@ class Question(Struct, frozen=True):
 
     An nbgrader cell with hidden tests has two checks: a public one for no points, without the
     hidden regions, and a hidden one with the whole cell. A run executes only one of them.
+    The public one is left out if it has no code.
     """
 
     name: str
@@ -109,3 +110,9 @@ class NotebookTests(Struct, frozen=True):
     notebook: str = ""
     # Whether that notebook is a master or a source, with solutions, and not a student's copy.
     has_solutions: bool = False
+    # The cell type of each nbgrader answer, by grade_id, which is restored if a student changed it.
+    answer_types: Mapping[str, str] = {}
+    # Files in `home` that nothing names, and that no run gets.
+    unused_files: tuple[str, ...] = ()
+    # For the teacher: settings of the other tool that have no effect here.
+    warnings: tuple[str, ...] = ()

@@ -1,16 +1,192 @@
 """Reads the files that `tests` names, if they are otter-grader's or nbgrader's."""
 
-from collections.abc import Sequence
+import json
+import re
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from grader.notebooks.model import NotebookTests
+from msgspec.structs import replace
+
+from grader.common import text
+from grader.common.errors import AssignmentError
+from grader.notebooks import cells, data_files, nbgrader, otter, otter_master
+from grader.notebooks.cells import Cell, Notebook
+from grader.notebooks.data_files import Mentions
+from grader.notebooks.model import NotebookTests, Tool
+from grader.notebooks.otter_master import Config, GradingConfig
 
 
 def is_notebook_tests(path: Path) -> bool:
     """Whether this is a notebook, one of otter's test files, or a folder of those."""
-    return path.suffix == ".ipynb"
+    return path.suffix == ".ipynb" or bool(otter_tests_at(path))
 
 
-def read(folder: Path, paths: Sequence[str]) -> NotebookTests:
-    """`paths` are relative to the assignment's `folder`. Raises AssignmentError."""
-    raise NotImplementedError
+def otter_tests_at(path: Path) -> list[Path]:
+    """The file itself or those in the folder, if they are otter's tests, with q2 before q10."""
+    files = filter(data_files.is_otter_test, path.glob("[!.]*.py") if path.is_dir() else [path])
+    return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(9), file.stem))
+
+
+def read(
+    folder: Path, paths: Sequence[str], shared: Sequence[str] = (), private: Collection[Path] = ()
+) -> NotebookTests:
+    """`paths` and `shared` are `tests` and `shared_files`, relative to the assignment's `folder`.
+
+    No run gets a file in `private`, such as the reference. Raises AssignmentError.
+    """
+    found = [path for each in paths for path in data_files.matches(folder, each, "tests")]
+    notebook = _only_notebook(folder, found)
+    test_files = [file for path in found if path.suffix != ".ipynb" for file in _tests_at(path)]
+    home = (folder / notebook.name).parent if notebook else _home_of(folder, test_files[0])
+    config, config_file = Config(), ""
+    is_master = notebook is not None and otter_master.is_master(notebook)
+    if notebook and not test_files and is_master:
+        config, config_file = otter_master.config(notebook, home)
+        questions, manual = otter_master.questions(notebook, config)
+        tests = NotebookTests(Tool.OTTER, tuple(questions), tuple(manual), has_solutions=True)
+    elif notebook and not test_files and _is_for_nbgrader(notebook):
+        tests = nbgrader.read(notebook)
+    else:
+        config = Config(generate=_grading_config(home))
+        tests = _read_otter(folder, notebook, test_files or otter_tests_at(home / "tests"))
+        tests = replace(tests, has_solutions=tests.has_solutions or is_master)
+    if not tests.questions:
+        raise AssignmentError(
+            f"{text.listing(paths)} has no tests: neither otter's, in its cells, its metadata or "
+            'a folder named tests, nor cells that are marked as nbgrader\'s "Autograder tests"'
+        )
+
+    def in_home(files: Iterable[Path]) -> list[str]:
+        inside = [file.resolve() for file in files if file.resolve().is_relative_to(home.resolve())]
+        return [file.relative_to(home.resolve()).as_posix() for file in inside]
+
+    shared_files = [folder / name for name in data_files.expand(folder, shared, "shared_files")]
+    key = f"{notebook.name if notebook else ''}: "
+    listed = data_files.expand(home, config.files or (), key + "files") + in_home(shared_files)
+    chosen = data_files.choose(
+        home,
+        *_mentions(notebook, tests, is_master),
+        listed=listed,
+        listed_hidden=data_files.expand(
+            home, config.autograder_files or (), key + "autograder_files"
+        ),
+        private=[*in_home(private), *(config.student_files or ()), config_file],
+        written_by=_code(notebook.cells if notebook else ()),
+        is_all_released=tests.tool is Tool.NBGRADER and home != folder,
+    )
+    if tests.has_solutions:  # Otherwise the folder is what students already have.
+        data_files.refuse_solutions(chosen.public, listed)
+    return replace(
+        tests,
+        files=chosen.public,
+        hidden_files=chosen.hidden,
+        unused_files=chosen.unused,
+        seed=config.seeding,
+        home=home.relative_to(folder).as_posix(),
+        notebook=notebook.name if notebook else "",
+        warnings=tuple(_ignored_settings(config)),
+    )
+
+
+def solution(folder: Path, tests: NotebookTests) -> str:
+    """The teacher's solved notebook, as a student would hand it in, or "" if there is none."""
+    if not tests.has_solutions:
+        return ""
+    content = data_files.read(folder, tests.notebook)
+    notebook = cells.parse(content, tests.notebook)
+    is_master = otter_master.is_master(notebook)
+    return otter_master.solved(notebook) if is_master else text.decode(content)
+
+
+def _only_notebook(folder: Path, paths: Sequence[Path]) -> Notebook | None:
+    names = sorted({p.relative_to(folder).as_posix() for p in paths if p.suffix == ".ipynb"})
+    if len(names) > 1:
+        raise AssignmentError(
+            f"tests: an exercise has one notebook, so give {text.listing(names)} an exercise each"
+        )
+    return cells.parse(data_files.read(folder, names[0]), names[0]) if names else None
+
+
+def _tests_at(path: Path) -> list[Path]:
+    if found := otter_tests_at(path):
+        return found
+    if path.name == "__init__.py":
+        return []
+    raise AssignmentError(
+        f"tests: {path.name} is not in otter's format, so it can't go with a notebook's tests"
+    )
+
+
+def _home_of(folder: Path, test_file: Path) -> Path:
+    """A notebook runs in the folder above its tests."""
+    return folder if test_file.parent == folder else test_file.parent.parent
+
+
+def _is_for_nbgrader(notebook: Notebook) -> bool:
+    """A course that has moved to otter often leaves nbgrader's metadata in its cells."""
+    return nbgrader.is_nbgrader(notebook) and "otter.Notebook(" not in _code(notebook.cells)
+
+
+def _read_otter(folder: Path, notebook: Notebook | None, files: Sequence[Path]) -> NotebookTests:
+    """Test files win over the tests in the notebook's metadata."""
+    for other in {sibling for file in files for sibling in file.parent.glob("q*.py")} - {*files}:
+        if not data_files.is_otter_test(other):  # A damaged test must not just vanish.
+            name = other.relative_to(folder).as_posix()
+            raise AssignmentError(f"{name} lies among otter's tests, but defines no test")
+    names = [file.relative_to(folder).as_posix() for file in files]
+    questions = otter.from_files({n: text.decode(data_files.read(folder, n)) for n in names})
+    if notebook is None:
+        return NotebookTests(Tool.OTTER, tuple(questions))
+    tags = [tag for cell in notebook.cells for tag in cell.metadata.get("tags") or ()]
+    return NotebookTests(
+        Tool.OTTER,
+        tuple(questions if files else otter.from_metadata(notebook)),
+        tuple(otter_master.manual_questions_in_copy(notebook)),
+        has_solutions="otter_assign_solution_cell" in tags,
+    )
+
+
+def _grading_config(home: Path) -> GradingConfig | None:
+    name = "otter_config.json"
+    if not (home / name).is_file():
+        return None
+    try:
+        settings = json.loads(text.decode(data_files.read(home, name)))
+    except ValueError as error:
+        raise AssignmentError(f"{name} is not valid JSON: {error}") from None
+    return otter.validate(settings, GradingConfig, name)
+
+
+def _ignored_settings(config: Config) -> Iterable[str]:
+    for key in "points_possible", "score_threshold":
+        if getattr(config.grading, key) is not None:
+            yield f"otter's `{key}` is not applied: the grade is the sum of the questions' points"
+    if config.plugins or config.grading.plugins:
+        yield "otter's plugins are not run"
+
+
+def _mentions(
+    notebook: Notebook | None, tests: NotebookTests, is_master: bool
+) -> tuple[Mentions, Mentions]:
+    """The text that names the public files, and the text that names the hidden ones."""
+    shown: Sequence[Cell] = notebook.cells if notebook else ()
+    if notebook and is_master:  # It lists its files. One that only a solution names is its output.
+        blocks = "", "question", "prompt"
+        shown = [part.cell for part in otter_master.parts(notebook) if part.block in blocks]
+    elif tests.tool is Tool.NBGRADER:
+        names = {question.name for question in tests.questions}
+        shown = [
+            replace(cell, source=nbgrader.without_region(cell, "MARK SCHEME"))
+            for cell in shown
+            if nbgrader.role_of(cell).grade_id not in names
+        ]
+    checks = [check for question in tests.questions for check in question.checks]
+    code = "\n".join([_code(shown), *(check.code for check in checks if not check.hidden)])
+    # The folder in `otter.Notebook(tests_dir="tests")` is not data.
+    code = re.sub(r"otter\.Notebook\(.*", "", code)
+    prose = "\n".join(cell.source for cell in shown if cell.cell_type != "code")
+    return Mentions(code, prose), Mentions("\n".join(c.code for c in checks if c.hidden))
+
+
+def _code(notebook_cells: Iterable[Cell]) -> str:
+    return "\n".join(cell.source for cell in notebook_cells if cell.cell_type == "code")

@@ -1,0 +1,157 @@
+"""Reads an nbgrader notebook: the source, with solutions and hidden tests, or its release."""
+
+import re
+from hashlib import md5
+
+from msgspec import Struct
+
+from grader.notebooks import otter
+from grader.notebooks.cells import Cell, Notebook
+from grader.notebooks.model import (
+    Check,
+    LockedCell,
+    ManualQuestion,
+    NotebookTests,
+    Question,
+    Style,
+    Tool,
+)
+
+_CODE_STUB = "# YOUR CODE HERE\nraise NotImplementedError()"
+_TEXT_STUB = "YOUR ANSWER HERE"
+_AUTOTEST = re.compile(r"^\s*###\s*(HASHED\s+)?AUTOTEST\b", re.MULTILINE)
+
+
+class Role(Struct):
+    """A cell's nbgrader metadata. Early versions wrote the points as text."""
+
+    grade: bool = False
+    solution: bool = False
+    locked: bool = False
+    task: bool = False
+    grade_id: str | None = None
+    points: otter.Points | None = None
+    checksum: str | None = None
+
+
+def role_of(cell: Cell) -> Role:
+    written = otter.validate(cell.metadata.get("nbgrader") or {}, dict[str, object], cell.where)
+    return otter.validate({k: v for k, v in written.items() if v != ""}, Role, cell.where)
+
+
+def is_nbgrader(notebook: Notebook) -> bool:
+    return any(role.grade or role.task for role in map(role_of, notebook.cells))
+
+
+def read(notebook: Notebook) -> NotebookTests:
+    questions, manual, locked, answers = [], [], {}, {}
+    order: list[str] = []
+    for cell in notebook.cells:
+        role = role_of(cell)
+        _validate(cell, role)
+        name = role.grade_id
+        if not name or not (role.grade or role.solution or role.locked or role.task):
+            continue
+        if name in order:
+            raise cell.error(f"an earlier cell also has the grade_id {name}")
+        order.append(name)
+        points = role.points or 0
+        if role.solution:
+            answers[name] = cell.cell_type
+        if role.grade and role.solution:
+            released = _released_answer(cell, role)
+            manual.append(ManualQuestion(name, points, _checksum(released, cell.cell_type, role)))
+        elif role.task or (role.grade and cell.cell_type != "code"):
+            manual.append(ManualQuestion(name, points))
+        elif role.grade:
+            questions.append(_question(cell, name, points))
+        elif not role.solution:
+            # Text has no effect on a run, and may hold a mark scheme.
+            locked[name] = LockedCell(cell.cell_type, cell.source * (cell.cell_type == "code"))
+    return NotebookTests(
+        Tool.NBGRADER,
+        tuple(questions),
+        tuple(manual),
+        locked,
+        tuple(order),
+        answer_types=answers,
+        has_solutions=any(map(_is_unreleased, notebook.cells)),
+    )
+
+
+def is_unanswered(question: ManualQuestion, cell_type: str, source: str) -> bool:
+    """Whether a student's answer cell is as it was released, which earns 0 with no marking."""
+    role = Role(grade=True, solution=True, grade_id=question.name, points=question.points)
+    return _checksum(source, cell_type, role) == question.unanswered_checksum
+
+
+def without_region(cell: Cell, region: str, stub: str = "") -> str:
+    """The source with `stub` in place of the lines from `BEGIN region` to `END region`."""
+    kept, is_inside = [], False
+    for line in cell.source.split("\n"):
+        if f"BEGIN {region}" in line:
+            if is_inside:
+                raise cell.error(f"`BEGIN {region}` comes twice before `END {region}`")
+            is_inside = True
+            indent = line.removesuffix(line.lstrip())
+            kept += [indent + each for each in stub.splitlines()]
+        elif f"END {region}" in line:
+            if not is_inside:
+                raise cell.error(f"`END {region}` has no `BEGIN {region}`")
+            is_inside = False
+        elif not is_inside:
+            kept.append(line)
+    if is_inside:
+        raise cell.error(f"`BEGIN {region}` has no `END {region}`")
+    return "\n".join(kept)
+
+
+def _validate(cell: Cell, role: Role) -> None:
+    if (role.grade or role.task) and not role.grade_id:
+        raise cell.error("a graded cell needs a grade_id")
+    if (role.grade or role.task) and role.points is None:
+        raise cell.error(f"{role.grade_id} is graded, but has no points")
+    if cell.cell_type != "code":
+        return
+    if "BEGIN HIDDEN TESTS" in cell.source and not role.grade:
+        raise cell.error('it has hidden tests, but is not marked as "Autograder tests"')
+    if without_region(cell, "SOLUTION") != cell.source and not role.solution:
+        raise cell.error("it has a solution, but is not marked as an answer")
+    if role.grade and _AUTOTEST.search(cell.source):
+        raise cell.error(
+            "AUTOTEST lines must be expanded first. Name the notebook that "
+            "`nbgrader generate_assignment --source_with_tests` writes"
+        )
+
+
+def _question(cell: Cell, name: str, points: float) -> Question:
+    public = without_region(cell, "HIDDEN TESTS")
+    if public == cell.source:
+        return Question(name, (Check(name, Style.CELL, public, points),))
+    whole = Check(name, Style.CELL, cell.source, points, hidden=True)
+    if not re.search(r"^\s*[^#\s]", public, re.MULTILINE):
+        return Question(name, (whole,))
+    return Question(name, (Check(f"{name} - visible", Style.CELL, public, 0), whole))
+
+
+def _is_unreleased(cell: Cell) -> bool:
+    role = role_of(cell)
+    has_solution = role.solution and _released_answer(cell, role) != cell.source
+    return has_solution or (role.grade and "BEGIN HIDDEN TESTS" in cell.source)
+
+
+def _released_answer(cell: Cell, role: Role) -> str:
+    """An answer cell as students get it."""
+    stub = _CODE_STUB if cell.cell_type == "code" else _TEXT_STUB
+    if "BEGIN SOLUTION" in cell.source:
+        return without_region(cell, "SOLUTION", stub)
+    has_stub = stub.partition("\n")[0] in cell.source
+    is_released = role.checksum == _checksum(cell.source, cell.cell_type, role)
+    return cell.source if is_released or (role.checksum and has_stub) else stub
+
+
+def _checksum(source: str, cell_type: str, role: Role) -> str:
+    """nbgrader's checksum of an answer cell."""
+    points = str(float(role.points or 0)) if role.grade else ""
+    content = f"{source}{cell_type}{role.grade}TrueFalse{role.grade_id}{points}"
+    return md5(content.encode(errors="replace"), usedforsecurity=False).hexdigest()
