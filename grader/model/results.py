@@ -22,6 +22,7 @@ class CaseResult(Diagnosis, frozen=True):
     cause: Cause = Cause.NONE
     line: int = 0  # the student's line that the message is about
     file: str = ""  # the student's module that `line` is in; "" for the main file
+    failed_cells: tuple[int, ...] = ()  # a notebook's cells that raised or were stopped in this run
     picture: str = ""  # a file name in the folder of pictures
     input: str = ""  # what was run: the call, the code, or the command and its standard input
     input_picture: str = ""
@@ -113,6 +114,8 @@ class ExerciseResult(Struct, frozen=True):
     reading: str = ""  # the accepted reading that it was scored by
     mistake: str = ""  # a key of `Assignment.hints`
     hint: str = ""
+    notebook: str = ""  # the handed-in .ipynb text, with its saved outputs
+    cells: tuple[tuple[int, int], ...] = ()  # each code cell's number, and first line in `source`
 
     @property
     def has_file(self) -> bool:
@@ -156,7 +159,7 @@ class SubmissionResult(Struct, frozen=True):
 
     @property
     def work_hash(self) -> str:
-        """Changes when the student's source does."""
+        """Changes when the student's source does. A notebook's saved outputs don't count."""
         modules = [sorted(each.modules.items()) for each in self.exercises if each.modules]
         return text.digest(self.source, *modules)
 

@@ -88,7 +88,9 @@ def entry(result: SubmissionResult) -> str:
     if result.override:
         record["override"]["earned"] = result.earned
     for exercise in record["exercises"]:
-        del exercise["source"], exercise["modules"]
+        del exercise["source"], exercise["modules"], exercise["notebook"]
+        if not exercise["cells"]:
+            del exercise["cells"]
     if not result.origin.numbers:
         del record["origin"]["numbers"]
     return json.dumps(record, default=exact)
@@ -127,6 +129,8 @@ def _serialize_case(case: CaseResult) -> dict[str, Any]:
     record = asdict(case)
     for name in _UNWRITTEN_CASE_FIELDS:
         del record[name]
+    if not case.failed_cells:
+        del record["failed_cells"]
     record.update(message=case.message_with_hint, cause=case.cause_label)
     for key in _PICTURE_KEYS:
         record[key] = record[key] and _PICTURES + record[key]
