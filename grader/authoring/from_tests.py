@@ -15,7 +15,6 @@ from grader.authoring import new
 from grader.common import syntax, text
 from grader.common.disk import write_files
 from grader.common.errors import AssignmentError, UsageError
-from grader.loading import load as loading
 from grader.model.assignment import Assignment
 from grader.sandbox.launcher import site_folders
 from grader.suites import sources, split, suite
@@ -114,18 +113,13 @@ def _root_of(tests: list[Path]) -> Path:
 
 
 def _write(folder: Path, settings: dict[str, Any]) -> Assignment:
-    """Write assignment.toml and load it. If the assignment is invalid, delete the file again."""
-    config, file = folder / loading.CONFIG, settings["file"]
-    if config.exists():
-        raise UsageError(f"{config} is there already, and won't be overwritten")
+    file = settings["file"]
     reference = file if (folder / file).is_file() else "solution.py"
-    config.write_text(tomlkit.dumps(settings) + _ADVICE.format(reference=reference), "utf-8")
+    content = tomlkit.dumps(settings) + _ADVICE.format(reference=reference)
     try:
-        return loading.load_unrecorded(folder)
+        return new.write_config(folder, content)
     except AssignmentError as error:
-        config.unlink()
-        problem = str(error).removeprefix(f"{config.resolve()}: ")
-        raise UsageError(f"{problem}\nThe student's file was taken to be {file}.") from None
+        raise UsageError(f"{error}\nThe student's file was taken to be {file}.") from None
 
 
 def _likeliest(ranks: dict[str, _Rank]) -> list[str]:

@@ -13,8 +13,9 @@ from grader.authoring import case_tables
 from grader.authoring.bundle import Bundle, as_posix, is_outside
 from grader.common import text
 from grader.common.disk import write_files
-from grader.common.errors import UsageError
+from grader.common.errors import AssignmentError, UsageError
 from grader.loading import load as loading
+from grader.model.assignment import Assignment
 
 _SCRIPT_KEYS = "reference", "world", "generator"  # Their files may import others.
 _FILE_KEYS = *_SCRIPT_KEYS, "mistakes", "statement", "starter"
@@ -60,6 +61,19 @@ def filling(folder: Path) -> Iterator[None]:
         if isinstance(error, OSError):
             raise UsageError(f"can't write {folder}: {error}") from error
         raise
+
+
+def write_config(folder: Path, content: str) -> Assignment:
+    """Write assignment.toml and load it. If the assignment is invalid, delete the file again."""
+    config = folder / loading.CONFIG
+    if config.exists():
+        raise UsageError(f"{config} is there already, and won't be overwritten")
+    config.write_text(content, "utf-8")
+    try:
+        return loading.load_unrecorded(folder)
+    except AssignmentError as error:
+        config.unlink()
+        raise AssignmentError(str(error).removeprefix(f"{config.resolve()}: ")) from None
 
 
 def _entries(folder: Path) -> list[Path]:

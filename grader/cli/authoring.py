@@ -26,11 +26,15 @@ def new(
     if sum(map(bool, [original, kind, tests])) > 1:
         raise UsageError("give only one of --from, --kind and --from-tests")
     if tests:
-        from grader.authoring import from_tests
+        from grader.authoring import from_notebooks, from_tests
 
-        made = from_tests.start(tests, folder, file)
+        if all(map(from_notebooks.accepts, tests)):
+            made, summary = from_notebooks.start(tests, folder, file)
+        else:
+            made = from_tests.start(tests, folder, file)
+            summary = list(from_tests.summary(made))
         terminal.say(f"Wrote {made.folder / loading.CONFIG}.")
-        for line in from_tests.summary(made):
+        for line in summary:
             terminal.say(line)
         return 0
     if file or folder is None:

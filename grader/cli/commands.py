@@ -54,7 +54,8 @@ def _new(parser: Parser) -> None:
     parser.path(
         "--from-tests",
         "FILE",
-        "Grade with this pytest, unittest or doctest file. May be repeated. "
+        "Grade with this pytest, unittest or doctest file, otter or nbgrader notebook, or folder "
+        "of them. May be repeated. "
         "With no DIR, assignment.toml is written where the tests are.",
         dest="tests",
         action="append",

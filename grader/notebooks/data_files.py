@@ -21,13 +21,11 @@ from grader.notebooks import otter
 _MAX_FILES = 5000
 _MAX_TOTAL_BYTES = 200 << 20
 _IGNORED_FOLDERS = "__pycache__", "submissions", "submitted", "autograded", "feedback"
-_IGNORED_FILES = ASSIGNMENT_MARKER, "expected/recording.json", "otter_config.json"
-# Files that may well be solutions. They go only if the code names them in full.
-_SENSITIVE = re.compile(
-    r"solution|soln|answer|hidden|autograder|roster|gradebook"
-    r"|\.(py|pyc|html?|pdf|md|rmd|qmd|tex|docx?|zip)$",
-    re.IGNORECASE,
-)
+_IGNORED_FILES = ASSIGNMENT_MARKER, "expected/recording.json"
+# Files that may well be solutions, or exports of them. They go only if code names them in full.
+_SOLUTION_LIKE = r"solution|soln|hidden|autograder|\.(py|pyc|html?|pdf|md|rmd|qmd|tex|docx?|zip)$"
+# Files that may be the course's own records. They go only if the notebook mentions them.
+_RECORD_LIKE = r"answer|roster|grade|score|marks|overrides"
 _SECRET_REGION = re.compile(r"#\s*BEGIN (SOLUTION|HIDDEN TESTS)|#\s*SOLUTION\s*$", re.MULTILINE)
 _STRING = re.compile(r"""(?=["']([^"'\n]{1,200})["'])""")
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%\d*[sd]")
@@ -43,11 +41,13 @@ class Mentions(Struct, frozen=True, dict=True):
 
     def names(self, path: PurePosixPath) -> bool:
         """Whether the file is named in full, or imported."""
-        if path.suffix == ".py" and path.parts[0].removesuffix(".py") in self._imported:
+        if path.suffix == ".py" and not self._imported.isdisjoint([path.parts[0], path.stem]):
             return True
-        if path.suffix == ".py" and path.stem in self._imported:
-            return True
-        where = self.code if _SENSITIVE.search(str(path)) else f"{self.code}\n{self.prose}"
+        where = (
+            self.code
+            if re.search(_SOLUTION_LIKE, str(path).lower())
+            else f"{self.code}\n{self.prose}"
+        )
         whole_name = rf"(?<![\w.-]){re.escape(path.name)}(?![\w-]|\.\w)"
         # A name with no suffix, such as `data`, is also an ordinary word.
         if not path.suffix:
@@ -56,7 +56,7 @@ class Mentions(Struct, frozen=True, dict=True):
 
     def covers(self, path: PurePosixPath) -> bool:
         """Whether a string is the file's folder, its stem, or a pattern such as f"day{n}.csv"."""
-        if _SENSITIVE.search(str(path)):
+        if re.search(_SOLUTION_LIKE, str(path).lower()):
             return False
         if not self._strings.isdisjoint([path.stem, *map(str, path.parents[:-1])]):
             return True
@@ -106,7 +106,7 @@ def choose(
     kept_hidden |= _mentioned(home, left - given - kept_hidden, hidden, kept_hidden)
     left -= given | kept_hidden
     if is_all_released:
-        given |= {name for name in left if not _SENSITIVE.search(name)}
+        given |= {name for name in left if is_plain_data(name)}
     _validate_size(home, given | kept_hidden)
     return Chosen(
         {name: read(home, name) for name in sorted(given)},
@@ -149,6 +149,11 @@ def read(home: Path, name: str) -> bytes:
         return (home / name).read_bytes()
     except OSError as error:
         raise AssignmentError(f"can't read {name}: {error.strerror}") from None
+
+
+def is_plain_data(name: str) -> bool:
+    """Whether a file's name gives no reason to keep it from students."""
+    return not re.search(f"{_SOLUTION_LIKE}|{_RECORD_LIKE}", name.lower())
 
 
 def is_otter_test(path: Path) -> bool:

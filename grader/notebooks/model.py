@@ -1,6 +1,6 @@
 """The teacher's side of a notebook assignment: one model for otter-grader and nbgrader.
 
-`reading.read` builds it. The records are plain data, and hold no solution.
+`reading.read` builds it. The records are plain data.
 """
 
 from collections.abc import Mapping
@@ -114,5 +114,9 @@ class NotebookTests(Struct, frozen=True):
     answer_types: Mapping[str, str] = {}
     # Files in `home` that nothing names, and that no run gets.
     unused_files: tuple[str, ...] = ()
+    # The teacher's solved notebook, as a student would hand it in, or "". It is the reference.
+    solution: str = ""
+    # The files that the tests and their settings were read from.
+    sources: tuple[str, ...] = ()
     # For the teacher: settings of the other tool that have no effect here.
     warnings: tuple[str, ...] = ()

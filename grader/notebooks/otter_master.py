@@ -66,6 +66,7 @@ class _TestsConfig(Struct):
 class Config(Struct):
     """The assignment's settings, as far as they affect grading."""
 
+    config_file: str | None = None
     files: list[str] | None = None
     autograder_files: list[str] | None = None
     student_files: list[str] | None = None
@@ -111,8 +112,8 @@ def is_master(notebook: Notebook) -> bool:
     return any(_marker(cell) for cell in _with_raw_markers(notebook.cells))
 
 
-def config(notebook: Notebook, home: Path) -> tuple[Config, str]:
-    """The settings, and the name of the `config_file` that some came from, or ""."""
+def config(notebook: Notebook, home: Path) -> Config:
+    """The settings in the notebook, over those in its `config_file`."""
     settings: dict[str, Any] = {}
     where = notebook.name
     for cell in filter(_is_config, _with_raw_markers(notebook.cells)):
@@ -122,7 +123,7 @@ def config(notebook: Notebook, home: Path) -> tuple[Config, str]:
         if not (home / file).is_file():
             raise AssignmentError(f"{where}: config_file: no such file: {file}")
         settings = _yaml(text.decode((home / file).read_bytes()), file) | settings
-    return otter.validate(settings, Config, where), file
+    return otter.validate(settings, Config, where)
 
 
 def parts(notebook: Notebook) -> Iterator[Part]:

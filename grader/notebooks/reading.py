@@ -1,6 +1,7 @@
 """Reads the files that `tests` names, if they are otter-grader's or nbgrader's."""
 
 import json
+import os
 import re
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
@@ -37,65 +38,70 @@ def read(
     found = [path for each in paths for path in data_files.matches(folder, each, "tests")]
     notebook = _only_notebook(folder, found)
     test_files = [file for path in found if path.suffix != ".ipynb" for file in _tests_at(path)]
-    home = (folder / notebook.name).parent if notebook else _home_of(folder, test_files[0])
-    config, config_file = Config(), ""
+    home = (folder / notebook.name).parent if notebook else _home_of(folder, found[0])
     is_master = notebook is not None and otter_master.is_master(notebook)
-    if notebook and not test_files and is_master:
-        config, config_file = otter_master.config(notebook, home)
+    config = Config()
+    if notebook and is_master and not test_files:
+        config = otter_master.config(notebook, home)
         questions, manual = otter_master.questions(notebook, config)
-        tests = NotebookTests(Tool.OTTER, tuple(questions), tuple(manual), has_solutions=True)
-    elif notebook and not test_files and _is_for_nbgrader(notebook):
+        tests = NotebookTests(Tool.OTTER, tuple(questions), tuple(manual))
+    elif notebook and _is_for_nbgrader(notebook) and not test_files:
         tests = nbgrader.read(notebook)
     else:
-        config = Config(generate=_grading_config(home))
-        tests = _read_otter(folder, notebook, test_files or otter_tests_at(home / "tests"))
-        tests = replace(tests, has_solutions=tests.has_solutions or is_master)
+        config = _grading_config(home)
+        test_files = test_files or otter_tests_at(home / "tests")
+        tests = _read_otter(folder, notebook, test_files)
     if not tests.questions:
         raise AssignmentError(
             f"{text.listing(paths)} has no tests: neither otter's, in its cells, its metadata or "
             'a folder named tests, nor cells that are marked as nbgrader\'s "Autograder tests"'
         )
 
-    def in_home(files: Iterable[Path]) -> list[str]:
-        inside = [file.resolve() for file in files if file.resolve().is_relative_to(home.resolve())]
-        return [file.relative_to(home.resolve()).as_posix() for file in inside]
+    sources = [*test_files, *([home / config.config_file] if config.config_file else [])]
+    if notebook:
+        sources.append(folder / notebook.name)
+        tests = replace(tests, notebook=notebook.name)
+        if is_master:
+            tests = replace(tests, has_solutions=True, solution=otter_master.solved(notebook))
+        elif tests.has_solutions:
+            tests = replace(tests, solution=text.decode(data_files.read(folder, notebook.name)))
+    tests = replace(
+        tests,
+        seed=config.seeding,
+        home=home.relative_to(folder).as_posix(),
+        sources=_relative(sources, home),
+        warnings=tuple(_ignored_settings(config)),
+    )
 
     shared_files = [folder / name for name in data_files.expand(folder, shared, "shared_files")]
-    key = f"{notebook.name if notebook else ''}: "
-    listed = data_files.expand(home, config.files or (), key + "files") + in_home(shared_files)
+    listed = data_files.expand(home, config.files or (), f"{tests.notebook}: files")
+    listed += _relative(shared_files, home)
     chosen = data_files.choose(
         home,
         *_mentions(notebook, tests, is_master),
         listed=listed,
         listed_hidden=data_files.expand(
-            home, config.autograder_files or (), key + "autograder_files"
+            home, config.autograder_files or (), f"{tests.notebook}: autograder_files"
         ),
-        private=[*in_home(private), *(config.student_files or ()), config_file],
+        private=[*_relative(private, home), *(config.student_files or ()), *tests.sources],
         written_by=_code(notebook.cells if notebook else ()),
         is_all_released=tests.tool is Tool.NBGRADER and home != folder,
     )
     if tests.has_solutions:  # Otherwise the folder is what students already have.
         data_files.refuse_solutions(chosen.public, listed)
     return replace(
-        tests,
-        files=chosen.public,
-        hidden_files=chosen.hidden,
-        unused_files=chosen.unused,
-        seed=config.seeding,
-        home=home.relative_to(folder).as_posix(),
-        notebook=notebook.name if notebook else "",
-        warnings=tuple(_ignored_settings(config)),
+        tests, files=chosen.public, hidden_files=chosen.hidden, unused_files=chosen.unused
     )
 
 
 def solution(folder: Path, tests: NotebookTests) -> str:
-    """The teacher's solved notebook, as a student would hand it in, or "" if there is none."""
-    if not tests.has_solutions:
-        return ""
-    content = data_files.read(folder, tests.notebook)
-    notebook = cells.parse(content, tests.notebook)
-    is_master = otter_master.is_master(notebook)
-    return otter_master.solved(notebook) if is_master else text.decode(content)
+    return tests.solution
+
+
+def _relative(files: Iterable[Path], home: Path) -> tuple[str, ...]:
+    """The names of those files that lie in `home`."""
+    paths, home = [Path(os.path.abspath(file)) for file in files], Path(os.path.abspath(home))
+    return tuple(path.relative_to(home).as_posix() for path in paths if path.is_relative_to(home))
 
 
 def _only_notebook(folder: Path, paths: Sequence[Path]) -> Notebook | None:
@@ -117,9 +123,10 @@ def _tests_at(path: Path) -> list[Path]:
     )
 
 
-def _home_of(folder: Path, test_file: Path) -> Path:
-    """A notebook runs in the folder above its tests."""
-    return folder if test_file.parent == folder else test_file.parent.parent
+def _home_of(folder: Path, tests: Path) -> Path:
+    """A notebook runs in the folder above its folder of tests."""
+    tests = tests if tests.is_dir() else tests.parent
+    return folder if tests == folder else tests.parent
 
 
 def _is_for_nbgrader(notebook: Notebook) -> bool:
@@ -146,15 +153,15 @@ def _read_otter(folder: Path, notebook: Notebook | None, files: Sequence[Path]) 
     )
 
 
-def _grading_config(home: Path) -> GradingConfig | None:
+def _grading_config(home: Path) -> Config:
     name = "otter_config.json"
     if not (home / name).is_file():
-        return None
+        return Config()
     try:
         settings = json.loads(text.decode(data_files.read(home, name)))
     except ValueError as error:
         raise AssignmentError(f"{name} is not valid JSON: {error}") from None
-    return otter.validate(settings, GradingConfig, name)
+    return Config(config_file=name, generate=otter.validate(settings, GradingConfig, name))
 
 
 def _ignored_settings(config: Config) -> Iterable[str]:
