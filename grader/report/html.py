@@ -50,6 +50,12 @@ def page_name(student: str) -> str:
     return f"{'-'.join(spaced.split())[:_NAME_LENGTH]}_{text.digest(student)[:8]}.html"
 
 
+def notebook_name(student: str, exercise: str) -> str:
+    """The name of the copy of a handed-in notebook, which lies beside the TA's page."""
+    stem = page_name(student).removesuffix(".html")
+    return f"{stem}.{text.slug(exercise)}.ipynb" if exercise else f"{stem}.ipynb"
+
+
 def _letter_or_space(character: str) -> str:
     """Letters, their accents and digits stay. Anything else separates words."""
     if category(character)[0] in "LMN":

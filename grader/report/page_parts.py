@@ -4,19 +4,21 @@
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from decimal import Decimal
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Self
 
 from msgspec import Struct
 
 from grader.common import text
 from grader.model.judgement import Verdict
-from grader.model.results import CaseResult, SubmissionResult, total
+from grader.model.results import CaseResult, ExerciseResult, SubmissionResult, total
 from grader.review.symptoms import failure_facts
 
 if TYPE_CHECKING:
     from grader.common.zoom import Zoom
+    from grader.report.notebook_cells import Notebook
 
 _SOURCE_LINES = 3000
 _LINE_WIDTH = 500
@@ -75,20 +77,55 @@ class Source(Struct, frozen=True):
     is_cut: bool
 
 
-def sources(result: SubmissionResult) -> dict[tuple[str, str], Source]:
+class NotebookSource(Struct, frozen=True):
+    """A student's notebook, ready to show."""
+
+    name: str
+    anchor: str  # A cell's id is this and its number, as in "cell-3". A line's is "cell-3-line-2".
+    notebook: "Notebook"
+    marked: dict[int, tuple[int, int]]  # the cell and the line in it, by a failed case's `line`
+    failed_cells: set[int]
+
+    @property
+    def marked_lines(self) -> Collection[tuple[int, int]]:
+        return self.marked.values()
+
+
+def sources(result: SubmissionResult) -> dict[tuple[str, str], Source | NotebookSource]:
     """Every source file, by a case's `exercise` and `file`, with the failed cases' lines marked."""
     marked = defaultdict(set)
     for case in result.cases:
         if case.line and not case.passed:
             marked[case.exercise, case.file].add(case.line)
-    found: dict[tuple[str, str], Source] = {}
+    found: dict[tuple[str, str], Source | NotebookSource] = {}
     for exercise in result.exercises:
         for module, source in {"": exercise.source, **exercise.modules}.items():
-            if source:
+            key = exercise.name, module
+            # Without the extra `notebooks`, a notebook is shown as its joined code.
+            if exercise.notebook and not module and find_spec("nh3"):
+                found[key] = _notebook_source(exercise, result.cases_of(exercise), marked[key])
+            elif source:
                 anchor = f"F{len(found)}L" if found else "L"
-                key = exercise.name, module
                 found[key] = _source(module or exercise.file, anchor, source, marked[key])
     return found
+
+
+def _notebook_source(
+    exercise: ExerciseResult, cases: Sequence[CaseResult], marked: set[int]
+) -> NotebookSource:
+    from grader.report import notebook_cells  # Its libraries are slow to import.
+
+    notebook = notebook_cells.read(exercise.notebook)
+    shown_lines = {cell.number: len(cell.lines) for cell in notebook.cells}
+    places = {
+        line: (number, line - first_line + 1)
+        for number, first_line in exercise.cells
+        for line in marked
+        if 0 <= line - first_line < shown_lines.get(number, 0)
+    }
+    failed = {number for case in cases for number in case.failed_cells}
+    anchor = f"{text.slug(exercise.name)}-cell-" if exercise.name else "cell-"
+    return NotebookSource(exercise.file, anchor, notebook, places, failed)
 
 
 def _source(name: str, anchor: str, source: str, marked: set[int]) -> Source:

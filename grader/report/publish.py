@@ -53,7 +53,8 @@ def publish(
             if overview.rows:
                 file.write(b",\n")
             file.write(entry)
-            made_from = text.digest(design, entry)  # The entry's hashes cover the source.
+            # The entry's hashes cover the code, but not a notebook's text cells and outputs.
+            made_from = text.digest(design, entry, *_write_notebooks(folder, result))
             whole_class = text.digest(whole_class, made_from)
             _write_pages(folder, config, result, made_from)
             sheet.writerow(_grade_line(result, overview.add(result)))
@@ -69,6 +70,18 @@ def publish(
     folder.page(html.ROSTER, whole_class, partial(html.roster_script, overview))
     folder.remove_old_pages(tuple(f"{name}/" for name in _FOLDERS))
     return overview
+
+
+def _write_notebooks(folder: ResultsFolder, result: SubmissionResult) -> list[str]:
+    """Keep a copy of each notebook beside the TA's page. Returns their hashes."""
+    hashes = []
+    for exercise in result.exercises:
+        if exercise.notebook:
+            content = exercise.notebook.encode(errors="replace")
+            hashes.append(text.digest(content))
+            name = html.notebook_name(result.id, exercise.name)
+            folder.page(f"students/{name}", hashes[-1], partial(bytes, content))
+    return hashes
 
 
 def _write_pages(

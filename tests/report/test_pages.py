@@ -7,6 +7,7 @@ from decimal import Decimal
 
 import pytest
 from made_up import case, crashed, overview_of, student, wrong
+from made_up_notebooks import PNG, code, markdown, notebook, shown, stream
 from msgspec.structs import replace
 from PIL import Image
 from support import make_assignment, png, write
@@ -211,6 +212,65 @@ def test_a_page_is_accessible_and_fits_a_phone_in_light_and_dark(page, report, n
     page.emulate_media(color_scheme="dark")
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light
     assert Axe().run(page, options={"runOnly": ["color-contrast"]}).response["violations"] == []
+
+
+# Each would set the title, hide the page, or ask for a file that is not in the test's folder.
+RUN = "document.title='ran'"
+INJECTIONS = [
+    f"<script>{RUN}</script>",
+    f'<img src="missing.png" onerror="{RUN}"><img srcset="missing.png"><image src="missing.png">',
+    f'<svg onload="{RUN}"><script>{RUN}</script></svg>',
+    f'<a href="javascript:{RUN}">link</a> [link](javascript:{RUN}) ![](missing.png)',
+    f'<iframe srcdoc="<script>parent.{RUN}</script>"></iframe><object data="missing.png"></object>',
+    f'<details open ontoggle="{RUN}"><input autofocus onfocus="{RUN}">',
+    f'<math><mtext><table><mglyph><style><!--</style><img title="--><img src=x onerror={RUN}>">',
+    f'<noscript><p title="</noscript><img src=x onerror={RUN}>">',
+    '<style>main { display: none }</style><link rel="stylesheet" href="missing.css">',
+    '<meta http-equiv="refresh" content="0; url=missing.html"><base href="missing/">',
+    '<p id="next" class="walk" style="position: fixed">x</p><img name="querySelector">',
+    '<table background="missing.png"><tr><td><video poster="missing.png"></video>',
+    "</div></div></pre></section></main><h1>outside</h1><plaintext>",
+    '<img src="attachment:text"><img src="attachment:quote"><!--',
+]
+SVG = (
+    f'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9" onload="top.{RUN}">'
+    f'<script>top.{RUN}</script><image href="missing.png"/></svg>'
+)
+
+
+@pytest.mark.parametrize("place", ["students", "feedback"])
+def test_nothing_in_a_notebook_runs_restyles_or_loads(page, config, tmp_path, place):
+    attachments = {"text": "missing.png", "quote": {"image/png": f'" onerror="{RUN}'}}
+    cells = []
+    for words in INJECTIONS:
+        kinds = "text/html", "text/markdown", "text/plain", "image/png", "application/javascript"
+        outputs = [stream(words), *(shown({kind: words}) for kind in kinds)]
+        cells += [markdown(words, attachments=attachments), code(words, *outputs)]
+        cells.append({"cell_type": "raw", "source": words})
+    table = shown({"text/html": "<table><tr><td>42</td></tr></table>"})
+    cells.append(code("df", shown({"image/svg+xml": SVG}), shown({"image/png": PNG}), table))
+    exercises = (ExerciseResult("", "hw.ipynb", "df\n", notebook=notebook(*cells)),)
+    with store.open_folder(tmp_path, publish.NAMES) as folder:
+        publish.publish(folder, config, [student("ada", *three_cases(case), exercises=exercises)])
+    requested = []
+    page.on("request", lambda request: requested.append(request.url))
+    page.set_viewport_size(PHONE)
+    page.goto((tmp_path / place / "ada.html").as_uri())
+
+    last = page.locator(f"#source > #cell-{len(cells)}")
+    last.scroll_into_view_if_needed()
+    for image in last.locator("img").all():
+        assert image.evaluate("(image) => image.decode().then(() => image.naturalWidth)") == 9
+    assert (last.locator("img").count(), last.locator("td").inner_text()) == (2, "42")
+    assert page.title().startswith("ada")
+    assert page.locator("#source > .cell").count() == len(cells)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    assert not [url for url in requested if "missing" in url]
+    attributes = page.eval_on_selector_all(
+        ".rendered *", "(all) => all.flatMap((each) => each.getAttributeNames())"
+    )
+    assert set(attributes) == {"src", "alt", "loading"}
+    assert page.locator(".rendered [src]:not([src^='data:image/'])").count() == 0
 
 
 def test_a_large_class_is_shown_a_part_at_a_time(page, config, tmp_path):
