@@ -8,6 +8,7 @@ from grader.common.language import _
 from grader.compare.showing import show
 from grader.model import values
 from grader.model.assignment import Case
+from grader.model.data import Table
 from grader.model.observed import Observed
 
 
@@ -86,6 +87,8 @@ def _same_structure(example: Any, value: Any) -> bool:
     """Whether it has the same types throughout. Only a tuple has to be of the same length."""
     if type(value) is not type(example):
         return False
+    if isinstance(example, Table):
+        return (value.type_name, value.columns) == (example.type_name, example.columns)
     if isinstance(example, tuple):
         return len(value) == len(example) and all(map(_same_structure, example, value))
     if isinstance(example, dict):

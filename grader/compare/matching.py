@@ -1,25 +1,27 @@
 """Finds the first place where two values differ. `value.py` builds the message."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from grader.compare import numbers, pairing
+from grader.compare import figures, numbers, pairing, tables
 from grader.compare.showing import simplify
 from grader.model.assignment import Comparison
+from grader.model.data import Figure, Table
 from grader.model.judgement import Cause
-from grader.model.values import LibraryValue, Like, Opaque
+from grader.model.values import SCALAR_TYPES, LibraryValue, Like, Opaque
 
 
 class Mismatch(Struct, frozen=True):
     """Two parts that differ, and the indexes and keys that lead to them."""
 
-    what: Literal["type", "value", "length", "members"]
+    what: Literal["type", "value", "length", "members", "data"]
     expected: Any  # for "members": the items or keys that are missing
     got: Any  # and those that should not be there
     path: tuple[object, ...] = ()
+    detail: str = ""  # for "data": how two tables or two figures differ
 
     @property
     def cause(self) -> Cause:
@@ -28,7 +30,7 @@ class Mismatch(Struct, frozen=True):
         return Cause.WRONG_TYPE if self.what == "type" else Cause.WRONG_VALUE
 
     def under(self, step: object) -> "Mismatch":
-        return Mismatch(self.what, self.expected, self.got, (step, *self.path))
+        return Mismatch(self.what, self.expected, self.got, (step, *self.path), self.detail)
 
 
 def plain(value: Any) -> Any:
@@ -42,6 +44,11 @@ def _empty_shape(value: object) -> tuple[str, ...]:
     """The shape of an array with no items, which its content doesn't show. () for other values."""
     is_array = isinstance(value, Like) and isinstance(value.content, list)
     return value.fields if isinstance(value, Like) and is_array else ()
+
+
+def _is_same_scalar(one: object, other: object) -> bool:
+    """A quick test that is true of most items of a long list."""
+    return type(one) is type(other) and type(one) in SCALAR_TYPES and one == other
 
 
 class Matcher(Struct, frozen=True):
@@ -58,10 +65,13 @@ class Matcher(Struct, frozen=True):
         if isinstance(wanted, LibraryValue):
             differs = self.first_mismatch(wanted.content, found.content, top=top)
             return Mismatch("value", expected, got) if differs else None
+        any_order = self.options.ignore_order == "deep" or bool(self.options.ignore_order and top)
+        if isinstance(wanted, Table | Figure):
+            return self._data(wanted, found, any_order=any_order)
         if isinstance(wanted, list | tuple):
             if _empty_shape(expected) and _empty_shape(got) not in ((), _empty_shape(expected)):
                 return Mismatch("value", expected, got)
-            if self.options.ignore_order == "deep" or (self.options.ignore_order and top):
+            if any_order:
                 return self._members(wanted, found)
             return self._in_order(wanted, found)
         if isinstance(wanted, set | frozenset):
@@ -75,14 +85,29 @@ class Matcher(Struct, frozen=True):
         missing, extra = self._unmatched(expected, got)
         if not (missing and extra):
             return missing, extra
-        return pairing.unpaired(list(expected), list(got), self._position, self._matches)
+        return pairing.unpaired(list(expected), list(got), self._position, self.matches)
 
-    def _matches(self, expected: object, got: object) -> bool:
+    def matches(self, expected: object, got: object) -> bool:
         return not self.first_mismatch(expected, got, top=False)
+
+    def first_unequal(self, expected: Sequence[Any], got: Sequence[Any]) -> int | None:
+        """The first index at which two sequences of one length differ."""
+        for index, (wanted, found) in enumerate(zip(expected, got, strict=True)):
+            if not (_is_same_scalar(wanted, found) or self.matches(wanted, found)):
+                return index
+        return None
+
+    def _data(self, expected: Table | Figure, got: Any, *, any_order: bool) -> Mismatch | None:
+        cells = _CellMatcher(self.options, one_number_type=True, lenient=self.lenient)
+        if isinstance(expected, Table):
+            detail = tables.difference(expected, got, cells, any_order=any_order)
+        else:
+            detail = figures.difference(expected, got, cells)
+        return Mismatch("data", expected, got, detail=detail) if detail else None
 
     def _type(self, value: object) -> object:
         kind = type(value)
-        if isinstance(value, LibraryValue):
+        if isinstance(value, LibraryValue | Table):
             return value.type_name
         if not self.options.exact_types:  # As with ==, these equal each other.
             return {bool: int, float: int, complex: int, frozenset: set}.get(kind, kind)
@@ -101,6 +126,8 @@ class Matcher(Struct, frozen=True):
         if len(expected) != len(got):
             return Mismatch("length", expected, got)
         for index, (wanted, found) in enumerate(zip(expected, got, strict=True)):
+            if _is_same_scalar(wanted, found):
+                continue
             mismatch = self.first_mismatch(wanted, found, top=False)
             if mismatch:
                 return mismatch.under(index)
@@ -126,6 +153,8 @@ class Matcher(Struct, frozen=True):
         kind = self._type(value)
         if isinstance(value, LibraryValue):
             return pairing.of_parts(kind, [self._position(value.content)], in_order=True)
+        if isinstance(value, Table | Figure):
+            return pairing.Position(kind)
         if isinstance(value, dict):
             entries = (map(self._position, entry) for entry in value.items())
             parts = (pairing.of_parts(kind, entry, in_order=True) for entry in entries)
@@ -165,11 +194,40 @@ class Matcher(Struct, frozen=True):
             content = frozenset(map(self._key, value.items()))
         elif isinstance(value, LibraryValue):
             content = self._key(value.content)
+        elif isinstance(value, Table | Figure):
+            content = id(value)  # Only `first_mismatch` can tell whether two are equal.
         elif isinstance(value, str):
             content = simplify(value, self.options)
         else:
             content = value if value == value else "not a number"
         return self._type(value), content
+
+
+class _CellMatcher(Matcher, frozen=True):
+    """Compares cells, rows and points. A row is a tuple, whose order always counts."""
+
+    def first_mismatch(self, expected: Any, got: Any, *, top: bool = True) -> Mismatch | None:
+        if type(expected) is tuple and type(got) is tuple:
+            return self._in_order(expected, got)
+        return super().first_mismatch(expected, got, top=top)
+
+    def missing_and_extra(self, expected: Any, got: Any) -> tuple[list[object], list[object]]:
+        """Pairs equal rows first, as that is quick. Rounding explains a few that are left."""
+        missing, extra = self._unmatched(expected, got)
+        if not (missing and extra):
+            return missing, extra
+        missing, extra = pairing.unpaired(missing, extra, self._position, self.matches)
+        if missing and len(missing) == len(extra) and numbers.has_tolerance(self.options):
+            return super().missing_and_extra(expected, got)  # Another pairing may do.
+        return missing, extra
+
+    def _key(self, value: Any) -> Hashable:
+        options = self.options
+        is_literal = not (options.ignore_case or options.ignore_whitespace)
+        # The columns' kinds have been compared, so a row of scalars can be its own key.
+        if is_literal and type(value) is tuple and SCALAR_TYPES.issuperset(map(type, value)):
+            return value
+        return super()._key(value)
 
 
 def differing_items(expected: object, got: object, matcher: Matcher) -> list[object]:

@@ -8,6 +8,7 @@ from typing import Any
 from grader.common import text
 from grader.common.language import _
 from grader.model.assignment import Comparison
+from grader.model.data import Figure, Table
 from grader.model.values import LibraryValue, Like
 
 SHORT = 70  # characters; what is longer is shown only around its first difference
@@ -42,6 +43,24 @@ class _Repr(reprlib.Repr):
         pairs = zip(x.fields[: self.maxtuple], content, strict=False)
         fields = ", ".join(f"{name}={self.repr1(item, level - 1)}" for name, item in pairs)
         return f"{x.type_name}({fields})"
+
+    def repr_Table(self, x: Table, level: int) -> str:
+        shown = [column.cells for column in x.data[: self.maxdict]]
+        cells = [self.repr1(each, level) for each in shown]
+        if x.type_name == "DataFrame":
+            pairs = zip(x.columns, cells, strict=False)
+            columns = [f"{self.repr1(name, level)}: {each}" for name, each in pairs]
+            cells = ["{" + ", ".join(columns + ["..."] * (len(x.data) > len(shown))) + "}"]
+        index = "" if x.is_numbered else f", index={self.repr1(x.index, level)}"
+        return f"{x.type_name}({cells[0]}{index})"
+
+    def repr_Figure(self, x: Figure, level: int) -> str:
+        series = [each for panel in x.panels for each in panel.series][: self.maxlist]
+        parts = [self.repr1(each.title, level) for each in (x, *x.panels) if each.title]
+        for each in series:
+            label = f" {self.repr1(each.label, level)}" if each.label else ""
+            parts.append(f"{each.kind}{label}: {self.repr1(each.points, level)}")
+        return f"Figure({', '.join(parts)})"
 
     def repr_LibraryValue(self, x: LibraryValue, level: int) -> str:
         return f"{x.type_name}({self.repr1(x.content, level)})"

@@ -12,6 +12,7 @@ from grader.compare.base import Context, Difference
 from grader.compare.matching import Matcher, Mismatch, plain
 from grader.compare.showing import expected_and_got, show
 from grader.model import values
+from grader.model.data import Figure, Table
 from grader.model.judgement import Cause
 from grader.model.observed import Output
 from grader.model.values import LibraryValue, Like, Opaque
@@ -75,6 +76,10 @@ def _difference(
     """Short values are shown whole. Long ones are shown at their first difference."""
     place = "".join(f"[{show(step)}]" for step in mismatch.path)
     detail, cause = _detail(mismatch, matcher), mismatch.cause
+    if mismatch.what == "data":
+        return Difference(f"{subject}{place}: {detail}", cause)
+    if shapes := _wrong_shape(expected, got, mismatch.path):
+        return Difference(subject + shapes, cause)
     whole = expected_and_got(show(expected), show(got))
     if len(whole) > 2 * showing.SHORT or "..." in whole:
         neighbours = _neighbours(expected, got, mismatch, matcher)
@@ -90,8 +95,31 @@ def _difference(
     return Difference(f"{summary} ({detail})", cause, summary)
 
 
+def _wrong_shape(expected: Any, got: Any, path: Sequence[Any]) -> str:
+    """The place and the shapes of an array on `path`, if its shape is wrong."""
+    if isinstance(expected, Like) and expected.type_name == "array":
+        wanted, found = _shape(expected), _shape(got)
+        if wanted == found or not found or 0 in wanted + found:
+            return ""
+        sides = expected_and_got(str(wanted), str(found))
+        return ": " + _("wrong shape: {sides}").format(sides=sides)
+    if not path or (isinstance(plain(got), dict) and path[0] not in plain(got)):
+        return ""
+    inner = _wrong_shape(plain(expected)[path[0]], plain(got)[path[0]], path[1:])
+    return inner and f"[{show(path[0])}]{inner}"
+
+
+def _shape(array: object) -> tuple[int, ...]:
+    items = plain(array)
+    if not isinstance(items, list):
+        return ()
+    return len(items), *(_shape(items[0]) if items else ())
+
+
 def _detail(mismatch: Mismatch, matcher: Matcher) -> str:
     expected, got = mismatch.expected, mismatch.got
+    if mismatch.what == "data":
+        return mismatch.detail
     if mismatch.what == "type":
         return _wrong_type(expected, got)
     if mismatch.what == "length":
@@ -170,7 +198,7 @@ def _wrong_type(expected: object, got: object) -> str:
 
 
 def _with_type(value: object) -> str:
-    if value is None or isinstance(value, Like | LibraryValue):
+    if value is None or isinstance(value, Like | LibraryValue | Table | Figure):
         return show(value)
     if isinstance(value, Opaque):
         return _("an object of type {type}").format(type=value.type_name)

@@ -15,6 +15,8 @@ from grader.sandbox import Job, Session
 from grader.sandbox.session import Result
 
 PRINTED = "printed"
+DRAWN = "drawn"
+_EMPTY_FIGURE = {"figure": {"dict": [["title", ""], ["panels", []]]}}
 
 
 @contextmanager
@@ -32,6 +34,31 @@ def reseeded(session: Session, observed: Observed, expected: Observed | None) ->
             session.request("undo draws", expected.reseeded)
         observed.reseeded = expected.reseeded
         yield
+
+
+def start_drawing(case: Case, session: Session, expected: Observed | None) -> bool:
+    """Whether a call's answer may be a figure. If so, those that a trial call left are closed."""
+    if expected is None:
+        may_draw = not case.outputs
+    else:
+        returned = expected.outputs.get("value")
+        is_figure = returned and isinstance(returned.content, dict) and "figure" in returned.content
+        may_draw = bool(is_figure) or DRAWN in expected.outputs
+    if may_draw:
+        session.request("start drawing")
+    return may_draw
+
+
+def add_drawn(session: Session, observed: Observed, expected: Observed | None) -> None:
+    """If all that the reference's call does is to draw, its figures replace the call's value."""
+    if not (DRAWN in expected.outputs if expected else is_idle(observed)):
+        return
+    figures = session.drawn().value
+    if figures or expected:
+        is_single = isinstance(figures, list) and len(figures) == 1
+        shown = figures[0] if isinstance(figures, list) and is_single else figures or _EMPTY_FIGURE
+        observed.outputs.pop("value", None)
+        observed.outputs[DRAWN] = Output("value", shown, _("the figure"))
 
 
 def of_result(result: Result, subject: str, raises: str | None) -> Output:

@@ -5,6 +5,9 @@ set or a dict, a float's last digits, trailing spaces, and the way in which a PN
 Symptom ids are made from these hashes, so a change here drops a TA's comments.
 """
 
+from msgspec import Struct
+from msgspec.structs import astuple
+
 from grader.common import pixels, text
 from grader.model import values
 from grader.model.observed import Observed, Output
@@ -48,6 +51,8 @@ def _canonical_text(value: object) -> str:
         )
     elif isinstance(value, values.LibraryValue):
         items = [value.type_name, _canonical_text(value.content)]
+    elif isinstance(value, Struct) and not isinstance(value, values.Opaque):  # a table or a figure
+        items = [_canonical_text(field) for field in astuple(value)]
     else:
         return ascii(value)
     return f"{type(value).__name__}({', '.join(items)})"

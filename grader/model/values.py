@@ -4,12 +4,16 @@ The JSON may come from a submission, so all of it is validated.
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+import msgspec
 from msgspec import Struct
+
+from grader.model.data import Figure, Table
 
 _MAX_DEPTH = 200
 _MAX_EQUAL_HASHES = 256
+SCALAR_TYPES = frozenset({type(None), bool, int, float, str})
 
 
 class Opaque(Struct, frozen=True, eq=False):
@@ -54,6 +58,8 @@ def _decode(encoded: object, depth: int, keep_names: bool) -> object:
         raise ValueError("nested too deeply")
     depth -= 1
     if isinstance(encoded, list):
+        if SCALAR_TYPES.issuperset(map(type, encoded)):  # Fast path.
+            return encoded[:]
         return [_decode(item, depth, keep_names) for item in encoded]
     match encoded:
         case {"tuple": list(items)}:
@@ -72,6 +78,10 @@ def _decode(encoded: object, depth: int, keep_names: bool) -> object:
             return Like(name[:60], value, names) if keep_names else value
         case {"library": [str(name), content]}:
             return LibraryValue(name[:60], _decode(content, depth, False))
+        case {"table": content}:
+            return msgspec.convert(_decode(content, depth, False), Table)
+        case {"figure": content}:
+            return msgspec.convert(_decode(content, depth, False), Figure)
     return _decode_scalar(encoded)
 
 
@@ -97,6 +107,21 @@ def _keys(items: Iterable[object], depth: int) -> list[object]:
     if max(Counter(map(hash, keys)).values(), default=0) > _MAX_EQUAL_HASHES:
         raise ValueError("too many keys with one hash")
     return keys
+
+
+def floats_in(value: object) -> Iterator[complex]:
+    """Every float in a decoded value."""
+    if isinstance(value, float | complex):
+        yield value
+    elif isinstance(value, LibraryValue):
+        yield from floats_in(value.content)
+    elif isinstance(value, Table):
+        yield from floats_in([column.cells for column in value.data])
+    elif isinstance(value, Figure):
+        yield from floats_in([each.points for panel in value.panels for each in panel.series])
+    elif isinstance(value, dict | list | tuple | set | frozenset):
+        for item in value.items() if isinstance(value, dict) else value:
+            yield from floats_in(item)
 
 
 def holds_an_object(written: str) -> bool:

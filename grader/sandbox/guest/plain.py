@@ -8,6 +8,8 @@
 | any other built-in type                   | `{"tuple": [1, 2]}`                           |
 | a subclass of those, or a NumPy array     | `{"like": ["Counter", its plain value, []]}`  |
 | a date, a fraction, a deque and the like  | `{"library": ["Fraction", "1/2"]}`            |
+| a pandas DataFrame or Series              | `{"table": {"dict": ...}}`                    |
+| a matplotlib figure                       | `{"figure": {"dict": ...}}`                   |
 | anything else                             | `{"object": "Account"}`, which equals nothing |
 
 The last item of "like" lists a named tuple's fields, or the shape of an array with no items.
@@ -18,6 +20,8 @@ from __future__ import annotations
 import sys
 from math import isfinite
 
+from .drawn import Cleared
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -25,6 +29,7 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 150
 _SMALL = 2**63
+_LONG = 32  # A shorter list is not worth the checks of the fast path.
 
 # How to get the plain value out of a subclass's instance, without calling a method of its own.
 _PLAIN_COPIES: dict[type, Callable[[Any], object]] = {
@@ -84,6 +89,9 @@ class _Encoder:
         if kind is float:
             return value if isfinite(value) else {"float": repr(value)}
         if kind is list:
+            if len(value) > _LONG and (size := _size_if_json(value)):  # Fast path.
+                self._spend(size)
+                return value[:]
             return self._visit_all(value, value)
         if kind is tuple:
             return {"tuple": self._visit_all(value, value)}
@@ -97,6 +105,11 @@ class _Encoder:
         if kind is complex:
             return {"complex": repr(value)}
         return self._visit_other(value)
+
+    def _spend(self, parts: int) -> None:
+        self._parts_left -= parts
+        if self._parts_left < 0:
+            raise UnsendableError("too large")
 
     def _visit_all(self, container: object, items: Any) -> list[object]:
         if id(container) in self._enclosing:
@@ -114,6 +127,10 @@ class _Encoder:
         numpy = sys.modules.get("numpy")
         if numpy and issubclass(kind, numpy.generic) and type(value.item()) is not kind:
             return self.visit(value.item())
+        if "matplotlib.figure" in sys.modules and (figure := self._visit_figure(value)):
+            return figure
+        if "pandas" in sys.modules and (data := self._visit_pandas(value)):
+            return data
         if numpy and issubclass(kind, numpy.ndarray):
             if value.size > self._parts_left:
                 raise UnsendableError("too large")
@@ -130,6 +147,45 @@ class _Encoder:
         if content:
             return {"library": [name, *self._visit_all(value, [content(value)])]}
         return {"object": name}
+
+    def _visit_figure(self, value: Any) -> object:
+        from . import figures
+
+        try:
+            shown = value.description if type(value) is Cleared else figures.describe(value)
+        except figures.UnreadableError as error:
+            return {"object": str(error)}
+        return shown and {"figure": self.visit(shown)}
+
+    def _visit_pandas(self, value: Any) -> object:
+        from . import frames
+
+        pandas = sys.modules["pandas"]
+        if isinstance(value, pandas.DataFrame | pandas.Series):
+            if max(value.size, len(value)) > self._parts_left:
+                raise UnsendableError("too large")
+            return {"table": self._visit_all(value, [frames.table(value)])[0]}
+        if isinstance(value, pandas.Index | pandas.api.extensions.ExtensionArray):
+            if len(value) > self._parts_left:
+                raise UnsendableError("too large")
+            name = "Index" if isinstance(value, pandas.Index) else "array"
+            return {"like": [name, *self._visit_all(value, [value.tolist()]), []]}
+        if value is pandas.NA or value is pandas.NaT:
+            return {"float": "nan"}
+        scalar = frames.scalar(value)
+        return scalar and {"library": list(scalar)}
+
+
+def _size_if_json(items: list[Any]) -> int:
+    """The number of parts in a list of one simple type that JSON takes as it is, or else 0."""
+    kinds = set(map(type, items)) - {type(None)}
+    if kinds == {str}:
+        return len(items) + sum(map(len, filter(None, items)))
+    if kinds == {float}:
+        return len(items) if all(map(isfinite, filter(None, items))) else 0
+    if kinds == {int}:
+        return len(items) if max(map(abs, filter(None, items)), default=0) < _SMALL else 0
+    return len(items) if kinds == {bool} else 0
 
 
 def _decimal_digits(value: object) -> str:
