@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from grader.common.language import _, listed
@@ -18,7 +19,7 @@ from grader.model.data import Axis, Figure, Panel
 
 Point = tuple[Any, ...]
 
-_EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001
+_EPOCH = datetime(1970, 1, 1)
 _BY_POSITION = "bar", "barh", "box", "boxh"
 _UNORDERED = "scatter", "coloured scatter", "shape", "arrows"
 # The axes that a point's first coordinates lie on. Any other kind has x and then y.
@@ -69,7 +70,10 @@ def _text(place: str, expected: str, got: str, matcher: CellMatcher) -> str:
 
 def _data(expected: Panel, got: Panel, matcher: CellMatcher) -> str:
     labelled = {each.kind for each in expected.series if each.label}
-    wanted, found = _shown(expected, got, labelled), _shown(got, expected, labelled)
+    # Dots that the reference colours by a value may be drawn group by group instead.
+    by_group = _has_shades(expected) and not _has_shades(got)
+    wanted = _shown(expected, got, labelled, by_group=by_group)
+    found = _shown(got, expected, labelled, by_group=by_group)
 
     def problem(one: _Shown, other: _Shown) -> str:
         return _points(one, other, matcher) or _text(
@@ -79,6 +83,8 @@ def _data(expected: Panel, got: Panel, matcher: CellMatcher) -> str:
     missing, extra = pairing.unpaired(
         wanted, found, lambda each: pairing.Position(each.kind), lambda *pair: not problem(*pair)
     )
+    if missing and by_group and missing[0].kind == "scatter" and len(wanted) != len(found):
+        return _("the dots are not coloured by the right values")
     if not missing:
         return _("should not have {series}").format(series=_name(extra[0])) if extra else ""
     first = missing[0]
@@ -126,19 +132,27 @@ def _points(expected: _Shown, got: _Shown, matcher: CellMatcher) -> str:
     return expected_and_got(_show_point(expected, wanted[index]), _show_point(got, found[index]))
 
 
-def _shown(panel: Panel, other: Panel, labelled: set[str]) -> list[_Shown]:
+def _has_shades(panel: Panel) -> bool:
+    return any(each.kind == "coloured scatter" for each in panel.series)
+
+
+def _shown(panel: Panel, other: Panel, labelled: set[str], *, by_group: bool) -> list[_Shown]:
     """The series of `panel`. Only the kinds in `labelled` keep their labels.
 
-    Dots, bars and boxes with one label are one series, however many calls drew them.
+    Dots, bars and boxes with one label are one series, however many calls drew them. With
+    `by_group`, the dots of each call, and those of each shade, stay apart.
     """
-    shades_count = any(each.kind == "coloured scatter" for each in other.series)
     groups: dict[object, _Shown] = {}
     for number, series in enumerate(panel.series):
         kind, points = series.kind, list(map(tuple, series.points))
-        if kind == "coloured scatter" and not shades_count:
-            kind, points = "scatter", [point[:-1] for point in points]
+        if kind == "coloured scatter" and not _has_shades(other):
+            for *point, shade in points:
+                dots = ("shade", shade) if by_group else ("scatter", "")
+                groups.setdefault(dots, _Shown("scatter", "", [])).points.append(tuple(point))
+            continue
         label = series.label if kind in labelled else ""
-        key = (kind, label) if kind in (*_BY_POSITION, *_UNORDERED) else number
+        is_merged = kind in (*_BY_POSITION, *_UNORDERED) and not (by_group and kind == "scatter")
+        key = (kind, label) if is_merged else number
         groups.setdefault(key, _Shown(kind, label, [])).points.extend(points)
     shown = []
     for kind, label, points in groups.values():
@@ -167,7 +181,7 @@ def _coordinates(positions: list[float], kind: str, axis: Axis, other: Axis) -> 
     if not names:
         return positions
     ticks = sorted(names)
-    middles = [(low + high) / 2 for low, high in zip(ticks, ticks[1:], strict=False)]
+    middles = [(low + high) / 2 for low, high in pairwise(ticks)]
     nearest = [ticks[bisect_right(middles, each)] for each in positions]
     # Grouped bars, and jittered dots, stand beside their category's position.
     reach = 0 if kind == "line" else 0.5

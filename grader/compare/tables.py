@@ -92,11 +92,7 @@ def _kinds_match(expected: Column, got: Column, *, exact: bool) -> bool:
 
 
 def _wrong_kind(place: str, expected: Column, got: Column) -> str:
-    example = (
-        next(cell for cell in got.cells if cell is not None)
-        if any(c is not None for c in got.cells)
-        else None
-    )
+    example = next((cell for cell in got.cells if cell is not None), None)
     message = _("{place} has the wrong type: {sides}, such as {example}")
     sides = expected_and_got(expected.kind, got.kind)
     return message.format(place=place, sides=sides, example=show(example))
@@ -117,7 +113,7 @@ def _in_order(expected: Table, got: Table, matcher: CellMatcher) -> str:
 
 
 def _is_reordered(expected: Table, got: Table) -> bool:
-    """Whether they have exactly the same rows. It only improves a message, so it has to be quick."""
+    """Whether they have exactly the same rows. It is quick, as only a message needs it."""
     for wanted, found in zip(expected.data, got.data, strict=True):
         if wanted.kind == "other" or sorted(map(str, wanted.cells)) != sorted(
             map(str, found.cells)

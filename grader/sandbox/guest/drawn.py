@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import sys
 
+from .figures import UnreadableError, describe
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -34,8 +36,6 @@ def watch() -> None:
         if figure not in _kept:
             _kept.append(figure)
         elif _has_data(figure):
-            from .figures import UnreadableError, describe
-
             try:
                 _kept.insert(_kept.index(figure), Cleared(describe(figure)))
             except UnreadableError:

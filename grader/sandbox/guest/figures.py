@@ -1,21 +1,31 @@
 """Converts a matplotlib figure to the data and the labels that it shows, for `plain.py`.
 
-`model/data.py` has the schema. This module is imported only once matplotlib has been.
+`model/data.py` has the schema. It never imports matplotlib.
 """
 
 from __future__ import annotations
 
 import sys
-from typing import Any
 
-import numpy as np
-from matplotlib import collections, container, dates, patches, ticker
-from matplotlib.axes import Axes
-from matplotlib.colors import to_hex
-from matplotlib.figure import FigureBase
-from matplotlib.lines import Line2D
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
-Record = dict[str, Any]
+    Record = dict[str, Any]
+
+
+class _Imported:
+    """Stands for a module that the submission will have imported by the time that it is used."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        return getattr(sys.modules[self._name], attribute)
+
+
+np = _Imported("numpy")
+mpl = _Imported("matplotlib")
 
 
 class UnreadableError(Exception):
@@ -27,13 +37,13 @@ def describe(value: Any) -> Record | None:
     grids = sys.modules.get("seaborn.axisgrid")
     if grids and isinstance(value, grids.Grid | grids.JointGrid):
         value = value.figure
-    if isinstance(value, FigureBase):
+    if isinstance(value, mpl.figure.FigureBase):
         return _figure(value, value.axes)
-    if isinstance(value, Axes):
-        twins = value._twinned_axes.get_siblings(value)  # type: ignore[attr-defined]
+    if isinstance(value, mpl.axes.Axes):
+        twins = value._twinned_axes.get_siblings(value)
         return _figure(value.figure, [each for each in value.figure.axes if each in twins])
     is_array = isinstance(value, np.ndarray) and value.dtype == object and value.size
-    if is_array and all(isinstance(each, Axes) for each in value.flat):
+    if is_array and all(isinstance(each, mpl.axes.Axes) for each in value.flat):
         return _figure(value.flat[0].figure, list(dict.fromkeys(value.flat)))
     return None
 
@@ -51,12 +61,12 @@ def _panel(axes: Any) -> Record:
     titles = (axes.get_title(place).strip() for place in ("left", "center", "right"))
     legend = _Legend(axes)
     lines = [line for line in axes.lines if line.get_visible()]
-    bars = [each for each in axes.containers if isinstance(each, container.BarContainer)]
+    bars = [each for each in axes.containers if isinstance(each, mpl.container.BarContainer)]
     in_bars = {id(bar) for each in bars for bar in each}
     others = [each for each in axes.patches if id(each) not in in_bars and each.get_visible()]
     series = _take_boxes(lines)
     if series:
-        others = [each for each in others if not isinstance(each, patches.PathPatch)]
+        others = [each for each in others if not isinstance(each, mpl.patches.PathPatch)]
     series += [_line(line, legend) for line in lines]
     series += [_bars(each, legend) for each in bars if len(each)]
     series += [_patch(each, legend) for each in others]
@@ -89,11 +99,13 @@ def _axis(axis: Any) -> Record:
         record["names"] = [[position, name] for name, position in axis.units._mapping.items()]
     elif isinstance(
         converter,
-        dates.DateConverter | dates.ConciseDateConverter | dates._SwitchableDateConverter,  # type: ignore[attr-defined]
+        mpl.dates.DateConverter
+        | mpl.dates.ConciseDateConverter
+        | mpl.dates._SwitchableDateConverter,
     ):
         record["is_dates"] = True
-    elif isinstance(locator, ticker.FixedLocator) and isinstance(
-        formatter, ticker.FixedFormatter | ticker.FuncFormatter
+    elif isinstance(locator, mpl.ticker.FixedLocator) and isinstance(
+        formatter, mpl.ticker.FixedFormatter | mpl.ticker.FuncFormatter
     ):
         positions = np.asarray(locator.locs).tolist()
         names = zip(positions, formatter.format_ticks(positions), strict=True)
@@ -102,7 +114,7 @@ def _axis(axis: Any) -> Record:
 
 
 def _days(timestamp: Any) -> float:
-    return float(dates.date2num(timestamp.to_datetime64()))  # type: ignore[no-untyped-call]
+    return float(mpl.dates.date2num(timestamp.to_datetime64()))
 
 
 class _Legend:
@@ -127,12 +139,12 @@ class _Legend:
 
 
 def _colour(artist: Any) -> str:
-    if isinstance(artist, Line2D):
-        return to_hex(artist.get_color())
+    if isinstance(artist, mpl.lines.Line2D):
+        return mpl.colors.to_hex(artist.get_color())
     colours = np.reshape(
         artist.get_facecolor() if hasattr(artist, "get_facecolor") else [], (-1, 4)
     )
-    return to_hex(colours[0]) if len(colours) else ""
+    return mpl.colors.to_hex(colours[0]) if len(colours) else ""
 
 
 def _series(kind: str, label: str, points: Any) -> Record:
@@ -199,24 +211,24 @@ def _is_box(parts: list[Any], across: int, along: int) -> bool:
 
 def _patch(patch: Any, legend: _Legend) -> Record:
     label = legend.label(patch.get_label(), _colour(patch))
-    if isinstance(patch, patches.Shadow):
+    if isinstance(patch, mpl.patches.Shadow):
         return _series("shape", "", [])
-    if isinstance(patch, patches.Wedge):
+    if isinstance(patch, mpl.patches.Wedge):
         share = round(float(patch.theta2 - patch.theta1) / 360, 5)  # `pie` works in float32.
         own = str(patch.get_label()).strip()
         return _series("pie", label or ("" if own.startswith("_") else own), [[share]])
-    if isinstance(patch, patches.Rectangle) and not (patch.get_width() or patch.get_height()):
+    if isinstance(patch, mpl.patches.Rectangle) and not (patch.get_width() or patch.get_height()):
         return _series("shape", "", [])  # seaborn's placeholder for a legend entry
     return _series("shape", label, patch.get_patch_transform().transform(patch.get_path().vertices))
 
 
 def _collection(collection: Any, legend: _Legend) -> list[Record]:
-    if isinstance(collection, collections.PathCollection):
+    if isinstance(collection, mpl.collections.PathCollection):
         return _scatter(collection, legend)
     if collection.axes.name == "3d":
         raise UnreadableError(type(collection).__name__)
     label = legend.label(collection.get_label(), _colour(collection))
-    if isinstance(collection, collections.QuadMesh):
+    if isinstance(collection, mpl.collections.QuadMesh):
         rows, columns, _ = collection.get_coordinates().shape
         values = collection.get_array()
         values = values.reshape(-1, columns - 1) if values.ndim == 1 and rows else values
@@ -237,13 +249,15 @@ def _scatter(collection: Any, legend: _Legend) -> list[Record]:
     shades = collection.get_array()
     if shades is not None and len(shades) == len(points):
         return [_series("coloured scatter", "", np.ma.column_stack([points, shades]))]
-    colours = collections.Collection.get_facecolor(collection)
+    colours = mpl.collections.Collection.get_facecolor(collection)
     if len(colours) != len(points) or len(points) < 2:
         return [
             _series("scatter", legend.label(collection.get_label(), _colour(collection)), points)
         ]
     distinct, groups = np.unique(colours, axis=0, return_inverse=True)
-    labels = np.array([legend.label(collection.get_label(), to_hex(each)) for each in distinct])
+    labels = np.array(
+        [legend.label(collection.get_label(), mpl.colors.to_hex(each)) for each in distinct]
+    )
     by_point = labels[groups.ravel()]
     return [_series("scatter", str(each), points[by_point == each]) for each in np.unique(labels)]
 

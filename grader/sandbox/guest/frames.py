@@ -7,7 +7,6 @@ How a column is stored is left out: a categorical one gives its values, every wi
 from __future__ import annotations
 
 import sys
-from datetime import date, datetime, timedelta
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -91,8 +90,9 @@ def _cells(array: Any) -> tuple[str, list[object]]:
 def _normalize(cell: Any) -> object:
     """One type for each kind of value. A date counts as its midnight."""
     pandas, numpy = sys.modules["pandas"], sys.modules["numpy"]
-    if type(cell) in (date, datetime, numpy.datetime64):
+    datetime = sys.modules["datetime"]
+    if type(cell) in (datetime.date, datetime.datetime, numpy.datetime64):
         return pandas.Timestamp(cell)
-    if type(cell) in (timedelta, numpy.timedelta64):
+    if type(cell) in (datetime.timedelta, numpy.timedelta64):
         return pandas.Timedelta(cell)
     return cell.item() if isinstance(cell, numpy.generic) else cell

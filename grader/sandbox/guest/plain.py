@@ -20,6 +20,7 @@ from __future__ import annotations
 import sys
 from math import isfinite
 
+from . import figures, frames
 from .drawn import Cleared
 
 TYPE_CHECKING = False
@@ -149,8 +150,6 @@ class _Encoder:
         return {"object": name}
 
     def _visit_figure(self, value: Any) -> object:
-        from . import figures
-
         try:
             shown = value.description if type(value) is Cleared else figures.describe(value)
         except figures.UnreadableError as error:
@@ -158,8 +157,6 @@ class _Encoder:
         return shown and {"figure": self.visit(shown)}
 
     def _visit_pandas(self, value: Any) -> object:
-        from . import frames
-
         pandas = sys.modules["pandas"]
         if isinstance(value, pandas.DataFrame | pandas.Series):
             if max(value.size, len(value)) > self._parts_left:
