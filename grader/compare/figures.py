@@ -59,7 +59,22 @@ def _labels(expected: Panel, got: Panel, matcher: CellMatcher) -> str:
         (_("the scale of the x axis"), expected.x.scale, got.x.scale),
         (_("the scale of the y axis"), expected.y.scale, got.y.scale),
     )
-    return next(filter(None, (_text(*each, matcher) for each in texts)), "")
+    problems = [_text(*each, matcher) for each in texts]
+    if any(each.kind == "image" for each in expected.series):
+        problems += [
+            _cell_names(expected.x, got.x, matcher),
+            _cell_names(expected.y, got.y, matcher),
+        ]
+    return next(filter(None, problems), "")
+
+
+def _cell_names(expected: Axis, got: Axis, matcher: CellMatcher) -> str:
+    """The names of a heat map's rows or columns. seaborn may leave some out for room."""
+    wanted, found = ({at // 1: name for at, name in axis.names} for axis in (expected, got))
+    place = _("the name of a row or a column")
+    shared = sorted(wanted.keys() & found.keys()) if found else list(wanted)
+    problems = (_text(place, wanted[at], found.get(at, ""), matcher) for at in shared)
+    return next(filter(None, problems), "")
 
 
 def _text(place: str, expected: str, got: str, matcher: CellMatcher) -> str:
@@ -154,14 +169,19 @@ def _shown(panel: Panel, other: Panel, labelled: set[str], *, by_group: bool) ->
         is_merged = kind in (*_BY_POSITION, *_UNORDERED) and not (by_group and kind == "scatter")
         key = (kind, label) if is_merged else number
         groups.setdefault(key, _Shown(kind, label, [])).points.extend(points)
+    lines = [set(each.points) for each in groups.values() if each.kind == "line"]
     shown = []
     for kind, label, points in groups.values():
+        if kind == "scatter" and not label and set(points) in lines:
+            continue  # These dots are only the markers of a line.
         if kind in _BY_POSITION:
             points.sort()
         columns: list[Any] = list(zip(*points, strict=False))
         for place, name in enumerate(_AXES.get(kind, "xy")[: len(columns)]):
             axes = getattr(panel, name), getattr(other, name)
             columns[place] = _coordinates(columns[place], kind, *axes)
+        if kind in ("box", "boxh") and len(points) == 1:
+            columns[0] = [1.0]  # Each library puts and names a lone box in its own way.
         shown.append(_Shown(kind, label, list(zip(*columns, strict=True)) or [()]))
     return shown
 
@@ -178,7 +198,8 @@ def _coordinates(positions: list[float], kind: str, axis: Axis, other: Axis) -> 
         # pandas names only some of a long line's positions.
         shared = {position: name for position, name in names.items() if 0 <= position < len(others)}
         names = others if shared and shared.items() <= others.items() else names
-    if not names:
+    meanings = {tick: _parse_name(name) for tick, name in names.items()}
+    if not names or (not others and all(tick == each for tick, each in meanings.items())):
         return positions
     ticks = sorted(names)
     middles = [(low + high) / 2 for low, high in pairwise(ticks)]
@@ -189,7 +210,6 @@ def _coordinates(positions: list[float], kind: str, axis: Axis, other: Axis) -> 
         return positions
     if kind not in _BY_POSITION and not others and nearest != list(positions):
         return positions
-    meanings = {tick: _parse_name(name) for tick, name in names.items()}
     return [meanings[tick] for tick in nearest]
 
 

@@ -212,10 +212,14 @@ class _CellMatcher(Matcher, frozen=True):
         return super().first_mismatch(expected, got, top=top)
 
     def missing_and_extra(self, expected: Any, got: Any) -> tuple[list[object], list[object]]:
-        """Pairs equal rows first, as that is quick. Rounding explains a few that are left."""
+        """Pairs equal rows first, and then those that sort alike, as both are quick."""
         missing, extra = self._unmatched(expected, got)
         if not (missing and extra):
             return missing, extra
+        if len(missing) == len(extra):
+            wanted, found = sorted(missing, key=_rounded), sorted(extra, key=_rounded)
+            pairs = [pair for pair in zip(wanted, found, strict=True) if not self.matches(*pair)]
+            missing, extra = [one for one, _ in pairs], [other for _, other in pairs]
         missing, extra = pairing.unpaired(missing, extra, self._position, self.matches)
         if missing and len(missing) == len(extra) and numbers.has_tolerance(self.options):
             return super().missing_and_extra(expected, got)  # Another pairing may do.
@@ -228,6 +232,12 @@ class _CellMatcher(Matcher, frozen=True):
         if is_literal and type(value) is tuple and SCALAR_TYPES.issuperset(map(type, value)):
             return value
         return super()._key(value)
+
+
+def _rounded(row: object) -> list[tuple[float, str]]:
+    """A key that sorts rows of any types, and that rounding errors seldom change."""
+    cells = row if isinstance(row, tuple) else (row,)
+    return [(round(cell, 7), "") if type(cell) is float else (0, repr(cell)) for cell in cells]
 
 
 def differing_items(expected: object, got: object, matcher: Matcher) -> list[object]:

@@ -8,6 +8,8 @@ from grader.compare.showing import expected_and_got, show, two_strings
 from grader.model.assignment import Comparison
 from grader.model.data import Column, Table
 
+_MANY_ROWS = 2000  # Pairing more rows than this takes too long to do only for a message.
+
 
 class CellMatcher(Protocol):
     """The part of `matching.Matcher` that compares cells and points."""
@@ -42,12 +44,15 @@ def difference(expected: Table, got: Table, matcher: CellMatcher, *, any_order: 
     got = Table(got.type_name, got.levels, columns, got.is_numbered)
     if len(expected) != len(got):
         shape = _("wrong shape: {sides}").format(sides=_sides(expected.shape, got.shape))
+        if max(len(expected), len(got)) > _MANY_ROWS:
+            return shape
         return f"{shape}; {_unmatched_rows(expected, got, matcher)}"
     problem = _in_order(expected, got, matcher)
     if not problem:
         return ""
     if any_order:
-        return _unmatched_rows(expected, got, matcher)
+        problem = _sorted_numbers(expected, got, matcher) if len(got) > _MANY_ROWS else ""
+        return problem or _unmatched_rows(expected, got, matcher)
     return (
         _("the rows are in the wrong order: {detail}").format(detail=problem)
         if _is_reordered(expected, got)
@@ -109,6 +114,19 @@ def _in_order(expected: Table, got: Table, matcher: CellMatcher) -> str:
             if expected.type_name == "DataFrame":
                 place = f"{_column(expected, wanted)}, {place}"
             return f"{place}: {_cells(wanted.cells[row], found.cells[row])}"
+    return ""
+
+
+def _sorted_numbers(expected: Table, got: Table, matcher: CellMatcher) -> str:
+    """A difference that no order of the rows can explain. It is quicker to find than a pairing."""
+    for columns in zip(expected.data, got.data, strict=True):
+        wanted, found = (
+            sorted(cell for cell in each.cells if isinstance(cell, int | float)) for each in columns
+        )
+        if len(wanted) == len(found) and (row := matcher.first_unequal(wanted, found)) is not None:
+            message = _("{place}, once sorted: {sides}")
+            sides = _sides(wanted[row], found[row])
+            return message.format(place=_column(expected, columns[0]), sides=sides)
     return ""
 
 

@@ -3,6 +3,7 @@
 A teacher's checker gets these records, so their fields are public API.
 """
 
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -35,6 +36,10 @@ class Table(Struct, frozen=True):
 
     def __len__(self) -> int:
         return len(self.levels[0].cells)
+
+    def __iter__(self) -> Iterator[Any]:
+        """As in pandas: a Series' values, or a DataFrame's column names."""
+        return iter(self.data[0].cells if self.type_name == "Series" else self.columns)
 
     def __getitem__(self, name: object) -> list[Any]:
         """The cells of the column with that name."""

@@ -107,6 +107,21 @@ def test_ignore_order_moves_whole_rows_and_columns():
     assert message([RAIN, DATED], [RAIN, RAIN], ignore_order=True)
 
 
+def test_a_long_table_may_be_shuffled_and_rounded():
+    expected = pd.DataFrame(np.random.default_rng(0).normal(size=(3000, 2)), columns=["a", "b"])
+    got = (expected * (1 + 1e-12)).sample(frac=1, random_state=0)
+    assert not message(expected, got, ignore_order=True)
+    assert "column 'b', once sorted" in message(expected, got.assign(b=0.0), ignore_order=True)
+    mixed_up = got.assign(b=got.b.to_numpy()[::-1])
+    assert "lacks the row" in message(expected, mixed_up, ignore_order=True)
+
+
+def test_a_checker_gets_a_tables_columns_and_index():
+    table = values.decode(encode(RAIN.set_index("city")))
+    assert (table.shape, list(table), table["mm"]) == ((3, 2), ["mm", "days"], [2.5, None, 1.0])
+    assert table.index == ["Oslo", "Rome", "Bern"]
+
+
 def random_frame(rng):
     rows = rng.randint(1, 6)
     makers = [
@@ -201,6 +216,9 @@ def plot(code):
         ("ax.bar(RAIN.city, RAIN.days)", "RAIN.plot.bar(x='city', y='days', ax=ax)"),
         ("ax.barh(RAIN.city, y)", "ax.barh(x, y, 0.2); ax.set_yticks(x, RAIN.city)"),
         ("ax.scatter(x, y, c=[0, 1, 1])", "ax.scatter(1, 4); ax.scatter(x[1:], y[1:])"),
+        ("ax.plot(x, y); ax.scatter(x, y)", "ax.plot(x, y, 'o-')"),
+        ("ax.hist(y, 3)", "ax.hist(y, 3); ax.set_xticks(y, y)"),
+        ("ax.boxplot(y)", "pd.Series(y, name='n').plot.box(ax=ax)"),
         ("ax.bar(x, y)", "pd.Series(y, x).plot.bar(ax=ax)"),
         ("ax.hist(y, 2)", "pd.Series(y).plot.hist(bins=2, rwidth=0.5, ax=ax)"),
         ("ax.plot(DAYS, DATED.days)", "DATED.days.plot(ax=ax)"),
@@ -234,6 +252,7 @@ def test_a_figure_drawn_another_way_passes(expected, got):
         ("ax.bar(RAIN.city, y)", "ax.bar(RAIN.city[::-1], y[::-1])", "got ('Bern', 5.0)"),
         ("ax.hist(y, 2)", "ax.hist(y, 3)", "wrong number of points: expected 2, got 3"),
         ("ax.boxplot(x)", "ax.boxplot(y)", "(box)"),
+        ("ax.imshow([x]); ax.set_yticks([0], ['a'])", "ax.imshow([x])", "name of a row"),
         ("ax.imshow([x, y])", "ax.imshow([y, x])", "(image)"),
         ("ax.scatter(x, y, c=x)", "ax.scatter(x, y, c=y)", "got (1.0, 4.0, 4.0)"),
         ("ax.scatter(x, y, c=x)", "ax.scatter(x, y)", "not coloured"),

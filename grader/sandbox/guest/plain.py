@@ -128,9 +128,11 @@ class _Encoder:
         numpy = sys.modules.get("numpy")
         if numpy and issubclass(kind, numpy.generic) and type(value.item()) is not kind:
             return self.visit(value.item())
+        if numpy and issubclass(kind, numpy.dtype):
+            return {"library": ["dtype", str(value)]}
         if "matplotlib.figure" in sys.modules and (figure := self._visit_figure(value)):
             return figure
-        if "pandas" in sys.modules and (data := self._visit_pandas(value)):
+        if "pandas.core.frame" in sys.modules and (data := self._visit_pandas(value)):
             return data
         if numpy and issubclass(kind, numpy.ndarray):
             if value.size > self._parts_left:
