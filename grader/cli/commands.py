@@ -108,6 +108,11 @@ def _gradescope(parser: Parser) -> None:
     _require_isolation(parser)
 
 
+def _check_cells(parser: Parser) -> None:
+    parser.path("assignment", "ASSIGNMENT", "The kit's assignment folder.")
+    parser.path("file", "FILE", "The notebook's path in the kit.")
+
+
 def _gradescope_run(parser: Parser) -> None:
     parser.path("root", "ROOT", "Gradescope's folder.")
     _time_scale(parser)
@@ -201,6 +206,12 @@ _COMMANDS: dict[str, Command | Group] = {
         "check.on_gradescope",
         _gradescope_run,
         "Grade the submission in Gradescope's folder. The zip's run_autograder calls this.",
+        is_hidden=True,
+    ),
+    "check-cells": Command(
+        "check_cells.run",
+        _check_cells,
+        "Check the cells that a notebook's kernel sends on standard input.",
         is_hidden=True,
     ),
     "export": Group(_export_formats, "Write grades and feedback in another system's format."),

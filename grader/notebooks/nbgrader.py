@@ -59,7 +59,7 @@ def read(notebook: Notebook) -> NotebookTests:
         if role.solution:
             answers[name] = cell.cell_type
         if role.grade and role.solution:
-            released = _released_answer(cell, role)
+            released = released_answer(cell, role)
             manual.append(ManualQuestion(name, points, _checksum(released, cell.cell_type, role)))
         elif role.task or (role.grade and cell.cell_type != "code"):
             manual.append(ManualQuestion(name, points))
@@ -136,11 +136,11 @@ def _question(cell: Cell, name: str, points: float) -> Question:
 
 def _is_unreleased(cell: Cell) -> bool:
     role = role_of(cell)
-    has_solution = role.solution and _released_answer(cell, role) != cell.source
+    has_solution = role.solution and released_answer(cell, role) != cell.source
     return has_solution or (role.grade and "BEGIN HIDDEN TESTS" in cell.source)
 
 
-def _released_answer(cell: Cell, role: Role) -> str:
+def released_answer(cell: Cell, role: Role) -> str:
     """An answer cell as students get it."""
     stub = _CODE_STUB if cell.cell_type == "code" else _TEXT_STUB
     if "BEGIN SOLUTION" in cell.source:

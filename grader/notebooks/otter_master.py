@@ -39,6 +39,7 @@ _TEST_CONFIG = re.compile(
     ([\s\S]*?) ^"{1,3};?\s*\#\s*END\s*TEST\s*CONFIG.*""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
+_TEST_KEYS = {"hidden", "points", "success_message", "failure_message"}
 # What `otter assign` left of a question's settings in the students' notebook, before otter 4.
 _QUESTION_COMMENT = re.compile(r"<!--\s*BEGIN QUESTION[ \t]*\n([\s\S]*?)-->")
 
@@ -64,7 +65,7 @@ class _TestsConfig(Struct):
 
 
 class Config(Struct):
-    """The assignment's settings, as far as they affect grading."""
+    """The assignment's settings, as far as they affect grading or the students' notebook."""
 
     config_file: str | None = None
     files: list[str] | None = None
@@ -74,6 +75,10 @@ class Config(Struct):
     seed: _SeedConfig | None = None
     generate: GradingConfig | bool | None = None
     plugins: list[Any] | None = None
+    init_cell: bool = True
+    check_all_cell: bool = False
+    export_cell: dict[str, Any] | bool | None = None
+    show_question_points: bool = False
 
     @property
     def grading(self) -> GradingConfig:
@@ -97,6 +102,7 @@ class QuestionConfig(Struct):
     manual: bool = False
     points: otter.Points | list[otter.Points | None] | _Each | None = None
     check_cell: bool = True
+    export: bool = False
     all_or_nothing: bool = False
 
 
@@ -225,6 +231,9 @@ def _case(cell: Cell, ok_format: bool) -> otter.Case:
     }
     if written := _TEST_CONFIG.match(cell.source):
         settings |= _yaml(written[1], cell.where)
+        for key in settings.keys() - _TEST_KEYS:  # `hiden: true` would show the test to students.
+            if guess := text.did_you_mean(str(key), _TEST_KEYS):
+                raise cell.error(f"a test has no setting {key!r}{guess}")
         tree = otter.parse_python(cell.source[written.end() :], cell.where)
     elif re.search(r"#\s*BEGIN\s*TEST\s*CONFIG", cell.source, re.IGNORECASE):
         raise cell.error(

@@ -76,16 +76,18 @@ def read(
     shared_files = [folder / name for name in data_files.expand(folder, shared, "shared_files")]
     listed = data_files.expand(home, config.files or (), f"{tests.notebook}: files")
     listed += _relative(shared_files, home)
+    # With only tests to go by, the notebooks beside them say which files are needed.
+    notebooks = [notebook] if notebook else _notebooks_in(home)
     chosen = data_files.choose(
         home,
-        *_mentions(notebook, tests, is_master),
+        *_mentions(notebooks, tests),
         listed=listed,
         listed_hidden=data_files.expand(
             home, config.autograder_files or (), f"{tests.notebook}: autograder_files"
         ),
         private=[*_relative(private, home), *(config.student_files or ()), *tests.sources],
-        written_by=_code(notebook.cells if notebook else ()),
-        is_all_released=tests.tool is Tool.NBGRADER and home != folder,
+        written_by=_code(cell for each in notebooks for cell in each.cells),
+        is_all_released=not notebooks or (tests.tool is Tool.NBGRADER and home != folder),
     )
     if tests.has_solutions:  # Otherwise the folder is what students already have.
         data_files.refuse_solutions(chosen.public, listed)
@@ -172,21 +174,30 @@ def _ignored_settings(config: Config) -> Iterable[str]:
         yield "otter's plugins are not run"
 
 
-def _mentions(
-    notebook: Notebook | None, tests: NotebookTests, is_master: bool
-) -> tuple[Mentions, Mentions]:
-    """The text that names the public files, and the text that names the hidden ones."""
-    shown: Sequence[Cell] = notebook.cells if notebook else ()
-    if notebook and is_master:  # It lists its files. One that only a solution names is its output.
+def _notebooks_in(home: Path) -> list[Notebook]:
+    paths = sorted(home.glob("[!.]*.ipynb"))
+    return [cells.parse(data_files.read(home, path.name), path.name) for path in paths]
+
+
+def _shown_cells(notebook: Notebook, tests: NotebookTests) -> Sequence[Cell]:
+    """The cells that may name a public file, apart from the tests."""
+    if otter_master.is_master(notebook):
+        # A master lists its files, so one that only a solution names is that solution's output.
         blocks = "", "question", "prompt"
-        shown = [part.cell for part in otter_master.parts(notebook) if part.block in blocks]
-    elif tests.tool is Tool.NBGRADER:
-        names = {question.name for question in tests.questions}
-        shown = [
-            replace(cell, source=nbgrader.without_region(cell, "MARK SCHEME"))
-            for cell in shown
-            if nbgrader.role_of(cell).grade_id not in names
-        ]
+        return [part.cell for part in otter_master.parts(notebook) if part.block in blocks]
+    if tests.tool is Tool.OTTER:
+        return notebook.cells
+    names = {question.name for question in tests.questions}
+    return [
+        replace(cell, source=nbgrader.without_region(cell, "MARK SCHEME"))
+        for cell in notebook.cells
+        if nbgrader.role_of(cell).grade_id not in names
+    ]
+
+
+def _mentions(notebooks: Sequence[Notebook], tests: NotebookTests) -> tuple[Mentions, Mentions]:
+    """The text that names the public files, and the text that names the hidden ones."""
+    shown = [cell for notebook in notebooks for cell in _shown_cells(notebook, tests)]
     checks = [check for question in tests.questions for check in question.checks]
     code = "\n".join([_code(shown), *(check.code for check in checks if not check.hidden)])
     # The folder in `otter.Notebook(tests_dir="tests")` is not data.

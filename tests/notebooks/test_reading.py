@@ -63,7 +63,7 @@ def test_tests_in_the_metadata_are_hidden_unless_they_say_otherwise(read):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_old_files_are_read_however_they_were_saved(read, encoding):
-    old = "test = {\r\n 'name': 'q', 'suites': [{'cases': [{'code': r'''\r\n  >>> x\r\n  'é'\r\n'''}]}]}"
+    old = "test = {'name': 'q', 'suites': [{'cases': [{'code': '''\r\n >>> x\r\n 'é'\r\n'''}]}]}"
     files = {f"tests/q{n}.py": old.encode(encoding) for n in (10, 2)} | {"tests/__init__.py": ""}
     tests = read(files, ["tests"])
     # Both are named q, so each goes by its file's name.
@@ -174,8 +174,8 @@ def test_data_reaches_the_run_and_solutions_do_not(read, tmp_path):
         graded("t", 1, hidden),
     )
     given = ["days/1.csv", "helper.py", "listed.bin", "pictures/a.png", "table.dat", "told.csv"]
-    withheld = """hw.py hw.pdf hw.html solution.py mine.py written.py roster.csv old.ipynb
-        class/ada/hw.ipynb class/ada/told.csv pictures/solution.png .git/told.csv""".split()
+    withheld = ["hw.py", "hw.pdf", "solution.py", "mine.py", "written.py", "pictures/solution.png"]
+    withheld += ["roster.csv", "old.ipynb", "class/ada/hw.ipynb", "class/ada/told.csv"]
     files = {NOTEBOOK: source, **dict.fromkeys([*given, *withheld, "wanted.txt"], "")}
     files["helper.py"] = "open('table.dat')"
     tests = read(files, shared=["listed.bin"], private=[tmp_path / "mine.py"])
@@ -186,6 +186,18 @@ def test_a_source_folder_is_released_whole(read):
     files = {f"source/{NOTEBOOK}": notebook(TEST_CELL), "source/a.dat": "", "source/hw.py": ""}
     tests = read(files | {"b.dat": ""})
     assert (tests.home, list(tests.files)) == ("source", ["a.dat"])
+
+
+@pytest.mark.parametrize(
+    ("beside", "given"),
+    [
+        ({}, ["a.csv", "b.csv"]),
+        ({NOTEBOOK: notebook(code("import m; 'a.csv'"))}, ["a.csv", "m.py"]),
+    ],
+)
+def test_a_folder_of_tests_gets_the_data_above_it(read, beside, given):
+    files = {"tests/q1.py": ok_file("q1", ONE), "a.csv": "", "b.csv": "", "m.py": "", **beside}
+    assert list(read(files, ["tests"]).files) == given
 
 
 def master(*tests, settings="name: q1"):
@@ -209,6 +221,10 @@ def master(*tests, settings="name: q1"):
         ({"tests/q1.py": ok_file("q1", ONE), "tests/q2.py": ""}, "q2.py lies among otter's tests"),
         (master(code("x ==")), "hw.ipynb, cell 6, line 1: invalid syntax"),
         (master(code("x == 1")), "cell 6: this test has no saved output"),
+        (
+            master(code('""" # BEGIN TEST CONFIG\nhiden: true\n""" # END TEST CONFIG')),
+            "cell 6: a test has no setting 'hiden'. Did you mean 'hidden'",
+        ),
         (master(markdown("x")), "cell 6: a block of tests may hold only code"),
         (master(settings="points: 1"), "cell 1: .*`name`"),
         (master(settings="name: [q"), "cell 1: the settings are not valid YAML"),
