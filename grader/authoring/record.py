@@ -40,19 +40,19 @@ def reference_work(exercise: Exercise) -> Work:
     paths = exercise.reference_modules
     modules = {name: text.decode(path.read_bytes()) for name, path in paths.items()}
     if not exercise.reference or exercise.reference.suffix != ".ipynb":
-        return Work(exercise.file, source, modules)
+        return Work(exercise.file, source, modules, notebooks.exported_cells(source))
     try:
         code, cells = notebooks.code_of(source)
     except notebooks.NotANotebookError:
         raise AssignmentError(f"{exercise.reference} can't be read as a Jupyter notebook") from None
-    return Work(exercise.file, code, modules, cells)
+    return Work(exercise.file, code, modules, cells, notebook=source)
 
 
 def mistaken_work(exercise: Exercise) -> dict[str, Work]:
     """The reference with each known mistake made in it, by the mistake's name."""
     reference = reference_work(exercise)
     return {
-        mistake.name: replace(reference, source=mistakes.apply(mistake, reference.source))
+        mistake.name: reference.edited(mistakes.apply(mistake, reference.source))
         for mistake in exercise.mistakes or ()
     }
 
@@ -64,7 +64,7 @@ def _partly_mistaken_work(exercise: Exercise) -> dict[str, Work]:
     for mistake in exercise.mistakes or ():
         for part in mistakes.parts(mistake):
             with suppress(AssignmentError):
-                works[part.name] = replace(reference, source=mistakes.apply(part, reference.source))
+                works[part.name] = reference.edited(mistakes.apply(part, reference.source))
     return works
 
 

@@ -10,7 +10,7 @@ from importlib.machinery import PathFinder
 from pathlib import PurePosixPath
 
 from grader.common.language import _, listed
-from grader.intake import sources, statements
+from grader.intake import notebooks, sources, statements
 from grader.intake.entries import Entry, RefusedError
 from grader.intake.sources import Source
 from grader.intake.wanted import WantedFile, copy_suffix, original_name
@@ -102,6 +102,9 @@ def imported_by(
     tried = {chosen.entry.name, wanted.name}
     asked = [name for name in wanted.further_files if name.endswith(".py")]
     pending = [*_possible_paths(chosen.code, chosen.entry.name, wanted), *asked]
+    if chosen.cells:
+        pending += notebooks.scripts_run_by(chosen.code)
+        tried.update(notebooks.modules_written_by(chosen.code))  # The notebook's own text counts.
     missing: list[str] = []
     size = 0
     while pending or missing:

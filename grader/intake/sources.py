@@ -26,6 +26,7 @@ class Source(Struct, frozen=True):
     cells: tuple[tuple[int, int], ...] = ()  # as in `Work`
     notes: tuple[str, ...] = ()
     problem: str = ""
+    notebook: str = ""  # as in `Work`
 
     def defines(self, names: Collection[str]) -> bool:
         """Whether it defines any of these names. This works on code that doesn't compile, too."""
@@ -47,14 +48,15 @@ def read(entry: Entry) -> Source:
 
 
 def _read_notebook(entry: Entry) -> Source:
+    notebook = text.decode(entry.read(MAX_NOTEBOOK_BYTES))
     try:
-        code, cells = notebooks.code_of(text.decode(entry.read(MAX_NOTEBOOK_BYTES)))
+        code, cells = notebooks.code_of(notebook)
     except notebooks.NotANotebookError:
         message = _("{file} can't be read as a Jupyter notebook. Open it, and save it again")
         raise entry.refused(message) from None
     if len(code) > MAX_SOURCE_BYTES:
         raise entry.too_large(MAX_SOURCE_BYTES)
-    return Source(entry, code, cells)
+    return Source(entry, code, cells, notebook=notebook)
 
 
 def _read_python(entry: Entry) -> Source:
@@ -71,7 +73,7 @@ def _read_python(entry: Entry) -> Source:
     code = text.unix_newlines(code)
     if message := _other_format(content, code):
         raise entry.refused(message)
-    return Source(entry, code, notes=(note,) if note else ())
+    return Source(entry, code, notebooks.exported_cells(code), notes=(note,) if note else ())
 
 
 def _other_format(content: bytes, code: str) -> str:

@@ -21,6 +21,7 @@ class Limits(Table, frozen=True):  # type: ignore[misc]
 
     seconds: Annotated[float, _time_limit] = 2
     memory_mb: Annotated[int, between(1, 1 << 20)] = 512
+    cell_seconds: Annotated[float, _time_limit] = 30  # for each of a notebook's cells
 
     @property
     def stop_after(self) -> float:
@@ -32,4 +33,4 @@ class Limits(Table, frozen=True):  # type: ignore[misc]
         return 30 * self.seconds + 30
 
     def scaled(self, time_scale: float) -> Self:
-        return replace(self, seconds=self.seconds * time_scale)
+        return replace(self, seconds=self.seconds * time_scale, cell_seconds=self.cell_seconds * time_scale)

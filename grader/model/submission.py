@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from difflib import SequenceMatcher
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from grader.model.results import Origin
 
@@ -16,11 +18,24 @@ class Work(Struct, frozen=True):
     # The student's modules that `source` imports, by their path from the chosen file's folder.
     modules: Mapping[str, str] = {}
     # Of a notebook: each code cell's number among all the cells, and its first line in `source`.
+    # In a script that was exported from a notebook, every cell has the number 0.
     cells: tuple[tuple[int, int], ...] = ()
     problem: str = ""  # why there is nothing to grade
     unreadable: bool = False  # the problem is this machine's, not the student's
     # Data files, by their path from the chosen file's folder.
     data_files: Mapping[str, bytes] = {}
+    notebook: str = ""  # the text of the .ipynb file, with its outputs
+
+    def edited(self, source: str) -> "Work":
+        """The work with a changed source. A notebook's cells move with their lines."""
+        if not self.cells:
+            return replace(self, source=source)
+        moved = {}  # the new index of each old line
+        matcher = SequenceMatcher(None, self.source.split("\n"), source.split("\n"), autojunk=False)
+        for _change, start, end, new_start, new_end in matcher.get_opcodes():
+            moved |= {old: min(new_start + old - start, new_end) for old in range(start, end)}
+        cells = [(number, moved[line - 1] + 1 if line > 1 else 1) for number, line in self.cells]
+        return replace(self, source=source, cells=tuple(cells))
 
 
 class Submission(Struct, frozen=True):

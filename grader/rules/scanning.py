@@ -32,14 +32,16 @@ def scan(
     provided: Mapping[str, str | None],
     runs_as_main: bool,
     also_run: Collection[str] = (),
+    written: Collection[str] = (),
 ) -> Scan:
     """`sources` has the main file under "", and the student's modules by file name.
 
-    `also_run` names files that are run even if the main file doesn't import them.
+    `also_run` names files that are run even if the main file doesn't import them, and `written`
+    those that a notebook writes, whose code is part of the main file.
     Every source must be known to compile, since parsing a hostile one can crash Python.
     """
     own = {module_name(file): file for file in sources if file}
-    own_packages = {name.partition(".")[0] for name in own}
+    own_packages = {name.partition(".")[0] for name in (*own, *map(module_name, written))}
     allowed = _allowed(rules, own_packages)
     known = {**{name: sources[file] for name, file in own.items()}, **provided}
     star_names = partial(checks.star_names, sources=known) if rules.banned else _none

@@ -12,6 +12,7 @@ from grader.common.errors import GraderError
 from grader.common.language import _, listed
 from grader.compare.judging import Judge
 from grader.explain import explain
+from grader.explain.cells import explain_cell
 from grader.kinds.base import Kind, Recorded, Scripted
 from grader.model.assignment import Case, Expected
 from grader.model.judgement import Cause, Judgement
@@ -23,6 +24,7 @@ from grader.sandbox import Job, Program, Sandbox, Session, Stopped, machine
 from grader.sandbox.folders import NoFile
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.outcomes import Ending, Raised, Stop, Violation
+from grader.sandbox.restarting import should_restart
 
 _MAX_RECORDED_RESULT = 64 << 20
 _RESULT_SLACK = 1 << 20
@@ -59,7 +61,21 @@ class CaseRun(Struct, frozen=True):
         return own_files.added(job, self.program, case, self.reference) if with_own_files else job
 
     def observe(self, job: Job, draw: bool) -> tuple[Observed, Session]:
-        """Run the case once: in the process of the job's batch, or else in a fresh one."""
+        """Run the case: in the process of the job's batch, or else in a fresh one."""
+        notebook = self.program.notebook
+        if notebook and notebook.cell_seconds is None:
+            notebook.failed.clear()  # They are the last case's.
+        observed, session = self._observe_once(job, draw)
+        while should_restart(session):
+            observed, session = self._observe_once(job, draw)
+        if notebook and self.expected is None:
+            listing = self.prepared.listing
+            for index in sorted(notebook.failed):
+                message = explain_cell(index, notebook, listing).message.partition("\n")[0]
+                observed.cautions += (f"a cell of the reference fails. {message}",)
+        return observed, session
+
+    def _observe_once(self, job: Job, draw: bool) -> tuple[Observed, Session]:
         kind, prepared, reference, observed = self.kind, self.prepared, self.reference, Observed()
         with self.sandbox.open(self.program, job, self.limits, self.launcher) as session:
             with suppress(Stopped):
@@ -69,11 +85,11 @@ class CaseRun(Struct, frozen=True):
             _add_output_files(session, observed)
             if reference is None and isinstance(kind, Recorded):
                 own_files.note_written(session, job, observed)
-            ending = _final_ending(session, self.limits.seconds)
+            ending = _final_ending(session, session.limits.seconds)
             if isinstance(ending, Violation):
                 observed.judgement = rules.forbidden([ending], prepared.rules, prepared.listing)
             elif ending:
-                observed.judgement = explain(ending, prepared.listing, self.limits, session.stack)
+                observed.judgement = explain(ending, prepared.listing, session.limits, session.stack)
             trouble = machine.trouble(session, self.limits, prepared.rules.imports or ())
         if trouble and not (reference and self.judge.judge(reference, observed).passed):
             raise GraderError(trouble)

@@ -34,6 +34,7 @@ def grader_digest() -> str:
 def work_digest(work: Work) -> str:
     """A hash of what a student handed in for one exercise."""
     data = [part for item in sorted(work.data_files.items()) for part in item]
+    data += [work.notebook] if work.notebook else []  # Its cells' tags and ids count too.
     return text.digest(work.problem, work.source, sorted(work.modules.items()), work.cells, *data)
 
 

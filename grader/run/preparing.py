@@ -2,24 +2,35 @@
 
 import marshal
 import sys
+from contextlib import suppress
+from importlib.util import find_spec
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from grader import rules
+from grader.common.errors import GraderError
 from grader.explain import explain
-from grader.kinds.base import Kind, RunsTogether, SelfJudging
+from grader.intake import notebooks
+from grader.kinds.base import Kind, RunsTogether, Scripted, SelfJudging
 from grader.model.assignment import Exercise, Rules
 from grader.model.judgement import Judgement
+from grader.model.limits import Limits
 from grader.model.listing import Listing
 from grader.model.submission import Work
-from grader.sandbox import Program, Sandbox
+from grader.sandbox import Job, Program, Sandbox, Stopped, machine
+from grader.sandbox.cells import Notebook
+from grader.sandbox.guest.notebook import STUBS
 from grader.sandbox.guest.modules import module_name
 from grader.sandbox.outcomes import Uncompilable, Violation
 from grader.sandbox.sandbox import TOO_COMPLEX
 
 # Python never looks for these in a program's folder, so a student's file can't replace them.
 _NEVER_REPLACED = {*sys.builtin_module_names, "os", "io", "abc", "codecs", "site", "stat"}
+# A notebook may import these whatever the rules say.
+_NOTEBOOK_MODULES = "IPython", *(name.partition(".")[0] for name in STUBS)
+_TRANSLATOR = Program("nothing.py", {"nothing.py": ""}, Listing("", cells=[(1, 1)]))
+_TRANSLATING = Limits(seconds=10)
 
 
 class Prepared(Struct, frozen=True):
@@ -30,33 +41,58 @@ class Prepared(Struct, frozen=True):
     rules: Rules
     warnings: tuple[Violation, ...] = ()  # of rules that only warn
 
+    @property
+    def notebook(self) -> Notebook | None:
+        return self.program.notebook if isinstance(self.program, Program) else None
 
-def prepare(work: Work, kind: Kind, sandbox: Sandbox, paths: dict[str, str]) -> Prepared:
+
+def runs_as_program(kind: Kind) -> bool:
+    """Whether the file's top level is the case itself, so that a notebook runs anew for each."""
+    return kind.runs_as_main or isinstance(kind, Scripted)
+
+
+def prepare(
+    work: Work, kind: Kind, sandbox: Sandbox, paths: dict[str, str], time_scale: float = 1
+) -> Prepared:
     """`paths` gives the names to compile the files under, where they differ, for a debugger."""
     exercise = kind.exercise
     modules = _extra_modules(work, exercise)
-    listing = Listing(work.source, modules, work.cells)
+    listing = Listing(work.source, modules, work.cells, work.notebook)
     course = exercise.rules
     runs_together = isinstance(kind, RunsTogether)
     given_modules = list(kind.given_modules()) if isinstance(kind, SelfJudging) else []
+    notebook = None
+    if work.cells:
+        python = _translate(listing, sandbox)
+        if python is None:
+            return Prepared(explain(TOO_COMPLEX, listing, exercise.limits), listing, course)
+        listing.python = python
+        seconds = exercise.limits.cell_seconds * time_scale
+        notebook = Notebook(listing.code_cells, None if runs_as_program(kind) else seconds)
+        given_modules += _NOTEBOOK_MODULES
     if course.imports is not None:
         course = replace(course, imports=course.imports.union(given_modules))
 
-    sources = {exercise.file: work.source, **modules}
+    sources = {exercise.file: "" if notebook else work.source, **modules}
     by_path = {paths.get(file, file): source for file, source in sources.items()}
-    compiled = sandbox.compile(by_path, keep_guest=runs_together)
+    if notebook and not modules:  # IPython compiles each cell as it runs it.
+        compiled: dict[str, bytes | Uncompilable] = dict.fromkeys(by_path, b"")
+    else:
+        compiled = sandbox.compile(by_path, keep_guest=runs_together)
     main, *others = compiled.values()
     if isinstance(main, Uncompilable):
         return Prepared(explain(main, listing, exercise.limits), listing, course)
     code: dict[str, bytes | str] = {exercise.file: main}
-    readable = {"": work.source}  # Safe to parse here, since it compiled in the sandbox.
+    readable = {"": listing.python}  # Safe to parse here, since it compiled in the sandbox.
     for (file, source), result in zip(modules.items(), others, strict=True):
         code[file] = source if isinstance(result, Uncompilable) else result
         readable[file] = "" if isinstance(result, Uncompilable) else source
 
     given = {**exercise.provides, **dict.fromkeys(given_modules)}
+    as_main = kind.runs_as_main or (bool(notebook) and exercise.file.endswith(".ipynb"))
+    also_run = [*exercise.further_files, *(modules if notebook else ())]  # as by %run
     try:
-        scan = rules.scan(readable, course, given, kind.runs_as_main, exercise.further_files)
+        scan = rules.scan(readable, course, given, as_main, also_run, _written_modules(work))
     except (RecursionError, MemoryError):
         return Prepared(explain(TOO_COMPLEX, listing, exercise.limits), listing, course)
     fatal = [violation for violation in scan.violations if violation.rule not in course.warn]
@@ -74,6 +110,7 @@ def prepare(work: Work, kind: Kind, sandbox: Sandbox, paths: dict[str, str]) -> 
         libraries=scan.libraries,
         standard_modules=scan.standard_modules,
         paths=paths,
+        notebook=notebook,
         data_files={  # Tests get only those under the main file's folder.
             name: content
             for name, content in work.data_files.items()
@@ -81,6 +118,26 @@ def prepare(work: Work, kind: Kind, sandbox: Sandbox, paths: dict[str, str]) -> 
         },
     )
     return Prepared(program, listing, course, tuple(scan.violations))
+
+
+def _translate(listing: Listing, sandbox: Sandbox) -> str | None:
+    """A notebook as Python, or None if it is too much for the parser."""
+    if not find_spec("IPython"):
+        raise GraderError(
+            "a notebook runs in IPython, which is not installed. "
+            "Install it with: pip install 'dungeon-grader[notebooks]'"
+        )
+    with sandbox.open(_TRANSLATOR, Job(max_result=32 << 20), _TRANSLATING) as session:
+        with suppress(Stopped):
+            cells = [cell.source for cell in listing.code_cells]
+            return str(session.request("translate cells", cells))
+        if trouble := machine.trouble(session, _TRANSLATING):
+            raise GraderError(trouble)
+    return None
+
+
+def _written_modules(work: Work) -> list[str]:
+    return notebooks.modules_written_by(work.source) if work.cells else []
 
 
 def _extra_modules(work: Work, exercise: Exercise) -> dict[str, str]:

@@ -14,6 +14,7 @@ from grader import rules
 from grader.common import language
 from grader.common.errors import GraderError
 from grader.compare.judging import Judge
+from grader.explain.cells import with_failed_cells
 from grader.kinds import Kinds, is_recorded, runs_together
 from grader.kinds.base import BatchContext, Kind, RunsTogether
 from grader.model.assignment import REFERENCE, Case, Expected
@@ -26,7 +27,7 @@ from grader.model.submission import Work
 from grader.run import own_files, transcript
 from grader.run.case_run import CaseRun
 from grader.run.config import GradingConfig
-from grader.run.preparing import Prepared, prepare
+from grader.run.preparing import Prepared, prepare, runs_as_program
 from grader.sandbox import Sandbox, machine
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.outcomes import Stop, Violation
@@ -87,12 +88,23 @@ class CaseRunner:
         """Compile the submission. Cases that get the same cached program can share a batch."""
         kind, together = self.kind_of(case), runs_together(case)
         files = work.source, tuple(work.modules.items()), tuple(work.data_files.items()), work.cells
-        key = *files, case.exercise, kind.runs_as_main, together
+        key: tuple[object, ...] = *files, case.exercise, kind.runs_as_main, together
+        public_key = None
+        if work.cells:
+            # A program remembers its endless cells. They may depend on the case's files, and what
+            # a hidden run finds must not show in a public one.
+            read = tuple(item for item in case.inputs.items() if item[0] in work.source)
+            key += work.notebook, runs_as_program(kind), read, case.stdin
+            public_key, key = (*key, False), (*key, case.hidden)
         if key not in self._prepared:
             if len(self._prepared) >= _PREPARED_CACHE_SIZE:
                 del self._prepared[next(iter(self._prepared))]
             sandbox = self._compiler_for_tests if together else self._sandbox
-            self._prepared[key] = prepare(work, kind, sandbox, self._paths)
+            prepared = prepare(work, kind, sandbox, self._paths, self.config.time_scale)
+            public = self._prepared.get(public_key) if public_key else None
+            if public and public.notebook and prepared.notebook:
+                prepared.notebook.inherit_stops(public.notebook)
+            self._prepared[key] = prepared
         return self._prepared[key]
 
     def observe(
@@ -111,11 +123,12 @@ class CaseRunner:
         if isinstance(run, Judgement):
             return Observed(judgement=run)
         is_debugging = self._launcher is not None  # It gets one run, with the student's files.
-        job = replace(run.job(with_own_files=is_debugging), in_batch=in_batch)
+        has_own_files = is_debugging or bool(work.cells)
+        job = replace(run.job(with_own_files=has_own_files), in_batch=in_batch)
         observed, session = run.observe(job, draw)
 
         # Retry a failure with the student's own files in the working folder.
-        if not is_debugging and own_files.may_help(run.program, observed):
+        if not has_own_files and own_files.may_help(run.program, observed):
             is_wrong = run.reference and not run.judge.judge(run.reference, observed).passed
             if observed.failure or is_wrong:
                 self._sandbox.end_batch()
@@ -156,6 +169,9 @@ class CaseRunner:
             judgement = judge.judge(reading, observed, prepared.listing)
             if judgement.passed and reading.recursed and not observed.recursed:
                 judgement = _without_recursion(judgement, prepared, observed)
+            if prepared.notebook and not judgement.passed:
+                ran = "\n".join([*(step.shown for step in observed.steps), *case.required_names])
+                judgement = with_failed_cells(judgement, ran, prepared.notebook, prepared.listing)
             judgements[name] = judgement
 
         if judgements[REFERENCE].passed:
@@ -167,7 +183,7 @@ class CaseRunner:
             ]
         if judgements[REFERENCE].verdict is Verdict.ERROR:  # The kind has found a broken test.
             return JudgedCase.error(judgements[REFERENCE].message)
-        can_trace = retrace and len(readings) == 1 and is_recorded(case)
+        can_trace = retrace and len(readings) == 1 and is_recorded(case) and not work.cells
         if can_trace and not judgements[REFERENCE].passed:
             run = self._case_run(work, case, expected)
             if isinstance(run, CaseRun):
@@ -210,7 +226,10 @@ class CaseRunner:
                 timeouts = 0
                 for case in batch:
                     shares = len(batch) > 1 and timeouts < _MAX_TIMEOUTS_IN_A_BATCH
-                    judged = self._grade_in_batch(work, case, shares)
+                    if work.cells:
+                        judged = self._grade_in_notebook(work, case, len(batch) > 1)
+                    else:
+                        judged = self._grade_in_batch(work, case, shares)
                     timeouts += judged.verdict is Verdict.TIMEOUT
                     yield judged
             finally:
@@ -243,6 +262,16 @@ class CaseRunner:
         except Exception as error:
             return self._error(case, error)
         return judged
+
+    def _grade_in_notebook(self, work: Work, case: Case, in_batch: bool) -> JudgedCase:
+        """A guest is reused only while it is as the cells left it, so no failure is retried."""
+        try:
+            expected = self._expected(case)
+            in_batch = in_batch and not runs_as_program(self.kind_of(case))
+            observed = self.observe(work, case, expected, draw=True, in_batch=in_batch)
+            return self.judge(work, case, expected, observed)
+        except Exception as error:
+            return self._error(case, error)
 
     def _pass_in_used_guest(
         self, work: Work, case: Case, expected: Expected, in_batch: bool

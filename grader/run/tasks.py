@@ -40,7 +40,9 @@ class Task(Struct, Generic[Outcome], frozen=True, eq=False):
                 outcomes.append(outcome)
                 left = cases[len(outcomes) : len(outcomes) + 1]
                 # Cases that run together are done already, and could not be shared out anyway.
-                if left and monotonic() > deadline and not runs_together(left[0]):
+                # A notebook would have to run again on each worker.
+                can_share = left and not runs_together(left[0]) and not self.work.cells
+                if can_share and monotonic() > deadline:
                     break
         return outcomes
 

@@ -39,9 +39,9 @@ class Variable(NamedTuple):
 class Uncompilable(Struct, frozen=True):
     """The file has a syntax error, or is too much for the compiler."""
 
-    type: str
-    text: str
-    line: int
+    type: _Text
+    text: _Text
+    line: _Count
 
 
 class Unsendable(Tagged, tag="unsendable", frozen=True):

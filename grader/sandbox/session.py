@@ -15,6 +15,7 @@ from grader.model import values
 from grader.model.limits import Limits
 from grader.model.listing import Place
 from grader.sandbox import folders, outcomes, wire
+from grader.sandbox.cells import FailedCell
 from grader.sandbox.guest.channel import frame
 from grader.sandbox.jobs import Job, Program
 from grader.sandbox.launcher import Process
@@ -73,6 +74,12 @@ class Session:
         self.is_paused = False  # The case is over, and the guest waits for another.
         self.files: dict[str, folders.Content] = {}  # the job's outputs, after `finish`
         self.stray_files: list[str] = []  # what it wrote in place of an output that is missing
+        self.running_cell: int | None = None  # a notebook's cell that is on its own clock
+        self.seconds_in_cells = 0.0
+        self._has_loaded = not is_first and program.notebook is not None
+        self._timed_cells: set[int] = set()
+        self._cell: int | None = None  # the cell that is running, on whichever clock
+        self._suspended = limits, 0.0  # the case's limits and its time, while a cell has the clock
         self._reader = wire.Reader(job.max_result + (1 << 16))
         self._messages: deque[wire.Message | Stop] = deque()
         self._alive = True
@@ -88,7 +95,13 @@ class Session:
 
     def load(self) -> list[str]:
         """Import the submission. Returns the names of the builtins that it redefines."""
-        return self._validate(self.request("load"), list[str])
+        redefined = self._validate(self.request("load"), list[str])
+        self._has_loaded = True
+        if self.program.notebook and self.job.in_batch and self.is_first:
+            self._suspend_clock(self.program.notebook.seconds_for_cell(0))
+            self.request("save notebook")
+            self._restore_clock()
+        return redefined
 
     def call(
         self, function: str, args: list[object], *, catch: bool = False, watch: bool = False
@@ -149,6 +162,18 @@ class Session:
         self.pause()
         return is_clean
 
+    def can_continue(self, job: Job) -> bool:
+        """Whether a paused notebook's guest is as its cells would leave it for this job."""
+        notebook = self.program.notebook
+        seen = [(each.inputs, each.stdin, each.argv, each.outputs) for each in (job, self.job)]
+        if not (notebook and notebook.cell_seconds and self._has_loaded) or seen[0] != seen[1]:
+            return False
+        limits = self.limits
+        self.limits = replace(limits, seconds=notebook.cell_seconds)
+        is_unchanged = self.reset()
+        self.limits = limits
+        return is_unchanged
+
     def request(self, operation: str, *args: object, answer: Answer | None = None) -> Any:
         """Have the guest run an operation, and return its reply, which is untrusted JSON.
 
@@ -169,6 +194,8 @@ class Session:
                     self._send(("answer", given))
                 case wire.Reply(reply) if self._supervisor.started:
                     self._supervisor.heard(reply)
+                    if self.running_cell is not None:  # A cell's clock must not outlast the cell.
+                        self.stop(Stop.PROTOCOL_ERROR)
                     return reply
                 case _:
                     self._handle(message)
@@ -235,6 +262,14 @@ class Session:
         self.printed = Printed(self.job.max_printed, self.files_by_number)
         self._supervisor = Supervisor(self.process, self.job, limits)
 
+    def _fail(self, ending: Raised | outcomes.Missing) -> NoReturn:
+        """End the case. A notebook's guest lives on, so that the next case need not run it anew."""
+        if self.program.notebook and self.job.in_batch and self._has_loaded:
+            self.ending = ending
+            self.pause()
+            raise Stopped
+        self.stop(ending)
+
     def _died(self) -> NoReturn:
         status = self.end()
         if not self._supervisor.started:
@@ -254,6 +289,51 @@ class Session:
         deadline = monotonic() + _STACK_DUMP_TIMEOUT
         while monotonic() < deadline and self.process.sample() is not None:
             self.printed.add(self.process.read(0.002)[1])
+
+    # A notebook's cells. `cells.py` explains them.
+
+    def _start_cell(self, index: int) -> None:
+        """Give the cell its own clock. The guest may lie, so each gets one only once."""
+        notebook = self.program.notebook
+        if not notebook or index >= len(notebook.cells) or self.running_cell is not None:
+            self.stop(Stop.PROTOCOL_ERROR)
+        self._cell = index
+        if notebook.cell_seconds and not self._has_loaded and index not in self._timed_cells:
+            if notebook.is_exhausted(self.seconds_in_cells) and index not in notebook.end_lines:
+                self.stop(Stop.TIME)
+            self._timed_cells.add(index)
+            self.running_cell = index
+            self._suspend_clock(notebook.seconds_for_cell(self.seconds_in_cells))
+        self._send(("answer", (wire.limits_message(self.limits), notebook.end_lines.get(index))))
+
+    def _end_cell(self, error: Raised | outcomes.Uncompilable | None) -> None:
+        notebook = self.program.notebook
+        if not notebook or self._cell is None:
+            self.stop(Stop.PROTOCOL_ERROR)
+        if isinstance(error, Raised):
+            self._validate_places(*(frame.place for frame in error.frames))
+        notebook.note_end(self._cell, FailedCell(error, self.limits) if error else None)
+        if self.running_cell is not None:
+            self.seconds_in_cells += self._supervisor.seconds()
+            self._restore_clock()
+        self._cell = self.running_cell = None
+        self._send(("answer", None))
+
+    def _suspend_clock(self, seconds: float) -> None:
+        """Stop the case's clock, and start one with this limit."""
+        self._suspended = self.limits, self._supervisor.seconds()
+        self._start_clock(replace(self.limits, seconds=seconds), charge_sleep=True)
+
+    def _restore_clock(self) -> None:
+        limits, seconds = self._suspended
+        self._start_clock(limits, self.job.charge_sleep)
+        self._supervisor.charge(seconds)
+
+    def _start_clock(self, limits: Limits, charge_sleep: bool) -> None:
+        self.limits = limits
+        job = replace(self.job, charge_sleep=charge_sleep)
+        self._supervisor = Supervisor(self.process, job, limits)
+        self._supervisor.start(self.process.cpu())
 
     # Messages.
 
@@ -305,11 +385,17 @@ class Session:
                 self.warnings = [*self.warnings, message][:_MAX_WARNINGS]
             case wire.Crashed(raised):
                 self._validate_places(*(frame.place for frame in raised.frames))
-                self.stop(raised)
+                self._fail(raised)
+            case wire.CellStarted(index):
+                self._start_cell(index)
+            case wire.CellEnded(raised, uncompilable):
+                self._end_cell(raised or uncompilable)
             case outcomes.Prompted(_, place):
                 self._validate_places(place)
                 self.stop(message)
-            case outcomes.Unsendable() | outcomes.Missing():
+            case outcomes.Missing():
+                self._fail(message)
+            case outcomes.Unsendable():
                 self.stop(message)
             case wire.Recursed() if self.job.watch_recursion:
                 self.stop(Stop.RECURSED)

@@ -44,6 +44,10 @@ class Supervisor:
         self._cpu_at_start = cpu
         self._process.start_clock()
 
+    def charge(self, seconds: float) -> None:
+        """Add time that the case used before this clock started."""
+        self._refunded -= seconds
+
     def start_serializing(self, cpu: float) -> None:
         self._serializing_since = cpu
 

@@ -17,6 +17,7 @@ from grader.common.language import _
 from grader.model.limits import Limits
 from grader.model.listing import Place
 from grader.sandbox import folders, outcomes
+from grader.sandbox.cells import Notebook
 from grader.sandbox.guest.channel import HEADER
 from grader.sandbox.jobs import Job, Program
 from grader.sandbox.outcomes import Raised, Tagged
@@ -90,6 +91,19 @@ class Recursed(Tagged, tag="recursed", frozen=True):
     """A function called itself, in a run that watches for that."""
 
 
+class CellStarted(Tagged, tag="cell started", frozen=True):
+    """A notebook's cell is about to run. The answer has its limits, and the line to stop before."""
+
+    index: Annotated[int, Meta(ge=0)]
+
+
+class CellEnded(Tagged, tag="cell ended", frozen=True):
+    """The cell has ended, perhaps with an exception or a syntax error."""
+
+    raised: Raised | None
+    uncompilable: outcomes.Uncompilable | None
+
+
 Message = (
     Started
     | Failed
@@ -101,6 +115,8 @@ Message = (
     | Delegated
     | Crashed
     | Recursed
+    | CellStarted
+    | CellEnded
     | outcomes.Unsendable
     | outcomes.Missing
     | outcomes.Violation
@@ -168,7 +184,7 @@ def program_message(program: Program, job: Job, limits: Limits) -> dict[str, obj
         "main_file": program.main_file,
         "filenames": program.filenames,
         "code": dict(program.code),
-        "is_notebook": program.listing.is_notebook,
+        "notebook": _notebook_message(program.notebook) if program.notebook else None,
         "sources": {file or program.main_file: source for file, source in sources.items()},
         "no_programs": f"{no_programs}\n",
         "provided": dict(program.provided),
@@ -185,6 +201,11 @@ def program_message(program: Program, job: Job, limits: Limits) -> dict[str, obj
             "open_files": _MAX_OPEN_FILES,
         },
     }
+
+
+def _notebook_message(notebook: Notebook) -> dict[str, object]:
+    cells = [(cell.first_line, cell.source) for cell in notebook.cells]
+    return {"cells": cells, "is_program": notebook.cell_seconds is None}
 
 
 def case_message(job: Job, limits: Limits) -> dict[str, object]:

@@ -20,11 +20,13 @@ from grader.common import text
 from grader.model.limits import Limits
 from grader.model.listing import Listing
 from grader.sandbox import Job, Program, Sandbox, Session, Stopped, folders, machine
+from grader.sandbox.cells import Notebook
 from grader.sandbox.folders import without_clashes
 from grader.sandbox.guest.modules import module_name
 from grader.sandbox.guest.testing import placeholders
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.outcomes import Raised, Stop
+from grader.sandbox.restarting import should_restart
 from grader.sandbox.wire import limits_message
 from grader.suites import doctests, sources
 from grader.suites.records import DOCTESTS, ExampleOutputs, Failure, Outcome, Test, TestRun
@@ -41,6 +43,7 @@ _TRACING_SLOWDOWN = 10  # Watching for recursion makes the code this much slower
 _RESOURCE_ERRORS = "MemoryError", "OSError: [Errno 24]", "RuntimeError: can't start new"
 # On Gradescope these are the student's folder and the tests' own. Here both are the root.
 _GRADESCOPE_FOLDERS = re.compile(rb"/autograder/(submission|source)\b")
+_IPYTHON_CALL = re.compile(r"get_ipython\(\)\.\w+\(.*\)$", re.MULTILINE)
 # A test that times out in one of these modules has already failed, and is formatting its message.
 _FORMATTING_A_FAILURE = re.compile(
     r"/_pytest/assertion/|/unittest/(case|util)\.py\n.*/(difflib|pprint)"
@@ -89,8 +92,12 @@ class SuiteRunner:
         }
         code = dict.fromkeys([self.suite.main, *modules], "")
         imported = [n for source in files.values() for n in sources.imported_libraries(source)]
-        listing = Listing(files[self.suite.main], modules)
-        return Program(self.suite.main, code, listing, libraries=imported)
+        source = files[self.suite.main]
+        is_reference = bool(self.suite.reference) and source == self.suite.reference[self.suite.main]
+        cells = getattr(self.suite, "reference_cells", ()) if is_reference else ()
+        listing = Listing(source, modules, cells)
+        notebook = Notebook(listing.code_cells, self.settings.limits.cell_seconds) if cells else None
+        return Program(self.suite.main, code, listing, libraries=imported, notebook=notebook)
 
     def run(
         self,
@@ -137,12 +144,15 @@ class SuiteRunner:
         stdin = "" if self._launcher else None
         job = Job(inputs, stdin=stdin, max_result=_MAX_REPLY, charge_sleep=False)
         job = replace(job, watch_recursion=watch_recursion)
-        with self._sandbox.open(under_pytest, job, limits, self._launcher) as session:
-            with suppress(Stopped):
-                session.wait_until_started()
-                session.answer(self._plan(program, files, tests))
-                session.pause()
-            yield session
+        while True:
+            with self._sandbox.open(under_pytest, job, limits, self._launcher) as session:
+                with suppress(Stopped):
+                    session.wait_until_started()
+                    session.answer(self._plan(program, files, tests))
+                    session.pause()
+                if not should_restart(session):
+                    yield session
+                    return
 
     def command(
         self,
@@ -180,6 +190,8 @@ class SuiteRunner:
                     failure_index = self._run_doctest(session, run, files)
                 else:
                     failure_index = self._run_test(session, run, next_test)
+            if should_restart(session):  # The test imported a notebook, and a cell was stopped.
+                break
             self._add_measurements(run, session, describe)
             if describe and failure_index is not None and not session.ending:
                 limits = replace(session.limits, seconds=_DESCRIBE_SECONDS)
@@ -286,7 +298,10 @@ class SuiteRunner:
 
     def _students_inputs(self, program: Program, files: Files) -> dict[str, bytes]:
         """The student's files to write for the guest. A teacher's file of the same name wins."""
-        pairs = zip(self._students_paths(program), program.listing.sources.values(), strict=True)
+        written = dict(program.listing.sources)
+        if program.notebook:  # A test may start it as a script, where there is no IPython.
+            written[""] = _IPYTHON_CALL.sub("None", program.listing.python)
+        pairs = zip(self._students_paths(program), written.values(), strict=True)
         return {name: as_utf8_source(source) for name, source in pairs if name not in files}
 
     def _data_files(self, program: Program) -> dict[str, bytes]:

@@ -50,16 +50,6 @@ def snapshot_builtins() -> None:
             vars(module).update(originals | vars(module))
 
 
-def add_notebook_builtins() -> None:
-    """Add IPython's `display` and `clear_output`. Call it before the guard copies the builtins."""
-
-    def display(*objects: object, **_options: object) -> None:
-        for each in objects:
-            print(repr(each))
-
-    vars(builtins).update(display=display, clear_output=lambda wait=False: None)
-
-
 def cap_recursion_and_stack(memory: int) -> None:
     """Cap the recursion limit and the thread stack size, so that neither exhausts `memory`."""
     # Endless recursion should end as a RecursionError, however high the limit was set.

@@ -18,7 +18,7 @@ from . import images
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
 
 
 class Finder:
@@ -36,6 +36,8 @@ class Finder:
         self._folder = folder
         self.builtins = builtins
         self.sources: Mapping[str, str] = {}  # by file name
+        # For a notebook, what fills the main file's module in place of its code.
+        self.runners: dict[str, Callable[[ModuleType], None]] = {}
         self._executed: dict[str, str] = {}  # the file of each module that has run, by its name
         self._files: dict[str, str | None] = {}  # by module name; None is a folder with no code
 
@@ -53,6 +55,10 @@ class Finder:
             if getattr(getattr(module, "__spec__", None), "loader", None) is self:
                 del sys.modules[name]
         self._executed.clear()
+
+    def loaded(self) -> list[ModuleType]:
+        """The modules that have run."""
+        return [sys.modules[name] for name in self._executed if name in sys.modules]
 
     def new_module(self, name: str, file: str) -> ModuleType:
         """An empty module for a file, which `exec_module` then fills."""
@@ -90,7 +96,10 @@ class Finder:
             vars(module).update(__spec__=None, __loader__=self)
         if self.builtins:
             vars(module)["__builtins__"] = self.builtins
-        exec(self._load(file), vars(module))  # type: ignore[arg-type]
+        if file in self.runners:
+            self.runners[file](module)
+        else:
+            exec(self._load(file), vars(module))  # type: ignore[arg-type]
 
     def _load(self, file: str) -> object:
         code = self._code[file]

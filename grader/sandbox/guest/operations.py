@@ -49,14 +49,39 @@ def compile_source(_guest: Guest, source: str, filename: str) -> dict[str, objec
 def load(guest: Guest) -> list[str]:
     """Import the submission. Returns the names of the builtins that it redefines."""
     name = module_name(guest.main_file)
-    guest.importing = True
-    guest.module = guest.finder.new_module(name, guest.main_file)
-    if name not in sys.stdlib_module_names:
-        sys.modules.setdefault(name, guest.module)
-    guest.finder.exec_module(guest.module)
-    guest.importing = False
+    if not guest.saved_state:  # A notebook runs once for a whole batch.
+        guest.importing = True
+        guest.module = guest.finder.new_module(name, guest.main_file)
+        if name not in sys.stdlib_module_names:
+            sys.modules.setdefault(name, guest.module)
+        guest.finder.exec_module(guest.module)
+        guest.importing = False
     guest.start_observing()
     return sorted(n for n in vars(guest.module) if n in vars(builtins) and not n.startswith("_"))
+
+
+def translate_cells(_guest: Guest, cells: list[str]) -> str:
+    """A notebook's cells as Python that is known to parse."""
+    from .notebook_shell import as_python
+
+    return "".join(map(as_python, cells))
+
+
+def run_cell(guest: Guest, index: int) -> None:
+    assert guest.notebook
+    guest.notebook.run_cell(index)
+    guest.end_case()
+
+
+def run_step(guest: Guest, limits: dict[str, int], name: str, args: Sequence[object]) -> object:
+    """Run an `Operation` of `notebooks/running.py`."""
+    assert guest.notebook
+    guest.notebook.shell()
+    guest.start_case(limits)
+    module, _colon, function = name.partition(":")
+    reply = getattr(sys.modules[f"{__package__}.{module}"], function)(guest, *args)
+    guest.end_case()
+    return reply
 
 
 def reseed_generators(guest: Guest, how: str | None) -> str:
@@ -256,6 +281,10 @@ def _stub(guest: Guest, name: str) -> Callable[..., object]:
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "compile": compile_source,
     "load": load,
+    "translate cells": translate_cells,
+    "run cell": run_cell,
+    "run step": run_step,
+    "save notebook": lambda guest: guest.save_state(),
     "undo draws": reseed_generators,
     "has drawn": has_drawn,
     "call": call,

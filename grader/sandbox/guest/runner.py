@@ -17,6 +17,7 @@ from .channel import Channel, pack
 from .guard import Guard
 from .leftovers import Snapshot
 from .locating import Locator, watch_for_recursion
+from .notebook import Notebook
 from .operations import OPERATIONS
 from .plain import UnsendableError
 
@@ -26,9 +27,15 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any, NoReturn, TextIO
 
+    from .notebook_state import State
+
 # Freed after a crash, so that there is memory to report a MemoryError.
 _reserve = [bytes(4 << 20)]
 _getpid = os.getpid  # bound now, because a test may patch it
+
+
+class _CaseFailed(BaseException):
+    """Ends a case, but not the guest, whose notebook the next case can still use."""
 
 
 def set_up(guest: Guest, confine: Callable[[], None]) -> None:
@@ -80,7 +87,9 @@ class Guest:
         self.limiter: limits.Limiter | None = None  # None under --debug
         self.is_portable = False
         self._output = output
-        self._is_debugged = terminal is not None
+        self.is_debugged = terminal is not None
+        self.notebook: Notebook | None = None
+        self.saved_state: State | None = None  # what a notebook's cells left, in a batch
         self._pid = 0  # 0 until it has a program. A process that the submission forks has another.
         self._no_programs = ""  # the note to show when a program can't be started
         self._warned: set[tuple[str, str]] = set()
@@ -97,7 +106,7 @@ class Guest:
             refused_calls.truncate_by_descriptor()
         if has_seccomp and not under_pytest:
             refused_calls.explain_os_system(lambda: self.printer.show(self._no_programs.encode()))
-        if not self._is_debugged:
+        if not self.is_debugged:
             environment.dump_stack_when_stopped(self._output)
             streams.refuse_input(self.stop_for_input)
             sys.breakpointhook = lambda *_args, **_kwargs: self.stop_for_input("breakpoint")
@@ -112,8 +121,8 @@ class Guest:
 
         folder = os.getcwd() + os.sep
         self.locator = Locator(program, folder)
-        if program["is_notebook"]:
-            environment.add_notebook_builtins()
+        if program["notebook"]:  # It adds to the builtins, which the guard then copies.
+            self.notebook = Notebook(self, **program["notebook"])
         guard = Guard(self.locator.numbers, program["imports"], program["banned"], self._report)
         guard.copies_functions = not program["pytest"]
         self.builtins = guard.install()
@@ -125,7 +134,11 @@ class Guest:
         )
         self.finder.sources = program["sources"]
         sys.path.insert(0, os.getcwd())
-        if program["is_batch"]:
+        if self.notebook:
+            self.finder.runners[self.main_file] = self.notebook.run
+            for number, file in enumerate(program["code"]):  # %run reads a file from the disk.
+                self.locator.numbers.setdefault(folder + file, number)
+        elif program["is_batch"]:
             names = ["builtins", *program["libraries"], *program["standard_modules"]]
             imported = [sys.modules[name] for name in names if name in sys.modules]
             self._snapshot = Snapshot([self.builtins, images, *imported])
@@ -134,7 +147,7 @@ class Guest:
         self.max_result: int = case["max_result"]
         self._wants_recursion: bool = case["watch_recursion"]
         self.start_case(case["limits"], case["max_printed"])
-        if not self._is_debugged:  # What bypasses `sys.stderr` must not pass for printed text.
+        if not self.is_debugged:  # What bypasses `sys.stderr` must not pass for printed text.
             errors = os.open(os.devnull, os.O_WRONLY) if case["max_printed"] else os.dup(1)
             os.dup2(errors, 2)
             os.close(errors)
@@ -144,12 +157,17 @@ class Guest:
         images._decoded.clear()
         images._decoded.update(case["decoded"])
         sys.argv = [self.main_file, *case["argv"]]
-        seeds.reset()
+        if not self.saved_state:
+            seeds.reset()
 
     def start_case(self, case_limits: dict[str, int], max_printed: int = 0) -> None:
         """Set the resource and output limits for a case, or for one of a teacher's tests."""
         self.printer.start_case(max_printed)
         self._warned.clear()
+        self.set_limits(case_limits)
+
+    def set_limits(self, case_limits: dict[str, int]) -> None:
+        self.case_limits = case_limits
         if self.limiter:
             self.limiter.start_case(case_limits)
         if self.is_portable:  # This is what ends a guest whose grader was killed.
@@ -163,8 +181,18 @@ class Guest:
         if self.is_portable:
             self.printer.mark_end_of_case()
 
+    def save_state(self) -> None:
+        """Note what the notebook's cells have left, for `reset` to compare."""
+        from .notebook_state import State
+
+        assert self.module
+        loaded = [self.module, *self.finder.loaded(), *self._provided.loaded()]
+        self.saved_state = State(dict.fromkeys(loaded), self.locator.numbers)
+
     def reset(self) -> bool:
         """Reset the process after a recorded case. False if state has leaked."""
+        if self.saved_state:
+            return self.saved_state.restore()
         self.module = self.thread_failure = None
         self.finder.unload()
         self._provided.unload()
@@ -194,6 +222,10 @@ class Guest:
         """Send a JSON query to the exercise kind that drives this case, and return its answer."""
         return self._ask(pack("question", question))
 
+    def exchange(self, *message: object) -> Any:
+        """Send a message that the session itself answers."""
+        return self._ask(pack(*message))
+
     def describe(self, error: BaseException) -> dict[str, object]:
         """An exception as JSON, with the student's own frames."""
         return {**self.locator.describe(error), "importing": self.importing}
@@ -218,19 +250,28 @@ class Guest:
 
     def stop(self, *ending: object) -> NoReturn:
         """End the case at once. No exception is raised, so the submission can't catch it."""
+        if self.saved_state and ending[0] in ("raised", "missing"):
+            raise _CaseFailed(*ending)
         if self.tracer:
             self.tracer.save()
         self.printer.flush()
         self.channel.finish(pack(*ending))
 
     def stop_for_input(self, what: str) -> NoReturn:
+        if self.notebook:
+            self.notebook.refuse_input(what)
         self.stop("prompted", what, self.locator.current_place())
 
     def _ask(self, packed: bytes) -> Any:
         """Send a message, and handle the grader's requests until it answers."""
         message = self.channel.exchange(packed)
         while message[0] == "request":
-            message = self.channel.exchange(self._perform(message[1], message[2]))
+            try:
+                reply = self._perform(message[1], message[2])
+            except _CaseFailed as failure:
+                self.end_case()
+                reply = pack(*failure.args)
+            message = self.channel.exchange(reply)
         return message[1]
 
     def _perform(self, operation: str, args: tuple[object, ...]) -> bytes:
@@ -238,6 +279,8 @@ class Guest:
             reply = pack("reply", OPERATIONS[operation](self, *args))
         except UnsendableError as error:
             self.stop("unsendable", str(error))
+        except _CaseFailed:
+            raise
         except BaseException as error:
             self.stop("raised", self.describe_crash(error))
         if len(reply) > self.max_result:

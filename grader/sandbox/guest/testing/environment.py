@@ -136,6 +136,8 @@ class Environment:
             guest.locator.numbers[loader.path] = number
             if guest.builtins is not builtins:
                 vars(module)["__builtins__"] = guest.builtins
+            if guest.notebook and number == 0:
+                return guest.notebook.run(module)
             if guest.limiter is None and isinstance(codes[number], bytes):
                 # Under --debug, this code has the path that the debugger knows the file by.
                 return exec(marshal.loads(codes[number]), vars(module))
