@@ -250,16 +250,6 @@ def _validate_tolerance(exercise: Exercise, reference: Runs) -> None:
 
 def _floats(output: Output) -> Iterator[complex]:
     if output.form == "value":
-        yield from _floats_in(values.decode(output.content))
+        yield from values.floats_in(values.decode(output.content))
     elif output.form in ("printed", "file"):
         yield from text_comparison.floats_in(text_comparison.read(output) or "")
-
-
-def _floats_in(value: object) -> Iterator[complex]:
-    if isinstance(value, float | complex):
-        yield value
-    elif isinstance(value, values.LibraryValue):
-        yield from _floats_in(value.content)
-    elif isinstance(value, dict | list | tuple | set | frozenset):
-        for item in value.items() if isinstance(value, dict) else value:
-            yield from _floats_in(item)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from grader.common.language import _
 from grader.explain.failures import explain
 from grader.model.judgement import Cause, Judgement, Verdict
-from grader.model.listing import CodeCell, Listing
+from grader.model.listing import CodeCell, Listing, Place
 from grader.sandbox.cells import Notebook
 
 _MAX_NAMED = 3
@@ -45,7 +45,8 @@ def with_failed_cells(
     if failure.cause is Cause.NO_FUNCTION:
         return replace(causes[0], message=messages)
     note = _("This may be because a cell failed before it was done:")
-    return replace(failure, message=f"{failure.message}\n{note}\n{messages}")
+    place = failure.place if failure.place.line else causes[0].place
+    return replace(failure, message=f"{failure.message}\n{note}\n{messages}", place=place)
 
 
 def explain_cell(index: int, notebook: Notebook, listing: Listing) -> Judgement:
@@ -57,7 +58,8 @@ def explain_cell(index: int, notebook: Notebook, listing: Listing) -> Judgement:
     is_in_cell = not place.file and 0 <= place.line - cell.first_line < cell.source.count("\n")
     if is_in_cell and judgement.message.startswith(listing.name(place)):
         return judgement
-    return replace(judgement, message=f"{listing.name_cell(cell)}: {judgement.message}")
+    message = f"{listing.name_cell(cell)}: {judgement.message}"
+    return replace(judgement, message=message, place=place if place.line else Place(cell.first_line))
 
 
 def _dependencies(code: str, cells: Sequence[CodeCell]) -> set[int]:

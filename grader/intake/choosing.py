@@ -99,7 +99,13 @@ def _choose_one(
 
     code = {name: module.code for name, module in imported.items()}
     work = Work(
-        main.path, source.code, code, source.cells, source.problem, data_files=data.contents, notebook=source.notebook
+        main.path,
+        source.code,
+        code,
+        source.cells,
+        source.problem,
+        data_files=data.contents,
+        notebook=source.notebook,
     )
     choice = _Choice(work, [main, *module_entries, *data.named], [*source.notes], [*guesses])
     choice.hold(*neighbours.guesses)

@@ -57,6 +57,13 @@ def exported_cells(script: str) -> Cells:
     return ()
 
 
+def metadata_of(notebook: str) -> str:
+    """What besides the code can change a grade: the cells' tags, and the ids that graders use."""
+    keys = "tags", "nbgrader", "otter"
+    cells = [cell.get("metadata") for cell in _all_cells(json.loads(notebook))]
+    return json.dumps([[each.get(key) for key in keys] for each in cells if isinstance(each, dict)])
+
+
 def scripts_run_by(code: str) -> list[str]:
     """The files that the code names in `%run`."""
     return [f"{stem}.py" for stem in _RUN_MAGIC.findall(code)] if "run" in code else []

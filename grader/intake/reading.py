@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 
 from msgspec import Struct
@@ -62,29 +63,36 @@ def read_class(
         except OSError as error:
             raise UsageError(f"{source}: {error.strerror}") from None
         submissions = []
-        size = 0
+        size = notebook_size = 0
         data: dict[bytes, bytes] = {}
         for student in found:
             picked = (picks or {}).get(student.id) or ()
             student.picked = (picked,) if isinstance(picked, str) else tuple(picked)
             submissions.append(_with_interned_data(choose(student, exercises), data))
             for work in submissions[-1].work:
+                notebook_size += len(work.notebook)
                 size += len(work.source) + sum(map(len, work.modules.values()))
             if size > MAX_CLASS_BYTES:
                 raise UsageError(f"{source} holds over {MAX_CLASS_BYTES >> 20} MB of source code")
-            if sum(map(len, data)) > MAX_CLASS_DATA_BYTES:
+            if sum(map(len, data)) + notebook_size > MAX_CLASS_DATA_BYTES:
                 limit = MAX_CLASS_DATA_BYTES >> 30
                 raise UsageError(f"{source} holds over {limit} GB of data files. Grade it in parts")
         submissions, warnings = homeworks.flag_other_homeworks(found, submissions, exercises)
     return Intake(homeworks.unflag_skipped(found, submissions, exercises), ignored, warnings)
 
 
-def read_one(path: Path, assignment: Assignment, *, required: bool = True) -> Submission:
+def read_one(
+    path: Path, assignment: Assignment, *, required: bool = True, content: bytes | None = None
+) -> Submission:
     """One student's file, whatever its name, or their folder, kit or archive.
 
     Unless the path is `required`, a missing file is the submission's problem, and not an error.
+    `content` stands in for a single file, which then need not exist.
     """
     exercises = wanted_files(assignment)
+    if content is not None:
+        file = Entry((path.name,), len(content), lambda: BytesIO(content))
+        return choose(_single_file(path, file, assignment, exercises), exercises)
     if not required and not path.exists():
         work = Work(problem=_("there is no {file} in this folder.").format(file=path))
         return Submission(path.stem, work=(work,) * len(exercises))

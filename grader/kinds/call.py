@@ -100,12 +100,15 @@ class Call(Kind, Recorded):
             self.validate_recording(case, self.exercise.expected)
         session.load()
         printed_by_import = session.printed.shown() if expected is None else ""
+        may_draw = outputs.start_drawing(case, session, expected)
         with outputs.reseeded(session, observed, expected):
             result = session.call(
                 call.function, list(call.args), catch=bool(call.raises), watch=expected is None
             )
         subject = call.function if call.raises or result.value is None else _("result")
         observed.outputs[key] = outputs.of_result(result, subject, call.raises)
+        if may_draw:
+            outputs.add_drawn(session, observed, expected)
         for index in result.changed_arguments:
             observed.note_changed(f"argument {index + 1} of {call.function}", looked_at=False)
         if case.comparison.printed:

@@ -151,7 +151,7 @@ class Code(Kind, Recorded):
 def _required_names(code: str) -> list[str]:
     """The functions and classes that the code calls without having defined them."""
     nodes = list(ast.walk(ast.parse(code)))
-    own = {*dir(builtins), *(getattr(node, "name", "") for node in nodes)}
+    own = {"drawn_figures", *dir(builtins), *(getattr(node, "name", "") for node in nodes)}
     own |= {node.arg for node in nodes if isinstance(node, ast.arg)}
     called = []
     for node in nodes:

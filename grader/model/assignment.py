@@ -128,6 +128,8 @@ class Exercise(Struct, frozen=True):
     mistakes: tuple[Mistake, ...] | None = None  # None if there is no mistakes file or recording
     expected: Mapping[str, Expected] = {}  # by the case's name
     warnings: tuple[str, ...] = ()
+    # Names and points. A person marks them, and they are not in `max_score`.
+    manual_questions: tuple[tuple[str, Decimal], ...] = ()
 
     @property
     def public_cases(self) -> tuple[Case, ...]:

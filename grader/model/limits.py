@@ -33,4 +33,6 @@ class Limits(Table, frozen=True):  # type: ignore[misc]
         return 30 * self.seconds + 30
 
     def scaled(self, time_scale: float) -> Self:
-        return replace(self, seconds=self.seconds * time_scale, cell_seconds=self.cell_seconds * time_scale)
+        return replace(
+            self, seconds=self.seconds * time_scale, cell_seconds=self.cell_seconds * time_scale
+        )

@@ -65,7 +65,9 @@ class Listing:
         if file not in self._trees:
             try:
                 with warnings.catch_warnings(action="ignore"):
-                    self._trees[file] = ast.parse(self.sources.get(file, "") if file else self.python)
+                    self._trees[file] = ast.parse(
+                        self.sources.get(file, "") if file else self.python
+                    )
             except (SyntaxError, ValueError, RecursionError, MemoryError):
                 self._trees[file] = ast.Module([], [])
         return self._trees[file]

@@ -89,7 +89,9 @@ class CaseRun(Struct, frozen=True):
             if isinstance(ending, Violation):
                 observed.judgement = rules.forbidden([ending], prepared.rules, prepared.listing)
             elif ending:
-                observed.judgement = explain(ending, prepared.listing, session.limits, session.stack)
+                observed.judgement = explain(
+                    ending, prepared.listing, session.limits, session.stack
+                )
             trouble = machine.trouble(session, self.limits, prepared.rules.imports or ())
         if trouble and not (reference and self.judge.judge(reference, observed).passed):
             raise GraderError(trouble)

@@ -10,6 +10,7 @@ from msgspec import Struct, field
 from msgspec.structs import astuple
 
 from grader.common import text
+from grader.intake import notebooks
 from grader.model.assignment import Assignment, Case, Exercise
 from grader.model.limits import Limits
 from grader.model.submission import Work
@@ -34,7 +35,7 @@ def grader_digest() -> str:
 def work_digest(work: Work) -> str:
     """A hash of what a student handed in for one exercise."""
     data = [part for item in sorted(work.data_files.items()) for part in item]
-    data += [work.notebook] if work.notebook else []  # Its cells' tags and ids count too.
+    data += [notebooks.metadata_of(work.notebook)] if work.notebook else []
     return text.digest(work.problem, work.source, sorted(work.modules.items()), work.cells, *data)
 
 

@@ -20,8 +20,8 @@ from grader.model.listing import Listing
 from grader.model.submission import Work
 from grader.sandbox import Job, Program, Sandbox, Stopped, machine
 from grader.sandbox.cells import Notebook
-from grader.sandbox.guest.notebook import STUBS
 from grader.sandbox.guest.modules import module_name
+from grader.sandbox.guest.notebook import STUBS
 from grader.sandbox.outcomes import Uncompilable, Violation
 from grader.sandbox.sandbox import TOO_COMPLEX
 

@@ -170,7 +170,7 @@ class CaseRunner:
             if judgement.passed and reading.recursed and not observed.recursed:
                 judgement = _without_recursion(judgement, prepared, observed)
             if prepared.notebook and not judgement.passed:
-                ran = "\n".join([*(step.shown for step in observed.steps), *case.required_names])
+                ran = "\n".join([*(step.text for step in observed.steps), *case.required_names])
                 judgement = with_failed_cells(judgement, ran, prepared.notebook, prepared.listing)
             judgements[name] = judgement
 
@@ -189,7 +189,12 @@ class CaseRunner:
             if isinstance(run, CaseRun):
                 judgements[REFERENCE] = run.with_origin(judgements[REFERENCE], observed)
         shown = transcript.of(case, observed, judgements[REFERENCE])
-        return JudgedCase.of(case, judgements, observed, shown, matches)
+        judged = JudgedCase.of(case, judgements, observed, shown, matches)
+        if notebook := prepared.notebook:
+            numbers = tuple(filter(None, (notebook.cells[i].number for i in sorted(notebook.failed))))
+            results = {name: replace(r, failed_cells=numbers) for name, r in judged.results.items()}
+            judged = replace(judged, results=results)
+        return judged
 
     def _case_run(self, work: Work, case: Case, expected: Expected | None) -> CaseRun | Judgement:
         """Build the `CaseRun`, or a verdict if the source doesn't compile or breaks a rule."""

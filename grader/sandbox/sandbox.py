@@ -78,7 +78,8 @@ class Sandbox:
                 with self._lock:
                     process = (launcher or self._launcher_for(program)).launch(program.libraries)
             try:
-                folders.populate(process.folder, job.inputs, job.outputs)
+                if is_first or not program.notebook:
+                    folders.populate(process.folder, job.inputs, job.outputs)
                 session = Session(process, program, job, limits, is_first)
             except BaseException:
                 process.end()
@@ -140,6 +141,11 @@ class Sandbox:
             return None
         if last.limits.memory_mb != limits.memory_mb:
             return None
+        if program.notebook:  # The cases see what the notebook left, in memory and in the folder.
+            if not last.can_continue(job):
+                return None
+            self._paused = None
+            return last.process
         is_clean = last.reset()
         if not last.is_paused:  # It was killed as it reset.
             self._paused = None

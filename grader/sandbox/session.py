@@ -112,6 +112,10 @@ class Session:
         """
         return self._result(self.request("call", function, args, catch, watch))
 
+    def drawn(self) -> Result:
+        """The list of the figures that the submission has drawn, or None."""
+        return self._result(self.request("drawn figures"))
+
     def start_code(self, redefined: list[str]) -> None:
         """Prepare to `evaluate`. The builtins' names in `redefined` mean the student's own."""
         self.request("start code", redefined)
@@ -366,10 +370,13 @@ class Session:
 
     def _handle(self, message: wire.Message | Stop) -> None:
         """Act on any message but the reply or question that is awaited."""
-        if not self._supervisor.started:
-            self._handle_startup(message)
-            return
         match message:
+            case _ if not self._supervisor.started:
+                self._handle_startup(message)
+            case wire.CellStarted(index):
+                self._start_cell(index)
+            case wire.CellEnded(raised, uncompilable):
+                self._end_cell(raised or uncompilable)
             case wire.Serializing(cpu):
                 self._supervisor.start_serializing(cpu)
             case wire.Slept(seconds):
@@ -386,10 +393,6 @@ class Session:
             case wire.Crashed(raised):
                 self._validate_places(*(frame.place for frame in raised.frames))
                 self._fail(raised)
-            case wire.CellStarted(index):
-                self._start_cell(index)
-            case wire.CellEnded(raised, uncompilable):
-                self._end_cell(raised or uncompilable)
             case outcomes.Prompted(_, place):
                 self._validate_places(place)
                 self.stop(message)

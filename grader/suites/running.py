@@ -93,10 +93,14 @@ class SuiteRunner:
         code = dict.fromkeys([self.suite.main, *modules], "")
         imported = [n for source in files.values() for n in sources.imported_libraries(source)]
         source = files[self.suite.main]
-        is_reference = bool(self.suite.reference) and source == self.suite.reference[self.suite.main]
+        is_reference = (
+            bool(self.suite.reference) and source == self.suite.reference[self.suite.main]
+        )
         cells = getattr(self.suite, "reference_cells", ()) if is_reference else ()
         listing = Listing(source, modules, cells)
-        notebook = Notebook(listing.code_cells, self.settings.limits.cell_seconds) if cells else None
+        notebook = (
+            Notebook(listing.code_cells, self.settings.limits.cell_seconds) if cells else None
+        )
         return Program(self.suite.main, code, listing, libraries=imported, notebook=notebook)
 
     def run(

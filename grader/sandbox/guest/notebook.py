@@ -7,7 +7,10 @@ from __future__ import annotations
 
 import os
 import sys
+from functools import cache
 from importlib import import_module
+
+from . import drawn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,8 +19,9 @@ if TYPE_CHECKING:
     from .notebook_shell import Shell
     from .runner import Guest
 
-# A notebook may import these, which exist only in Colab or beside otter-grader. They do nothing.
-STUBS = "google.colab", "otter"
+# A notebook may import these, which exist only in Colab or beside otter-grader or okpy. They do
+# nothing.
+STUBS = "google.colab", "otter", "client.api"
 _MAX_REFUSED_INPUTS = 100
 
 
@@ -25,6 +29,7 @@ class InputUnavailableError(EOFError):
     """A cell asked for input. That fails the cell, as when Jupyter runs a notebook unattended."""
 
 
+@cache
 def prepare() -> None:
     """Build IPython's shell. A fork server does this once, while it can still read this package."""
     import pkgutil
@@ -74,6 +79,7 @@ class Notebook:
         limits, end_line = guest.exchange("cell started", index)
         case_limits, was_muted = guest.case_limits, guest.printer.is_muted
         guest.set_limits(limits)
+        drawn.watch()
         guest.printer.is_muted = was_muted or not (self._is_program or guest.is_debugged)
         self._inputs_to_refuse = 0 if self._is_program else _MAX_REFUSED_INPUTS
         try:

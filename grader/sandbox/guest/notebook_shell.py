@@ -142,7 +142,7 @@ class Shell(InteractiveShell):
     def init_sys_modules(self) -> None:
         pass
 
-    db: Any = {}  # for %store and %cd  # noqa: RUF012
+    db: Any = {}  # for %store and %cd
 
 
 @cache

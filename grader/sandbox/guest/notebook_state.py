@@ -15,7 +15,7 @@ from contextlib import suppress
 from types import FunctionType, ModuleType
 from typing import Any
 
-from . import seeds
+from . import drawn, seeds
 
 
 class State:
@@ -30,6 +30,7 @@ class State:
         self._folder = os.getcwd()
         self._generators = [(each, _get_state(each)) for each in self._find_generators()]
         self._seeds = dict(vars(random._inst)), dict(seeds._seeds_given), seeds._last_numpy_seed
+        self._figures = list(drawn._kept)
         self._checksum = self._current_checksum()
 
     def restore(self) -> bool:
@@ -39,6 +40,7 @@ class State:
         global_generator, given, seeds._last_numpy_seed = self._seeds
         vars(random._inst).update(global_generator)
         seeds._seeds_given.update(given)
+        drawn._kept[:] = self._figures
         if pyplot := sys.modules.get("matplotlib.pyplot"):
             pyplot.close("all")
         return self._checksum is not None and self._checksum == self._current_checksum()
@@ -100,7 +102,7 @@ class _Pickler(pickle.Pickler):
 
 
 def _is_opaque(value: object) -> bool:
-    """Whether only the value's identity counts: it holds no data, or is slow or can't be pickled."""
+    """Whether only the value's identity counts: it is code, a figure or a closed file."""
     if isinstance(value, io.IOBase):
         return value.closed
     code = ModuleType, FunctionType, type, property, staticmethod, classmethod

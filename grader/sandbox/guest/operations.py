@@ -16,7 +16,7 @@ import warnings
 from binascii import b2a_base64
 from types import FunctionType, ModuleType
 
-from . import environment, seeds, tracing
+from . import drawn, environment, notebook, seeds, tracing
 from .modules import module_name
 from .plain import UnsendableError, encode
 from .variables import brief
@@ -50,6 +50,7 @@ def load(guest: Guest) -> list[str]:
     """Import the submission. Returns the names of the builtins that it redefines."""
     name = module_name(guest.main_file)
     if not guest.saved_state:  # A notebook runs once for a whole batch.
+        drawn.restart()
         guest.importing = True
         guest.module = guest.finder.new_module(name, guest.main_file)
         if name not in sys.stdlib_module_names:
@@ -62,6 +63,7 @@ def load(guest: Guest) -> list[str]:
 
 def translate_cells(_guest: Guest, cells: list[str]) -> str:
     """A notebook's cells as Python that is known to parse."""
+    notebook.prepare()
     from .notebook_shell import as_python
 
     return "".join(map(as_python, cells))
@@ -111,10 +113,16 @@ def call(
     return watch.result(value)
 
 
+def drawn_figures(guest: Guest) -> dict[str, object]:
+    figures = drawn.figures()
+    return _CallRecorder(guest, False).result(figures or None)
+
+
 def start_code(guest: Guest, redefined: list[str]) -> None:
     """Make the namespace of a code case. The builtins in `redefined` mean the student's."""
     names = _SubmissionScope(vars(builtins))
     names.module = guest.module
+    drawn.watch()
     for name in redefined:
         if name in vars(guest.module):
             del names[name]
@@ -204,7 +212,8 @@ class _SubmissionScope(dict[str, object]):
     module: ModuleType | None
 
     def __missing__(self, name: str) -> object:
-        return vars(self.module)[name]
+        names = vars(self.module)
+        return drawn.figures if name == "drawn_figures" and name not in names else names[name]
 
 
 class _CallRecorder:
@@ -288,6 +297,8 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "undo draws": reseed_generators,
     "has drawn": has_drawn,
     "call": call,
+    "start drawing": lambda _guest: drawn.restart(close=True),
+    "drawn figures": drawn_figures,
     "start code": start_code,
     "evaluate": evaluate,
     "run as program": run_as_program,

@@ -25,6 +25,7 @@ from . import (
     landlock,
     limits,
     preloading,
+    notebook,
     refused_calls,
     runner,
     seccomp,
@@ -62,6 +63,8 @@ def main() -> None:
     guest = runner.Guest(Channel(incoming, outgoing), printing)
     guest.install(has_seccomp=settings["seccomp"], under_pytest=bool(settings["pytest"]))
     server = _Server(control, guest, confinement, (incoming, outgoing, printing))
+    if settings["is_notebook"]:
+        notebook.prepare()
     if settings["pytest"]:
         from .testing import plugin
 
