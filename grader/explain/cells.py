@@ -59,7 +59,9 @@ def explain_cell(index: int, notebook: Notebook, listing: Listing) -> Judgement:
     if is_in_cell and judgement.message.startswith(listing.name(place)):
         return judgement
     message = f"{listing.name_cell(cell)}: {judgement.message}"
-    return replace(judgement, message=message, place=place if place.line else Place(cell.first_line))
+    return replace(
+        judgement, message=message, place=place if place.line else Place(cell.first_line)
+    )
 
 
 def _dependencies(code: str, cells: Sequence[CodeCell]) -> set[int]:
@@ -70,7 +72,7 @@ def _dependencies(code: str, cells: Sequence[CodeCell]) -> set[int]:
         for name in _variables(targets):
             setters.setdefault(name, []).append(index)
     found = {index for index, cell in enumerate(cells) if _SETS_ANYTHING.search(cell.source)}
-    pending = _variables(code)
+    pending = _variables(code.replace(".", " "))  # A test may say `lab.total`.
     while pending:
         for index in setters.pop(pending.pop(), ()):
             if index not in found:

@@ -191,7 +191,9 @@ class CaseRunner:
         shown = transcript.of(case, observed, judgements[REFERENCE])
         judged = JudgedCase.of(case, judgements, observed, shown, matches)
         if notebook := prepared.notebook:
-            numbers = tuple(filter(None, (notebook.cells[i].number for i in sorted(notebook.failed))))
+            numbers = tuple(
+                filter(None, (notebook.cells[i].number for i in sorted(notebook.failed)))
+            )
             results = {name: replace(r, failed_cells=numbers) for name, r in judged.results.items()}
             judged = replace(judged, results=results)
         return judged

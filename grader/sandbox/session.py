@@ -15,7 +15,7 @@ from grader.model import values
 from grader.model.limits import Limits
 from grader.model.listing import Place
 from grader.sandbox import folders, outcomes, wire
-from grader.sandbox.cells import FailedCell
+from grader.sandbox.cells import FailedCell, Notebook
 from grader.sandbox.guest.channel import frame
 from grader.sandbox.jobs import Job, Program
 from grader.sandbox.launcher import Process
@@ -296,10 +296,19 @@ class Session:
 
     # A notebook's cells. `cells.py` explains them.
 
-    def _start_cell(self, index: int) -> None:
-        """Give the cell its own clock. The guest may lie, so each gets one only once."""
+    def _handle_cell(self, message: wire.CellStarted | wire.CellEnded) -> None:
         notebook = self.program.notebook
-        if not notebook or index >= len(notebook.cells) or self.running_cell is not None:
+        match message:
+            case wire.CellStarted(index) if notebook and self.running_cell is None:
+                self._start_cell(notebook, index)
+            case wire.CellEnded(raised, uncompilable) if notebook and self._cell is not None:
+                self._end_cell(notebook, self._cell, raised or uncompilable)
+            case _:
+                self.stop(Stop.PROTOCOL_ERROR)
+
+    def _start_cell(self, notebook: Notebook, index: int) -> None:
+        """Give the cell its own clock. The guest may lie, so each gets one only once."""
+        if index >= len(notebook.cells):
             self.stop(Stop.PROTOCOL_ERROR)
         self._cell = index
         if notebook.cell_seconds and not self._has_loaded and index not in self._timed_cells:
@@ -310,13 +319,12 @@ class Session:
             self._suspend_clock(notebook.seconds_for_cell(self.seconds_in_cells))
         self._send(("answer", (wire.limits_message(self.limits), notebook.end_lines.get(index))))
 
-    def _end_cell(self, error: Raised | outcomes.Uncompilable | None) -> None:
-        notebook = self.program.notebook
-        if not notebook or self._cell is None:
-            self.stop(Stop.PROTOCOL_ERROR)
+    def _end_cell(
+        self, notebook: Notebook, index: int, error: Raised | outcomes.Uncompilable | None
+    ) -> None:
         if isinstance(error, Raised):
             self._validate_places(*(frame.place for frame in error.frames))
-        notebook.note_end(self._cell, FailedCell(error, self.limits) if error else None)
+        notebook.note_end(index, FailedCell(error, self.limits) if error else None)
         if self.running_cell is not None:
             self.seconds_in_cells += self._supervisor.seconds()
             self._restore_clock()
@@ -373,10 +381,8 @@ class Session:
         match message:
             case _ if not self._supervisor.started:
                 self._handle_startup(message)
-            case wire.CellStarted(index):
-                self._start_cell(index)
-            case wire.CellEnded(raised, uncompilable):
-                self._end_cell(raised or uncompilable)
+            case wire.CellStarted() | wire.CellEnded():
+                self._handle_cell(message)
             case wire.Serializing(cpu):
                 self._supervisor.start_serializing(cpu)
             case wire.Slept(seconds):

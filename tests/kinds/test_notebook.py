@@ -2,7 +2,11 @@
 
 import json
 
+import pytest
 from support import recorded, write
+
+from grader.model.submission import Work
+from grader.sandbox import Session
 
 
 def notebook(*cells):
@@ -35,3 +39,167 @@ def test_the_reference_and_the_wanted_file_may_be_notebooks(bench):
     bench.using(recorded(write("a", files)))
     assert bench.grade_files({"lab.ipynb": notebook("total = 5")}).score == 1
     assert bench.grade_files({"lab.ipynb": notebook("total = 2")}).score == 0
+
+
+REFERENCE = "def double(x):\n    return 2 * x\ndef half(x):\n    return x / 2\n"
+DOUBLE = "def double(x):\n    return 2 * x"
+HALF = "def half(x):\n    return x / 2"
+CASES = '[[case]]\nname = "double"\ncode = "double(4)"\n[[case]]\nname = "half"\ncode = "half(3)"\n'
+TESTS = """
+import answer
+def test_double(): assert answer.double(4) == 8
+def test_half(): assert answer.half(3) == 1.5
+"""
+SHORT_LIMIT = "[limits]\ncell_seconds = 0.2"
+
+
+@pytest.fixture(params=["recorded", "pytest"])
+def given(request, bench):
+    """Makes an assignment of two functions, with either kind of case."""
+    if request.param == "pytest":
+        return lambda settings="": bench.given_tests(TESTS, settings)
+    return lambda settings="": bench.given_cases(CASES, REFERENCE, settings)
+
+
+@pytest.fixture
+def started_cells(monkeypatch):
+    """The index of each cell that a guest starts."""
+    started, start = [], Session._start_cell
+
+    def counted(session, notebook, index):
+        started.append(index)
+        start(session, notebook, index)
+
+    monkeypatch.setattr(Session, "_start_cell", counted)
+    return started
+
+
+def graded(bench, *cells, files=None):
+    return bench.grade_files({"answer.ipynb": notebook(*cells), **(files or {})}).cases
+
+
+def verdicts(cases):
+    return [case.verdict for case in cases]
+
+
+def test_what_jupyter_runs_costs_no_grade(given):
+    cells = [
+        "import math",
+        "from __future__ import annotations",
+        "from google.colab import drive\ndrive.mount('/content')\nimport otter\ntwo = 2",
+        "import asyncio\nawait asyncio.sleep(0)\n!pip install numpy\nfiles = !ls\none = 1",
+        "pip list",
+        "len?",
+        "%%bash\nexit 1",
+        "%load_ext autoreload\n%config InlineBackend.figure_format = 'svg'\n%matplotlib inline",
+        "%%writefile written.py\ndef double(x):\n    return 2 * x",
+        "%run tools.py",
+        "double()",
+        "name = input()",
+        "raise SystemExit",
+        "def broken(:",
+        "%%capture\nfrom written import double",
+        "%%time\ndef half(x):\n    return divide(x, two) * one",
+    ]
+    tools = {"tools.py": "def divide(a, b):\n    return a / b\n"}
+    cases = graded(given(), *cells, files=tools)
+    assert verdicts(cases) == ["passed", "passed"], [case.message for case in cases]
+    assert cases[0].failed_cells[-4:] == (12, 13, 14, 15)
+
+
+@pytest.mark.parametrize(
+    ("cells", "named"),
+    [
+        (["def half(x):\n    return x /"], "cell 4, line 2: SyntaxError"),
+        (["\nn = [][0]", "m = n", "def half(x):\n    return x / m"], "cell 4: IndexError"),
+        (
+            ["%%capture\nn = 3\nn = n + None", "half = lambda x: x / n"],
+            "cell 4, line 3, at the top level",
+        ),
+    ],
+)
+def test_a_failed_case_names_only_the_cells_that_it_depends_on(given, cells, named):
+    double, half = graded(given(), "scratch", DOUBLE, *cells)
+    assert double.passed
+    assert named in half.message
+    assert "scratch" not in half.message
+
+
+def test_an_endless_cell_loses_only_what_depends_on_it(given, started_cells):
+    endless = f"{DOUBLE}\nwhile True:\n    pass\n{HALF}"
+    double, half = graded(given(SHORT_LIMIT), endless, "import os\nos._exit(1)", "x = 1")
+    assert double.passed
+    assert "cell 2: took more than 0.2 s" in half.message
+    assert started_cells.count(0) == started_cells.count(2) + 2  # Each stop costs one restart.
+
+
+def test_cells_are_not_charged_to_a_case(given):
+    slow = "import time\nend = time.process_time() + 0.3\nwhile time.process_time() < end: pass"
+    cases = graded(given("[limits]\nseconds = 0.2"), slow, DOUBLE, HALF)
+    assert verdicts(cases) == ["passed", "passed"]
+
+
+@pytest.mark.parametrize(
+    "cell", ["import os", "%%time\nimport os", "%time import os", "%time x = sorted([])"]
+)
+def test_the_rules_apply_to_cells(given, cell):
+    bench = given('[rules]\nimports = []\nbanned = ["sorted"]')
+    assert verdicts(graded(bench, DOUBLE, HALF, cell)) == ["forbidden", "forbidden"]
+
+
+def test_a_notebook_runs_once_even_if_its_cases_fail(any_bench, started_cells):
+    codes = "absent(1)", "crashes(1)", "wrong(1)", "right(1)"
+    cases = "".join(f'[[case]]\nname = "{code[:-3]}"\ncode = "{code}"\n' for code in codes)
+    any_bench.given_cases(cases, "absent = crashes = wrong = right = lambda x: x")
+    cell = """
+        import random
+        class Box:
+            size = 1
+        with open("notes.txt", "w") as file:
+            file.write("a")
+        crashes, wrong, right = lambda x: x / 0, lambda x: random.random(), lambda x: Box().size
+    """
+    assert verdicts(graded(any_bench, cell)) == ["invalid", "crashed", "wrong", "passed"]
+    assert started_cells == [0]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "seen = []\ndef f():\n    seen.append(1)\n    return len(seen)",
+        "def f(seen=[]):\n    seen.append(1)\n    return len(seen)",
+        "class A:\n    n = 0\ndef f():\n    A.n += 1\n    return A.n",
+        "numbers = (n for n in range(9))\ndef f():\n    return next(numbers)",
+        "import random\nrandom.seed(4)\ndef f():\n    return random.random()",
+        "def f():\n    with open('log', 'a') as log:\n        return log.tell() + log.write('a')",
+    ],
+)
+def test_no_case_sees_what_an_earlier_one_changed(bench, source):
+    cases = '[[case]]\nname = "a"\ncode = "f()"\n[[case]]\nname = "b"\ncode = "f() + 0"'
+    assert verdicts(graded(bench.given_cases(cases, source), source)) == ["passed", "passed"]
+
+
+def test_a_notebook_may_be_a_program(bench):
+    bench.given_cases('[[case]]\nname = "a"\nstdin = "4\\n"', "print(2 * int(input()))")
+    assert graded(bench, "n = int(input())", "n", "scratch", "print(2 * n)")[0].passed
+    assert "cell 2: NameError" in graded(bench, "n = inpt()", "print(n)")[0].message
+
+
+def test_an_exported_script_and_format_3_are_notebooks(bench):
+    bench.given_cases(CASES, REFERENCE)
+    cells = "get_ipython().run_line_magic('matplotlib', 'inline')", "scratch", DOUBLE, HALF
+    assert bench.grade("".join(f"# In[1]:\n\n{cell}\n\n" for cell in cells)).score == 2
+    old = {"worksheets": [{"cells": [{"cell_type": "code", "input": REFERENCE}]}]}
+    assert bench.grade_files({"answer.ipynb": json.dumps(old)}).score == 2
+
+
+def test_without_ipython_a_notebook_has_no_score(bench, monkeypatch):
+    monkeypatch.setattr("grader.run.preparing.find_spec", lambda _name: None)
+    [case] = graded(bench, "def f(x):\n    return x")
+    assert case.verdict == "error"
+    assert "dungeon-grader[notebooks]" in case.message
+
+
+def test_cells_move_with_an_edit():
+    work = Work(source="a\nb\nc\nd\n", cells=((1, 1), (2, 3), (4, 4)))
+    assert work.edited("a\nx\ny\nz\nc\nd\n").cells == ((1, 1), (2, 5), (4, 6))

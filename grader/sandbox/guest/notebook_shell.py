@@ -131,7 +131,7 @@ class Shell(InteractiveShell):
     # These would write to the home folder, or change `sys.path` and `sys.modules`.
 
     def init_ipython_dir(self, ipython_dir: object) -> None:
-        self.ipython_dir = os.devnull
+        self._trait_values["ipython_dir"] = os.devnull
 
     def init_profile_dir(self, profile_dir: object) -> None:
         self._trait_values["profile_dir"] = SimpleNamespace(location=os.devnull)
