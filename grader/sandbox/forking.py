@@ -15,11 +15,8 @@ import socket
 import stat
 import struct
 import subprocess
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache
-from importlib.machinery import all_suffixes
 from pathlib import Path
 from tempfile import gettempdir
 
@@ -116,7 +113,7 @@ class ForkLauncher:
     def _server_with(self, libraries: Iterable[str]) -> "_Server":
         """The server that has these libraries, except those that the guest must import itself."""
         server, path = self._root, []
-        for module in sorted(filter(_is_installed, set(libraries)), key=_import_order):
+        for module in libraries:
             branch = server.branch(module)
             if branch is not server:
                 server = branch
@@ -184,25 +181,6 @@ def _socket_pair() -> tuple[socket.socket, socket.socket]:
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     ours.settimeout(_SERVER_TIMEOUT)
     return ours, theirs
-
-
-def _import_order(module: str) -> tuple[bool, int, str]:
-    """A fixed order, so that a guest's state depends only on its own program's imports.
-
-    What is slow and usual comes first, since a difference there would repeat every later import.
-    """
-    return module.partition(".")[0] in sys.stdlib_module_names, module.count("."), module
-
-
-@cache
-def _is_installed(module: str) -> bool:
-    """Whether it is a public module. The "numpy.array" of `from numpy import array` is none."""
-    if "._" in module:
-        return False
-    path = module.replace(".", os.sep)
-    roots = os.path.dirname(os.__file__), *site_folders()
-    endings = "", *all_suffixes()
-    return any(os.path.exists(os.path.join(root, path + end)) for root in roots for end in endings)
 
 
 class ForkedProcess(Process):

@@ -87,6 +87,7 @@ def guest_environment(folder: Path) -> dict[str, str]:
         "MALLOC_ARENA_MAX": "1",
         "OPENBLAS_NUM_THREADS": "1",
         "OMP_NUM_THREADS": "1",
+        "LOKY_MAX_CPU_COUNT": "1",  # Or joblib would start `lscpu`, and warn when that fails.
         # pandas imports PyArrow if it can, and a thread of its allocator would prevent preloading.
         "JE_ARROW_MALLOC_CONF": "background_thread:false",
     }

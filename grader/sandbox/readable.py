@@ -12,12 +12,15 @@ from pathlib import Path
 
 from grader.sandbox.launcher import site_folders
 
-# Files that the standard library reads, and that say nothing of this machine's users.
+# Files that libraries read, and that say nothing of this machine's users.
 _SYSTEM_DATA = (
     "/dev/random",
     "/dev/urandom",
     "/dev/zero",
     "/etc/ld.so.cache",
+    "/sys/fs/cgroup/cpu.max",  # joblib, and so scikit-learn, counts the processors with these.
+    "/sys/fs/cgroup/cpu/cpu.cfs_period_us",
+    "/sys/fs/cgroup/cpu/cpu.cfs_quota_us",
     "/usr/lib/locale",
     "/usr/share/zoneinfo",
     os.path.join(sys.base_prefix, "share/zoneinfo"),  # Conda's Python has its own.

@@ -10,6 +10,7 @@ from grader.common.errors import GraderError
 from grader.model.limits import Limits
 from grader.model.listing import Listing
 from grader.sandbox import folders, machine
+from grader.sandbox.import_order import modules_to_preload
 from grader.sandbox.isolation import Isolation
 from grader.sandbox.jobs import Job, Program, PytestSetup
 from grader.sandbox.launcher import Launcher, Process
@@ -76,7 +77,8 @@ class Sandbox:
             if process is None:
                 self.end_batch()
                 with self._lock:
-                    process = (launcher or self._launcher_for(program)).launch(program.libraries)
+                    launcher = launcher or self._launcher_for(program)
+                    process = launcher.launch(modules_to_preload(program))
             try:
                 if is_first or not program.notebook:
                     folders.populate(process.folder, job.inputs, job.outputs)

@@ -9,6 +9,8 @@ from support import needs_kernel, write
 from grader.model.limits import Limits
 from grader.model.listing import Listing
 from grader.sandbox import Isolation, Job, Program, Sandbox, forking
+from grader.sandbox.import_order import modules_to_preload
+from grader.sandbox.session import Stopped
 
 pytestmark = needs_kernel
 
@@ -54,7 +56,10 @@ def evaluate(tmp_path, monkeypatch):
         program = Program("a.py", code, Listing(source), libraries=["made_up", *libraries])
         with sandbox.open(program, Job(), Limits(5, 100)) as session:
             session.load()
-            return session.call("f", []).value
+            try:
+                return session.call("f", []).value
+            except Stopped:
+                raise AssertionError(session.ending) from None
 
     with closing(Sandbox(Isolation.detect())) as sandbox:
         yield evaluate
@@ -80,8 +85,24 @@ def test_a_submission_gets_nothing_that_only_another_imported(evaluate, monkeypa
     assert evaluate("made_up.calls") == []
 
 
+@pytest.mark.skipif(not Isolation.detect().landlock, reason="A jail has no /proc to look for.")
+def test_a_library_can_read_its_own_memory_map_and_no_more_of_proc(evaluate):
+    assert evaluate("'[stack]' in open('/proc/self/maps').read()") is True
+    with pytest.raises(AssertionError, match="PermissionError"):
+        evaluate("open(f'/proc/{os.getppid()}/status').read()")
+
+
 def test_a_library_that_is_unsafe_to_fork_is_imported_by_the_guest(evaluate):
     for name in UNSAFE:
         importers = f"modules['unsafe_{name}'].importer, modules['zlast'].importer"
         look = f"[importer == os.getpid() for importer in ({importers})]"
         assert evaluate(look, f"unsafe_{name}", "zlast") == [True, False], name
+
+
+def test_what_a_student_adds_to_a_notebook_is_imported_after_the_teachers_cell():
+    source = "import pytest, msgspec\nimport PIL.Image\n"
+    libraries = ["pytest", "json", "PIL", "PIL.Image", "PIL.Image.open", "msgspec", "no_such"]
+    script = Program("a.py", {}, Listing(source), libraries=libraries)
+    assert modules_to_preload(script) == ["PIL", "msgspec", "pytest", "PIL.Image", "json"]
+    notebook = Program("a.ipynb", {}, Listing(source, cells=[(1, 1), (2, 2)]), libraries=libraries)
+    assert modules_to_preload(notebook) == ["msgspec", "pytest", "PIL", "PIL.Image", "json"]

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn
 
 _IMPORT_TIMEOUT = 60  # seconds; after that, each guest imports the library itself
+_OWN_MEMORY_MAP = "/proc/self/maps"
 _kill = os.kill  # The guest puts a function of its own in `os`.
 
 
@@ -219,24 +220,30 @@ class _Confinement:
         if self._is_branch:  # It has inherited the rest.
             return
         self._is_branch = True
-        settings = self._settings
         if self._ruleset is not None:
-            readable = [*settings["readable"], "/proc"]
-            own = landlock.build(
-                readable, self._writable, settings["listable"], settings["executable"]
-            )
-            self._descriptors += own
-            landlock.enforce(own[0])
+            self._enforce_with("/proc")
         if self._filter:
             seccomp.enforce(seccomp.build(os.uname().machine, may_fork=True, is_server=True))
 
     def confine_child(self) -> None:
         kernel.die_with_parent(self._server)
-        if self._ruleset is not None:
+        if self._ruleset is not None and self._is_branch:
+            # scikit-learn finds its BLAS library in this file. The rule lasts while that is open.
+            os.open(_OWN_MEMORY_MAP, os.O_PATH)
+            self._enforce_with(_OWN_MEMORY_MAP)
+        elif self._ruleset is not None:
             landlock.enforce(self._ruleset)
         if self._filter:
             seccomp.enforce(self._filter)
         _close(*self._descriptors)
+
+    def _enforce_with(self, path: str) -> None:
+        """Enforce a ruleset like the shared one, in which `path` is readable too."""
+        settings = self._settings
+        readable = [*settings["readable"], path]
+        own = landlock.build(readable, self._writable, settings["listable"], settings["executable"])
+        self._descriptors += own
+        landlock.enforce(own[0])
 
 
 def _kill_group(child: int) -> int:

@@ -141,6 +141,8 @@ SERVER: dict[str, tuple[int, int | None]] = {
     "getsockopt": (55, 209),
     "setpgid": (109, 154),
     "prctl": (157, 167),
+    "landlock_create_ruleset": (444, 444),
+    "landlock_add_rule": (445, 445),
     "landlock_restrict_self": (446, 446),
 }
 
