@@ -35,6 +35,8 @@ _LINE_WIDTH = 500
 
 _SVG = "image/svg+xml"
 _IMAGE_TYPES = "image/png", "image/jpeg", "image/gif", "image/webp", _SVG
+# Colab adds the last of these to plain values.
+_PLAIN_TYPES = {"text/plain", "text/latex", "application/vnd.google.colaboratory.intrinsic+json"}
 _BASE64 = re.compile(r"[A-Za-z0-9+/=]+")
 _DATA_URL = re.compile(rf"data:image/(?:png|jpe?g|gif|webp|svg\+xml);base64,{_BASE64.pattern}")
 _ANSI_ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -147,9 +149,8 @@ class _CellReader:
                 if block.html and ("<img" in block.html or block.html.striptags()):
                     return block
         # The plain text of a widget or of a plot that is too large is only its name.
-        plain = _joined(data.get("text/plain"))
-        block = _plain(plain or _joined(data.get("text/latex")), self._outputs)
-        is_whole = bool(data) and data.keys() <= {"text/plain", "text/latex"}
+        block = _plain(_joined(data.get("text/latex") or data.get("text/plain")), self._outputs)
+        is_whole = bool(data) and data.keys() <= _PLAIN_TYPES
         return Block(text=block.text, is_cut=block.is_cut or not is_whole)
 
     def _markup(
