@@ -5,7 +5,6 @@ from decimal import Decimal
 
 from msgspec import Struct, field
 
-from grader.common import text
 from grader.model.judgement import Cause, Diagnosis, Verdict
 
 
@@ -152,16 +151,6 @@ class SubmissionResult(Struct, frozen=True):
     def has_file(self) -> bool:
         """Whether there was a file to grade, for any of the exercises."""
         return any(exercise.has_file for exercise in self.exercises)
-
-    @property
-    def source(self) -> str:
-        return "\n".join(exercise.source for exercise in self.exercises)
-
-    @property
-    def work_hash(self) -> str:
-        """Changes when the student's source does. A notebook's saved outputs don't count."""
-        modules = [sorted(each.modules.items()) for each in self.exercises if each.modules]
-        return text.digest(self.source, *modules)
 
     @property
     def reading(self) -> str:

@@ -37,6 +37,14 @@ _SVG = "image/svg+xml"
 _IMAGE_TYPES = "image/png", "image/jpeg", "image/gif", "image/webp", _SVG
 # Colab adds the last of these to plain values.
 _PLAIN_TYPES = {"text/plain", "text/latex", "application/vnd.google.colaboratory.intrinsic+json"}
+_FORMAT_3_TYPES = {
+    "text": "text/plain",
+    "html": "text/html",
+    "latex": "text/latex",
+    "png": "image/png",
+    "jpeg": "image/jpeg",
+    "svg": _SVG,
+}
 _BASE64 = re.compile(r"[A-Za-z0-9+/=]+")
 _DATA_URL = re.compile(rf"data:image/(?:png|jpe?g|gif|webp|svg\+xml);base64,{_BASE64.pattern}")
 _ANSI_ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -95,10 +103,27 @@ class _Budget:
 @lru_cache(1)  # The TA's page and the feedback are written one after the other.
 def read(notebook: str) -> Notebook:
     """Intake has validated each cell's type and each code cell's source, and nothing else."""
-    saved = json.loads(notebook)["cells"]
+    document = json.loads(notebook)
+    if "cells" in document:
+        saved = document["cells"]
+    else:
+        saved = [_upgraded(cell) for sheet in document["worksheets"] for cell in sheet["cells"]]
     reader = _CellReader()
     cells = [reader.cell(number, cell) for number, cell in enumerate(saved[:_MAX_CELLS], 1)]
     return Notebook(cells, is_cut=len(saved) > _MAX_CELLS)
+
+
+def _upgraded(cell: Mapping[str, Any]) -> dict[str, Any]:
+    """A cell of format 3 in format 4. nbformat's converter would raise on any damaged output."""
+    if cell["cell_type"] == "heading":
+        return {"cell_type": "markdown", "source": "# " + _joined(cell.get("source"))}
+    outputs = []
+    for output in cell["outputs"] if isinstance(cell.get("outputs"), list) else []:
+        old = output if isinstance(output, dict) else {}
+        kind = "error" if old.get("output_type") == "pyerr" else old.get("output_type")
+        data = {mime: old[key] for key, mime in _FORMAT_3_TYPES.items() if key in old}
+        outputs.append(old | {"output_type": kind, "name": old.get("stream", ""), "data": data})
+    return {**cell, "source": cell.get("input", cell.get("source")), "outputs": outputs}
 
 
 class _CellReader:

@@ -13,6 +13,7 @@ from grader.common.errors import UsageError
 from grader.kinds import default_function
 from grader.model.results import SubmissionResult
 from grader.review.bindings import Binding, work_version
+from grader.review.work_hash import work_hash
 from grader.run.config import GradingConfig
 from grader.store.results_folder import ResultsFolder
 
@@ -57,7 +58,7 @@ class Snapshot(Struct):
         first_data = (before and before.first_data) or data
         return cls(
             score=score_text(result.score),
-            source=work_version(result.work_hash, data, first_data),
+            source=work_version(work_hash(result), data, first_data),
             override=result.override.reason if result.override else None,
             cases={case.name: f"{case.verdict} {score_text(case.score)}" for case in result.cases},
             added=score_text(result.added),

@@ -19,6 +19,7 @@ from grader.model.results import SubmissionResult
 from grader.model.submission import Submission
 from grader.review.bindings import Binding, time_value
 from grader.review.overrides import Overrides
+from grader.review.work_hash import hashed_source
 from grader.store.folder_files import FolderFiles
 
 FILE = f"{RESULTS_MARKER}/options.json"
@@ -50,7 +51,7 @@ class GradingOptions(Struct, frozen=True, omit_defaults=True):
         old = self.timed_work.get(text.printable(submission.id))
         if not old:
             return None
-        sources = [(each.source, sorted(each.modules.items())) for each in submission.work]
+        sources = [(hashed_source(each), sorted(each.modules.items())) for each in submission.work]
         is_current = old.work == text.digest(sources)
         return Binding(time_value(old.time, old.choice), work if is_current else old.work)
 

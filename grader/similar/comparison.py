@@ -1,17 +1,18 @@
 """Compares a class's submissions, one exercise at a time, into ranked pairs and groups."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from itertools import islice
 
 from msgspec import Struct
 
 from grader.common import text
 from grader.model.assignment import Assignment, Exercise
+from grader.model.listing import Listing
 from grader.model.submission import Submission, Work
 from grader.similar import scoring
 from grader.similar.functions import Function, mark_uncalled, read_functions
-from grader.similar.statements import read_statements
+from grader.similar.statements import Statement, read_statements
 
 MIN_SCORE = 0.1  # Pairs below this are not listed.
 GROUP_SCORE = 0.3  # Pairs from this score up join their students into a group.
@@ -130,11 +131,20 @@ def _compare(
 def _read(work: Work) -> list[Function]:
     functions: list[Function] = []
     statements_left = MAX_STATEMENTS
-    for file, source in {"": work.source, **work.modules}.items():
-        statements = list(islice(read_statements(source), statements_left))
+    for file in "", *work.modules:
+        statements = list(islice(_statements(work, file), statements_left))
         statements_left -= len(statements)
         functions += read_functions(file, statements)
     return functions
+
+
+def _statements(work: Work, file: str) -> Iterator[Statement]:
+    """A notebook is read cell by cell, so that a quote left open in one hides none of the rest."""
+    if file or not work.cells:
+        yield from read_statements(work.modules[file] if file else work.source)
+        return
+    for cell in Listing(work.source, cells=work.cells).code_cells:
+        yield from read_statements(cell.source, cell.first_line)
 
 
 def _defined_by_most(programs: Sequence[Sequence[Function]]) -> set[str]:

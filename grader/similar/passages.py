@@ -96,7 +96,7 @@ def _excerpt(
 
 def _lines(work: Work, file: str, numbers: list[int], matching: Set[int]) -> list[Line]:
     """The lines with these numbers, less the blank ones. A notebook's are counted in each cell."""
-    source, cells = work.source, work.cells
+    source, cells = work.source, work.cells if work.notebook else ()
     if file:
         source, cells = work.modules[file], ()
     source_lines = source.split("\n")

@@ -36,14 +36,21 @@ class Statement(Struct):
         return self.shape.partition(" ")[0]
 
 
-def read_statements(source: str) -> Iterator[Statement]:
-    """The statements in order, except imports, docstrings and `pass`."""
+def read_statements(source: str, first_line: int = 1) -> Iterator[Statement]:
+    """The statements in order, except imports, docstrings, `pass` and IPython's commands."""
+    offset = first_line - 1
     for indent, tokens in split_statements(source):
         words = [STRING if token.is_string else token.text for token in tokens]
-        if words[0] in ("import", "from", "pass") or set(words) <= {STRING, "(", ")"}:
+        if words[:2] == ["%", "time"] and words[2:]:
+            words = words[2:]
+        if words[0] in ("import", "from", "pass", "%", "!", "?") or set(words) <= {
+            STRING,
+            "(",
+            ")",
+        }:
             continue
         shape, names = _shape(_normalize(words))
-        yield Statement(shape, names, indent, tokens[0].line, tokens[-1].line)
+        yield Statement(shape, names, indent, tokens[0].line + offset, tokens[-1].line + offset)
 
 
 def _normalize(words: list[str]) -> list[str]:

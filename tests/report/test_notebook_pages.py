@@ -12,6 +12,7 @@ from support import make_assignment
 from grader.loading import load as loading
 from grader.model.results import ExerciseResult
 from grader.report import html, notebook_cells, publish
+from grader.review.work_hash import work_hash
 from grader.run.config import GradingConfig
 from grader.sandbox import Isolation
 from grader.store import results_folder as store
@@ -49,7 +50,7 @@ def test_a_failure_links_to_its_cell_and_a_hidden_one_only_for_the_ta(config):
 
 def test_a_changed_output_is_shown_but_is_no_changed_work(config, tmp_path):
     results = [result_of(notebook(code("a", stream(word)))) for word in ("earlier", "later")]
-    assert results[0].work_hash == results[1].work_hash
+    assert work_hash(results[0]) == work_hash(results[1])
     for result in results:
         with store.open_folder(tmp_path, publish.NAMES) as folder:
             publish.publish(folder, config, [result])
@@ -110,6 +111,25 @@ def test_a_huge_cell_is_capped_and_displaces_no_answer(config, cell):
     assert len(page) < 100_000
     assert b"<em>Mine</em>" in page
     assert b"Something is left out" in page
+
+
+def test_a_notebook_of_format_3_is_shown_too():
+    outputs = [
+        {"output_type": "stream", "stream": "stdout", "text": ["hello"]},
+        {"output_type": "pyout", "png": PNG, "text": "<Figure>"},
+        {"output_type": "pyerr", "traceback": ["KeyError"]},
+    ]
+    cells = [
+        {"cell_type": "heading", "level": 1, "source": "Title"},
+        {"cell_type": "code", "input": ["f()"], "outputs": outputs},
+    ]
+    heading, cell = notebook_cells.read(json.dumps({"worksheets": [{"cells": cells}]})).cells
+    assert (heading.blocks[0].html.strip(), cell.lines) == ("<h1>Title</h1>", ("f()",))
+    assert [each.text or each.image[:14] for each in cell.blocks] == [
+        "hello",
+        "data:image/png",
+        "KeyError",
+    ]
 
 
 def test_highlighting_keeps_every_line_in_its_place():

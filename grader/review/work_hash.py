@@ -1,15 +1,16 @@
-"""The form of a notebook's code that is hashed to identify a version of the work.
+"""The hash that identifies a version of a student's code.
 
-Results folders store that hash, and the release codes in overrides.toml are made from it, so the
-form must stay as it is. It has the code cells only, with IPython's own syntax in comments. It is
-never run. If a release wrote a rare line differently, the grade is held as for changed work.
+Results folders store it, and the release codes in overrides.toml are made from it. So it must stay
+the same from one release to the next.
 """
 
-import json
 import re
 import textwrap
 
 from grader.common import text
+from grader.model.listing import Listing
+from grader.model.results import ExerciseResult, SubmissionResult
+from grader.model.submission import Work
 
 _PYTHON_CELL_MAGICS = "%%time", "%%capture", "%%prun"
 _IPYTHON_LINE = re.compile(
@@ -24,13 +25,24 @@ _IPYTHON_LINE = re.compile(
 )
 
 
-def hashed_code(notebook: str) -> str:
-    cells = [cell for cell in json.loads(notebook)["cells"] if cell["cell_type"] == "code"]
-    return "".join(_hashed_cell("".join(cell["source"])) for cell in cells)
+def work_hash(result: SubmissionResult) -> str:
+    """Changes when the student's code does. A notebook's outputs and text cells don't count."""
+    modules = [sorted(each.modules.items()) for each in result.exercises if each.modules]
+    return text.digest("\n".join(map(hashed_source, result.exercises)), *modules)
 
 
-def _hashed_cell(source: str) -> str:
-    code = text.unix_newlines(source).removesuffix("\n") + "\n"
+def hashed_source(work: ExerciseResult | Work) -> str:
+    """The main file as it is hashed. A notebook's has IPython's own syntax in comments.
+
+    This form is never run. If a release wrote a rare line differently, the work counts as changed.
+    """
+    if not work.notebook:
+        return work.source
+    cells = Listing(work.source, cells=work.cells).code_cells
+    return "".join(_hashed_cell(cell.source) for cell in cells)
+
+
+def _hashed_cell(code: str) -> str:
     if code.lstrip().startswith("%%") and code.split(maxsplit=1)[0] not in _PYTHON_CELL_MAGICS:
         return _commented(code)
     if code.startswith((" ", "\t")):
