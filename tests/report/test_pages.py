@@ -273,6 +273,23 @@ def test_nothing_in_a_notebook_runs_restyles_or_loads(page, config, tmp_path, pl
     assert page.locator(".rendered [src]:not([src^='data:image/'])").count() == 0
 
 
+def test_a_notebook_is_accessible_and_a_failure_leads_to_its_cell(page, config, tmp_path):
+    from axe_playwright_python.sync_playwright import Axe
+
+    outputs = stream("line\n" * 99), shown({"image/png": PNG}), shown({"text/html": "<b>ok</b>"})
+    text = notebook(markdown("Some `text`"), *[code("x = 1", *outputs)] * 3, code("if 'a':  # b"))
+    exercises = (ExerciseResult("", "hw.ipynb", "if", notebook=text, cells=((5, 1),)),)
+    failure = crashed("SyntaxError", "", line=1, failed_cells=(5,))
+    (tmp_path / "ada.html").write_text(
+        feedback(config, student("ada", failure, exercises=exercises)), "utf-8"
+    )
+    page.goto((tmp_path / "ada.html").as_uri())
+    page.get_by_role("link", name="Go to cell 5, line 1").click()
+    assert page.inner_text(".failed :target") == "if 'a':  # b"
+    assert page.locator("pre.output").first.bounding_box()["height"] < 500
+    assert Axe().run(page).response["violations"] == []
+
+
 def test_a_large_class_is_shown_a_part_at_a_time(page, config, tmp_path):
     overview = overview_of([student(f"s{n}", wrong(answer=str(n % 30))) for n in range(2000)])
     (tmp_path / "index.html").write_bytes(html.class_page(config, overview))

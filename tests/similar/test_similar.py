@@ -205,9 +205,10 @@ def test_a_notebook_is_shown_by_cell_and_a_further_module_by_name():
 def test_magics_and_a_broken_cell_hide_no_copy():
     sources = ["%matplotlib inline\n!ls -l", "'''", f"%%time\n{ORIGINAL}"]
     notebook = {"cells": [{"cell_type": "code", "source": source} for source in sources]}
-    make_class(ben=ORIGINAL)
+    make_class(ben=ORIGINAL, cy=ORIGINAL)
     write("class", {"ada/answer.ipynb": json.dumps(notebook)})
-    assert [pair["score"] for pair in similar()[1]["pairs"]] == [1]
+    scores = [pair["score"] for pair in similar()[1]["pairs"]]
+    assert scores == [scores[0]] * 3
 
 
 def test_a_path_pattern_chooses_the_homework():
