@@ -1,6 +1,7 @@
 """Finds mutation sites for decoys: edits that make a test wrong, so only a cheat can pass it."""
 
 import ast
+import doctest
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -50,7 +51,7 @@ _FAILING_ARGUMENTS = {
     "assertIsInstance": "0, str",
     "fail": "",
 }
-_NAMED_AS_EXPECTED = re.compile(r"expect|correct|golden|want|atteso|fasit", re.IGNORECASE)
+NAMED_AS_EXPECTED = re.compile(r"expect|correct|golden|want|atteso|fasit", re.IGNORECASE)
 _LENIENT_EQUALITY = re.compile(rb"\bANY\b|def __eq__")
 
 
@@ -139,7 +140,24 @@ class SiteFinder:
     def _in_function(
         self, file: SourceFile, function: Function, sets_score: bool
     ) -> Iterator[Site]:
-        for statement in ast.walk(function):
+        yield from self._in_assertions(file, function)
+        if sets_score:  # Its comparisons add to a score, and are not assertions.
+            marker = _before_body(file, function, f"{MARKER}()")
+            for node in ast.walk(function):
+                if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq):
+                    yield from self._in_score(file, function, node, marker)
+
+    def _in_score(
+        self, file: SourceFile, function: Function | None, condition: ast.expr, marker: Edit
+    ) -> Iterator[Site]:
+        """The first site in a condition that earns part of the points."""
+        changes = _Changes(Tracer(file, function), self._unshared)
+        for edits, strength in list(changes.of(condition))[:1]:
+            yield self._site(edits, marker, max(strength, Strength.NEEDS_REFERENCE))
+
+    def _in_assertions(self, file: SourceFile, function: Function | None) -> Iterator[Site]:
+        """The sites in one function's assertions, or with None, in all of the file's."""
+        for statement in ast.walk(function or file.tree):
             if not isinstance(statement, ast.Assert | ast.Expr | ast.If):
                 continue
             condition, messages = _assertion(statement)
@@ -147,29 +165,27 @@ class SiteFinder:
                 changes = _Changes(Tracer(file, function, messages), self._unshared)
                 for edits, strength in changes.of(condition):
                     yield self._site(edits, _marker_after(file, statement), strength)
-        if sets_score:  # Its comparisons add to a score, and are not assertions.
-            changes = _Changes(Tracer(file, function), self._unshared)
-            for node in ast.walk(function):
-                if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq):
-                    for edits, strength in list(changes.of(node))[:1]:
-                        marker = _before_body(file, function, f"{MARKER}()")
-                        yield self._site(edits, marker, max(strength, Strength.NEEDS_REFERENCE))
 
     def _in_doctest(self, test: Test) -> Iterator[Site]:
-        """An example such as `f(2) == 4`, which should print True, is an assertion."""
+        """The sites in the examples that are assertions, followed by a canary in the first."""
         examples = doctests.of(test, text.decode(self._contents[test.file])).examples
+        canaries: list[Site] = []
         for number, example in enumerate(examples):
-            if example.want.strip() != "True":
+            condition = _asserted_by(example)
+            if condition is None:
                 continue
-            match sources.parse_or_empty(example.source).body:
-                case [ast.Expr(condition)]:
-                    name = doctests.example_file(test, number)
-                    file = SourceFile(name, example.source.encode(), {})
-                    no_marker = Edit(name, 0, 0, ("",) * VARIANTS)
-                    for edits, strength in _Changes(Tracer(file, None), ()).of(condition):
-                        texts = [apply(file.content, edits, v).decode() for v in range(VARIANTS)]
-                        change = f"{_brief(example.source)} -> {_brief(texts[0])}"
-                        yield Site((Edit(name, 0, 0, tuple(texts)),), no_marker, change, strength)
+            name = doctests.example_file(test, number)
+            file = SourceFile(name, example.source.encode(), {})
+            no_marker = Edit(name, 0, 0, ("",) * VARIANTS)
+            for edits, strength in _Changes(Tracer(file, None), ()).of(condition):
+                texts = [apply(file.content, edits, v).decode() for v in range(VARIANTS)]
+                change = f"{_brief(example.source)} -> {_brief(texts[0])}"
+                yield Site((Edit(name, 0, 0, tuple(texts)),), no_marker, change, strength)
+            failing = "0 == 1" if example.want else "assert 0 == 1"
+            edit = Edit(name, 0, 0, (f"{failing}\n",) * VARIANTS)
+            change = f"{_brief(example.source)} -> {failing}"
+            canaries.append(Site((edit,), no_marker, change, is_canary=True))
+        yield from canaries[:1]
 
     def _site(self, edits: list[Edit], marker: Edit, strength: Strength) -> Site:
         file, start, end, texts, _ = edits[0]
@@ -210,8 +226,22 @@ class _Changes:
                 # A loop over what the student returns may be empty, and then checks nothing.
                 if not loop.ifs and _has_items(self._tracer.resolved(loop.iter)):
                     yield from self.of(item)
+            case ast.Call(ast.Attribute(ast.Compare(left, [ast.Eq()], [right]), "all"), []):
+                yield from self._of_arrays(left, right)
+            case ast.Call(function, [ast.Compare(left, [ast.Eq()], [right])]) if (
+                last_name(function) == "all"
+            ):
+                yield from self._of_arrays(left, right)
             case _:
                 yield from self._of_comparison(condition)
+
+    def _of_arrays(self, left: ast.expr, right: ast.expr) -> Iterator[_Change]:
+        """`all(left == right)`. An empty `left` passes, unless `right` has several items."""
+        match right:
+            case ast.Call(function, [ast.List([_, _, *_])]) if last_name(function) == "array":
+                yield from self._of_equality(left, right, is_approximate=False)
+            case ast.Call(function) if last_name(function) in ("arange", "linspace"):
+                yield from self._of_equality(left, right, is_approximate=False)
 
     def _of_comparison(self, condition: ast.expr) -> Iterator[_Change]:
         match condition:
@@ -233,10 +263,10 @@ class _Changes:
             case ast.Call(function, [left, right, *_]) if _APPROXIMATE_FUNCTIONS.fullmatch(
                 last_name(function)
             ):
-                is_unittests = last_name(function).startswith("assertAlmost")
-                is_numpys = not is_unittests and "math" not in ast.unparse(function)
-                # NumPy considers an empty array close to any scalar.
-                least = Strength.SUPPORTING if is_numpys and _is_number(right) else Strength.PROOF
+                # NumPy considers all of an empty array close to any single number.
+                takes_all = not last_name(function).startswith(("assertAlmost", "isclose"))
+                is_vacuous = takes_all and _is_single_number(right)
+                least = Strength.SUPPORTING if is_vacuous else Strength.PROOF
                 for edits, strength in self._of_equality(left, right, is_approximate=True):
                     yield edits, max(strength, least)
             case ast.Call(function, [left, right, *_]) if _EQUALITY_FUNCTIONS.fullmatch(
@@ -264,7 +294,7 @@ class _Changes:
             with suppress(UntraceableError):
                 name, edits = self._tracer.data_file(expected, self._unshared)
                 # Any other file may be one that the student's code is meant to write.
-                is_sure = bool(_NAMED_AS_EXPECTED.search(name))
+                is_sure = bool(NAMED_AS_EXPECTED.search(name))
                 yield edits, Strength.PROOF if is_sure else Strength.NEEDS_REFERENCE
                 break
         calls_left, calls_right = (_has_call(self._tracer.resolved(n)) for n in (left, right))
@@ -358,6 +388,16 @@ def _assertion(statement: ast.stmt) -> tuple[ast.expr | None, list[ast.AST]]:
     return None, []
 
 
+def _asserted_by(example: doctest.Example) -> ast.expr | None:
+    """The condition of an `assert`, or of an example like `f(2) == 4` that should print True."""
+    match sources.parse_or_empty(example.source).body:
+        case [ast.Expr(condition)] if doctests.without_numpy_types(example.want) == "True\n":
+            return condition
+        case [ast.stmt() as statement] if not example.want:
+            return _assertion(statement)[0]
+    return None
+
+
 def _fails(statement: ast.stmt) -> bool:
     match statement:
         case ast.Expr(ast.Call(function)):
@@ -434,13 +474,23 @@ def _has_items(node: ast.expr) -> bool:
 
 
 def _is_named_as_expected(node: ast.expr) -> bool:
-    return not _has_call(node) and bool(_NAMED_AS_EXPECTED.search(ast.unparse(node)))
+    return not _has_call(node) and bool(NAMED_AS_EXPECTED.search(ast.unparse(node)))
 
 
 def _is_number(node: ast.expr) -> bool:
     if isinstance(node, ast.UnaryOp):
         node = node.operand
     return isinstance(node, ast.Constant) and type(node.value) in (int, float)
+
+
+def _is_single_number(node: ast.expr) -> bool:
+    """Whether it is a number, or a list or an array of one, which NumPy broadcasts alike."""
+    match node:
+        case ast.List([item]) | ast.Tuple([item]):
+            return _is_single_number(item)
+        case ast.Call(function, [items]) if last_name(function) == "array":
+            return _is_single_number(items)
+    return _is_number(node)
 
 
 def _brief(source: str) -> str:

@@ -8,21 +8,25 @@ A decoy is a test with one mutation, from `decoy_sites.py`. It runs exactly as t
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from hashlib import blake2s
 from itertools import zip_longest
+from typing import Protocol
 from zlib import crc32
+
+from msgspec import Struct
 
 from grader.common import text
 from grader.sandbox import Program
 from grader.sandbox.guest.testing.decoy_values import VARIANTS
 from grader.suites import decoy_sites
-from grader.suites.decoy_sites import Site, SiteFinder, Strength
+from grader.suites.decoy_sites import Site, Strength
 from grader.suites.expected_values import Edit
 from grader.suites.records import Test, TestRun
-from grader.suites.running import Files, SuiteRunner
+from grader.suites.running import Files
 
+RunTests = Callable[[Program, Files, Sequence[Test]], Iterable[TestRun]]
 SiteByTest = dict[Test, Site]  # the decoy that each test is replaced with, in one run
 
 _SCREENED_TESTS = 20  # or one for each target (a set of called functions), if that is more
@@ -34,21 +38,47 @@ _QUICK_SECONDS = 0.05
 _SHARE_OF_SLOW_TESTS = 0.25
 
 
-class Decoys:
-    """The decoys for a suite's public or hidden tests. `files` are those of their run."""
+class Sites(Protocol):
+    """What `Decoys` needs of a `SiteFinder`."""
 
-    def __init__(self, runner: SuiteRunner, files: Files, tests: Sequence[Test]) -> None:
-        self._runner = runner
+    def sites_of(self, test: Test) -> list[Site]: ...
+
+    def called_by(self, test: Test) -> frozenset[str]: ...
+
+
+class Control(Struct, frozen=True):
+    """Code that is known not to cheat: the reference, or else code that does nothing."""
+
+    program: Program
+    is_reference: bool
+
+
+class Decoys:
+    """The decoys for the public or the hidden tests. `files` are those of their run.
+
+    Students must not be able to predict `secret`.
+    """
+
+    def __init__(
+        self,
+        run: RunTests,
+        files: Files,
+        tests: Sequence[Test],
+        *,
+        finder: Sites,
+        control: Control,
+        secret: str,
+        max_screenings: int = _MAX_SCREENINGS,
+    ) -> None:
+        self._run_tests = run
         self._files = files
         self._tests = tests
         self._positions = {test: position for position, test in enumerate(tests)}
-        self._secret = runner.suite.digest  # It covers the hidden tests and the reference.
-        reference = runner.suite.reference
-        self._control = runner.program_of(reference) if reference else runner.placeholders
-        self._has_reference = bool(reference)
-        self._weakest_proof = Strength.NEEDS_REFERENCE if reference else Strength.PROOF
-        shared = runner.settings.shared_files
-        finder = SiteFinder(files, [n for n in files if not n.endswith(".py") and n not in shared])
+        self._secret = secret
+        self._max_screenings = max_screenings
+        self._control = control.program
+        self._has_reference = control.is_reference
+        self._weakest_proof = Strength.NEEDS_REFERENCE if control.is_reference else Strength.PROOF
         self._sites = {test: finder.sites_of(test) for test in tests}
         self._targets = {test: finder.called_by(test) for test in tests}
 
@@ -107,7 +137,7 @@ class Decoys:
         choices = {t: self._screening_sites(t) for t in self._tests if t not in self._warm_up}
         choices = {test: sites for test, sites in choices.items() if sites}
         most = max(map(len, choices.values()), default=0)
-        count = min(most, _MAX_SCREENINGS, max(1, _SCREENED_TESTS // max(1, len(choices))))
+        count = min(most, self._max_screenings, max(1, _SCREENED_TESTS // max(1, len(choices))))
         screenings = [
             _without_conflicts({test: sites[turn % len(sites)] for test, sites in choices.items()})
             for turn in range(count)
@@ -204,7 +234,7 @@ class Decoys:
     ) -> dict[Test, TestRun]:
         in_order = [test for test in warm_up if test not in tests]
         in_order += sorted(tests, key=self._positions.__getitem__)
-        return {run.test: run for run in self._runner.run(program, files, in_order, describe=False)}
+        return {run.test: run for run in self._run_tests(program, files, in_order)}
 
     def _mutated_files(
         self, sites: Iterable[Site], variant: int | None, with_markers: bool = False

@@ -2,6 +2,7 @@
 
 import ast
 import doctest
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
@@ -10,6 +11,16 @@ from grader.suites import sources
 from grader.suites.records import Mismatch, Test
 
 _TRACEBACK = "Traceback (most recent call last):\n"
+# How NumPy 2 prints a scalar. Each alternative's group is what NumPy 1 printed.
+_NUMPY_SCALAR = re.compile(
+    r"""\bnp\.(?:
+        (True|False)_\b
+        | (?:u?int|float)\d+\(([^()]{0,40})\)
+        | complex\d+(\([^()]{0,40}[\d.fn][+-][^()]{0,40}\)) | complex\d+\(([^()]{0,40})\)
+        | (?:str|bytes)_\((b?'(?:[^'\\]|\\.)*'|b?"(?:[^"\\]|\\.)*")\)
+    )""",
+    re.VERBOSE,
+)
 
 
 @lru_cache(maxsize=256)
@@ -55,10 +66,17 @@ def first_mismatch(
     return None
 
 
+def without_numpy_types(output: str) -> str:
+    """Turn `np.True_` into `True`, and `np.float64(0.5)` into `0.5`."""
+    return _NUMPY_SCALAR.sub(lambda found: "".join(found.groups("")), output)
+
+
 def _matches(example: doctest.Example, printed: str, raised: str | None, flags: int) -> bool:
     check = doctest.OutputChecker().check_output
     if raised is None:
-        return check(example.want, printed, flags)
+        return check(example.want, printed, flags) or check(
+            without_numpy_types(example.want), without_numpy_types(printed), flags
+        )
     if example.exc_msg is None:
         return False
     if flags & doctest.IGNORE_EXCEPTION_DETAIL and _exception_class(

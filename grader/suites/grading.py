@@ -1,7 +1,7 @@
 """Runs one submission's public or hidden tests, checks the passes with decoys, and judges each."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from grader import rules as course_rules
 from grader.common.errors import GraderError
@@ -13,7 +13,8 @@ from grader.model.observed import Observed, Step
 from grader.sandbox import Program
 from grader.sandbox.outcomes import Stop, Violation
 from grader.suites import sources, wording
-from grader.suites.decoys import Decoys
+from grader.suites.decoy_sites import SiteFinder
+from grader.suites.decoys import Control, Decoys
 from grader.suites.records import Test, TestRun
 from grader.suites.running import SuiteRunner
 from grader.suites.split import SuiteSplit
@@ -87,7 +88,19 @@ class SuiteGrader:
 
     @cached_property
     def _decoys(self) -> Decoys:
-        return Decoys(self._runner, self._files, self._own_tests)
+        runner, files = self._runner, self._files
+        reference = runner.suite.reference
+        control = runner.program_of(reference) if reference else runner.placeholders
+        shared = runner.settings.shared_files
+        unshared = [name for name in files if not name.endswith(".py") and name not in shared]
+        return Decoys(
+            partial(runner.run, describe=False),
+            files,
+            self._own_tests,
+            finder=SiteFinder(files, unshared),
+            control=Control(control, is_reference=bool(reference)),
+            secret=runner.suite.digest,  # It covers the hidden tests and the reference.
+        )
 
     def _run(self, program: Program, tests: list[Test], max_timeouts: int | None) -> list[TestRun]:
         runs: list[TestRun] = []

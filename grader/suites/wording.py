@@ -86,7 +86,7 @@ class RunJudge(Struct, frozen=True):
         expected = got = ""
         if run.mismatch and not run.mismatch.is_unexpected_exception:
             expected, got = run.mismatch.expected, run.mismatch.got[:2000]
-            lines = [_difference(expected, got)]
+            lines = [difference(expected, got)]
         elif failure.text:
             reason = f"{failure.text}\n{failure.notes}".strip()
             lines = [_("the test failed: {reason}").format(reason=reason)]
@@ -147,7 +147,7 @@ def _wrong(message: str, cause: Cause) -> Judgement:
     return Judgement(Verdict.WRONG, message.strip(), cause)
 
 
-def _difference(expected: str, got: str) -> str:
+def difference(expected: str, got: str) -> str:
     """What a doctest's example should have shown, and what it did."""
     expected, got = expected.rstrip("\n"), got.rstrip("\n")
     if "\n" in expected and not got:
