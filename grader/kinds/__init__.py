@@ -11,6 +11,7 @@ from grader.assignment.scripts import Scripts
 from grader.kinds import base
 from grader.kinds.call import Call
 from grader.kinds.code import Code
+from grader.kinds.notebook import Notebook
 from grader.kinds.program import Program
 from grader.kinds.tests import Tests
 from grader.kinds.world import World
@@ -18,7 +19,7 @@ from grader.model.assignment import Case, Exercise, Expected
 from grader.model.observed import Observed
 
 # A [[case]] table goes to the first kind that claims it.
-KINDS: list[type[base.Kind]] = [Tests, World, Code, Call, Program]
+KINDS: list[type[base.Kind]] = [Tests, Notebook, World, Code, Call, Program]
 
 
 class Kinds(dict[str, base.Kind]):
@@ -62,14 +63,15 @@ class Kinds(dict[str, base.Kind]):
         """The cases, extra files and top-level keys of a copy. `settings` are the original's."""
         copies: list[Case] = []
         files: dict[str, bytes] = {}
-        keys = dict(settings)
+        collecting = [kind for kind in self.values() if isinstance(kind, base.CollectsCases)]
+        replaced = {key for kind in collecting for key in kind.Keys.key_names()}
+        keys = {key: value for key, value in settings.items() if key not in replaced}
         for name, kind in self.items():
             own = [case for case in cases if case.kind == name]
             if isinstance(kind, base.CollectsCases):
                 packed = kind.pack(own, for_students)
                 own = packed.cases
                 files |= packed.files
-                keys = {k: v for k, v in keys.items() if k not in kind.Keys.key_names()}
                 keys |= packed.keys
             copies += own
         for key, path in self.script_files().items():

@@ -23,6 +23,7 @@ from grader.kinds.base import (
     RunsTogether,
     SelfJudging,
 )
+from grader.kinds.notebook import names_notebook_tests
 from grader.model.assignment import Case
 from grader.model.observed import Observed
 from grader.suites.keys import CaseKeys, Keys
@@ -61,6 +62,8 @@ class Tests(Kind, SelfJudging, RunsTogether, CollectsCases):
             stray_keys = written_keys - {"tests", "hidden_tests"}
             if stray_keys:
                 raise AssignmentError(f"`{min(stray_keys)}` has no meaning without `tests`")
+            return []
+        if names_notebook_tests(self.exercise.folder, self.keys):
             return []
         from grader.suites import collection, suite, tables
 

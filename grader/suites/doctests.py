@@ -3,10 +3,11 @@
 import ast
 import doctest
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+from grader.common.text import decode
 from grader.suites import sources
 from grader.suites.records import Mismatch, Test
 
@@ -43,6 +44,15 @@ def of(test: Test, source: str) -> doctest.DocTest:
 def example_file(test: Test, number: int) -> str:
     """The pseudo file name under which a decoy replaces one example's source."""
     return f"<{test.full_name} {test.index} example {number}>"
+
+
+def sources_of(test: Test, files: Mapping[str, bytes]) -> list[str]:
+    """The source of each example, or else the decoy that `files` has for it."""
+    examples = of(test, decode(files[test.file])).examples
+    return [
+        files.get(example_file(test, number), b"").decode() or example.source
+        for number, example in enumerate(examples)
+    ]
 
 
 def first_mismatch(

@@ -1,6 +1,6 @@
 """Runs otter-grader's and nbgrader's checks in a guest that is running a notebook.
 
-`grader/notebooks/steps.py` is the grader's side. Replies from here are untrusted.
+`grader/notebooks/check_runs.py` is the grader's side. Replies from here are untrusted.
 """
 
 NOTE = "_noted"  # the builtin that `notebooks/operands.py` wraps around both sides of a comparison

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import builtins
+import importlib
 import inspect
 import io
+import os
+import random
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr
+from contextlib import contextmanager, redirect_stderr, suppress
 from typing import TYPE_CHECKING, Any
 
 from IPython.core.getipython import get_ipython
@@ -33,9 +36,11 @@ class _State:
     operands: dict[tuple[int, int], dict[int, object]] = {}
 
 
-def set_up(guest: Guest, replaces_otter: bool) -> None:
-    if replaces_otter:
+def set_up(guest: Guest, is_otter: bool) -> None:
+    if is_otter:
         requests.install()
+    else:
+        os.environ["NBGRADER_EXECUTION"] = "autograde"
     added = {
         decoy_values.MARKER: _note_marker,
         decoy_values.CHANGE: decoy_values.changed,
@@ -43,6 +48,15 @@ def set_up(guest: Guest, replaces_otter: bool) -> None:
     }
     vars(builtins).update(added)
     guest.builtins.update(added)
+
+
+def set_seed(guest: Guest, seed: int, variable: str) -> None:
+    if variable:
+        vars(guest.module)[variable] = seed
+        return
+    random.seed(seed)
+    with suppress(ImportError):
+        importlib.import_module("numpy.random").seed(seed)
 
 
 def begin_question(guest: Guest, names: list[str], when: str) -> bool:
@@ -63,13 +77,13 @@ def run_doctest(guest: Guest, sources: list[str]) -> dict[str, object] | None:
     with _without_displays():
         outputs, errors = doctests.run(sources, names)
     raised = iter(errors)
-    failures: dict[int, object] = {}
+    failures: dict[str, object] = {}
     for number, (printed, exception) in enumerate(outputs):
         error = None if exception is None else next(raised)
         if error or printed in _FALSE:
             is_false = error is None or isinstance(error, AssertionError)
             operands = _State.operands.get((number, number)) if is_false else None
-            failures[number] = _describe(guest, error, 0, operands)
+            failures[str(number)] = _describe(guest, error, 0, operands)
     return {"outputs": outputs, "failures": failures, "marker_reached": True}
 
 
@@ -128,13 +142,13 @@ def _reply(guest: Guest, error: BaseException | None, names: Namespace) -> dict[
     line = (lines[-1] if lines else 0) or 0
     on_line = [own for (first, last), own in _State.operands.items() if first <= line <= last]
     operands = on_line[-1] if on_line and isinstance(error, AssertionError) else None
-    return reply | {"failures": {0: _describe(guest, error, line, operands)}}
+    return reply | {"failures": {"0": _describe(guest, error, line, operands)}}
 
 
 def _describe(
     guest: Guest, error: BaseException | None, line: int, operands: dict[int, object] | None
 ) -> dict[str, object]:
-    """Serialize a failure as a `notebooks.steps.CheckFailure`."""
+    """Serialize a failure as a `notebooks.check_runs.CheckFailure`."""
     return {
         "line": line,
         "raised": guest.describe_crash(error) if error else None,

@@ -1,0 +1,228 @@
+"""The kind of exercise whose cases are otter-grader's or nbgrader's tests of a notebook.
+
+`grader.notebooks` does the work. It is imported lazily, to keep start-up fast for other kinds.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.assignment.case_files import CaseFiles
+from grader.common import text
+from grader.common.errors import AssignmentError
+from grader.kinds.base import (
+    BatchContext,
+    Built,
+    CollectsCases,
+    Kind,
+    Packed,
+    RunsTogether,
+    SelfJudging,
+)
+from grader.model.assignment import Case, Exercise, Rules
+from grader.model.limits import Limits
+from grader.model.observed import Observed
+from grader.suites.keys import CaseKeys, Keys
+
+if TYPE_CHECKING:
+    from grader.notebooks.grading import NotebookGrader
+    from grader.notebooks.model import Check, NotebookTests
+
+PACKED_TESTS = "notebook-tests.json"  # what `tests` names in a kit or an autograder zip
+_USABLE_KEYS = {"tests", "shared_files"}
+_EMPTY_NOTEBOOK = '{"cells": [{"cell_type": "code", "source": "pass"}]}'
+
+
+class CheckDetails(Struct, frozen=True):
+    """The checks of one case. All the exercise's cases share the rest."""
+
+    checks: tuple["Check", ...]
+    tests: "NotebookTests"
+    solution: str  # the reference as .ipynb text, or ""
+    digest: str  # of all that the case's run holds
+
+
+def names_notebook_tests(folder: Path, keys: Keys) -> bool:
+    from grader.notebooks import reading
+
+    patterns = [each.replace("\\", "/") for each in [*keys.tests, *keys.hidden_tests]]
+    paths = [folder / pattern for pattern in patterns]
+    paths += [
+        path
+        for pattern in patterns
+        if "*" in pattern and not Path(pattern).is_absolute()
+        for path in folder.glob(pattern)
+    ]
+    return keys.tests == [PACKED_TESTS] or any(map(reading.is_notebook_tests, paths))
+
+
+def solution_of(cases: Iterable[Case]) -> str:
+    """The solved notebook of the exercise that has these cases, or ""."""
+    return next((case.details.solution for case in cases if case.kind == Notebook.name), "")
+
+
+def with_master(exercise: Exercise) -> Exercise:
+    """Add the manual questions, and the master as the reference unless the exercise names one."""
+    own = [case for case in exercise.cases if case.kind == Notebook.name]
+    if not own:
+        return exercise
+    from grader.notebooks import tables
+
+    tests: NotebookTests = own[0].details.tests
+    master = exercise.folder / tests.notebook if own[0].details.solution else None
+    manual = tuple((question.name, tables.rounded(question.points)) for question in tests.manual)
+    return replace(exercise, reference=exercise.reference or master, manual_questions=manual)
+
+
+class Notebook(Kind, SelfJudging, RunsTogether, CollectsCases):
+    """A case is one check, or all those of a question that is all or nothing."""
+
+    name = "notebook"
+    Keys = Keys
+    CaseKeys = CaseKeys
+
+    # Loading an assignment
+
+    def collect_tables(self) -> Iterable[dict[str, Any]]:
+        folder = self.exercise.folder
+        if not (self.keys.tests or self.keys.hidden_tests):
+            return []
+        if not names_notebook_tests(folder, self.keys):
+            return []
+        from grader.notebooks import copying, reading, tables
+
+        for key in sorted(Keys.key_names() - _USABLE_KEYS):
+            if getattr(self.keys, key):
+                raise AssignmentError(
+                    f"`{key}` can't be used with otter's or nbgrader's tests. Name them in "
+                    "`tests`: they say themselves what is hidden, and what it is worth"
+                )
+        reference = self.exercise.reference
+        if self.keys.tests == [PACKED_TESTS]:
+            tests = copying.load(folder / PACKED_TESTS)
+        else:
+            private = [reference, *self.exercise.reference_modules.values()] if reference else []
+            tests = reading.read(folder, self.keys.tests, self.keys.shared_files, private)
+        solution = self._solution(tests)
+        digests = {hidden: copying.digest(tests, for_students=not hidden) for hidden in (False, True)}
+        written = tables.for_questions(tests.questions)
+        for table in written:
+            digest = digests[table["hidden"]]
+            table["collected"] = CheckDetails(table["collected"], tests, solution, digest)
+        return written
+
+    def _solution(self, tests: "NotebookTests") -> str:
+        from grader.notebooks import reading
+
+        folder, reference = self.exercise.folder, self.exercise.reference
+        if not reference or reference.resolve() == (folder / tests.notebook).resolve():
+            if solution := reading.solution(folder, tests):
+                return solution
+        if not reference or not reference.is_file():
+            return ""
+        if reference.suffix != ".ipynb":
+            raise AssignmentError("reference: the tests are a notebook's, so name a solved .ipynb")
+        return text.decode(reference.read_bytes())
+
+    def claims(self, table: Mapping[str, Any]) -> bool:
+        return isinstance(table.get("collected"), CheckDetails)
+
+    def build(self, table: Any, files: CaseFiles) -> Built:
+        from grader.notebooks import check_runs
+        from grader.suites.sources import top_modules
+
+        details: CheckDetails = table.collected
+        imported = [n for check in details.checks for n in check_runs.imported_libraries(check)]
+        given = top_modules([*details.tests.files, *details.tests.hidden_files])
+        return Built(
+            details,
+            digest=text.digest(details.digest, table.name),
+            run_digest=text.digest(details.solution),
+            libraries=tuple(sorted({name.partition(".")[0] for name in imported} - given)),
+        )
+
+    def validate_cases(self, cases: list[Case]) -> Iterable[str]:
+        if self.exercise.accept:
+            raise AssignmentError("`accept` can't be used with `tests`: they decide what passes")
+        if self.exercise.rules.recursive:
+            raise AssignmentError("`recursive` can't be used with otter's or nbgrader's tests")
+        tests: NotebookTests = cases[0].details.tests
+        yield from tests.warnings
+        if tests.manual:
+            names = text.listing([question.name for question in tests.manual], 5)
+            points = sum(question.points for question in tests.manual)
+            yield f"marked by a person, so not in the maximum: {names} ({points:g} points)"
+
+    # Packaging for kits and autograders
+
+    def pack(self, cases: list[Case], for_students: bool) -> Packed:
+        if not cases:
+            return Packed(cases)
+        from grader.notebooks import copying
+
+        files = {PACKED_TESTS: copying.dump(cases[0].details.tests, for_students)}
+        return Packed(cases, files, {"tests": [PACKED_TESTS]})
+
+    def secrets(self) -> Mapping[str, str]:
+        if not self._cases:
+            return {}
+        from grader.notebooks import copying
+
+        return copying.secrets(self._cases[0].details.tests)
+
+    # Running cases
+
+    def given_modules(self) -> Iterable[str]:
+        from grader.suites.sources import top_modules
+
+        return {"otter", "client", *top_modules(self._cases[0].details.tests.files)}
+
+    def observe_together(self, cases: Sequence[Case], run: BatchContext) -> dict[str, Observed]:
+        from grader.notebooks.grading import Graded
+
+        graded = [
+            Graded(tuple(check.name for check in case.details.checks), has_points=case.points > 0)
+            for case in cases
+        ]
+        is_graded = run.is_graded and run.launcher is None
+        found = self._grader(cases[0].hidden, run).observe(run.program, run.rules, graded, is_graded)
+        return {case.name: observed for case, observed in zip(cases, found, strict=True)}
+
+    def _grader(self, hidden: bool, run: BatchContext) -> "NotebookGrader":
+        from grader.notebooks import running
+        from grader.notebooks.check_runs import CheckRunner
+        from grader.notebooks.grading import NotebookGrader
+        from grader.suites.decoys import Control
+
+        if hidden not in self._graders:
+            details: CheckDetails = self._cases[-1].details  # A hidden one, if there are any.
+            limits = self.exercise.limits
+            # A check gets as long as a cell does, unless the teacher has set `seconds`.
+            seconds = limits.cell_seconds if limits.seconds == Limits().seconds else limits.seconds
+            runner = CheckRunner(
+                details.tests,
+                hidden,
+                limits=limits.scaled(run.time_scale),
+                check_limits=replace(limits, seconds=seconds).scaled(run.time_scale),
+                sandbox=run.sandbox,
+                launcher=run.launcher,
+                has_rules=self.exercise.rules != Rules(),
+            )
+            program = running.program_of(self.exercise.file, details.solution or _EMPTY_NOTEBOOK)
+            control = Control(program, is_reference=bool(details.solution))
+            secret = text.digest(details.digest, details.solution)
+            self._graders[hidden] = NotebookGrader(runner, control, secret)
+        return self._graders[hidden]
+
+    @cached_property
+    def _graders(self) -> dict[bool, "NotebookGrader"]:
+        """The public batch under False, and the hidden batch under True."""
+        return {}
+
+    @cached_property
+    def _cases(self) -> list[Case]:
+        return [case for case in self.exercise.cases if case.kind == self.name]

@@ -1,0 +1,200 @@
+"""Runs a notebook with the teacher's checks between its cells, and validates what comes back.
+
+Each check is a `suites.records.Test` with a file of its own, so that the decoys and the doctest
+code of `suites` serve here too. `sandbox/guest/checks/operations.py` is the guest's side.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.model.limits import Limits
+from grader.notebooks import operands, placing, running
+from grader.notebooks.model import Check, NotebookTests, Question, Style, Tool
+from grader.notebooks.running import Cell, Operation, StepRun
+from grader.sandbox import Program, Sandbox
+from grader.sandbox.launcher import Launcher
+from grader.sandbox.outcomes import Stop
+from grader.suites import doctests, sources
+from grader.suites.records import Outcome, Test, TestRun
+from grader.suites.running import Files
+
+
+class CheckFailure(Struct, frozen=True):
+    """Why a check, or one example of a doctest, failed."""
+
+    line: int = 0  # in the check's code
+    raised: Any = None  # for `wire.raised`
+    operands: list[str] = []  # the value that it got and the one that it expected, if known
+
+
+class CheckReply(Struct, frozen=True):
+    """The guest's reply to any kind of check."""
+
+    marker_reached: bool
+    failures: dict[int, CheckFailure] = {}  # by the example's number, or else under 0
+    outputs: list[tuple[str, str | None]] = []  # a doctest's
+    undefined: list[str] = []  # a function's parameters that the notebook has no variables for
+    stderr: str = ""  # a cell's
+    result: str = ""  # a cell's, if it may be a number
+
+
+class CheckRun(TestRun):
+    """One run of one check."""
+
+    reply: CheckReply = CheckReply(marker_reached=False)
+
+
+def as_test(question: Question, check: Check) -> Test:
+    # nbgrader lets the visible part of a cell give a score too, out of the whole cell's points.
+    return Test(
+        file=f"{check.name}.py" if check.style is Style.FUNCTION else f"{check.name} ",
+        path=(check.function,),
+        is_doctest=check.style is Style.DOCTEST,
+        hidden=check.hidden,
+        weight=question.points,
+        sets_score=check.style is Style.CELL,
+    )
+
+
+def code_of(check: Check) -> bytes:
+    """A doctest with no examples passes under otter, so it gets one that does nothing."""
+    is_empty = check.style is Style.DOCTEST and not doctests.find("", check.code)
+    return (">>> pass\n" if is_empty else check.code).encode()
+
+
+def imported_libraries(check: Check) -> list[str]:
+    names = sources.imported_libraries(check.code)
+    return [name for name in names if name.partition(".")[0] != "otter"]
+
+
+class CheckRunner:
+    """Runs the public checks, or all of them. `launcher` is set only under --debug."""
+
+    def __init__(
+        self,
+        tests: NotebookTests,
+        with_hidden: bool,
+        *,
+        limits: Limits,
+        check_limits: Limits,
+        sandbox: Sandbox,
+        launcher: Launcher | None,
+        has_rules: bool,
+    ) -> None:
+        self.limits = limits
+        self.check_limits = check_limits
+        self._tests = tests
+        self._inputs = {**tests.files, **tests.hidden_files} if with_hidden else tests.files
+        self._sandbox = sandbox
+        self._launcher = launcher
+        self._has_rules = has_rules
+        self.checks: dict[Test, Check] = {}
+        self.questions: dict[Test, str] = {}
+        for question in tests.questions:
+            checks = [check for check in question.checks if with_hidden or not check.hidden]
+            if tests.tool is Tool.NBGRADER:  # The hidden check has the whole cell.
+                checks = sorted(checks, key=lambda check: check.hidden)[-1:]
+            for check in checks:
+                test = as_test(question, check)
+                self.checks[test], self.questions[test] = check, question.name
+        self.files = {test.file: code_of(check) for test, check in self.checks.items()}
+        own_modules = sources.top_modules(self._inputs)
+        imported = [name for check in self.checks.values() for name in imported_libraries(check)]
+        self._libraries = [n for n in imported if n.partition(".")[0] not in own_modules]
+
+    def run(self, program: Program, files: Files, wanted: Sequence[Test]) -> list[CheckRun]:
+        """Run the `wanted` checks as `files` has them. The rest run unchanged, for their effects."""
+        plan = list(self._plan(program, files, wanted))
+        last = max(n for n, (_step, test) in enumerate(plan) if test in wanted)
+        plan = plan[: last + 1]
+        libraries = list(dict.fromkeys([*program.libraries, *self._libraries]))
+        step_runs = running.run(
+            replace(program, libraries=libraries),
+            [step for step, _test in plan],
+            self._sandbox,
+            self.limits,
+            self._inputs,
+            self._launcher,
+        )
+        runs: dict[Test, CheckRun] = {}
+        is_due, trouble = True, ""
+        for (step, test), step_run in zip(plan, step_runs, strict=True):
+            trouble = trouble or step_run.trouble
+            if isinstance(step, Operation) and step.name == _BEGIN_QUESTION:
+                is_due = step_run.reply is True
+            elif test and (is_due or test not in runs):  # The last run that was due counts.
+                runs[test] = run = self._check_run(test, step_run)
+                run.trouble = "" if run.passed else trouble
+        return [runs[test] for test in wanted]
+
+    def _plan(
+        self, program: Program, files: Files, wanted: Sequence[Test]
+    ) -> Iterator[tuple[Cell | Operation, Test | None]]:
+        """Each step, with the check that it runs, if any."""
+        is_otter, seed = self._tests.tool is Tool.OTTER, self._tests.seed
+        yield _operation("set_up", is_otter), None
+        for item in placing.place(self._tests, program.listing):
+            match item:
+                case Cell():
+                    yield item, None
+                case placing.Seeding() if seed:
+                    yield _operation("set_seed", seed.value, seed.variable), None
+                # The course's rules are checked on code cells only.
+                case placing.Restored(source, is_students) if not (is_students and self._has_rules):
+                    yield _operation("run_cell", source, limits=self.check_limits), None
+                case placing.QuestionAt(question, when):
+                    own = [test for test, name in self.questions.items() if name == question.name]
+                    if own and is_otter:
+                        names = [question.name, *question.aliases]
+                        yield Operation(_BEGIN_QUESTION, (names, when)), None
+                    for test in own:
+                        yield self._check(test, files if test in wanted else self.files), test
+
+    def _check(self, test: Test, files: Files) -> Operation:
+        code, limits = files[test.file].decode(), self.check_limits
+        if test.is_doctest:
+            examples = doctests.sources_of(test, files)
+            noting = [operands.noting(source, number) for number, source in enumerate(examples)]
+            return _operation("run_doctest", noting, limits=limits)
+        if test.path[0]:
+            return _operation("run_function", operands.noting(code), test.path[0], limits=limits)
+        return _operation("run_cell", operands.noting(code), limits=limits)
+
+    def _check_run(self, test: Test, step: StepRun) -> CheckRun:
+        run = CheckRun(test, ending=step.ending, stack=step.stack, seconds=step.seconds)
+        run.printed, run.warnings = step.printed, tuple(step.warnings)
+        if step.ending:
+            return run
+        try:
+            run.reply = reply = msgspec.convert(step.reply, CheckReply, str_keys=True)
+        except msgspec.ValidationError:
+            run.ending = Stop.PROTOCOL_ERROR
+            return run
+        if test.is_doctest:
+            doctest = doctests.of(test, self.files[test.file].decode())
+            run.mismatch = doctests.first_mismatch(doctest, reply.outputs, ())
+        failed = run.mismatch if test.is_doctest else reply.failures or reply.stderr
+        score = None if failed else _partial_credit(reply.result, test.weight or 0)
+        run.outcome = Outcome("failed" if failed else "passed", score, reply.marker_reached)
+        return run
+
+
+_BEGIN_QUESTION = "checks.operations:begin_question"
+
+
+def _operation(name: str, *args: object, limits: Limits | None = None) -> Operation:
+    return Operation(f"checks.operations:{name}", args, limits)
+
+
+def _partial_credit(result: str, points: float) -> float | None:
+    """nbgrader takes a cell's result for its score, if that prints as a number of points."""
+    with suppress(ValueError):
+        score = float(doctests.without_numpy_types(result))
+        if 0 <= score <= points:
+            return score
+    return None

@@ -1,0 +1,105 @@
+"""Grades one notebook on its public or its hidden checks, and tries the passes with decoys."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from msgspec import Struct
+
+from grader import rules as course_rules
+from grader.common.errors import GraderError
+from grader.model.assignment import Rules
+from grader.model.judgement import Cause, Judgement, Verdict
+from grader.model.observed import Observed, Step
+from grader.notebooks import wording
+from grader.notebooks.check_runs import CheckRun, CheckRunner
+from grader.notebooks.decoy_sites import CheckSites
+from grader.sandbox import Program
+from grader.suites.decoys import Control, Decoys, SiteByTest
+from grader.suites.records import Test
+from grader.suites.wording import RunJudge, cheated
+
+_MAX_WARNINGS = 20
+
+
+class Graded(Struct, frozen=True):
+    """The checks of one case, by name. It passes if they all do."""
+
+    checks: tuple[str, ...]
+    has_points: bool
+
+
+class NotebookGrader:
+    """`control` is the reference if there is one, and `secret` decides the decoys."""
+
+    def __init__(self, runner: CheckRunner, control: Control, secret: str) -> None:
+        self._runner = runner
+        self._control = control
+        self._secret = secret
+        self._tests = {check.name: test for test, check in runner.checks.items()}
+
+    def observe(
+        self, program: Program, rules: Rules, cases: Sequence[Graded], is_graded: bool
+    ) -> list[Observed]:
+        """Unless the run `is_graded`, it has no decoys, and the reference is not consulted."""
+        wanted = [self._tests[name] for case in cases for name in case.checks]
+        runs = {run.test: run for run in self._runner.run(program, self._runner.files, wanted)}
+        by_case = [[runs[self._tests[name]] for name in case.checks] for case in cases]
+        cheats: SiteByTest = {}
+        if is_graded:
+            pairs = zip(cases, by_case, strict=True)
+            earning = [run for case, own in pairs if case.has_points for run in own]
+            cheats = self._decoys.cheats(program, earning)
+        judge = RunJudge(program.listing, rules, self._runner.files, {})
+        results = []
+        for own in by_case:
+            failed = [run for run in own if not run.passed or run.test in cheats]
+            observed = self._observed((failed or own)[0], judge)
+            if failed and failed[0].test in cheats:
+                observed.judgement = cheated(failed[0].test, cheats[failed[0].test])
+            elif failed and (why := self._why_not_students(failed, is_graded)):
+                observed.judgement = Judgement(Verdict.ERROR, why, Cause.GRADER_FAILED)
+            results.append(observed)
+        return results
+
+    def _observed(self, run: CheckRun, judge: RunJudge) -> Observed:
+        check = self._runner.checks[run.test]
+        warnings = list(dict.fromkeys(run.warnings))[:_MAX_WARNINGS]
+        return Observed(
+            judgement=wording.judge(run, check, judge, self._runner.check_limits),
+            steps=[Step(wording.what_ran(run, check))],
+            seconds=run.seconds,
+            printed=run.printed,
+            warnings=tuple(course_rules.describe(v, judge.rules, judge.listing) for v in warnings),
+        )
+
+    def _why_not_students(self, failed: Sequence[CheckRun], is_graded: bool) -> str:
+        """Why the machine or the test is to blame for all these failures, or ""."""
+        if failed[0].trouble:
+            return failed[0].trouble
+        if is_graded and all(run.test in self._failed_by_reference for run in failed):
+            return "the reference fails this test too. `grader verify` says how"
+        return ""
+
+    @cached_property
+    def _decoys(self) -> Decoys:
+        runner = self._runner
+        return Decoys(
+            runner.run,
+            runner.files,
+            list(runner.checks),
+            finder=CheckSites(runner.files, runner.questions),
+            control=self._control,
+            secret=self._secret,
+            max_screenings=1,  # Each one runs the whole notebook again.
+        )
+
+    @cached_property
+    def _failed_by_reference(self) -> set[Test]:
+        if not self._control.is_reference:
+            return set()
+        runner = self._runner
+        runs = runner.run(self._control.program, runner.files, list(runner.checks))
+        for run in runs:
+            if run.trouble:
+                raise GraderError(run.trouble)
+        return {run.test for run in runs if not run.outcome or run.outcome.status != "passed"}

@@ -1,0 +1,141 @@
+"""Decides where each check runs among a student's cells, as otter-grader or nbgrader would."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from grader.model.listing import Listing
+from grader.notebooks.model import NotebookTests, Question, Tool
+from grader.notebooks.running import Cell
+
+
+class QuestionAt(Struct, frozen=True):
+    """A place where a question's checks run. The guest knows whether the notebook has asked."""
+
+    question: Question
+    when: Literal["always", "if asked", "at the end"] = "always"
+
+
+class Restored(Struct, frozen=True):
+    """An nbgrader cell that isn't among the student's code cells as it should be."""
+
+    source: str
+    is_students: bool = False  # an answer whose cell type the student has changed
+
+
+class Seeding(Struct, frozen=True):
+    """A place where otter sets its seed."""
+
+
+Item = Cell | QuestionAt | Restored | Seeding
+
+
+class _Written(Struct, frozen=True):
+    """One cell of the student's notebook. Only a code cell has a `step`."""
+
+    step: Cell | None
+    source: str
+    metadata: Any
+
+    def setting(self, *path: str) -> Any:
+        """A value in the metadata, which the student may have given any shape."""
+        value = self.metadata
+        for key in path:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+    def lists(self, name: str, *path: str) -> bool:
+        value = self.setting(*path)
+        return isinstance(value, list) and name in value
+
+
+def place(tests: NotebookTests, listing: Listing) -> list[Item]:
+    written = _written_cells(listing)
+    return list((_as_otter if tests.tool is Tool.OTTER else _as_nbgrader)(tests, written))
+
+
+def _written_cells(listing: Listing) -> list[_Written]:
+    code = {cell.number: (Cell(i), cell.source) for i, cell in enumerate(listing.code_cells)}
+    if not listing.notebook:  # a script
+        return [_Written(step, source, None) for step, source in code.values()]
+    written = []
+    for number, cell in enumerate(json.loads(listing.notebook)["cells"], start=1):
+        source = cell.get("source")
+        prose = "".join(map(str, source)) if isinstance(source, list | str) else ""
+        step, source = code.get(number, (None, prose))
+        written.append(_Written(step, source, cell.get("metadata")))
+    return written
+
+
+def _as_otter(tests: NotebookTests, written: list[_Written]) -> Iterator[Item]:
+    for cell in written:
+        if cell.lists("otter_ignore", "tags") or cell.setting("otter", "ignore"):
+            continue
+        if cell.step:
+            if tests.seed and not cell.source.startswith("%%"):
+                yield Seeding()
+            yield cell.step
+        # A request that names its question in another way waits until the end, with its variables.
+        quoted = set(re.findall(r"""(?=["']([^"'\n]{1,200})["'])""", cell.source))
+        for question in tests.questions:
+            names = question.name, *question.aliases
+            if any(cell.lists(name, "otter", "tests") for name in names):
+                yield QuestionAt(question)
+            elif cell.step and not quoted.isdisjoint(names):
+                yield QuestionAt(question, "if asked")
+    for question in tests.questions:
+        yield QuestionAt(question, "at the end")
+
+
+def _as_nbgrader(tests: NotebookTests, written: list[_Written]) -> Iterator[Item]:
+    """A teacher's cell that the student has deleted runs before the next one that is there."""
+    questions = {question.name: question for question in tests.questions}
+
+    def teachers(grade_id: str) -> Iterator[Item]:
+        if grade_id in questions:
+            yield QuestionAt(questions[grade_id])
+        elif grade_id in tests.locked and tests.locked[grade_id].cell_type == "code":
+            yield Restored(tests.locked[grade_id].source)
+
+    positions = _positions(tests, written)
+    deleted_before: dict[int, list[str]] = {}
+    position = len(written)
+    for grade_id in reversed(tests.cell_order):
+        if grade_id in positions:
+            position = positions[grade_id]
+        else:
+            deleted_before.setdefault(position, []).insert(0, grade_id)
+
+    grade_ids = {position: grade_id for grade_id, position in positions.items()}
+    for position, cell in enumerate([*written, _Written(None, "", None)]):
+        for deleted in deleted_before.get(position, ()):
+            yield from teachers(deleted)
+        grade_id = grade_ids.get(position, "")
+        answer_type = tests.answer_types.get(grade_id)
+        if grade_id in questions or grade_id in tests.locked:
+            yield from teachers(grade_id)
+        elif cell.step and answer_type in (None, "code"):
+            yield cell.step
+        elif answer_type == "code":
+            yield Restored(cell.source, is_students=True)
+
+
+def _positions(tests: NotebookTests, written: list[_Written]) -> dict[str, int]:
+    """Where each grade_id last occurs. A cell that has lost its metadata is known by its text."""
+    positions = {}
+    for position, cell in enumerate(written):
+        grade_id = cell.setting("nbgrader", "grade_id")
+        if grade_id in tests.cell_order:
+            positions[grade_id] = position
+    released = {grade_id: cell.source for grade_id, cell in tests.locked.items()}
+    released |= {q.name: c.code for q in tests.questions for c in q.checks if not c.hidden}
+    unclaimed = [n for n in range(len(written)) if n not in positions.values()]
+    for grade_id in tests.cell_order:
+        if grade_id not in positions and (words := released.get(grade_id, "").split()):
+            for position in [n for n in unclaimed if written[n].source.split() == words][:1]:
+                positions[grade_id] = position
+                unclaimed.remove(position)
+    return positions
