@@ -34,7 +34,6 @@ if TYPE_CHECKING:
 
 PACKED_TESTS = "notebook-tests.json"  # what `tests` names in a kit or an autograder zip
 _USABLE_KEYS = {"tests", "shared_files"}
-_EMPTY_NOTEBOOK = '{"cells": [{"cell_type": "code", "source": "pass"}]}'
 
 
 class CheckDetails(Struct, frozen=True):
@@ -141,7 +140,7 @@ class Notebook(Kind, SelfJudging, RunsTogether, CollectsCases):
         return Built(
             details,
             digest=text.digest(details.digest, table.name),
-            run_digest=text.digest(details.solution),
+            run_digest=text.digest(details.solution, details.tests.seed),
             libraries=tuple(sorted({name.partition(".")[0] for name in imported} - given)),
         )
 
@@ -193,8 +192,7 @@ class Notebook(Kind, SelfJudging, RunsTogether, CollectsCases):
         return {case.name: observed for case, observed in zip(cases, found, strict=True)}
 
     def _grader(self, hidden: bool, run: BatchContext) -> "NotebookGrader":
-        from grader.notebooks import running
-        from grader.notebooks.check_runs import CheckRunner
+        from grader.notebooks.check_runs import CheckRunner, program_of
         from grader.notebooks.grading import NotebookGrader
         from grader.suites.decoys import Control
 
@@ -212,7 +210,7 @@ class Notebook(Kind, SelfJudging, RunsTogether, CollectsCases):
                 launcher=run.launcher,
                 has_rules=self.exercise.rules != Rules(),
             )
-            program = running.program_of(self.exercise.file, details.solution or _EMPTY_NOTEBOOK)
+            program = program_of(self.exercise.file, details.solution, runner.limits)
             control = Control(program, is_reference=bool(details.solution))
             secret = text.digest(details.digest, details.solution)
             self._graders[hidden] = NotebookGrader(runner, control, secret)

@@ -60,6 +60,7 @@ class JudgedCase(Struct, frozen=True, omit_defaults=True):
                 borderline=observed.borderline,
                 output=text.printable(observed.printed),
                 warnings=tuple(map(text.printable, observed.warnings)),
+                failed_cells=observed.failed_cells,
                 input=_sanitize(transcript),
                 input_picture=input_picture,
                 picture=add_picture(judgement.picture),

@@ -64,6 +64,7 @@ class Observed(Struct):
     borderline: bool = False
     printed: str = ""  # as a terminal would have shown it
     warnings: tuple[str, ...] = ()
+    failed_cells: tuple[int, ...] = ()  # the numbers of a notebook's cells that raised or hung
     cautions: tuple[str, ...] = ()  # warnings of a weak test, which `grader verify` prints
 
     @property

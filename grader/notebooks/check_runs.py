@@ -6,17 +6,21 @@ code of `suites` serve here too. `sandbox/guest/checks/operations.py` is the gue
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from importlib.util import find_spec
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from grader.intake.notebooks import code_of as code_of_notebook
 from grader.model.limits import Limits
+from grader.model.listing import Listing
 from grader.notebooks import operands, placing, running
 from grader.notebooks.model import Check, NotebookTests, Question, Style, Tool
 from grader.notebooks.running import Cell, Operation, StepRun
 from grader.sandbox import Program, Sandbox
+from grader.sandbox.cells import Notebook
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.outcomes import Stop
 from grader.suites import doctests, sources
@@ -72,6 +76,33 @@ def imported_libraries(check: Check) -> list[str]:
     return [name for name in names if name.partition(".")[0] != "otter"]
 
 
+def program_of(file: str, notebook: str, limits: Limits) -> Program:
+    """Wrap the teacher's .ipynb text as a program with no course rules. "" gives an empty one."""
+    source, cells = code_of_notebook(notebook) if notebook else ("", ())
+    listing = Listing(source, cells=cells, notebook=notebook)
+    trees = [operands.parse_cell("", cell.source) for cell in listing.code_cells]
+    imported = [n for t in trees if t for n in sources.imported_libraries(t.content.decode())]
+    libraries = [name for name in imported if _is_library(name)]
+    return _as_notebook(Program(file, {file: b""}, listing, libraries=libraries), limits)
+
+
+def _as_notebook(program: Program, limits: Limits) -> Program:
+    """A plain script is graded as a notebook of one cell."""
+    if program.notebook:
+        return program
+    listing = program.listing
+    if not listing.is_notebook:
+        modules = {name: source for name, source in listing.sources.items() if name}
+        listing = Listing(listing.sources[""], modules, cells=[(0, 1)])
+    notebook = Notebook(listing.code_cells, limits.cell_seconds)
+    return replace(program, listing=listing, notebook=notebook)
+
+
+def _is_library(module: str) -> bool:
+    top = module.partition(".")[0]
+    return top not in ("otter", "client", "google", "__main__") and find_spec(top) is not None
+
+
 class CheckRunner:
     """Runs the public checks, or all of them. `launcher` is set only under --debug."""
 
@@ -109,6 +140,7 @@ class CheckRunner:
 
     def run(self, program: Program, files: Files, wanted: Sequence[Test]) -> list[CheckRun]:
         """Run the `wanted` checks as `files` has them. The rest run unchanged, for their effects."""
+        program = _as_notebook(program, self.limits)
         plan = list(self._plan(program, files, wanted))
         last = max(n for n, (_step, test) in enumerate(plan) if test in wanted)
         plan = plan[: last + 1]

@@ -58,9 +58,9 @@ def place(tests: NotebookTests, listing: Listing) -> list[Item]:
 
 
 def _written_cells(listing: Listing) -> list[_Written]:
-    code = {cell.number: (Cell(i), cell.source) for i, cell in enumerate(listing.code_cells)}
     if not listing.notebook:  # a script
-        return [_Written(step, source, None) for step, source in code.values()]
+        return [_Written(Cell(i), cell.source, None) for i, cell in enumerate(listing.code_cells)]
+    code = {cell.number: (Cell(i), cell.source) for i, cell in enumerate(listing.code_cells)}
     written = []
     for number, cell in enumerate(json.loads(listing.notebook)["cells"], start=1):
         source = cell.get("source")

@@ -1,5 +1,6 @@
 """Builds the student's message for one run of a notebook's check."""
 
+import re
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -8,6 +9,7 @@ from grader.common import text
 from grader.common.language import _
 from grader.model.judgement import Cause, Judgement
 from grader.model.limits import Limits
+from grader.model.listing import Listing, Place
 from grader.notebooks.check_runs import CheckFailure, CheckRun
 from grader.notebooks.model import Check
 from grader.sandbox import outcomes, wire
@@ -15,6 +17,7 @@ from grader.suites import doctests, sources, wording
 from grader.suites.records import Failure
 
 _MAX_QUOTED_LINES = 12
+_DEFINITION = re.compile(r"(?:def|class) +(\w+)|(\w+) *=(?!=)")
 
 
 def judge(run: CheckRun, check: Check, base: wording.RunJudge, limits: Limits) -> Judgement:
@@ -36,7 +39,9 @@ def judge(run: CheckRun, check: Check, base: wording.RunJudge, limits: Limits) -
             judgement = replace(judgement, message=_joined(lines), expected=expected, got=got)
         elif not run.mismatch or run.mismatch.is_unexpected_exception:
             judgement = replace(judgement, message=_why_raised(run, check, failure, raised))
-    return replace(judgement, message=_joined([judgement.message, check.failure_message]))
+    message = _joined([judgement.message, check.failure_message])
+    place = judgement.place if judgement.place.line else _answer_place(run, check, base.listing)
+    return replace(judgement, message=message, place=place)
 
 
 def what_ran(run: CheckRun, check: Check) -> str:
@@ -49,6 +54,15 @@ def what_ran(run: CheckRun, check: Check) -> str:
         return sources.quote(check.code, line) or check.name
     lines = [each for each in check.code.split("\n")[: line or None] if each.strip()]
     return "\n".join(lines[-_MAX_QUOTED_LINES:])
+
+
+def _answer_place(run: CheckRun, check: Check, listing: Listing) -> Place:
+    """The student's last line that defines a variable or a function which the check names."""
+    names = set(re.findall(r"\w+", what_ran(run, check)))
+    for number, line in reversed(list(enumerate(listing.lines(), start=1))):
+        if (found := _DEFINITION.match(line)) and (found[1] or found[2]) in names:
+            return Place(number)
+    return Place()
 
 
 def _failure(run: CheckRun) -> CheckFailure:

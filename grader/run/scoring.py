@@ -49,6 +49,8 @@ def score(
         file=work.file,
         source=work.source,
         modules=work.modules,
+        notebook=work.notebook,
+        cells=work.cells,
         reading="" if reading == REFERENCE else exercise.qualified(reading),
         mistake=exercise.qualified(mistake) if mistake else "",
         hint=hint,

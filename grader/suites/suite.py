@@ -51,6 +51,7 @@ class Suite(Struct, frozen=True, dict=True):
     # The reference's source, under the name of the student's main file, and its further modules.
     reference: Mapping[str, str] = {}
     reference_files: frozenset[str] = frozenset()  # those of `files` that are copies of it
+    reference_cells: tuple[tuple[int, int], ...] = ()  # if it is a notebook, as in `Work.cells`
 
     @property
     def main(self) -> str:
@@ -151,9 +152,10 @@ def _with_reference(
     source = text.decode(content)
     if path.suffix == ".ipynb":
         try:
-            source = notebooks.code_of(source)[0]
+            source, cells = notebooks.code_of(source)
         except notebooks.NotANotebookError:
             raise AssignmentError(f"{path.name} can't be read as a Jupyter notebook") from None
+        suite = replace(suite, reference_cells=cells)
     reference = {**teachers_copies, suite.main: source}
     home = PurePosixPath(suite.main).parent
     for name in *modules, *list(suite.students_files.values())[1:]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import doctest  # noqa: F401 (so that the fork server imports it, once for the class)
 import importlib
 import inspect
 import io
@@ -37,6 +38,8 @@ class _State:
 
 
 def set_up(guest: Guest, is_otter: bool) -> None:
+    assert guest.notebook
+    guest.notebook.shell()  # This gives even a notebook with no cells its namespace.
     if is_otter:
         requests.install()
     else:
