@@ -107,7 +107,9 @@ class Notebook(Kind, SelfJudging, RunsTogether, CollectsCases):
             private = [reference, *self.exercise.reference_modules.values()] if reference else []
             tests = reading.read(folder, self.keys.tests, self.keys.shared_files, private)
         solution = self._solution(tests)
-        digests = {hidden: copying.digest(tests, for_students=not hidden) for hidden in (False, True)}
+        digests = {
+            hidden: copying.digest(tests, for_students=not hidden) for hidden in (False, True)
+        }
         written = tables.for_questions(tests.questions)
         for table in written:
             digest = digests[table["hidden"]]
@@ -188,7 +190,9 @@ class Notebook(Kind, SelfJudging, RunsTogether, CollectsCases):
             for case in cases
         ]
         is_graded = run.is_graded and run.launcher is None
-        found = self._grader(cases[0].hidden, run).observe(run.program, run.rules, graded, is_graded)
+        found = self._grader(cases[0].hidden, run).observe(
+            run.program, run.rules, graded, is_graded
+        )
         return {case.name: observed for case, observed in zip(cases, found, strict=True)}
 
     def _grader(self, hidden: bool, run: BatchContext) -> "NotebookGrader":

@@ -53,7 +53,9 @@ def _conditions(tree: ast.Module, is_example: bool) -> Iterator[tuple[ast.stmt, 
 def _operands(condition: ast.expr) -> list[ast.expr]:
     """The student's side and then the expected side, of a condition that asks for equality."""
     match condition:
-        case ast.Compare(ast.Call(size, [ast.BinOp(left, ast.Sub(), right)]), [ast.Lt() | ast.LtE()]):
+        case ast.Compare(
+            ast.Call(size, [ast.BinOp(left, ast.Sub(), right)]), [ast.Lt() | ast.LtE()]
+        ):
             pair = [left, right] if last_name(size) == "abs" else []
         case ast.Compare(left, [ast.Eq() | ast.Is()], [right]):
             pair = [left, right]
