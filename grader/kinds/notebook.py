@@ -94,7 +94,7 @@ class Notebook(Kind, SelfJudging, RunsTogether, CollectsCases):
             return []
         from grader.notebooks import copying, reading, tables
 
-        for key in sorted(Keys.key_names() - _USABLE_KEYS):
+        for key in sorted(set(Keys.key_names()) - _USABLE_KEYS):
             if getattr(self.keys, key):
                 raise AssignmentError(
                     f"`{key}` can't be used with otter's or nbgrader's tests. Name them in "
@@ -120,9 +120,9 @@ class Notebook(Kind, SelfJudging, RunsTogether, CollectsCases):
         from grader.notebooks import reading
 
         folder, reference = self.exercise.folder, self.exercise.reference
-        if not reference or reference.resolve() == (folder / tests.notebook).resolve():
-            if solution := reading.solution(folder, tests):
-                return solution
+        is_master = not reference or reference.resolve() == (folder / tests.notebook).resolve()
+        if is_master and tests.has_solutions:
+            return reading.solution(folder, tests)
         if not reference or not reference.is_file():
             return ""
         if reference.suffix != ".ipynb":

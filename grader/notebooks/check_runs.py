@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from grader.common.errors import GraderError
 from grader.intake.notebooks import code_of as code_of_notebook
 from grader.model.limits import Limits
 from grader.model.listing import Listing
@@ -139,7 +140,7 @@ class CheckRunner:
         self._libraries = [n for n in imported if n.partition(".")[0] not in own_modules]
 
     def run(self, program: Program, files: Files, wanted: Sequence[Test]) -> list[CheckRun]:
-        """Run the `wanted` checks as `files` has them. The rest run unchanged, for their effects."""
+        """Run the `wanted` checks as `files` has them. Others run unchanged, for their effects."""
         program = _as_notebook(program, self.limits)
         plan = list(self._plan(program, files, wanted))
         last = max(n for n, (_step, test) in enumerate(plan) if test in wanted)
@@ -153,6 +154,8 @@ class CheckRunner:
             self._inputs,
             self._launcher,
         )
+        if step_runs[0].ending:  # No code of the student's has run yet.
+            raise GraderError(f"the tests could not be set up: {step_runs[0].ending}")
         runs: dict[Test, CheckRun] = {}
         is_due, trouble = True, ""
         for (step, test), step_run in zip(plan, step_runs, strict=True):

@@ -75,7 +75,8 @@ def test_points_are_shared_and_a_hidden_result_does_not_show_in_a_public_one(ben
         bench, "from client.api.notebook import Notebook\nok = Notebook()", "x, y = 2, 1"
     )
     assert sum(case.score for case in cases.values()) == Decimal("0.666667")
-    assert cases["q2"].passed and not cases["q2 hidden"].passed
+    assert cases["q2"].passed
+    assert not cases["q2 hidden"].passed
 
     exercise = bench.assignment.exercises[0]
     packed = Kinds(exercise).pack(list(exercise.public_cases), {}, for_students=True)
@@ -95,7 +96,8 @@ def test_a_failure_says_what_was_expected_and_names_the_failed_cell(bench):
     )
     cases = list(graded(given(bench, files), "total = 5", "mean = total / 0").values())
     assert (cases[0].message, cases[0].expected, cases[0].got) == ("expected 6, got 5", "6", "5")
-    assert "needs mean" in cases[1].message and "cell 2" in cases[1].message
+    assert "needs mean" in cases[1].message
+    assert "cell 2" in cases[1].message
     assert cases[2].message == "this is not true of your answer: isinstance(total, str)"
     assert cases[3].message == "expected 6, got 5\nAdd them all."
 

@@ -38,8 +38,6 @@ class _State:
 
 
 def set_up(guest: Guest, is_otter: bool) -> None:
-    assert guest.notebook
-    guest.notebook.shell()  # This gives even a notebook with no cells its namespace.
     if is_otter:
         requests.install()
     else:
@@ -50,7 +48,7 @@ def set_up(guest: Guest, is_otter: bool) -> None:
         NOTE: _note_operand,
     }
     vars(builtins).update(added)
-    guest.builtins.update(added)
+    vars(guest.builtins).update(added)
 
 
 def set_seed(guest: Guest, seed: int, variable: str) -> None:
