@@ -41,6 +41,9 @@ def nbgrader_scores(course, folder):
     with Gradebook(f"sqlite:///{folder}/gradebook.db") as gradebook:
         for student in course.students:
             grades = gradebook.find_submission_notebook(Path(NOTEBOOK).stem, "hw", student).grades
+            to_mark = {grade.name for grade in grades if grade.needs_manual_grade}
+            if to_mark != course.to_mark[student]:
+                sys.exit(f"{student}: nbgrader leaves {to_mark} to a person")
             yield {g.name: (g.score, g.max_score) for g in grades if g.cell_type == "code"}
 
 

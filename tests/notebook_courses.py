@@ -5,7 +5,7 @@ tools'. Each question is named after the rule that it tests. This file imports n
 """
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from textwrap import dedent
 
@@ -19,11 +19,14 @@ class Course:
     students: dict[str, str]
     # Each question's points, and then each student's score, in the order of `students`.
     scores: dict[str, tuple[float, ...]]
+    students_files: dict[str, str] = field(default_factory=dict)  # besides their notebooks
+    to_mark: dict[str, set[str]] = field(default_factory=dict)  # what nbgrader leaves to a person
 
     def write(self, folder: Path) -> None:
         """Into `teacher` and `class`."""
         files = {f"teacher/{name}": content for name, content in self.files.items()}
         files |= {f"class/{name}/{NOTEBOOK}": content for name, content in self.students.items()}
+        files |= {f"class/{name}": content for name, content in self.students_files.items()}
         for name, content in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(content, "utf-8")
@@ -269,20 +272,24 @@ def _nbgrader():
     source = cells(right, "", visible + hidden)
     unanswered = markdown("YOUR ANSWER HERE", **essay)
     tampered = cells(wrong, "early = 'then'", "pass", given | {"source": "LIMIT = 0"}, points=50)
-    # Of two cells with one grade_id the last counts, and a deleted test cell earns nothing.
-    rearranged = cells(right, "early = 'now'")
-    rearranged.append(graded("in_its_place", 1, "assert early == 'then'"))
-    del rearranged[2]
+    moved = cells(right, "early = 'now'")
+    moved[1] = markdown(right, **role("answer", solution=True))  # It becomes code again.
+    moved[-2:] = reversed(moved[-2:])
+    moved.append(code("import time\ntime.sleep(35)\nin_time = False"))
+    last = graded("slow_cell", 1, "assert 'in_time' not in globals()")
     return Course(
         "nbgrader",
-        {NOTEBOOK: notebook(*source, markdown("It is.", **essay), task), "numbers.txt": "5\n7\n"},
         {
-            "right": notebook(*cells(right, "early = 'now'"), markdown("So.", **essay), task),
-            "wrong": notebook(*tampered, unanswered, task),
-            "rearranged": notebook(*rearranged, unanswered, task),
+            NOTEBOOK: notebook(*source, last, markdown("It is.", **essay), task),
+            "numbers.txt": "5\n7\n",
         },
         {
-            "error": (1, 1, 0, 0),
+            "right": notebook(*cells(right, "early = 'now'"), last, markdown("So.", **essay), task),
+            "wrong": notebook(*tampered, last, unanswered, task),
+            "moved": notebook(*moved, last, unanswered, task),
+        },
+        {
+            "error": (1, 1, 0, 1),
             "hidden_region": (2, 2, 0, 2),
             "standard_error": (1, 1, 0, 1),
             "number": (4, 4, 1.5, 4),
@@ -290,7 +297,10 @@ def _nbgrader():
             "locked_cell": (1, 1, 1, 1),
             "data_file": (1, 1, 1, 1),
             "in_its_place": (1, 1, 0, 0),
+            "slow_cell": (1, 1, 1, 1),
         },
+        students_files={"wrong/numbers.txt": "0\n"},
+        to_mark={"right": {"essay", "task"}, "wrong": {"task"}, "moved": {"task"}},
     )
 
 

@@ -15,6 +15,8 @@ def test_scores_are_the_real_tools(name, tmp_path):
     course.write(tmp_path)
     status, said = grader_here(["new", str(made), "--from-tests", f"{tmp_path}/teacher/{NOTEBOOK}"])
     assert status == 0, said
+    with (made / "assignment.toml").open("a") as config:
+        config.write("[limits]\ncell_seconds = 1\n")  # Don't wait 30 s for the slow cell.
     assignment = api.load(made)
     for student in course.students:
         checked = api.check(assignment, tmp_path / "class" / student, hidden=True, jobs=1)

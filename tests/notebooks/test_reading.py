@@ -149,8 +149,10 @@ def test_an_nbgrader_source(read):
     assert {name: cell.source for name, cell in tests.locked.items()} == {"given": "LIMIT = 10"}
     essay, task = tests.manual
     assert (essay.points, task.points) == (3, 2)
-    assert nbgrader.is_unanswered(essay, "markdown", "YOUR ANSWER HERE")
-    assert not nbgrader.is_unanswered(essay, "markdown", "It is.")
+    for student, content in COURSES["nbgrader"].students.items():
+        answer = json.loads(content)["cells"][-2]["source"]
+        is_unanswered = nbgrader.is_unanswered(essay, "markdown", answer)
+        assert is_unanswered == ("essay" not in COURSES["nbgrader"].to_mark[student])
     assert tests.has_solutions
 
 
