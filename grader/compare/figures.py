@@ -170,6 +170,7 @@ def _shown(panel: Panel, other: Panel, labelled: set[str], *, by_group: bool) ->
         key = (kind, label) if is_merged else number
         groups.setdefault(key, _Shown(kind, label, [])).points.extend(points)
     lines = [set(each.points) for each in groups.values() if each.kind == "line"]
+    boxes = [each.kind for each in panel.series if each.kind in ("box", "boxh")]
     shown = []
     for kind, label, points in groups.values():
         if kind == "scatter" and not label and set(points) in lines:
@@ -180,8 +181,10 @@ def _shown(panel: Panel, other: Panel, labelled: set[str], *, by_group: bool) ->
         for place, name in enumerate(_AXES.get(kind, "xy")[: len(columns)]):
             axes = getattr(panel, name), getattr(other, name)
             columns[place] = _coordinates(columns[place], kind, *axes)
-        if kind in ("box", "boxh") and len(points) == 1:
-            columns[0] = [1.0]  # Each library puts and names a lone box in its own way.
+        # Each library puts and names a lone box, with its outliers, in its own way.
+        if len(boxes) == 1 and kind in (boxes[0], "scatter"):
+            place = int(kind == "scatter" and boxes[0] == "boxh" and len(columns) > 1)
+            columns[place] = [1.0] * len(points)
         shown.append(_Shown(kind, label, list(zip(*columns, strict=True)) or [()]))
     return shown
 

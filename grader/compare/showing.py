@@ -56,7 +56,8 @@ class _Repr(reprlib.Repr):
 
     def repr_Figure(self, x: Figure, level: int) -> str:
         series = [each for panel in x.panels for each in panel.series][: self.maxlist]
-        parts = [self.repr1(each.title, level) for each in (x, *x.panels) if each.title]
+        titles = [x.title, *(panel.title for panel in x.panels)]
+        parts = [self.repr1(title, level) for title in titles if title]
         for each in series:
             label = f" {self.repr1(each.label, level)}" if each.label else ""
             parts.append(f"{each.kind}{label}: {self.repr1(each.points, level)}")

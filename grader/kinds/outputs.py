@@ -94,6 +94,12 @@ def is_idle(run: Observed) -> bool:
 
 def validate_effects(case: Case, reference: Observed) -> str:
     """An error message if the reference has only side effects that the case doesn't compare."""
+    for output in reference.outputs.values():
+        if output.content == _EMPTY_FIGURE:
+            return (
+                f"{output.subject} is an empty figure. A notebook closes each figure at the end of "
+                "its cell, so write `drawn_figures()[-1]` for the last one that was drawn"
+            )
     effects = [
         f"the reference changes {argument}, which nothing compares. Write a `code` case that "
         "names the argument, makes the call, and ends with that name"

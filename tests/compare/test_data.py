@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from grader import compare
 from grader.compare.base import Context
+from grader.kinds import outputs
 from grader.model import answers, values
 from grader.model.assignment import Comparison
 from grader.model.observed import Observed, Output
@@ -218,7 +219,7 @@ def plot(code):
         ("ax.scatter(x, y, c=[0, 1, 1])", "ax.scatter(1, 4); ax.scatter(x[1:], y[1:])"),
         ("ax.plot(x, y); ax.scatter(x, y)", "ax.plot(x, y, 'o-')"),
         ("ax.hist(y, 3)", "ax.hist(y, 3); ax.set_xticks(y, y)"),
-        ("ax.boxplot(y)", "pd.Series(y, name='n').plot.box(ax=ax)"),
+        ("ax.boxplot(y + [5, 99])", "pd.Series(y + [5, 99], name='n').plot.box(ax=ax)"),
         ("ax.bar(x, y)", "pd.Series(y, x).plot.bar(ax=ax)"),
         ("ax.hist(y, 2)", "pd.Series(y).plot.hist(bins=2, rwidth=0.5, ax=ax)"),
         ("ax.plot(DAYS, DATED.days)", "DATED.days.plot(ax=ax)"),
@@ -273,6 +274,11 @@ def test_a_figure_is_the_same_once_it_is_rendered():
     saved = plot(code)
     saved.figure.savefig(io.BytesIO())
     assert message(plot(code), saved) == ""
+
+
+def test_an_empty_figure_is_not_recorded():
+    reference = Observed({"line 1": output(Figure())})
+    assert "x is an empty figure" in outputs.validate_effects(None, reference)
 
 
 DRAWS = "import matplotlib.pyplot as plt\ndef f(y):\n    plt.plot(y)\n    plt.title('Rain')\n"

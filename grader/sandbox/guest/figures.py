@@ -140,11 +140,11 @@ class _Legend:
 
 def _colour(artist: Any) -> str:
     if isinstance(artist, mpl.lines.Line2D):
-        return mpl.colors.to_hex(artist.get_color())
+        return str(mpl.colors.to_hex(artist.get_color()))
     colours = np.reshape(
         artist.get_facecolor() if hasattr(artist, "get_facecolor") else [], (-1, 4)
     )
-    return mpl.colors.to_hex(colours[0]) if len(colours) else ""
+    return str(mpl.colors.to_hex(colours[0])) if len(colours) else ""
 
 
 def _series(kind: str, label: str, points: Any) -> Record:
