@@ -22,10 +22,12 @@ from grader.loading import load as loading
 from grader.model import values
 from grader.model.assignment import REFERENCE, Case, Exercise, Expected, Rules
 from grader.model.judgement import Verdict
+from grader.model.listing import Listing
 from grader.model.observed import Observed, Output
 from grader.model.submission import Work
 from grader.run import tasks
 from grader.run.config import GradingConfig
+from grader.run.preparing import require_ipython
 from grader.run.runner import CaseRunner
 
 Runs = dict[str, Observed]  # by the case's name
@@ -46,6 +48,17 @@ def reference_work(exercise: Exercise) -> Work:
     except notebooks.NotANotebookError:
         raise AssignmentError(f"{exercise.reference} can't be read as a Jupyter notebook") from None
     return Work(exercise.file, code, modules, cells, notebook=source)
+
+
+def as_python(work: Work) -> str:
+    """The teacher's own source for Python's parser, line for line, even if it is a notebook."""
+    if not work.cells:
+        return work.source
+    require_ipython()
+    from grader.sandbox.guest import notebook_shell
+
+    cells = Listing(work.source, cells=work.cells).code_cells
+    return "".join(notebook_shell.as_python(cell.source) for cell in cells)
 
 
 def mistaken_work(exercise: Exercise) -> dict[str, Work]:

@@ -5,6 +5,7 @@ A case kills a mutant that fails it. If a mutant survives, a student with that b
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import takewhile
 
 import tomlkit
 from msgspec import Struct
@@ -49,7 +50,11 @@ def plan(exercise: Exercise) -> Plan:
     """Make the mutants, and set aside those that an [[equivalent]] table names."""
     kinds = Kinds(exercise)
     runs_as_main = any(kinds[case.kind].runs_as_main for case in exercise.cases)
-    mutants = mutants_of(record.reference_work(exercise).source, runs_as_main=runs_as_main)
+    reference = record.reference_work(exercise)
+    python = record.as_python(reference)
+    mutants = mutants_of(python, runs_as_main=runs_as_main)
+    if reference.cells:
+        mutants = list(_in_notebook(mutants, python, reference.source))
     marks = _read_marks(exercise)
     found = Plan([], [], [mark for mark in marks if not any(_covers(mark, m) for m in mutants)])
     for mutant in mutants:
@@ -58,6 +63,18 @@ def plan(exercise: Exercise) -> Plan:
         else:
             found.to_run.append(mutant)
     return found
+
+
+def _in_notebook(mutants: list[Mutant], python: str, cells: str) -> Iterator[Mutant]:
+    """Move each change from a notebook's translation to its cells. Magics are not mutated."""
+    translated, written = python.split("\n"), cells.split("\n")
+    for mutant in mutants:
+        lines, first = mutant.source.split("\n"), mutant.number - 1
+        from_end = zip(lines[:first:-1], translated[:first:-1], strict=False)
+        same_at_end = len(list(takewhile(lambda pair: pair[0] == pair[1], from_end)))
+        if translated[first:-same_at_end] == written[first:-same_at_end]:
+            changed = [*written[:first], *lines[first:-same_at_end], *written[-same_at_end:]]
+            yield replace(mutant, source="\n".join(changed))
 
 
 def run(
@@ -81,7 +98,7 @@ def run(
         """Lazy, so that each trial orders its cases by the kills so far."""
         for mutant in mutants:
             order = _likeliest_first(exercise, mutant, kills)
-            trial = _Trial(replace(reference, source=mutant.source), order)
+            trial = _Trial(reference.edited(mutant.source), order)
             owners[trial] = mutant
             yield trial
 

@@ -120,13 +120,17 @@ def prepare(
     return Prepared(program, listing, course, tuple(scan.violations))
 
 
-def _translate(listing: Listing, sandbox: Sandbox) -> str | None:
-    """A notebook as Python, or None if it is too much for the parser."""
+def require_ipython() -> None:
     if not find_spec("IPython"):
         raise GraderError(
             "a notebook runs in IPython, which is not installed. "
             "Install it with: pip install 'dungeon-grader[notebooks]'"
         )
+
+
+def _translate(listing: Listing, sandbox: Sandbox) -> str | None:
+    """A notebook as Python, or None if it is too much for the parser."""
+    require_ipython()
     with sandbox.open(_TRANSLATOR, Job(max_result=32 << 20), _TRANSLATING) as session:
         with suppress(Stopped):
             cells = [cell.source for cell in listing.code_cells]

@@ -189,14 +189,10 @@ class CaseRunner:
             if isinstance(run, CaseRun):
                 judgements[REFERENCE] = run.with_origin(judgements[REFERENCE], observed)
         shown = transcript.of(case, observed, judgements[REFERENCE])
-        judged = JudgedCase.of(case, judgements, observed, shown, matches)
         if notebook := prepared.notebook:
-            numbers = tuple(
-                filter(None, (notebook.cells[i].number for i in sorted(notebook.failed)))
-            )
-            results = {name: replace(r, failed_cells=numbers) for name, r in judged.results.items()}
-            judged = replace(judged, results=results)
-        return judged
+            numbers = (notebook.cells[index].number for index in sorted(notebook.failed))
+            observed.failed_cells = tuple(filter(None, numbers))
+        return JudgedCase.of(case, judgements, observed, shown, matches)
 
     def _case_run(self, work: Work, case: Case, expected: Expected | None) -> CaseRun | Judgement:
         """Build the `CaseRun`, or a verdict if the source doesn't compile or breaks a rule."""
@@ -245,14 +241,22 @@ class CaseRunner:
     def observe_batches(
         self, work: Work, cases: Sequence[Case], references: Mapping[str, Observed]
     ) -> Generator[Observed, None, None]:
-        """Run the teacher's own source, as for a recording. Each case that can runs alone."""
+        """Run the teacher's own source, as for a recording. A script's cases run alone."""
         for batch in _batches(cases):
             if runs_together(batch[0]):
                 yield from self._observe_together(work, batch, is_graded=False).values()
                 continue
-            for case in batch:
-                reference = references.get(case.name)
-                yield self.observe(work, case, Expected(reference) if reference else None)
+            try:
+                for case in batch:
+                    reference = references.get(case.name)
+                    expected = Expected(reference) if reference else None
+                    yield self.observe(work, case, expected, in_batch=self._shares_run(work, case))
+            finally:
+                self._sandbox.end_batch()
+
+    def _shares_run(self, work: Work, case: Case) -> bool:
+        """Whether the case can use the run of a notebook that an earlier case has used."""
+        return bool(work.cells) and not runs_as_program(self.kind_of(case))
 
     def _grade_in_batch(self, work: Work, case: Case, in_batch: bool) -> JudgedCase:
         """An earlier case may cause a failure in a reused process, so it is retried alone."""
@@ -274,7 +278,7 @@ class CaseRunner:
         """A guest is reused only while it is as the cells left it, so no failure is retried."""
         try:
             expected = self._expected(case)
-            in_batch = in_batch and not runs_as_program(self.kind_of(case))
+            in_batch = in_batch and self._shares_run(work, case)
             observed = self.observe(work, case, expected, draw=True, in_batch=in_batch)
             return self.judge(work, case, expected, observed)
         except Exception as error:

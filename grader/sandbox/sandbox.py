@@ -143,19 +143,15 @@ class Sandbox:
             return None
         if last.limits.memory_mb != limits.memory_mb:
             return None
-        if program.notebook:  # The cases see what the notebook left, in memory and in the folder.
-            if not last.can_continue(job):
-                return None
-            self._paused = None
-            return last.process
-        is_clean = last.reset()
+        is_clean = last.can_continue(job) if program.notebook else last.reset()
         if not last.is_paused:  # It was killed as it reset.
             self._paused = None
             self.close()
         if not is_clean:
             return None
         try:
-            folders.empty(last.folder)
+            if not program.notebook:  # Its cases see the files that its cells left.
+                folders.empty(last.folder)
         except PermissionError:  # Windows can't remove a file that the guest has left open.
             return None
         self._paused = None

@@ -96,11 +96,14 @@ class SuiteRunner:
         is_reference = (
             bool(self.suite.reference) and source == self.suite.reference[self.suite.main]
         )
-        cells = getattr(self.suite, "reference_cells", ()) if is_reference else ()
+        cells = self.suite.reference_cells if is_reference else ()
         listing = Listing(source, modules, cells)
         notebook = (
             Notebook(listing.code_cells, self.settings.limits.cell_seconds) if cells else None
         )
+        imported += [
+            n for cell in listing.code_cells for n in sources.imported_libraries(cell.source)
+        ]
         return Program(self.suite.main, code, listing, libraries=imported, notebook=notebook)
 
     def run(
@@ -222,10 +225,7 @@ class SuiteRunner:
         """Like `_run_test`. The guest gets only the sources, and the outputs are checked here."""
         test = run.test
         doctest = doctests.of(test, text.decode(files[test.file]))
-        examples = [
-            files.get(doctests.example_file(test, number), b"").decode() or example.source
-            for number, example in enumerate(doctest.examples)
-        ]
+        examples = doctests.sources_of(test, files)
         module = module_name(test.file if _is_imported(test.file) else self.suite.main)
         command = "run doctest", module, not _is_imported(test.file), examples
         reply = self.command(session, self._limits(session, test), _DOCTEST_REPLY, *command)

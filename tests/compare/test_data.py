@@ -284,7 +284,6 @@ def test_an_empty_figure_is_not_recorded():
 DRAWS = "import matplotlib.pyplot as plt\ndef f(y):\n    plt.plot(y)\n    plt.title('Rain')\n"
 
 
-@pytest.mark.skipif(not hasattr(__import__("grader.sandbox").sandbox.Session, "drawn"), reason="not wired")  # fmt: skip  # noqa
 def test_what_a_function_draws_is_its_answer(bench):
     cases = """
         [[case]]

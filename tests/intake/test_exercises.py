@@ -220,31 +220,6 @@ def test_a_notebook_is_graded_by_its_code_cells(asked):
 
 
 @pytest.mark.parametrize(
-    ("cell", "x"),
-    [
-        ("%matplotlib inline\n!echo it's (\nlen?\n??len\npip install a\nx = 1", 1),
-        ("if True:\n    !ls \\\n  -l\nx = 1", 1),
-        ("x = !ls", None),
-        ("%time x = 1", 1),
-        ("x = %time 1", 1),
-        ("%%time\nx = 1", 1),
-        ("%%bash\nx = 1\necho (", 0),
-        ("x = (7\n% 4\n!= 0)", True),
-        ("x = 7 \\\n% 4", 3),
-        ("# it's (\nx = '''\n!a\nwhy?\n'''\n!ls", "\n!a\nwhy?\n"),
-        ("  x = 1\r\n  x += 1", 2),
-    ],
-)
-def test_magics_are_neutralised_and_every_line_stays(cell, x):
-    path = write(".", {"any.ipynb": notebook("x = 0", cell, "pass")}) / "any.ipynb"
-    (work,) = read_one(path, assignment()).work
-    names = {}
-    exec(work.source, names)
-    assert names["x"] == x
-    assert work.cells[-1] == (4, 3 + cell.count("\n"))
-
-
-@pytest.mark.parametrize(
     ("name", "content", "words"),
     [
         ("answer.py", notebook(F), "is a Jupyter notebook"),

@@ -1,11 +1,14 @@
 """A Jupyter notebook as the submission, or as the reference."""
 
+import ast
 import json
 
 import pytest
 from support import recorded, write
 
+from grader.authoring.record import as_python
 from grader.model.submission import Work
+from grader.probe import mutants
 from grader.sandbox import Session
 
 
@@ -203,3 +206,29 @@ def test_without_ipython_a_notebook_has_no_score(bench, monkeypatch):
 def test_cells_move_with_an_edit():
     work = Work(source="a\nb\nc\nd\n", cells=((1, 1), (2, 3), (4, 4)))
     assert work.edited("a\nx\ny\nz\nc\nd\n").cells == ((1, 1), (2, 5), (4, 6))
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "%matplotlib inline\nlen?\n??len\n",
+        "\n\nif True:\n    !ls \\\n  -l\n",
+        "\n%%time\n\n",
+        "%%writefile tools.py\n",
+        "x = (7\n% 4)\n",
+    ],
+)
+def test_the_rules_see_a_cell_with_its_lines(cell):
+    python = as_python(
+        Work(source=f"{cell}import os\n(\n", cells=((1, 1), (2, cell.count("\n") + 2)))
+    )
+    assert isinstance(ast.parse(python).body[-1], ast.Import)
+    assert python.count("\n") == cell.count("\n") + 2
+
+
+def test_mutants_of_a_notebook_keep_its_magics(bench):
+    config = 'file = "lab.ipynb"\nreference = "key.ipynb"\n[[case]]\nname = "a"\ncode = "total"'
+    key = notebook("%matplotlib inline", "%%time\ntotal = 2 + 3")
+    bench.using(recorded(write("a", {"assignment.toml": config, "key.ipynb": key})))
+    sources = [mutant.source for mutant in mutants.plan(bench.assignment.exercises[0]).to_run]
+    assert "%matplotlib inline\n%%time\ntotal = 2 - 3\n" in sources

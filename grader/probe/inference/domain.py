@@ -63,7 +63,7 @@ class Domain:
     def __init__(self, exercise: Exercise) -> None:
         self.cases = _parse_cases(exercise)
         self.cases.sort(key=lambda case: (bool(case.original.get("hidden")), size(case.values)))
-        constants = _constants(record.reference_work(exercise).source)
+        constants = _constants(record.as_python(record.reference_work(exercise)))
         self._for_drawing = _shapes(self.cases, Learner(constants, shrinking=False))
         self._for_shrinking = _shapes(self.cases, Learner(constants, shrinking=True))
 
