@@ -133,7 +133,7 @@ class _Legend:
     def label(self, own_label: object, colour: str) -> str:
         texts = [text for text, each in self._entries if each == colour]
         if len(texts) == 1 and colour:
-            return texts[0]
+            return str(texts[0])
         own = str(own_label).strip()
         return own if any(text == own for text, _ in self._entries) else ""
 
