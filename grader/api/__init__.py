@@ -95,6 +95,7 @@ def check(
     assignment: Assignment | str | Path,
     path: str | Path,
     *,
+    content: bytes | None = None,
     cases: Sequence[str] | None = None,
     hidden: bool = False,
     stop_early: bool = False,
@@ -107,6 +108,7 @@ def check(
 ) -> Checked:
     """Run one student's file, folder or archive on the public cases, and store nothing.
 
+    `content` is checked in place of what is saved in the file.
     `cases` selects some by name, and `hidden` adds the hidden ones. With `stop_early`, an
     exercise ends at its third timeout. With `missing_ok`, a missing path fails every case instead
     of raising. Student code can't read the `unreadable` paths. The rest are as for `grade`.
@@ -115,7 +117,7 @@ def check(
     if isinstance(unreadable, str | Path):
         unreadable = [unreadable]
     config = configure(assignment, portable, time_scale, [path, *unreadable])
-    submission, selected = select(assignment, Path(path), cases, hidden, missing_ok)
+    submission, selected = select(assignment, Path(path), cases, hidden, missing_ok, content)
     if require_isolation and not portable:
         self_test.require(config.isolation, "pass require_isolation=False")
     with LocalWorkers(config, jobs) as workers:
@@ -174,10 +176,15 @@ def read_results(out: str | Path) -> list[SubmissionResult]:
 
 
 def select(
-    assignment: Assignment, path: Path, names: Sequence[str] | None, hidden: bool, missing_ok: bool
+    assignment: Assignment,
+    path: Path,
+    names: Sequence[str] | None,
+    hidden: bool,
+    missing_ok: bool,
+    content: bytes | None = None,
 ) -> tuple[Submission, list[Case]]:
     """Read the submission, and choose its cases. `grader check --debug` shares this step."""
-    submission = read_one(path, assignment, required=not missing_ok)
+    submission = read_one(path, assignment, required=not missing_ok, content=content)
     known = {case.name: case for case in assignment.cases if hidden or not case.hidden}
     if not known:
         raise UsageError(_("the assignment has no public case to check"))

@@ -22,7 +22,8 @@ def build(assignment: Assignment, time_scale: float, require_isolation: bool = T
         options += " --no-require-isolation"
     for script in _SCRIPTS:
         files[script] = packing.template(script, options=options)
-    wheel_name, wheel_content = wheel.build(assignment)
+    # Students may hand in a notebook for any exercise.
+    wheel_name, wheel_content = wheel.build(assignment, with_notebooks=True)
     files[f"harness/{wheel_name}"] = wheel_content
     why = _("It stopped before it could give a result.")
     files["failure.json"] = gradescope.failure(why).encode()

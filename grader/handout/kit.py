@@ -19,7 +19,8 @@ from grader.loading import load as loading
 from grader.model.assignment import Assignment, Exercise
 
 # These can hold the reference in a form that no search of the content would find.
-_NEVER_HANDED_OUT = {"__pycache__", ".git"}
+_NEVER_HANDED_OUT = {"__pycache__", ".git", ".ipynb_checkpoints"}
+_GIT_IGNORED = ".venv", "__pycache__", ".pytest_cache", ".ipynb_checkpoints", "grader-report"
 _MAX_LISTED_FOLDERS = 6
 
 
@@ -27,18 +28,18 @@ def build(assignment: Assignment) -> dict[str, bytes]:
     """The kit's files, by their paths in it."""
     if not assignment.public_cases:
         raise AssignmentError("every case is hidden, so a kit would have nothing to check")
+    places = _places(assignment.exercises)
     exercises = tuple(
-        replace(exercise, starter=exercise.starter or _blank_starter(exercise))
-        for exercise in assignment.exercises
+        replace(exercise, starter=_starter(assignment, exercise, place))
+        for exercise, place in zip(assignment.exercises, places, strict=True)
     )
     assignment = replace(assignment, exercises=exercises)
     files = packing.pack(assignment, for_students=True)
     statements = _add_teachers_files(files, assignment.folder, "")
-    places = _places(exercises)
     for exercise, place in zip(exercises, places, strict=True):
         if exercise.prefix:
             statements += _add_teachers_files(files, exercise.folder, exercise.prefix)
-        for name, content in _provided_modules(exercise).items():
+        for name, content in _files_beside(exercise).items():
             files[(place / name).as_posix()] = content
         files[(place / exercise.file).as_posix()] = exercise.starter or b""
     for exercise in exercises:
@@ -46,16 +47,35 @@ def build(assignment: Assignment) -> dict[str, bytes]:
         leaks.refuse_hidden_cases(exercise, files)
 
     own_files = [str(place / each.file) for each, place in zip(exercises, places, strict=True)]
-    name, content = wheel.build(assignment)
+    has_notebook = any(map(_is_notebook, exercises))
+    name, content = wheel.build(assignment, with_notebooks=has_notebook)
+    if has_notebook:
+        from grader.handout import notebook_kit
+
+        files |= notebook_kit.script(assignment, name)
     return files | {
         f"harness/{name}": content,
         "requirements.txt": f"./harness/{name}\n".encode(),
         "README.md": _readme(assignment, own_files, statements, _inputs(exercises, files)),
         "pytest.ini": packing.template("pytest.ini.txt", hand_in=assignment.hand_in),
-        ".gitignore": b".venv/\n__pycache__/\n.pytest_cache/\ngrader-report/\n",
+        ".gitignore": "".join(f"{folder}/\n" for folder in _GIT_IGNORED).encode(),
         ".gitattributes": f"{packing.FOLDER}/** -text\n".encode(),
         ".github/workflows/check.yml": packing.template("check.yml"),
     }
+
+
+def _is_notebook(exercise: Exercise) -> bool:
+    return exercise.file.endswith(".ipynb")
+
+
+def _starter(assignment: Assignment, exercise: Exercise, place: PurePosixPath) -> bytes:
+    """The file that students start from."""
+    if not _is_notebook(exercise):
+        return exercise.starter or _blank_starter(exercise)
+    from grader.handout import notebook_kit  # It needs the extra `notebooks`.
+
+    plain = notebook_kit.plain_starter(exercise) or _blank_starter(exercise)
+    return notebook_kit.with_checks(plain, assignment, exercise, place)
 
 
 def _inputs(exercises: tuple[Exercise, ...], files: dict[str, bytes]) -> list[str]:
@@ -73,7 +93,7 @@ def _places(exercises: tuple[Exercise, ...]) -> list[PurePosixPath]:
     """The folder of each exercise's file: the top of the kit, unless two files would clash."""
     contents: dict[str, object] = {}
     for exercise in exercises:
-        own = {exercise.file: exercise.prefix, **_provided_modules(exercise)}
+        own = {exercise.file: exercise.prefix, **_files_beside(exercise)}
         for name, content in own.items():
             if contents.setdefault(name.casefold(), content) != content:
                 return [PurePosixPath(each.prefix) for each in exercises]
@@ -108,9 +128,10 @@ def _teachers_files(folder: Path, names: list[str]) -> dict[str, bytes]:
     return files
 
 
-def _provided_modules(exercise: Exercise) -> dict[str, bytes]:
-    """These go beside the student's file, so that it runs with nothing installed."""
-    files = {}
+def _files_beside(exercise: Exercise) -> dict[str, bytes]:
+    """The provided modules and a notebook's data files, which the student's file needs to run."""
+    tests = packing.notebook_tests(exercise)
+    files = dict(tests.files) if tests else {}
     for name, source in exercise.provides.items():
         if source is not None:
             files[f"{name}.py"] = source.encode()
@@ -130,7 +151,7 @@ def _blank_starter(exercise: Exercise) -> bytes:
             source += f"class {name}:\n    pass\n"
         else:
             source += f"def {name}(*args):\n    pass\n"
-    if not exercise.file.endswith(".ipynb"):
+    if not _is_notebook(exercise):
         return source.encode()
     cell: dict[str, object] = {"cell_type": "code", "source": source}
     cell |= {"execution_count": None, "metadata": {}, "outputs": []}
@@ -147,6 +168,11 @@ def _readme(
     if statements:
         links = ", ".join(f"[{statement}](<{statement}>)" for statement in statements)
         task = _("Read {statements}.").format(statements=links) + " " + task
+    if any(map(_is_notebook, assignment.exercises)):
+        task += "\n\n" + _(
+            "Open the notebook in Jupyter or Colab, and run its first cell. After that, a cell "
+            "with `grader.check` gives you feedback. The commands below check the saved file."
+        )
 
     configs = [
         PurePosixPath(packing.FOLDER, exercise.prefix, loading.CONFIG).as_posix()

@@ -4,6 +4,7 @@ A secret can get in by `handout`, `statement`, `starter` or `provides`, or as a 
 file of a hook. So the finished files are searched by their content, whatever their names are.
 """
 
+import html
 import json
 import re
 import zlib
@@ -14,11 +15,17 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from grader.common import text
 from grader.common.errors import AssignmentError
+from grader.handout import packing
 from grader.kinds import Kinds
 from grader.loading import load as loading
 from grader.model.assignment import Case, Exercise
+from grader.notebooks import markers, student_copy
 
 _MAX_ZIP_MEMBER = 16 << 20
+_SOLUTION_MARKER = re.compile(r"(?m)BEGIN SOLUTION|# ?SOLUTION( NO PROMPT)?\s*$")
+_SOLUTIONS_PDF = re.compile(r"(?i)(solutions?|[-_]sol)\.pdf( in |$)")
+# As in otter-grader's test files, in both formats, and in a notebook's metadata.
+_HIDDEN_OTTER_TEST = re.compile(rb"""["']hidden["']: [Tt]rue|@test_case\([^@]*?hidden=True""")
 _HIDDEN_CASE_TABLE = re.compile(rb"""(?m)(^|[{,])\s*["']?hidden["']?\s*=\s*true\b""")
 
 
@@ -27,6 +34,10 @@ def refuse_solutions(exercise: Exercise, files: Mapping[str, bytes], bundle: str
     settings = loading.settings(exercise.folder)
     _refuse_file(exercise, settings.reference, "the reference", files, bundle)
     _refuse_file(exercise, settings.mistakes, "the known mistakes", files, bundle)
+    tests = packing.notebook_tests(exercise)
+    if tests and tests.has_solutions:
+        _refuse_texts(student_copy.make(exercise.folder, tests).solutions, files, bundle)
+        _refuse_marked_solutions(files, bundle)
     if loading.needs_recording(exercise):  # Tests may share a module with the reference.
         for path in exercise.reference_modules.values():
             _refuse_file(exercise, str(path), "a module of the reference", files, bundle)
@@ -56,17 +67,25 @@ def _refuse_file(
     """Refuse any file that holds all the lines of the teacher's file at `path`."""
     if not path or not (exercise.folder / path).is_file():
         return
-    secret = text.decode((exercise.folder / path).read_bytes())
+    secret = _readable_text(path, (exercise.folder / path).read_bytes(), ["code"])
     _refuse_texts({secret: f"{what} ({path})"}, files, bundle)
+
+
+def _refuse_marked_solutions(files: Mapping[str, bytes], bundle: str) -> None:
+    """Refuse what a search for the master's text would miss: another version of it, or a PDF."""
+    for name, content in _with_zip_members(files):
+        if _SOLUTION_MARKER.search(_readable_text(name, content)) or _SOLUTIONS_PDF.search(name):
+            raise _leak(bundle, "a solution", name)
 
 
 def _refuse_texts(secrets: Mapping[str, str], files: Mapping[str, bytes], bundle: str) -> None:
     """Refuse any file that holds all the lines of a secret. Each comes with its description."""
-    wanted = {_lines(secret.encode()): what for secret, what in secrets.items() if secret.strip()}
+    wanted = {_lines(secret): what for secret, what in secrets.items()}
+    wanted.pop(_lines(""), None)
     if not wanted:
         return
     for name, content in _with_zip_members(files):
-        lines = _lines(content)
+        lines = _lines(_readable_text(name, content))
         for secret, what in wanted.items():
             if secret in lines:
                 raise _leak(bundle, what, name)
@@ -95,6 +114,9 @@ def _describe_hidden_data(content: bytes, hidden_names: list[str]) -> str:
         return "the tables of hidden cases"
     if b'"hidden": true' in content and b'"verdict"' in content:
         return "results on hidden cases"
+    is_otter_test = b"suites" in content or b"@test_case" in content
+    if (is_otter_test and _HIDDEN_OTTER_TEST.search(content)) or b"BEGIN HIDDEN TESTS" in content:
+        return "hidden tests"
     if b'"made_from"' in content:
         for name in hidden_names:
             if f"{json.dumps(name)}:".encode() in content:
@@ -119,14 +141,27 @@ def _normalized(content: bytes) -> bytes:
     return content.replace(b"\r\n", b"\n").strip()
 
 
-def _lines(content: bytes) -> str:
-    """The decoded text, without its indentation and its empty lines."""
-    lines = [line.strip() for line in text.decode(content).splitlines()]
-    return "\n" + "".join(f"{line}\n" for line in lines if line)
+def _readable_text(
+    name: str, content: bytes, cell_types: Iterable[str] = ("code", "markdown", "raw")
+) -> str:
+    """A file's text as a student could read it, without the markup of a notebook or a web page."""
+    decoded = text.decode(content)
+    if decoded.lstrip().startswith("{"):
+        with suppress(ValueError, LookupError, TypeError):
+            cells = json.loads(decoded)["cells"]
+            chosen = [cell for kind in cell_types for cell in cells if cell["cell_type"] == kind]
+            return "\n".join("".join(cell["source"]) for cell in chosen)
+    if re.search(r"\.html?( in |$)", name):
+        return html.unescape(re.sub(r"<[^<>]*>", "", decoded))
+    return decoded
+
+
+def _lines(source: str) -> str:
+    return "\n".join(["", *markers.bare_lines(source), ""])
 
 
 def _leak(bundle: str, secret: str, name: str) -> AssignmentError:
     return AssignmentError(
         f"{bundle} would give away {secret}, as {name}. Keep it out of `handout`, "
-        "and out of what the hooks and the world import or open"
+        "out of a notebook's data files, and out of what the hooks and the world import or open"
     )

@@ -4,18 +4,19 @@ It has no bundled assignment, and depends only on what grading and the assignmen
 from the installed package, since a TA may have no checkout or build tools.
 """
 
-import re
 import tempfile
 from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipInfo
 
+from packaging.requirements import Requirement
 from wheel.wheelfile import WheelFile
 
 import grader
 from grader.authoring.record import reference_work
 from grader.common import text
+from grader.handout import packing
 from grader.loading import load as loading
 from grader.model.assignment import Assignment, Exercise
 from grader.suites.sources import imported_libraries, top_modules
@@ -24,14 +25,16 @@ _DISTRIBUTION = "dungeon-grader"
 _PACKAGE = Path(grader.__file__).parent
 _FOLDERS_LEFT_OUT = {"bundled", "__pycache__"}
 _ONLY_FOR_TEACHERS = {"dateparser", "hypothesis", "pyyaml", "tomlkit", "wheel"}
+# The grader has these, or stands in for them in a notebook.
+_SUPPLIED_MODULES = {"grader", "IPython", "otter", "google"}
 _WHEEL_FILE = "Wheel-Version: 1.0\nGenerator: kit\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
-def build(assignment: Assignment) -> tuple[str, bytes]:
-    """The wheel's name and content."""
+def build(assignment: Assignment, *, with_notebooks: bool) -> tuple[str, bytes]:
+    """The wheel's name and content. `with_notebooks` makes it require the extra `notebooks`."""
     installed = metadata.distribution(_DISTRIBUTION)
     files = _package_files()
-    requirements = _requirements(installed, assignment)
+    requirements = _requirements(installed, assignment, with_notebooks)
     # A distinct version makes pip replace the grader that an earlier kit installed.
     version = f"{grader.__version__}+kit{text.digest(requirements, *files.values())[:8]}"
     headers = [
@@ -74,15 +77,20 @@ def _package_files() -> dict[str, bytes]:
     return files
 
 
-def _requirements(installed: metadata.Distribution, assignment: Assignment) -> list[str]:
+def _requirements(
+    installed: metadata.Distribution, assignment: Assignment, with_notebooks: bool
+) -> list[str]:
     unneeded = set(_ONLY_FOR_TEACHERS)
     if not any(exercise.rules.max_complexity for exercise in assignment.exercises):
         unneeded.add("radon")
-    own = [
-        requirement
-        for requirement in installed.requires or ()
-        if "extra" not in requirement and re.split(r"[^\w-]", requirement)[0] not in unneeded
-    ]
+    own = []
+    for line in installed.requires or ():
+        requirement = Requirement(line)
+        if requirement.marker and "extra" in str(requirement.marker):
+            if with_notebooks and requirement.marker.evaluate({"extra": "notebooks"}):
+                own.append(line.partition(";")[0].strip())
+        elif requirement.name not in unneeded:
+            own.append(line)
     return own + libraries(assignment)
 
 
@@ -96,7 +104,7 @@ def libraries(assignment: Assignment) -> list[str]:
         if own is None and for_all is None:
             imported.update(_imported(exercise))
     distributions = metadata.packages_distributions()
-    found = {each for name in imported - {"grader"} for each in distributions.get(name, ())}
+    found = {each for name in imported - _SUPPLIED_MODULES for each in distributions.get(name, ())}
     return sorted(declared | found)
 
 
@@ -105,7 +113,12 @@ def _imported(exercise: Exercise) -> set[str]:
     names = set(exercise.rules.imports or ()).union(*(case.libraries for case in exercise.cases))
     modules = [*exercise.scripts.values(), *exercise.provides.values()]
     names |= _top_level_imports(filter(None, modules)) - {"hypothesis"}  # Only `hunt` needs it.
-    if exercise.reference and exercise.reference.is_file():
+    if tests := packing.notebook_tests(exercise):
+        from grader.handout import notebook_kit
+
+        sources = notebook_kit.python_sources(exercise, tests)
+        names |= _top_level_imports(sources) - top_modules([*tests.files, *tests.hidden_files])
+    elif exercise.reference and exercise.reference.is_file():
         work = reference_work(exercise)
         names |= _top_level_imports([work.source, *work.modules.values()]) - top_modules(
             work.modules

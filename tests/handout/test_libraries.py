@@ -23,7 +23,7 @@ from grader.loading import load as loading
 def test_the_wheel_requires_the_libraries(settings, reference, wanted):
     assignment = loading.load(make_assignment("a", settings, reference + IDENTITY))
     assert wheel.libraries(assignment) == wanted
-    archive = ZipFile(BytesIO(wheel.build(assignment)[1]))
+    archive = ZipFile(BytesIO(wheel.build(assignment, with_notebooks=False)[1]))
     [name] = [name for name in archive.namelist() if name.endswith("METADATA")]
     assert all(f"Requires-Dist: {each}\n" in archive.read(name).decode() for each in wanted)
 

@@ -1,0 +1,61 @@
+"""Builds a notebook to grade from the cells that a student's kernel has run.
+
+The cells are replayed in the order that they ran, because a kernel doesn't know their order on the
+page. Each is replayed in its latest version, so a mistake that has been edited away doesn't count.
+"""
+
+import json
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+
+class Run(Struct, frozen=True):
+    """One run of a cell."""
+
+    number: int  # the execution count, which the front end shows beside the cell
+    source: str
+    id: str = ""  # empty if the front end doesn't send cell ids
+
+    @property
+    def cell(self) -> str:
+        return self.id or self.source
+
+
+def notebook_of(runs: Sequence[Run], starter: bytes, questions: Collection[str]) -> bytes:
+    """A notebook in which each cell's position is its execution count, so messages can name it.
+
+    `starter` is the notebook that was handed out. Its test cells for `questions` go at the end.
+    """
+    given = [cell for cell in json.loads(starter)["cells"] if cell["cell_type"] == "code"]
+    tags = {"".join(cell["source"]).strip(): cell["metadata"].get("tags", []) for cell in given}
+    latest = {run.cell: run.source for run in runs}
+    cells: list[dict[str, Any]] = []
+    for run in _without_repeats(runs):
+        while len(cells) < run.number - 1:
+            cells.append({"cell_type": "raw", "metadata": {}, "source": ""})
+        source = latest[run.cell]
+        cells.append(_code_cell(source, {"tags": tags.get(source.strip(), [])}))
+    for cell in given:
+        if cell["metadata"].get("nbgrader", {}).get("grade_id") in questions:
+            cells.append(_code_cell(cell["source"], cell["metadata"]))
+    return json.dumps({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}).encode()
+
+
+def _without_repeats(runs: Sequence[Run]) -> list[Run]:
+    """Where a sequence of cells ran twice in a row, as with Run All, keep only the second time."""
+    kept: list[Run] = []
+    for run in runs:
+        kept.append(run)
+        cells = [each.cell for each in kept]
+        for length in range(1, len(cells) // 2 + 1):
+            if cells[-1 - length] == run.cell and cells[-2 * length : -length] == cells[-length:]:
+                del kept[-2 * length : -length]
+                break
+    return kept
+
+
+def _code_cell(source: str | list[str], metadata: dict[str, Any]) -> dict[str, Any]:
+    cell = {"cell_type": "code", "source": source, "metadata": metadata}
+    return cell | {"execution_count": None, "outputs": []}
