@@ -20,6 +20,11 @@ _GRADERS_MEMORY_MB = 100
 def kit_folder(assignment: str, folder: Path) -> int:
     loaded = loading.load(assignment)
     files = kit.build(loaded)
+    if answered := kit.answered_questions(loaded, files):
+        terminal.warn(
+            f"the students' notebook already passes {text.listing(answered)}. "
+            "Look there for a solution that is not marked"
+        )
     with filling(folder):
         write_files(folder, files)
     terminal.say(

@@ -64,6 +64,16 @@ def build(assignment: Assignment) -> dict[str, bytes]:
     }
 
 
+def answered_questions(assignment: Assignment, files: dict[str, bytes]) -> list[str]:
+    """The questions that the kit's notebooks pass as they are. Raises if that shows a leak."""
+    answered = []
+    for exercise, place in zip(assignment.exercises, _places(assignment.exercises), strict=True):
+        if packing.notebook_tests(exercise):
+            notebook = files[(place / exercise.file).as_posix()]
+            answered += leaks.find_answered_questions(assignment, exercise, notebook)
+    return answered
+
+
 def _is_notebook(exercise: Exercise) -> bool:
     return exercise.file.endswith(".ipynb")
 

@@ -11,14 +11,17 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
+from grader import api
 from grader.common import text
 from grader.common.errors import AssignmentError
 from grader.handout import packing
 from grader.kinds import Kinds
 from grader.loading import load as loading
-from grader.model.assignment import Case, Exercise
+from grader.model.assignment import Assignment, Case, Exercise
 from grader.notebooks import markers, student_copy
 
 _MAX_ZIP_MEMBER = 16 << 20
@@ -59,6 +62,39 @@ def refuse_hidden_cases(exercise: Exercise, files: Mapping[str, bytes]) -> None:
         secret = hidden_files.get(_normalized(content)) or _describe_hidden_data(content, names)
         if secret:
             raise _leak("the kit", secret, name)
+
+
+def find_answered_questions(
+    assignment: Assignment, exercise: Exercise, notebook: bytes
+) -> list[str]:
+    """Grade the students' notebook, to find solutions that have no marker.
+
+    Returns the questions that it passes. Weak tests can explain a few, but not most of them.
+    """
+    cases = [case for case in exercise.cases if case.points]
+    if not cases:
+        return []
+    with TemporaryDirectory(prefix="grader-kit-") as folder:
+        Path(folder, exercise.prefix).mkdir(parents=True, exist_ok=True)
+        checked = api.check(
+            assignment,
+            Path(folder, exercise.prefix, exercise.file),
+            content=notebook,
+            cases=[case.name for case in cases],
+            hidden=True,
+            jobs=1,
+            require_isolation=False,  # The code is the teacher's own.
+        )
+    passed = {case.name for case in checked.result.cases if case.passed}
+    questions = list(dict.fromkeys(case.group for case in cases))
+    failed = {case.group for case in cases if case.name not in passed}
+    answered = [question for question in questions if question not in failed]
+    if len(answered) > len(failed) and not exercise.starter:
+        raise AssignmentError(
+            f"the students' notebook already passes {text.listing(answered)}, so it has solutions "
+            "that are not marked. Mark them, or name the notebook to hand out as `starter`"
+        )
+    return answered
 
 
 def _refuse_file(

@@ -180,6 +180,14 @@ def test_a_wrong_marker_is_refused(master, changes, words):
         kit.build(load(master))
 
 
+def test_a_solution_with_no_marker_is_refused():
+    unmarked = cell("code", "def mean(numbers):\n    return sum(numbers) / len(numbers)")
+    load(notebook(unmarked, graded("assert mean([1, 3]) == 2", "q1", grade=True, points=1)))
+    with pytest.raises(AssignmentError, match="already passes q1"):
+        cli.run(["handout", "a", "kit"])
+    assert not Path("kit").exists()
+
+
 @pytest.mark.parametrize(
     "line",
     ["# Solution", "# end of solution", "x = f(b)  # solution of Ax = b", "# hidden tests follow"],

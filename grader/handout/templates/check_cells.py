@@ -116,7 +116,7 @@ def _python_with_grader() -> str:
     if any(each.version == version for each in metadata.distributions(name=name)):
         return sys.executable
     key = hashlib.sha256(f"{WHEEL.name} {sys.prefix} {sys.version}".encode()).hexdigest()[:16]
-    home = Path.home() / ".cache" / name / key
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", name, key)
     paths = sysconfig.get_paths("venv", {"base": str(home), "platbase": str(home)})
     python = str(Path(paths["scripts"], "python"))
     if not (home / "installed").exists():
