@@ -65,7 +65,8 @@ def python_sources(exercise: Exercise, tests: NotebookTests) -> list[str]:
         code += [cell.source for cell in notebook.cells if cell.cell_type == "code"]
     files = {**tests.files, **tests.hidden_files}
     modules = [text.decode(content) for name, content in files.items() if name.endswith(".py")]
-    return [*map(TransformerManager().transform_cell, code), *modules]
+    to_python = TransformerManager().transform_cell  # type: ignore[no-untyped-call]
+    return [*map(to_python, code), *modules]
 
 
 def _script_path(assignment: Assignment) -> str:
