@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import tomlkit
 from msgspec import Struct
@@ -12,7 +13,7 @@ from grader.authoring import new
 from grader.common import text
 from grader.common.errors import UsageError
 from grader.model.assignment import Assignment
-from grader.notebooks import data_files, reading
+from grader.notebooks import data_files, nbgrader, reading
 from grader.notebooks.model import NotebookTests, Tool
 from grader.suites import suite
 
@@ -26,8 +27,13 @@ class _Exercise(Struct, frozen=True):
 
     @property
     def config(self) -> str:
-        settings = {"title": Path(self.file).stem, "file": self.file, "tests": self.paths}
-        return tomlkit.dumps(settings | ({"shared_files": self.shared} if self.shared else {}))
+        settings: dict[str, Any] = {"title": Path(self.file).stem, "file": self.file}
+        settings["tests"] = self.paths
+        if self.shared:
+            settings["shared_files"] = self.shared
+        if self.tests.tool is Tool.NBGRADER and (seconds := nbgrader.cell_timeout(self.root)):
+            settings["limits"] = {"cell_seconds": seconds}
+        return tomlkit.dumps(settings)
 
 
 def accepts(path: Path) -> bool:

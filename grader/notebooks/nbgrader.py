@@ -2,9 +2,12 @@
 
 import re
 from hashlib import md5
+from pathlib import Path
 
 from msgspec import Struct
 
+from grader.common import text
+from grader.common.errors import AssignmentError
 from grader.notebooks import otter
 from grader.notebooks.cells import Cell, Notebook
 from grader.notebooks.model import (
@@ -20,6 +23,9 @@ from grader.notebooks.model import (
 _CODE_STUB = "# YOUR CODE HERE\nraise NotImplementedError()"
 _TEXT_STUB = "YOUR ANSWER HERE"
 _AUTOTEST = re.compile(r"^\s*###\s*(HASHED\s+)?AUTOTEST\b", re.MULTILINE)
+_DELIMITER = re.compile(r"^c\.\w+\.(begin|end)_(\w+)_delimeter\s*=(.*)", re.MULTILINE)
+_REGIONS = {"test": "HIDDEN TESTS", "solution": "SOLUTION", "mark_scheme": "MARK SCHEME"}
+_TIMEOUT = re.compile(r"^c\.Execute(?:Preprocessor)?\.timeout\s*=\s*([1-9]\d*)\s*(?:#|$)", re.M)
 
 
 class Role(Struct):
@@ -77,6 +83,31 @@ def read(notebook: Notebook) -> NotebookTests:
         answer_types=answers,
         has_solutions=any(map(_is_unreleased, notebook.cells)),
     )
+
+
+def validate_course_config(home: Path) -> None:
+    """Refuse a course's own delimiters, since its hidden tests would be taken for public ones."""
+    for edge, kind, value in _DELIMITER.findall(_course_config(home)):
+        usual = f"{edge.upper()} {_REGIONS.get(kind)}"
+        if kind in _REGIONS and usual not in value:
+            raise AssignmentError(
+                f"nbgrader_config.py sets {edge}_{kind}_delimeter to {value.strip()}, but only "
+                f"`{usual}` is recognized. Use that in the notebook, and remove the setting"
+            )
+
+
+def cell_timeout(home: Path) -> int | None:
+    """The seconds for each cell, if the course sets them."""
+    found = _TIMEOUT.findall(_course_config(home))
+    return int(found[-1]) if found else None
+
+
+def _course_config(home: Path) -> str:
+    """The text of nbgrader_config.py, which lies above source/ASSIGNMENT. It is not run."""
+    for folder in home.resolve(), *home.resolve().parents[:2]:
+        if (path := folder / "nbgrader_config.py").is_file():
+            return text.decode(path.read_bytes())
+    return ""
 
 
 def is_unanswered(question: ManualQuestion, cell_type: str, source: str) -> bool:

@@ -46,6 +46,7 @@ def read(
         questions, manual = otter_master.questions(notebook, config)
         tests = NotebookTests(Tool.OTTER, tuple(questions), tuple(manual))
     elif notebook and _is_for_nbgrader(notebook) and not test_files:
+        nbgrader.validate_course_config(home)
         tests = nbgrader.read(notebook)
     else:
         config = _grading_config(home)

@@ -236,6 +236,13 @@ def master(*tests, settings="name: q1"):
         (notebook(graded("t", None, "")), "cell 1: t is graded, but has no points"),
         (notebook(graded("t", 1, "# BEGIN HIDDEN TESTS")), "cell 1: .* no `END HIDDEN TESTS`"),
         (notebook(graded("t", 1, "### AUTOTEST x")), "cell 1: AUTOTEST"),
+        (
+            {
+                NOTEBOOK: notebook(TEST_CELL),
+                "nbgrader_config.py": "c.ClearHiddenTests.begin_test_delimeter = 'SECRET'",
+            },
+            "only `BEGIN HIDDEN TESTS` is recognized",
+        ),
         (notebook(TEST_CELL, code("# BEGIN HIDDEN TESTS")), "cell 2: it has hidden tests"),
         (
             {NOTEBOOK: master(code("import m\nx", "1")), "m.py": "# BEGIN SOLUTION"},
@@ -263,7 +270,10 @@ def test_new_finds_the_notebook_beside_a_folder_of_tests(tmp_path):
 
 
 def test_new_makes_an_exercise_of_each_notebook(tmp_path):
-    source = write(tmp_path / "ps1", dict.fromkeys(["a.ipynb", "b.ipynb"], notebook(TEST_CELL)))
+    write(tmp_path, {"nbgrader_config.py": "c.ExecutePreprocessor.timeout = 90"})
+    files = dict.fromkeys(["a.ipynb", "b.ipynb"], notebook(TEST_CELL))
+    source = write(tmp_path / "source" / "ps1", files)
     status, said = grader_here(["new", str(tmp_path / "made"), "--from-tests", str(source)])
     assert status == 0, said
-    assert [each.file for each in api.load(tmp_path / "made").exercises] == ["a.ipynb", "b.ipynb"]
+    exercises = api.load(tmp_path / "made").exercises
+    assert [(e.file, e.limits.cell_seconds) for e in exercises] == [(name, 90) for name in files]
