@@ -49,7 +49,8 @@ class Neighbours:
 
     def imported_by(self, chosen: Source, wanted: WantedFile) -> dict[str, Source]:
         """Those that `chosen` imports. Most students have one Python file, and need no search."""
-        if not self._on_disk and not any(path.lower().endswith(".py") for path in self.by_path):
+        has_code = any(path.lower().endswith((".py", ".ipynb")) for path in self.by_path)
+        if not self._on_disk and not has_code:
             return {}
         return imported_by(chosen, wanted, self.lookup, self._in_other_case)
 
@@ -103,7 +104,7 @@ def imported_by(
     asked = [name for name in wanted.further_files if name.endswith(".py")]
     pending = [*_possible_paths(chosen.code, chosen.entry.name, wanted), *asked]
     if chosen.cells:
-        pending += notebooks.scripts_run_by(chosen.code)
+        pending += notebooks.files_run_by(chosen.code)
         tried.update(notebooks.modules_written_by(chosen.code))  # The notebook's own text counts.
     missing: list[str] = []
     size = 0

@@ -20,7 +20,9 @@ _NEEDS_IPYTHON = re.compile(
     r"^(?:[\w, ]+= *)?get_ipython\(\)\.(?:run_\w+_magic|magic|system|getoutput)\(", re.MULTILINE
 )
 _RUN_MAGIC = re.compile(
-    r"""(?:^[ \t]*%?run|run_line_magic\('run',) +(?:-\w+ +)*['"]?(?:\./)?([\w/-]+)""", re.MULTILINE
+    r"""(?:^[ \t]*%?run|run_line_magic\('run',) +(?:-\w+ +)*['"]?(?:\./)?([\w/-]+)"""
+    r"(\.ipynb)?",
+    re.MULTILINE,
 )
 _WRITEFILE_MAGIC = re.compile(r"^%%(?:write)?file +(?:\./)?([\w/]+\.py)\b", re.MULTILINE)
 
@@ -64,9 +66,9 @@ def metadata_of(notebook: str) -> str:
     return json.dumps([[each.get(key) for key in keys] for each in cells if isinstance(each, dict)])
 
 
-def scripts_run_by(code: str) -> list[str]:
-    """The files that the code names in `%run`."""
-    return [f"{stem}.py" for stem in _RUN_MAGIC.findall(code)] if "run" in code else []
+def files_run_by(code: str) -> list[str]:
+    """The scripts and notebooks that the code names in `%run`."""
+    return [stem + (end or ".py") for stem, end in _RUN_MAGIC.findall(code)]
 
 
 def modules_written_by(code: str) -> list[str]:

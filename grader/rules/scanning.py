@@ -70,7 +70,7 @@ def scan(
     modules = _with_top_levels(wanted, {*own_packages, *provided, *_IMPORTED_FOR_EFFECT})
     standard = [name for name in modules if name.partition(".")[0] in sys.stdlib_module_names]
     libraries = [name for name in modules if name not in standard]
-    return Scan(ordered, allowed, libraries[:40], [n for n in standard if "._" not in n][:80])
+    return Scan(ordered, allowed, libraries[:300], [n for n in standard if "._" not in n][:80])
 
 
 def _allowed(rules: Rules, own_packages: Collection[str]) -> frozenset[str] | None:

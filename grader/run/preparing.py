@@ -51,6 +51,11 @@ def runs_as_program(kind: Kind) -> bool:
     return kind.runs_as_main or isinstance(kind, Scripted)
 
 
+def runs_as_main(exercise: Exercise) -> bool:
+    """Whether a notebook's `__name__` is "__main__". One that replaces a .py file is imported."""
+    return exercise.file.endswith(".ipynb")
+
+
 def prepare(
     work: Work, kind: Kind, sandbox: Sandbox, paths: dict[str, str], time_scale: float = 1
 ) -> Prepared:
@@ -68,7 +73,9 @@ def prepare(
             return Prepared(explain(TOO_COMPLEX, listing, exercise.limits), listing, course)
         listing.python = python
         seconds = exercise.limits.cell_seconds * time_scale
-        notebook = Notebook(listing.code_cells, None if runs_as_program(kind) else seconds)
+        notebook = Notebook(
+            listing.code_cells, None if runs_as_program(kind) else seconds, runs_as_main(exercise)
+        )
         given_modules += _NOTEBOOK_MODULES
     if course.imports is not None:
         course = replace(course, imports=course.imports.union(given_modules))
@@ -87,9 +94,11 @@ def prepare(
     for (file, source), result in zip(modules.items(), others, strict=True):
         code[file] = source if isinstance(result, Uncompilable) else result
         readable[file] = "" if isinstance(result, Uncompilable) else source
+        if file.endswith(".ipynb"):  # The main notebook names it in %run.
+            readable[file] = _translate(Listing(source, cells=[(1, 1)]), sandbox) or ""
 
     given = {**exercise.provides, **dict.fromkeys(given_modules)}
-    as_main = kind.runs_as_main or (bool(notebook) and exercise.file.endswith(".ipynb"))
+    as_main = kind.runs_as_main or bool(notebook and notebook.as_main)
     also_run = [*exercise.further_files, *(modules if notebook else ())]  # as by %run
     try:
         scan = rules.scan(readable, course, given, as_main, also_run, _written_modules(work))

@@ -28,9 +28,15 @@ class FailedCell(Struct, frozen=True):
 
 
 class Notebook:
-    """`cell_seconds` is None if the cells are the case itself, and so run on the case's clock."""
+    """`cell_seconds` is None if the cells are the case itself, and so run on the case's clock.
 
-    def __init__(self, cells: Sequence[CodeCell], cell_seconds: float | None) -> None:
+    Unless it runs `as_main`, as in Jupyter, it has the name of the module that it stands in for.
+    """
+
+    def __init__(
+        self, cells: Sequence[CodeCell], cell_seconds: float | None, as_main: bool = True
+    ) -> None:
+        self.as_main = as_main
         self.cells = cells
         self.cell_seconds = cell_seconds
         self.failed: dict[int, FailedCell] = {}  # by index, in the latest run of each cell

@@ -3,7 +3,7 @@
 from grader.common.errors import GraderError
 from grader.sandbox import machine
 from grader.sandbox.cells import FailedCell
-from grader.sandbox.outcomes import Stop, Violation
+from grader.sandbox.outcomes import Raised, Stop, Violation
 from grader.sandbox.session import Session
 
 
@@ -17,5 +17,6 @@ def should_restart(session: Session) -> bool:
         return False
     if trouble := machine.trouble(session, session.limits):
         raise GraderError(trouble)
-    notebook.note_stop(index, FailedCell(ending, session.limits, session.stack), session.seconds)
+    stack = ending.frames if isinstance(ending, Raised) else session.stack
+    notebook.note_stop(index, FailedCell(ending, session.limits, stack), session.seconds)
     return True

@@ -205,7 +205,11 @@ def program_message(program: Program, job: Job, limits: Limits) -> dict[str, obj
 
 def _notebook_message(notebook: Notebook) -> dict[str, object]:
     cells = [(cell.first_line, cell.source) for cell in notebook.cells]
-    return {"cells": cells, "is_program": notebook.cell_seconds is None}
+    return {
+        "cells": cells,
+        "as_main": notebook.as_main,
+        "is_program": notebook.cell_seconds is None,
+    }
 
 
 def case_message(job: Job, limits: Limits) -> dict[str, object]:

@@ -98,9 +98,9 @@ class SuiteRunner:
         )
         cells = self.suite.reference_cells if is_reference else ()
         listing = Listing(source, modules, cells)
-        notebook = (
-            Notebook(listing.code_cells, self.settings.limits.cell_seconds) if cells else None
-        )
+        as_main = self.suite.students_files[self.suite.main].endswith(".ipynb")
+        seconds = self.settings.limits.cell_seconds
+        notebook = Notebook(listing.code_cells, seconds, as_main) if cells else None
         imported += [
             n for cell in listing.code_cells for n in sources.imported_libraries(cell.source)
         ]

@@ -232,3 +232,19 @@ def test_mutants_of_a_notebook_keep_its_magics(bench):
     bench.using(recorded(write("a", {"assignment.toml": config, "key.ipynb": key})))
     sources = [mutant.source for mutant in mutants.plan(bench.assignment.exercises[0]).to_run]
     assert "%matplotlib inline\n%%time\ntotal = 2 - 3\n" in sources
+
+
+def test_a_cell_that_fills_the_memory_leaves_it_for_the_others(given):
+    filling = f"{DOUBLE}\nrows = []\nfor _ in range(300):\n    rows.append(bytes(1 << 20))"
+    cases = graded(given("[limits]\nmemory_mb = 100"), filling, f"table = bytes(50 << 20)\n{HALF}")
+    assert verdicts(cases) == ["passed", "passed"]
+
+
+def test_a_notebook_may_run_another(given):
+    cases = graded(
+        given(),
+        "%run other.ipynb",
+        HALF,
+        files={"other.ipynb": notebook("%matplotlib inline", DOUBLE)},
+    )
+    assert verdicts(cases) == ["passed", "passed"], cases[0].message

@@ -50,10 +50,13 @@ def run_source(guest: Guest, source: str) -> tuple[object, BaseException | None]
 class Notebook:
     """The cells of the guest's program. `cells` has the first line and the source of each."""
 
-    def __init__(self, guest: Guest, cells: list[tuple[int, str]], is_program: bool) -> None:
+    def __init__(
+        self, guest: Guest, cells: list[tuple[int, str]], as_main: bool, is_program: bool
+    ) -> None:
         prepare()
         self._guest = guest
         self._cells = cells
+        self._as_main = as_main
         self._is_program = is_program  # It is run as a program, whose output is the result.
         self._module: ModuleType | None = None
         self._inputs_to_refuse = 0
@@ -68,8 +71,8 @@ class Notebook:
         return shell()
 
     def run(self, module: ModuleType) -> None:
-        """Run all the cells in `module`. A notebook that stands in for a .py file is imported."""
-        self._attach(module, as_main=self._guest.main_file.endswith(".ipynb"))
+        """Run all the cells in `module`."""
+        self._attach(module, self._as_main)
         for index in range(len(self._cells)):
             self.run_cell(index)
 
@@ -92,6 +95,8 @@ class Notebook:
             guest.printer.is_muted = was_muted
         if self._is_program and isinstance(error, SystemExit):
             raise error
+        if isinstance(error, MemoryError):  # Its variables would leave no memory for the others.
+            guest.stop("raised", guest.describe_crash(error))
         if isinstance(error, SyntaxError) and error.filename == guest.program["filenames"][0]:
             described = {"type": type(error).__name__, "text": str(error.msg)[:500]}
             guest.exchange("cell ended", None, described | {"line": error.lineno or first_line})

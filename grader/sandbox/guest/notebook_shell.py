@@ -13,6 +13,7 @@ import warnings
 from collections.abc import Iterable
 from functools import cache
 from importlib.machinery import ModuleSpec
+from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -106,6 +107,17 @@ class Shell(InteractiveShell):
         if finder := sys.path_importer_cache.get(os.getcwd()):  # It may have written a module.
             finder.invalidate_caches()
         return result.result, error
+
+    def safe_execfile_ipy(self, fname: Any, *_args: Any, **_kwargs: Any) -> None:
+        """For `%run other.ipynb`. The grader has put that notebook's joined cells in the file."""
+        source, outer = Path(fname).read_text("utf-8"), dict(vars(self.compile))
+        vars(self.compile).update(
+            cell=source, filename=os.path.relpath(fname), first_line=1, end_line=None
+        )
+        try:
+            self.run_cell(source).raise_error()
+        finally:
+            vars(self.compile).update(outer)
 
     def showtraceback(self, exc_tuple: Any = None, *_args: Any, **_kwargs: Any) -> None:
         """Magics such as %%capture and %run report an exception only through this."""
