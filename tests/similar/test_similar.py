@@ -21,6 +21,8 @@ from support import (
 )
 
 from grader.common.errors import UsageError
+from grader.intake.reading import read_class
+from grader.loading import load as loading
 from grader.similar import comparison, output
 
 SETTINGS = 'file = "answer.py"\nfunction = "f"\n'
@@ -209,6 +211,30 @@ def test_magics_and_a_broken_cell_hide_no_copy():
     write("class", {"ada/answer.ipynb": json.dumps(notebook)})
     scores = [pair["score"] for pair in similar()[1]["pairs"]]
     assert scores == [scores[0]] * 3
+
+
+def test_the_cells_that_the_teachers_notebook_gives_out_dont_count():
+    def notebook(answer):
+        cells = [
+            (ORIGINAL, {"grade_id": "given", "locked": True}),
+            (answer, {"grade_id": "answer", "solution": True}),
+            ("assert x == 1", {"grade_id": "q1", "grade": True, "points": 1}),
+        ]
+        saved = [
+            {"cell_type": "code", "source": source, "metadata": {"nbgrader": role}}
+            for source, role in cells
+        ]
+        return json.dumps({"cells": saved, "metadata": {}, "nbformat": 4, "nbformat_minor": 4})
+
+    settings = 'title = "T"\nfile = "hw.ipynb"\ntests = ["hw.ipynb"]\n'
+    master = notebook("### BEGIN SOLUTION\nx = 1\n### END SOLUTION")
+    write("course", {"assignment.toml": settings, "hw.ipynb": master})
+    answers = {"ada": own_work(0), "ben": own_work(0), "cy": "x = 1"}
+    write("class", {f"{name}/hw.ipynb": notebook(code) for name, code in answers.items()})
+    assignment = loading.load(Path("course"))
+    submissions = read_class(Path("class"), assignment).submissions
+    (found,) = comparison.compare_class(assignment, submissions)
+    assert [pair.ids for pair in found.pairs] == [("ada", "ben")]
 
 
 def test_a_path_pattern_chooses_the_homework():
