@@ -40,6 +40,7 @@ _TOKEN_CLASSES = {
     Token.Comment: "comment",
 }
 _MAX_HIGHLIGHTED = 10_000  # characters. The lexer can take quadratic time.
+_MAX_EXPANDED = 200_000  # characters of HTML from one piece of Markdown
 _CACHED_CELLS = 512  # A class's notebooks have most of their cells in common.
 
 
@@ -68,7 +69,15 @@ def parsing_cost(html: str) -> int:
 @lru_cache(_CACHED_CELLS)
 def unsanitized_markdown(markdown: str) -> str:
     """Markdown as HTML. It may hold raw HTML, so it must go through `sanitize`."""
-    return str(_markdown_parser().render(markdown))
+    parser = _markdown_parser()
+    tokens = parser.parse(markdown)
+    # Each use of a reference repeats its URL and title, so a short text could expand enormously.
+    inline = (child for token in tokens for child in token.children or ())
+    if sum(len(str(value)) for child in inline for value in child.attrs.values()) <= _MAX_EXPANDED:
+        html: str = parser.renderer.render(tokens, parser.options, {})
+        if len(html) <= _MAX_EXPANDED:
+            return html
+    return f"<pre>{escape(markdown)}</pre>"
 
 
 @cache

@@ -113,6 +113,11 @@ def test_a_huge_cell_is_capped_and_displaces_no_answer(config, cell):
     assert b"Something is left out" in page
 
 
+def test_markdown_that_would_expand_enormously_is_shown_as_it_was_typed():
+    source = f"[a]: {'x' * 1000}\n\n{'[a] ' * 1000}"
+    assert blocks(markdown(source))[0].html == f"<pre>{source}</pre>"
+
+
 def test_a_notebook_of_format_3_is_shown_too():
     outputs = [
         {"output_type": "stream", "stream": "stdout", "text": ["hello"]},
