@@ -43,6 +43,7 @@ class CheckDetails(Struct, frozen=True):
     tests: "NotebookTests"
     solution: str  # the reference as .ipynb text, or ""
     digest: str  # of all that the case's run holds
+    libraries: tuple[str, ...]  # what the teacher's notebook and checks import
 
 
 def names_notebook_tests(folder: Path, keys: Keys) -> bool:
@@ -92,7 +93,7 @@ class Notebook(Kind, SelfJudging, RunsTogether, CollectsCases):
             return []
         if not names_notebook_tests(folder, self.keys):
             return []
-        from grader.notebooks import copying, reading, tables
+        from grader.notebooks import copying, libraries, reading, tables
 
         for key in sorted(set(Keys.key_names()) - _USABLE_KEYS):
             if getattr(self.keys, key):
@@ -107,13 +108,13 @@ class Notebook(Kind, SelfJudging, RunsTogether, CollectsCases):
             private = [reference, *self.exercise.reference_modules.values()] if reference else []
             tests = reading.read(folder, self.keys.tests, self.keys.shared_files, private)
         solution = self._solution(tests)
-        digests = {
-            hidden: copying.digest(tests, for_students=not hidden) for hidden in (False, True)
-        }
         written = tables.for_questions(tests.questions)
-        for table in written:
-            digest = digests[table["hidden"]]
-            table["collected"] = CheckDetails(table["collected"], tests, solution, digest)
+        for hidden in False, True:
+            digest = copying.digest(tests, for_students=not hidden)
+            imported = libraries.of_assignment(folder, tests, with_hidden=hidden)
+            for table in (table for table in written if table["hidden"] is hidden):
+                checks = table["collected"]
+                table["collected"] = CheckDetails(checks, tests, solution, digest, imported)
         return written
 
     def _solution(self, tests: "NotebookTests") -> str:
@@ -133,17 +134,12 @@ class Notebook(Kind, SelfJudging, RunsTogether, CollectsCases):
         return isinstance(table.get("collected"), CheckDetails)
 
     def build(self, table: Any, files: CaseFiles) -> Built:
-        from grader.notebooks import check_runs
-        from grader.suites.sources import top_modules
-
         details: CheckDetails = table.collected
-        imported = [n for check in details.checks for n in check_runs.imported_libraries(check)]
-        given = top_modules([*details.tests.files, *details.tests.hidden_files])
         return Built(
             details,
             digest=text.digest(details.digest, table.name),
             run_digest=text.digest(details.solution, details.tests.seed),
-            libraries=tuple(sorted({name.partition(".")[0] for name in imported} - given)),
+            libraries=details.libraries,
         )
 
     def validate_cases(self, cases: list[Case]) -> Iterable[str]:
@@ -217,7 +213,7 @@ class Notebook(Kind, SelfJudging, RunsTogether, CollectsCases):
             program = program_of(self.exercise.file, details.solution, runner.limits)
             control = Control(program, is_reference=bool(details.solution))
             secret = text.digest(details.digest, details.solution)
-            self._graders[hidden] = NotebookGrader(runner, control, secret)
+            self._graders[hidden] = NotebookGrader(runner, control, secret, details.libraries)
         return self._graders[hidden]
 
     @cached_property

@@ -6,7 +6,6 @@ code of `suites` serve here too. `sandbox/guest/checks/operations.py` is the gue
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from importlib.util import find_spec
 from typing import Any
 
 import msgspec
@@ -18,13 +17,14 @@ from grader.intake.notebooks import code_of as code_of_notebook
 from grader.model.limits import Limits
 from grader.model.listing import Listing
 from grader.notebooks import operands, placing, running
+from grader.notebooks.libraries import imported_by, is_installed, without_own
 from grader.notebooks.model import Check, NotebookTests, Question, Style, Tool
 from grader.notebooks.running import Cell, Operation, StepRun
-from grader.sandbox import Program, Sandbox
+from grader.sandbox import Program, Sandbox, wire
 from grader.sandbox.cells import Notebook
 from grader.sandbox.launcher import Launcher
-from grader.sandbox.outcomes import Stop
-from grader.suites import doctests, sources
+from grader.sandbox.outcomes import Raised, Stop
+from grader.suites import doctests
 from grader.suites.records import Outcome, Test, TestRun
 from grader.suites.running import Files
 
@@ -52,6 +52,7 @@ class CheckRun(TestRun):
     """One run of one check."""
 
     reply: CheckReply = CheckReply(marker_reached=False)
+    errors: tuple[Raised, ...] = ()  # of this check, and of the teacher's code before it
 
 
 def as_test(question: Question, check: Check) -> Test:
@@ -72,18 +73,13 @@ def code_of(check: Check) -> bytes:
     return (">>> pass\n" if is_empty else check.code).encode()
 
 
-def imported_libraries(check: Check) -> list[str]:
-    names = sources.imported_libraries(check.code)
-    return [name for name in names if name.partition(".")[0] != "otter"]
-
-
 def program_of(file: str, notebook: str, limits: Limits) -> Program:
     """Wrap the teacher's .ipynb text as a program with no course rules. "" gives an empty one."""
     source, cells = code_of_notebook(notebook) if notebook else ("", ())
     listing = Listing(source, cells=cells, notebook=notebook)
-    trees = [operands.parse_cell("", cell.source) for cell in listing.code_cells]
-    imported = [n for t in trees if t for n in sources.imported_libraries(t.content.decode())]
-    libraries = [name for name in imported if _is_library(name)]
+    libraries = [
+        name for name in imported_by(c.source for c in listing.code_cells) if is_installed(name)
+    ]
     return _as_notebook(Program(file, {file: b""}, listing, libraries=libraries), limits)
 
 
@@ -97,11 +93,6 @@ def _as_notebook(program: Program, limits: Limits) -> Program:
         listing = Listing(listing.sources[""], modules, cells=[(0, 1)])
     notebook = Notebook(listing.code_cells, limits.cell_seconds)
     return replace(program, listing=listing, notebook=notebook)
-
-
-def _is_library(module: str) -> bool:
-    top = module.partition(".")[0]
-    return top not in ("otter", "client", "google", "__main__") and find_spec(top) is not None
 
 
 class CheckRunner:
@@ -135,9 +126,8 @@ class CheckRunner:
                 test = as_test(question, check)
                 self.checks[test], self.questions[test] = check, question.name
         self.files = {test.file: code_of(check) for test, check in self.checks.items()}
-        own_modules = sources.top_modules(self._inputs)
-        imported = [name for check in self.checks.values() for name in imported_libraries(check)]
-        self._libraries = [n for n in imported if n.partition(".")[0] not in own_modules]
+        imported = imported_by(check.code for check in self.checks.values())
+        self._libraries = list(filter(is_installed, without_own(imported, self._inputs)))
 
     def run(self, program: Program, files: Files, wanted: Sequence[Test]) -> list[CheckRun]:
         """Run the `wanted` checks as `files` has them. Others run unchanged, for their effects."""
@@ -158,13 +148,16 @@ class CheckRunner:
             raise GraderError(f"the tests could not be set up: {step_runs[0].ending}")
         runs: dict[Test, CheckRun] = {}
         is_due, trouble = True, ""
+        errors: tuple[Raised, ...] = ()
         for (step, test), step_run in zip(plan, step_runs, strict=True):
             trouble = trouble or step_run.trouble
+            errors += _errors_in(step_run.reply, program)
             if isinstance(step, Operation) and step.name == _BEGIN_QUESTION:
                 is_due = step_run.reply is True
             elif test and (is_due or test not in runs):  # The last run that was due counts.
                 runs[test] = run = self._check_run(test, step_run)
                 run.trouble = "" if run.passed else trouble
+                run.errors = errors
         return [runs[test] for test in wanted]
 
     def _plan(
@@ -224,6 +217,17 @@ _BEGIN_QUESTION = "checks.operations:begin_question"
 
 def _operation(name: str, *args: object, limits: Limits | None = None) -> Operation:
     return Operation(f"checks.operations:{name}", args, limits)
+
+
+def _errors_in(reply: Any, program: Program) -> tuple[Raised, ...]:
+    """The exceptions in a step's reply, if it is a check's or a teacher's cell's."""
+    errors = []
+    if isinstance(reply, dict):
+        with suppress(msgspec.ValidationError, wire.WireError):
+            for failure in msgspec.convert(reply, CheckReply, str_keys=True).failures.values():
+                if failure.raised:
+                    errors.append(wire.raised(failure.raised, list(program.listing.sources)))
+    return tuple(errors)
 
 
 def _partial_credit(result: str, points: float) -> float | None:

@@ -13,7 +13,9 @@ from grader.model.observed import Observed, Step
 from grader.notebooks import wording
 from grader.notebooks.check_runs import CheckRun, CheckRunner
 from grader.notebooks.decoy_sites import CheckSites
+from grader.notebooks.libraries import is_installed
 from grader.sandbox import Program
+from grader.sandbox.outcomes import Raised
 from grader.suites.decoys import Control, Decoys, SiteByTest
 from grader.suites.records import Test
 from grader.suites.wording import RunJudge, cheated
@@ -29,9 +31,15 @@ class Graded(Struct, frozen=True):
 
 
 class NotebookGrader:
-    """`control` is the reference if there is one, and `secret` decides the decoys."""
+    """`control` is the reference if there is one, and `secret` decides the decoys.
 
-    def __init__(self, runner: CheckRunner, control: Control, secret: str) -> None:
+    `libraries` are the teacher's imports. A failure is an error if it missed one of them.
+    """
+
+    def __init__(
+        self, runner: CheckRunner, control: Control, secret: str, libraries: Sequence[str]
+    ) -> None:
+        self._absent_libraries = {name for name in libraries if not is_installed(name)}
         self._runner = runner
         self._control = control
         self._secret = secret
@@ -56,7 +64,7 @@ class NotebookGrader:
             observed = self._observed((failed or own)[0], judge)
             if failed and failed[0].test in cheats:
                 observed.judgement = cheated(failed[0].test, cheats[failed[0].test])
-            elif failed and (why := self._why_not_students(failed, is_graded)):
+            elif failed and (why := self._why_not_students(program, failed, is_graded)):
                 observed.judgement = Judgement(Verdict.ERROR, why, Cause.GRADER_FAILED)
             results.append(observed)
         return results
@@ -72,10 +80,14 @@ class NotebookGrader:
             warnings=tuple(course_rules.describe(v, judge.rules, judge.listing) for v in warnings),
         )
 
-    def _why_not_students(self, failed: Sequence[CheckRun], is_graded: bool) -> str:
+    def _why_not_students(
+        self, program: Program, failed: Sequence[CheckRun], is_graded: bool
+    ) -> str:
         """Why the machine or the test is to blame for all these failures, or ""."""
         if failed[0].trouble:
             return failed[0].trouble
+        for name in sorted(self._absent_libraries & _failed_imports(program, failed)):
+            return f"the assignment imports {name}, which is not installed"
         if is_graded and all(run.test in self._failed_by_reference for run in failed):
             return "the reference fails this test too. `grader verify` says how"
         return ""
@@ -103,3 +115,11 @@ class NotebookGrader:
             if run.trouble:
                 raise GraderError(run.trouble)
         return {run.test for run in runs if not run.outcome or run.outcome.status != "passed"}
+
+
+def _failed_imports(program: Program, runs: Sequence[CheckRun]) -> set[str]:
+    """The modules that a student's cell, a teacher's cell or one of these checks didn't find."""
+    cells = program.notebook.failed.values() if program.notebook else ()
+    errors = [cell.ending for cell in cells] + [error for run in runs for error in run.errors]
+    raised = [error for error in errors if isinstance(error, Raised)]
+    return {e.missing.partition(".")[0] for e in raised if e.type == "ModuleNotFoundError"}

@@ -207,3 +207,10 @@ def test_a_slow_check_loses_only_itself(bench):
 def test_keys_for_pytest_are_refused(bench):
     with pytest.raises(AssignmentError, match="`test` can't be used with otter's"):
         given(bench, ok_test("q1", ">>> 1\n1"), settings='[[test]]\nname = "q1"')
+
+
+def test_a_library_that_the_teacher_imports_and_the_machine_lacks_is_no_zero(bench):
+    files = ok_test("q1", ">>> x\n1") | {"hw.ipynb": notebook(START, "import absent_library")}
+    given(bench, files, "hw.ipynb")
+    assert scores(graded(bench, "import absent_library\nx = 1")) == {"q1 - 1": None}
+    assert scores(graded(bench, "import own_idea\nx = 1")) == {"q1 - 1": 0}
