@@ -118,12 +118,10 @@ class Notebook(Kind, SelfJudging, RunsTogether, CollectsCases):
         return written
 
     def _solution(self, tests: "NotebookTests") -> str:
-        from grader.notebooks import reading
-
         folder, reference = self.exercise.folder, self.exercise.reference
         is_master = not reference or reference.resolve() == (folder / tests.notebook).resolve()
         if is_master and tests.has_solutions:
-            return reading.solution(folder, tests)
+            return tests.solution
         if not reference or not reference.is_file():
             return ""
         if reference.suffix != ".ipynb":

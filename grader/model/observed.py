@@ -55,6 +55,7 @@ class Observed(Struct):
     # How random generators were seeded again after the import: "fixed", or with the source's "own"
     # seeds. It is "" if they were not, or if the source drew no number.
     reseeded: str = ""
+    as_main: bool = False  # A notebook's cells run as `__main__`. Older recordings imported them.
 
     # The rest is not recorded.
     steps: list[Step] = []

@@ -42,6 +42,7 @@ def secrets(tests: NotebookTests) -> dict[str, str]:
 
 def _copy(tests: NotebookTests, for_students: bool) -> NotebookTests:
     tests = replace(tests, home=".", notebook="", has_solutions=False, unused_files=(), warnings=())
+    tests = replace(tests, solution="", sources=())
     if not for_students:
         return tests
     seed = tests.seed

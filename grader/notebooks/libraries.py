@@ -38,8 +38,8 @@ def of_assignment(folder: Path, tests: NotebookTests, with_hidden: bool) -> tupl
         notebook = cells.parse(data_files.read(folder, tests.notebook), tests.notebook)
         code += [cell.source for cell in notebook.cells if cell.cell_type == "code"]
     own = [*tests.files, *tests.hidden_files, *tests.unused_files]
-    written = modules_written_by("\n".join(code))
-    return tuple(sorted(set(map(_top, without_own(imported_by(code), own))) - set(written)))
+    own += modules_written_by("\n".join(code))
+    return tuple(sorted(set(map(_top, without_own(imported_by(code), own)))))
 
 
 def _top(name: str) -> str:

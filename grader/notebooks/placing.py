@@ -71,6 +71,7 @@ def _written_cells(listing: Listing) -> list[_Written]:
 
 
 def _as_otter(tests: NotebookTests, written: list[_Written]) -> Iterator[Item]:
+    checked = set()  # through a cell's metadata, of which the guest knows nothing
     for cell in written:
         if cell.lists("otter_ignore", "tags") or cell.setting("otter", "ignore"):
             continue
@@ -83,11 +84,12 @@ def _as_otter(tests: NotebookTests, written: list[_Written]) -> Iterator[Item]:
         for question in tests.questions:
             names = question.name, *question.aliases
             if any(cell.lists(name, "otter", "tests") for name in names):
+                checked.add(question.name)
                 yield QuestionAt(question)
             elif cell.step and not quoted.isdisjoint(names):
                 yield QuestionAt(question, "if asked")
     for question in tests.questions:
-        yield QuestionAt(question, "at the end")
+        yield QuestionAt(question, "if asked" if question.name in checked else "at the end")
 
 
 def _as_nbgrader(tests: NotebookTests, written: list[_Written]) -> Iterator[Item]:
