@@ -54,8 +54,9 @@ def raw(source):
 
 def notebook(*cells, **metadata):
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    cells = [cell | {"id": f"cell-{number}"} for number, cell in enumerate(cells)]
     metadata = {"kernelspec": kernel, **metadata}
-    return json.dumps({"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 4})
+    return json.dumps({"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5})
 
 
 def case(source, output, **settings):

@@ -118,5 +118,5 @@ class NotebookTests(Struct, frozen=True):
     solution: str = ""
     # The files that the tests and their settings were read from.
     sources: tuple[str, ...] = ()
-    # For the teacher: settings of the other tool that have no effect here.
+    # For the teacher: what has no effect here, such as some of otter's settings.
     warnings: tuple[str, ...] = ()

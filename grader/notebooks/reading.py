@@ -59,7 +59,9 @@ def read(
         )
 
     sources = [*test_files, *([home / config.config_file] if config.config_file else [])]
+    warnings = list(_ignored_settings(config))
     if notebook:
+        warnings += _missing_tests(notebook, tests)
         sources.append(folder / notebook.name)
         tests = replace(tests, notebook=notebook.name)
         if is_master:
@@ -71,7 +73,7 @@ def read(
         seed=config.seeding,
         home=home.relative_to(folder).as_posix(),
         sources=_relative(sources, home),
-        warnings=tuple(_ignored_settings(config)),
+        warnings=tuple(warnings),
     )
 
     shared_files = [folder / name for name in data_files.expand(folder, shared, "shared_files")]
@@ -139,10 +141,7 @@ def _is_for_nbgrader(notebook: Notebook) -> bool:
 
 def _read_otter(folder: Path, notebook: Notebook | None, files: Sequence[Path]) -> NotebookTests:
     """Test files win over the tests in the notebook's metadata."""
-    for other in {sibling for file in files for sibling in file.parent.glob("q*.py")} - {*files}:
-        if not data_files.is_otter_test(other):  # A damaged test must not just vanish.
-            name = other.relative_to(folder).as_posix()
-            raise AssignmentError(f"{name} lies among otter's tests, but defines no test")
+    _refuse_damaged_tests(folder, {file.parent for file in files} - {folder})
     names = [file.relative_to(folder).as_posix() for file in files]
     questions = otter.from_files({n: text.decode(data_files.read(folder, n)) for n in names})
     if notebook is None:
@@ -154,6 +153,16 @@ def _read_otter(folder: Path, notebook: Notebook | None, files: Sequence[Path]) 
         tuple(otter_master.manual_questions_in_copy(notebook)),
         has_solutions="otter_assign_solution_cell" in tags,
     )
+
+
+def _refuse_damaged_tests(folder: Path, test_folders: Iterable[Path]) -> None:
+    """A test file that is cut short must not be taken for a helper module, and vanish."""
+    for path in sorted(path for each in test_folders for path in each.glob("[!._]*.py")):
+        name = path.relative_to(folder).as_posix()
+        if not data_files.is_otter_test(path):
+            tree = otter.parse_python(text.decode(data_files.read(folder, name)), name)
+            if not tree.body or re.match(r"q\d", path.name):
+                raise AssignmentError(f"{name} lies among otter's tests, but defines no test")
 
 
 def _grading_config(home: Path) -> Config:
@@ -173,6 +182,13 @@ def _ignored_settings(config: Config) -> Iterable[str]:
             yield f"otter's `{key}` is not applied: the grade is the sum of the questions' points"
     if config.plugins or config.grading.plugins:
         yield "otter's plugins are not run"
+
+
+def _missing_tests(notebook: Notebook, tests: NotebookTests) -> Iterable[str]:
+    checked = re.findall(r"""^grader\.check\(["'](.+)["']\)""", _code(notebook.cells), re.M)
+    known = {name for question in tests.questions for name in (question.name, *question.aliases)}
+    if missing := [name for name in dict.fromkeys(checked) if name not in known]:
+        yield f"{notebook.name} checks {text.listing(missing)}, for which there are no tests"
 
 
 def _notebooks_in(home: Path) -> list[Notebook]:

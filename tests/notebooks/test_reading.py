@@ -53,7 +53,9 @@ def test_points_are_the_real_tools(read, name):
 
 def test_tests_in_the_metadata_are_hidden_unless_they_say_otherwise(read):
     test = ok_test("q1", ONE, ONE | {"hidden": False, "failure_message": "Look again."})
-    tests = read(notebook(otter={"OK_FORMAT": True, "tests": {"q1": test, "q2": ok_test("q2")}}))
+    stored = {"OK_FORMAT": True, "tests": {"q1": test, "q2": ok_test("q2")}}
+    tests = read(notebook(code("grader.check('q1')\ngrader.check('q2')"), otter=stored))
+    assert tests.warnings == ("hw.ipynb checks q2, for which there are no tests",)
     assert [(c.name, c.points, c.hidden, c.failure_message) for c in checks(tests)] == [
         ("q1 - 1", 0.5, True, ""),
         ("q1 - 2", 0.5, False, "Look again."),
@@ -221,6 +223,7 @@ def master(*tests, settings="name: q1"):
         ({"tests/q1.py": "OK_FORMAT = True\ntest = {"}, "q1.py, line 2: "),
         ({"tests/q1.py": "OK_FORMAT = True\ntest = nothing"}, "q1.py raises NameError"),
         ({"tests/q1.py": ok_file("q1", ONE), "tests/q2.py": ""}, "q2.py lies among otter's tests"),
+        ({"tests/a.py": ok_file("a", ONE), "tests/b.py": "test = {"}, "b.py, line 1: "),
         (master(code("x ==")), "hw.ipynb, cell 6, line 1: invalid syntax"),
         (master(code("x == 1")), "cell 6: this test has no saved output"),
         (
