@@ -86,10 +86,11 @@ def test_a_submission_gets_nothing_that_only_another_imported(evaluate, monkeypa
 
 
 @pytest.mark.skipif(not Isolation.detect().landlock, reason="A jail has no /proc to look for.")
-def test_a_library_can_read_its_own_memory_map_and_no_more_of_proc(evaluate):
+def test_a_library_can_read_its_own_memory_map_and_no_more(evaluate, tmp_path):
     assert evaluate("'[stack]' in open('/proc/self/maps').read()") is True
-    with pytest.raises(AssertionError, match="PermissionError"):
-        evaluate("open(f'/proc/{os.getppid()}/status').read()")
+    for path in "f'/proc/{os.getppid()}/status'", repr(str(tmp_path / "secret.txt")):
+        with pytest.raises(AssertionError, match="PermissionError"):
+            evaluate(f"open({path}).read()")
 
 
 def test_a_library_that_is_unsafe_to_fork_is_imported_by_the_guest(evaluate):

@@ -189,6 +189,7 @@ class _Confinement:
         self._server = os.getpid()
         self._settings = settings
         self._is_branch = False
+        self._top_folders: list[str] = []  # such as /usr: those that hold any allowed path
         self._descriptors: list[int] = []
         self._ruleset: int | None = None
         self._filter = b""
@@ -221,29 +222,32 @@ class _Confinement:
             return
         self._is_branch = True
         if self._ruleset is not None:
-            self._enforce_with("/proc")
+            readable, executable = self._settings["readable"], self._settings["executable"]
+            listable = self._settings["listable"]
+            paths = map(os.path.realpath, [*readable, *self._writable, *listable, *executable])
+            self._top_folders = list({"/" + path.split("/")[1] for path in paths})
+            self._enforce_new([*readable, "/proc"], self._writable, listable, executable)
         if self._filter:
             seccomp.enforce(seccomp.build(os.uname().machine, may_fork=True, is_server=True))
 
     def confine_child(self) -> None:
         kernel.die_with_parent(self._server)
         if self._ruleset is not None and self._is_branch:
-            # scikit-learn finds its BLAS library in this file. The rule lasts while that is open.
+            # The branch's ruleset still applies, so this short one need only take /proc away.
+            # scikit-learn finds BLAS in its memory map, whose rule lasts while that is open.
             os.open(_OWN_MEMORY_MAP, os.O_PATH)
-            self._enforce_with(_OWN_MEMORY_MAP)
+            self._enforce_new([_OWN_MEMORY_MAP], self._top_folders, [], self._top_folders)
         elif self._ruleset is not None:
             landlock.enforce(self._ruleset)
         if self._filter:
             seccomp.enforce(self._filter)
         _close(*self._descriptors)
 
-    def _enforce_with(self, path: str) -> None:
-        """Enforce a ruleset like the shared one, in which `path` is readable too."""
-        settings = self._settings
-        readable = [*settings["readable"], path]
-        own = landlock.build(readable, self._writable, settings["listable"], settings["executable"])
-        self._descriptors += own
-        landlock.enforce(own[0])
+    def _enforce_new(self, *paths: list[str]) -> None:
+        """Build and enforce another ruleset. `paths` are the arguments of `landlock.build`."""
+        descriptors = landlock.build(*paths)
+        self._descriptors += descriptors
+        landlock.enforce(descriptors[0])
 
 
 def _kill_group(child: int) -> int:
