@@ -26,7 +26,8 @@ def modules_to_preload(program: Program) -> list[str]:
         mentions = (n for n, cell in enumerate(cells) if all(part in cell for part in parts))
         return parts[0] in sys.stdlib_module_names, next(mentions, len(cells)), len(parts), module
 
-    return sorted(filter(_is_installed, set(program.libraries)), key=order)
+    modules = {*program.libraries, *(name.partition(".")[0] for name in program.libraries)}
+    return sorted(filter(_is_installed, modules), key=order)
 
 
 @cache
