@@ -99,10 +99,6 @@ def read(
     )
 
 
-def solution(folder: Path, tests: NotebookTests) -> str:
-    return tests.solution
-
-
 def _relative(files: Iterable[Path], home: Path) -> tuple[str, ...]:
     """The names of those files that lie in `home`."""
     paths, home = [Path(os.path.abspath(file)) for file in files], Path(os.path.abspath(home))
