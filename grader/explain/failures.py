@@ -118,7 +118,9 @@ def _uncompilable(error: outcomes.Uncompilable, listing: Listing) -> Judgement:
 
 def _missing(missing: outcomes.Missing, listing: Listing) -> Judgement:
     name = missing.name
-    if name[:1].isupper():
+    if listing.is_notebook:  # The name may be a variable's.
+        sentences = [_("the notebook doesn't define {name}.").format(name=name)]
+    elif name[:1].isupper():
         sentences = [_("the file has no class named {name}.").format(name=name)]
     else:
         sentences = [_("the file has no function named {name}.").format(name=name)]
@@ -139,7 +141,7 @@ def _missing(missing: outcomes.Missing, listing: Listing) -> Judgement:
         for closest in get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.7):
             advice = _("The closest that it has is {name}.")
             sentences.append(advice.format(name=by_lower_case[closest]))
-        if len(sentences) == 1 and missing.found:
+        if len(sentences) == 1 and missing.found and not listing.is_notebook:
             sentences.append(_("It has {names}.").format(names=listed(missing.found)))
     return _at(place, listing, Verdict.INVALID, " ".join(sentences), Cause.NO_FUNCTION)
 

@@ -52,8 +52,8 @@ def exported_cells(script: str) -> Cells:
     lines = script.split("\n") if "# In[" in script else []
     starts = [number for number, line in enumerate(lines, 1) if _EXPORTED_CELL.fullmatch(line)]
     is_exported = starts or ("by Colab" in script and _EXPORTED_BY_COLAB.search(script))
-    needs_ipython = "get_ipython" in script and _NEEDS_IPYTHON.search(script)
-    needs_ipython = needs_ipython or (is_exported and "google.colab" in script)
+    has_magics = "get_ipython" in script and _NEEDS_IPYTHON.search(script)
+    needs_ipython = has_magics or (is_exported and "google.colab" in script)
     if needs_ipython or (is_exported and find_spec("IPython")):
         return tuple((0, line) for line in sorted({1, *starts}))
     return ()

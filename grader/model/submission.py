@@ -30,7 +30,7 @@ class Work(Struct, frozen=True):
         """The work with a changed source. A notebook's cells move with their lines."""
         if not self.cells:
             return replace(self, source=source)
-        moved = {}  # the new index of each old line
+        moved: dict[int, int] = {}  # the new index of each old line
         matcher = SequenceMatcher(None, self.source.split("\n"), source.split("\n"), autojunk=False)
         for _change, start, end, new_start, new_end in matcher.get_opcodes():
             moved |= {old: min(new_start + old - start, new_end) for old in range(start, end)}

@@ -12,14 +12,14 @@ from grader.common.errors import GraderError
 from grader.common.language import _, listed
 from grader.compare.judging import Judge
 from grader.explain import explain
-from grader.explain.cells import explain_cell
+from grader.explain.cells import explain_cell, with_failed_cells
 from grader.kinds.base import Kind, Recorded, Scripted
 from grader.model.assignment import Case, Expected
 from grader.model.judgement import Cause, Judgement
 from grader.model.limits import Limits
 from grader.model.observed import Observed, Output
 from grader.run import own_files
-from grader.run.preparing import Prepared
+from grader.run.preparing import Prepared, runs_as_main
 from grader.sandbox import Job, Program, Sandbox, Session, Stopped, machine
 from grader.sandbox.folders import NoFile
 from grader.sandbox.launcher import Launcher
@@ -68,8 +68,12 @@ class CaseRun(Struct, frozen=True):
         observed, session = self._observe_once(job, draw)
         while should_restart(session):
             observed, session = self._observe_once(job, draw)
+        observed.as_main = runs_as_main(self.kind.exercise)
         if notebook and self.expected is None:
             listing = self.prepared.listing
+            if observed.judgement:
+                ran = "\n".join(step.text for step in observed.steps)
+                observed.judgement = with_failed_cells(observed.judgement, ran, notebook, listing)
             for index in sorted(notebook.failed):
                 message = explain_cell(index, notebook, listing).message.partition("\n")[0]
                 observed.cautions += (f"a cell of the reference fails. {message}",)

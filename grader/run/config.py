@@ -124,7 +124,7 @@ def _case_digest(exercise: Exercise, case: Case) -> str:
         for name, observed in {"": expected.reference, **expected.mistakes}.items():
             parts += [name, observed.failure, observed.redefined, observed.recursed]
             # Skip unset fields, so that results cached before they existed stay valid.
-            parts += filter(None, [observed.reseeded, observed.also_written])
+            parts += filter(None, [observed.reseeded, observed.also_written, observed.as_main])
             for key, output in observed.outputs.items():
                 parts += [key, output.content]
                 parts += filter(None, [output.with_prompts, output.without_questions])

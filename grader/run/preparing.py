@@ -52,8 +52,12 @@ def runs_as_program(kind: Kind) -> bool:
 
 
 def runs_as_main(exercise: Exercise) -> bool:
-    """Whether a notebook's `__name__` is "__main__". One that replaces a .py file is imported."""
-    return exercise.file.endswith(".ipynb")
+    """Whether a notebook's `__name__` is "__main__", as in Jupyter.
+
+    One that replaces a .py file is imported. So is any other, if it was recorded that way.
+    """
+    references = (expected.reference for expected in exercise.expected.values())
+    return exercise.file.endswith(".ipynb") and all(run.as_main for run in references)
 
 
 def prepare(

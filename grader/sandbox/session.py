@@ -54,6 +54,7 @@ class Session:
     Unless `is_first`, the guest has already run other cases of the program.
     """
 
+    limits: Limits
     printed: Printed
     _supervisor: Supervisor
 

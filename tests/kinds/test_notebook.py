@@ -4,6 +4,7 @@ import ast
 import json
 
 import pytest
+from msgspec.structs import replace
 from support import recorded, write
 
 from grader.authoring.record import as_python
@@ -248,3 +249,17 @@ def test_a_notebook_may_run_another(given):
         files={"other.ipynb": notebook("%matplotlib inline", DOUBLE)},
     )
     assert verdicts(cases) == ["passed", "passed"], cases[0].message
+
+
+def test_a_main_guard_runs_only_if_it_did_for_the_recording(bench):
+    config = 'file = "lab.ipynb"\nreference = "key.ipynb"\n[[case]]\nname = "a"\ncode = "total"'
+    key = notebook("total = 2\nif __name__ == '__main__':\n    total = 5")
+    folder = recorded(write("a", {"assignment.toml": config, "key.ipynb": key}))
+    assert bench.using(folder).grade_files({"lab.ipynb": notebook("total = 5")}).score == 1
+    assert bench.grade_files({"lab.ipynb": key}).score == 1
+
+    [exercise] = bench.assignment.exercises
+    older = exercise.expected["a"].reference
+    older.as_main = False
+    older.outputs["line 1"] = replace(older.outputs["line 1"], content=2)
+    assert bench.grade_files({"lab.ipynb": key}).score == 1

@@ -3,6 +3,7 @@
 Every cell is compiled under the main file's name, with the line numbers that it has among the
 joined cells. So tracebacks, stack dumps and the course's rules treat a notebook as any other file.
 """
+# mypy: allow-untyped-calls
 
 import ast
 import atexit
@@ -11,8 +12,9 @@ import os
 import sys
 import warnings
 from collections.abc import Iterable
+from contextlib import nullcontext
 from functools import cache
-from importlib.machinery import ModuleSpec
+from importlib.machinery import FileFinder, ModuleSpec
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -61,6 +63,8 @@ class _Compiler(CachingCompiler):
 class _DisplayHook(DisplayHook):
     """Keeps a cell's last value, and does not spend time on formatting it."""
 
+    shell: Any
+
     def __call__(self, result: object = None) -> None:
         if result is not None:
             self.shell.user_ns["_"] = result
@@ -78,6 +82,7 @@ class Shell(InteractiveShell):
     """Runs cells. It stores a cell's exception, where Jupyter would show it."""
 
     compile: Any
+    display_formatter: Any
     _error: BaseException | None = None
 
     def attach(self, module: ModuleType, source: str) -> None:
@@ -104,7 +109,8 @@ class Shell(InteractiveShell):
         error, self._error = result.error_before_exec or result.error_in_exec or self._error, None
         if pyplot := sys.modules.get("matplotlib.pyplot"):  # as Jupyter's inline backend does
             pyplot.close("all")
-        if finder := sys.path_importer_cache.get(os.getcwd()):  # It may have written a module.
+        finder = sys.path_importer_cache.get(os.getcwd())
+        if isinstance(finder, FileFinder):  # The cell may have written a module.
             finder.invalidate_caches()
         return result.result, error
 
@@ -133,6 +139,10 @@ class Shell(InteractiveShell):
 
     def getoutput(self, cmd: str, split: bool = True, depth: int = 0) -> Any:
         return SList() if split else ""
+
+    def _tee(self, channel: str) -> Any:
+        """IPython 9 would keep all that is printed, for a history that nobody reads."""
+        return nullcontext()
 
     def enable_gui(self, gui: object = None) -> None:
         """There is no screen."""

@@ -258,6 +258,8 @@ class _CallRecorder:
 def _defined_names(guest: Guest) -> list[str]:
     """The functions and classes in the submission, for "the closest that it has is ..."."""
     members = vars(guest.module).items()
+    if guest.notebook:  # Variables are answers too. The last ones are not from `import *`.
+        return [name[:200] for name, _value in members if not name.startswith("_")][-200:]
     return [name[:200] for name, value in members if type(value) in (FunctionType, type)][:200]
 
 
