@@ -29,7 +29,9 @@ def with_checks(
     parsed = cells.parse(starter, "the starter").cells
     document = json.loads(text.decode(starter))
     tests = packing.notebook_tests(exercise)
-    if not tests or tests.tool is not Tool.OTTER:  # otter-grader's notebooks have check cells.
+    is_otter = tests and tests.tool is Tool.OTTER
+    # otter-grader's check cells stay as they are, because they say where each question is graded.
+    if not is_otter or not any("grader.check" in cell.source for cell in parsed):
         document["cells"] = _with_check_cells(parsed, document["cells"], exercise)
     document["cells"].insert(0, _ignored_cell(_first_cell(assignment, place / exercise.file)))
     for cell in document["cells"]:  # Format 4.4 has no cell ids, so the new cells need none.
@@ -63,6 +65,8 @@ def python_sources(exercise: Exercise, tests: NotebookTests) -> list[str]:
     if tests.notebook:
         notebook = cells.parse((exercise.folder / tests.notebook).read_bytes(), tests.notebook)
         code += [cell.source for cell in notebook.cells if cell.cell_type == "code"]
+    if any("%matplotlib" in source for source in code):
+        code.append("import matplotlib")
     files = {**tests.files, **tests.hidden_files}
     modules = [text.decode(content) for name, content in files.items() if name.endswith(".py")]
     to_python = TransformerManager().transform_cell  # type: ignore[no-untyped-call]

@@ -10,6 +10,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from grader.notebooks import nbgrader
+from grader.notebooks.cells import parse
+
 
 class Run(Struct, frozen=True):
     """One run of a cell."""
@@ -28,18 +31,19 @@ def notebook_of(runs: Sequence[Run], starter: bytes, questions: Collection[str])
 
     `starter` is the notebook that was handed out. Its test cells for `questions` go at the end.
     """
-    given = [cell for cell in json.loads(starter)["cells"] if cell["cell_type"] == "code"]
-    tags = {"".join(cell["source"]).strip(): cell["metadata"].get("tags", []) for cell in given}
+    given = [cell for cell in parse(starter, "the starter").cells if cell.cell_type == "code"]
+    tags = {cell.source.strip(): cell.metadata.get("tags", []) for cell in given}
+    tests = [cell for cell in given if nbgrader.role_of(cell).grade_id in questions]
     latest = {run.cell: run.source for run in runs}
+    if len(tests) == 1:  # It moves to the end. Of several, a later answer may depend on one.
+        runs = [run for run in runs if latest[run.cell].strip() != tests[0].source.strip()]
     cells: list[dict[str, Any]] = []
     for run in _without_repeats(runs):
         while len(cells) < run.number - 1:
             cells.append({"cell_type": "raw", "metadata": {}, "source": ""})
         source = latest[run.cell]
         cells.append(_code_cell(source, {"tags": tags.get(source.strip(), [])}))
-    for cell in given:
-        if cell["metadata"].get("nbgrader", {}).get("grade_id") in questions:
-            cells.append(_code_cell(cell["source"], cell["metadata"]))
+    cells += [_code_cell(cell.source, cell.metadata) for cell in tests]
     return json.dumps({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}).encode()
 
 
@@ -56,6 +60,6 @@ def _without_repeats(runs: Sequence[Run]) -> list[Run]:
     return kept
 
 
-def _code_cell(source: str | list[str], metadata: dict[str, Any]) -> dict[str, Any]:
+def _code_cell(source: str, metadata: dict[str, Any]) -> dict[str, Any]:
     cell = {"cell_type": "code", "source": source, "metadata": metadata}
     return cell | {"execution_count": None, "outputs": []}
