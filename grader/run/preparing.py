@@ -120,7 +120,7 @@ def prepare(
         # A warning wrapper around eval() would break it, as eval() uses its caller's frame.
         banned=frozenset() if "banned" in course.warn else course.banned,
         warn=course.warn,
-        libraries=scan.libraries,
+        libraries=[*scan.libraries, *(["pylab"] if notebook and "%pylab" in work.source else [])],
         standard_modules=scan.standard_modules,
         paths=paths,
         notebook=notebook,

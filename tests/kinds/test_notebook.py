@@ -144,7 +144,7 @@ def test_cells_are_not_charged_to_a_case(given):
 
 
 @pytest.mark.parametrize(
-    "cell", ["import os", "%%time\nimport os", "%time import os", "%time x = sorted([])"]
+    "cell", ["import os", "%%time\nimport os", "%time import os", "%reset -f\n%time x = sorted([])"]
 )
 def test_the_rules_apply_to_cells(given, cell):
     bench = given('[rules]\nimports = []\nbanned = ["sorted"]')
@@ -263,3 +263,9 @@ def test_a_main_guard_runs_only_if_it_did_for_the_recording(bench):
     older.as_main = False
     older.outputs["line 1"] = replace(older.outputs["line 1"], content=2)
     assert bench.grade_files({"lab.ipynb": key}).score == 1
+
+
+def test_the_hidden_cases_do_not_wait_again_for_an_endless_cell(bench, started_cells):
+    bench.given_cases(f"{CASES}hidden = true", REFERENCE, SHORT_LIMIT)
+    assert verdicts(graded(bench, "while True: print(1)", REFERENCE)) == ["passed", "passed"]
+    assert started_cells == [0, 0, 1, 0, 1]

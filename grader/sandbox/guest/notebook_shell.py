@@ -92,6 +92,10 @@ class Shell(InteractiveShell):
         self.compile.reset_compiler_flags()
         self._lines = source.splitlines(keepends=True)
         self.init_user_ns()
+
+    def init_user_ns(self) -> None:
+        """%reset calls this too."""
+        super().init_user_ns()
         for name in "open", "exit", "quit":  # IPython's own would get round a ban or a test's mock.
             del self.user_ns[name]
 
