@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from grader.common import text
+from grader.model.listing import Listing
 
 Cells = tuple[tuple[int, int], ...]  # as in `Work.cells`
 
@@ -57,6 +58,14 @@ def exported_cells(script: str) -> Cells:
     if needs_ipython or (is_exported and find_spec("IPython")):
         return tuple((0, line) for line in sorted({1, *starts}))
     return ()
+
+
+def without_ignored_cells(script: str, cells: Cells) -> str:
+    """An exported script, with blank lines in place of each cell that asks to be left out."""
+    if _IGNORE_COMMENT not in script:
+        return script
+    sources = (cell.source for cell in Listing(script, cells=cells).code_cells)
+    return "".join("\n" * each.count("\n") if _IGNORE_COMMENT in each else each for each in sources)
 
 
 def metadata_of(notebook: str) -> str:

@@ -73,7 +73,10 @@ def _read_python(entry: Entry) -> Source:
     code = text.unix_newlines(code)
     if message := _other_format(content, code):
         raise entry.refused(message)
-    return Source(entry, code, notebooks.exported_cells(code), notes=(note,) if note else ())
+    cells = notebooks.exported_cells(code)
+    if len(cells) > 1:  # With no marks between its cells, the whole script would be left out.
+        code = notebooks.without_ignored_cells(code, cells)
+    return Source(entry, code, cells, notes=(note,) if note else ())
 
 
 def _other_format(content: bytes, code: str) -> str:

@@ -192,6 +192,7 @@ def test_a_notebook_may_be_a_program(bench):
 def test_an_exported_script_and_format_3_are_notebooks(bench):
     bench.given_cases(CASES, REFERENCE)
     cells = "get_ipython().run_line_magic('matplotlib', 'inline')", "scratch", DOUBLE, HALF
+    cells += ("# grader: ignore\ndel half",)
     assert bench.grade("".join(f"# In[1]:\n\n{cell}\n\n" for cell in cells)).score == 2
     old = {"worksheets": [{"cells": [{"cell_type": "code", "input": REFERENCE}]}]}
     assert bench.grade_files({"answer.ipynb": json.dumps(old)}).score == 2
