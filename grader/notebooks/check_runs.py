@@ -160,6 +160,13 @@ class CheckRunner:
                 run.errors = errors
         return [runs[test] for test in wanted]
 
+    def can_import(self, library: str) -> bool:
+        """Tried in a guest with no student's code, since that could fake the failure."""
+        steps = [_operation("run_cell", f"import {library}", limits=self.check_limits)]
+        program = program_of("empty.ipynb", "", self.limits)
+        (run,) = running.run(program, steps, self._sandbox, self.limits)
+        return not run.ending and not _errors_in(run.reply, program)
+
     def _plan(
         self, program: Program, files: Files, wanted: Sequence[Test]
     ) -> Iterator[tuple[Cell | Operation, Test | None]]:

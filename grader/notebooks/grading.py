@@ -1,7 +1,7 @@
 """Grades one notebook on its public or its hidden checks, and tries the passes with decoys."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from msgspec import Struct
 
@@ -13,7 +13,6 @@ from grader.model.observed import Observed, Step
 from grader.notebooks import wording
 from grader.notebooks.check_runs import CheckRun, CheckRunner
 from grader.notebooks.decoy_sites import CheckSites
-from grader.notebooks.libraries import is_installed
 from grader.sandbox import Program
 from grader.sandbox.outcomes import Raised
 from grader.suites.decoys import Control, Decoys, SiteByTest
@@ -39,7 +38,8 @@ class NotebookGrader:
     def __init__(
         self, runner: CheckRunner, control: Control, secret: str, libraries: Sequence[str]
     ) -> None:
-        self._absent_libraries = {name for name in libraries if not is_installed(name)}
+        self._libraries = set(libraries)
+        self._can_import = cache(runner.can_import)
         self._runner = runner
         self._control = control
         self._secret = secret
@@ -86,8 +86,9 @@ class NotebookGrader:
         """Why the machine or the test is to blame for all these failures, or ""."""
         if failed[0].trouble:
             return failed[0].trouble
-        for name in sorted(self._absent_libraries & _failed_imports(program, failed)):
-            return f"the assignment imports {name}, which is not installed"
+        for name in sorted(self._libraries & _failed_imports(program, failed)):
+            if not self._can_import(name):
+                return f"the assignment imports {name}, which is not installed"
         if is_graded and all(run.test in self._failed_by_reference for run in failed):
             return "the reference fails this test too. `grader verify` says how"
         return ""

@@ -26,7 +26,7 @@ def for_questions(questions: Sequence[Question]) -> list[dict[str, Any]]:
         total = 0.0
         for name, checks, points in _cases_of(question):
             before, total = total, total + points
-            table = {"name": name, "group": question.name, "collected": checks}
+            table: dict[str, Any] = {"name": name, "group": question.name, "collected": checks}
             table |= {"points": rounded(total) - rounded(before)}
             tables.append(table | {"hidden": any(check.hidden for check in checks)})
     return sorted(tables, key=lambda table: bool(table["hidden"]))

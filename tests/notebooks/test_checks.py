@@ -210,7 +210,20 @@ def test_keys_for_pytest_are_refused(bench):
 
 
 def test_a_library_that_the_teacher_imports_and_the_machine_lacks_is_no_zero(bench):
-    files = ok_test("q1", ">>> x\n1") | {"hw.ipynb": notebook(START, "import absent_library")}
+    files = ok_test("q1", ">>> x\n1") | {"hw.ipynb": notebook(START, "import absent_library, csv")}
     given(bench, files, "hw.ipynb")
     assert scores(graded(bench, "import absent_library\nx = 1")) == {"q1 - 1": None}
+    assert scores(graded(bench, "raise ModuleNotFoundError(name='csv')")) == {"q1 - 1": 0}
     assert scores(graded(bench, "import own_idea\nx = 1")) == {"q1 - 1": 0}
+
+
+def test_the_course_rules_hold_for_the_student_and_not_for_the_tests(bench):
+    files = ok_test("q1", ">>> import math\n>>> sorted(x) == [math.floor(1.5), 2]\nTrue")
+    given(bench, files, settings='[rules]\nimports = []\nbanned = ["sorted"]')
+    assert graded(bench, START, "x = [2, 1]")["q1 - 1"].passed
+    assert graded(bench, START, "x = sorted([2, 1])")["q1 - 1"].verdict == "forbidden"
+
+
+def test_a_plain_script_is_graded_as_one_cell(bench):
+    given(bench, ok_test("q1", ">>> x == 2\nTrue"))
+    assert bench.grade_files({"hw.py": "x = 2\n"}).cases[0].passed
