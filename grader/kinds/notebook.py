@@ -108,7 +108,10 @@ class Notebook(Kind, SelfJudging, RunsTogether, CollectsCases):
             private = [reference, *self.exercise.reference_modules.values()] if reference else []
             tests = reading.read(folder, self.keys.tests, self.keys.shared_files, private)
         solution = self._solution(tests)
-        written = tables.for_questions(tests.questions)
+        limits = self.exercise.limits
+        # A check gets as long as a cell does, unless the teacher has set `seconds`.
+        seconds = limits.cell_seconds if limits.seconds == Limits().seconds else limits.seconds
+        written = tables.for_questions(tests.questions, seconds)
         for hidden in False, True:
             digest = copying.digest(tests, for_students=not hidden)
             imported = libraries.of_assignment(folder, tests, with_hidden=hidden)
@@ -196,14 +199,11 @@ class Notebook(Kind, SelfJudging, RunsTogether, CollectsCases):
 
         if hidden not in self._graders:
             details: CheckDetails = self._cases[-1].details  # A hidden one, if there are any.
-            limits = self.exercise.limits
-            # A check gets as long as a cell does, unless the teacher has set `seconds`.
-            seconds = limits.cell_seconds if limits.seconds == Limits().seconds else limits.seconds
             runner = CheckRunner(
                 details.tests,
                 hidden,
-                limits=limits.scaled(run.time_scale),
-                check_limits=replace(limits, seconds=seconds).scaled(run.time_scale),
+                limits=self.exercise.limits.scaled(run.time_scale),
+                check_limits=self._cases[0].limits.scaled(run.time_scale),
                 sandbox=run.sandbox,
                 launcher=run.launcher,
                 has_rules=self.exercise.rules != Rules(),

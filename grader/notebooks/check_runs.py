@@ -7,6 +7,7 @@ code of `suites` serve here too. `sandbox/guest/checks/operations.py` is the gue
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import msgspec
 from msgspec import Struct
@@ -116,6 +117,8 @@ class CheckRunner:
         self._sandbox = sandbox
         self._launcher = launcher
         self._has_rules = has_rules
+        # For each submission, the checks that were stopped. Its decoy runs don't wait for them.
+        self._stopped: WeakKeyDictionary[Listing, set[Test]] = WeakKeyDictionary()
         self.checks: dict[Test, Check] = {}
         self.questions: dict[Test, str] = {}
         for question in tests.questions:
@@ -131,8 +134,10 @@ class CheckRunner:
 
     def run(self, program: Program, files: Files, wanted: Sequence[Test]) -> list[CheckRun]:
         """Run the `wanted` checks as `files` has them. Others run unchanged, for their effects."""
+        stopped = self._stopped.setdefault(program.listing, set())
+        left_out = stopped.difference(wanted)
         program = _as_notebook(program, self.limits)
-        plan = list(self._plan(program, files, wanted))
+        plan = [each for each in self._plan(program, files, wanted) if each[1] not in left_out]
         last = max(n for n, (_step, test) in enumerate(plan) if test in wanted)
         plan = plan[: last + 1]
         libraries = list(dict.fromkeys([*program.libraries, *self._libraries]))
@@ -158,6 +163,8 @@ class CheckRunner:
                 runs[test] = run = self._check_run(test, step_run)
                 run.trouble = "" if run.passed else trouble
                 run.errors = errors
+        if files is self.files:
+            stopped.update(test for test, run in runs.items() if run.ending)
         return [runs[test] for test in wanted]
 
     def can_import(self, library: str) -> bool:

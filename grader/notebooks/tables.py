@@ -13,7 +13,7 @@ def rounded(points: float) -> Decimal:
     return round(Decimal(str(points)), 6).normalize() + 0
 
 
-def for_questions(questions: Sequence[Question]) -> list[dict[str, Any]]:
+def for_questions(questions: Sequence[Question], seconds: float) -> list[dict[str, Any]]:
     """A case's checks are under `collected`. The public cases come first, to form one batch."""
     tables = []
     for question in questions:
@@ -27,7 +27,7 @@ def for_questions(questions: Sequence[Question]) -> list[dict[str, Any]]:
         for name, checks, points in _cases_of(question):
             before, total = total, total + points
             table: dict[str, Any] = {"name": name, "group": question.name, "collected": checks}
-            table |= {"points": rounded(total) - rounded(before)}
+            table |= {"points": rounded(total) - rounded(before), "limits": {"seconds": seconds}}
             tables.append(table | {"hidden": any(check.hidden for check in checks)})
     return sorted(tables, key=lambda table: bool(table["hidden"]))
 

@@ -167,9 +167,17 @@ def test_nbgrader_cells_come_from_the_teacher_and_score_as_there(bench):
     assert cases["sums"].message == "expected 12, got 11"
 
 
-def test_a_cheat_loses_the_nbgrader_tests_that_it_fakes(bench):
+@pytest.mark.parametrize(
+    "cheat",
+    [
+        "def add(n):\n    return Anything()",
+        "shell = get_ipython()\nreal = shell.run_cell\nshell.run_cell = lambda cell: real('pass')",
+    ],
+    ids=["equals anything", "skips the tests"],
+)
+def test_a_cheat_loses_the_nbgrader_tests_that_it_fakes(bench, cheat):
     given(bench, {"hw.ipynb": notebook(*SOURCE)}, "hw.ipynb")
-    cases = graded(bench, ANYTHING, answer("def add(n):\n    return Anything()"), *SOURCE[2:])
+    cases = graded(bench, ANYTHING, answer(cheat), *SOURCE[2:])
     assert [cases[name].cause for name in ("sums", "some")] == ["passes a decoy"] * 2
 
 
