@@ -42,6 +42,7 @@ class _StoredObserved(Struct, omit_defaults=True):
     with_prompts: str | None = None  # of the printed text
     without_questions: str | None = None  # likewise
     reseeded: str = ""
+    as_main: bool = False
     also_written: tuple[str, ...] = ()  # the reference's files that nothing compares
 
 
@@ -177,6 +178,7 @@ def _attach(exercise: Exercise, index: _Index, folder: Path) -> Exercise:
 def _deserialize(stored: _StoredObserved, contents: Mapping[str, bytes]) -> Observed:
     observed = Observed(redefined=stored.redefined, recursed=stored.recursed)
     observed.also_written, observed.reseeded = stored.also_written, stored.reseeded
+    observed.as_main = stored.as_main
     if stored.failure is not None:
         verdict, _, label = stored.failure.partition(": ")
         observed.judgement = Judgement(Verdict.PASSED)
@@ -203,6 +205,7 @@ def _serialize(observed: Observed, prefix: str, paths: dict[bytes, str]) -> _Sto
     """`paths` maps each file's content to its path in the recording. New files are added to it."""
     stored = _StoredObserved(redefined=observed.redefined, recursed=observed.recursed)
     stored.also_written, stored.reseeded = observed.also_written, observed.reseeded
+    stored.as_main = observed.as_main
     if observed.judgement:
         stored.failure = observed.failure
         return stored
