@@ -7,6 +7,7 @@ matplotlib, seaborn, SciPy and scikit-learn. The classes are made up. Linux only
 """
 
 import argparse
+import csv
 import json
 import os
 import random
@@ -163,6 +164,10 @@ def nbgrader(tools: Path, scores: dict[str, int], sample: int) -> float:
         Path(f"submitted/{student}/hw").rename(f"submitted/{student}/left-out")
     seconds = processor_time(tools / "nbgrader", "autograde", "hw", course)
     start_up = processor_time(tools / "nbgrader", "autograde", "hw", course)  # It skips them all.
+    processor_time(tools / "nbgrader", "export", course)
+    for row in csv.DictReader(Path("grades.csv").read_text().splitlines()):
+        if float(row["score"]) != scores[row["student_id"]]:
+            raise SystemExit(f"nbgrader gave {row['student_id']} another score")
     return start_up + (seconds - start_up) * STUDENTS / sample
 
 
