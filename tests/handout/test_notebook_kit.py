@@ -258,7 +258,6 @@ def test_a_cell_checks_unsaved_work(master):
         assert cli.run(["record", "a"]) == 0
         files, question = kit.build(loading.load("a")), "mean"
     write("kit", files)
-    Path("kit/hw.ipynb").unlink()
     # The wheel's metadata alone makes the first cell take this Python's grader for the kit's.
     with ZipFile(next(Path("kit/harness").glob("*.whl"))) as wheel:
         wheel.extractall("site", [name for name in wheel.namelist() if name.endswith("/METADATA")])
@@ -270,6 +269,7 @@ def test_a_cell_checks_unsaved_work(master):
         ("answer", "def mean(numbers):\n    return sum(numbers) / len(numbers)"),
         check,
         ("typo", "grader.check('q9')"),
+        ("export", "grader.export()"),
     ]
     finished = subprocess.run(
         [sys.executable, "-c", KERNEL],
@@ -282,3 +282,4 @@ def test_a_cell_checks_unsaved_work(master):
     assert "ZeroDivisionError" in finished.stdout
     assert "cell 2" in finished.stdout.lower()
     assert "there is no public check for 'q9'" in finished.stderr
+    assert ZipFile("kit/hw.zip").read("hw.ipynb") == files["hw.ipynb"]
