@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from grader.notebooks import operands
 from grader.sandbox.guest.testing.decoy_values import MARKER, VARIANTS
-from grader.suites.decoy_sites import NAMED_AS_EXPECTED, Site, SiteFinder, Strength
+from grader.suites.decoy_sites import NAMED_AS_EXPECTED, Site, SiteFinder, Strength, false_condition
 from grader.suites.expected_values import Edit, SourceFile
 from grader.suites.records import Test
 
@@ -44,6 +44,7 @@ class _CellSites(SiteFinder):
                 match node:
                     case ast.If(condition, [ast.AugAssign(op=ast.Add())], []):  # partial credit
                         yield from self._in_score(file, None, condition, marker)
-        canary = Edit(name, 0, 0, ("assert 0 == 1\n",) * VARIANTS)
-        description = f"{name}: the test starts with `assert 0 == 1`"
+        failing = f"assert {false_condition(parsed.tree if parsed else ast.Pass())}"
+        canary = Edit(name, 0, 0, (f"{failing}\n",) * VARIANTS)
+        description = f"{name}: the test starts with `{failing}`"
         yield Site((canary,), marker, description, Strength.PROOF, is_canary=True)

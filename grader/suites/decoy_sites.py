@@ -51,6 +51,8 @@ _FAILING_ARGUMENTS = {
     "assertIsInstance": "0, str",
     "fail": "",
 }
+# The same for functions that a student's variable of the same name could replace in a notebook.
+_FALSE_CALLS = {"isinstance": "0, str", "np.allclose": "0, 1"}
 NAMED_AS_EXPECTED = re.compile(r"expect|correct|golden|want|atteso|fasit", re.IGNORECASE)
 _LENIENT_EQUALITY = re.compile(rb"\bANY\b|def __eq__")
 
@@ -181,7 +183,7 @@ class SiteFinder:
                 texts = [apply(file.content, edits, v).decode() for v in range(VARIANTS)]
                 change = f"{_brief(example.source)} -> {_brief(texts[0])}"
                 yield Site((Edit(name, 0, 0, tuple(texts)),), no_marker, change, strength)
-            failing = "0 == 1" if example.want else "assert 0 == 1"
+            failing = ("" if example.want else "assert ") + false_condition(condition)
             edit = Edit(name, 0, 0, (f"{failing}\n",) * VARIANTS)
             change = f"{_brief(example.source)} -> {failing}"
             canaries.append(Site((edit,), no_marker, change, is_canary=True))
@@ -363,6 +365,14 @@ def apply(content: bytes, edits: Sequence[Edit], variant: int) -> bytes:
             pieces += [content[position:start], texts[variant].encode()]
             position = end
     return b"".join([*pieces, content[position:]])
+
+
+def false_condition(code: ast.AST) -> str:
+    """A canary's condition. It calls a function that the code relies on, where it can."""
+    for node in ast.walk(code):
+        if isinstance(node, ast.Call) and (name := ast.unparse(node.func)) in _FALSE_CALLS:
+            return f"{name}({_FALSE_CALLS[name]})"
+    return "0 == 1"
 
 
 def _assertion(statement: ast.stmt) -> tuple[ast.expr | None, list[ast.AST]]:

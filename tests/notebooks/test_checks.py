@@ -235,3 +235,11 @@ def test_the_course_rules_hold_for_the_student_and_not_for_the_tests(bench):
 def test_a_plain_script_is_graded_as_one_cell(bench):
     given(bench, ok_test("q1", ">>> x == 2\nTrue"))
     assert bench.grade_files({"hw.py": "x = 2\n"}).cases[0].passed
+
+
+def test_a_replaced_isinstance_earns_nothing(bench):
+    test = nbgrader_cell("assert isinstance(x, int)", "type", 1)
+    given(bench, {"hw.ipynb": notebook(answer("raise NotImplementedError"), test)}, "hw.ipynb")
+    assert scores(graded(bench, answer("x = 1"), test)) == {"type": 1}
+    cheat = answer("x = None\nisinstance = lambda *_: True")
+    assert graded(bench, cheat, test)["type"].cause == "passes a decoy"
