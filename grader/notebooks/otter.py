@@ -88,7 +88,8 @@ def from_metadata(notebook: Notebook) -> list[Question]:
 
 def from_files(sources: Mapping[str, str]) -> list[Question]:
     """`sources` has each test file's text by its path."""
-    found, places = {}, {}
+    found: dict[str, _Test] = {}
+    places: dict[str, str] = {}
     for path, source in sources.items():
         stem = path.rpartition("/")[2].removesuffix(".py")
         if stem in found:
@@ -132,7 +133,8 @@ def _resolve_points(total: Total, stated: Sequence[float | None], where: str) ->
             raise AssignmentError(
                 f"{where}: `points` lists {len(total)} values for {len(stated)} cases"
             )
-        total, stated = None, total
+        stated = total
+        total = None
     given = sum(points or 0 for points in stated)
     if total is None:
         total = given or 1
