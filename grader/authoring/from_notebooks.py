@@ -40,7 +40,7 @@ def accepts(path: Path) -> bool:
     """A folder of notebooks counts, unless it has tests for pytest."""
     if reading.is_notebook_tests(path):
         return True
-    return bool(_notebooks_in(path)) and not suite.test_files_at(path)
+    return bool(reading.notebooks_in(path)) and not suite.test_files_at(path)
 
 
 def start(paths: list[Path], folder: Path | None, file: str | None) -> tuple[Assignment, list[str]]:
@@ -57,7 +57,7 @@ def start(paths: list[Path], folder: Path | None, file: str | None) -> tuple[Ass
         if reading.otter_tests_at(path):
             tests.append(path)
         else:
-            notebooks += _notebooks_in(path) or [path]
+            notebooks += reading.notebooks_in(path) or [path]
     if len(notebooks) > 1:
         if tests or file or folder is None or len({n.name for n in notebooks}) < len(notebooks):
             raise UsageError(
@@ -83,15 +83,11 @@ def _start_several(exercises: list[_Exercise], folder: Path) -> tuple[Assignment
     return made, [line for exercise in exercises for line in _summary(exercise)]
 
 
-def _notebooks_in(folder: Path) -> list[Path]:
-    return sorted(folder.glob("[!.]*.ipynb"))
-
-
 def _plan(notebooks: list[Path], tests: list[Path], file: str | None) -> _Exercise:
     homes = [(path if path.is_dir() else path.parent).parent for path in tests]
     root = Path(os.path.commonpath([*homes, *(notebook.parent for notebook in notebooks)]))
     if not notebooks:  # The notebook beside the tests says which data files are needed.
-        beside = _notebooks_in(root)
+        beside = reading.notebooks_in(root)
         notebooks = [notebook for notebook in beside if len(beside) == 1 or notebook.name == file]
         if beside and not notebooks and not file:
             raise UsageError(

@@ -11,6 +11,7 @@ from typing import Any
 
 import tomlkit
 
+from grader import kinds
 from grader.authoring import new
 from grader.common import syntax, text
 from grader.common.disk import write_files
@@ -69,27 +70,9 @@ def start(tests: list[Path], folder: Path | None, file: str | None) -> Assignmen
 def summary(assignment: Assignment) -> Iterator[str]:
     """Describes the role that each file was given, so that a teacher can spot a wrong guess."""
     exercise = assignment.exercises[0]
-    details = exercise.cases[0].details
     handed_in = text.listing([exercise.file, *exercise.kind_keys.get("student_modules", ())])
     yield f"Students hand in {handed_in}, for {text.count(len(exercise.cases), 'test')}."
-    collection = details.collection
-    divided = split.SuiteSplit(details.suite, collection.tests, collection.opened_files)
-    given = [name for name in divided.public_files if name not in details.suite.test_files]
-    if given:
-        yield (
-            f"Students are given your {text.listing(given, 20)}, which the tests need. "
-            "List any file that students are to write under `student_modules`."
-        )
-    if divided.unused_files:
-        yield (
-            f"No test names {text.listing(divided.unused_files, 10)}. "
-            "List any file that the students' code opens under `shared_files`."
-        )
-    if collection.passed_when_empty:
-        yield f"An empty file passes {text.listing(collection.passed_when_empty, 5)}."
-    if broken := [test for test in collection.tests if test.broken]:
-        names = text.listing([test.full_name for test in broken], 3)
-        yield f"Nobody can pass {names}. Mend the tests, starting {broken[0].broken}"
+    yield from kinds.summary(exercise)
 
 
 def _test_files_at(path: Path) -> list[Path]:

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
-from grader import images
+from grader import images, kinds
 from grader.authoring import bundle, case_tables
 from grader.common import shell
 from grader.common.errors import AssignmentError
@@ -68,7 +68,7 @@ def answered_questions(assignment: Assignment, files: dict[str, bytes]) -> list[
     """The questions that the kit's notebooks pass as they are. Raises if that shows a leak."""
     answered = []
     for exercise, place in zip(assignment.exercises, _places(assignment.exercises), strict=True):
-        if packing.notebook_tests(exercise):
+        if kinds.notebook_tests(exercise):
             notebook = files[(place / exercise.file).as_posix()]
             answered += leaks.find_answered_questions(assignment, exercise, notebook)
     return answered
@@ -84,7 +84,7 @@ def _starter(assignment: Assignment, exercise: Exercise, place: PurePosixPath) -
         return exercise.starter or _blank_starter(exercise)
     from grader.handout import notebook_kit  # It needs the extra `notebooks`.
 
-    plain = notebook_kit.plain_starter(exercise) or _blank_starter(exercise)
+    plain = kinds.starter(exercise) or _blank_starter(exercise)
     return notebook_kit.with_checks(plain, assignment, exercise, place)
 
 
@@ -140,7 +140,7 @@ def _teachers_files(folder: Path, names: list[str]) -> dict[str, bytes]:
 
 def _files_beside(exercise: Exercise) -> dict[str, bytes]:
     """The provided modules and a notebook's data files, which the student's file needs to run."""
-    tests = packing.notebook_tests(exercise)
+    tests = kinds.notebook_tests(exercise)
     files = dict(tests.files) if tests else {}
     for name, source in exercise.provides.items():
         if source is not None:

@@ -18,8 +18,7 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 from grader import api
 from grader.common import text
 from grader.common.errors import AssignmentError
-from grader.handout import packing
-from grader.kinds import Kinds
+from grader.kinds import Kinds, notebook_tests
 from grader.loading import load as loading
 from grader.model.assignment import Assignment, Case, Exercise
 from grader.notebooks import markers, student_copy
@@ -37,7 +36,7 @@ def refuse_solutions(exercise: Exercise, files: Mapping[str, bytes], bundle: str
     settings = loading.settings(exercise.folder)
     _refuse_file(exercise, settings.reference, "the reference", files, bundle)
     _refuse_file(exercise, settings.mistakes, "the known mistakes", files, bundle)
-    tests = packing.notebook_tests(exercise)
+    tests = notebook_tests(exercise)
     if tests and tests.has_solutions:
         _refuse_texts(student_copy.make(exercise.folder, tests).solutions, files, bundle)
         _refuse_marked_solutions(files, bundle)

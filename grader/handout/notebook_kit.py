@@ -11,8 +11,9 @@ from IPython.core.inputtransformer2 import TransformerManager
 from grader.common import text
 from grader.common.language import _
 from grader.handout import packing
+from grader.kinds import notebook_tests
 from grader.model.assignment import Assignment, Exercise
-from grader.notebooks import cells, nbgrader, student_copy
+from grader.notebooks import cells, nbgrader
 from grader.notebooks.cells import Cell
 from grader.notebooks.model import NotebookTests, Tool
 
@@ -28,15 +29,13 @@ def with_checks(
     """The starter with a first cell that sets the checks up, and cells that run them."""
     parsed = cells.parse(starter, "the starter").cells
     document = json.loads(text.decode(starter))
-    tests = packing.notebook_tests(exercise)
+    tests = notebook_tests(exercise)
     is_otter = tests and tests.tool is Tool.OTTER
     # otter-grader's check cells stay as they are, because they say where each question is graded.
     if not is_otter or not any("grader.check" in cell.source for cell in parsed):
         document["cells"] = _with_check_cells(parsed, document["cells"], exercise)
     document["cells"].insert(0, _ignored_cell(_first_cell(assignment, place / exercise.file)))
-    for cell in document["cells"]:  # Format 4.4 has no cell ids, so the new cells need none.
-        cell.pop("id", None)
-    return student_copy.serialize(document | {"nbformat_minor": 4})
+    return cells.serialize(document["cells"], document.get("metadata", {}))
 
 
 def script(assignment: Assignment, wheel_name: str) -> dict[str, bytes]:
@@ -49,14 +48,6 @@ def script(assignment: Assignment, wheel_name: str) -> dict[str, bytes]:
         exported=_("Wrote {zip}, with {notebook} as you last saved it. Hand that in."),
     )
     return {_script_path(assignment): content}
-
-
-def plain_starter(exercise: Exercise) -> bytes | None:
-    """The teacher's `starter`, or else the students' copy of the teacher's notebook."""
-    tests = packing.notebook_tests(exercise)
-    if exercise.starter or not tests or not tests.notebook:
-        return exercise.starter
-    return student_copy.make(exercise.folder, tests).content
 
 
 def python_sources(exercise: Exercise, tests: NotebookTests) -> list[str]:
@@ -115,6 +106,4 @@ def _check_cell(call: str) -> dict[str, Any]:
 
 
 def _ignored_cell(source: str) -> dict[str, Any]:
-    return student_copy.as_json(
-        Cell("", "code", source, {"tags": [_IGNORE_TAG], "editable": False})
-    )
+    return cells.as_json(Cell("", "code", source, {"tags": [_IGNORE_TAG], "editable": False}))

@@ -18,7 +18,6 @@ from grader.common.disk import write_files
 from grader.kinds import Kinds
 from grader.loading import load as loading
 from grader.model.assignment import Assignment, Case, Exercise, Mistake
-from grader.notebooks.model import NotebookTests
 
 FOLDER = "assignment"
 _STARTER = "starter.txt"  # Not a .py file, so that nobody mistakes it for the one to edit.
@@ -30,12 +29,6 @@ def template(name: str, **fields: str) -> bytes:
     """A file from templates/, with each `${field}` filled in and any other `$` left as it is."""
     content = (Path(__file__).with_name("templates") / name).read_text("utf-8")
     return Template(content).safe_substitute(fields).encode()
-
-
-def notebook_tests(exercise: Exercise) -> NotebookTests | None:
-    """The exercise's otter-grader or nbgrader tests, if it has those."""
-    found = (getattr(case.details, "tests", None) for case in exercise.cases)
-    return next((tests for tests in found if isinstance(tests, NotebookTests)), None)
 
 
 def pack(assignment: Assignment, *, for_students: bool) -> dict[str, bytes]:

@@ -16,7 +16,7 @@ from wheel.wheelfile import WheelFile
 import grader
 from grader.authoring.record import reference_work
 from grader.common import text
-from grader.handout import packing
+from grader.kinds import notebook_tests
 from grader.loading import load as loading
 from grader.model.assignment import Assignment, Exercise
 from grader.suites.sources import imported_libraries, top_modules
@@ -113,7 +113,7 @@ def _imported(exercise: Exercise) -> set[str]:
     names = set(exercise.rules.imports or ()).union(*(case.libraries for case in exercise.cases))
     modules = [*exercise.scripts.values(), *exercise.provides.values()]
     names |= _top_level_imports(filter(None, modules)) - {"hypothesis"}  # Only `hunt` needs it.
-    if tests := packing.notebook_tests(exercise):
+    if tests := notebook_tests(exercise):
         from grader.handout import notebook_kit
 
         sources = notebook_kit.python_sources(exercise, tests)

@@ -5,7 +5,7 @@ To add one, write a subclass of `base.Kind` in a module of its own, and list it 
 
 from collections.abc import Mapping
 from pathlib import PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from grader.assignment.scripts import Scripts
 from grader.kinds import base
@@ -17,6 +17,9 @@ from grader.kinds.tests import Tests
 from grader.kinds.world import World
 from grader.model.assignment import Case, Exercise, Expected
 from grader.model.observed import Observed
+
+if TYPE_CHECKING:
+    from grader.notebooks.model import NotebookTests
 
 # A [[case]] table goes to the first kind that claims it.
 KINDS: list[type[base.Kind]] = [Tests, Notebook, World, Code, Call, Program]
@@ -82,6 +85,34 @@ class Kinds(dict[str, base.Kind]):
         """Text of the hidden cases that must not be in a kit, each with a name for the error."""
         collecting = [kind for kind in self.values() if isinstance(kind, base.CollectsCases)]
         return {key: value for kind in collecting for key, value in kind.secrets().items()}
+
+
+def from_notebook(exercise: Exercise) -> base.FromNotebook | None:
+    """The kind that took the exercise's cases from a teacher's notebook, if one did."""
+    return next((k for k in _in_use(exercise) if isinstance(k, base.FromNotebook)), None)
+
+
+def notebook_tests(exercise: Exercise) -> "NotebookTests | None":
+    """The exercise's otter-grader or nbgrader tests, if it has those."""
+    kind = from_notebook(exercise)
+    return kind.notebook_tests() if kind else None
+
+
+def starter(exercise: Exercise) -> bytes | None:
+    """The teacher's `starter`, or else the students' copy of the teacher's notebook."""
+    kind = from_notebook(exercise)
+    return kind.students_notebook() if kind and not exercise.starter else exercise.starter
+
+
+def summary(exercise: Exercise) -> list[str]:
+    """What the kinds have guessed about the teacher's files."""
+    summarized = [kind for kind in _in_use(exercise) if isinstance(kind, base.Summarized)]
+    return [line for kind in summarized for line in kind.summary()]
+
+
+def _in_use(exercise: Exercise) -> list[base.Kind]:
+    names = {case.kind for case in exercise.cases}
+    return [kind(exercise, Scripts(exercise.scripts)) for kind in KINDS if kind.name in names]
 
 
 def runs_together(case: Case) -> bool:

@@ -5,7 +5,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from msgspec import Struct
 
@@ -18,6 +18,9 @@ from grader.model.observed import Observed
 from grader.model.tables import Table
 from grader.sandbox import Job, Program, Sandbox, Session
 from grader.sandbox.launcher import Launcher
+
+if TYPE_CHECKING:
+    from grader.notebooks.model import NotebookTests
 
 
 class Built(Struct, frozen=True):
@@ -139,6 +142,34 @@ class Packed(Struct, frozen=True):
     cases: list[Case]  # as they will be when the copy is loaded
     files: Mapping[str, bytes] = {}
     keys: Mapping[str, Any] = {}  # They replace all of the kind's top-level keys.
+
+
+class FromNotebook(ABC):
+    """A kind whose cases come with a teacher's notebook. The exercise must have its cases."""
+
+    @abstractmethod
+    def notebook_tests(self) -> "NotebookTests":
+        """The questions, the data files and the notebook's name."""
+
+    @abstractmethod
+    def solution(self) -> str:
+        """The solved notebook as .ipynb text, or ""."""
+
+    @abstractmethod
+    def students_notebook(self) -> bytes | None:
+        """The teacher's notebook without solutions. Raises AssignmentError if one would be left."""
+
+    @abstractmethod
+    def with_notebook_settings(self) -> Exercise:
+        """The exercise with what its notebook decides, such as the reference."""
+
+
+class Summarized(ABC):
+    """A kind that guesses the roles of a teacher's files."""
+
+    @abstractmethod
+    def summary(self) -> Iterable[str]:
+        """Sentences about those guesses, so that the teacher can spot a wrong one."""
 
 
 class CollectsCases(ABC):

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,7 @@ from grader.kinds.base import (
     BatchContext,
     Built,
     CollectsCases,
+    FromNotebook,
     Kind,
     Packed,
     RunsTogether,
@@ -60,25 +62,7 @@ def names_notebook_tests(folder: Path, keys: Keys) -> bool:
     return keys.tests == [PACKED_TESTS] or any(map(reading.is_notebook_tests, paths))
 
 
-def solution_of(cases: Iterable[Case]) -> str:
-    """The solved notebook of the exercise that has these cases, or ""."""
-    return next((case.details.solution for case in cases if case.kind == Notebook.name), "")
-
-
-def with_master(exercise: Exercise) -> Exercise:
-    """Add the manual questions, and the master as the reference unless the exercise names one."""
-    own = [case for case in exercise.cases if case.kind == Notebook.name]
-    if not own:
-        return exercise
-    from grader.notebooks import tables
-
-    tests: NotebookTests = own[0].details.tests
-    master = exercise.folder / tests.notebook if own[0].details.solution else None
-    manual = tuple((question.name, tables.rounded(question.points)) for question in tests.manual)
-    return replace(exercise, reference=exercise.reference or master, manual_questions=manual)
-
-
-class Notebook(Kind, SelfJudging, RunsTogether, CollectsCases):
+class Notebook(Kind, SelfJudging, RunsTogether, CollectsCases, FromNotebook):
     """A case is one check, or all those of a question that is all or nothing."""
 
     name = "notebook"
@@ -155,6 +139,34 @@ class Notebook(Kind, SelfJudging, RunsTogether, CollectsCases):
             points = sum(question.points for question in tests.manual)
             yield f"marked by a person, so not in the maximum: {names} ({points:g} points)"
 
+    # The teacher's notebook
+
+    def notebook_tests(self) -> "NotebookTests":
+        details: CheckDetails = self._cases[0].details
+        return details.tests
+
+    def solution(self) -> str:
+        details: CheckDetails = self._cases[0].details
+        return details.solution
+
+    def students_notebook(self) -> bytes | None:
+        from grader.notebooks import student_copy
+
+        tests = self.notebook_tests()
+        return student_copy.make(self.exercise.folder, tests).content if tests.notebook else None
+
+    def with_notebook_settings(self) -> Exercise:
+        from grader.notebooks.tables import rounded
+
+        exercise, tests = self.exercise, self.notebook_tests()
+        master = exercise.folder / tests.notebook if self.solution() else None
+        return replace(
+            exercise,
+            reference=exercise.reference or master,
+            manual_questions=tuple((each.name, rounded(each.points)) for each in tests.manual),
+            threshold=None if tests.threshold is None else Decimal(str(tests.threshold)),
+        )
+
     # Packaging for kits and autograders
 
     def pack(self, cases: list[Case], for_students: bool) -> Packed:
@@ -170,14 +182,14 @@ class Notebook(Kind, SelfJudging, RunsTogether, CollectsCases):
             return {}
         from grader.notebooks import copying
 
-        return copying.secrets(self._cases[0].details.tests)
+        return copying.secrets(self.notebook_tests())
 
     # Running cases
 
     def given_modules(self) -> Iterable[str]:
         from grader.suites.sources import top_modules
 
-        return {"otter", "client", *top_modules(self._cases[0].details.tests.files)}
+        return {"otter", "client", *top_modules(self.notebook_tests().files)}
 
     def observe_together(self, cases: Sequence[Case], run: BatchContext) -> dict[str, Observed]:
         from grader.notebooks.grading import Graded

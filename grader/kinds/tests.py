@@ -22,6 +22,7 @@ from grader.kinds.base import (
     Packed,
     RunsTogether,
     SelfJudging,
+    Summarized,
 )
 from grader.kinds.notebook import names_notebook_tests
 from grader.model.assignment import Case
@@ -47,7 +48,7 @@ class TestDetails(Struct, frozen=True):
     collection: "Collection"
 
 
-class Tests(Kind, SelfJudging, RunsTogether, CollectsCases):
+class Tests(Kind, SelfJudging, RunsTogether, CollectsCases, Summarized):
     """The tests decide the verdict, so neither a reference nor a recording is needed."""
 
     name = "tests"
@@ -102,6 +103,26 @@ class Tests(Kind, SelfJudging, RunsTogether, CollectsCases):
         for why in dict.fromkeys(test.left_out for test in left_out):
             names = [test.path[-1] for test in left_out if test.left_out == why]
             yield f"left out, as {why}: {text.listing(list(dict.fromkeys(names)), 5)}"
+
+    def summary(self) -> Iterable[str]:
+        details: TestDetails = self._cases[0].details
+        collection = details.collection
+        given = [name for name in self._split.public_files if name not in details.suite.test_files]
+        if given:
+            yield (
+                f"Students are given your {text.listing(given, 20)}, which the tests need. "
+                "List any file that students are to write under `student_modules`."
+            )
+        if self._split.unused_files:
+            yield (
+                f"No test names {text.listing(self._split.unused_files, 10)}. "
+                "List any file that the students' code opens under `shared_files`."
+            )
+        if collection.passed_when_empty:
+            yield f"An empty file passes {text.listing(collection.passed_when_empty, 5)}."
+        if broken := [test for test in collection.tests if test.broken]:
+            names = text.listing([test.full_name for test in broken], 3)
+            yield f"Nobody can pass {names}. Mend the tests, starting {broken[0].broken}"
 
     # Packaging for kits and autograders
 

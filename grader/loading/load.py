@@ -10,7 +10,7 @@ from grader.assignment import mistakes, recording, schema, scripts
 from grader.common import language, text
 from grader.common.errors import AssignmentError
 from grader.intake import entries, modules, sources, wanted
-from grader.kinds import Kinds, declared_keys, is_recorded, notebook
+from grader.kinds import Kinds, declared_keys, from_notebook, is_recorded
 from grader.kinds.base import Scripted
 from grader.kinds.cases import build_case
 from grader.loading import hook_data
@@ -92,7 +92,11 @@ def reference_source(exercise: Exercise) -> str:
     written = settings(exercise.folder)
     if written.mistakes:
         _existing(exercise.folder, "mistakes", written.mistakes)
-    if not written.reference and (solution := notebook.solution_of(exercise.cases)):
+    if (
+        not written.reference
+        and (kind := from_notebook(exercise))
+        and (solution := kind.solution())
+    ):
         return solution
     if not written.reference:
         raise AssignmentError(
@@ -163,7 +167,8 @@ def load_exercise(folder: Path, prefix: str, toml: dict[str, Any]) -> Exercise:
         exercise = _with_cases(exercise, kinds, written)
         if exercise.reference_modules:
             exercise = _with_reference_modules(exercise, _given_files(exercise, kinds))
-        exercise = notebook.with_master(exercise)
+        if kind := from_notebook(exercise):
+            exercise = kind.with_notebook_settings()
         _check_accept(exercise)
     except AssignmentError as error:
         raise AssignmentError(f"{folder / CONFIG}: {error}") from None

@@ -121,6 +121,7 @@ class Exercise(Struct, frozen=True):
     provides: Mapping[str, str | None] = {}  # None: built-in `images`
     scripts: Mapping[str, str] = {}  # the hooks, a world, their imports
     value_share: Decimal | None = None  # the files earn the rest; None is all or nothing
+    threshold: Decimal | None = None  # the share of the points that earns them all; less earns none
     accept: tuple[str, ...] = ()
     reference: Path | None = None
     reference_modules: Mapping[str, Path] = {}  # what it imports, by their paths from its folder

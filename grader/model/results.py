@@ -115,6 +115,7 @@ class ExerciseResult(Struct, frozen=True):
     hint: str = ""
     notebook: str = ""  # the handed-in .ipynb text, with its saved outputs
     cells: tuple[tuple[int, int], ...] = ()  # each code cell's number, and first line in `source`
+    threshold: Decimal | None = None  # the share of the points that earns them all; less earns none
 
     @property
     def has_file(self) -> bool:
@@ -166,8 +167,12 @@ class SubmissionResult(Struct, frozen=True):
 
     @property
     def earned(self) -> Decimal | None:
-        """The sum of the cases' scores. It is None if the grader failed on any of them."""
-        return total(self.cases)
+        """The cases' total, after thresholds. It is None if the grader failed on any of them."""
+        earned = total(self.cases)
+        for exercise in self.exercises:
+            if earned is not None and exercise.threshold is not None:
+                earned += _threshold_effect(self.cases_of(exercise), exercise.threshold)
+        return earned
 
     @property
     def score_before_penalty(self) -> Decimal | None:
@@ -228,6 +233,14 @@ class SubmissionResult(Struct, frozen=True):
     @property
     def public_warnings(self) -> list[str]:
         return list(dict.fromkeys(warning for case in self.public for warning in case.warnings))
+
+
+def _threshold_effect(cases: list[CaseResult], threshold: Decimal) -> Decimal:
+    """What takes the cases' total up to their maximum, or down to 0."""
+    earned = total(cases) or Decimal(0)
+    maximum = sum((case.max_score for case in cases), Decimal(0))
+    rounding = Decimal("1e-6") * len(cases)  # Each case's points are rounded to 6 decimals.
+    return maximum - earned if earned + rounding >= threshold * maximum else -earned
 
 
 def total(cases: Iterable[CaseResult]) -> Decimal | None:

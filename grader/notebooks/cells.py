@@ -1,10 +1,12 @@
-"""Parses a teacher's notebook file into cells that know their place, for error messages.
+"""Parses a teacher's notebook into cells that know their place, and serializes new notebooks.
 
 The JSON is validated with msgspec, because importing nbformat would slow every command.
 """
 
 import json
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
+from urllib.parse import unquote
 
 import msgspec
 from msgspec import Struct
@@ -13,6 +15,10 @@ from grader.common import text
 from grader.common.errors import AssignmentError
 
 _Text = str | list[str]  # The format allows one string, or a list of lines.
+READ_ONLY = {"editable": False, "deletable": False}  # a cell's metadata
+# Allowlists. Other metadata can hold tests, widget state, outputs or earlier versions of a cell.
+NOTEBOOK_METADATA = "kernelspec", "language_info", "accelerator"
+_CELL_METADATA = "tags", "editable", "deletable", "nbgrader", "otter", "jupyter", "cellView"
 
 
 class _Output(Struct):
@@ -27,6 +33,7 @@ class _Cell(Struct):
     metadata: dict[str, Any] = {}
     outputs: list[_Output] = []
     execution_count: int | None = None
+    attachments: Any = None
 
 
 class _File(Struct):
@@ -41,6 +48,11 @@ class Cell(Struct, frozen=True):
     metadata: dict[str, Any] = {}
     output: str = ""  # the saved standard output and results, as plain text
     was_run: bool = False
+    attachments: dict[str, Any] = {}
+
+    @property
+    def tags(self) -> list[str]:
+        return list(self.metadata.get("tags") or ())
 
     @property
     def first_line(self) -> str:
@@ -73,11 +85,37 @@ def parse(content: bytes, name: str) -> Notebook:
     return Notebook(name, tuple(cells), file.metadata)
 
 
+def as_json(cell: Cell) -> dict[str, Any]:
+    """A cell with no outputs, and only those of its attachments that its text still shows."""
+    written: dict[str, Any] = {
+        "cell_type": cell.cell_type,
+        "metadata": only(cell.metadata, _CELL_METADATA),
+        "source": cell.source.splitlines(keepends=True),
+    }
+    if cell.cell_type == "code":
+        return written | {"execution_count": None, "outputs": []}
+    shown = [name for name in cell.attachments if f"attachment:{name}" in unquote(cell.source)]
+    return written | ({"attachments": only(cell.attachments, shown)} if shown else {})
+
+
+def serialize(cells: Sequence[Mapping[str, Any]], metadata: Mapping[str, Any]) -> bytes:
+    """A notebook file in format 4.4, where cells have no ids."""
+    without_ids = [only(cell, cell.keys() - {"id"}) for cell in cells]
+    document = {"cells": without_ids, "metadata": metadata, "nbformat": 4, "nbformat_minor": 4}
+    written = json.dumps(document, indent=1, sort_keys=True, ensure_ascii=False)
+    return f"{written}\n".encode(errors="replace")
+
+
+def only(mapping: Mapping[str, Any], keys: Iterable[str]) -> dict[str, Any]:
+    return {key: mapping[key] for key in keys if key in mapping}
+
+
 def _cell(cell: _Cell, where: str) -> Cell:
     shown = [each for each in cell.outputs if each.name != "stderr"]
     output = "".join(_joined(o.text) + _joined(o.data.get("text/plain", "")) for o in shown)
     was_run = bool(cell.outputs) or cell.execution_count is not None
-    return Cell(where, cell.cell_type, _joined(cell.source), cell.metadata, output, was_run)
+    source, attachments = _joined(cell.source), dict(cell.attachments or {})
+    return Cell(where, cell.cell_type, source, cell.metadata, output, was_run, attachments)
 
 
 def _joined(lines: _Text) -> str:

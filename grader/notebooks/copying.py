@@ -49,6 +49,8 @@ def _copy(tests: NotebookTests, for_students: bool) -> NotebookTests:
     if seed and seed.student_value is not None:  # The grader's seed is a secret.
         seed = replace(seed, value=seed.student_value)
     questions = tuple(map(_public_part, tests.questions))
+    if questions != tests.questions:  # The threshold is a share of the hidden points too.
+        tests = replace(tests, threshold=None)
     return replace(tests, questions=questions, hidden_files={}, seed=seed)
 
 

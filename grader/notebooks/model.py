@@ -104,6 +104,8 @@ class NotebookTests(Struct, frozen=True):
     # Files for the hidden run only: otter's `autograder_files`.
     hidden_files: Mapping[str, bytes] = {}
     seed: Seed | None = None
+    # otter's `score_threshold`: the share of the points that earns them all. Less earns none.
+    threshold: float | None = None
     # The folder that the notebook runs in, relative to the assignment's folder.
     home: str = "."
     # The teacher's notebook, relative to the assignment's folder, or "" if there are only tests.
@@ -118,5 +120,5 @@ class NotebookTests(Struct, frozen=True):
     solution: str = ""
     # The files that the tests and their settings were read from.
     sources: tuple[str, ...] = ()
-    # For the teacher: what has no effect here, such as some of otter's settings.
+    # For the teacher: what looks like a slip, such as a question that has no tests.
     warnings: tuple[str, ...] = ()

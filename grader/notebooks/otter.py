@@ -4,12 +4,13 @@ import ast
 import doctest
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from textwrap import dedent
 from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from grader.common.errors import AssignmentError
 from grader.notebooks.cells import Notebook
@@ -18,6 +19,10 @@ from grader.notebooks.model import Check, Question, Style
 T = TypeVar("T")
 Points = Annotated[float, Meta(ge=0, le=1e9)]
 Total = Points | list[Points | None] | None  # A list gives each case its points.
+
+# The cell tags that `otter assign` writes, in the students' notebook and in the solved one.
+ANSWER_TAG = "otter_answer_cell"
+SOLUTION_TAG = "otter_assign_solution_cell"
 
 _TEST_FILE = re.compile(
     r"""^OK_FORMAT\s*= | ^@(\w+\.)*test_case\( | ^test\s*=\s*(\{|dict\() [\s\S]* \bsuites\b""",
@@ -126,6 +131,20 @@ def question(
     return Question(name, tuple(checks.values()), all_or_nothing)
 
 
+def scaled(questions: Sequence[Question], total: float) -> Iterator[Question]:
+    """The questions with their points in the same proportions, adding up to `total`."""
+    unscaled = sum(each.points for each in questions)
+    if not unscaled:
+        raise AssignmentError("otter's `points_possible` is set, but no test has any points")
+    running = 0.0
+    for each in questions:
+        before, running = running, running + each.points * total / unscaled
+        # A case's points have 6 decimals. Rounding the running total keeps their sum exact.
+        factor = (round(running, 6) - round(before, 6)) / (each.points or 1)
+        checks = tuple(replace(check, points=check.points * factor) for check in each.checks)
+        yield replace(each, checks=checks)
+
+
 def _resolve_points(total: Total, stated: Sequence[float | None], where: str) -> list[float]:
     """Cases without points share the rest of the total, which is 1 if nothing has any points."""
     if isinstance(total, list):
@@ -156,7 +175,7 @@ def _questions(tests: Mapping[str, _Test], places: Mapping[str, str]) -> list[Qu
             name = key
         if cases := [case for suite in test.suites for case in suite.cases]:
             made = question(name, cases, test.points, test.all_or_nothing, places[key])
-            found.append(msgspec.structs.replace(made, aliases=() if name == key else (key,)))
+            found.append(replace(made, aliases=() if name == key else (key,)))
     return found
 
 

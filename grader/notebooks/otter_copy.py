@@ -10,12 +10,11 @@ from pathlib import Path, PurePosixPath
 from msgspec.structs import replace
 
 from grader.notebooks import markers, nbgrader, otter_master
-from grader.notebooks.cells import Cell, Notebook
+from grader.notebooks.cells import READ_ONLY, Cell, Notebook
 from grader.notebooks.model import NotebookTests
+from grader.notebooks.otter import ANSWER_TAG, SOLUTION_TAG
 from grader.notebooks.otter_master import Config, Part, QuestionConfig
 
-_ANSWER_TAG = "otter_answer_cell"
-_SOLUTION_TAG = "otter_assign_solution_cell"  # in the solved notebook that `otter assign` writes
 _INCLUDE_TAG = "otter_include"
 _SOLUTION_LINE = re.compile(r"(\s*).*# ?SOLUTION")
 # The left side of an assignment stays: names, attributes and subscripts, with commas between.
@@ -27,7 +26,7 @@ _WRITTEN_SOLUTION = re.compile(r"(?m)^\W*(<\w+>)?SOLUTION\b")
 
 def students_cells(notebook: Notebook, tests: NotebookTests, home: Path) -> list[Cell]:
     if not otter_master.is_master(notebook):  # `otter assign` has added its cells already.
-        blocks = [(cell, "solution" * (_SOLUTION_TAG in _tags(cell))) for cell in notebook.cells]
+        blocks = [(cell, "solution" * (SOLUTION_TAG in cell.tags)) for cell in notebook.cells]
         return [kept for cell, block in blocks if (kept := _without_solution(cell, block, tests))]
     config = otter_master.config(notebook, home)
     cells: list[Cell] = []
@@ -66,7 +65,7 @@ def _question_cells(
     for part in parts:
         if part.block == "solution" and needs_prompt and has_text_answer:
             prompt = "_Type your answer here, replacing this text._"
-            cells.append(Cell("", "markdown", prompt, {"tags": [_ANSWER_TAG]}))
+            cells.append(Cell("", "markdown", prompt, {"tags": [ANSWER_TAG]}))
             needs_prompt = False
         if part.block in ("tests", "end"):
             continue
@@ -85,8 +84,8 @@ def _question_cells(
 
 def _without_solution(cell: Cell, block: str, tests: NotebookTests) -> Cell | None:
     """None if students don't get the cell at all."""
-    tags = [tag for tag in _tags(cell) if tag not in (_SOLUTION_TAG, _INCLUDE_TAG)]
-    is_included = _INCLUDE_TAG in _tags(cell)
+    tags = [tag for tag in cell.tags if tag not in (SOLUTION_TAG, _INCLUDE_TAG)]
+    is_included = _INCLUDE_TAG in cell.tags
     if cell.cell_type != "code" and not is_included:
         if block == "solution":
             return None
@@ -96,10 +95,10 @@ def _without_solution(cell: Cell, block: str, tests: NotebookTests) -> Cell | No
     if cell.cell_type == "code":  # In any block, although `otter assign` looks only in solutions.
         source = _with_students_seed(_code_without_solution(replace(cell, source=source)), tests)
     if block in ("solution", "prompt"):
-        tags.append(_ANSWER_TAG)
+        tags.append(ANSWER_TAG)
     metadata = {key: value for key, value in cell.metadata.items() if key != "tags"}
     metadata |= {"tags": list(dict.fromkeys(tags))} if tags else {}
-    metadata |= {"editable": False, "deletable": False} if block == "question" else {}
+    metadata |= READ_ONLY if block == "question" else {}
     return replace(cell, source=source, metadata=metadata)
 
 
@@ -146,7 +145,7 @@ def _validate_solution_is_marked(parts: Sequence[Part], tests: NotebookTests) ->
         kept = _without_solution(cell, "solution", tests)
         if kept is None or _code_lines(cell.source) - _code_lines(kept.source):
             return
-        if _code_lines(cell.source) and _INCLUDE_TAG not in _tags(cell):
+        if _code_lines(cell.source) and _INCLUDE_TAG not in cell.tags:
             unmarked.append(cell)
     if unmarked:
         raise unmarked[0].error(
@@ -174,8 +173,8 @@ def _with_comments(cells: list[Cell], comments: list[str]) -> list[Cell]:
         cells = [_locked("", "markdown"), *cells]
     source = "\n\n".join([*comments, cells[0].source])
     metadata = cells[0].metadata
-    if _ANSWER_TAG not in _tags(cells[0]):
-        metadata = metadata | {"editable": False, "deletable": False}
+    if ANSWER_TAG not in cells[0].tags:
+        metadata = metadata | READ_ONLY
     return [replace(cells[0], source=source, metadata=metadata), *cells[1:]]
 
 
@@ -196,11 +195,7 @@ def _last_cells(config: Config) -> Iterator[Cell]:
 
 
 def _locked(source: str, cell_type: str = "code") -> Cell:
-    return Cell("", cell_type, source, {"editable": False, "deletable": False})
-
-
-def _tags(cell: Cell) -> list[str]:
-    return list(cell.metadata.get("tags") or ())
+    return Cell("", cell_type, source, dict(READ_ONLY))
 
 
 def _code_lines(source: str) -> set[str]:

@@ -20,7 +20,7 @@ from msgspec.structs import replace
 from grader.common import text
 from grader.common.errors import AssignmentError
 from grader.notebooks import otter
-from grader.notebooks.cells import Cell, Notebook
+from grader.notebooks.cells import Cell, Notebook, as_json, serialize
 from grader.notebooks.model import ManualQuestion, Question, Seed
 
 _MARKER = re.compile(r"#\s+(begin|end)\s+(question|prompt|solution|tests)", re.IGNORECASE)
@@ -49,9 +49,12 @@ class GradingConfig(Struct):
 
     seed: int | None = None
     seed_variable: str | None = None
-    points_possible: float | None = None
+    points_possible: otter.Points | None = None
     score_threshold: float | None = None
     plugins: list[Any] = []
+    grade_from_log: bool = False
+    debug: bool = False
+    lang: str = "python"
 
 
 class _SeedConfig(Struct):
@@ -207,15 +210,9 @@ def solved(notebook: Notebook) -> str:
         elif part.block == "end" and part.question and has_tests:
             sources.append(f"grader.check({json.dumps(str(part.question.name))})")
             has_tests = False
-        elif part.cell.cell_type == "code" and not _is_tagged_ignore(part.cell):
+        elif part.cell.cell_type == "code" and "otter_ignore" not in part.cell.tags:
             sources.append(_IGNORED_LINES.sub("", part.cell.source))
-    empty: dict[str, Any] = {"metadata": {}, "outputs": [], "execution_count": None}
-    cells = [{"cell_type": "code", "source": source, **empty} for source in sources]
-    return json.dumps({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4})
-
-
-def _is_tagged_ignore(cell: Cell) -> bool:
-    return "otter_ignore" in (cell.metadata.get("tags") or ())
+    return serialize([as_json(Cell("", "code", source)) for source in sources], {}).decode()
 
 
 def _manual_points(question: QuestionConfig) -> float:

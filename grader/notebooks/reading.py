@@ -59,11 +59,12 @@ def read(
         )
 
     sources = [*test_files, *([home / config.config_file] if config.config_file else [])]
-    warnings = list(_ignored_settings(config))
+    tests = _with_scoring(tests, config)
     if notebook:
-        warnings += _missing_tests(notebook, tests)
         sources.append(folder / notebook.name)
-        tests = replace(tests, notebook=notebook.name)
+        tests = replace(
+            tests, notebook=notebook.name, warnings=tuple(_missing_tests(notebook, tests))
+        )
         if is_master:
             tests = replace(tests, has_solutions=True, solution=otter_master.solved(notebook))
         elif tests.has_solutions:
@@ -73,14 +74,13 @@ def read(
         seed=config.seeding,
         home=home.relative_to(folder).as_posix(),
         sources=_relative(sources, home),
-        warnings=tuple(warnings),
     )
 
     shared_files = [folder / name for name in data_files.expand(folder, shared, "shared_files")]
     listed = data_files.expand(home, config.files or (), f"{tests.notebook}: files")
     listed += _relative(shared_files, home)
     # With only tests to go by, the notebooks beside them say which files are needed.
-    notebooks = [notebook] if notebook else _notebooks_in(home)
+    notebooks = [notebook] if notebook else [_parse(home, p.name) for p in notebooks_in(home)]
     chosen = data_files.choose(
         home,
         *_mentions(notebooks, tests),
@@ -111,7 +111,7 @@ def _only_notebook(folder: Path, paths: Sequence[Path]) -> Notebook | None:
         raise AssignmentError(
             f"tests: an exercise has one notebook, so give {text.listing(names)} an exercise each"
         )
-    return cells.parse(data_files.read(folder, names[0]), names[0]) if names else None
+    return _parse(folder, names[0]) if names else None
 
 
 def _tests_at(path: Path) -> list[Path]:
@@ -142,12 +142,11 @@ def _read_otter(folder: Path, notebook: Notebook | None, files: Sequence[Path]) 
     questions = otter.from_files({n: text.decode(data_files.read(folder, n)) for n in names})
     if notebook is None:
         return NotebookTests(Tool.OTTER, tuple(questions))
-    tags = [tag for cell in notebook.cells for tag in cell.metadata.get("tags") or ()]
     return NotebookTests(
         Tool.OTTER,
         tuple(questions if files else otter.from_metadata(notebook)),
         tuple(otter_master.manual_questions_in_copy(notebook)),
-        has_solutions="otter_assign_solution_cell" in tags,
+        has_solutions=any(otter.SOLUTION_TAG in cell.tags for cell in notebook.cells),
     )
 
 
@@ -172,12 +171,26 @@ def _grading_config(home: Path) -> Config:
     return Config(config_file=name, generate=otter.validate(settings, GradingConfig, name))
 
 
-def _ignored_settings(config: Config) -> Iterable[str]:
-    for key in "points_possible", "score_threshold":
-        if getattr(config.grading, key) is not None:
-            yield f"otter's `{key}` is not applied: the grade is the sum of the questions' points"
-    if config.plugins or config.grading.plugins:
-        yield "otter's plugins are not run"
+def _with_scoring(tests: NotebookTests, config: Config) -> NotebookTests:
+    """Apply `points_possible` and `score_threshold`. Refuse other settings that change a score."""
+    grading = config.grading
+    unsupported = {
+        "plugins": config.plugins or grading.plugins,
+        "grade_from_log": grading.grade_from_log,
+        "debug": grading.debug,
+        "lang": grading.lang != "python",
+    }
+    for key, is_set in unsupported.items():
+        if is_set:
+            raise AssignmentError(
+                f"otter's setting `{key}` can change a score, and is not supported. "
+                "Remove it, to grade by the tests alone"
+            )
+    tests = replace(tests, threshold=grading.score_threshold)
+    total = grading.points_possible
+    if total is None or (total == 0 and tests.threshold is not None):  # otter ignores that 0.
+        return tests
+    return replace(tests, questions=tuple(otter.scaled(tests.questions, total)))
 
 
 def _missing_tests(notebook: Notebook, tests: NotebookTests) -> Iterable[str]:
@@ -187,9 +200,12 @@ def _missing_tests(notebook: Notebook, tests: NotebookTests) -> Iterable[str]:
         yield f"{notebook.name} checks {text.listing(missing)}, for which there are no tests"
 
 
-def _notebooks_in(home: Path) -> list[Notebook]:
-    paths = sorted(home.glob("[!.]*.ipynb"))
-    return [cells.parse(data_files.read(home, path.name), path.name) for path in paths]
+def notebooks_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[!.]*.ipynb"))
+
+
+def _parse(folder: Path, name: str) -> Notebook:
+    return cells.parse(data_files.read(folder, name), name)
 
 
 def _shown_cells(notebook: Notebook, tests: NotebookTests) -> Sequence[Cell]:

@@ -1,24 +1,17 @@
 """Writes the students' copy of a teacher's notebook: no solutions, hidden tests or outputs."""
 
-import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
-from typing import Any
-from urllib.parse import unquote
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.common import text
-from grader.notebooks import cells, data_files, markers, nbgrader, otter_copy
+from grader.notebooks import cells, data_files, markers, nbgrader, otter, otter_copy
 from grader.notebooks.cells import Cell
 from grader.notebooks.model import NotebookTests, Tool
 
-# Allowlists. Other metadata can hold tests, widget state, outputs or earlier versions of a cell.
-_NOTEBOOK_METADATA = "kernelspec", "language_info", "accelerator"
-_CELL_METADATA = "tags", "editable", "deletable", "nbgrader", "otter", "jupyter", "cellView"
 # A shorter piece of a solution, such as `return total`, can be in another file by chance.
 _MIN_SECRET_LENGTH = 20
 
@@ -31,8 +24,7 @@ class StudentCopy(Struct, frozen=True):
 
 def make(folder: Path, tests: NotebookTests) -> StudentCopy:
     """Raises AssignmentError if a solution or a hidden test would be left in the copy."""
-    content = data_files.read(folder, tests.notebook)
-    notebook = cells.parse(content, tests.notebook)
+    notebook = cells.parse(data_files.read(folder, tests.notebook), tests.notebook)
     if tests.tool is Tool.OTTER:
         kept = otter_copy.students_cells(notebook, tests, folder / tests.home)
     else:
@@ -43,37 +35,8 @@ def make(folder: Path, tests: NotebookTests) -> StudentCopy:
                 f"`{line}` is misspelt or out of place, so students would get what it marks"
             )
     solutions = _solutions(notebook.cells, kept) if tests.has_solutions else {}
-
-    written = json.loads(text.decode(content))["cells"]
-    attachments = {
-        cell.where: original.get("attachments") or {}
-        for cell, original in zip(notebook.cells, written, strict=True)
-    }
-    document = {
-        "cells": [as_json(cell, attachments.get(cell.where, {})) for cell in kept],
-        "metadata": _only(notebook.metadata, _NOTEBOOK_METADATA),
-        "nbformat": 4,
-        "nbformat_minor": 4,
-    }
-    return StudentCopy(serialize(document), solutions)
-
-
-def as_json(cell: Cell, attachments: Mapping[str, Any] = {}) -> dict[str, Any]:
-    """A cell with no outputs, and only those of the `attachments` that its text still shows."""
-    written: dict[str, Any] = {
-        "cell_type": cell.cell_type,
-        "metadata": _only(cell.metadata, _CELL_METADATA),
-        "source": cell.source.splitlines(keepends=True),
-    }
-    if cell.cell_type == "code":
-        return written | {"execution_count": None, "outputs": []}
-    shown = [name for name in attachments if f"attachment:{name}" in unquote(cell.source)]
-    return written | ({"attachments": _only(attachments, shown)} if shown else {})
-
-
-def serialize(document: Mapping[str, Any]) -> bytes:
-    written = json.dumps(document, indent=1, sort_keys=True, ensure_ascii=False)
-    return f"{written}\n".encode(errors="replace")
+    metadata = cells.only(notebook.metadata, cells.NOTEBOOK_METADATA)
+    return StudentCopy(cells.serialize(list(map(cells.as_json, kept)), metadata), solutions)
 
 
 def _nbgrader_cell(cell: Cell) -> Cell:
@@ -84,7 +47,7 @@ def _nbgrader_cell(cell: Cell) -> Cell:
         cell = replace(cell, source=nbgrader.released_answer(cell, role))
         metadata["deletable"] = False
     elif role.grade or role.locked:
-        metadata |= {"deletable": False, "editable": False}
+        metadata |= cells.READ_ONLY
     for region in "HIDDEN TESTS", "MARK SCHEME":
         cell = replace(cell, source=nbgrader.without_region(cell, region))
     if "nbgrader" in metadata:  # A checksum would let students test guesses at a short solution.
@@ -118,7 +81,7 @@ def _solutions(original: Sequence[Cell], kept: Sequence[Cell]) -> dict[str, str]
 
 
 def _is_answer(cell: Cell) -> bool:
-    return nbgrader.role_of(cell).solution or "otter_answer_cell" in cell.metadata.get("tags", ())
+    return nbgrader.role_of(cell).solution or otter.ANSWER_TAG in cell.tags
 
 
 def _removed(before: list[str], after: list[str]) -> Iterator[list[str]]:
@@ -126,7 +89,3 @@ def _removed(before: list[str], after: list[str]) -> Iterator[list[str]]:
         lines = before[start:end]
         if change != "equal" and not all(re.match(r"(import|from) ", line) for line in lines):
             yield lines
-
-
-def _only(mapping: Mapping[str, Any], keys: Iterable[str]) -> dict[str, Any]:
-    return {key: mapping[key] for key in keys if key in mapping}

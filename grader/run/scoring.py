@@ -44,6 +44,12 @@ def score(
         mistake = ""
         hint = _("This is still the starter. Write your solution in {file}.")
         hint = hint.format(file=exercise.file)
+    # A run of only some cases, such as the public ones, can't tell whether the threshold is met.
+    threshold = exercise.threshold if len(rows) == len(exercise.cases) else None
+    advice = [hint] if hint else []
+    if threshold is not None:
+        rule = _("Pass or fail: {share}% of the points earns full marks, and less earns 0.")
+        advice.append(rule.format(share=text.number(threshold * 100)))
     whole = ExerciseResult(
         name=exercise.prefix,
         file=work.file,
@@ -53,7 +59,8 @@ def score(
         cells=work.cells,
         reading="" if reading == REFERENCE else exercise.qualified(reading),
         mistake=exercise.qualified(mistake) if mistake else "",
-        hint=hint,
+        hint="\n".join(advice),
+        threshold=threshold,
     )
     return whole, [_scored(exercise, row, reading, hint) for row in rows]
 

@@ -7,14 +7,13 @@ from itertools import islice
 
 from msgspec import Struct
 
+from grader import kinds
 from grader.common import text
 from grader.common.errors import AssignmentError
 from grader.intake import notebooks
-from grader.kinds.notebook import CheckDetails
 from grader.model.assignment import Assignment, Exercise
 from grader.model.listing import Listing
 from grader.model.submission import Submission, Work
-from grader.notebooks import student_copy
 from grader.similar import scoring
 from grader.similar.functions import Function, mark_uncalled, read_functions
 from grader.similar.statements import Statement, read_statements
@@ -160,22 +159,13 @@ def _defined_by_most(programs: Sequence[Sequence[Function]]) -> set[str]:
 
 
 def _given_shapes(exercise: Exercise) -> set[str]:
-    starter = text.decode(exercise.starter or _students_notebook(exercise))
+    starter = ""
+    with suppress(AssignmentError):  # A notebook that is unfit to hand out can still be compared.
+        starter = text.decode(kinds.starter(exercise) or b"")
     with suppress(notebooks.NotANotebookError):
         starter, _cells = notebooks.code_of(starter)
     sources = [starter, *exercise.provides.values()]
     return {statement.shape for source in sources for statement in read_statements(source or "")}
-
-
-def _students_notebook(exercise: Exercise) -> bytes:
-    """The teacher's notebook without its solutions, if the tests come from one."""
-    details = next((c.details for c in exercise.cases if isinstance(c.details, CheckDetails)), None)
-    if not details or not details.tests.notebook:
-        return b""
-    try:
-        return student_copy.make(exercise.folder, details.tests).content
-    except AssignmentError:  # It is unfit to hand out, which is no reason not to compare.
-        return b""
 
 
 def _groups(pairs: Sequence[Pair]) -> list[Group]:

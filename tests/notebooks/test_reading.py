@@ -109,7 +109,7 @@ def test_a_master(read):
     assert tests.manual == (ManualQuestion("essay", 4),)
     assert tests.seed == Seed(42, "rng_seed", 7)
     assert list(tests.hidden_files) == ["secret.txt"]
-    solved = [cell["source"] for cell in json.loads(tests.solution)["cells"]]
+    solved = ["".join(cell["source"]) for cell in json.loads(tests.solution)["cells"]]
     assert solved[2::2] == [f'grader.check("{name}")' for name in ("cells", "fences", "seeded")]
 
 
@@ -127,7 +127,7 @@ def test_a_master_from_before_otter_4(read):
     tests = read({NOTEBOOK: master, "a.csv": "1"})
     assert [(c.points, c.hidden) for c in checks(tests)] == [(2, False), (2, True)]
     assert (tests.manual, list(tests.files)) == ((ManualQuestion("q2", 3),), ["a.csv"])
-    solved = [cell["source"] for cell in json.loads(tests.solution)["cells"]]
+    solved = ["".join(cell["source"]) for cell in json.loads(tests.solution)["cells"]]
     assert solved[1:] == ["x = 1 # SOLUTION", 'grader.check("q1")', "x = 5"]
 
 
@@ -140,7 +140,14 @@ def test_a_master_with_functions_and_a_config_file(read):
     tests = read({NOTEBOOK: master, "all.yml": settings})
     assert [(c.function, c.hidden) for c in checks(tests)] == [("test_x", False)]
     assert (tests.seed, tests.sources) == (Seed(3), ("all.yml", NOTEBOOK))
-    assert "points_possible" in tests.warnings[0]
+    assert (tests.questions[0].points, tests.warnings) == (10, ())
+
+
+@pytest.mark.parametrize("setting", ["plugins: [a.B]", "generate: {grade_from_log: true}"])
+def test_a_setting_that_would_change_a_score_is_refused(read, setting):
+    cells = question("name: q", code("x = 1"), code("assert x"))
+    with pytest.raises(AssignmentError, match="can change a score"):
+        read({NOTEBOOK: notebook(raw(f"# ASSIGNMENT CONFIG\n{setting}"), *cells)})
 
 
 def test_an_nbgrader_source(read):
