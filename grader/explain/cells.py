@@ -11,7 +11,7 @@ from grader.common.language import _
 from grader.explain.failures import explain
 from grader.model.judgement import Cause, Judgement, Verdict
 from grader.model.listing import CodeCell, Listing, Place
-from grader.sandbox.cells import Notebook
+from grader.sandbox.cells import NotebookRun
 
 _MAX_NAMED = 3
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
@@ -29,7 +29,7 @@ _SETS_ANYTHING = re.compile(r"import +\*|^[ \t]*%(?:run|%writefile|pylab)\b", re
 
 
 def with_failed_cells(
-    failure: Judgement, what_ran: str, notebook: Notebook, listing: Listing
+    failure: Judgement, what_ran: str, notebook: NotebookRun, listing: Listing
 ) -> Judgement:
     """The verdict stays, unless the case only misses a name that a failed cell would have set."""
     if not notebook.failed or failure.verdict in (Verdict.PASSED, Verdict.FORBIDDEN, Verdict.ERROR):
@@ -49,7 +49,7 @@ def with_failed_cells(
     return replace(failure, message=f"{failure.message}\n{note}\n{messages}", place=place)
 
 
-def explain_cell(index: int, notebook: Notebook, listing: Listing) -> Judgement:
+def explain_cell(index: int, notebook: NotebookRun, listing: Listing) -> Judgement:
     """Why a cell failed, in a message that starts with its name."""
     failed = notebook.failed[index]
     judgement = explain(failed.ending, listing, failed.limits, failed.stack)

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from grader.common import spool
 from grader.model.results import Origin
 
 
@@ -24,7 +25,12 @@ class Work(Struct, frozen=True):
     unreadable: bool = False  # the problem is this machine's, not the student's
     # Data files, by their path from the chosen file's folder.
     data_files: Mapping[str, bytes] = {}
-    notebook: str = ""  # the text of the .ipynb file, with its outputs
+    notebook: str = ""  # the .ipynb file's JSON, which need not have its outputs
+    notebook_key: str = ""  # The whole file is in `spool` under this key, as it may be large.
+
+    def whole_notebook(self) -> str:
+        """The text of the .ipynb file as it was handed in, or "" for any other work."""
+        return spool.load(self.notebook_key) or self.notebook
 
     def edited(self, source: str) -> "Work":
         """The work with a changed source. A notebook's cells move with their lines."""

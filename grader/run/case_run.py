@@ -128,7 +128,11 @@ class CaseRun(Struct, frozen=True):
         case, reference = self.case, self.reference
         if reference is None or not replay.is_worthwhile(case, failure):
             return failure
-        job = self.job(with_own_files=own_files.may_help(self.program, got))
+        notebook = self.program.notebook
+        # A notebook's cells run again untraced, so a case that calls nothing has nothing to show.
+        if notebook and not (notebook.is_quick and any("(" in step.text for step in got.steps)):
+            return failure
+        job = self.job(with_own_files=bool(notebook) or own_files.may_help(self.program, got))
         with suppress(Exception):  # The verdict is final, whatever goes wrong from here on.
             calls, again = replay.traced(
                 lambda job: self.sandbox.open(self.program, job, self.limits.scaled(2)),

@@ -19,7 +19,7 @@ from grader.model.limits import Limits
 from grader.model.listing import Listing
 from grader.model.submission import Work
 from grader.sandbox import Job, Program, Sandbox, Stopped, machine
-from grader.sandbox.cells import Notebook
+from grader.sandbox.cells import NotebookRun
 from grader.sandbox.guest.modules import module_name
 from grader.sandbox.guest.notebook import STUBS
 from grader.sandbox.outcomes import Uncompilable, Violation
@@ -42,7 +42,7 @@ class Prepared(Struct, frozen=True):
     warnings: tuple[Violation, ...] = ()  # of rules that only warn
 
     @property
-    def notebook(self) -> Notebook | None:
+    def notebook(self) -> NotebookRun | None:
         return self.program.notebook if isinstance(self.program, Program) else None
 
 
@@ -77,7 +77,7 @@ def prepare(
             return Prepared(explain(TOO_COMPLEX, listing, exercise.limits), listing, course)
         listing.python = python
         seconds = exercise.limits.cell_seconds * time_scale
-        notebook = Notebook(
+        notebook = NotebookRun(
             listing.code_cells, None if runs_as_program(kind) else seconds, runs_as_main(exercise)
         )
         given_modules += _NOTEBOOK_MODULES

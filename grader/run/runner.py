@@ -183,7 +183,7 @@ class CaseRunner:
             ]
         if judgements[REFERENCE].verdict is Verdict.ERROR:  # The kind has found a broken test.
             return JudgedCase.error(judgements[REFERENCE].message)
-        can_trace = retrace and len(readings) == 1 and is_recorded(case) and not work.cells
+        can_trace = retrace and len(readings) == 1 and is_recorded(case)
         if can_trace and not judgements[REFERENCE].passed:
             run = self._case_run(work, case, expected)
             if isinstance(run, CaseRun):

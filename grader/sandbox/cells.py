@@ -1,4 +1,4 @@
-"""`Notebook`: what the grader knows of a notebook's cells, across all the guests that run it.
+"""`NotebookRun`: what the grader knows of a notebook's cells, across all the guests that run it.
 
 A guest announces each cell, and `Session` then times it apart from the case. If the cell has to be
 stopped, the caller starts a new guest, which runs that cell only up to the statement that hung.
@@ -17,6 +17,7 @@ from grader.sandbox.outcomes import Ending, Frame
 _BUDGET = 4
 _SHORT_SECONDS = 1
 _MAX_STOPS = 20
+_QUICK_SECONDS = 1
 
 
 class FailedCell(Struct, frozen=True):
@@ -27,7 +28,7 @@ class FailedCell(Struct, frozen=True):
     stack: tuple[Frame, ...] = ()
 
 
-class Notebook:
+class NotebookRun:
     """`cell_seconds` is None if the cells are the case itself, and so run on the case's clock.
 
     Unless it runs `as_main`, as in Jupyter, it has the name of the module that it stands in for.
@@ -41,8 +42,14 @@ class Notebook:
         self.cell_seconds = cell_seconds
         self.failed: dict[int, FailedCell] = {}  # by index, in the latest run of each cell
         self.end_lines: dict[int, int] = {}  # A stopped cell runs only up to this line.
+        self.seconds = 0.0  # in the cells of the latest run
         self._stops = 0
         self._lost_seconds = 0.0  # in the cells that were stopped
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether the cells run apart from the case, and running them again costs little."""
+        return bool(self.cell_seconds) and not self.end_lines and self.seconds < _QUICK_SECONDS
 
     def seconds_for_cell(self, spent: float) -> float:
         """The next cell's time limit, given the time that this guest's cells have `spent`."""
@@ -70,8 +77,11 @@ class Notebook:
         self._stops += 1
         self._lost_seconds += seconds
 
-    def inherit_stops(self, other: "Notebook") -> None:
+    def inherit_stops(self, other: "NotebookRun") -> None:
         """Don't wait again for the cells that were stopped in another run of the same work."""
         self.end_lines |= other.end_lines
         self.failed |= {index: other.failed[index] for index in other.end_lines}
         self._stops, self._lost_seconds = other._stops, other._lost_seconds
+
+
+Notebook = NotebookRun

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from grader.model.listing import Listing
-from grader.sandbox.cells import Notebook
+from grader.sandbox.cells import NotebookRun
 
 
 class PytestSetup(Struct, frozen=True):
@@ -34,7 +34,8 @@ class Program(Struct, frozen=True):
     data_files: Mapping[str, bytes] = {}  # the student's, by their path from the main file's folder
     # If set, the guest runs a teacher's tests. It may then start programs, confined as it is.
     pytest: PytestSetup | None = None
-    notebook: Notebook | None = None  # If set, the guest runs its cells in place of the main file.
+    # If set, the guest runs its cells in place of the main file, and may start programs too.
+    notebook: NotebookRun | None = None
 
     @property
     def filenames(self) -> list[str]:

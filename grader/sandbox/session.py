@@ -15,7 +15,7 @@ from grader.model import values
 from grader.model.limits import Limits
 from grader.model.listing import Place
 from grader.sandbox import folders, outcomes, wire
-from grader.sandbox.cells import FailedCell, Notebook
+from grader.sandbox.cells import FailedCell, NotebookRun
 from grader.sandbox.guest.channel import frame
 from grader.sandbox.jobs import Job, Program
 from grader.sandbox.launcher import Process
@@ -307,7 +307,7 @@ class Session:
             case _:
                 self.stop(Stop.PROTOCOL_ERROR)
 
-    def _start_cell(self, notebook: Notebook, index: int) -> None:
+    def _start_cell(self, notebook: NotebookRun, index: int) -> None:
         """Give the cell its own clock. The guest may lie, so each gets one only once."""
         if index >= len(notebook.cells):
             self.stop(Stop.PROTOCOL_ERROR)
@@ -321,13 +321,14 @@ class Session:
         self._send(("answer", (wire.limits_message(self.limits), notebook.end_lines.get(index))))
 
     def _end_cell(
-        self, notebook: Notebook, index: int, error: Raised | outcomes.Uncompilable | None
+        self, notebook: NotebookRun, index: int, error: Raised | outcomes.Uncompilable | None
     ) -> None:
         if isinstance(error, Raised):
             self._validate_places(*(frame.place for frame in error.frames))
         notebook.note_end(index, FailedCell(error, self.limits) if error else None)
         if self.running_cell is not None:
             self.seconds_in_cells += self._supervisor.seconds()
+            notebook.seconds = self.seconds_in_cells
             self._restore_clock()
         self._cell = self.running_cell = None
         self._send(("answer", None))

@@ -17,7 +17,7 @@ from grader.common.language import _
 from grader.model.limits import Limits
 from grader.model.listing import Place
 from grader.sandbox import folders, outcomes
-from grader.sandbox.cells import Notebook
+from grader.sandbox.cells import NotebookRun
 from grader.sandbox.guest.channel import HEADER
 from grader.sandbox.jobs import Job, Program
 from grader.sandbox.outcomes import Raised, Tagged
@@ -203,7 +203,7 @@ def program_message(program: Program, job: Job, limits: Limits) -> dict[str, obj
     }
 
 
-def _notebook_message(notebook: Notebook) -> dict[str, object]:
+def _notebook_message(notebook: NotebookRun) -> dict[str, object]:
     cells = [(cell.first_line, cell.source) for cell in notebook.cells]
     return {
         "cells": cells,

@@ -270,3 +270,10 @@ def test_the_hidden_cases_do_not_wait_again_for_an_endless_cell(bench, started_c
     bench.given_cases(f"{CASES}hidden = true", REFERENCE, SHORT_LIMIT)
     assert verdicts(graded(bench, "while True: print(1)", REFERENCE)) == ["passed", "passed"]
     assert started_cells == [0, 0, 1, 0, 1]
+
+
+def test_a_quick_notebooks_wrong_result_is_traced_as_a_scripts_is(bench):
+    wrong = "def double(x):\n    y = x + 1\n    y = y * 2\n    return y"
+    bench.given_cases(CASES, REFERENCE, "")
+    message = graded(bench, "!pip install x", wrong, HALF)[0].message
+    assert "y = x + 1" in message and "cell 3, line 2" in message

@@ -47,7 +47,7 @@ def run_source(guest: Guest, source: str) -> tuple[object, BaseException | None]
     return guest.notebook.shell().run(source, "<case>")
 
 
-class Notebook:
+class CellRunner:
     """The cells of the guest's program. `cells` has the first line and the source of each."""
 
     def __init__(

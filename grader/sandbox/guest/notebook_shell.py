@@ -1,4 +1,4 @@
-"""IPython's shell, set up for a guest: it has no screen, no history file and no subprocesses.
+"""IPython's shell, set up for a guest: it has no screen and no history file.
 
 Every cell is compiled under the main file's name, with the line numbers that it has among the
 joined cells. So tracebacks, stack dumps and the course's rules treat a notebook as any other file.
@@ -24,8 +24,10 @@ from IPython.core.displayhook import DisplayHook
 from IPython.core.displaypub import DisplayPublisher
 from IPython.core.inputtransformer2 import TransformerManager
 from IPython.core.interactiveshell import InteractiveShell
-from IPython.utils.text import SList
+from IPython.utils.text import LSString, SList
 from traitlets.config import Config
+
+from . import shell_commands
 
 # The body of a cell that starts with one of these is Python.
 _PYTHON_MAGICS = "%%time", "%%timeit", "%%capture", "%%prun"
@@ -83,6 +85,7 @@ class Shell(InteractiveShell):
 
     compile: Any
     display_formatter: Any
+    magics_manager: Any
     _error: BaseException | None = None
 
     def attach(self, module: ModuleType, source: str) -> None:
@@ -139,10 +142,17 @@ class Shell(InteractiveShell):
     showindentationerror = showsyntaxerror
 
     def system(self, cmd: str) -> None:
-        """A shell command, such as `!pip install`, is skipped, and the cell goes on."""
+        """For `!command`, and for magics such as %mkdir and %pip."""
+        self.run_script("", self.var_expand(cmd, depth=1))
+
+    def run_script(self, _options: str, script: str) -> None:
+        """For %%bash and %%sh."""
+        print(shell_commands.run(script, "".join(self._lines)), end="")
 
     def getoutput(self, cmd: str, split: bool = True, depth: int = 0) -> Any:
-        return SList() if split else ""
+        """For `lines = !command`."""
+        output = shell_commands.run(self.var_expand(cmd, depth=depth + 1), "".join(self._lines))
+        return SList(output.splitlines()) if split else LSString(output)
 
     def _tee(self, channel: str) -> Any:
         """IPython 9 would keep all that is printed, for a history that nobody reads."""
@@ -187,6 +197,9 @@ def shell() -> Shell:
     )
     built.display_formatter.active_types = ["text/plain"]
     built.set_hook("show_in_pager", lambda *_args, **_kwargs: None)  # for `len?`
+    for name in "bash", "sh":
+        built.find_cell_magic(name)  # IPython loads its own late, and they would replace these.
+        built.magics_manager.magics["cell"][name] = built.run_script
     atexit.unregister(built.atexit_operations)
     # Python would otherwise import these for each student, or say how to leave IPython.
     built.find_line_magic("matplotlib")

@@ -17,7 +17,7 @@ from .channel import Channel, pack
 from .guard import Guard
 from .leftovers import Snapshot
 from .locating import Locator, watch_for_recursion
-from .notebook import Notebook
+from .notebook import CellRunner
 from .operations import OPERATIONS
 from .plain import UnsendableError
 
@@ -88,7 +88,7 @@ class Guest:
         self.is_portable = False
         self._output = output
         self.is_debugged = terminal is not None
-        self.notebook: Notebook | None = None
+        self.notebook: CellRunner | None = None
         self.saved_state: State | None = None  # what a notebook's cells left, in a batch
         self._pid = 0  # 0 until it has a program. A process that the submission forks has another.
         self._no_programs = ""  # the note to show when a program can't be started
@@ -122,7 +122,7 @@ class Guest:
         folder = os.getcwd() + os.sep
         self.locator = Locator(program, folder)
         if program["notebook"]:  # It adds to the builtins, which the guard then copies.
-            self.notebook = Notebook(self, **program["notebook"])
+            self.notebook = CellRunner(self, **program["notebook"])
         guard = Guard(self.locator.numbers, program["imports"], program["banned"], self._report)
         guard.copies_functions = not program["pytest"]
         self.builtins = guard.install()
