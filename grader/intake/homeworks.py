@@ -85,8 +85,9 @@ def unflag_skipped(
 
 
 def _files_of(student: Student) -> list[Entry]:
+    """Only their paths. An entry that can be opened would keep its whole archive in memory."""
     try:
-        return archives.unpacked(student.entries)[0]
+        return [Entry(entry.parts) for entry in archives.unpacked(student.entries)[0]]
     except OSError:
         return []  # `choose` has reported it.
 

@@ -25,10 +25,10 @@ from grader.sandbox.folders import NoFile
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.outcomes import Ending, Raised, Stop, Violation
 from grader.sandbox.restarting import should_restart
+from grader.sandbox.session import MAX_WARNINGS
 
 _MAX_RECORDED_RESULT = 64 << 20
 _RESULT_SLACK = 1 << 20
-_MAX_WARNINGS = 20
 _TRACING_SLOWDOWN = 10
 
 
@@ -103,7 +103,7 @@ class CaseRun(Struct, frozen=True):
             observed.judgement = kind.explain(observed.judgement, draw)
         observed.seconds = session.seconds
         observed.printed = session.printed.shown()
-        broken = list(dict.fromkeys([*prepared.warnings, *session.warnings]))[:_MAX_WARNINGS]
+        broken = list(dict.fromkeys([*prepared.warnings, *session.warnings]))[:MAX_WARNINGS]
         observed.warnings = tuple(
             rules.describe(violation, prepared.rules, prepared.listing) for violation in broken
         )

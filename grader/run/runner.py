@@ -280,7 +280,7 @@ class CaseRunner:
             expected = self._expected(case)
             in_batch = in_batch and self._shares_run(work, case)
             observed = self.observe(work, case, expected, draw=True, in_batch=in_batch)
-            return self.judge(work, case, expected, observed)
+            return self.judge(work, case, expected, observed, retrace=not self._launcher)
         except Exception as error:
             return self._error(case, error)
 

@@ -17,7 +17,7 @@ from grader.sandbox.outcomes import Ending, Frame
 _BUDGET = 4
 _SHORT_SECONDS = 1
 _MAX_STOPS = 20
-_QUICK_SECONDS = 1
+_QUICK_SECONDS = 0.25  # Tracing a failed case costs up to two more runs of the cells.
 
 
 class FailedCell(Struct, frozen=True):

@@ -26,7 +26,7 @@ from grader.sandbox.supervisor import Supervisor
 T = TypeVar("T")
 Answer = Callable[[Any], object]
 
-_MAX_WARNINGS = 20
+MAX_WARNINGS = 20
 _STACK_DUMP_TIMEOUT = 0.5
 
 
@@ -397,7 +397,7 @@ class Session:
                 self._validate_places(place)
                 if rule not in self.program.warn:
                     self.stop(message)
-                self.warnings = [*self.warnings, message][:_MAX_WARNINGS]
+                self.warnings = [*self.warnings, message][:MAX_WARNINGS]
             case wire.Crashed(raised):
                 self._validate_places(*(frame.place for frame in raised.frames))
                 self._fail(raised)

@@ -272,8 +272,13 @@ def test_the_hidden_cases_do_not_wait_again_for_an_endless_cell(bench, started_c
     assert started_cells == [0, 0, 1, 0, 1]
 
 
-def test_a_quick_notebooks_wrong_result_is_traced_as_a_scripts_is(bench):
-    wrong = "def double(x):\n    y = x + 1\n    y = y * 2\n    return y"
-    bench.given_cases(CASES, REFERENCE, "")
-    message = graded(bench, "!pip install x", wrong, HALF)[0].message
-    assert "y = x + 1" in message and "cell 3, line 2" in message
+def test_only_a_quick_notebooks_wrong_result_is_traced(bench, monkeypatch):
+    reference = "def total(ls):\n    return sum(ls)"
+    wrong = "def total(ls):\n    t = 0\n    for x in ls:\n        t = x\n    return t"
+    bench.given_cases('[[case]]\nname = "a"\ncode = "total([1, 2, 4])"', reference, "")
+    monkeypatch.setattr("grader.sandbox.cells._QUICK_SECONDS", 10)
+    traced = graded(bench, "!pip install x\ntotal = None", wrong, "total([9])")[0].message
+    monkeypatch.setattr("grader.sandbox.cells._QUICK_SECONDS", 0)
+    untraced = graded(bench, "!pip install x", wrong)[0].message
+    assert "cell 3, line 4 ran for x = 1, 2, 4" in traced
+    assert "came about" not in untraced
