@@ -116,7 +116,7 @@ def _copy(exercise: _Exercise, folder: Path) -> Assignment:
 def _summary(exercise: _Exercise) -> Iterator[str]:
     """Describes what was found, so that a teacher can spot what is missing."""
     tests = exercise.tests
-    checks = [check for question in tests.questions for check in question.checks]
+    checks = tests.checks
     yield (
         f"Students hand in {exercise.file}, for {text.count(len(tests.questions), 'question')} "
         f"from {tests.tool}. Points: {sum(check.points for check in checks):g}. "

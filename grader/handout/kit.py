@@ -1,6 +1,5 @@
 """The student's kit, which `grader handout` writes: the public cases and a grader to run them."""
 
-import json
 import os
 import tomllib
 from importlib import metadata
@@ -17,6 +16,7 @@ from grader.common.markers import RESULTS_MARKER
 from grader.handout import leaks, packing, wheel
 from grader.loading import load as loading
 from grader.model.assignment import Assignment, Exercise
+from grader.notebooks import cells
 
 # These can hold the reference in a form that no search of the content would find.
 _NEVER_HANDED_OUT = {"__pycache__", ".git", ".ipynb_checkpoints"}
@@ -163,10 +163,7 @@ def _blank_starter(exercise: Exercise) -> bytes:
             source += f"def {name}(*args):\n    pass\n"
     if not _is_notebook(exercise):
         return source.encode()
-    cell: dict[str, object] = {"cell_type": "code", "source": source}
-    cell |= {"execution_count": None, "metadata": {}, "outputs": []}
-    notebook = {"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
-    return json.dumps(notebook, indent=1).encode()
+    return cells.serialize([cells.as_json(cells.Cell("", "code", source))], {})
 
 
 def _readme(

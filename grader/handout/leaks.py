@@ -115,12 +115,12 @@ def _refuse_marked_solutions(files: Mapping[str, bytes], bundle: str) -> None:
 
 def _refuse_texts(secrets: Mapping[str, str], files: Mapping[str, bytes], bundle: str) -> None:
     """Refuse any file that holds all the lines of a secret. Each comes with its description."""
-    wanted = {_lines(secret): what for secret, what in secrets.items()}
-    wanted.pop(_lines(""), None)
+    wanted = {markers.searchable(secret): what for secret, what in secrets.items()}
+    wanted.pop(markers.searchable(""), None)
     if not wanted:
         return
     for name, content in _with_zip_members(files):
-        lines = _lines(_readable_text(name, content))
+        lines = markers.searchable(_readable_text(name, content))
         for secret, what in wanted.items():
             if secret in lines:
                 raise _leak(bundle, what, name)
@@ -189,10 +189,6 @@ def _readable_text(
     if re.search(r"\.html?( in |$)", name):
         return html.unescape(re.sub(r"<[^<>]*>", "", decoded))
     return decoded
-
-
-def _lines(source: str) -> str:
-    return "\n".join(["", *markers.bare_lines(source), ""])
 
 
 def _leak(bundle: str, secret: str, name: str) -> AssignmentError:

@@ -13,7 +13,7 @@ from grader.common.language import _
 from grader.handout import packing
 from grader.kinds import notebook_tests
 from grader.model.assignment import Assignment, Exercise
-from grader.notebooks import cells, nbgrader
+from grader.notebooks import cells, libraries, nbgrader
 from grader.notebooks.cells import Cell
 from grader.notebooks.model import NotebookTests, Tool
 
@@ -52,10 +52,7 @@ def script(assignment: Assignment, wheel_name: str) -> dict[str, bytes]:
 
 def python_sources(exercise: Exercise, tests: NotebookTests) -> list[str]:
     """The teacher's cells, checks and modules as plain Python, to find what they import."""
-    code = [check.code for question in tests.questions for check in question.checks]
-    if tests.notebook:
-        notebook = cells.parse((exercise.folder / tests.notebook).read_bytes(), tests.notebook)
-        code += [cell.source for cell in notebook.cells if cell.cell_type == "code"]
+    code = libraries.teachers_code(exercise.folder, tests, with_hidden=True)
     if any("%matplotlib" in source for source in code):
         code.append("import matplotlib")
     files = {**tests.files, **tests.hidden_files}

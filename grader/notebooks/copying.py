@@ -30,7 +30,7 @@ def digest(tests: NotebookTests, for_students: bool) -> str:
 
 def secrets(tests: NotebookTests) -> dict[str, str]:
     """The code of each hidden check that no public one repeats, with a name for an error."""
-    checks = [check for question in tests.questions for check in question.checks]
+    checks = tests.checks
     public = [check.code for check in checks if not check.hidden]
     return {
         check.code.strip(): f"the hidden test {check.name}"

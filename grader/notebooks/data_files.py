@@ -27,7 +27,7 @@ _SOLUTION_LIKE = r"solution|soln|hidden|autograder|\.(py|pyc|html?|pdf|md|rmd|qm
 # Files that may be the course's own records. They go only if the notebook mentions them.
 _RECORD_LIKE = r"answer|roster|grade|score|marks|overrides"
 _SECRET_REGION = re.compile(r"#\s*BEGIN (SOLUTION|HIDDEN TESTS)|#\s*SOLUTION\s*$", re.MULTILINE)
-_STRING = re.compile(r"""(?=["']([^"'\n]{1,200})["'])""")
+QUOTED_STRING = re.compile(r"""(?=["']([^"'\n]{1,200})["'])""")
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%\d*[sd]")
 _IMPORT = re.compile(r"^[ \t>.]*(?:from|import|%run|%load_ext|%aimport)[ \t]+(.+)", re.MULTILINE)
 _WRITTEN = re.compile(r"^%%(?:writefile|file)[ \t]+(?:\./)?([^\s-]\S*)", re.MULTILINE)
@@ -68,7 +68,7 @@ class Mentions(Struct, frozen=True, dict=True):
 
     @cached_property
     def _strings(self) -> set[str]:
-        return {each.removeprefix("./").rstrip("/") for each in _STRING.findall(self.code)}
+        return {each.removeprefix("./").rstrip("/") for each in QUOTED_STRING.findall(self.code)}
 
     @cached_property
     def _patterns(self) -> set[str]:

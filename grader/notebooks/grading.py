@@ -5,7 +5,6 @@ from functools import cache, cached_property
 
 from msgspec import Struct
 
-from grader import rules as course_rules
 from grader.common.errors import GraderError
 from grader.model.assignment import Rules
 from grader.model.judgement import Cause, Judgement, Verdict
@@ -17,9 +16,7 @@ from grader.sandbox import Program
 from grader.sandbox.outcomes import Raised
 from grader.suites.decoys import Control, Decoys, SiteByTest
 from grader.suites.records import Test
-from grader.suites.wording import RunJudge, cheated
-
-_MAX_WARNINGS = 20
+from grader.suites.wording import FAILED_BY_REFERENCE, RunJudge, cheated
 
 
 class Graded(Struct, frozen=True):
@@ -71,13 +68,12 @@ class NotebookGrader:
 
     def _observed(self, run: CheckRun, judge: RunJudge) -> Observed:
         check = self._runner.checks[run.test]
-        warnings = list(dict.fromkeys(run.warnings))[:_MAX_WARNINGS]
         return Observed(
             judgement=wording.judge(run, check, judge, self._runner.check_limits),
             steps=[Step(wording.what_ran(run, check))],
             seconds=run.seconds,
             printed=run.printed,
-            warnings=tuple(course_rules.describe(v, judge.rules, judge.listing) for v in warnings),
+            warnings=judge.warnings_of(run),
         )
 
     def _why_not_students(
@@ -90,7 +86,7 @@ class NotebookGrader:
             if not self._can_import(name):
                 return f"the assignment imports {name}, which is not installed"
         if is_graded and all(run.test in self._failed_by_reference for run in failed):
-            return "the reference fails this test too. `grader verify` says how"
+            return FAILED_BY_REFERENCE
         return ""
 
     @cached_property

@@ -31,12 +31,18 @@ def is_installed(name: str) -> bool:
     return _top(name) in sys.modules or find_spec(_top(name)) is not None
 
 
-def of_assignment(folder: Path, tests: NotebookTests, with_hidden: bool) -> tuple[str, ...]:
-    """The top-level names. Modules that the teacher gives, or that a cell writes, are left out."""
-    code = [c.code for q in tests.questions for c in q.checks if with_hidden or not c.hidden]
+def teachers_code(folder: Path, tests: NotebookTests, with_hidden: bool) -> list[str]:
+    """The checks, and the code cells of the teacher's notebook."""
+    code = [check.code for check in tests.checks if with_hidden or not check.hidden]
     if tests.notebook:
         notebook = cells.parse(data_files.read(folder, tests.notebook), tests.notebook)
         code += [cell.source for cell in notebook.cells if cell.cell_type == "code"]
+    return code
+
+
+def of_assignment(folder: Path, tests: NotebookTests, with_hidden: bool) -> tuple[str, ...]:
+    """The top-level names. Modules that the teacher gives, or that a cell writes, are left out."""
+    code = teachers_code(folder, tests, with_hidden)
     own = [*tests.files, *tests.hidden_files, *tests.unused_files]
     own += modules_written_by("\n".join(code))
     return tuple(sorted(set(map(_top, without_own(imported_by(code), own)))))

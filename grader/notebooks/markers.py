@@ -63,6 +63,11 @@ def bare_lines(source: str) -> list[str]:
     return [line for line in lines if line]
 
 
+def searchable(source: str) -> str:
+    """The bare lines between newlines, so that `in` finds whole lines only."""
+    return "\n".join(["", *bare_lines(source), ""])
+
+
 def _is_region_marker(words: list[str], regions: tuple[str, ...]) -> bool:
     if not 1 <= len(words) <= 4 or "OF" in words:  # "End of solution" is prose.
         return False

@@ -122,3 +122,7 @@ class NotebookTests(Struct, frozen=True):
     sources: tuple[str, ...] = ()
     # For the teacher: what looks like a slip, such as a question that has no tests.
     warnings: tuple[str, ...] = ()
+
+    @property
+    def checks(self) -> list[Check]:
+        return [check for question in self.questions for check in question.checks]

@@ -1,13 +1,13 @@
 """Decides where each check runs among a student's cells, as otter-grader or nbgrader would."""
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from grader.model.listing import Listing
+from grader.notebooks.data_files import QUOTED_STRING
 from grader.notebooks.model import NotebookTests, Question, Tool
 from grader.notebooks.running import Cell
 
@@ -80,7 +80,7 @@ def _as_otter(tests: NotebookTests, written: list[_Written]) -> Iterator[Item]:
                 yield Seeding()
             yield cell.step
         # A request that names its question in another way waits until the end, with its variables.
-        quoted = set(re.findall(r"""(?=["']([^"'\n]{1,200})["'])""", cell.source))
+        quoted = set(QUOTED_STRING.findall(cell.source))
         for question in tests.questions:
             names = question.name, *question.aliases
             if any(cell.lists(name, "otter", "tests") for name in names):

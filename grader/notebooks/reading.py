@@ -227,7 +227,7 @@ def _shown_cells(notebook: Notebook, tests: NotebookTests) -> Sequence[Cell]:
 def _mentions(notebooks: Sequence[Notebook], tests: NotebookTests) -> tuple[Mentions, Mentions]:
     """The text that names the public files, and the text that names the hidden ones."""
     shown = [cell for notebook in notebooks for cell in _shown_cells(notebook, tests)]
-    checks = [check for question in tests.questions for check in question.checks]
+    checks = tests.checks
     code = "\n".join([_code(shown), *(check.code for check in checks if not check.hidden)])
     # The folder in `otter.Notebook(tests_dir="tests")` is not data.
     code = re.sub(r"otter\.Notebook\(.*", "", code)

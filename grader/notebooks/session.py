@@ -4,14 +4,12 @@ The cells are replayed in the order that they ran, because a kernel doesn't know
 page. Each is replayed in its latest version, so a mistake that has been edited away doesn't count.
 """
 
-import json
 from collections.abc import Collection, Sequence
-from typing import Any
 
 from msgspec import Struct
 
 from grader.notebooks import nbgrader
-from grader.notebooks.cells import parse
+from grader.notebooks.cells import Cell, as_json, parse, serialize
 
 
 class Run(Struct, frozen=True):
@@ -32,19 +30,18 @@ def notebook_of(runs: Sequence[Run], starter: bytes, questions: Collection[str])
     `starter` is the notebook that was handed out. Its test cells for `questions` go at the end.
     """
     given = [cell for cell in parse(starter, "the starter").cells if cell.cell_type == "code"]
-    tags = {cell.source.strip(): cell.metadata.get("tags", []) for cell in given}
+    tags = {cell.source.strip(): cell.tags for cell in given}
     tests = [cell for cell in given if nbgrader.role_of(cell).grade_id in questions]
     latest = {run.cell: run.source for run in runs}
     if len(tests) == 1:  # It moves to the end. Of several, a later answer may depend on one.
         runs = [run for run in runs if latest[run.cell].strip() != tests[0].source.strip()]
-    cells: list[dict[str, Any]] = []
+    cells: list[Cell] = []
     for run in _without_repeats(runs):
         while len(cells) < run.number - 1:
-            cells.append({"cell_type": "raw", "metadata": {}, "source": ""})
+            cells.append(Cell("", "raw", ""))
         source = latest[run.cell]
-        cells.append(_code_cell(source, {"tags": tags.get(source.strip(), [])}))
-    cells += [_code_cell(cell.source, cell.metadata) for cell in tests]
-    return json.dumps({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}).encode()
+        cells.append(Cell("", "code", source, {"tags": tags.get(source.strip(), [])}))
+    return serialize(list(map(as_json, [*cells, *tests])), {})
 
 
 def _without_repeats(runs: Sequence[Run]) -> list[Run]:
@@ -58,8 +55,3 @@ def _without_repeats(runs: Sequence[Run]) -> list[Run]:
                 del kept[-2 * length : -length]
                 break
     return kept
-
-
-def _code_cell(source: str, metadata: dict[str, Any]) -> dict[str, Any]:
-    cell = {"cell_type": "code", "source": source, "metadata": metadata}
-    return cell | {"execution_count": None, "outputs": []}

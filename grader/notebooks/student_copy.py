@@ -60,7 +60,7 @@ def _solutions(original: Sequence[Cell], kept: Sequence[Cell]) -> dict[str, str]
     solved = {
         cell.where: markers.bare_lines(cell.source) for cell in original if cell.cell_type == "code"
     }
-    shown = [(cell, "\n".join(["", *markers.bare_lines(cell.source), ""])) for cell in kept]
+    shown = [(cell, markers.searchable(cell.source)) for cell in kept]
     found = {}
     for cell in kept:
         if cell.where not in solved or not _is_answer(cell):

@@ -16,7 +16,7 @@ from grader.common import shell, text
 from grader.common.language import _, listed, ngettext
 from grader.model.assignment import Case
 from grader.model.judgement import Cause, Verdict
-from grader.model.results import CaseResult, SubmissionResult, total
+from grader.model.results import CaseResult, SubmissionResult
 from grader.report.terminal import safe, say
 from grader.report.wording import verdict_name
 from grader.review.symptoms import failure_facts
@@ -192,7 +192,7 @@ def more(others: list[CaseResult]) -> str:
 
 
 def _score_line(result: SubmissionResult, asked: Sequence[Case]) -> str:
-    score = total(result.cases)
+    score = result.earned
     line = ngettext(
         "{passed} of {cases} case passed: {score} of {maximum} points",
         "{passed} of {cases} cases passed: {score} of {maximum} points",

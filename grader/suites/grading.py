@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 
-from grader import rules as course_rules
 from grader.common.errors import GraderError
 from grader.model.assignment import Rules
 from grader.model.judgement import Cause, Judgement, Verdict
@@ -18,8 +17,6 @@ from grader.suites.decoys import Control, Decoys
 from grader.suites.records import Test, TestRun
 from grader.suites.running import SuiteRunner
 from grader.suites.split import SuiteSplit
-
-_MAX_WARNINGS = 20
 
 
 class SuiteGrader:
@@ -128,14 +125,13 @@ class SuiteGrader:
     def _observed(self, run: TestRun, judge: wording.RunJudge) -> Observed:
         limits = self._runner.settings.limits_of(run.test)
         is_near_limit = (1 - BORDERLINE) * limits.seconds <= run.seconds <= limits.seconds
-        warnings = list(dict.fromkeys(run.warnings))[:_MAX_WARNINGS]
         return Observed(
             judgement=judge.judge(run, limits),
             steps=[Step(judge.what_ran(run))],
             seconds=run.seconds,
             borderline=run.borderline or is_near_limit,
             printed=run.printed,
-            warnings=tuple(course_rules.describe(v, judge.rules, judge.listing) for v in warnings),
+            warnings=judge.warnings_of(run),
         )
 
     def _why_broken(self, run: TestRun) -> str:
@@ -162,7 +158,7 @@ class SuiteGrader:
             if run.trouble:
                 raise GraderError(run.trouble)
             if run.ending or not run.outcome or run.outcome.status != "passed":
-                yield run.test, "the reference fails this test too. `grader verify` says how"
+                yield run.test, wording.FAILED_BY_REFERENCE
 
     def _hidden_import(self, program: Program) -> Violation | None:
         """A violation if the program imports a hidden tests' module, which may hold answers."""

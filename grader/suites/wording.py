@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader import rules
+from grader import rules as course_rules
 from grader.common import text
 from grader.common.language import _
 from grader.explain import explain
@@ -20,6 +21,8 @@ from grader.suites import sources
 from grader.suites.decoy_sites import Site
 from grader.suites.records import DOCTESTS, Failure, Test, TestRun
 
+FAILED_BY_REFERENCE = "the reference fails this test too. `grader verify` says how"
+_MAX_WARNINGS = 20
 _MAX_EXAMPLES = 8
 # How pytest, unittest and Python begin their message when a result is None and should not be.
 _GOT_NONE = re.compile(r"assert None ==|None != |\w+Error: .*'NoneType'")
@@ -46,6 +49,11 @@ class RunJudge(Struct, frozen=True):
             message = _("the test gave {score:g} of its {points:g} points.")
             judgement = _wrong(message.format(score=run.score, points=weight), Cause.PARTIAL_CREDIT)
         return replace(judgement, test_score=(run.score, weight))
+
+    def warnings_of(self, run: TestRun) -> tuple[str, ...]:
+        """The broken rules that only warn, each once."""
+        violations = list(dict.fromkeys(run.warnings))[:_MAX_WARNINGS]
+        return tuple(course_rules.describe(each, self.rules, self.listing) for each in violations)
 
     def what_ran(self, run: TestRun) -> str:
         """The test's lines up to the one that failed, or else its name."""

@@ -227,7 +227,7 @@ def test_a_solution_in_another_file_is_refused(name, content, in_zip):
 def test_cells_are_replayed_in_their_latest_version(ran, replayed):
     runs = [session.Run(n, source, source[0]) for n, source in enumerate(ran.split(), start=1)]
     cells = json.loads(session.notebook_of(runs, notebook().encode(), []))["cells"]
-    assert {n: c["source"] for n, c in enumerate(cells, start=1) if c["source"]} == replayed
+    assert {n: c["source"][0] for n, c in enumerate(cells, start=1) if c["source"]} == replayed
 
 
 # Runs (id, source) pairs in IPython, with the ids where Colab puts them.

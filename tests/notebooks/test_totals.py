@@ -24,10 +24,12 @@ def test_the_total_of_a_notebook_that_passes_half(tmp_path, settings, score, max
         "otter_config.json": json.dumps(settings),
     }
     for number in range(6):
-        case = {"code": f">>> x{number}\n{number}", "hidden": False}
+        case = {"code": f">>> x{number}\n{number}", "hidden": number == 5}
         test = {"name": f"q{number}", "suites": [{"cases": [case]}]}
         files[f"tests/q{number}.py"] = f"OK_FORMAT = True\ntest = {test!r}\n"
     write(tmp_path / "course", files)
     write(tmp_path, {"hw.ipynb": notebook(code("x0, x1, x2 = 0, 1, 2"))})
-    result = api.check(tmp_path / "course", tmp_path / "hw.ipynb").result
+    result = api.check(tmp_path / "course", tmp_path / "hw.ipynb", hidden=True).result
     assert (result.score, result.max_score) == (Decimal(score), maximum)
+    public = api.check(tmp_path / "course", tmp_path / "hw.ipynb").result
+    assert 0 < public.score < public.max_score  # The threshold needs the hidden tests.
