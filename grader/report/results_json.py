@@ -91,6 +91,8 @@ def entry(result: SubmissionResult) -> str:
         del exercise["source"], exercise["modules"], exercise["notebook"]
         if not exercise["cells"]:
             del exercise["cells"]
+        if exercise["threshold"] is None:
+            del exercise["threshold"]
     if not result.origin.numbers:
         del record["origin"]["numbers"]
     return json.dumps(record, default=exact)

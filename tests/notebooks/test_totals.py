@@ -8,6 +8,7 @@ from notebook_courses import code, notebook
 from support import write
 
 from grader import api
+from grader.report import results_json
 
 
 @pytest.mark.parametrize(
@@ -31,5 +32,9 @@ def test_the_total_of_a_notebook_that_passes_half(tmp_path, settings, score, max
     write(tmp_path, {"hw.ipynb": notebook(code("x0, x1, x2 = 0, 1, 2"))})
     result = api.check(tmp_path / "course", tmp_path / "hw.ipynb", hidden=True).result
     assert (result.score, result.max_score) == (Decimal(score), maximum)
+    stored = results_json.entry(result)
+    header = {"format": 1, "assignment": "", "title": "", "submissions": [json.loads(stored)]}
+    write(tmp_path, {results_json.FILE: json.dumps(header)})
+    assert results_json.read(tmp_path).submissions[0].score == result.score
     public = api.check(tmp_path / "course", tmp_path / "hw.ipynb").result
     assert 0 < public.score < public.max_score  # The threshold needs the hidden tests.
