@@ -11,7 +11,7 @@ from grader.assignment.scripts import Scripts
 from grader.kinds import base
 from grader.kinds.call import Call
 from grader.kinds.code import Code
-from grader.kinds.notebook import Notebook
+from grader.kinds.notebook import NotebookChecks
 from grader.kinds.program import Program
 from grader.kinds.tests import Tests
 from grader.kinds.world import World
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from grader.notebooks.model import NotebookTests
 
 # A [[case]] table goes to the first kind that claims it.
-KINDS: list[type[base.Kind]] = [Tests, Notebook, World, Code, Call, Program]
+KINDS: list[type[base.Kind]] = [Tests, NotebookChecks, World, Code, Call, Program]
 
 
 class Kinds(dict[str, base.Kind]):

@@ -62,7 +62,7 @@ def names_notebook_tests(folder: Path, keys: Keys) -> bool:
     return keys.tests == [PACKED_TESTS] or any(map(reading.is_notebook_tests, paths))
 
 
-class Notebook(Kind, SelfJudging, RunsTogether, CollectsCases, FromNotebook):
+class NotebookChecks(Kind, SelfJudging, RunsTogether, CollectsCases, FromNotebook):
     """A case is one check, or all those of a question that is all or nothing."""
 
     name = "notebook"

@@ -62,13 +62,13 @@ class Cell(Struct, frozen=True):
         return AssignmentError(f"{self.where}: {cause}")
 
 
-class Notebook(Struct, frozen=True):
+class ParsedNotebook(Struct, frozen=True):
     name: str
     cells: tuple[Cell, ...]
     metadata: dict[str, Any]
 
 
-def parse(content: bytes, name: str) -> Notebook:
+def parse(content: bytes, name: str) -> ParsedNotebook:
     """`name` is the file's name in messages."""
     try:
         document = json.loads(text.decode(content))
@@ -82,7 +82,7 @@ def parse(content: bytes, name: str) -> Notebook:
     language = str(kernel.get("language") or "python") if isinstance(kernel, dict) else "python"
     if not language.lower().startswith("python"):
         raise AssignmentError(f"{name} is a notebook in {language}, and only Python can be graded")
-    return Notebook(name, tuple(cells), file.metadata)
+    return ParsedNotebook(name, tuple(cells), file.metadata)
 
 
 def as_json(cell: Cell) -> dict[str, Any]:

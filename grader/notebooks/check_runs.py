@@ -22,7 +22,7 @@ from grader.notebooks.libraries import imported_by, is_installed, without_own
 from grader.notebooks.model import Check, NotebookTests, Question, Style, Tool
 from grader.notebooks.running import Cell, Operation, StepRun
 from grader.sandbox import Program, Sandbox, wire
-from grader.sandbox.cells import Notebook
+from grader.sandbox.cells import NotebookRun
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.outcomes import Raised, Stop
 from grader.suites import doctests
@@ -92,7 +92,7 @@ def _as_notebook(program: Program, limits: Limits) -> Program:
     if not listing.is_notebook:
         modules = {name: source for name, source in listing.sources.items() if name}
         listing = Listing(listing.sources[""], modules, cells=[(0, 1)])
-    notebook = Notebook(listing.code_cells, limits.cell_seconds)
+    notebook = NotebookRun(listing.code_cells, limits.cell_seconds)
     return replace(program, listing=listing, notebook=notebook)
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from grader.common import text
 from grader.common.errors import AssignmentError
 from grader.notebooks import otter
-from grader.notebooks.cells import Cell, Notebook
+from grader.notebooks.cells import Cell, ParsedNotebook
 from grader.notebooks.model import (
     Check,
     LockedCell,
@@ -45,11 +45,11 @@ def role_of(cell: Cell) -> Role:
     return otter.validate({k: v for k, v in written.items() if v != ""}, Role, cell.where)
 
 
-def is_nbgrader(notebook: Notebook) -> bool:
+def is_nbgrader(notebook: ParsedNotebook) -> bool:
     return any(role.grade or role.task for role in map(role_of, notebook.cells))
 
 
-def read(notebook: Notebook) -> NotebookTests:
+def read(notebook: ParsedNotebook) -> NotebookTests:
     questions, manual, locked, answers = [], [], {}, {}
     order: list[str] = []
     for cell in notebook.cells:

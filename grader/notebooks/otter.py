@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from grader.common.errors import AssignmentError
-from grader.notebooks.cells import Notebook
+from grader.notebooks.cells import ParsedNotebook
 from grader.notebooks.model import Check, Question, Style
 
 T = TypeVar("T")
@@ -77,7 +77,7 @@ def parse_python(source: str, where: str) -> ast.Module:
         raise AssignmentError(f"{where}: {error}") from None
 
 
-def from_metadata(notebook: Notebook) -> list[Question]:
+def from_metadata(notebook: ParsedNotebook) -> list[Question]:
     """The tests that `otter assign` stored in the notebook, by the names that it checks them by."""
     where = f"{notebook.name}, metadata"
     settings = validate(notebook.metadata.get("otter", {}), dict[str, Any], where)

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from msgspec.structs import replace
 
 from grader.notebooks import markers, nbgrader, otter_master
-from grader.notebooks.cells import READ_ONLY, Cell, Notebook
+from grader.notebooks.cells import READ_ONLY, Cell, ParsedNotebook
 from grader.notebooks.model import NotebookTests
 from grader.notebooks.otter import ANSWER_TAG, SOLUTION_TAG
 from grader.notebooks.otter_master import Config, Part, QuestionConfig
@@ -24,7 +24,7 @@ _PROMPTED_REGION = re.compile(r"(?m)^([ \t]*)#+ ?BEGIN SOLUTION(?! NO PROMPT)")
 _WRITTEN_SOLUTION = re.compile(r"(?m)^\W*(<\w+>)?SOLUTION\b")
 
 
-def students_cells(notebook: Notebook, tests: NotebookTests, home: Path) -> list[Cell]:
+def students_cells(notebook: ParsedNotebook, tests: NotebookTests, home: Path) -> list[Cell]:
     if not otter_master.is_master(notebook):  # `otter assign` has added its cells already.
         blocks = [(cell, "solution" * (SOLUTION_TAG in cell.tags)) for cell in notebook.cells]
         return [kept for cell, block in blocks if (kept := _without_solution(cell, block, tests))]

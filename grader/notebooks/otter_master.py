@@ -20,7 +20,7 @@ from msgspec.structs import replace
 from grader.common import text
 from grader.common.errors import AssignmentError
 from grader.notebooks import otter
-from grader.notebooks.cells import Cell, Notebook, as_json, serialize
+from grader.notebooks.cells import Cell, ParsedNotebook, as_json, serialize
 from grader.notebooks.model import ManualQuestion, Question, Seed
 
 _MARKER = re.compile(r"#\s+(begin|end)\s+(question|prompt|solution|tests)", re.IGNORECASE)
@@ -117,11 +117,11 @@ class Part(Struct, frozen=True):
     question: QuestionConfig | None = None
 
 
-def is_master(notebook: Notebook) -> bool:
+def is_master(notebook: ParsedNotebook) -> bool:
     return any(_marker(cell) for cell in _with_raw_markers(notebook.cells))
 
 
-def config(notebook: Notebook, home: Path) -> Config:
+def config(notebook: ParsedNotebook, home: Path) -> Config:
     """The settings in the notebook, over those in its `config_file`."""
     settings: dict[str, Any] = {}
     where = notebook.name
@@ -135,7 +135,7 @@ def config(notebook: Notebook, home: Path) -> Config:
     return otter.validate(settings, Config, where)
 
 
-def parts(notebook: Notebook) -> Iterator[Part]:
+def parts(notebook: ParsedNotebook) -> Iterator[Part]:
     """The cells with the block that each is in. Markers and ignored cells are dropped."""
     opened: list[tuple[str, Cell]] = []
     question = None
@@ -164,7 +164,9 @@ def parts(notebook: Notebook) -> Iterator[Part]:
         raise cell.error(f"`# BEGIN {block.upper()}` has no `# END {block.upper()}`")
 
 
-def questions(notebook: Notebook, settings: Config) -> tuple[list[Question], list[ManualQuestion]]:
+def questions(
+    notebook: ParsedNotebook, settings: Config
+) -> tuple[list[Question], list[ManualQuestion]]:
     ok_format = not isinstance(settings.tests, _TestsConfig) or settings.tests.ok_format
     automatic, manual, names = [], [], set()
     cases: list[otter.Case] = []
@@ -189,7 +191,7 @@ def questions(notebook: Notebook, settings: Config) -> tuple[list[Question], lis
     return automatic, manual
 
 
-def manual_questions_in_copy(notebook: Notebook) -> list[ManualQuestion]:
+def manual_questions_in_copy(notebook: ParsedNotebook) -> list[ManualQuestion]:
     """Those that a students' notebook names. Since otter 4, it names none."""
     found = []
     for cell in notebook.cells:
@@ -200,7 +202,7 @@ def manual_questions_in_copy(notebook: Notebook) -> list[ManualQuestion]:
     return found
 
 
-def solved(notebook: Notebook) -> str:
+def solved(notebook: ParsedNotebook) -> str:
     """The text of a notebook with the solutions, which checks each question in its place."""
     sources = ["import otter\ngrader = otter.Notebook()"]
     has_tests = False

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from grader.common import text
 from grader.common.errors import AssignmentError
 from grader.notebooks import cells, data_files, nbgrader, otter, otter_master
-from grader.notebooks.cells import Cell, Notebook
+from grader.notebooks.cells import Cell, ParsedNotebook
 from grader.notebooks.data_files import Mentions
 from grader.notebooks.model import NotebookTests, Tool
 from grader.notebooks.otter_master import Config, GradingConfig
@@ -105,7 +105,7 @@ def _relative(files: Iterable[Path], home: Path) -> tuple[str, ...]:
     return tuple(path.relative_to(home).as_posix() for path in paths if path.is_relative_to(home))
 
 
-def _only_notebook(folder: Path, paths: Sequence[Path]) -> Notebook | None:
+def _only_notebook(folder: Path, paths: Sequence[Path]) -> ParsedNotebook | None:
     names = sorted({p.relative_to(folder).as_posix() for p in paths if p.suffix == ".ipynb"})
     if len(names) > 1:
         raise AssignmentError(
@@ -130,12 +130,14 @@ def _home_of(folder: Path, tests: Path) -> Path:
     return folder if tests == folder else tests.parent
 
 
-def _is_for_nbgrader(notebook: Notebook) -> bool:
+def _is_for_nbgrader(notebook: ParsedNotebook) -> bool:
     """A course that has moved to otter often leaves nbgrader's metadata in its cells."""
     return nbgrader.is_nbgrader(notebook) and "otter.Notebook(" not in _code(notebook.cells)
 
 
-def _read_otter(folder: Path, notebook: Notebook | None, files: Sequence[Path]) -> NotebookTests:
+def _read_otter(
+    folder: Path, notebook: ParsedNotebook | None, files: Sequence[Path]
+) -> NotebookTests:
     """Test files win over the tests in the notebook's metadata."""
     _refuse_damaged_tests(folder, {file.parent for file in files} - {folder})
     names = [file.relative_to(folder).as_posix() for file in files]
@@ -193,7 +195,7 @@ def _with_scoring(tests: NotebookTests, config: Config) -> NotebookTests:
     return replace(tests, questions=tuple(otter.scaled(tests.questions, total)))
 
 
-def _missing_tests(notebook: Notebook, tests: NotebookTests) -> Iterable[str]:
+def _missing_tests(notebook: ParsedNotebook, tests: NotebookTests) -> Iterable[str]:
     checked = re.findall(r"""^grader\.check\(["'](.+)["']\)""", _code(notebook.cells), re.M)
     known = {name for question in tests.questions for name in (question.name, *question.aliases)}
     if missing := [name for name in dict.fromkeys(checked) if name not in known]:
@@ -204,11 +206,11 @@ def notebooks_in(folder: Path) -> list[Path]:
     return sorted(folder.glob("[!.]*.ipynb"))
 
 
-def _parse(folder: Path, name: str) -> Notebook:
+def _parse(folder: Path, name: str) -> ParsedNotebook:
     return cells.parse(data_files.read(folder, name), name)
 
 
-def _shown_cells(notebook: Notebook, tests: NotebookTests) -> Sequence[Cell]:
+def _shown_cells(notebook: ParsedNotebook, tests: NotebookTests) -> Sequence[Cell]:
     """The cells that may name a public file, apart from the tests."""
     if otter_master.is_master(notebook):
         # A master lists its files, so one that only a solution names is that solution's output.
@@ -224,7 +226,9 @@ def _shown_cells(notebook: Notebook, tests: NotebookTests) -> Sequence[Cell]:
     ]
 
 
-def _mentions(notebooks: Sequence[Notebook], tests: NotebookTests) -> tuple[Mentions, Mentions]:
+def _mentions(
+    notebooks: Sequence[ParsedNotebook], tests: NotebookTests
+) -> tuple[Mentions, Mentions]:
     """The text that names the public files, and the text that names the hidden ones."""
     shown = [cell for notebook in notebooks for cell in _shown_cells(notebook, tests)]
     checks = tests.checks

@@ -55,7 +55,7 @@ def score(
         file=work.file,
         source=work.source,
         modules=work.modules,
-        notebook=work.notebook,
+        notebook=work.whole_notebook(),
         cells=work.cells,
         reading="" if reading == REFERENCE else exercise.qualified(reading),
         mistake=exercise.qualified(mistake) if mistake else "",

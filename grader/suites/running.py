@@ -20,7 +20,7 @@ from grader.common import text
 from grader.model.limits import Limits
 from grader.model.listing import Listing
 from grader.sandbox import Job, Program, Sandbox, Session, Stopped, folders, machine
-from grader.sandbox.cells import Notebook
+from grader.sandbox.cells import NotebookRun
 from grader.sandbox.folders import without_clashes
 from grader.sandbox.guest.modules import module_name
 from grader.sandbox.guest.testing import placeholders
@@ -100,7 +100,7 @@ class SuiteRunner:
         listing = Listing(source, modules, cells)
         as_main = self.suite.students_files[self.suite.main].endswith(".ipynb")
         seconds = self.settings.limits.cell_seconds
-        notebook = Notebook(listing.code_cells, seconds, as_main) if cells else None
+        notebook = NotebookRun(listing.code_cells, seconds, as_main) if cells else None
         imported += [
             n for cell in listing.code_cells for n in sources.imported_libraries(cell.source)
         ]
