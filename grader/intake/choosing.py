@@ -5,9 +5,9 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.common import text
+from grader.common import spool, text
 from grader.common.language import _, listed
-from grader.intake import archives, data_files, modules
+from grader.intake import archives, data_files, modules, notebooks
 from grader.intake.candidates import AmbiguousError, StudentFiles, select
 from grader.intake.entries import Entry, RefusedError, without_assignments
 from grader.intake.students import Student
@@ -105,7 +105,8 @@ def _choose_one(
         source.cells,
         source.problem,
         data_files=data.contents,
-        notebook=source.notebook,
+        notebook=source.notebook and notebooks.without_outputs(source.notebook),
+        notebook_key=source.notebook and spool.store(source.notebook),
     )
     choice = _Choice(work, [main, *module_entries, *data.named], [*source.notes], [*guesses])
     choice.hold(*neighbours.guesses)

@@ -82,6 +82,3 @@ class NotebookRun:
         self.end_lines |= other.end_lines
         self.failed |= {index: other.failed[index] for index in other.end_lines}
         self._stops, self._lost_seconds = other._stops, other._lost_seconds
-
-
-Notebook = NotebookRun

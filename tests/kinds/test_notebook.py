@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from support import recorded, write
 
 from grader.authoring.record import as_python
+from grader.intake.notebooks import without_outputs
 from grader.model.submission import Work
 from grader.probe import mutants
 from grader.sandbox import Session
@@ -282,3 +283,12 @@ def test_only_a_quick_notebooks_wrong_result_is_traced(bench, monkeypatch):
     untraced = graded(bench, "!pip install x", wrong)[0].message
     assert "cell 3, line 4 ran for x = 1, 2, 4" in traced
     assert "came about" not in untraced
+
+
+def test_outputs_stay_out_of_the_work_but_reach_the_report(bench):
+    saved = json.loads(notebook("def f(x):\n    return x"))
+    saved["cells"][1]["outputs"] = [{"output_type": "stream", "text": "x" * 100_000}]
+    content = json.dumps(saved)
+    result = bench.grade_files({"answer.ipynb": content})
+    assert result.exercises[0].notebook == content
+    assert len(without_outputs(content)) < 1000
