@@ -69,7 +69,7 @@ class Cell(Struct, frozen=True):
     is_cut: bool = False
 
 
-class Notebook(Struct, frozen=True):
+class ShownNotebook(Struct, frozen=True):
     cells: list[Cell]
     is_cut: bool  # the last cells are left out
 
@@ -101,7 +101,7 @@ class _Budget:
 
 
 @lru_cache(1)  # The TA's page and the feedback are written one after the other.
-def read(notebook: str) -> Notebook:
+def read(notebook: str) -> ShownNotebook:
     """Intake has validated each cell's type and each code cell's source, and nothing else."""
     document = json.loads(notebook)
     if "cells" in document:
@@ -110,7 +110,7 @@ def read(notebook: str) -> Notebook:
         saved = [_upgraded(cell) for sheet in document["worksheets"] for cell in sheet["cells"]]
     reader = _CellReader()
     cells = [reader.cell(number, cell) for number, cell in enumerate(saved[:_MAX_CELLS], 1)]
-    return Notebook(cells, is_cut=len(saved) > _MAX_CELLS)
+    return ShownNotebook(cells, is_cut=len(saved) > _MAX_CELLS)
 
 
 def _upgraded(cell: Mapping[str, Any]) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from grader.review.symptoms import failure_facts
 
 if TYPE_CHECKING:
     from grader.common.zoom import Zoom
-    from grader.report.notebook_cells import Notebook
+    from grader.report.notebook_cells import ShownNotebook
 
 _SOURCE_LINES = 3000
 _LINE_WIDTH = 500
@@ -82,7 +82,7 @@ class NotebookSource(Struct, frozen=True):
 
     name: str
     anchor: str  # A cell's id is this and its number, as in "cell-3". A line's is "cell-3-line-2".
-    notebook: "Notebook"
+    notebook: "ShownNotebook"
     marked: dict[int, tuple[int, int]]  # the cell and the line in it, by a failed case's `line`
     failed_cells: set[int]
 

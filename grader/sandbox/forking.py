@@ -65,7 +65,7 @@ class ForkLauncher:
         self._folder = folders.create()
         self._jail = str(folders.create()) if isolation.jail else None
         self._is_filtered = isolation.seccomp
-        self._may_fork = pytest is not None
+        self._may_fork = pytest is not None or is_notebook
         ours, theirs = _socket_pair()
         self._root = _Server(ours)
         self._branches: list[_Server] = []  # least recently used first, and so before their parents
@@ -88,7 +88,7 @@ class ForkLauncher:
             "site_folders": site_folders(),
             "readable": readable_paths(unreadable_paths),
             "listable": listable_paths(),
-            "executable": executable_paths() if pytest else [],
+            "executable": executable_paths() if self._may_fork else [],
             "is_notebook": is_notebook,
             "pytest": asdict(pytest) if pytest else None,
             "landlock": isolation.landlock,

@@ -292,3 +292,15 @@ def test_outputs_stay_out_of_the_work_but_reach_the_report(bench):
     result = bench.grade_files({"answer.ipynb": content})
     assert result.exercises[0].notebook == content
     assert len(without_outputs(content)) < 1000
+
+
+def test_shell_commands_run_but_downloads_change_nothing(given):
+    cells = [
+        "folder = 'out'\n!mkdir -p {folder}\n!echo 2 > out/a.txt\n!cp out/a.txt out/b.txt",
+        "%%bash\npip install nothing\nmv out/b.txt out/c.txt",
+        "!rm out/c.txt\n!curl --version > out/c.txt\n!false\nnames = !ls out",
+        "lines = !head -1 out/c.txt\nassert names == ['a.txt', 'c.txt']\ntwo = int(lines[0])",
+        "def double(x):\n    return two * x",
+    ]
+    cases = graded(given(), *cells, HALF)
+    assert verdicts(cases) == ["passed", "passed"], [case.message for case in cases]

@@ -95,7 +95,7 @@ class Guest:
         self._warned: set[tuple[str, str]] = set()
         self._snapshot: Snapshot | None = None  # only in a batch
 
-    def install(self, *, has_seccomp: bool = False, under_pytest: bool = False) -> None:
+    def install(self, *, has_seccomp: bool = False, may_fork: bool = False) -> None:
         """Patch what is the same for every program. The fork server does this once."""
         environment.snapshot_builtins()
         self.printer.install()
@@ -104,7 +104,7 @@ class Guest:
         environment.announce_signals(lambda: self.notify("signalling"))
         if has_seccomp:
             refused_calls.truncate_by_descriptor()
-        if has_seccomp and not under_pytest:
+        if has_seccomp and not may_fork:
             refused_calls.explain_os_system(lambda: self.printer.show(self._no_programs.encode()))
         if not self.is_debugged:
             environment.dump_stack_when_stopped(self._output)

@@ -62,7 +62,7 @@ def main() -> None:
     # So the guest is made here, on descriptors that each child then replaces with its own pipes.
     incoming, outgoing, printing = os.dup(0), os.dup(0), os.dup(2)
     guest = runner.Guest(Channel(incoming, outgoing), printing)
-    guest.install(has_seccomp=settings["seccomp"], under_pytest=bool(settings["pytest"]))
+    guest.install(has_seccomp=settings["seccomp"], may_fork=bool(settings["executable"]))
     server = _Server(control, guest, confinement, (incoming, outgoing, printing))
     if settings["is_notebook"]:
         notebook.prepare()
@@ -207,7 +207,7 @@ class _Confinement:
             )
             self._ruleset = self._descriptors[0]
         if settings["seccomp"]:
-            self._filter = seccomp.build(os.uname().machine, may_fork=bool(settings["pytest"]))
+            self._filter = seccomp.build(os.uname().machine, may_fork=bool(settings["executable"]))
 
     def confine_branch(self) -> None:
         """Confine a server before it imports a library, almost as a guest is confined.
