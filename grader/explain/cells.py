@@ -44,6 +44,9 @@ def with_failed_cells(
     messages = "\n".join(cause.message for cause in causes)
     if failure.cause is Cause.NO_FUNCTION:
         return replace(causes[0], message=messages)
+    for cause in causes:
+        if cause.crash and cause.crash.is_refused_multiprocessing:  # This holds the grade.
+            failure = replace(failure, crash=cause.crash)
     note = _("This may be because a cell failed before it was done:")
     place = failure.place if failure.place.line else causes[0].place
     return replace(failure, message=f"{failure.message}\n{note}\n{messages}", place=place)

@@ -87,6 +87,11 @@ class Crash(Struct, frozen=True):
     missing: str = ""  # the module or name that Python could not find
     inside: str = ""  # the library or provided module that raised it; "" for the student's own code
 
+    @property
+    def is_refused_multiprocessing(self) -> bool:
+        """Whether the sandbox caused it. Such work may be right under plain Python."""
+        return self.type == "PermissionError" and self.inside in ("multiprocessing", "concurrent")
+
 
 class Diagnosis(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The details of a verdict, which a `Judgement` and a `CaseResult` both have."""

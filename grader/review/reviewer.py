@@ -44,6 +44,11 @@ class Reviewer(Struct, frozen=True):
         if result.earned is not None and result.earned < result.max_score:
             advice = f"To grade another file, name it with `file` in {FILE}"
             holds += [f"{doubt.removesuffix('.')}. {advice}" for doubt in submission.unsure]
+        if any(case.crash and case.crash.is_refused_multiprocessing for case in result.cases):
+            holds.append(
+                "the work lost points because the sandbox refuses multiprocessing, and may be "
+                f"right. Look at it, and give its `score` in {FILE}"
+            )
         if result.override:  # A fixed score depends on neither the time nor the choice of file.
             holds = []
             result = replace(result, stale_override=_stale_override(now, result.override.score))

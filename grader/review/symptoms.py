@@ -182,7 +182,7 @@ def _stable_cause(case: CaseResult) -> str:
 def _describe_wrong_answers(example: CaseResult, cases: Sequence[CaseResult]) -> str:
     """Describe wrong answers by the failed cases' names, which usually hint at the cause."""
     in_order = [example, *(case for case in cases if case is not example)]
-    if example.answer:
+    if example.answer or example.cause_label == f"fails {example.name}":
         return f"fails {_case_names(in_order)} ({difference_words(example)})"
     label = example.cause_label
     words = f"{label} on {_case_names([case for case in in_order if case.cause_label == label])}"

@@ -132,6 +132,7 @@ PROCESSES: dict[str, tuple[int, int | None]] = {
     "set_tid_address": (218, 96),
     "getpgrp": (111, None),
     "fadvise64": (221, 223),
+    "creat": (85, None),  # tar uses it. It opens for writing, which Landlock checks.
 }
 
 # Calls that a fork server makes to confine its guests and hand them over. No guest may make them.
