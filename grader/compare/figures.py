@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from grader.common.language import _, listed
-from grader.compare import pairing
+from grader.compare import bars, pairing
 from grader.compare.showing import expected_and_got, show
 from grader.compare.tables import CellMatcher
 from grader.model.data import Axis, Figure, Panel
@@ -84,6 +84,7 @@ def _text(place: str, expected: str, got: str, matcher: CellMatcher) -> str:
 
 
 def _data(expected: Panel, got: Panel, matcher: CellMatcher) -> str:
+    expected, got = bars.from_outlines(expected, got), bars.from_outlines(got, expected)
     labelled = {each.kind for each in expected.series if each.label}
     # Dots that the reference colours by a value may be drawn group by group instead.
     by_group = _has_shades(expected) and not _has_shades(got)
@@ -98,6 +99,7 @@ def _data(expected: Panel, got: Panel, matcher: CellMatcher) -> str:
     missing, extra = pairing.unpaired(
         wanted, found, lambda each: pairing.Position(each.kind), lambda *pair: not problem(*pair)
     )
+    extra = [each for each in extra if not _is_zero_line(each)]
     if missing and by_group and missing[0].kind == "scatter" and len(wanted) != len(found):
         return _("the dots are not coloured by the right values")
     if not missing:
@@ -114,6 +116,11 @@ def _data(expected: Panel, got: Panel, matcher: CellMatcher) -> str:
         sides = expected_and_got(first.kind, listed(sorted({each.kind[:30] for each in extra}), 3))
         return _("wrong kind of plot: {sides}").format(sides=sides)
     return _("lacks {series}").format(series=_name(first))
+
+
+def _is_zero_line(series: _Shown) -> bool:
+    """A line right across the plot at zero only marks an axis, so a student may add it."""
+    return series.kind in ("horizontal line", "vertical line") and series.points == [(0,)]
 
 
 def _name(series: _Shown) -> str:
@@ -180,7 +187,11 @@ def _shown(panel: Panel, other: Panel, labelled: set[str], *, by_group: bool) ->
         columns: list[Any] = list(zip(*points, strict=False))
         for place, name in enumerate(_AXES.get(kind, "xy")[: len(columns)]):
             axes = getattr(panel, name), getattr(other, name)
-            columns[place] = _coordinates(columns[place], kind, *axes)
+            positions = columns[place]
+            columns[place] = _coordinates(positions, kind, *axes)
+            if columns[place] is positions and bars.group_positions(other, kind):
+                middles = bars.group_positions(panel, kind)
+                columns[place] = [middles.get(each, each) for each in positions]
         # Each library puts and names a lone box, with its outliers, in its own way.
         if len(boxes) == 1 and kind in (boxes[0], "scatter"):
             place = int(kind == "scatter" and boxes[0] == "boxh" and len(columns) > 1)
@@ -190,7 +201,10 @@ def _shown(panel: Panel, other: Panel, labelled: set[str], *, by_group: bool) ->
 
 
 def _coordinates(positions: list[float], kind: str, axis: Axis, other: Axis) -> list[Any]:
-    """What the positions on `axis` stand for. `other` is the same axis of the other figure."""
+    """What the positions on `axis` stand for. `other` is the same axis of the other figure.
+
+    It returns `positions` itself if they stand only for numbers.
+    """
     if axis.periods:
         starts = {position: start for position, start, _end in axis.periods}
         return [_date(starts.get(each, each)) for each in positions]

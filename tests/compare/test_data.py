@@ -200,6 +200,7 @@ def test_equal_wrong_tables_are_one_symptom():
 
 MONTHS = pd.Series(range(12), index=list("abcdefghijkl"))
 MONTHLY = pd.Series([1, 3, 2], index=pd.date_range("2024-01-31", periods=3, freq="ME"))
+GROUPED = "pd.DataFrame({'x': x, 'y': y}).plot.bar(ax=ax, legend=False)"
 
 
 def plot(code):
@@ -219,6 +220,15 @@ def plot(code):
         ("ax.scatter(x, y, c=[0, 1, 1])", "ax.scatter(1, 4); ax.scatter(x[1:], y[1:])"),
         ("ax.plot(x, y); ax.scatter(x, y)", "ax.plot(x, y, 'o-')"),
         ("ax.hist(y, 3)", "ax.hist(y, 3); ax.set_xticks(y, y)"),
+        ("ax.bar(list('abc'), y)", "ax.bar(list('pqr'), y); ax.set_xticks(range(3), list('abc'))"),
+        ("ax.bar(list('abc'), y)", "ax.bar(list('abc'), y); ax.set_xticks([0, 2])"),
+        ("ax.bar(list('abc'), y)", "ax.bar(list('abc'), y); ax.set_xticks([])"),
+        ("ax.hist(y, 5)", "ax.hist(y, 5, histtype='stepfilled')"),
+        ("ax.hist(y, 5, histtype='step')", "ax.stairs(*np.histogram(y, 5), fill=True)"),
+        ("ax.barh([4.5, 5.5], [1, 2])", "ax.hist(y, 2, histtype='step', orientation='horizontal')"),
+        ("ax.plot(x, y)", "ax.plot(x, y); ax.axhline(0); ax.axvline(0)"),
+        (GROUPED, "ax.bar(np.arange(3) - 0.2, x); ax.bar(np.arange(3) + 0.2, y)"),
+        (GROUPED, "ax.bar(np.arange(3), x); ax.bar(np.arange(3) + 0.4, y)"),
         ("ax.boxplot(y + [5, 99])", "pd.Series(y + [5, 99], name='n').plot.box(ax=ax)"),
         ("ax.bar(x, y)", "pd.Series(y, x).plot.bar(ax=ax)"),
         ("ax.hist(y, 2)", "pd.Series(y).plot.hist(bins=2, rwidth=0.5, ax=ax)"),
@@ -252,6 +262,13 @@ def test_a_figure_drawn_another_way_passes(expected, got):
         ("ax.bar(RAIN.city, y)", "ax.bar(x, y)", "expected ('Oslo', 4.0), got (1.0, 4.0)"),
         ("ax.bar(RAIN.city, y)", "ax.bar(RAIN.city[::-1], y[::-1])", "got ('Bern', 5.0)"),
         ("ax.hist(y, 2)", "ax.hist(y, 3)", "wrong number of points: expected 2, got 3"),
+        ("ax.hist(y, 2)", "ax.hist(x, 2, histtype='step')", "got (1.5, 1.0)"),
+        ("ax.bar(['a', 'b'], 1)", "ax.bar(['a', 'b'], 1); ax.set_xticks([0, 1], 'ba')", "got ('b'"),
+        ("ax.plot(['a'], 1)", "ax.plot(['a'], 1); ax.set_xticks([0], ['b'])", "got ('b'"),
+        ("ax.plot(y); ax.axhline(0)", "ax.plot(y)", "lacks the series"),
+        ("ax.scatter(x, y)", "ax.scatter(x, y, alpha=0)", "nothing is drawn"),
+        (GROUPED, "ax.bar(np.arange(3) - 0.2, y); ax.bar(np.arange(3) + 0.2, x)", "got (0.0, 4.0)"),
+        (GROUPED, "ax.bar(np.arange(3) + 0.8, x); ax.bar(np.arange(3) + 1.2, y)", "got (1.0, 1.0)"),
         ("ax.boxplot(x)", "ax.boxplot(y)", "(box)"),
         ("ax.imshow([x]); ax.set_yticks([0], ['a'])", "ax.imshow([x])", "name of a row"),
         ("ax.imshow([x, y])", "ax.imshow([y, x])", "(image)"),

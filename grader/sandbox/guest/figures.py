@@ -60,25 +60,30 @@ def _figure(figure: Any, all_axes: list[Any]) -> Record:
 def _panel(axes: Any) -> Record:
     titles = (axes.get_title(place).strip() for place in ("left", "center", "right"))
     legend = _Legend(axes)
-    lines = [line for line in axes.lines if line.get_visible()]
+    lines = [line for line in axes.lines if _is_visible(line)]
     bars = [each for each in axes.containers if isinstance(each, mpl.container.BarContainer)]
     in_bars = {id(bar) for each in bars for bar in each}
-    others = [each for each in axes.patches if id(each) not in in_bars and each.get_visible()]
+    others = [each for each in axes.patches if id(each) not in in_bars and _is_visible(each)]
     series = _take_boxes(lines)
     if series:
         others = [each for each in others if not isinstance(each, mpl.patches.PathPatch)]
     series += [_line(line, legend) for line in lines]
-    series += [_bars(each, legend) for each in bars if len(each)]
+    series += [_bars(each, legend) for each in bars if any(map(_is_visible, each))]
     series += [_patch(each, legend) for each in others]
     series += [_series("image", "", _pixels(image.get_array())) for image in axes.images]
     for each in axes.collections:
-        series += _collection(each, legend) if each.get_visible() else []
+        series += _collection(each, legend) if _is_visible(each) else []
     return {
         "title": " ".join(filter(None, titles)),
         "x": _axis(axes.xaxis),
         "y": _axis(axes.yaxis),
         "series": [each for each in series if each["points"]],
     }
+
+
+def _is_visible(artist: Any) -> bool:
+    alpha = artist.get_alpha()
+    return bool(artist.get_visible() and (alpha is None or np.any(alpha)))
 
 
 def _axis(axis: Any) -> Record:
@@ -96,7 +101,14 @@ def _axis(axis: Any) -> Record:
             for ordinal, each in periods.items()
         ]
     elif hasattr(axis.units, "_mapping"):  # an axis of strings
-        record["names"] = [[position, name] for name, position in axis.units._mapping.items()]
+        # Tick labels may have replaced the strings, and may name only some of the positions.
+        ticks = _tick_labels(axis)
+        texts = {name for _, name in ticks}
+        record["names"] = ticks + [
+            [position, name]
+            for name, position in axis.units._mapping.items()
+            if name not in texts and all(abs(position - tick) > 0.5 for tick, _ in ticks)
+        ]
     elif isinstance(
         converter,
         mpl.dates.DateConverter
@@ -107,10 +119,15 @@ def _axis(axis: Any) -> Record:
     elif isinstance(locator, mpl.ticker.FixedLocator) and isinstance(
         formatter, mpl.ticker.FixedFormatter | mpl.ticker.FuncFormatter
     ):
-        positions = np.asarray(locator.locs).tolist()
-        names = zip(positions, formatter.format_ticks(positions), strict=True)
-        record["names"] = [[position, str(name)] for position, name in names if name != ""]
+        record["names"] = _tick_labels(axis)
     return record
+
+
+def _tick_labels(axis: Any) -> list[list[Any]]:
+    """The position and the text of each tick that has a text."""
+    positions = np.asarray(axis.get_majorticklocs()).tolist()
+    names = zip(positions, axis.get_major_formatter().format_ticks(positions), strict=True)
+    return [[position, str(name)] for position, name in names if name != ""]
 
 
 def _days(timestamp: Any) -> float:
