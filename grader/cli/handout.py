@@ -30,6 +30,8 @@ def kit_folder(assignment: str, folder: Path) -> int:
     terminal.say(
         f"Wrote the kit, with {text.count(len(loaded.public_cases), 'public case')}, to {folder}"
     )
+    if given := kit.data_files(loaded):
+        terminal.say(f"Students are given your {text.listing(given, len(given))}.")
     return 0
 
 

@@ -74,6 +74,15 @@ def answered_questions(assignment: Assignment, files: dict[str, bytes]) -> list[
     return answered
 
 
+def data_files(assignment: Assignment) -> list[str]:
+    """The kit's paths for the teacher's files that lie beside its notebooks."""
+    paths: set[str] = set()
+    for exercise, place in zip(assignment.exercises, _places(assignment.exercises), strict=True):
+        if tests := kinds.notebook_tests(exercise):
+            paths.update((place / name).as_posix() for name in tests.files)
+    return sorted(paths)
+
+
 def _is_notebook(exercise: Exercise) -> bool:
     return exercise.file.endswith(".ipynb")
 

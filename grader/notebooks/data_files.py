@@ -2,11 +2,14 @@
 
 That folder may also hold solutions, exports, rosters and students' work. So a file goes only if
 the teacher lists it or the notebook names it, and one that only hidden tests name stays hidden.
+A public folder name or pattern never gives students a file that hidden tests may open.
 """
 
 import os
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from enum import IntEnum
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -31,6 +34,16 @@ QUOTED_STRING = re.compile(r"""(?=["']([^"'\n]{1,200})["'])""")
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%\d*[sd]")
 _IMPORT = re.compile(r"^[ \t>.]*(?:from|import|%run|%load_ext|%aimport)[ \t]+(.+)", re.MULTILINE)
 _WRITTEN = re.compile(r"^%%(?:writefile|file)[ \t]+(?:\./)?([^\s-]\S*)", re.MULTILINE)
+_COMMENT = re.compile(r"""(?<!\S)#.*""")
+
+
+class _Evidence(IntEnum):
+    """How strongly a text points to a file."""
+
+    NONE = 0
+    MATCHED = 1  # by a folder, a pattern, or a name that several files have
+    MENTIONED = 2  # by name, but in prose, in a comment or under another folder
+    USED = 3  # by code that can mean no other file
 
 
 class Mentions(Struct, frozen=True, dict=True):
@@ -39,10 +52,29 @@ class Mentions(Struct, frozen=True, dict=True):
     code: str
     prose: str = ""
 
-    def names(self, path: PurePosixPath) -> bool:
-        """Whether the file is named in full, or imported."""
-        if path.suffix == ".py" and not self._imported.isdisjoint([path.parts[0], path.stem]):
+    def evidence(self, path: PurePosixPath, is_name_unique: bool) -> _Evidence:
+        if path.suffix == ".py" and path.stem in self._imported:
+            return _Evidence.USED
+        if self._names(path):
+            if self._uses(str(path)) or (is_name_unique and self._uses(path.name)):
+                return _Evidence.USED
+            return _Evidence.MENTIONED if is_name_unique else _Evidence.MATCHED
+        is_in_package = path.suffix == ".py" and path.parts[0] in self._imported
+        return _Evidence.MATCHED if is_in_package or self._covers(path) else _Evidence.NONE
+
+    def may_reach(self, path: PurePosixPath) -> bool:
+        """Whether a string fits a part of the path, as "keys" does in join(DATA, "keys", name)."""
+        if not self._strings.isdisjoint(path.parts[:-1]):
             return True
+        return any(fnmatchcase(str(path), f"*/{pattern}") for pattern in self._patterns)
+
+    def _uses(self, name: str) -> bool:
+        """Whether code has this name, with no other folder before it."""
+        whole_name = rf"(?<![\w.-])(?<!\w/){re.escape(name)}(?![\w-]|\.\w)"
+        return bool(re.search(whole_name, self._code_without_comments))
+
+    def _names(self, path: PurePosixPath) -> bool:
+        """Whether the file is named in full."""
         where = (
             self.code
             if re.search(_SOLUTION_LIKE, str(path).lower())
@@ -54,13 +86,17 @@ class Mentions(Struct, frozen=True, dict=True):
             return path.name in self._strings or str(path) in self._strings
         return path.name in where and bool(re.search(whole_name, where))
 
-    def covers(self, path: PurePosixPath) -> bool:
+    def _covers(self, path: PurePosixPath) -> bool:
         """Whether a string is the file's folder, its stem, or a pattern such as f"day{n}.csv"."""
         if re.search(_SOLUTION_LIKE, str(path).lower()):
             return False
         if not self._strings.isdisjoint([path.stem, *map(str, path.parents[:-1])]):
             return True
         return any(fnmatchcase(n, p) for p in self._patterns for n in (str(path), path.name))
+
+    @cached_property
+    def _code_without_comments(self) -> str:
+        return _COMMENT.sub("", self.code)
 
     @cached_property
     def _imported(self) -> set[str]:
@@ -102,8 +138,7 @@ def choose(
     left = {name for name in names if not _is_test_or_notebook(home / name)}
     given = left & set(listed)
     kept_hidden = left & set(listed_hidden) - given
-    given |= _mentioned(home, left - given - kept_hidden, public, given)
-    kept_hidden |= _mentioned(home, left - given - kept_hidden, hidden, kept_hidden)
+    given, kept_hidden = _split(home, left, public, hidden, given, kept_hidden)
     left -= given | kept_hidden
     if is_all_released:
         given |= {name for name in left if is_plain_data(name)}
@@ -166,17 +201,68 @@ def _is_test_or_notebook(path: Path) -> bool:
     return path.suffix == ".ipynb" or is_otter_test(path)
 
 
-def _mentioned(home: Path, names: set[str], mentions: Mentions, already: set[str]) -> set[str]:
-    """The files that are mentioned, also by the modules among them or among `already`."""
+def _split(
+    home: Path,
+    names: set[str],
+    public: Mentions,
+    hidden: Mentions,
+    listed: set[str],
+    listed_hidden: set[str],
+) -> tuple[set[str], set[str]]:
+    """The public files and the hidden ones. Raises AssignmentError if a file could be either."""
+    given, kept_hidden = set(listed), set(listed_hidden)
+    while True:  # A module names further files, so repeat until no module is added.
+        in_public = _evidence(names, _with_modules(home, public, given))
+        all_hidden = _with_modules(home, hidden, kept_hidden - given)
+        in_hidden = _evidence(names, all_hidden)
+        known, unsure = (set(given), set(kept_hidden)), []
+        # Only modules carry over, because a new one can change the answer for a data file.
+        given = listed | set(filter(_is_module, given))
+        kept_hidden = listed_hidden | set(filter(_is_module, kept_hidden))
+        for name in sorted(names - given - listed_hidden):
+            shown, secret = in_public[name], in_hidden[name]
+            if _is_module(name):  # Both sides may import one package.
+                is_contested = secret is _Evidence.USED
+            else:
+                is_contested = bool(secret) or all_hidden.may_reach(PurePosixPath(name))
+            if shown is _Evidence.USED or (shown and not is_contested):
+                given.add(name)
+            elif shown is _Evidence.MENTIONED or (shown and secret is not _Evidence.USED):
+                unsure.append(name)
+            elif secret:
+                kept_hidden.add(name)
+        added = (given - known[0]) | (kept_hidden - known[1])
+        if not any(map(_is_module, added)):
+            break
+    if unsure:
+        raise AssignmentError(
+            f"can't tell whether students may see {text.listing(unsure)}: hidden tests may open "
+            "such a file, and the public part only mentions it or matches it by a folder or a "
+            "pattern. To give it out, list it under `shared_files`. To hide it, write its whole "
+            "path in a hidden test's code and nowhere public, or list it in a master's "
+            "`autograder_files`"
+        )
+    return given, kept_hidden - given
+
+
+def _evidence(names: set[str], mentions: Mentions) -> dict[str, _Evidence]:
     paths = {name: PurePosixPath(name) for name in names}
-    found = {n for n, path in paths.items() if mentions.names(path) or mentions.covers(path)}
+    counts = Counter(path.name for path in paths.values())
+    found = {name: mentions.evidence(path, counts[path.name] == 1) for name, path in paths.items()}
     # Some formats are several files with one stem, as a shapefile is.
-    stems = {paths[name].with_suffix("") for name in found if paths[name].suffix == ".shp"}
-    found |= {name for name, path in paths.items() if path.with_suffix("") in stems}
-    if modules := [name for name in found | already if name.endswith(".py")]:
-        code = "\n".join(text.decode(read(home, name)) for name in modules)
-        found |= _mentioned(home, names - found, Mentions(code), set())
-    return found
+    return {
+        name: max(found[name], found.get(str(path.with_suffix(".shp")), _Evidence.NONE))
+        for name, path in paths.items()
+    }
+
+
+def _with_modules(home: Path, mentions: Mentions, names: set[str]) -> Mentions:
+    modules = [text.decode(read(home, name)) for name in sorted(filter(_is_module, names))]
+    return Mentions("\n".join([mentions.code, *modules]), mentions.prose)
+
+
+def _is_module(name: str) -> bool:
+    return name.endswith(".py")
 
 
 def _validate_size(home: Path, names: Collection[str]) -> None:

@@ -13,7 +13,7 @@ from grader.common.errors import AssignmentError
 from grader.notebooks import cells, data_files, nbgrader, otter, otter_master
 from grader.notebooks.cells import Cell, ParsedNotebook
 from grader.notebooks.data_files import Mentions
-from grader.notebooks.model import NotebookTests, Tool
+from grader.notebooks.model import NotebookTests, Question, Tool
 from grader.notebooks.otter_master import Config, GradingConfig
 
 
@@ -236,7 +236,14 @@ def _mentions(
     # The folder in `otter.Notebook(tests_dir="tests")` is not data.
     code = re.sub(r"otter\.Notebook\(.*", "", code)
     prose = "\n".join(cell.source for cell in shown if cell.cell_type != "code")
-    return Mentions(code, prose), Mentions("\n".join(c.code for c in checks if c.hidden))
+    return Mentions(code, prose), Mentions("\n".join(map(_hidden_code, tests.questions)))
+
+
+def _hidden_code(question: Question) -> str:
+    """A hidden check may repeat the public one, as nbgrader's does. Those lines are left out."""
+    public = {line for c in question.checks if not c.hidden for line in c.code.splitlines()}
+    lines = [line for c in question.checks if c.hidden for line in c.code.splitlines()]
+    return "\n".join(line for line in lines if line not in public)
 
 
 def _code(notebook_cells: Iterable[Cell]) -> str:

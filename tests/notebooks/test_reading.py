@@ -193,6 +193,43 @@ def test_data_reaches_the_run_and_solutions_do_not(read, tmp_path):
     assert (list(tests.files), list(tests.hidden_files)) == (given, ["wanted.txt"])
 
 
+def with_hidden_test(public, hidden):
+    region = f"{public}\n### BEGIN HIDDEN TESTS\n{hidden}\n### END HIDDEN TESTS"
+    files = {"data/in.csv": "", "data/keys/out.csv": "", "check.py": "open('data/keys/out.csv')"}
+    return {NOTEBOOK: notebook(code("open('data/in.csv')"), graded("t", 1, region)), **files}
+
+
+@pytest.mark.parametrize("public", ["join('data', 'in.csv')", "f'{name}.csv'", "name + '.csv'"])
+@pytest.mark.parametrize(
+    "hidden", ["open('data/keys/out.csv')", "join(KEYS, 'out.csv')", "import check"]
+)
+def test_a_folder_or_pattern_does_not_publish_a_hidden_tests_file(read, public, hidden):
+    tests = read(with_hidden_test(public, hidden))
+    assert list(tests.files) == ["data/in.csv"]
+    assert "data/keys/out.csv" in tests.hidden_files
+
+
+def test_a_name_in_two_folders_publishes_only_the_public_one(read):
+    files = with_hidden_test("pass", "open('more/in.csv')") | {"more/in.csv": ""}
+    tests = read(files)
+    assert (list(tests.files), list(tests.hidden_files)) == (["data/in.csv"], ["more/in.csv"])
+
+
+@pytest.mark.parametrize(
+    ("public", "hidden"),
+    [
+        ("listdir('data')", "glob('data/keys/*')"),
+        ("listdir('data')", "join(DATA, 'keys', name)"),
+        ("pass  # We also compare with out.csv", "open('data/keys/out.csv')"),
+    ],
+)
+def test_a_file_that_may_be_public_or_hidden_must_be_declared(read, public, hidden):
+    files = with_hidden_test(public, hidden)
+    with pytest.raises(AssignmentError, match=r"may see data/keys/out\.csv.*`shared_files`"):
+        read(files)
+    assert "data/keys/out.csv" in read(files, shared=["data/keys/out.csv"]).files
+
+
 def test_a_source_folder_is_released_whole(read):
     files = {f"source/{NOTEBOOK}": notebook(TEST_CELL), "source/a.dat": "", "source/hw.py": ""}
     tests = read(files | {"b.dat": ""})
