@@ -53,7 +53,12 @@ def refuse_hidden_cases(exercise: Exercise, files: Mapping[str, bytes]) -> None:
     if not hidden:
         return
     hidden_files = _case_files(exercise, hidden)
-    for content in [b"", *_case_files(exercise, exercise.public_cases)]:
+    public_files = [b"", *_case_files(exercise, exercise.public_cases)]
+    if tests := notebook_tests(exercise):
+        for name, content in tests.hidden_files.items():
+            hidden_files[_normalized(content)] = f"the hidden tests' {name}"
+        public_files += map(_normalized, tests.files.values())
+    for content in public_files:
         hidden_files.pop(content, None)
     names = [case.short_name for case in hidden]
     _refuse_texts(Kinds(exercise).secrets(), files, "the kit")

@@ -215,7 +215,7 @@ def _split(
         in_public = _evidence(names, _with_modules(home, public, given))
         all_hidden = _with_modules(home, hidden, kept_hidden - given)
         in_hidden = _evidence(names, all_hidden)
-        known, unsure = (set(given), set(kept_hidden)), []
+        was_given, was_hidden, unsure = given, kept_hidden, []
         # Only modules carry over, because a new one can change the answer for a data file.
         given = listed | set(filter(_is_module, given))
         kept_hidden = listed_hidden | set(filter(_is_module, kept_hidden))
@@ -231,8 +231,9 @@ def _split(
                 unsure.append(name)
             elif secret:
                 kept_hidden.add(name)
-        added = (given - known[0]) | (kept_hidden - known[1])
-        if not any(map(_is_module, added)):
+        if any(map(_is_module, kept_hidden - was_hidden)):
+            given = was_given  # See what the new hidden module imports, before giving more out.
+        elif not any(map(_is_module, given - was_given)):
             break
     if unsure:
         raise AssignmentError(

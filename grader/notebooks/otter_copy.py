@@ -51,6 +51,16 @@ def students_cells(notebook: ParsedNotebook, tests: NotebookTests, home: Path) -
     return [*cells, *_last_cells(config)]
 
 
+def students_metadata(notebook: ParsedNotebook, home: Path) -> dict[str, object]:
+    """otter-grader refuses a notebook that lacks the name of the assignment."""
+    if otter_master.is_master(notebook):
+        name = otter_master.config(notebook, home).name
+    else:
+        written = notebook.metadata.get("otter")
+        name = written.get("assignment_name") if isinstance(written, dict) else None
+    return {"otter": {"assignment_name": name}} if name else {}
+
+
 def _question_cells(
     question: QuestionConfig, parts: Sequence[Part], tests: NotebookTests, config: Config
 ) -> list[Cell]:

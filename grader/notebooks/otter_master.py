@@ -73,6 +73,7 @@ class Config(Struct):
     config_file: str | None = None
     files: list[str] | None = None
     autograder_files: list[str] | None = None
+    name: str | int | float | None = None
     student_files: list[str] | None = None
     tests: _TestsConfig | bool | None = None
     seed: _SeedConfig | None = None

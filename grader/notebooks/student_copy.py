@@ -25,7 +25,9 @@ class StudentCopy(Struct, frozen=True):
 def make(folder: Path, tests: NotebookTests) -> StudentCopy:
     """Raises AssignmentError if a solution or a hidden test would be left in the copy."""
     notebook = cells.parse(data_files.read(folder, tests.notebook), tests.notebook)
+    metadata = cells.only(notebook.metadata, cells.NOTEBOOK_METADATA)
     if tests.tool is Tool.OTTER:
+        metadata |= otter_copy.students_metadata(notebook, folder / tests.home)
         kept = otter_copy.students_cells(notebook, tests, folder / tests.home)
     else:
         kept = [_nbgrader_cell(cell) for cell in notebook.cells]
@@ -35,7 +37,6 @@ def make(folder: Path, tests: NotebookTests) -> StudentCopy:
                 f"`{line}` is misspelt or out of place, so students would get what it marks"
             )
     solutions = _solutions(notebook.cells, kept) if tests.has_solutions else {}
-    metadata = cells.only(notebook.metadata, cells.NOTEBOOK_METADATA)
     return StudentCopy(cells.serialize(list(map(cells.as_json, kept)), metadata), solutions)
 
 

@@ -123,6 +123,18 @@ def test_an_otter_master_becomes_the_students_notebook():
     assert {"ipython", "numpy"} <= requirements(files)
 
 
+def test_the_students_notebook_keeps_otters_assignment_name():
+    files = kit.build(load(OTTER.replace("files: [data", "name: hw1\\nfiles: [data")))
+    assert json.loads(files["hw.ipynb"])["metadata"]["otter"] == {"assignment_name": "hw1"}
+
+
+def test_a_hidden_tests_file_cannot_go_out_in_a_handout_folder():
+    write("a", {"extra/copy.txt": "SECRET"})
+    assert kit.data_files(load(OTTER)) == ["data.txt"]
+    with pytest.raises(AssignmentError, match=r"hidden tests' key\.txt"):
+        kit.build(load(OTTER, 'handout = ["extra"]'))
+
+
 def test_an_nbgrader_source_becomes_the_students_notebook():
     files = kit.build(load(NBGRADER))
     assert sources(files)[1:] == [

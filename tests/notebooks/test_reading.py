@@ -209,6 +209,14 @@ def test_a_folder_or_pattern_does_not_publish_a_hidden_tests_file(read, public, 
     assert "data/keys/out.csv" in tests.hidden_files
 
 
+def test_a_public_package_does_not_publish_a_hidden_tests_module(read):
+    files = with_hidden_test("import tools", "import check")
+    files |= {"check.py": "from tools import key", "tools/__init__.py": "", "tools/key.py": ""}
+    tests = read(files)
+    assert list(tests.files) == ["data/in.csv", "tools/__init__.py"]
+    assert list(tests.hidden_files) == ["check.py", "tools/key.py"]
+
+
 def test_a_name_in_two_folders_publishes_only_the_public_one(read):
     files = with_hidden_test("pass", "open('more/in.csv')") | {"more/in.csv": ""}
     tests = read(files)
