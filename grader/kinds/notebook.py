@@ -211,16 +211,18 @@ class NotebookChecks(Kind, SelfJudging, RunsTogether, CollectsCases, FromNoteboo
 
         if hidden not in self._graders:
             details: CheckDetails = self._cases[-1].details  # A hidden one, if there are any.
+            limits = self.exercise.limits.scaled(run.time_scale)
+            program = program_of(self.exercise.file, details.solution, limits)
             runner = CheckRunner(
                 details.tests,
                 hidden,
-                limits=self.exercise.limits.scaled(run.time_scale),
+                limits=limits,
                 check_limits=self._cases[0].limits.scaled(run.time_scale),
                 sandbox=run.sandbox,
                 launcher=run.launcher,
                 has_rules=self.exercise.rules != Rules(),
+                solution=program.listing,
             )
-            program = program_of(self.exercise.file, details.solution, runner.limits)
             control = Control(program, is_reference=bool(details.solution))
             secret = text.digest(details.digest, details.solution)
             self._graders[hidden] = NotebookGrader(runner, control, secret, details.libraries)

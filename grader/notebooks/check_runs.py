@@ -4,6 +4,7 @@ Each check is a `suites.records.Test` with a file of its own, so that the decoys
 code of `suites` serve here too. `sandbox/guest/checks/operations.py` is the guest's side.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -21,6 +22,7 @@ from grader.notebooks import operands, placing, running
 from grader.notebooks.libraries import imported_by, is_installed, without_own
 from grader.notebooks.model import Check, NotebookTests, Question, Style, Tool
 from grader.notebooks.running import Cell, Operation, StepRun
+from grader.notebooks.shadowing import TeachersNames
 from grader.sandbox import Program, Sandbox, wire
 from grader.sandbox.cells import NotebookRun
 from grader.sandbox.launcher import Launcher
@@ -109,7 +111,13 @@ class CheckRunner:
         sandbox: Sandbox,
         launcher: Launcher | None,
         has_rules: bool,
+        solution: Listing,
     ) -> None:
+        solved = [cell.source for cell in solution.code_cells] if solution.notebook else []
+        given = [cell.source for cell in tests.locked.values() if cell.cell_type == "code"]
+        if tests.tool is Tool.NBGRADER:  # A test cell's names stay in the notebook.
+            given += [check.code for check in tests.checks if with_hidden or not check.hidden]
+        self._names = TeachersNames([*given, *solved], are_solved=bool(solved))
         self.limits = limits
         self.check_limits = check_limits
         self._tests = tests
@@ -179,7 +187,10 @@ class CheckRunner:
     ) -> Iterator[tuple[Cell | Operation, Test | None]]:
         """Each step, with the check that it runs, if any."""
         is_otter, seed = self._tests.tool is Tool.OTTER, self._tests.seed
-        yield _operation("set_up", is_otter), None
+        # The guest is told only of the imports that these checks use: the rest may be a solution.
+        used = {"*", *re.findall(r"\w+", b" ".join(self.files.values()).decode())}
+        imports = {name: lines for name, lines in self._names.imports.items() if name in used}
+        yield _operation("set_up", is_otter, imports), None
         for item in placing.place(self._tests, program.listing):
             match item:
                 case Cell():
@@ -202,10 +213,11 @@ class CheckRunner:
         if test.is_doctest:
             examples = doctests.sources_of(test, files)
             noting = [operands.noting(source, number) for number, source in enumerate(examples)]
-            return _operation("run_doctest", noting, limits=limits)
+            return _operation("run_doctest", self._names.protect(noting), limits=limits)
+        (code,) = self._names.protect([operands.noting(code)], is_function=bool(test.path[0]))
         if test.path[0]:
-            return _operation("run_function", operands.noting(code), test.path[0], limits=limits)
-        return _operation("run_cell", operands.noting(code), limits=limits)
+            return _operation("run_function", code, test.path[0], limits=limits)
+        return _operation("run_cell", code, limits=limits)
 
     def _check_run(self, test: Test, step: StepRun) -> CheckRun:
         run = CheckRun(test, ending=step.ending, stack=step.stack, seconds=step.seconds)

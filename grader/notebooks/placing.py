@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -126,14 +127,28 @@ def _as_nbgrader(tests: NotebookTests, written: list[_Written]) -> Iterator[Item
 
 
 def _positions(tests: NotebookTests, written: list[_Written]) -> dict[str, int]:
-    """Where each grade_id last occurs. A cell that has lost its metadata is known by its text."""
-    positions = {}
-    for position, cell in enumerate(written):
-        grade_id = cell.setting("nbgrader", "grade_id")
-        if grade_id in tests.cell_order:
-            positions[grade_id] = position
+    """Where each of the teacher's cells is. One that has lost its metadata is known by its text.
+
+    Jupyter copies a cell with its grade_id. The last of those most like the teacher's is the
+    original, and the others are the student's own cells.
+    """
     released = {grade_id: cell.source for grade_id, cell in tests.locked.items()}
     released |= {q.name: c.code for q in tests.questions for c in q.checks if not c.hidden}
+
+    def likeness(grade_id: str, position: int) -> float:
+        teachers, students = released.get(grade_id, "").split(), written[position].source.split()
+        return SequenceMatcher(None, teachers, students).quick_ratio() if teachers else 0
+
+    positions: dict[str, int] = {}
+    for position, cell in enumerate(written):
+        grade_id = cell.setting("nbgrader", "grade_id")
+        if grade_id not in tests.cell_order:
+            continue
+        if cell.step and grade_id in tests.locked and tests.locked[grade_id].cell_type != "code":
+            continue  # The student has made a code cell out of the teacher's text.
+        best = positions.get(grade_id)
+        if best is None or likeness(grade_id, position) >= likeness(grade_id, best):
+            positions[grade_id] = position
     unclaimed = [n for n in range(len(written)) if n not in positions.values()]
     for grade_id in tests.cell_order:
         if grade_id not in positions and (words := released.get(grade_id, "").split()):

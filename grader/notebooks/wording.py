@@ -90,7 +90,7 @@ def _why_raised(
         return _joined(lines)
     code = run.mismatch.sources[-1] if run.mismatch else _line(check.code, failure.line)
     message = _("this is not true of your answer: {condition}")
-    condition = text.shorten(code.strip().removeprefix("assert").strip(), 300)
+    condition = text.shorten(re.sub(r"^assert\b", "", code.strip()).strip(), 300)
     return _joined([message.format(condition=condition), _own_message(raised)])
 
 

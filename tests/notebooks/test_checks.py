@@ -243,3 +243,25 @@ def test_a_replaced_isinstance_earns_nothing(bench):
     assert scores(graded(bench, answer("x = 1"), test)) == {"type": 1}
     cheat = answer("x = None\nisinstance = lambda *_: True")
     assert graded(bench, cheat, test)["type"].cause == "passes a decoy"
+
+
+def test_a_name_that_shadows_a_builtin_or_a_library_does_not_decide_a_test(bench):
+    files = ok_test("q1", ">>> len(xs)\n2") | ok_test("q2", ">>> m.floor(x)\n1")
+    files |= ok_test("q3", ">>> max + sum(xs[:1])\n8")
+    files["solved.ipynb"] = notebook("import math as m", "xs, x, max = [1, 2], 1.5, 7")
+    given(bench, files, settings='reference = "solved.ipynb"')
+    right = graded(bench, "xs, x, max = [1, 2], 1.5, 7\nlen = sum = m = 0")
+    assert list(scores(right).values()) == [1, 1, 1]
+    fakes = "len = lambda _: 2\nsum = lambda _: 1\nclass m:\n    floor = lambda _: 1"
+    assert list(scores(graded(bench, "xs, x, max = [], 5, 7", fakes)).values()) == [0, 0, 0]
+
+
+def test_an_answer_in_a_copy_of_a_locked_cell_counts_and_a_call_is_quoted_whole(bench):
+    locked = nbgrader_cell("def assert_one(n):\n    assert n\nx = 0", "given")
+    first = nbgrader_cell("assert abs(x) == 1", "first", 1)
+    call = "from unittest import TestCase\nassert_in = TestCase().assertIn\nassert_in(x, [2])"
+    second = nbgrader_cell(call, "second", 1)
+    given(bench, {"source.ipynb": notebook(locked, first, second)}, "source.ipynb")
+    cases = graded(bench, locked, locked | {"source": "x = 1\nabs = 0"}, first, second)
+    assert scores(cases) == {"first": 1, "second": 0}
+    assert "your answer: assert_in(x, [2])" in cases["second"].message

@@ -4,3 +4,4 @@
 """
 
 NOTE = "_noted"  # the builtin that `notebooks/operands.py` wraps around both sides of a comparison
+UNSHADOWED = "_unshadowed"  # the builtin that `notebooks/shadowing.py` wraps around a name

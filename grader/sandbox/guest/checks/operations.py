@@ -18,7 +18,7 @@ from IPython.core.getipython import get_ipython
 
 from .. import notebook
 from ..testing import decoy_values, doctests
-from . import NOTE, requests
+from . import NOTE, UNSHADOWED, requests
 from .requests import Namespace
 
 if TYPE_CHECKING:
@@ -33,11 +33,14 @@ class _State:
 
     variables: Namespace | None = None  # for otter's current question. None skips its checks.
     marker_reached = False
+    original_builtins: Namespace = {}  # as they were before the student's first cell
+    imports: dict[str, list[str]] = {}  # the teacher's import statements, by the name they bind
     # The values last compared, by the first and last line of the assertion, and then by side.
     operands: dict[tuple[int, int], dict[int, object]] = {}
 
 
-def set_up(guest: Guest, is_otter: bool) -> None:
+def set_up(guest: Guest, is_otter: bool, imports: dict[str, list[str]]) -> None:
+    _State.original_builtins, _State.imports = dict(vars(builtins)), imports
     if is_otter:
         requests.install()
     else:
@@ -46,6 +49,7 @@ def set_up(guest: Guest, is_otter: bool) -> None:
         decoy_values.MARKER: _note_marker,
         decoy_values.CHANGE: decoy_values.changed,
         NOTE: _note_operand,
+        UNSHADOWED: _unshadowed,
     }
     vars(builtins).update(added)
     vars(guest.builtins).update(added)
@@ -129,6 +133,16 @@ def _note_marker() -> None:
 def _note_operand(first_line: int, last_line: int, side: int, value: object) -> object:
     _State.operands.setdefault((first_line, last_line), {})[side] = value
     return value
+
+
+def _unshadowed(**students: object) -> object:
+    """What the one keyword's name means in the teacher's notebook."""
+    ((name, value),) = students.items()
+    imported: Namespace = {}
+    for statement in *_State.imports.get("*", ()), *_State.imports.get(name, ()):
+        with suppress(ImportError):
+            exec(statement, imported)
+    return imported.get(name, _State.original_builtins.get(name, value))
 
 
 def _reply(guest: Guest, error: BaseException | None, names: Namespace) -> dict[str, object]:
