@@ -48,7 +48,9 @@ def with_failed_cells(
         if cause.crash and cause.crash.is_refused_multiprocessing:  # This holds the grade.
             failure = replace(failure, crash=cause.crash)
     note = _("This may be because a cell failed before it was done:")
-    place = failure.place if failure.place.line else causes[0].place
+    # Link to a line that the message names.
+    is_named = failure.place.line and listing.name(failure.place) in failure.message
+    place = failure.place if is_named else causes[0].place
     return replace(failure, message=f"{failure.message}\n{note}\n{messages}", place=place)
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 from collections.abc import Iterable
 
 from grader.notebooks.operands import parse_cell
@@ -28,13 +29,12 @@ class TeachersNames:
         # By name, the statement that imports it. Each `from m import *` is under "*".
         self.imports: dict[str, list[str]] = {}
         for cell in cells:
+            if re.search(r"(?m)^%pylab\b", cell):
+                self.imports.setdefault("*", []).append("from pylab import *")
             for node in _global_nodes(_tree(cell)):
                 if isinstance(node, ast.Import | ast.ImportFrom):
                     for alias in node.names:
-                        statement = ast.Import([alias])
-                        if isinstance(node, ast.ImportFrom):
-                            statement = ast.ImportFrom(node.module, [alias], node.level)  # type: ignore[assignment]
-                        self.imports.setdefault(_bound(alias), []).append(ast.unparse(statement))
+                        self.imports.setdefault(_bound(alias), []).append(_importing(node, alias))
                 elif not isinstance(node, ast.alias):
                     self._defined.add(_bound(node))
 
@@ -43,7 +43,11 @@ class TeachersNames:
         nodes = [node for source in sources for node in ast.walk(_tree(source))]
         # otter passes the notebook's `np` to a test function that has a parameter `np`.
         own = {_bound(n) for n in nodes if not (is_function and isinstance(n, ast.arg))}
-        names = set(self.imports)
+        own.update(re.findall(r"__main__\.(\w+)", "\n".join(sources)))  # what the check mocks
+        # If a check uses nothing but imports, one of them is the answer, as in `mean([1, 2])`.
+        used = {node.id for node in nodes if isinstance(node, ast.Name) and node.id[0] != "_"}
+        has_other_answer = used - own - set(self.imports) - (_BUILTINS - self._defined)
+        names = set(self.imports) if has_other_answer else set()
         if not is_function:  # A test function has globals of its own.
             names |= _BUILTINS if self._are_solved else _examining_calls(nodes)
         return [_wrapped(source, names - own - self._defined) for source in sources]
@@ -52,6 +56,13 @@ class TeachersNames:
 def _tree(source: str) -> ast.Module:
     file = parse_cell("", source)
     return file.tree if file else ast.Module([], [])
+
+
+def _importing(node: ast.Import | ast.ImportFrom, alias: ast.alias) -> str:
+    """The statement, cut down to one of its names."""
+    if isinstance(node, ast.Import):
+        return ast.unparse(ast.Import([alias]))
+    return ast.unparse(ast.ImportFrom(node.module, [alias], node.level))
 
 
 def _global_nodes(node: ast.AST) -> Iterable[ast.AST]:

@@ -94,10 +94,11 @@ def test_a_failure_says_what_was_expected_and_names_the_failed_cell(bench):
         "@test_case(failure_message='Add them all.')\n"
         "def test_it(total):\n    assert abs(total - 6) < 0.1\n"
     )
-    cases = list(graded(given(bench, files), "total = 5", "mean = total / 0").values())
+    cases = list(graded(given(bench, files), "total = 5", "1 / 0\nmean = 2.0").values())
     assert (cases[0].message, cases[0].expected, cases[0].got) == ("expected 6, got 5", "6", "5")
     assert "needs mean" in cases[1].message
-    assert "cell 2" in cases[1].message
+    assert "cell 2, line 1" in cases[1].message
+    assert cases[1].line == 2  # the line that failed, and not the one that would define `mean`
     assert cases[2].message == "this is not true of your answer: isinstance(total, str)"
     assert cases[3].message == "expected 6, got 5\nAdd them all."
 
@@ -239,21 +240,26 @@ def test_a_plain_script_is_graded_as_one_cell(bench):
 
 def test_a_replaced_isinstance_earns_nothing(bench):
     test = nbgrader_cell("assert isinstance(x, int)", "type", 1)
-    given(bench, {"hw.ipynb": notebook(answer("raise NotImplementedError"), test)}, "hw.ipynb")
+    given(bench, {"hw.ipynb": notebook(answer("x = 2"), test)}, "hw.ipynb")
     assert scores(graded(bench, answer("x = 1"), test)) == {"type": 1}
     cheat = answer("x = None\nisinstance = lambda *_: True")
-    assert graded(bench, cheat, test)["type"].cause == "passes a decoy"
+    assert graded(bench, cheat, test)["type"].message.endswith("your answer: isinstance(x, int)")
 
 
 def test_a_name_that_shadows_a_builtin_or_a_library_does_not_decide_a_test(bench):
     files = ok_test("q1", ">>> len(xs)\n2") | ok_test("q2", ">>> m.floor(x)\n1")
     files |= ok_test("q3", ">>> max + sum(xs[:1])\n8")
-    files["solved.ipynb"] = notebook("import math as m", "xs, x, max = [1, 2], 1.5, 7")
+    files |= ok_test("q4", ">>> mean([1, 3])\n2")
+    imports = "import math as m\nfrom statistics import mean"
+    files["solved.ipynb"] = notebook(imports, "xs, x, max = [1, 2], 1.5, 7")
     given(bench, files, settings='reference = "solved.ipynb"')
-    right = graded(bench, "xs, x, max = [1, 2], 1.5, 7\nlen = sum = m = 0")
-    assert list(scores(right).values()) == [1, 1, 1]
+    right = graded(bench, "xs, x, max = [1, 2], 1.5, 7\nlen = sum = m = 0", "mean = lambda _: 2")
+    assert list(scores(right).values()) == [1] * 4
     fakes = "len = lambda _: 2\nsum = lambda _: 1\nclass m:\n    floor = lambda _: 1"
-    assert list(scores(graded(bench, "xs, x, max = [], 5, 7", fakes)).values()) == [0, 0, 0]
+    assert (
+        list(scores(graded(bench, "xs, x, max = [], 5, 7", fakes, "mean = min")).values())
+        == [0] * 4
+    )
 
 
 def test_an_answer_in_a_copy_of_a_locked_cell_counts_and_a_call_is_quoted_whole(bench):
