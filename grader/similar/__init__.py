@@ -6,4 +6,6 @@ scoring.py       functions -> fingerprints -> a score for each pair that is alik
 comparison.py    a class -> ranked pairs and groups, for each exercise
 passages.py      a pair -> the lines to show side by side
 output.py        similar.json and similar.html
+
+structure.py     a class -> the order and the groups for marking, for `grader review`
 """
