@@ -1,0 +1,1 @@
+"""The marking server of `grader review`. `app.py` lists its routes."""
