@@ -234,12 +234,21 @@ class AlertFinder:
         return Alert("same answer", finding, advice, tuple(students), shared.answer)
 
 
+def missing_modules(result: SubmissionResult) -> list[str]:
+    """The top-level modules that a student's failed cases could not import."""
+    crashes = [case.crash for case in result.cases if case.crash and not case.passed]
+    names = [crash.missing for crash in crashes if crash.type == "ModuleNotFoundError"]
+    return sorted({name.partition(".")[0] for name in names if name})
+
+
 def _problems(result: SubmissionResult) -> Iterator[tuple[str, str]]:
     """One student's problems, each as a key of `_TRIGGERS` and the subject that it concerns."""
     if result.has_file and result.timing and not (result.timing.handed_in or result.holds):
         yield "unknown time", ""
     if result.stale_override:
         yield "fixed score", ""
+    for module in missing_modules(result):
+        yield "missing module", module
     for exercise in result.exercises:
         if not exercise.has_file:
             yield "no file", exercise.name or "this assignment"
@@ -248,10 +257,8 @@ def _problems(result: SubmissionResult) -> Iterator[tuple[str, str]]:
             crash = case.crash
             if case.verdict is Verdict.FORBIDDEN:
                 yield "rule", case.cause_label
-            elif crash is None:
+            elif crash is None or crash.type == "ModuleNotFoundError":
                 continue
-            elif crash.missing and crash.type == "ModuleNotFoundError":
-                yield "missing module", crash.missing.partition(".")[0]
             elif (name := missing_name(crash)) and not _is_own_name(name, source):
                 yield "missing name", name
             # FileNotFoundError comes from a leftover test call. A missing input would fail all.

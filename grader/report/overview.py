@@ -15,13 +15,13 @@ from grader.common import text
 from grader.model.assignment import Case
 from grader.model.judgement import Cause, Verdict
 from grader.model.results import Adjustment, CaseResult, SubmissionResult, Symptom
-from grader.report.alerts import Alert, AlertFinder
+from grader.report.alerts import Alert, AlertFinder, missing_modules
 from grader.review.symptoms import difference_words, failure_words
 
 _BINS = 10
 _MAX_FAILURES = 40  # stored per group, from its example student
 # The kinds of `Concern`, most urgent first.
-_URGENCY = "error", "held", "cheating", "fixed score", "borderline", "intake"
+_URGENCY = "error", "held", "cheating", "library", "fixed score", "borderline", "intake"
 
 
 def score_text(score: Decimal | None) -> str:
@@ -65,6 +65,7 @@ class Row(Struct, frozen=True):
     concerns: tuple[Concern, ...]
     late: bool
     adjusted: bool  # The TA has written a comment, or changed the score.
+    comments: tuple[str, ...]  # all that the TAs wrote for this student
 
     @property
     def label(self) -> str:
@@ -109,6 +110,7 @@ class Overview:
             concerns=tuple(concerns(result)),
             late=bool(result.timing and result.timing.days_late),
             adjusted=bool(result.override or result.adjustments),
+            comments=tuple(result.comments),
         )
         self.rows.append(row)
         self._passes.update(case.name for case in result.cases if case.passed)
@@ -211,6 +213,10 @@ def concerns(result: SubmissionResult) -> list[Concern]:
             f"passes deliberately wrong copies of {text.listing(cheated, 3)}, and lost those points"
         )
         found.append(Concern("cheating", words))
+    if modules := missing_modules(result):
+        found.append(
+            Concern("library", f"imports {text.listing(modules)}, which can't be found here")
+        )
     if result.stale_override:
         found.append(Concern("fixed score", result.stale_override))
     close = [f"{case.name} ({case.seconds:.2f} s)" for case in result.cases if case.borderline]

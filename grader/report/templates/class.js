@@ -5,9 +5,10 @@ const tableBody = document.querySelector("#students tbody");
 const headings = [...document.querySelectorAll("#students th")];
 const search = document.querySelector("#search");
 const filter = document.querySelector("#filter");
+const order = document.querySelector("#order");
 const more = document.querySelector("#more");
 const view = viewInAddress();
-let limit = FIRST_ROWS;
+let limit = history.state?.limit ?? FIRST_ROWS;
 
 [...tableBody.rows].forEach((row, position) => { roster.students[position].row = row; });
 
@@ -18,6 +19,7 @@ function showControls() {
     filter.add(new Option(`${label} (${members.length})`, view.show));
   }
   filter.value = view.show;
+  if (order) order.checked = view.sort === "structure";
 }
 
 function showList() {
@@ -26,6 +28,7 @@ function showList() {
   const query = queryFor(view);
   for (const student of shown) student.row.querySelector("a").search = query;
   tableBody.replaceChildren(...shown.map((student) => student.row));
+  tableBody.classList.toggle("by-structure", view.sort === "structure");
   more.hidden = shown.length === found.length;
   document.querySelector("#shown").textContent =
     `${found.length} of ${roster.students.length}${more.hidden ? "" : `, the first ${limit} shown`}`;
@@ -43,11 +46,12 @@ function changeView(changes) {
   history.replaceState(null, "", location.pathname + queryFor(view));
 }
 
-// Coming back from a student's page, the address ends in #at=THEIR-PAGE.
-function returnToStudent() {
-  const page = new URLSearchParams(location.hash.slice(1)).get("at");
+// A student's page links back here with #at=THEIR-PAGE.
+function returnToStudent(page) {
   const found = studentsIn(view);
   const position = found.findIndex((student) => student.page === page);
+  history.replaceState(null, "", location.pathname + location.search);
+  document.getElementById(view.show)?.toggleAttribute("open", true);
   if (position < 0) return;
   limit = Math.max(limit, position + 1);
   showList();
@@ -55,15 +59,38 @@ function returnToStudent() {
   found[position].row.scrollIntoView({ block: "center" });
 }
 
+// The history entry keeps the reader's place, for the Back button and for a reload after a change.
+const controlsIn = (section) => [...section.querySelectorAll("a, button, summary")];
+
+function rememberPlace(control, message = "") {
+  const section = control.closest("[id]:has(a, button, summary)") ?? document.body;
+  const open = [...document.querySelectorAll("details[open]")].map((details) => details.id);
+  const focus = { section: section.id, index: controlsIn(section).indexOf(control) };
+  history.replaceState({ limit, open, focus, top: scrollY, message }, "");
+}
+
+function restorePlace({ open, focus, top }) {
+  for (const id of open) document.getElementById(id)?.toggleAttribute("open", true);
+  const section = document.getElementById(focus.section) ?? document.body;
+  controlsIn(section)[focus.index]?.focus({ preventScroll: true });
+  scrollTo(0, top);
+}
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a:not(.filter, [href^='#'])");
+  if (link) rememberPlace(link);
+});
+
 search.addEventListener("input", () => changeView({ q: search.value }));
 filter.addEventListener("change", () => changeView({ show: filter.value }));
+order?.addEventListener("change", () => changeView({ sort: order.checked ? "structure" : "" }));
 for (const heading of headings) {
   const key = heading.dataset.sort;
   heading.addEventListener("click", () => changeView({ sort: view.sort === key ? `-${key}` : key }));
 }
 more.addEventListener("click", () => {
   const firstNew = limit;
-  limit = Infinity;
+  limit = roster.students.length;
   showList();
   tableBody.rows[firstNew].querySelector("a").focus();
 });
@@ -71,7 +98,7 @@ for (const link of document.querySelectorAll("a.filter")) {
   link.addEventListener("click", (event) => {
     event.preventDefault();
     changeView({ q: "", show: new URLSearchParams(link.search).get("show") });
-    filter.focus();
+    (tableBody.querySelector("a") ?? search).focus();
     document.querySelector("#students").scrollIntoView();
   });
 }
@@ -86,14 +113,17 @@ search.addEventListener("keydown", (event) => {
 tableBody.addEventListener("keydown", (event) => {
   const row = event.target.closest("tr");
   const neighbour = { ArrowDown: row.nextElementSibling, ArrowUp: row.previousElementSibling }[event.key];
-  if (neighbour) {
-    event.preventDefault();
-    neighbour.querySelector("a").focus();
-  }
+  if (neighbour) neighbour.querySelector("a").focus();
+  else if (event.key === "ArrowUp") search.focus();
+  else if (event.key === "ArrowDown" && !more.hidden) more.click();
+  else return;
+  event.preventDefault();
 });
 onKey("/", () => search.focus());
 
 document.querySelector(".controls").hidden = false;
 showControls();
 showList();
-returnToStudent();
+const cameFrom = new URLSearchParams(location.hash.slice(1)).get("at");
+if (history.state) restorePlace(history.state);
+else if (cameFrom) returnToStudent(cameFrom);

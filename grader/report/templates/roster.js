@@ -37,7 +37,7 @@ function studentsIn(view) {
 
   const sign = view.sort.startsWith("-") ? -1 : 1;
   const key = view.sort.replace("-", "");
-  if (key === "score" || key === "passes") {
+  if (key === "score" || key === "passes" || key === "structure") {
     found.sort((first, second) => sign * (first[key] - second[key]));
   } else if (key === "name" || key === "remark") {
     found.sort((first, second) => sign * collator.compare(first[key], second[key]));
@@ -49,18 +49,11 @@ function studentsIn(view) {
 function onKey(key, action) {
   document.addEventListener("keydown", (event) => {
     const modified = event.ctrlKey || event.metaKey || event.altKey;
-    if (event.key === key && !modified && !event.target.matches("input[type=search], select")) {
+    const isTyping = event.target.matches("textarea, input:not([type=checkbox], [type=radio])");
+    const picksOption = event.target.matches("select") && /\w/.test(key);
+    if (event.key === key && !modified && !isTyping && !picksOption) {
       event.preventDefault();
       action();
     }
-  });
-}
-
-for (const box of document.querySelectorAll(".paste")) {
-  const button = box.querySelector("button");
-  button.hidden = !navigator.clipboard;
-  button.addEventListener("click", async () => {
-    await navigator.clipboard.writeText(`\n${box.querySelector("pre").textContent}`);
-    button.textContent = "Copied";
   });
 }
