@@ -83,6 +83,14 @@ class Case(Table):
     compare: Compare = {}
 
 
+class RubricItem(Table):
+    """`[[rubric]]`: points that a person gives, on top of the cases'."""
+
+    name: Label
+    points: Points
+    about: str = ""
+
+
 class AssignmentFile(Table):
     """The keys that concern the whole assignment. With `exercises`, they are all that there is."""
 
@@ -96,6 +104,7 @@ class AssignmentFile(Table):
     # What kits and autograders install. None means what the reference and the tests import.
     libraries: list[Annotated[str, _requirement]] | None = None
     exercises: list[Label] = []
+    rubric: list[RubricItem] = []
 
 
 class ExerciseFile(AssignmentFile, kw_only=True):

@@ -46,7 +46,7 @@ def gradescope_zip(
     archive.parent.mkdir(parents=True, exist_ok=True)
     archive.write_bytes(content)
     terminal.say(
-        f"Wrote {archive}. Set the assignment to {text.number(config.assignment.max_score)} points."
+        f"Wrote {archive}. Set the assignment to {text.number(config.assignment.case_points)} points."
     )
     limits = [config.limits_of(case) for case in config.assignment.cases]
     longest = 2 * sum(each.stop_after for each in limits)  # on half a processor

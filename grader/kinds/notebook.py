@@ -25,7 +25,7 @@ from grader.kinds.base import (
     RunsTogether,
     SelfJudging,
 )
-from grader.model.assignment import Case, Exercise, Rules
+from grader.model.assignment import Case, Exercise, RubricItem, Rules, WrittenQuestion
 from grader.model.limits import Limits
 from grader.model.observed import Observed
 from grader.suites.keys import CaseKeys, Keys
@@ -133,11 +133,7 @@ class NotebookChecks(Kind, SelfJudging, RunsTogether, CollectsCases, FromNoteboo
         if self.exercise.rules.recursive:
             raise AssignmentError("`recursive` can't be used with otter's or nbgrader's tests")
         tests: NotebookTests = cases[0].details.tests
-        yield from tests.warnings
-        if tests.manual:
-            names = text.listing([question.name for question in tests.manual], 5)
-            points = sum(question.points for question in tests.manual)
-            yield f"marked by a person, so not in the maximum: {names} ({points:g} points)"
+        return tests.warnings
 
     # The teacher's notebook
 
@@ -163,7 +159,15 @@ class NotebookChecks(Kind, SelfJudging, RunsTogether, CollectsCases, FromNoteboo
         return replace(
             exercise,
             reference=exercise.reference or master,
-            manual_questions=tuple((each.name, rounded(each.points)) for each in tests.manual),
+            rubric=tuple(
+                RubricItem(
+                    exercise.qualified(each.name),
+                    rounded(each.points),
+                    exercise=exercise.prefix,
+                    question=WrittenQuestion(),
+                )
+                for each in tests.manual
+            ),
             threshold=None if tests.threshold is None else Decimal(str(tests.threshold)),
         )
 

@@ -1,6 +1,7 @@
 """Finds an assignment's folder, and reads and checks everything in it."""
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from grader.kinds import Kinds, declared_keys, from_notebook, is_recorded
 from grader.kinds.base import Scripted
 from grader.kinds.cases import build_case
 from grader.loading import hook_data
-from grader.model.assignment import Assignment, Exercise, Rules
+from grader.model.assignment import Assignment, Exercise, RubricItem, Rules
 from grader.model.limits import Limits
 
 CONFIG = "assignment.toml"
@@ -72,9 +73,16 @@ def load_unrecorded(name: str | Path) -> Assignment:
         if times > 1:
             raise AssignmentError(f"{folder / CONFIG}: exercises: two are called {prefix!r}")
     title = whole.title or whole.name or folder.name
-    return Assignment(
+    assignment = Assignment(
         whole.name or folder.name, title, folder, tuple(exercises), whole.language, whole.late
     )
+    if whole.exercises:
+        own_items = (RubricItem(each.name, each.points, each.about) for each in whole.rubric)
+        assignment = replace(assignment, homework_rubric=_worth_points(own_items))
+    for item, times in Counter(item.name for item in assignment.rubric).items():
+        if times > 1:
+            raise AssignmentError(f"{folder / CONFIG}: rubric: two items are called {item!r}")
+    return assignment
 
 
 def assignment_settings(folder: Path) -> schema.AssignmentFile:
@@ -169,6 +177,7 @@ def load_exercise(folder: Path, prefix: str, toml: dict[str, Any]) -> Exercise:
             exercise = _with_reference_modules(exercise, _given_files(exercise, kinds))
         if kind := from_notebook(exercise):
             exercise = kind.with_notebook_settings()
+        exercise = _with_rubric(exercise, written.rubric)
         _check_accept(exercise)
     except AssignmentError as error:
         raise AssignmentError(f"{folder / CONFIG}: {error}") from None
@@ -236,6 +245,24 @@ def _with_cases(exercise: Exercise, kinds: Kinds, written: schema.ExerciseFile) 
         further_files=tuple(dict.fromkeys(n for case in cases for n in case.further_files)),
         warnings=tuple(warnings),
     )
+
+
+def _with_rubric(exercise: Exercise, tables: list[schema.RubricItem]) -> Exercise:
+    """Add the `[[rubric]]` tables. One that names a notebook's manual question sets its points."""
+    questions = {item.name: item for item in exercise.rubric}
+    items = []
+    for table in tables:
+        name = exercise.qualified(table.name)
+        question = questions.pop(name).question if name in questions else None
+        items.append(RubricItem(name, table.points, table.about, exercise.prefix, question))
+    order = {item.name: position for position, item in enumerate(exercise.rubric)}
+    items = sorted([*questions.values(), *items], key=lambda item: order.get(item.name, len(order)))
+    return replace(exercise, rubric=_worth_points(items))
+
+
+def _worth_points(items: Iterable[RubricItem]) -> tuple[RubricItem, ...]:
+    """An item of 0 points is dropped, so that no grade waits for it."""
+    return tuple(item for item in items if item.points)
 
 
 def _given_files(exercise: Exercise, kinds: Kinds) -> set[str]:

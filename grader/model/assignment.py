@@ -104,6 +104,35 @@ class Mistake(Struct, frozen=True):
     patch: tuple[tuple[str, str], ...] = ()  # A student's kit has the hint alone.
 
 
+class WrittenQuestion(Struct, frozen=True):
+    """How `notebooks/answers.py` finds a manual question's answer in a student's notebook."""
+
+    text: str = ""  # the question as students read it, in Markdown
+    # The source of each cell of the students' copy. All the notebook's questions share it.
+    released: tuple[str, ...] = ()
+    # The answer belongs in `released[start:end]`. That is empty if students must add the cells.
+    start: int = 0
+    end: int = 0
+    grade_id: str = ""  # of nbgrader's answer cell, which earns 0 if it is unchanged
+
+
+class Answer(Struct, frozen=True):
+    """Where one student has answered a `WrittenQuestion`."""
+
+    cells: tuple[int, ...] = ()  # from 1, counting text cells too. Empty if none was found.
+    is_unchanged: bool = False  # It is as it was released, and earns 0 with no marker.
+
+
+class RubricItem(Struct, frozen=True):
+    """Points that a person gives: a `[[rubric]]` table, or a notebook's manual question."""
+
+    name: str  # "EXERCISE/NAME" if it belongs to one exercise of a homework
+    points: Decimal
+    about: str = ""  # what earns the points. Markers and students see it.
+    exercise: str = ""  # its exercise's `prefix`
+    question: WrittenQuestion | None = None
+
+
 class Exercise(Struct, frozen=True):
     """One file that students hand in, and its cases: one folder with an assignment.toml."""
 
@@ -129,8 +158,7 @@ class Exercise(Struct, frozen=True):
     mistakes: tuple[Mistake, ...] | None = None  # None if there is no mistakes file or recording
     expected: Mapping[str, Expected] = {}  # by the case's name
     warnings: tuple[str, ...] = ()
-    # Names and points. A person marks them, and they are not in `max_score`.
-    manual_questions: tuple[tuple[str, Decimal], ...] = ()
+    rubric: tuple[RubricItem, ...] = ()
 
     @property
     def public_cases(self) -> tuple[Case, ...]:
@@ -159,6 +187,7 @@ class Assignment(Struct, frozen=True):
     exercises: tuple[Exercise, ...]
     language: str = "en"
     late: LatePolicy | None = None
+    homework_rubric: tuple[RubricItem, ...] = ()  # the items that belong to no one exercise
 
     @property
     def cases(self) -> tuple[Case, ...]:
@@ -175,8 +204,20 @@ class Assignment(Struct, frozen=True):
         return "." if first.prefix else first.file
 
     @property
-    def max_score(self) -> Decimal:
+    def rubric(self) -> tuple[RubricItem, ...]:
+        return *(item for each in self.exercises for item in each.rubric), *self.homework_rubric
+
+    @property
+    def case_points(self) -> Decimal:
         return sum((case.points for case in self.cases), Decimal(0))
+
+    @property
+    def rubric_points(self) -> Decimal:
+        return sum((item.points for item in self.rubric), Decimal(0))
+
+    @property
+    def max_score(self) -> Decimal:
+        return self.case_points + self.rubric_points
 
     @property
     def hints(self) -> dict[str, str]:
