@@ -75,7 +75,49 @@ class Adjustment(Struct, frozen=True):
 
     comment: str
     add: Decimal = Decimal(0)
-    symptom: str = ""  # the group that it was written for; "" if it is for this student alone
+    symptom: str = ""  # the id of the symptom that it was written for
+    group: str = ""  # or of the list of students. Both are "" if it is for this student alone.
+    by: str = ""  # the marker; "" for overrides.toml
+    when: str = ""  # ISO 8601, or "" if it is unknown
+
+
+class Mark(Struct, frozen=True):
+    """One marker's points for one rubric item."""
+
+    points: Decimal
+    by: str = ""  # the marker; "" for overrides.toml
+    when: str = ""  # ISO 8601
+    outdated: bool = False  # It was given to another version of the submission.
+
+
+class RubricScore(Struct, frozen=True):
+    """One student's points on one rubric item."""
+
+    name: str
+    max_points: Decimal
+    points: Decimal | None = None  # None while it is unmarked, or markers disagree
+    marks: tuple[Mark, ...] = ()  # every marker's, including those that were overruled
+
+    @property
+    def is_disputed(self) -> bool:
+        return self.points is None and bool(self.marks)
+
+
+class Note(Struct, frozen=True):
+    """A marker's note on a line, a cell, a file or the whole submission. The student sees it."""
+
+    text: str
+    deduction: Decimal = Decimal(0)  # taken off the total
+    exercise: str = ""  # its exercise's name, in a homework of several
+    file: str = ""  # a key of the exercise's `modules`; "" for the main file
+    cell: int = 0  # a notebook's cell, among all its cells, from 1; 0 for none
+    line: int = 0  # from 1, within the cell if there is one; 0 for the whole cell or file
+    quote: str = ""  # the line's text when the note was written
+    lost: bool = False  # Its line or cell is not in this version of the work, so both are 0.
+    reusable: str = ""  # the id of the reusable note that gives its text and deduction
+    id: str = ""  # unique among its marker's notes on this student
+    by: str = ""
+    when: str = ""
 
 
 class Penalty(Struct, frozen=True):
@@ -138,8 +180,24 @@ class SubmissionResult(Struct, frozen=True):
     timing: Timing | None = None  # None unless the assignment has a late policy
     symptoms: tuple[Symptom, ...] = ()  # at most one for each exercise
     stale_override: str = ""  # what has changed since the TA fixed the score
-    overrides_hash: str = ""  # of what overrides.toml said about this student
+    overrides_hash: str = ""  # of what overrides.toml and the markers said about this student
     holds: tuple[str, ...] = ()  # why the grade must wait for the TA's decision
+    release_codes: tuple[str, ...] = ()  # one for each hold; "" if that one can't be released
+    rubric: tuple[RubricScore, ...] = ()
+    marker_notes: tuple[Note, ...] = ()
+    assigned_to: str = ""  # the marker who was given this student
+    version: str = ""  # a hash of the code, the data files and a notebook's written answers
+    changed_since_marked: bool = False  # and nobody has confirmed the marks. It is also a hold.
+
+    @property
+    def unmarked(self) -> list[str]:
+        """The rubric items that still need a mark. A fixed score needs none."""
+        return [] if self.override else [item.name for item in self.rubric if not item.marks]
+
+    @property
+    def disputed(self) -> list[str]:
+        """The rubric items on which markers disagree. Each is also a hold."""
+        return [] if self.override else [item.name for item in self.rubric if item.is_disputed]
 
     def cases_of(self, exercise: ExerciseResult) -> list[CaseResult]:
         return [case for case in self.cases if case.exercise == exercise.name]
@@ -175,27 +233,35 @@ class SubmissionResult(Struct, frozen=True):
         return earned
 
     @property
-    def score_before_penalty(self) -> Decimal | None:
-        """The cases' total, with the TA's override or adjustments applied."""
+    def score_so_far(self) -> Decimal | None:
+        """For a marker's page: the score before any penalty, with unmarked items counted as 0."""
         if self.override:
             return self.override.score
         earned = self.earned
-        if earned is None or not any(adjustment.add for adjustment in self.adjustments):
-            return earned
-        adjusted = earned + sum(adjustment.add for adjustment in self.adjustments)
-        return max(Decimal(0), min(adjusted, max(earned, self.max_score)))
+        return None if earned is None else earned + self.rubric_points + self.added
+
+    @property
+    def score_before_penalty(self) -> Decimal | None:
+        """The cases' total with all that markers gave. It is None until the rubric is complete."""
+        return None if self.unmarked or self.disputed else self.score_so_far
+
+    @property
+    def rubric_points(self) -> Decimal:
+        return sum((item.points or 0 for item in self.rubric), Decimal(0))
 
     @property
     def added(self) -> Decimal:
-        """The adjustments' net effect, after clamping the score to 0 and the maximum."""
-        earned, adjusted = self.earned, self.score_before_penalty
-        if self.override or earned is None or adjusted is None:
+        """The net effect of adjustments and deductions, with the score kept in 0 to the maximum."""
+        change = sum(adjustment.add for adjustment in self.adjustments)
+        change -= sum(note.deduction for note in self.marker_notes)
+        if not change or self.override or (earned := self.earned) is None:
             return Decimal(0)
-        return adjusted - earned
+        before = earned + self.rubric_points
+        return max(Decimal(0), min(before + change, max(before, self.max_score))) - before
 
     @property
     def score(self) -> Decimal | None:
-        """The grade. It is None if the grader failed, or while the grade is held."""
+        """The grade. It is None if the grader failed, or while it is held or not fully marked."""
         return None if self.holds else self.provisional_score
 
     @property
@@ -215,8 +281,13 @@ class SubmissionResult(Struct, frozen=True):
         return [comment for comment in written if comment]
 
     @property
-    def max_score(self) -> Decimal:
+    def max_earned(self) -> Decimal:
+        """The most that the cases can give."""
         return sum((case.max_score for case in self.cases), Decimal(0))
+
+    @property
+    def max_score(self) -> Decimal:
+        return self.max_earned + sum(item.max_points for item in self.rubric)
 
     @property
     def public(self) -> list[CaseResult]:
