@@ -11,7 +11,7 @@ from msgspec import Struct
 from grader.common import text
 from grader.report import html
 from grader.similar.comparison import GROUP_SCORE, Comparison, Group, Pair
-from grader.similar.passages import Excerpt, passages
+from grader.similar.passages import Layout, lay_out
 
 FORMAT = 1
 JSON_FILE = "similar.json"
@@ -19,8 +19,8 @@ PAGE_FILE = "similar.html"
 _MAX_PAIRS = 20_000  # in similar.json
 # The page's limits. The exercises share them equally.
 _PAGE_PAIRS = 300
-_PAGE_CODE_BYTES = 3 << 20
-_MARKUP_BYTES = 50  # around one line of code
+_PAGE_CODE_BYTES = 8 << 20
+_MARKUP_BYTES = 80  # around one row of code
 _LOWER_PAIRS = 15  # of each exercise: the pairs that score too low for a group
 
 
@@ -30,7 +30,7 @@ class _Section(Struct, frozen=True):
     comparison: Comparison
     groups: list[Group]
     lower_pairs: list[Pair]
-    passages: dict[tuple[str, str], list[tuple[Excerpt, Excerpt]]]  # by the pair's two ids
+    layouts: dict[tuple[str, str], Layout]  # by the pair's two ids
 
 
 def ranked_pairs(comparisons: Sequence[Comparison]) -> list[dict[str, Any]]:
@@ -93,7 +93,7 @@ def _alike_in_several(comparisons: Sequence[Comparison]) -> list[list[tuple[str,
 
 
 def _section(comparison: Comparison, exercises: int) -> _Section:
-    """Select passages round-robin from the groups, until the page's limits are reached."""
+    """Select pairs round-robin from the groups, until the page's limits are reached."""
     max_pairs = max(_PAGE_PAIRS // exercises, 1)
     groups = comparison.groups[:max_pairs]
     lower_pairs = [pair for pair in comparison.pairs if pair.score < GROUP_SCORE][:_LOWER_PAIRS]
@@ -104,11 +104,15 @@ def _section(comparison: Comparison, exercises: int) -> _Section:
     shown = {}
     bytes_left = _PAGE_CODE_BYTES // exercises
     for pair in wanted[:max_pairs]:
-        found = passages(pair, comparison.given_shapes)
-        shown[pair.ids] = found
-        for left, right in found:
-            for line in left.lines + right.lines:
-                bytes_left -= len(escape(text.printable(line.text)).encode()) + _MARKUP_BYTES
+        layout = shown[pair.ids] = lay_out(pair, comparison.given_shapes)
+        bytes_left -= _size(layout)
         if bytes_left < 0:
             break
     return _Section(comparison, groups, lower_pairs, shown)
+
+
+def _size(layout: Layout) -> int:
+    """About how many bytes of the page it takes."""
+    rows = [row for passage in (*layout.passages, layout.whole) for row in passage.rows]
+    code = "".join(line.text for row in rows for line in (row.left, row.right) if line)
+    return len(escape(text.printable(code)).encode()) + len(rows) * _MARKUP_BYTES

@@ -10,6 +10,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -108,14 +109,13 @@ def _variables(statements: list[list[str]]) -> set[str]:
 def _bound_names(words: list[str]) -> Iterator[str]:
     """Parameters, and the targets of `for`, `as` and `=`."""
     in_targets = "=" in words and words[0] not in _KEYWORDS
-    for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+    for before, word in pairwise(["", *words]):
+        is_parameter = words[0] == "def" and before in ("(", ",", "*", "**")
         if word in ("for", "lambda"):
             in_targets = True
         elif word in ("in", ":", "=") or (word in OPENING and before not in ("", ",", "for")):
             in_targets = False
-        elif in_targets or before == "as":
-            yield word
-        elif words[0] == "def" and before in ("(", ",", "*", "**") and after in ",):=":
+        elif in_targets or is_parameter or before == "as":
             yield word
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -105,9 +106,20 @@ def test_a_disguised_copy_is_found_and_shown_beside_its_original():
     assert 0.7 < found["pairs"][0]["score"] < 1
     assert "Found 1 group among 8 submissions. Similarity is a reason to look, not proof." in said
     assert "Similarity is a reason to look, not proof." in page()
-    assert '<mark data-line="6">            counts[key] = counts.get(key, 0) + 1</mark>' in page()
-    assert '<mark data-line="20">      d[k] = d.get(k,0)+1</mark>' in page()
-    assert '<span data-line="3">  spare = 0</span>' in page()
+    assert (
+        '<td data-line="6"><mark>            counts[key] = counts.get(key, 0) + 1</mark></td>'
+        '<td data-line="20"><mark>      d[k] = d.get(k,0)+1</mark></td></tr>'
+    ) in page()
+    assert '<td></td><td data-line="3">  spare = 0</td>' in page()
+
+
+def test_a_commonplace_function_is_shown_as_the_same_though_it_does_not_count():
+    short = "def half(n):\n    return n / 2\n"
+    others = {f"s{n}": own_work(n) + short for n in range(6)}
+    make_class(others=0, ada=ORIGINAL + short, ben=DISGUISED + short, **others)
+    similar()
+    matching_functions = page().split('tabindex="0" hidden>')[0]
+    assert matching_functions.count('class="same">    return n / 2</td>') == 2
 
 
 def test_pairs_are_ranked_and_joined_into_groups():
@@ -199,9 +211,9 @@ def test_a_notebook_is_shown_by_cell_and_a_further_module_by_name():
     make_class(ben=f"from counting import tally\n{main}")
     write("class", {"ada/answer.ipynb": json.dumps(notebook), "ben/counting.py": helper})
     assert students(similar()[1]["groups"]) == [["ada", "ben"]]
-    assert '<i>Cell 2</i>\n<span data-line="2">def tally(words):' in page()
-    assert '<i>Cell 3</i>\n<span data-line="1">def f(text):' in page()
-    assert "</b> counting.py</p>" in page()
+    assert re.search('<i>Cell 2</i>.*\n.*data-line="2"[^<]*>def tally', page())
+    assert re.search('<i>Cell 3</i>.*\n.*data-line="1"[^<]*>def f', page())
+    assert "</b> counting.py</th>" in page()
 
 
 def test_magics_and_a_broken_cell_hide_no_copy():
@@ -275,24 +287,42 @@ def test_the_benchmark_finds_its_planted_copies():
     assert "80 submissions, seed 0: 30 of 30 copies in the top 50" in said
 
 
-def test_the_page_keeps_text_as_text_and_is_accessible_on_a_phone():
+def test_a_pair_is_stepped_through_and_kept_alone_on_an_accessible_page():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium and not os.environ.get("CI"):
         pytest.skip("needs Chromium on the PATH")
     from axe_playwright_python.sync_playwright import Axe
     from playwright.sync_api import sync_playwright
 
-    make_class(ada=ORIGINAL, **{"a&amp;b" * 20: DISGUISED.replace("the counts", HOSTILE)})
+    hostile = {"a&amp;b" * 20: DISGUISED.replace("the counts", HOSTILE)}
+    make_class(ada=ORIGINAL, bystander=own_work(0), onlooker=own_work(0), **hostile)
     similar()
     quiet = "--disable-quic", "--disable-background-networking", "--disable-component-update"
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
         tab = browser.new_page(offline=True, viewport={"width": 360, "height": 700})
         tab.goto(Path("out/similar.html").resolve().as_uri())
-        tab.click("summary")
-        assert HOSTILE in tab.inner_text("details")
-        assert "a&amp;b" in tab.inner_text("summary")
+        pair = tab.locator(".compared", has_text="a&amp;b")
+        pair.locator("summary").click()
+        pair.get_by_text("Match 1 of 2").wait_for()
+        assert HOSTILE in pair.inner_text()
+        tab.keyboard.press("n")
+        assert pair.locator("output").inner_text() == "Match 2 of 2"
+        assert "never_called" not in pair.inner_text()
+        tab.keyboard.press("w")
+        assert "never_called" in pair.inner_text()
         assert tab.evaluate("document.documentElement.scrollWidth") <= 360
         for scheme in "light", "dark":
             tab.emulate_media(color_scheme=scheme)
             assert Axe().run(tab).response["violations"] == []
+
+        with tab.expect_download() as download:
+            pair.get_by_text("Save this pair").click()
+        saved = Path(download.value.path()).read_text("utf-8")
+        tab.emulate_media(media="print")
+        tab.evaluate("dispatchEvent(new Event('beforeprint'))")
+        for kept in saved, tab.inner_text("body"):
+            assert "def tally(words):" in kept
+            assert "never_called" in kept
+            assert "bystander" not in kept
+        assert "<img" not in saved
