@@ -9,8 +9,9 @@ from decimal import Decimal
 from msgspec import Struct
 
 
-class _Message(Struct, frozen=True, tag=str.lower, forbid_unknown_fields=True):
-    pass
+class _Message(Struct, frozen=True, tag=str.lower, forbid_unknown_fields=True, kw_only=True):
+    # The version of each submission that the page shows, by id. `send` in marking.js adds it.
+    versions: dict[str, str] = {}
 
 
 class Mark(_Message, frozen=True):
@@ -19,6 +20,7 @@ class Mark(_Message, frozen=True):
     students: list[str]
     item: str
     points: Decimal | None
+    settle: bool = False  # Overrule the other markers.
 
 
 class Note(_Message, frozen=True):
@@ -27,20 +29,20 @@ class Note(_Message, frozen=True):
     student: str
     text: str = ""
     deduct: Decimal = Decimal(0)
-    item: str = ""  # the rubric item that the deduction comes off
-    line: int = 0
+    exercise: str = ""  # These four are as in `model.results.Note`.
     file: str = ""
     cell: int = 0
+    line: int = 0
     reusable: str = ""  # the id of a reusable note
     keep: bool = False  # Make the text and the deduction a new reusable note.
-    replaces: int | None = None  # as `index` in `Unnote`, to edit a note
+    id: str = ""  # of the marker's own note that this one replaces
 
 
 class Unnote(_Message, frozen=True):
-    """Removes one of the marker's own notes, by its position among all the student's notes."""
+    """Removes one of the marker's own notes."""
 
     student: str
-    index: int
+    id: str
 
 
 class Reusable(_Message, frozen=True):
@@ -49,12 +51,14 @@ class Reusable(_Message, frozen=True):
     id: str
     text: str = ""
     deduct: Decimal = Decimal(0)
-    item: str = ""
     remove: bool = False
 
 
 class Comment(_Message, frozen=True):
-    """Sets the marker's comment and added points, for some students or else for a symptom."""
+    """Sets the marker's comment and added points, for one student or for a symptom.
+
+    With both `symptom` and `students`, it is for those students, and `symptom` names their group.
+    """
 
     students: list[str] = []
     symptom: str = ""
@@ -76,16 +80,10 @@ class File(_Message, frozen=True):
 
 
 class Release(_Message, frozen=True):
-    """Lets a held grade stand. `code` is the one in the hold's text."""
+    """Lets a held grade, or the marks for changed work, stand. See `result.release_codes`."""
 
     student: str
     code: str
-
-
-class Confirm(_Message, frozen=True):
-    """Says that the marker's marks also stand for the submission as it is now."""
-
-    student: str
 
 
 class Share(_Message, frozen=True):
@@ -101,13 +99,12 @@ class Names(_Message, frozen=True):
     student: str = ""  # whose page it is
 
 
-Change = (
-    Mark | Note | Unnote | Reusable | Comment | Extension | File | Release | Confirm | Share | Names
-)
+Change = Mark | Note | Unnote | Reusable | Comment | Extension | File | Release | Share | Names
 
 
 class Saved(Struct):
     """The reply, which is sent once the change is on disk."""
 
     scores: dict[str, float | None] = {}  # of the students whom it reached, by id
+    versions: dict[str, str] = {}  # of the submission that a `File` has chosen
     page: str = ""  # for `Names`: where to go, relative to index.html

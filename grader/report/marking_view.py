@@ -17,5 +17,9 @@ class MarkingView(Struct, frozen=True):
     order: Sequence[str] = ()  # every student, with those of the same structure adjacent
     groups: Mapping[str, Sequence[str]] = {}  # for a student, all who have the same structure
     formats: Sequence[str] = ()  # of exports
-    # Only on a student's page: the marker's own `[student."ID"]` table, or None if there is none.
-    own: Any = None
+
+    # The rest is only for a student's page.
+    own: Any = None  # the marker's own `[student."ID"]` table, if there is one
+    own_symptoms: Mapping[str, Any] = {}  # and their `[symptom."ID"]` tables
+    uses: Mapping[str, int] = {}  # how many students have each reusable note
+    versions: Mapping[str, str] = {}  # of this student's work, and of their group's

@@ -5,6 +5,8 @@ const saveState = document.querySelector("#save-state") ?? document.querySelecto
   Object.assign(document.createElement("p"), { id: "save-state" }),
 );
 saveState.setAttribute("role", "status");
+// The server refuses a change to work that has been handed in again since this page was loaded.
+const shownVersions = {{ marking.versions | tojson }};
 let unsaved = 0;
 let lastSent = Promise.resolve();
 
@@ -20,6 +22,7 @@ async function postNow(path, options) {
     const response = await fetch(serverRoot + path, { method: "POST", ...options });
     const reply = await response.json();
     if (response.ok) {
+      Object.assign(shownVersions, reply.versions);
       if (unsaved === 1) showSaveState("saved", "Saved");
       return reply;
     }
@@ -42,7 +45,8 @@ function post(path, options) {
 }
 
 function send(change) {
-  return post("change", { headers: { "Content-Type": "application/json" }, body: JSON.stringify(change) });
+  const body = JSON.stringify({ versions: shownVersions, ...change });
+  return post("change", { headers: { "Content-Type": "application/json" }, body });
 }
 
 // Go to an address once all that was sent is saved. If the last change failed, stay to show that.
