@@ -1,0 +1,313 @@
+// Marking one student. Each change is a form, or a button with `data-send`, that becomes one of the
+// messages of grader/marking/changes.py. After a save, the page is fetched again, and its notes and
+// its `data-live` parts are replaced. So only the templates say how anything is shown.
+const student = one("nav").dataset.id;
+const editor = one("#note-editor");
+let editing = {}; // the place of the note in the editor, or the note that it changes
+let item = ""; // the rubric item that digits and `u` are for
+let isLeaving = false;
+
+// Saving. Changes wait their turn, so that each is made from the page as the last one left it.
+let queue = Promise.resolve(true);
+let queued = 0;
+let failures = 0;
+
+// `makeChange` returns a message, or nothing if there is none to send. Resolves to false on failure.
+function save(makeChange, onSaved = () => {}) {
+  queued += 1;
+  queue = queue.then(async () => {
+    try {
+      const change = makeChange();
+      if (!change) return true;
+      const reply = await send(change);
+      if (!reply) {
+        failures += 1;
+        return false;
+      }
+      onSaved(reply);
+      if (!isLeaving) await refresh();
+      return true;
+    } catch (error) {
+      showSaveState("failed", `This page is out of date, so reload it. ${error.message}`);
+      return false;
+    } finally {
+      queued -= 1;
+    }
+  });
+  return queue;
+}
+
+const typedFields = (root) => all("input:not([type=checkbox], [type=hidden]), textarea", root);
+const hasUnsavedText = (root) => typedFields(root).some((field) => field.value !== field.defaultValue);
+const unsavedForms = () => all("form[data-change]").filter(hasUnsavedText);
+
+async function refresh() {
+  const response = await fetch(location.href);
+  if (!response.ok) throw new Error(response.statusText);
+  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  const focused = document.activeElement;
+  for (const part of all("[data-live]")) {
+    const replacement = fresh.getElementById(part.id);
+    if (!replacement || hasUnsavedText(part)) continue;
+    for (const details of all("details[id][open]", part)) fresh.getElementById(details.id)?.setAttribute("open", "");
+    part.replaceWith(replacement);
+  }
+  for (const note of all(".note")) note.remove();
+  for (const note of all(".note", fresh).reverse()) document.getElementById(note.dataset.after)?.after(note);
+  chooseItem(item);
+  if (!focused.isConnected) {
+    const again = document.getElementById(focused.id) ?? cursor;
+    again?.focus({ preventScroll: true });
+    again?.select?.();
+  }
+}
+
+// Numbers are sent as text, so that they stay exact. A decimal comma is a decimal point.
+const decimal = (field) => field.value.trim().replace(",", ".") || null;
+const group = () => (one("#group")?.checked ? JSON.parse(one("#group").value) : [student]);
+const findNote = (identity) => all(".note[data-own]").find((note) => note.dataset.identity === identity);
+
+// The message of each kind of form, from its fields.
+const messages = {
+  mark: ({ points }, data) => ({ students: group(), item: data.item, points: decimal(points) }),
+  comment: ({ comment, add, score }, data) => ({
+    ...(data.symptom ? { symptom: data.symptom } : { students: [student] }),
+    comment: comment.value,
+    add: decimal(add) ?? 0,
+    score: score ? decimal(score) : null,
+  }),
+  extension: ({ due }) => ({ student, due: due.value }),
+  file: ({ files }) => ({ student, files: files.value.split("\n").map((name) => name.trim()).filter(Boolean) }),
+  note({ text, deduct, off, keep }) {
+    const note = { text: text.value, deduct: decimal(deduct)?.replace(/^[-−]/, "") ?? 0, item: off?.value ?? "" };
+    if (editing.reusable) return { type: "reusable", id: editing.reusable, ...note };
+    const old = editing.identity && findNote(editing.identity);
+    return { student, ...note, ...editing.place, keep: keep.checked, replaces: old ? Number(old.dataset.index) : null };
+  },
+};
+
+// A form keeps its text, and is flagged, until the server has it.
+async function submit(form) {
+  let sent;
+  const isSaved = await save(
+    () => {
+      const isForGroup = form.dataset.change === "mark" && group().length > 1 && form.elements.points.value;
+      if (!form.isConnected || form.hidden || !(hasUnsavedText(form) || isForGroup || form === editor)) return null;
+      sent = typedFields(form).map((field) => [field, field.value]);
+      return { type: form.dataset.change, ...messages[form.dataset.change](form.elements, form.dataset) };
+    },
+    () => {
+      for (const [field, value] of sent) field.defaultValue = value;
+      if (form === editor) closeEditor();
+      if (form.dataset.change === "file" && !isLeaving) leave(location.href);
+    },
+  );
+  form.classList.toggle("unsaved", !isSaved);
+  return isSaved;
+}
+
+// Save all that is typed, and then go. If anything fails, stay.
+async function leave(address, forms = unsavedForms()) {
+  if (isLeaving) return;
+  isLeaving = true;
+  const failuresBefore = failures;
+  await Promise.all([queue, ...forms.map(submit)]);
+  if (failures > failuresBefore) {
+    isLeaving = false;
+    one(".unsaved :is(input, textarea)")?.focus();
+  } else if (address === location.href) location.reload();
+  else location.assign(address);
+}
+
+// A key that is meant for the next student must not mark this one.
+addEventListener("keydown", (event) => {
+  if (!isLeaving || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}, true);
+addEventListener("beforeunload", (event) => {
+  if (queued || unsavedForms().length) event.preventDefault();
+});
+addEventListener("pageshow", (event) => {
+  if (event.persisted) location.reload(); // The Back button would show old marks.
+});
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!form.dataset.change) return;
+  event.preventDefault();
+  if (form.dataset.change === "mark" && form.elements.points.value.trim()) {
+    leave(one("#unmarked").href, [...new Set([form, ...unsavedForms()])]);
+  } else submit(form);
+});
+
+document.addEventListener("click", (event) => {
+  const control = event.target.closest("nav a[href], button");
+  const data = control?.dataset ?? {};
+  if (control?.href && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+    event.preventDefault();
+    leave(control.href);
+  } else if (data.send) {
+    if (!data.confirm || confirm(data.confirm)) save(() => JSON.parse(data.send));
+  } else if (data.action) actions[data.action](control);
+});
+
+// The rubric.
+const itemForm = (name = item) => all("form[data-item]").find((form) => form.dataset.item === name);
+
+function chooseItem(name) {
+  const forms = all("form[data-item]");
+  const form = itemForm(name) ?? forms.find((each) => "unmarked" in each.dataset) ?? forms[0];
+  if (!form) return;
+  item = form.dataset.item;
+  for (const each of forms) each.setAttribute("aria-current", each === form);
+  one("#unmarked").search = new URLSearchParams({ item, after: thisPage }).toString();
+  linkToNeighbours(item);
+  const answer = JSON.parse(form.dataset.answer);
+  for (const cell of all(".cell")) cell.classList.toggle("answer", answer.includes(cell.id));
+}
+
+function showAnswer() {
+  if (one(".cell.answer")) setCursor(one(".cell.answer"), "center");
+  itemForm()?.scrollIntoView({ block: "nearest" });
+  if (one(".cell.answer")) cursor.scrollIntoView({ block: "nearest" });
+}
+
+function stepItem(step) {
+  const forms = all("form[data-item]");
+  chooseItem(forms.at((forms.indexOf(itemForm()) + step) % forms.length)?.dataset.item);
+  showAnswer();
+}
+
+function typePoints(points) {
+  const field = itemForm()?.elements.points;
+  if (!field) return;
+  field.focus();
+  field.value = points;
+}
+
+document.addEventListener("focusin", (event) => {
+  const form = event.target.closest("form[data-item]");
+  if (form && form.dataset.item !== item) chooseItem(form.dataset.item);
+  if (event.target.name === "points") event.target.select();
+});
+document.addEventListener("focusout", (event) => {
+  const { name, form } = event.target;
+  if (name === "points" && !isLeaving && document.hasFocus() && hasUnsavedText(form)) submit(form);
+});
+
+// Notes.
+function placeOf(element) {
+  if (!element) return {};
+  const file = element.closest("[data-file]").dataset.file;
+  return { file, line: Number(element.dataset.n ?? 0), cell: Number(element.closest(".cell")?.dataset.cell ?? 0) };
+}
+
+// The element that a place's notes follow. Notes on the whole submission have no place.
+const anchorOf = (place) => (place?.matches(".cell") ? one(".cell-notes", place) : place) ?? one("#general-notes");
+const ownNotesAt = (place) => all(".note[data-own]").filter((note) => note.dataset.after === anchorOf(place).id);
+
+async function openEditor(anchor, target, note = { text: "", deduct: "", item }) {
+  if (hasUnsavedText(editor) && !(await submit(editor))) return;
+  editing = target;
+  const { text, deduct, off } = editor.elements;
+  text.value = text.defaultValue = note.text;
+  deduct.value = deduct.defaultValue = Number(note.deduct) || "";
+  if (off) off.value = note.item || item;
+  editor.classList.toggle("shared", Boolean(target.reusable));
+  editor.elements.keep.checked = !target.identity;
+  anchor.after(editor);
+  editor.hidden = false;
+  text.focus();
+}
+
+function closeEditor() {
+  const hadFocus = editor.contains(document.activeElement);
+  for (const field of typedFields(editor)) field.value = field.defaultValue = "";
+  editor.hidden = true;
+  editor.classList.remove("unsaved");
+  if (hadFocus) (cursor ?? one("#add-note")).focus({ preventScroll: true });
+}
+
+function editNote(note) {
+  if (!note) return;
+  const { identity, reusable, place, after } = note.dataset;
+  openEditor(document.getElementById(after), reusable ? { reusable } : { identity, place: JSON.parse(place) }, note.dataset);
+}
+
+const unnote = (note) => note && { type: "unnote", student, index: Number(note.dataset.index) };
+const removeNote = (note) => note && save(() => unnote(findNote(note.dataset.identity)));
+
+// What a button with `data-action` does.
+const actions = {
+  add: () => openEditor(anchorOf(cursor), { place: placeOf(cursor) }),
+  cancel: closeEditor,
+  edit: (button) => editNote(button.closest(".note")),
+  remove: (button) => removeNote(button.closest(".note")),
+  editReusable: (button) => openEditor(one("#reusable"), { reusable: button.dataset.id }, button.dataset),
+  // The same key takes the note off again.
+  reuse(button) {
+    const [place, reusable] = [cursor, button.dataset.id];
+    const existing = () => ownNotesAt(place).find((note) => note.dataset.reusable === reusable);
+    save(() => unnote(existing()) ?? { type: "note", student, reusable, ...placeOf(place) });
+  },
+  give(button) {
+    const form = button.closest("form");
+    form.elements.points.value = button.value;
+    submit(form);
+  },
+  async names(button) {
+    const saved = await Promise.all(unsavedForms().map(submit));
+    const change = { type: "names", hidden: button.value === "hide", student };
+    const reply = !saved.includes(false) && (await queue, await send(change));
+    if (reply) leave(serverRoot + reply.page + queryFor({ ...viewInAddress(), q: "", item }));
+  },
+};
+
+Object.assign(keys, {
+  i: () => stepItem(1),
+  I: () => stepItem(-1),
+  f() {
+    typePoints(itemForm()?.dataset.points);
+    itemForm()?.requestSubmit();
+  },
+  o: () => editNote(ownNotesAt(cursor).at(-1)),
+  d: () => removeNote(ownNotesAt(cursor).at(-1)),
+  m() {
+    one("#own-comment").open = true;
+    one("#comment").focus();
+  },
+  Escape: () => setCursor(null),
+});
+for (const digit of "0123456789") keys[digit] = () => typePoints(digit);
+
+// In a field, Enter saves and Shift+Enter starts a new line. Escape leaves the field.
+document.addEventListener("keydown", (event) => {
+  const { form, name } = event.target;
+  if (!form?.dataset.change || event.isComposing) return;
+  if (event.key === "Enter" && event.target.matches("textarea") && !event.shiftKey) {
+    event.preventDefault();
+    form.requestSubmit();
+  } else if (event.key === "Escape") {
+    event.preventDefault();
+    if (form !== editor) event.target.blur();
+    else if (!hasUnsavedText(editor) || confirm("Discard what you typed?")) closeEditor();
+  } else if (name === "points" && /^[a-z?]$/i.test(event.key) && !(event.ctrlKey || event.metaKey)) {
+    // Points have no letters, so "3n" saves 3 and opens the next student.
+    event.preventDefault();
+    event.target.blur();
+    document.body.dispatchEvent(new KeyboardEvent("keydown", { key: event.key, bubbles: true }));
+  }
+}, true);
+
+one("#code").addEventListener("dblclick", (event) => {
+  if (!event.target.closest("form, .note") && cursor?.contains(event.target)) actions.add();
+});
+
+// The choice to mark whole groups lasts from student to student.
+if (one("#group")) {
+  one("#group").checked = sessionStorage.group === "true";
+  one("#group").addEventListener("change", (event) => (sessionStorage.group = event.target.checked));
+}
+chooseItem(new URLSearchParams(location.search).get("item"));
+if (!location.hash && one(".cell.answer")) showAnswer();
