@@ -16,6 +16,7 @@ from grader.common.errors import AssignmentError
 
 _Text = str | list[str]  # The format allows one string, or a list of lines.
 READ_ONLY = {"editable": False, "deletable": False}  # a cell's metadata
+GIVEN_TAG = "grader_given_cell"  # on a cell of the solution that students get as it is
 # Allowlists. Other metadata can hold tests, widget state, outputs or earlier versions of a cell.
 NOTEBOOK_METADATA = "kernelspec", "language_info", "accelerator"
 _CELL_METADATA = "tags", "editable", "deletable", "nbgrader", "otter", "jupyter", "cellView"

@@ -25,6 +25,7 @@ from grader.notebooks.running import Cell, Operation, StepRun
 from grader.notebooks.shadowing import TeachersNames
 from grader.sandbox import Program, Sandbox, wire
 from grader.sandbox.cells import NotebookRun
+from grader.sandbox.guest.checks import ANSWER_STAR
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.outcomes import Raised, Stop
 from grader.suites import doctests
@@ -113,11 +114,10 @@ class CheckRunner:
         has_rules: bool,
         solution: Listing,
     ) -> None:
-        solved = [cell.source for cell in solution.code_cells] if solution.notebook else []
         given = [cell.source for cell in tests.locked.values() if cell.cell_type == "code"]
         if tests.tool is Tool.NBGRADER:  # A test cell's names stay in the notebook.
             given += [check.code for check in tests.checks if with_hidden or not check.hidden]
-        self._names = TeachersNames([*given, *solved], are_solved=bool(solved))
+        self._names = TeachersNames(given, solution)
         self.limits = limits
         self.check_limits = check_limits
         self._tests = tests
@@ -188,7 +188,7 @@ class CheckRunner:
         """Each step, with the check that it runs, if any."""
         is_otter, seed = self._tests.tool is Tool.OTTER, self._tests.seed
         # The guest is told only of the imports that these checks use: the rest may be a solution.
-        used = {"*", *re.findall(r"\w+", b" ".join(self.files.values()).decode())}
+        used = {"*", ANSWER_STAR, *re.findall(r"\w+", b" ".join(self.files.values()).decode())}
         imports = {name: lines for name, lines in self._names.imports.items() if name in used}
         yield _operation("set_up", is_otter, imports), None
         for item in placing.place(self._tests, program.listing):

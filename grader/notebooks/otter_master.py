@@ -20,7 +20,7 @@ from msgspec.structs import replace
 from grader.common import text
 from grader.common.errors import AssignmentError
 from grader.notebooks import otter
-from grader.notebooks.cells import Cell, ParsedNotebook, as_json, serialize
+from grader.notebooks.cells import GIVEN_TAG, Cell, ParsedNotebook, as_json, serialize
 from grader.notebooks.model import ManualQuestion, Question, Seed
 
 _MARKER = re.compile(r"#\s+(begin|end)\s+(question|prompt|solution|tests)", re.IGNORECASE)
@@ -206,6 +206,7 @@ def manual_questions_in_copy(notebook: ParsedNotebook) -> list[ManualQuestion]:
 def solved(notebook: ParsedNotebook) -> str:
     """The text of a notebook with the solutions, which checks each question in its place."""
     sources = ["import otter\ngrader = otter.Notebook()"]
+    metadata = {}  # by source
     has_tests = False
     for part in parts(notebook):
         if part.block == "tests":
@@ -215,7 +216,10 @@ def solved(notebook: ParsedNotebook) -> str:
             has_tests = False
         elif part.cell.cell_type == "code" and "otter_ignore" not in part.cell.tags:
             sources.append(_IGNORED_LINES.sub("", part.cell.source))
-    return serialize([as_json(Cell("", "code", source)) for source in sources], {}).decode()
+            is_given = not part.question and "SOLUTION" not in part.cell.source.upper()
+            metadata[sources[-1]] = {"tags": [GIVEN_TAG] if is_given else []}
+    cells = [Cell("", "code", source, metadata.get(source, {})) for source in sources]
+    return serialize(list(map(as_json, cells)), {}).decode()
 
 
 def _manual_points(question: QuestionConfig) -> float:

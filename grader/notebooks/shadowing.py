@@ -3,10 +3,12 @@
 import ast
 import builtins
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from grader.model.listing import Listing
+from grader.notebooks.cells import GIVEN_TAG, parse
 from grader.notebooks.operands import parse_cell
-from grader.sandbox.guest.checks import UNSHADOWED
+from grader.sandbox.guest.checks import ANSWER_STAR, UNSHADOWED
 from grader.suites import decoy_sites
 from grader.suites.expected_values import Edit
 
@@ -18,25 +20,36 @@ _EXAMINING |= {"len", "list", "round", "set", "sorted", "str", "tuple", "type"}
 
 
 class TeachersNames:
-    """What names mean in the teacher's code `cells`. A name that they define is the student's.
+    """What names mean in the teacher's code. A name that it defines is the student's.
 
-    Unless the cells `are_solved`, any builtin's name may be what a question asks for.
+    So is any but a module that an answer imports: `from statistics import mean` may be the answer.
+    With no `solution`, any builtin's name may be what a question asks for.
     """
 
-    def __init__(self, cells: Iterable[str], are_solved: bool) -> None:
-        self._are_solved = are_solved
+    def __init__(self, given: Sequence[str], solution: Listing) -> None:
+        cells = parse(solution.notebook.encode(), "").cells if solution.notebook else ()
+        solved = [cell for cell in cells if cell.cell_type == "code"]
+        self._are_solved = bool(solved)
         self._defined: set[str] = set()
-        # By name, the statement that imports it. Each `from m import *` is under "*".
+        # By name, the statements that import it. A `from m import *` is under "*" or ANSWER_STAR.
         self.imports: dict[str, list[str]] = {}
-        for cell in cells:
-            if re.search(r"(?m)^%pylab\b", cell):
-                self.imports.setdefault("*", []).append("from pylab import *")
-            for node in _global_nodes(_tree(cell)):
-                if isinstance(node, ast.Import | ast.ImportFrom):
-                    for alias in node.names:
-                        self.imports.setdefault(_bound(alias), []).append(_importing(node, alias))
-                elif not isinstance(node, ast.alias):
-                    self._defined.add(_bound(node))
+        for source in given:
+            self._read(source, may_be_answer=False)
+        for cell in solved:
+            is_given = cell.source in given or GIVEN_TAG in cell.tags
+            self._read(cell.source, may_be_answer=not is_given)
+
+    def _read(self, cell: str, may_be_answer: bool) -> None:
+        for node in _global_nodes(_tree(re.sub(r"(?m)^%pylab\b.*", "from pylab import *", cell))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                for alias in node.names:
+                    name = ANSWER_STAR if may_be_answer and alias.name == "*" else _bound(alias)
+                    if may_be_answer and isinstance(node, ast.ImportFrom) and alias.name != "*":
+                        self._defined.add(name)
+                    else:
+                        self.imports.setdefault(name, []).append(_importing(node, alias))
+            elif not isinstance(node, ast.alias):
+                self._defined.add(_bound(node))
 
     def protect(self, sources: list[str], is_function: bool = False) -> list[str]:
         """One check's sources, with a call around each such name. Line numbers stay the same."""

@@ -262,6 +262,36 @@ def test_a_name_that_shadows_a_builtin_or_a_library_does_not_decide_a_test(bench
     )
 
 
+@pytest.mark.parametrize("tool", ["nbgrader", "otter", "reference"])
+def test_a_function_that_the_solution_imports_is_still_the_students_to_write(bench, tool):
+    data = "from math import floor\ndata = [1, 3]"
+    solution = "import math as m\nfrom statistics import mean\nfrom operator import *"
+    conditions = ["floor(m.fabs(mean(data))) == 2", "pow(data[1], 2) == 9"]
+    if tool == "nbgrader":
+        tests = [nbgrader_cell(f"assert {c}", f"q{n}", 1) for n, c in enumerate(conditions)]
+        cells = nbgrader_cell(data, "data"), nbgrader_cell(solution, "a", solution=True), *tests
+        given(bench, {"source.ipynb": notebook(*cells)}, "source.ipynb")
+    elif tool == "otter":
+        output = {"outputs": [{"data": {"text/plain": "True"}}]}
+        cells = [data, "# BEGIN QUESTION\nname: q", "# BEGIN SOLUTION", solution, "# END SOLUTION"]
+        cells += "# BEGIN TESTS", *(cell(c) | output for c in conditions), "# END TESTS"
+        cells = [
+            cell(c) | {"cell_type": "raw"} if str(c).startswith("#") else c
+            for c in [*cells, "# END QUESTION"]
+        ]
+        given(bench, {"source.ipynb": notebook(*cells)}, "source.ipynb")
+    else:
+        files = ok_test("q", *(f">>> {c}\nTrue" for c in conditions))
+        files["solved.ipynb"] = notebook(data, solution)
+        given(bench, files, settings='reference = "solved.ipynb"')
+    shadows = "m = 0" if tool == "reference" else "m = floor = 0"  # There, no cell is marked.
+    start = nbgrader_cell(data, "data")
+    right = graded(bench, start, "mean = lambda xs: sum(xs) / len(xs)", shadows)
+    assert [case.verdict for case in right.values()] == ["passed"] * 2
+    wrong = graded(bench, start, "mean = pow = max")
+    assert [case.verdict for case in wrong.values()] == ["wrong"] * 2
+
+
 def test_an_answer_in_a_copy_of_a_locked_cell_counts_and_a_call_is_quoted_whole(bench):
     locked = nbgrader_cell("def assert_one(n):\n    assert n\nx = 0", "given")
     first = nbgrader_cell("assert abs(x) == 1", "first", 1)

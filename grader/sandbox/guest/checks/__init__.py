@@ -5,3 +5,4 @@
 
 NOTE = "_noted"  # the builtin that `notebooks/operands.py` wraps around both sides of a comparison
 UNSHADOWED = "_unshadowed"  # the builtin that `notebooks/shadowing.py` wraps around a name
+ANSWER_STAR = "answer *"  # the key of each `from m import *` that may be part of an answer

@@ -18,7 +18,7 @@ from IPython.core.getipython import get_ipython
 
 from .. import notebook
 from ..testing import decoy_values, doctests
-from . import NOTE, UNSHADOWED, requests
+from . import ANSWER_STAR, NOTE, UNSHADOWED, requests
 from .requests import Namespace
 
 if TYPE_CHECKING:
@@ -138,11 +138,19 @@ def _note_operand(first_line: int, last_line: int, side: int, value: object) -> 
 def _unshadowed(**students: object) -> object:
     """What the one keyword's name means in the teacher's notebook."""
     ((name, value),) = students.items()
+    if name in (answers := _imported(ANSWER_STAR)) and not inspect.ismodule(answers[name]):
+        return value
+    return _imported("*", name).get(name, _State.original_builtins.get(name, value))
+
+
+def _imported(*keys: str) -> Namespace:
+    """What the teacher's import statements under these keys bind."""
     imported: Namespace = {}
-    for statement in *_State.imports.get("*", ()), *_State.imports.get(name, ()):
-        with suppress(ImportError):
-            exec(statement, imported)
-    return imported.get(name, _State.original_builtins.get(name, value))
+    for key in keys:
+        for statement in _State.imports.get(key, ()):
+            with suppress(ImportError):
+                exec(statement, imported)
+    return imported
 
 
 def _reply(guest: Guest, error: BaseException | None, names: Namespace) -> dict[str, object]:
