@@ -30,6 +30,12 @@ class Alert(Struct, frozen=True):
     advice: str
     students: tuple[str, ...]
     symptom: str = ""  # an id for overrides.toml that matches exactly these students
+    subject: str = ""  # the module, name, rule or exercise that it is about
+
+    @property
+    def id(self) -> str:
+        """What a comment for its students is stored under. It stays when they change."""
+        return self.symptom or f"alert-{text.digest(self.kind, self.subject)[:8]}"
 
     @property
     def message(self) -> str:
@@ -198,7 +204,7 @@ class AlertFinder:
                     class_size=self._class_size,
                     subject=subject,
                 )
-                yield Alert(kind, finding, trigger.advice, tuple(students))
+                yield Alert(kind, finding, trigger.advice, tuple(students), subject=subject)
 
     def _case_alerts(self) -> list[Alert]:
         shared = []
@@ -297,4 +303,5 @@ def _failed_cases(cases: list[_CaseStats]) -> Alert:
         "Check the input against the statement, types included, and check the limits and the "
         "reference.",
         tuple(dict.fromkeys(student for case in cases for student in case.failed)),
+        subject=worst.exercise,
     )

@@ -4,7 +4,6 @@ To bound memory, it keeps only a row for each student and one example of each sy
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from decimal import Decimal
 from functools import cached_property
 from statistics import median
@@ -12,9 +11,8 @@ from statistics import median
 from msgspec import Struct
 
 from grader.common import text
-from grader.model.assignment import Case
 from grader.model.judgement import Cause, Verdict
-from grader.model.results import Adjustment, CaseResult, SubmissionResult, Symptom
+from grader.model.results import Adjustment, CaseResult, RubricScore, SubmissionResult, Symptom
 from grader.report.alerts import Alert, AlertFinder, missing_modules
 from grader.review.symptoms import difference_words, failure_words
 
@@ -57,6 +55,7 @@ class Row(Struct, frozen=True):
     id: str
     name: str
     score: Decimal | None
+    earned: Decimal | None  # on the cases alone
     passes: int
     tally: str
     remark: str
@@ -65,7 +64,12 @@ class Row(Struct, frozen=True):
     concerns: tuple[Concern, ...]
     late: bool
     adjusted: bool  # The TA has written a comment, or changed the score.
-    comments: tuple[str, ...]  # all that the TAs wrote for this student
+    comments: tuple[str, ...]  # all that the TAs wrote for this student, notes included
+    rubric: tuple[RubricScore, ...]
+    unmarked: tuple[str, ...]  # the rubric items that still need a mark
+    disputed: bool
+    changed: bool  # since it was marked
+    assigned_to: str
 
     @property
     def label(self) -> str:
@@ -93,7 +97,9 @@ class Overview:
         self.max_score = max_score
         self.rows: list[Row] = []
         self.groups: dict[str, Group] = {}  # by the symptom's id
-        self.decisions: dict[str, Adjustment] = {}  # what overrides.toml says, by symptom id
+        self.decisions: dict[str, Adjustment] = {}  # by the id of a symptom or an alert
+        self._max_earned = max_score
+        self._is_hidden: dict[str, bool] = {}  # by the case's name
         self._passes: Counter[str] = Counter()
         self._alert_finder = AlertFinder()
 
@@ -102,6 +108,7 @@ class Overview:
             id=result.id,
             name=result.name,
             score=result.score,
+            earned=result.earned,
             passes=sum(case.passed for case in result.cases),
             tally=tally(result),
             remark=_remark(result),
@@ -109,9 +116,17 @@ class Overview:
             has_file=result.has_file,
             concerns=tuple(concerns(result)),
             late=bool(result.timing and result.timing.days_late),
-            adjusted=bool(result.override or result.adjustments),
-            comments=tuple(result.comments),
+            adjusted=bool(result.override or result.adjustments or result.marker_notes),
+            comments=(*result.comments, *(note.text for note in result.marker_notes)),
+            rubric=result.rubric,
+            unmarked=tuple(result.unmarked),
+            disputed=bool(result.disputed),
+            changed=result.changed_since_marked,
+            assigned_to=result.assigned_to,
         )
+        if not self.rows:
+            self._max_earned = result.max_earned
+            self._is_hidden = {case.name: case.hidden for case in result.cases}
         self.rows.append(row)
         self._passes.update(case.name for case in result.cases if case.passed)
         self._alert_finder.add(result)
@@ -120,10 +135,11 @@ class Overview:
                 self.groups[symptom.id] = _new_group(symptom, result)
             self.groups[symptom.id].rows.append(row)
         for adjustment in result.adjustments:
-            if result.override and adjustment.symptom in self.decisions:
+            key = adjustment.symptom or adjustment.group
+            if result.override and key in self.decisions:
                 continue  # A student with a fixed score is given the comment, but not the points.
-            if adjustment.symptom:
-                self.decisions[adjustment.symptom] = adjustment
+            if key:
+                self.decisions[key] = adjustment
         return row
 
     @cached_property
@@ -156,9 +172,22 @@ class Overview:
     def has_errors(self) -> bool:
         return any(concern.kind == "error" for row in self.rows for concern in row.concerns)
 
+    @cached_property
+    def is_being_marked(self) -> bool:
+        """Until the rubric is marked, the statistics are of the cases' points, which all have."""
+        return any(row.unmarked for row in self.rows)
+
     @property
+    def out_of(self) -> Decimal:
+        """The maximum of `scores`."""
+        return self._max_earned if self.is_being_marked else self.max_score
+
+    def counted_score(self, row: Row) -> Decimal | None:
+        return row.earned if self.is_being_marked else row.score
+
+    @cached_property
     def scores(self) -> list[Decimal]:
-        return [row.score for row in self.rows if row.score is not None]
+        return [score for score in map(self.counted_score, self.rows) if score is not None]
 
     @property
     def median(self) -> Decimal | None:
@@ -169,14 +198,15 @@ class Overview:
         """A histogram of the scores in ten bins. The last bin includes the maximum."""
         counts = [0] * _BINS
         for score in self.scores:
-            tenth = int(_BINS * score / self.max_score) if self.max_score else 0
+            tenth = int(_BINS * score / self.out_of) if self.out_of else 0
             counts[min(tenth, _BINS - 1)] += 1
         return counts
 
-    def hardest_first(self, cases: Iterable[Case]) -> list[tuple[Case, int]]:
-        """Each case, with the number of students who passed it."""
-        counted = [(case, self._passes[case.name]) for case in cases]
-        return sorted(counted, key=lambda pair: pair[1])
+    @property
+    def hardest_first(self) -> list[tuple[str, bool, int]]:
+        """Each case's name, whether it is hidden, and the number of students who passed it."""
+        names = sorted(self._is_hidden, key=self._passes.__getitem__)
+        return [(name, self._is_hidden[name], self._passes[name]) for name in names]
 
 
 def _new_group(symptom: Symptom, result: SubmissionResult) -> Group:
@@ -228,11 +258,20 @@ def concerns(result: SubmissionResult) -> list[Concern]:
 
 def _remark(result: SubmissionResult) -> str:
     remarks = []
-    if result.holds:
+    if result.disputed:
+        remarks.append(f"markers disagree on {text.listing(result.disputed)}")
+    elif result.holds and result.unmarked:
+        remarks.append("held")
+    elif result.holds:
         remarks.append(f"held at {score_text(result.provisional_score)}")
+    if result.changed_since_marked:
+        remarks.append("changed since it was marked")
+    if result.unmarked:
+        remarks.append(f"unmarked: {text.listing(result.unmarked, 3)}")
     if result.override:
         remarks.append("score overridden")
     asked = sum((adjustment.add for adjustment in result.adjustments), Decimal(0))
+    asked -= sum(note.deduction for note in result.marker_notes)
     if asked and not result.has_error:
         remarks.append(f"adjusted by {result.added.normalize():+f}")
         if result.added != asked:

@@ -28,7 +28,7 @@ function showList() {
   const query = queryFor(view);
   for (const student of shown) student.row.querySelector("a").search = query;
   tableBody.replaceChildren(...shown.map((student) => student.row));
-  tableBody.classList.toggle("by-structure", view.sort === "structure");
+  showStructureGroups(found, shown);
   more.hidden = shown.length === found.length;
   document.querySelector("#shown").textContent =
     `${found.length} of ${roster.students.length}${more.hidden ? "" : `, the first ${limit} shown`}`;
@@ -36,6 +36,18 @@ function showList() {
     const directions = { [heading.dataset.sort]: "ascending", [`-${heading.dataset.sort}`]: "descending" };
     heading.ariaSort = directions[view.sort] ?? null;
   }
+}
+
+// In the order of structure, join the rows of each group, and put its size above the first.
+function showStructureGroups(found, shown) {
+  const sizes = new Map();
+  for (const { group } of found) sizes.set(group, (sizes.get(group) ?? 0) + 1);
+  shown.forEach(({ row, group }, position) => {
+    const isAlike = view.sort === "structure" && group !== undefined && sizes.get(group) > 1;
+    row.classList.toggle("alike", isAlike);
+    row.classList.toggle("first-alike", isAlike && shown[position - 1]?.group !== group);
+    row.cells[0].dataset.alike = sizes.get(group);
+  });
 }
 
 function changeView(changes) {
@@ -62,11 +74,11 @@ function returnToStudent(page) {
 // The history entry keeps the reader's place, for the Back button and for a reload after a change.
 const controlsIn = (section) => [...section.querySelectorAll("a, button, summary")];
 
-function rememberPlace(control, message = "") {
+function rememberPlace(control) {
   const section = control.closest("[id]:has(a, button, summary)") ?? document.body;
   const open = [...document.querySelectorAll("details[open]")].map((details) => details.id);
   const focus = { section: section.id, index: controlsIn(section).indexOf(control) };
-  history.replaceState({ limit, open, focus, top: scrollY, message }, "");
+  history.replaceState({ limit, open, focus, top: scrollY }, "");
 }
 
 function restorePlace({ open, focus, top }) {
@@ -125,5 +137,5 @@ document.querySelector(".controls").hidden = false;
 showControls();
 showList();
 const cameFrom = new URLSearchParams(location.hash.slice(1)).get("at");
-if (history.state) restorePlace(history.state);
+if (history.state?.focus) restorePlace(history.state);
 else if (cameFrom) returnToStudent(cameFrom);
