@@ -92,7 +92,9 @@ def test_a_long_remark_keeps_both_values(start):
     failure = wrong(answer=f"[{start}222{', 9' * 60}]", expected=f"[{start}111{', 9' * 60}]")
     words = difference_words(replace(failure, message="long " * 40))
     expected, got = words.split(", got ")
-    assert "111" in expected and "222" in got and len(words) <= 90
+    assert "111" in expected
+    assert "222" in got
+    assert len(words) <= 90
 
 
 def test_filters_search_and_counts_agree_with_the_list(page):
