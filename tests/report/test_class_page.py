@@ -6,15 +6,14 @@ from urllib.parse import urlsplit
 import pytest
 from made_up import case, crashed, overview_of, student, wrong
 from msgspec.structs import replace
-from test_pages import HOSTILE, PHONE, browser, page  # noqa: F401 (fixtures)
 
 from grader.model.results import Adjustment, Mark, Note, RubricScore
 from grader.report import class_page
 from grader.report.marking_view import MarkingView
 from grader.review.symptoms import difference_words
 
-# ruff: noqa: F811 (The tests' parameters are the imported fixtures.)
-
+HOSTILE = '</script><img src=x onerror="document.title=1">\\'
+PHONE = {"width": 360, "height": 700}
 ROOT = "http://marking.test/token/"  # Playwright answers every request, and is offline.
 NO_NUMPY = crashed("ModuleNotFoundError", "No module named 'numpy'", missing="numpy.linalg")
 NO_PNG = crashed("NameError", "name 'png' is not defined", missing="png")
