@@ -11,16 +11,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
 
 from msgspec import Struct
 
 from grader.common import text
 from grader.common.tokens import CLOSING, OPENING, split_statements
-from grader.model.results import SubmissionResult
+from grader.model.results import ExerciseResult, SubmissionResult
 
 _KEYWORDS = frozenset(keyword.kwlist)
 _RESERVED = _KEYWORDS | set(dir(builtins))
+_OUTLINE_WORD = re.compile(r"\n[ \t]*(def|class|for|while|if|elif|else|try|with|return)\b")
 _COMMENT = re.compile(r"#(.*)")
 _WORD = re.compile(r"\w+")
 
@@ -28,15 +28,8 @@ _WORD = re.compile(r"\w+")
 class StructureGroup(Struct, frozen=True):
     """Submissions with an identical structure. Most groups have one member."""
 
-    name: str  # a short hash of the structure, so it is the same after a restart
+    name: str  # a short hash of its members, so it is the same after a restart
     students: tuple[str, ...]  # their ids, sorted
-
-
-class _Structure(NamedTuple):
-    """One source file's sort key."""
-
-    outline: str  # each statement's depth and keywords, which similar programs share
-    digest: str  # of all but the spacing and the variables' names
 
 
 def by_structure(
@@ -46,33 +39,53 @@ def by_structure(
 
     With `exercise`, the other exercises are ignored. Students with no file come last, each alone.
     """
-    members = defaultdict(list)
+    by_outline = defaultdict(list)
+    no_file = []
     for result in results:
-        members[_sort_key(result, exercise)].append(result.id)
-    return [
-        StructureGroup(digest[:10], tuple(sorted(students)))
-        for (_no_file, _outlines, digest), students in sorted(members.items())
-    ]
+        if any(each.has_file for each in _chosen(result, exercise)):
+            by_outline[_outline(result, exercise)].append(result)
+        else:
+            no_file.append(result.id)
+
+    groups: list[tuple[str, ...]] = []
+    for _, alike in sorted(by_outline.items()):
+        members = defaultdict(list)
+        for result in alike:
+            # Tokenizing is the slow part, and a long program seldom shares its outline.
+            members[_identity(result, exercise) if len(alike) > 1 else ""].append(result.id)
+        groups += [tuple(sorted(students)) for _, students in sorted(members.items())]
+    groups += [(student,) for student in sorted(no_file)]
+    return [StructureGroup(text.digest(students)[:10], students) for students in groups]
 
 
-def _sort_key(result: SubmissionResult, only: str | None) -> tuple[bool, tuple[str, ...], str]:
-    exercises = [each for each in result.exercises if only in (None, each.name)]
-    if not any(exercise.has_file for exercise in exercises):
-        return True, (), text.digest(result.id)
-    outlines = []
-    must_match = []
-    for exercise in exercises:
-        structure = _structure(exercise.source)
-        outlines.append(structure.outline)
-        # A notebook's written answers and plots are marked too. A further module may define
-        # what the main file uses, so no name in it is free to differ.
-        must_match += [structure.digest, exercise.notebook, repr(sorted(exercise.modules.items()))]
-        must_match.append(" ".join(case.verdict for case in result.cases_of(exercise)))
-    return False, tuple(outlines), text.digest(*must_match)
+def _chosen(result: SubmissionResult, exercise: str | None) -> list[ExerciseResult]:
+    return [each for each in result.exercises if exercise in (None, each.name)]
+
+
+def _outline(result: SubmissionResult, exercise: str | None) -> tuple[str, ...]:
+    """A sort key that similar programs share: the keywords that start their lines."""
+    sources = [each.source for each in _chosen(result, exercise)]
+    return tuple(" ".join(_OUTLINE_WORD.findall(f"\n{source}")) for source in sources)
+
+
+def _identity(result: SubmissionResult, exercise: str | None) -> str:
+    """A hash of all that the members of a group must share."""
+    parts: list[object] = []
+    for each in _chosen(result, exercise):
+        if each.notebook or each.modules:
+            # A notebook's written answers and plots are marked too, and modules share their
+            # names with each other. So neither may differ at all.
+            notebook = each.notebook.encode(errors="surrogatepass")
+            parts += [each.source, notebook, sorted(each.modules.items())]
+        else:
+            parts.append(_normalized_digest(each.source))
+        parts.append([str(case.verdict) for case in result.cases_of(each)])
+    return text.digest(*parts)
 
 
 @lru_cache(maxsize=1 << 14)
-def _structure(source: str) -> _Structure:
+def _normalized_digest(source: str) -> str:
+    """A hash of the tokens, nesting and comments, with the variables numbered in order."""
     indents: list[int] = []
     statements = []
     for indent, tokens in split_statements(source):
@@ -83,17 +96,15 @@ def _structure(source: str) -> _Structure:
 
     variables = _variables([words for _, words in statements])
     numbers: dict[str, str] = {}
-    outline = []
     renamed = []
     for depth, words in statements:
-        outline.append(f"{depth} {' '.join(word for word in words if word in _KEYWORDS)}")
         renamed.append(f"\n{depth}")
         renamed += [
             numbers.setdefault(word, f"${len(numbers)}") if word in variables else word
             for word in words
         ]
     comments = [comment.strip() for comment in _COMMENT.findall(source)]
-    return _Structure("\n".join(outline), text.digest(repr(renamed), *comments))
+    return text.digest(renamed, comments)
 
 
 def _variables(statements: list[list[str]]) -> set[str]:
