@@ -15,7 +15,7 @@ from grader.intake.reading import read_class
 from grader.model.assignment import Assignment, Case
 from grader.model.results import CaseResult, SubmissionResult
 from grader.model.submission import Submission
-from grader.report import local, self_check, terminal
+from grader.report import local, self_check, terminal, wording
 from grader.report.wording import verdict_name
 from grader.run.grading import grade_one
 from grader.run.pool import LocalWorkers
@@ -143,6 +143,8 @@ class GradingSession:
                 remarks.append(self_check.hidden_advice())
             for remark in remarks:
                 terminalreporter.write_line(terminal.safe(f"{text.one_line(result.id)}: {remark}"))
+        if by_hand := wording.points_by_hand(self.grading_config.assignment):
+            terminalreporter.write_line(by_hand)
 
     def pytest_unconfigure(self) -> None:
         self._workers.close()

@@ -126,7 +126,7 @@ def _summary(exercise: _Exercise) -> Iterator[str]:
         yield "This looks like the students' copy. If you have hidden tests, name your own copy."
     if tests.manual:
         names = text.listing([question.name for question in tests.manual])
-        yield f"The grade leaves out {names}, which a person must mark."
+        yield f"A person marks {names}, with `grader review`."
     if tests.files:
         yield f"Students are given your {text.listing(list(tests.files), 20)}."
     if tests.hidden_files:

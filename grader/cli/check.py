@@ -10,7 +10,7 @@ from grader import api
 from grader.api.common import configure
 from grader.common.errors import UsageError
 from grader.common.language import _
-from grader.report import actions, local, self_check, terminal
+from grader.report import actions, local, self_check, terminal, wording
 from grader.sandbox import Isolation, self_test
 
 
@@ -62,6 +62,9 @@ def run(
     heading = _("{title}: {file}. Isolation: {level}.")
     terminal.say(heading.format(title=loaded.title, file=path, level=checked.isolation.level))
     self_check.show(result, cases, self_check.Setting(folder, typed))
+    if by_hand := wording.points_by_hand(loaded):
+        terminal.say(by_hand)
+        result = replace(result, notes=(*result.notes, by_hand))
     if len(result.cases) < len(cases):
         stopped = self_check.stopped_early(len(cases) - len(result.cases))
         result = replace(result, notes=(*result.notes, stopped))
@@ -71,7 +74,7 @@ def run(
         page = html.feedback_page(loaded, result, pictures.__getitem__, typed)
         local.write(folder, {local.PAGE: page})
         terminal.say(_("Report: {path}").format(path=folder / local.PAGE))
-    actions.report(result, path / result.exercises[0].file if path.is_dir() else path)
+    actions.report(result, path / result.exercises[0].file if path.is_dir() else path, by_hand)
     if result.has_error:
         return 3
     if classroom50:
@@ -104,6 +107,8 @@ def on_gradescope(root: Path, time_scale: float, require_isolation: bool) -> int
         unreadable=[root / "source"],
     )
     result = checked.result
+    if by_hand := wording.points_by_hand(assignment):
+        result = replace(result, notes=(*result.notes, by_hand))
     if assignment.late:  # run_autograder pipes in submission_metadata.json.
         result = gradescope.with_lateness(result, assignment.late, sys.stdin.buffer.read())
     report = gradescope.render(result, str(checked.isolation), checked.pictures.__getitem__)

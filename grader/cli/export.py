@@ -15,6 +15,7 @@ from grader.lms.exported import Exported
 from grader.lms.interface import Export, Outcome
 from grader.lms.sheets import Sheet
 from grader.report import current, html, junit, moodle_feedback, terminal
+from grader.report.class_summary import review_command
 from grader.report.results_json import Results
 from grader.review import overrides, remembered_options
 from grader.store import results_folder as store
@@ -172,7 +173,12 @@ def _write_export(
         terminal.warn(*outcome.warnings)
     ungraded = [result for result in results.submissions if result.score is None]
     if held := [result.id for result in ungraded if result.holds]:
-        terminal.warn(f"these grades are held until you decide: {text.listing(held)}")
-    if failed := [result.id for result in ungraded if not result.holds]:
+        terminal.warn(f"these grades are held until you decide: {text.listing(held, len(held))}")
+    if unmarked := [result.id for result in ungraded if result.unmarked]:
+        terminal.warn(
+            "no grade is exported for these students, whose rubric is not fully marked: "
+            f"{text.listing(unmarked, len(unmarked))}. Mark them with: {review_command(folder)}"
+        )
+    if failed := [result.id for result in ungraded if result.has_error and not result.holds]:
         terminal.warn(f"the grader failed on {text.listing(failed)}, so they have no grade yet")
     return 3 if ungraded or (outcome and outcome.held) else 0

@@ -15,6 +15,7 @@ def run(assignment: str, source: Path, out: Path, **options: Any) -> int:
     submissions = text.count(len(graded.overview.rows), "submission")
     ran = text.count(graded.cases_run, "case")
     terminal.say(f"\nGraded {submissions}; ran {ran}. Report: {out / 'index.html'}")
+    class_summary.show_marking_to_do(graded.overview, out)
     if graded.moves:
         from grader.cli.export import EXPORTS
 

@@ -45,9 +45,13 @@ def gradescope_zip(
     content = autograder.build(config.assignment, time_scale, require_isolation)
     archive.parent.mkdir(parents=True, exist_ok=True)
     archive.write_bytes(content)
-    terminal.say(
-        f"Wrote {archive}. Set the assignment to {text.number(config.assignment.case_points)} points."
-    )
+    points = text.number(config.assignment.case_points)
+    terminal.say(f"Wrote {archive}. Set the assignment to {points} points.")
+    if items := [f"{item.name} ({text.number(item.points)})" for item in config.assignment.rubric]:
+        terminal.say(
+            "The autograder gives no rubric points. Turn on manual grading in Gradescope, and add "
+            f"these questions: {text.listing(items, len(items))}."
+        )
     limits = [config.limits_of(case) for case in config.assignment.cases]
     longest = 2 * sum(each.stop_after for each in limits)  # on half a processor
     if longest > _GRADESCOPE_SECONDS:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from grader import images, kinds
 from grader.authoring import bundle, case_tables
-from grader.common import shell
+from grader.common import shell, text
 from grader.common.errors import AssignmentError
 from grader.common.language import _
 from grader.common.markers import RESULTS_MARKER
@@ -189,6 +189,11 @@ def _readme(
             "Open the notebook in Jupyter or Colab, and run its first cell. After that, a cell "
             "with `grader.check` gives you feedback. The commands below check the saved file."
         )
+    if assignment.rubric:
+        task += "\n\n" + _("A person also marks your work, for these points:") + "\n"
+        for item in assignment.rubric:
+            about = f": {text.one_line(item.about)}" if item.about else ""
+            task += f"\n- `{item.name}` ({text.number(item.points)}){about}"
 
     configs = [
         PurePosixPath(packing.FOLDER, exercise.prefix, loading.CONFIG).as_posix()

@@ -44,6 +44,11 @@ def pack(assignment: Assignment, *, for_students: bool) -> dict[str, bytes]:
     if any(prefixes):
         settings = _students_settings(assignment.folder, assignment.name)
         settings["exercises"] = prefixes
+        # An exercise that the copy leaves out still has points that are given by hand.
+        for item in assignment.rubric:
+            if item.exercise and item.exercise not in prefixes:
+                table = {"name": item.name, "points": str(item.points)}
+                settings.setdefault("rubric", []).append(table)
         files[f"{FOLDER}/{loading.CONFIG}"] = tomlkit.dumps(settings).encode()
     return files
 

@@ -24,7 +24,7 @@ from grader.suites.sources import imported_libraries, top_modules
 _DISTRIBUTION = "dungeon-grader"
 _PACKAGE = Path(grader.__file__).parent
 _FOLDERS_LEFT_OUT = {"bundled", "__pycache__"}
-_ONLY_FOR_TEACHERS = {"dateparser", "hypothesis", "tomlkit", "wheel"}
+_ONLY_FOR_TEACHERS = {"dateparser", "flask", "hypothesis", "tomlkit", "waitress", "wheel"}
 # The grader has these, or stands in for them in a notebook.
 _SUPPLIED_MODULES = {"grader", "IPython", "otter", "google"}
 _WHEEL_FILE = "Wheel-Version: 1.0\nGenerator: kit\nRoot-Is-Purelib: true\nTag: py3-none-any\n"

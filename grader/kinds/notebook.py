@@ -25,7 +25,7 @@ from grader.kinds.base import (
     RunsTogether,
     SelfJudging,
 )
-from grader.model.assignment import Case, Exercise, RubricItem, Rules, WrittenQuestion
+from grader.model.assignment import Case, Exercise, RubricItem, Rules
 from grader.model.limits import Limits
 from grader.model.observed import Observed
 from grader.suites.keys import CaseKeys, Keys
@@ -152,24 +152,25 @@ class NotebookChecks(Kind, SelfJudging, RunsTogether, CollectsCases, FromNoteboo
         return student_copy.make(self.exercise.folder, tests).content if tests.notebook else None
 
     def with_notebook_settings(self) -> Exercise:
-        from grader.notebooks.tables import rounded
-
         exercise, tests = self.exercise, self.notebook_tests()
         master = exercise.folder / tests.notebook if self.solution() else None
         return replace(
             exercise,
             reference=exercise.reference or master,
-            rubric=tuple(
-                RubricItem(
-                    exercise.qualified(each.name),
-                    rounded(each.points),
-                    exercise=exercise.prefix,
-                    question=WrittenQuestion(),
-                )
-                for each in tests.manual
-            ),
+            rubric=tuple(self._manual_items(tests)) if tests.manual else (),
             threshold=None if tests.threshold is None else Decimal(str(tests.threshold)),
         )
+
+    def _manual_items(self, tests: "NotebookTests") -> Iterable[RubricItem]:
+        from grader.notebooks import answers, cells, data_files, tables
+
+        exercise, questions = self.exercise, {}
+        if tests.notebook:  # A kit and an autograder have only the names and the points.
+            content = data_files.read(exercise.folder, tests.notebook)
+            questions = answers.written_questions(cells.parse(content, tests.notebook), tests.tool)
+        for each in tests.manual:
+            name, points = exercise.qualified(each.name), tables.rounded(each.points)
+            yield RubricItem(name, points, "", exercise.prefix, questions.get(each.name))
 
     # Packaging for kits and autograders
 

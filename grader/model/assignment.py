@@ -104,13 +104,19 @@ class Mistake(Struct, frozen=True):
     patch: tuple[tuple[str, str], ...] = ()  # A student's kit has the hint alone.
 
 
+class Landmark(Struct, frozen=True):
+    """What a notebook's cell is recognized by."""
+
+    text: str  # its source, with whitespace normalized
+    grade_id: str = ""  # nbgrader's
+
+
 class WrittenQuestion(Struct, frozen=True):
     """How `notebooks/answers.py` finds a manual question's answer in a student's notebook."""
 
     text: str = ""  # the question as students read it, in Markdown
-    # The source of each cell of the students' copy. All the notebook's questions share it.
-    released: tuple[str, ...] = ()
-    # The answer belongs in `released[start:end]`. That is empty if students must add the cells.
+    landmarks: tuple[Landmark, ...] = ()  # the teacher's cells. All its questions share them.
+    # The answer belongs in `landmarks[start:end]`. That is empty if students must add the cells.
     start: int = 0
     end: int = 0
     grade_id: str = ""  # of nbgrader's answer cell, which earns 0 if it is unchanged

@@ -5,6 +5,7 @@ from hashlib import md5
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.common import text
 from grader.common.errors import AssignmentError
@@ -64,10 +65,7 @@ def read(notebook: ParsedNotebook) -> NotebookTests:
         points = role.points or 0
         if role.solution:
             answers[name] = cell.cell_type
-        if role.grade and role.solution:
-            released = released_answer(cell, role)
-            manual.append(ManualQuestion(name, points, _checksum(released, cell.cell_type, role)))
-        elif role.task or (role.grade and cell.cell_type != "code"):
+        if role.task or (role.grade and (role.solution or cell.cell_type != "code")):
             manual.append(ManualQuestion(name, points))
         elif role.grade:
             questions.append(_question(cell, name, points))
@@ -110,10 +108,14 @@ def _course_config(home: Path) -> str:
     return ""
 
 
-def is_unanswered(question: ManualQuestion, cell_type: str, source: str) -> bool:
-    """Whether a student's answer cell is as it was released, which earns 0 with no marking."""
-    role = Role(grade=True, solution=True, grade_id=question.name, points=question.points)
-    return _checksum(source, cell_type, role) == question.unanswered_checksum
+def released_source(cell: Cell) -> str:
+    """A cell's source as students get it: with no solution, hidden tests or mark scheme."""
+    role = role_of(cell)
+    if role.solution:
+        cell = replace(cell, source=released_answer(cell, role))
+    for region in "HIDDEN TESTS", "MARK SCHEME":
+        cell = replace(cell, source=without_region(cell, region))
+    return cell.source
 
 
 def without_region(cell: Cell, region: str, stub: str = "") -> str:

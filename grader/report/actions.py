@@ -19,7 +19,7 @@ def active() -> bool:
     return os.environ.get("GITHUB_ACTIONS") == "true"
 
 
-def report(result: SubmissionResult, file: Path) -> None:
+def report(result: SubmissionResult, file: Path, remark: str = "") -> None:
     """Print the annotations and write the job's summary. Elsewhere than Actions, do nothing."""
     if not active():
         return
@@ -31,7 +31,7 @@ def report(result: SubmissionResult, file: Path) -> None:
     summary_file = os.environ.get("GITHUB_STEP_SUMMARY")
     if summary_file:
         with open(summary_file, "a", encoding="utf-8") as stream:
-            stream.write(summary(result))
+            stream.write(summary(result, remark))
 
 
 def annotations(result: SubmissionResult, file: Path) -> list[str]:
@@ -61,13 +61,15 @@ def _file_of(case: CaseResult, result: SubmissionResult, first_file: Path) -> Pa
     return main.parent / case.file if case.file else main
 
 
-def summary(result: SubmissionResult) -> str:
+def summary(result: SubmissionResult, remark: str = "") -> str:
     """Build the job summary. Untrusted text goes in one-line HTML, where Markdown isn't parsed."""
     cases = len(result.public)
     heading = ngettext(
         "{passed} of {cases} public case passed", "{passed} of {cases} public cases passed", cases
     ).format(passed=sum(case.passed for case in result.public), cases=cases)
     parts = [f"## {heading}", _score_sentence(result)]
+    if remark:
+        parts.append(f"<p>{_escape_html(remark)}</p>")
     if result.hint:
         hint = _("Hint: {hint}").format(hint=result.hint)
         parts.append(f"<p>{_escape_html(hint)}</p>")

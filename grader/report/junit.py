@@ -20,7 +20,8 @@ def _suite(result: SubmissionResult) -> Element:
     student = text.one_line(result.id)
     suite = Element("testsuite", name=student)
     scores = {"score": result.score, "max_score": result.max_score}
-    if result.penalty:
+    scores |= {f"rubric:{item.name}": item.points for item in result.rubric}
+    if result.penalty and result.score is not None:
         scores["score_before_penalty"] = result.score_before_penalty
         scores["penalty"] = result.penalty.points
     properties = SubElement(suite, "properties")
@@ -28,6 +29,9 @@ def _suite(result: SubmissionResult) -> Element:
         if points is not None:
             SubElement(properties, "property", name=name, value=text.number(points))
     suite.extend([_test(student, case) for case in result.cases])
+    for item in *result.unmarked, *result.disputed:  # Otherwise the suite would look complete.
+        test = SubElement(suite, "testcase", classname=student, name=f"rubric:{item}")
+        SubElement(test, "skipped", message="It waits for a marker.")
     _add_counts(suite)
     return suite
 
@@ -48,5 +52,6 @@ def _test(student: str, case: CaseResult) -> Element:
 
 
 def _add_counts(element: Element) -> None:
-    for attribute, tag in ("tests", "testcase"), ("failures", "failure"), ("errors", "error"):
+    tags = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+    for attribute, tag in tags.items():
         element.set(attribute, str(len(element.findall(f".//{tag}"))))

@@ -12,11 +12,13 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from grader.common import text
 from grader.common.errors import UsageError
 from grader.common.language import _
-from grader.model.results import SubmissionResult
+from grader.model.results import Note, SubmissionResult
 from grader.report import wording
 from grader.report.html import page_name
 from grader.report.publish import escape_formula
 from grader.report.results_json import Results
+
+_QUOTE_WIDTH = 60
 
 
 def comment(result: SubmissionResult) -> str:
@@ -36,7 +38,35 @@ def comment(result: SubmissionResult) -> str:
         )
         sentences.append(result.penalty.reason)
     sentences += result.comments
-    return escape_formula(escape(" ".join(" ".join(sentences).split()), quote=False))
+    lines = [" ".join(sentences), *_rubric_lines(result)]
+    lines += [_note_line(note, result) for note in result.marker_notes]
+    escaped = [escape(" ".join(line.split()), quote=False) for line in lines]
+    return escape_formula("<br>".join(line for line in escaped if line))
+
+
+def _rubric_lines(result: SubmissionResult) -> list[str]:
+    """The agreed points only. A fixed score replaces them."""
+    return [
+        f"{item.name}: {text.number(item.points)} / {text.number(item.max_points)}"
+        for item in result.rubric
+        if item.points is not None and not result.override
+    ]
+
+
+def _note_line(note: Note, result: SubmissionResult) -> str:
+    """Such as "maze.py, line 2, `size = 42`: Name this number. (-0.5)"."""
+    place = [note.exercise, note.file]
+    if note.cell:
+        place.append(_("cell {cell}").format(cell=note.cell))
+    if note.line:
+        place.append(_("line {line}").format(line=note.line))
+    if note.quote.strip():
+        place.append(f"`{text.shorten(note.quote.strip(), _QUOTE_WIDTH)}`")
+    where = ", ".join(part for part in place if part)
+    line = f"{where}: {note.text}" if where else note.text
+    if note.deduction and not result.override:
+        line += f" ({text.number(-note.deduction)})"
+    return line
 
 
 def render(results: Results, folder: Path, participants: Mapping[str, str]) -> bytes | None:

@@ -12,7 +12,7 @@ from io import StringIO
 
 from grader.common import text
 from grader.model.results import Penalty, SubmissionResult
-from grader.report import html, page_parts, results_json
+from grader.report import class_page, html, page_parts, results_json
 from grader.report.overview import Overview, Row
 from grader.run.config import GradingConfig
 from grader.store.results_folder import ResultsFolder
@@ -21,7 +21,7 @@ CHANGES = "changes.txt"
 GRADES = "grades.csv"
 _INDEX = "index.html"
 _FOLDERS = "students", "feedback", "pictures"
-NAMES = results_json.FILE, GRADES, _INDEX, html.ROSTER, CHANGES, *_FOLDERS
+NAMES = results_json.FILE, GRADES, _INDEX, class_page.ROSTER, CHANGES, *_FOLDERS
 
 _COLUMNS = "id", "name", "score", "max_score", "cases", "remark", "notes"
 _LATE_COLUMNS = "score_before_penalty", "penalty", "penalty_reason"
@@ -43,6 +43,7 @@ def publish(
     columns = list(_COLUMNS)
     if assignment.late:
         columns += _LATE_COLUMNS
+    columns += [_rubric_column(item.name) for item in assignment.rubric]
     sheet = csv.DictWriter(grades, columns, extrasaction="ignore")
     sheet.writeheader()
 
@@ -66,8 +67,12 @@ def publish(
         if not table.isascii():
             file.write(codecs.BOM_UTF8)
         file.write(table.encode())
-    folder.page(_INDEX, whole_class, partial(html.class_page, config, overview))
-    folder.page(html.ROSTER, whole_class, partial(html.roster_script, overview))
+    folder.page(
+        _INDEX,
+        whole_class,
+        partial(class_page.class_page, assignment.title, overview, config=config),
+    )
+    folder.page(class_page.ROSTER, whole_class, partial(class_page.roster_script, overview))
     folder.remove_old_pages(tuple(f"{name}/" for name in _FOLDERS))
     return overview
 
@@ -107,10 +112,15 @@ def _grade_line(result: SubmissionResult, row: Row) -> dict[str, str]:
         "cases": row.tally,
         "remark": escape_formula(row.remark),
         "notes": escape_formula("; ".join([*result.comments, *result.notes])),
-        "score_before_penalty": "" if result.holds else number(result.score_before_penalty),
-        "penalty": "" if result.holds else number(penalty.points),
+        "score_before_penalty": "" if row.score is None else number(result.score_before_penalty),
+        "penalty": "" if result.holds or result.unmarked else number(penalty.points),
         "penalty_reason": escape_formula(penalty.reason),
+        **{_rubric_column(item.name): number(item.points) for item in result.rubric},
     }
+
+
+def _rubric_column(item: str) -> str:
+    return f"rubric:{item}"
 
 
 def escape_formula(words: str) -> str:

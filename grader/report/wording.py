@@ -1,4 +1,4 @@
-"""Translated names of verdicts, shared by all the reports that students read.
+"""Translated phrases, such as the names of verdicts, for the reports that students read.
 
 What a TA reads, and every field that a program reads, has the verdict's English name instead.
 """
@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from grader.common import text
 from grader.common.language import _, ngettext
+from grader.model.assignment import Assignment
 from grader.model.judgement import Verdict
 from grader.model.results import CaseResult
 
@@ -45,6 +46,14 @@ def _counted(verdict: Verdict, count: int) -> str:
         Verdict.ERROR: ngettext("{count} not graded", "{count} not graded", count),
     }
     return phrases[verdict].format(count=count)
+
+
+def points_by_hand(assignment: Assignment) -> str:
+    """For a report that counts only the cases: that there is a rubric too. "" if there is none."""
+    if not assignment.rubric:
+        return ""
+    message = _("This score counts only the cases. Further points are given by hand: {points}.")
+    return message.format(points=text.number(assignment.rubric_points))
 
 
 def what_was_run(case: CaseResult, width: int) -> str:

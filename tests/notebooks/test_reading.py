@@ -23,7 +23,7 @@ from support import grader_here, write
 
 from grader import api
 from grader.common.errors import AssignmentError
-from grader.notebooks import nbgrader, reading
+from grader.notebooks import reading
 from grader.notebooks.model import ManualQuestion, Seed
 
 ONE = case("x", "1")
@@ -158,10 +158,6 @@ def test_an_nbgrader_source(read):
     assert {name: cell.source for name, cell in tests.locked.items()} == {"given": "LIMIT = 10"}
     essay, task = tests.manual
     assert (essay.points, task.points) == (3, 2)
-    for student, content in COURSES["nbgrader"].students.items():
-        answer = json.loads(content)["cells"][-2]["source"]
-        is_unanswered = nbgrader.is_unanswered(essay, "markdown", answer)
-        assert is_unanswered == ("essay" not in COURSES["nbgrader"].to_mark[student])
     assert tests.has_solutions
 
 
