@@ -7,6 +7,7 @@ code of `suites` serve here too. `sandbox/guest/checks/operations.py` is the gue
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -118,6 +119,7 @@ class CheckRunner:
         if tests.tool is Tool.NBGRADER:  # A test cell's names stay in the notebook.
             given += [check.code for check in tests.checks if with_hidden or not check.hidden]
         self._names = TeachersNames(given, solution)
+        self._protect = lru_cache(maxsize=1024)(self._names.protect)  # Students share the checks.
         self.limits = limits
         self.check_limits = check_limits
         self._tests = tests
@@ -213,8 +215,8 @@ class CheckRunner:
         if test.is_doctest:
             examples = doctests.sources_of(test, files)
             noting = [operands.noting(source, number) for number, source in enumerate(examples)]
-            return _operation("run_doctest", self._names.protect(noting), limits=limits)
-        (code,) = self._names.protect([operands.noting(code)], is_function=bool(test.path[0]))
+            return _operation("run_doctest", self._protect(tuple(noting)), limits=limits)
+        (code,) = self._protect((operands.noting(code),), is_function=bool(test.path[0]))
         if test.path[0]:
             return _operation("run_function", code, test.path[0], limits=limits)
         return _operation("run_cell", code, limits=limits)

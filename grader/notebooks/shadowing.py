@@ -51,7 +51,7 @@ class TeachersNames:
             elif not isinstance(node, ast.alias):
                 self._defined.add(_bound(node))
 
-    def protect(self, sources: list[str], is_function: bool = False) -> list[str]:
+    def protect(self, sources: Sequence[str], is_function: bool = False) -> list[str]:
         """One check's sources, with a call around each such name. Line numbers stay the same."""
         nodes = [node for source in sources for node in ast.walk(_tree(source))]
         # otter passes the notebook's `np` to a test function that has a parameter `np`.
