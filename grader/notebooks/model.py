@@ -71,8 +71,6 @@ class ManualQuestion(Struct, frozen=True):
 
     name: str
     points: float
-    # nbgrader's checksum of the released answer cell, if it is known.
-    unanswered_checksum: str = ""
 
 
 class LockedCell(Struct, frozen=True):

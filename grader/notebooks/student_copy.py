@@ -45,15 +45,12 @@ def _nbgrader_cell(cell: Cell) -> Cell:
     role = nbgrader.role_of(cell)
     metadata = dict(cell.metadata)
     if role.solution:
-        cell = replace(cell, source=nbgrader.released_answer(cell, role))
         metadata["deletable"] = False
     elif role.grade or role.locked:
         metadata |= cells.READ_ONLY
-    for region in "HIDDEN TESTS", "MARK SCHEME":
-        cell = replace(cell, source=nbgrader.without_region(cell, region))
     if "nbgrader" in metadata:  # A checksum would let students test guesses at a short solution.
         metadata["nbgrader"] = {k: v for k, v in metadata["nbgrader"].items() if k != "checksum"}
-    return replace(cell, metadata=metadata)
+    return replace(cell, source=nbgrader.released_source(cell), metadata=metadata)
 
 
 def _solutions(original: Sequence[Cell], kept: Sequence[Cell]) -> dict[str, str]:
