@@ -26,6 +26,8 @@ from grader.run.config import GradingConfig
 if TYPE_CHECKING:
     import jinja2
 
+    from grader.report.marking_view import MarkingView
+
 ROSTER = "roster.js"
 _TEMPLATES = Path(__file__).with_name("templates")
 _FEEDBACK_PICTURE_BYTES = 3 << 20
@@ -89,19 +91,28 @@ def roster_script(overview: Overview) -> bytes:
     return render(ROSTER, roster=_roster(overview))
 
 
-def student_page(assignment: Assignment, result: SubmissionResult, picture: PictureReader) -> bytes:
-    """For the TA: every case, hidden ones included."""
+def student_page(
+    assignment: Assignment,
+    result: SubmissionResult,
+    picture: PictureReader,
+    marking: "MarkingView | None" = None,
+) -> bytes:
+    """For the TA: every case, hidden ones included. With `marking`, the page can change marks."""
     failed = [case for case in result.cases if not case.passed]
     failures = page_parts.group_failures(failed)
+    sources = page_parts.sources(result)
     return render(
         "student.html",
         title=assignment.title,
+        marking=marking,
+        items={item.name: item for item in assignment.rubric},
         result=result,
         concerns=concerns(result),
         scores=page_parts.Scores.of(result),
         failures=failures,
         opened=page_parts.initially_expanded(failures),
-        sources=page_parts.sources(result),
+        sources=sources,
+        notes=page_parts.notes_by_anchor(result, sources),
         pictures=page_parts.picture_links(result.cases, "../pictures"),
         zooms=page_parts.zooms(failed, picture),
     )
@@ -119,6 +130,7 @@ def feedback_page(
     """
     public = replace(result, cases=tuple(result.public), symptoms=())
     failures = page_parts.group_failures([case for case in public.cases if not case.passed])
+    sources = page_parts.sources(public)
     examples = [alike[0] for alike in failures]
     pictures = dict(embedded(page_parts.picture_names(examples), picture, _FEEDBACK_PICTURE_BYTES))
     return render(
@@ -131,7 +143,8 @@ def feedback_page(
         scores=page_parts.Scores.of(result),
         failures=failures,
         opened=page_parts.initially_expanded(failures),
-        sources=page_parts.sources(public),
+        sources=sources,
+        notes=page_parts.notes_by_anchor(public, sources),
         pictures=pictures,
         zooms=page_parts.zooms([case for case in examples if case.picture in pictures], picture),
     )

@@ -4,7 +4,7 @@
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Self
@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from grader.common import text
 from grader.model.judgement import Verdict
-from grader.model.results import CaseResult, ExerciseResult, SubmissionResult, total
+from grader.model.results import CaseResult, ExerciseResult, Note, SubmissionResult, total
 from grader.review.symptoms import failure_facts
 
 if TYPE_CHECKING:
@@ -76,6 +76,10 @@ class Source(Struct, frozen=True):
     marked: set[int]
     is_cut: bool
 
+    def anchor_of(self, note: Note) -> str:
+        is_shown = not note.cell and any(number == note.line for number, _line in self.lines)
+        return f"{self.anchor}{note.line}" if is_shown else ""
+
 
 class NotebookSource(Struct, frozen=True):
     """A student's notebook, ready to show."""
@@ -89,6 +93,12 @@ class NotebookSource(Struct, frozen=True):
     @property
     def marked_lines(self) -> Collection[tuple[int, int]]:
         return self.marked.values()
+
+    def anchor_of(self, note: Note) -> str:
+        if not 0 < note.cell <= len(self.notebook.cells):
+            return ""
+        is_shown = 0 < note.line <= len(self.notebook.cells[note.cell - 1].lines)
+        return f"{self.anchor}{note.cell}-" + (f"line-{note.line}" if is_shown else "notes")
 
 
 def sources(result: SubmissionResult) -> dict[tuple[str, str], Source | NotebookSource]:
@@ -137,6 +147,21 @@ def _source(name: str, anchor: str, source: str, marked: set[int]) -> Source:
     ]
     in_file = {number for number in marked if number <= len(every_line)}
     return Source(name, anchor, lines, in_file, is_cut=len(lines) < len(every_line))
+
+
+def notes_by_anchor(
+    result: SubmissionResult, shown: Mapping[tuple[str, str], Source | NotebookSource]
+) -> dict[str, list[Note]]:
+    """The markers' notes, by the id of the element that they follow in the page.
+
+    Those on no line, or on one that the page leaves out, follow "general-notes".
+    """
+    found = defaultdict(list)
+    for note in result.marker_notes:
+        source = shown.get((note.exercise, note.file))
+        anchor = source.anchor_of(note) if source else ""
+        found[anchor or "general-notes"].append(note)
+    return dict(found)
 
 
 def group_failures(failed: Iterable[CaseResult]) -> list[list[CaseResult]]:

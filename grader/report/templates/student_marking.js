@@ -3,7 +3,7 @@
 // its `data-live` parts are replaced. So only the templates say how anything is shown.
 const student = one("nav").dataset.id;
 const editor = one("#note-editor");
-let editing = {}; // the place of the note in the editor, or the note that it changes
+let editing = {}; // the place of the note in the editor, and its id if it exists already
 let item = ""; // the rubric item that digits and `u` are for
 let isLeaving = false;
 
@@ -65,7 +65,6 @@ async function refresh() {
 // Numbers are sent as text, so that they stay exact. A decimal comma is a decimal point.
 const decimal = (field) => field.value.trim().replace(",", ".") || null;
 const group = () => (one("#group")?.checked ? JSON.parse(one("#group").value) : [student]);
-const findNote = (identity) => all(".note[data-own]").find((note) => note.dataset.identity === identity);
 
 // The message of each kind of form, from its fields.
 const messages = {
@@ -78,11 +77,10 @@ const messages = {
   }),
   extension: ({ due }) => ({ student, due: due.value }),
   file: ({ files }) => ({ student, files: files.value.split("\n").map((name) => name.trim()).filter(Boolean) }),
-  note({ text, deduct, off, keep }) {
-    const note = { text: text.value, deduct: decimal(deduct)?.replace(/^[-−]/, "") ?? 0, item: off?.value ?? "" };
+  note({ text, deduct, keep }) {
+    const note = { text: text.value, deduct: decimal(deduct)?.replace(/^[-−]/, "") ?? 0 };
     if (editing.reusable) return { type: "reusable", id: editing.reusable, ...note };
-    const old = editing.identity && findNote(editing.identity);
-    return { student, ...note, ...editing.place, keep: keep.checked, replaces: old ? Number(old.dataset.index) : null };
+    return { student, ...note, ...editing, keep: keep.checked };
   },
 };
 
@@ -199,23 +197,22 @@ document.addEventListener("focusout", (event) => {
 // Notes.
 function placeOf(element) {
   if (!element) return {};
-  const file = element.closest("[data-file]").dataset.file;
-  return { file, line: Number(element.dataset.n ?? 0), cell: Number(element.closest(".cell")?.dataset.cell ?? 0) };
+  const { exercise, file } = element.closest("[data-file]").dataset;
+  return { exercise, file, line: Number(element.dataset.n ?? 0), cell: Number(element.closest(".cell")?.dataset.cell ?? 0) };
 }
 
 // The element that a place's notes follow. Notes on the whole submission have no place.
 const anchorOf = (place) => (place?.matches(".cell") ? one(".cell-notes", place) : place) ?? one("#general-notes");
 const ownNotesAt = (place) => all(".note[data-own]").filter((note) => note.dataset.after === anchorOf(place).id);
 
-async function openEditor(anchor, target, note = { text: "", deduct: "", item }) {
+async function openEditor(anchor, target, note = { text: "", deduct: "" }) {
   if (hasUnsavedText(editor) && !(await submit(editor))) return;
   editing = target;
-  const { text, deduct, off } = editor.elements;
+  const { text, deduct } = editor.elements;
   text.value = text.defaultValue = note.text;
   deduct.value = deduct.defaultValue = Number(note.deduct) || "";
-  if (off) off.value = note.item || item;
   editor.classList.toggle("shared", Boolean(target.reusable));
-  editor.elements.keep.checked = !target.identity;
+  editor.elements.keep.checked = !target.id;
   anchor.after(editor);
   editor.hidden = false;
   text.focus();
@@ -231,16 +228,16 @@ function closeEditor() {
 
 function editNote(note) {
   if (!note) return;
-  const { identity, reusable, place, after } = note.dataset;
-  openEditor(document.getElementById(after), reusable ? { reusable } : { identity, place: JSON.parse(place) }, note.dataset);
+  const { id, reusable, place, after } = note.dataset;
+  openEditor(document.getElementById(after), reusable ? { reusable } : { id, ...JSON.parse(place) }, note.dataset);
 }
 
-const unnote = (note) => note && { type: "unnote", student, index: Number(note.dataset.index) };
-const removeNote = (note) => note && save(() => unnote(findNote(note.dataset.identity)));
+const unnote = (note) => note && { type: "unnote", student, id: note.dataset.id };
+const removeNote = (note) => save(() => unnote(note));
 
 // What a button with `data-action` does.
 const actions = {
-  add: () => openEditor(anchorOf(cursor), { place: placeOf(cursor) }),
+  add: () => openEditor(anchorOf(cursor), placeOf(cursor)),
   cancel: closeEditor,
   edit: (button) => editNote(button.closest(".note")),
   remove: (button) => removeNote(button.closest(".note")),
