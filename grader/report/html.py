@@ -1,17 +1,16 @@
-"""The web pages: the class page, a TA's page for each student, and each student's feedback.
+"""Renders the web pages: a TA's page for each student, and each student's feedback.
 
 Each opens from disk and makes no network requests. `publish` writes them for a class, and
 `grader check` writes one feedback page. Their text is in the folder `templates`.
 """
 
-import json
 import shutil
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from gettext import NullTranslations
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from unicodedata import category, normalize
 
 from msgspec.structs import replace
@@ -20,15 +19,13 @@ from grader.common import language, shell, text
 from grader.model.assignment import Assignment
 from grader.model.results import SubmissionResult
 from grader.report import page_parts, wording
-from grader.report.overview import Overview, Row, concerns, percent, score_text, tally
-from grader.run.config import GradingConfig
+from grader.report.overview import concerns, percent, score_text, tally
 
 if TYPE_CHECKING:
     import jinja2
 
     from grader.report.marking_view import MarkingView
 
-ROSTER = "roster.js"
 _TEMPLATES = Path(__file__).with_name("templates")
 _FEEDBACK_PICTURE_BYTES = 3 << 20
 _NAME_LENGTH = 50  # characters; even at four bytes each, every file system takes that many
@@ -73,24 +70,6 @@ def copy_first_release_feedback(folder: Path, student: str) -> None:
         shutil.copy(old, new)
 
 
-def class_page(config: GradingConfig, overview: Overview) -> bytes:
-    rows = {row.id: row for row in overview.rows}
-    return render(
-        "class.html",
-        config=config,
-        assignment=config.assignment,
-        overview=overview,
-        picture_links=page_parts.picture_links,
-        alert_rows=[[rows[student] for student in alert.students] for alert in overview.alerts],
-        roster=_roster(overview),
-    )
-
-
-def roster_script(overview: Overview) -> bytes:
-    """The class list, from which a TA's page for one student finds the previous and the next."""
-    return render(ROSTER, roster=_roster(overview))
-
-
 def student_page(
     assignment: Assignment,
     result: SubmissionResult,
@@ -106,6 +85,7 @@ def student_page(
         title=assignment.title,
         marking=marking,
         items={item.name: item for item in assignment.rubric},
+        answers=page_parts.answer_anchors(assignment.rubric, result, sources),
         result=result,
         concerns=concerns(result),
         scores=page_parts.Scores.of(result),
@@ -137,6 +117,7 @@ def feedback_page(
         "feedback.html",
         student_language=assignment.language,
         title=assignment.title,
+        items={item.name: item for item in assignment.rubric},
         result=public,
         command=shell.command("grader", "check", *arguments),
         can_hunt=any(exercise.reference for exercise in assignment.exercises),
@@ -159,52 +140,6 @@ def embedded(
         if len(url) <= budget:
             budget -= len(url)
             yield name, url
-
-
-def _roster(overview: Overview) -> dict[str, Any]:
-    """The class list as data for the pages' scripts, which search, filter and sort it.
-
-    `students` is in the order of the rows, and a filter's `members` are positions in it.
-    """
-    rows = overview.rows
-    positions = {row.id: position for position, row in enumerate(rows)}
-    filters = {}
-
-    def add(key: str, label: str, members: Iterable[Row], *, in_menu: bool = True) -> None:
-        found = [positions[row.id] for row in members]
-        filters[key] = {"label": label, "members": found, "inMenu": in_menu and bool(found)}
-
-    in_a_group = {row.id for group in overview.shared_symptoms for row in group.rows}
-    failing = [row for row in rows if not row.all_passed]
-    add("look", "Needs a look", overview.needs_a_look)
-    add("failing", "Failed a case", failing)
-    add("alone", "Failed like nobody else", [row for row in failing if row.id not in in_a_group])
-    add("passed", "Passed every case", [row for row in rows if row.all_passed])
-    add("no-file", "No file to grade", [row for row in rows if not row.has_file])
-    add("late", "Late", [row for row in rows if row.late])
-    add("adjusted", "Commented on or adjusted", [row for row in rows if row.adjusted])
-    for number, alert in enumerate(overview.alerts, 1):
-        members = [rows[positions[student]] for student in alert.students]
-        add(f"alert-{number}", f"Alert {number}: {alert.kind}", members)
-    symptom_ids: dict[str, list[str]] = {row.id: [] for row in rows}
-    for group in sorted(overview.groups.values(), key=lambda group: -len(group.rows)):
-        add(group.symptom.id, group.words, group.rows, in_menu=len(group.rows) > 1)
-        for row in group.rows:
-            symptom_ids[row.id].append(group.symptom.id)
-
-    students = [
-        {
-            "id": row.id,
-            "name": row.label,
-            "page": page_name(row.id),
-            "score": -1 if row.score is None else float(row.score),
-            "passes": row.passes,
-            "remark": row.remark,
-            "more": " ".join([row.tally, *symptom_ids[row.id]]),  # Searches look here too.
-        }
-        for row in rows
-    ]
-    return {"students": students, "filters": filters}
 
 
 def render(template: str, student_language: str = "", **context: object) -> bytes:
@@ -243,16 +178,6 @@ def _environment(translated: bool) -> "jinja2.Environment":
         page=page_name,
         count=text.count,
         tally=tally,
-        toml=_toml_string,
         argument=shell.quote,
     )
     return environment
-
-
-def _toml_string(words: str) -> str:
-    """Quote a TOML string, using JSON syntax. Unprintable characters are escaped."""
-    quoted = json.dumps(words, ensure_ascii=False)
-    for letter in set(quoted):
-        if not letter.isprintable():
-            quoted = quoted.replace(letter, f"\\U{ord(letter):08x}")
-    return quoted

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Self
 from msgspec import Struct
 
 from grader.common import text
+from grader.model.assignment import RubricItem
 from grader.model.judgement import Verdict
 from grader.model.results import CaseResult, ExerciseResult, Note, SubmissionResult, total
 from grader.review.symptoms import failure_facts
@@ -162,6 +163,26 @@ def notes_by_anchor(
         anchor = source.anchor_of(note) if source else ""
         found[anchor or "general-notes"].append(note)
     return dict(found)
+
+
+def answer_anchors(
+    rubric: Sequence[RubricItem],
+    result: SubmissionResult,
+    shown: Mapping[tuple[str, str], Source | NotebookSource],
+) -> dict[str, list[str]]:
+    """The ids of the cells that answer each of the notebooks' manual questions, by its name."""
+    found = {}
+    for exercise in result.exercises:
+        source = shown.get((exercise.name, ""))
+        questions = [
+            item for item in rubric if item.question and item.exercise.rstrip("/") == exercise.name
+        ]
+        if questions and isinstance(source, NotebookSource):
+            from grader.notebooks.answers import find_answers  # Its libraries are slow to import.
+
+            for name, answer in find_answers(questions, exercise.notebook).items():
+                found[name] = [f"{source.anchor}{cell}" for cell in answer.cells]
+    return found
 
 
 def group_failures(failed: Iterable[CaseResult]) -> list[list[CaseResult]]:

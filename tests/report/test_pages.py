@@ -1,12 +1,10 @@
 """The web pages, in a real browser."""
 
-import os
 import shutil
-import tomllib
 from decimal import Decimal
 
 import pytest
-from made_up import case, crashed, overview_of, student, wrong
+from made_up import case, crashed, student, wrong
 from made_up_notebooks import PNG, code, markdown, notebook, shown, stream
 from msgspec.structs import replace
 from PIL import Image
@@ -24,7 +22,6 @@ from grader.sandbox import Isolation
 from grader.store import results_folder as store
 
 HOSTILE = '</script><img src=x onerror="document.title=1">\\'
-QUIET = "--disable-quic", "--disable-background-networking", "--disable-component-update"
 PHONE = {"width": 360, "height": 700}
 
 BLANK = Image.new("RGBA", (1500, 200), (10, 20, 30, 255))
@@ -89,28 +86,6 @@ def report(config, tmp_path_factory):
     return out
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium and not os.environ.get("CI"):
-        pytest.skip("needs Chromium on the PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
-
-
-@pytest.fixture
-def page(browser):
-    page, problems = browser.new_page(offline=True), []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("console", lambda message: problems.append(message.text))
-    page.on("requestfailed", lambda request: problems.append(request.url))
-    yield page
-    page.close()
-    assert problems == []
-
-
 def listed(page):
     return page.locator("#students tbody a").all_inner_texts()
 
@@ -147,31 +122,11 @@ def test_search_filter_and_order_last_through_a_walk_by_keyboard(page, report):
     assert page.inner_text(":focus") == "unlucky"
 
 
-def test_every_count_agrees_with_its_list(page, report):
+def test_a_students_words_stay_text(page, report):
     page.goto((report / "index.html").as_uri())
-    page.locator(".symptom summary").click()
-    links = page.locator("a.filter").all()
-    assert len(links) == 6
-    for link in links:
-        (count,) = [int(word) for word in link.inner_text().split() if word.isdigit()]
-        link.click()
-        assert len(listed(page)) == count
-    page.get_by_label("Filter").select_option("")
-    page.get_by_label("Search").fill("emile")
-    assert (listed(page), page.inner_text("#shown")) == (["Émile Ødegård"], "1 of 5")
-    assert "40%" in page.inner_text("#cases")
-
-
-def test_a_students_words_stay_text_and_the_lines_to_paste_are_toml(page, report):
-    page.goto((report / "index.html").as_uri())
-    pasted = tomllib.loads(page.locator(".symptom .paste pre").text_content())
-    assert pasted == {"symptom": {CLASS[1].symptoms[0].id: {"comment": "", "add": 0}}}
     page.locator("#students").get_by_role("link", name=HOSTILE).click()
     assert page.inner_text("h1") == HOSTILE
     assert page.locator("img").count() == 0
-    assert list(tomllib.loads(page.locator(".paste pre").first.text_content())["student"]) == [
-        HOSTILE
-    ]
 
 
 def test_the_tas_page_has_all_that_an_appeal_needs(page, report):
@@ -288,15 +243,6 @@ def test_a_notebook_is_accessible_and_a_failure_leads_to_its_cell(page, config, 
     assert page.inner_text(".failed :target") == "if 'a':  # b"
     assert page.locator("pre.output").first.bounding_box()["height"] < 500
     assert Axe().run(page).response["violations"] == []
-
-
-def test_a_large_class_is_shown_a_part_at_a_time(page, config, tmp_path):
-    overview = overview_of([student(f"s{n}", wrong(answer=str(n % 30))) for n in range(2000)])
-    (tmp_path / "index.html").write_bytes(html.class_page(config, overview))
-    page.goto((tmp_path / "index.html").as_uri())
-    assert page.inner_text("#shown") == "2000 of 2000, the first 100 shown"
-    page.get_by_label("Search").fill("s1999")
-    assert listed(page) == ["s1999"]
 
 
 def test_feedback_shows_nothing_of_hidden_cases_or_of_anyone_else(report):

@@ -55,6 +55,7 @@ async function refresh() {
   for (const note of all(".note")) note.remove();
   for (const note of all(".note", fresh).reverse()) document.getElementById(note.dataset.after)?.after(note);
   chooseItem(item);
+  assignNoteKeys();
   if (!focused.isConnected) {
     const again = document.getElementById(focused.id) ?? cursor;
     again?.focus({ preventScroll: true });
@@ -235,6 +236,19 @@ function editNote(note) {
 const unnote = (note) => note && { type: "unnote", student, id: note.dataset.id };
 const removeNote = (note) => save(() => unnote(note));
 
+// A reusable note keeps its key while other notes come and go.
+function assignNoteKeys() {
+  const buttons = all("[data-action=reuse]");
+  const before = new Map(JSON.parse(sessionStorage.noteKeys ?? "[]"));
+  const free = [..."qwertyzxvbQWERTYZXVB"].filter((key) => !buttons.some((each) => before.get(each.dataset.id) === key));
+  for (const button of buttons) {
+    const key = before.get(button.dataset.id) || free.shift() || "";
+    button.dataset.key = key;
+    Object.assign(one("kbd", button), { textContent: key, hidden: !key });
+  }
+  sessionStorage.noteKeys = JSON.stringify(buttons.map(({ dataset }) => [dataset.id, dataset.key]));
+}
+
 // What a button with `data-action` does.
 const actions = {
   add: () => openEditor(anchorOf(cursor), placeOf(cursor)),
@@ -306,5 +320,6 @@ if (one("#group")) {
   one("#group").checked = sessionStorage.group === "true";
   one("#group").addEventListener("change", (event) => (sessionStorage.group = event.target.checked));
 }
+assignNoteKeys();
 chooseItem(new URLSearchParams(location.search).get("item"));
 if (!location.hash && one(".cell.answer")) showAnswer();
