@@ -91,7 +91,7 @@ def listed(page):
 
 
 def press_to_leave(page, key):
-    with page.expect_navigation():
+    with page.expect_event("load"):
         page.keyboard.press(key)
 
 
