@@ -257,7 +257,13 @@ def _with_rubric(exercise: Exercise, tables: list[schema.RubricItem]) -> Exercis
         items.append(RubricItem(name, table.points, table.about, exercise.prefix, question))
     order = {item.name: position for position, item in enumerate(exercise.rubric)}
     items = sorted([*questions.values(), *items], key=lambda item: order.get(item.name, len(order)))
-    return replace(exercise, rubric=_worth_points(items))
+    warnings = exercise.warnings
+    if no_points := [name for name, item in questions.items() if item.question and not item.points]:
+        warnings += (
+            f"nobody will be asked to mark {text.listing(no_points, 5)}, since these manual questions "
+            "have no points of their own. Give each its `points` in a [[rubric]] table",
+        )
+    return replace(exercise, rubric=_worth_points(items), warnings=warnings)
 
 
 def _worth_points(items: Iterable[RubricItem]) -> tuple[RubricItem, ...]:

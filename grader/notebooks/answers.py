@@ -7,6 +7,7 @@ gives a marker too many cells, and never too few.
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
@@ -19,6 +20,7 @@ from grader.notebooks.model import Tool
 # What `otter assign` adds to a cell's text, and the cells that it adds.
 _ADDED_TEXT = re.compile(r"<!--\s*(?:BEGIN|END) QUESTION[^>]*>|_Points:_ [\d.]+")
 _ADDED_CELL = re.compile(r"grader\.(?:check|check_all|export)\([^()]*\)")
+_OPENING_LENGTH = 30
 
 
 def written_questions(notebook: ParsedNotebook, tool: Tool) -> dict[str, WrittenQuestion]:
@@ -44,6 +46,8 @@ def find_answers(items: Sequence[RubricItem], notebook: str) -> dict[str, Answer
 def _answer(question: WrittenQuestion, cells: list[Landmark], positions: dict[int, int]) -> Answer:
     before = max((at for own, at in positions.items() if own < question.start), default=-1)
     after = min((at for own, at in positions.items() if own >= question.end), default=len(cells))
+    if before >= 0 and cells[before] not in question.landmarks and not cells[before].grade_id:
+        before -= 1  # The question's own cell was edited, so it may hold the answer.
     found = {
         number: cell
         for number, cell in enumerate(cells, start=1)
@@ -58,12 +62,25 @@ def _answer(question: WrittenQuestion, cells: list[Landmark], positions: dict[in
 def _align(landmarks: Sequence[Landmark], cells: Sequence[Landmark]) -> dict[int, int]:
     """The index among the student's `cells` of each of the teacher's that is still in its place."""
     by_id = {each.grade_id: n for n, each in enumerate(landmarks) if each.grade_id}
-    by_text: dict[str, int | None] = {"": None}
-    for n, each in enumerate(landmarks):
-        by_text[each.text] = None if each.text in by_text else n  # A repeated text marks no place.
-    known = [by_id.get(cell.grade_id, by_text.get(cell.text)) for cell in cells]
+    by_text = _unique([each.text for each in landmarks])
+    by_opening = _unique([_opening(each) for each in landmarks])
+    known = [
+        by_id.get(cell.grade_id, by_text.get(cell.text, by_opening.get(_opening(cell))))
+        for cell in cells
+    ]
     matcher = SequenceMatcher(None, range(len(landmarks)), known, autojunk=False)
     return {a + n: b + n for a, b, size in matcher.get_matching_blocks() for n in range(size)}
+
+
+def _unique(texts: list[str]) -> dict[str, int]:
+    """The index of each text. One that is empty or repeated marks no place."""
+    counts = Counter(texts)
+    return {text: n for n, text in enumerate(texts) if text and counts[text] == 1}
+
+
+def _opening(cell: Landmark) -> str:
+    """What is left to recognize a cell by, once a student has typed into it."""
+    return "".join(re.findall(r"\w+", cell.text[:200]))[:_OPENING_LENGTH]
 
 
 def _students_cells(notebook: str) -> list[Landmark]:
