@@ -260,8 +260,8 @@ def _with_rubric(exercise: Exercise, tables: list[schema.RubricItem]) -> Exercis
     warnings = exercise.warnings
     if no_points := [name for name, item in questions.items() if item.question and not item.points]:
         warnings += (
-            f"nobody will be asked to mark {text.listing(no_points, 5)}, since these manual questions "
-            "have no points of their own. Give each its `points` in a [[rubric]] table",
+            f"nobody will be asked to mark {text.listing(no_points, 5)}, since these manual "
+            "questions have no points of their own. Give each its `points` in a [[rubric]] table",
         )
     return replace(exercise, rubric=_worth_points(items), warnings=warnings)
 
