@@ -37,7 +37,8 @@ def publish(
     assignment = config.assignment
     overview = Overview(assignment.max_score)
     opening = results_json.opening(config)
-    design = text.digest(html.design_digest(), assignment.title, assignment.language)
+    rubric = repr(assignment.rubric)  # Pages show each item's description, which no result holds.
+    design = text.digest(html.design_digest(), assignment.title, assignment.language, rubric)
     whole_class = text.digest(design, opening)
     grades = StringIO()
     columns = list(_COLUMNS)

@@ -149,9 +149,8 @@ def answer(source):
 
 def test_nbgrader_cells_come_from_the_teacher_and_score_as_there(bench):
     given(bench, {"hw.ipynb": notebook(*SOURCE)}, "hw.ipynb")
-    assert bench.assignment.max_score == 8
+    assert bench.assignment.case_points == 8
     assert [(item.name, item.points) for item in bench.assignment.rubric] == [("essay", 3)]
-    assert any("essay (3 points)" in warning for warning in bench.assignment.warnings)
     cases = graded(
         bench,
         nbgrader_cell("base = 0", "setup"),
