@@ -88,9 +88,7 @@ class GradeColumn:
         self._matched.add(result.id)
         hold = "; ".join(result.holds) or hold
         if result.unmarked and not (locked or hold or result.has_error):
-            self._outcome.left_alone.append(f"{who}: not marked: {text.listing(result.unmarked)}")
-            self._outcome.held = True
-            return False
+            return False  # The command names these in one line, as they may be the whole class.
         if locked or hold or result.score is None:
             why = locked or (f"held: {hold}" if hold else "the grader failed")
             self._outcome.left_alone.append(f"{who}: {why}")
