@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
+from itertools import starmap
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,15 +15,18 @@ from grader.common import text
 from grader.common.errors import UsageError
 from grader.intake.reading import read_class
 from grader.intake.times import with_worksheet_times
+from grader.model.results import SubmissionResult
 from grader.model.submission import Submission
 from grader.report import current, publish
 from grader.report.overview import Overview
 from grader.report.results_json import Results
-from grader.review import overrides, remembered_options
+from grader.review import overrides, remembered_options, unreviewed
+from grader.review.decision_files import file_name
 from grader.review.history import History, Move
 from grader.review.overrides import Overrides
 from grader.review.remembered_options import GradingOptions
 from grader.review.reviewer import Reviewer
+from grader.review.unreviewed import Unreviewed
 from grader.run.cluster import ClusterWorkers
 from grader.run.config import GradingConfig
 from grader.run.grading import ClassRun
@@ -49,8 +53,8 @@ class ClassGrading(Struct, frozen=True):
 
     def run(self) -> tuple[Overview, list[Move], int]:
         """Returns the class's overview, the scores that moved, and how many cases were run."""
-        out, late = self.out, self.config.assignment.late
-        for warning in self.config.assignment.warnings:
+        out, assignment = self.out, self.config.assignment
+        for warning in assignment.warnings:
             self._warn(warning)
         if out.resolve() == self.source.resolve():
             raise UsageError(f"--out must be a folder of its own, such as {out / 'results'}")
@@ -78,13 +82,24 @@ class ClassGrading(Struct, frozen=True):
             (out / store.UNFINISHED).touch()
             if legacy:
                 current.inherit_exports(folder, legacy)
+            options = options.updated(
+                assignment=remembered_options.relative_path(assignment.folder, out),
+                source=remembered_options.relative_path(self.source, out),
+            )
             remembered_options.save(folder, options, self.times)
             if self.fresh:
                 folder.forget_results()
             reviewer = Reviewer(
-                late, options, decisions, misspelt, history, bool(self.times), self.forget_options
+                assignment.late,
+                assignment.rubric,
+                options,
+                decisions,
+                misspelt,
+                last_reported=unreviewed.lazy_results(out),
+                has_new_worksheet=bool(self.times),
+                forgets_options=self.forget_options,
             )
-            overview, cases_run = self._grade(workers, folder, submissions, reviewer)
+            overview, cases_run = self._grade(workers, folder, submissions, reviewer, history)
             overrides.write_template_if_missing(out)
             if moves := history.finish():
                 with (out / publish.CHANGES).open("a", encoding="utf-8") as log:
@@ -99,6 +114,7 @@ class ClassGrading(Struct, frozen=True):
         folder: store.ResultsFolder,
         submissions: Sequence[Submission],
         reviewer: Reviewer,
+        history: History,
     ) -> tuple[Overview, int]:
         """Run the uncached cases, and write each student's pages as they finish."""
         config = workers.config  # A cluster has its own isolation and Python version.
@@ -109,8 +125,17 @@ class ClassGrading(Struct, frozen=True):
         with (
             self.reporter.progress("Grading", count) as advance,
             closing(grading.results(submissions, plan, advance)) as results,
+            folder.writing(unreviewed.FILE) as saved,
         ):
-            reviewed = (reviewer.review(*pair) for pair in zip(results, submissions, strict=True))
+
+            def review(result: SubmissionResult, submission: Submission) -> SubmissionResult:
+                student = Unreviewed.of(result, submission, history)
+                result, now = reviewer.review(student)
+                history.add(result, student.snapshot, now)
+                saved.write(unreviewed.serialize(student, now))
+                return result
+
+            reviewed = starmap(review, zip(results, submissions, strict=True))
             with_points = sorted(reviewer.overrides.symptoms_with_points)
             return publish.publish(folder, config, reviewed, with_points), count
 
@@ -182,16 +207,25 @@ class ClassGrading(Struct, frozen=True):
         self, decisions: Overrides, overview: Overview, history: History
     ) -> None:
         """An id that has never matched anyone is a typo, and some students lack its points."""
-        unused = decisions.symptom.keys() - overview.symptom_ids
-        if unknown := sorted(unused & decisions.symptoms_with_points - history.used_ids):
+        unused = {
+            name: file_name(marker)
+            for name, tables in decisions.symptom.items()
+            for marker, table in tables.items()
+            if name not in overview.symptom_ids and not table.students
+        }
+        # The marking page writes `when`, and makes no typos.
+        typed = {
+            name for name in unused if not any(t.when for t in decisions.symptom[name].values())
+        }
+        if unknown := sorted(typed & decisions.symptoms_with_points - history.used_ids):
             raise UsageError(
-                f"{overrides.FILE} gives points for {text.listing(unknown)}, which no student "
+                f"{unused[unknown[0]]} gives points for {text.listing(unknown)}, which no student "
                 "has. Copy the id from the report again, or remove its table. Until then, nothing "
                 "can be exported"
             )
         if unused:
-            listed = text.listing(sorted(unused))
-            self._warn(f"no student has these symptoms in {overrides.FILE}: {listed}")
+            files, listed = text.listing(sorted(set(unused.values()))), text.listing(sorted(unused))
+            self._warn(f"no student has these symptoms in {files}: {listed}")
 
     def _warn(self, words: str) -> None:
         self.warnings.append(words)

@@ -73,7 +73,7 @@ def without_ignored_cells(script: str, cells: Cells) -> str:
 def without_outputs(notebook: str) -> str:
     """All that grading needs of a notebook that `code_of` has read: no outputs and no pictures."""
     cells = []
-    for cell in _all_cells(json.loads(notebook)):
+    for cell in all_cells(json.loads(notebook)):
         source = cell.get("input", cell.get("source"))
         source = "".join(map(str, source)) if isinstance(source, list | str) else ""
         if cell["cell_type"] != "code":
@@ -86,7 +86,7 @@ def without_outputs(notebook: str) -> str:
 
 def metadata_of(notebook: str) -> str:
     """What besides the code can change a grade: the cells' tags, and the ids that graders use."""
-    cells = [cell.get("metadata") for cell in _all_cells(json.loads(notebook))]
+    cells = [cell.get("metadata") for cell in all_cells(json.loads(notebook))]
     cells = [each for each in cells if isinstance(each, dict)]
     return json.dumps([[each.get(key) for key in _GRADED_METADATA] for each in cells])
 
@@ -104,7 +104,7 @@ def modules_written_by(code: str) -> list[str]:
 def _code_cells(notebook: str) -> list[tuple[int, str]]:
     found = []
     try:
-        for number, cell in enumerate(_all_cells(json.loads(notebook)), start=1):
+        for number, cell in enumerate(all_cells(json.loads(notebook)), start=1):
             if cell["cell_type"] not in ("code", "markdown", "raw", "heading"):
                 raise NotANotebookError
             if cell["cell_type"] == "code":
@@ -119,7 +119,7 @@ def _code_cells(notebook: str) -> list[tuple[int, str]]:
     return found or [(1, "")]
 
 
-def _all_cells(notebook: Any) -> Any:
+def all_cells(notebook: Any) -> Any:
     if "cells" in notebook:
         return notebook["cells"]
     return [cell for sheet in notebook["worksheets"] for cell in sheet["cells"]]  # format 3

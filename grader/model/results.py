@@ -75,8 +75,7 @@ class Adjustment(Struct, frozen=True):
 
     comment: str
     add: Decimal = Decimal(0)
-    symptom: str = ""  # the id of the symptom that it was written for
-    group: str = ""  # or of the list of students. Both are "" if it is for this student alone.
+    symptom: str = ""  # the group that it was written for; "" if it is for this student alone
     by: str = ""  # the marker; "" for overrides.toml
     when: str = ""  # ISO 8601, or "" if it is unknown
 
@@ -97,6 +96,8 @@ class RubricScore(Struct, frozen=True):
     max_points: Decimal
     points: Decimal | None = None  # None while it is unmarked, or markers disagree
     marks: tuple[Mark, ...] = ()  # every marker's, including those that were overruled
+    about: str = ""  # what earns the points
+    cells: tuple[int, ...] = ()  # where a notebook has the written answer
 
     @property
     def is_disputed(self) -> bool:
@@ -192,7 +193,8 @@ class SubmissionResult(Struct, frozen=True):
     @property
     def unmarked(self) -> list[str]:
         """The rubric items that still need a mark. A fixed score needs none."""
-        return [] if self.override else [item.name for item in self.rubric if not item.marks]
+        waiting = [item.name for item in self.rubric if item.points is None and not item.marks]
+        return [] if self.override else waiting
 
     @property
     def disputed(self) -> list[str]:

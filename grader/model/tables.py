@@ -198,7 +198,8 @@ def _name(item: object, number: int) -> str:
 def _union_member(types: tuple[Any, ...], value: object) -> Any:
     """The member of a union that the value was meant to be. TOML has no None."""
     for each in types:
-        if get_origin(each) is type(value):
+        is_table = isinstance(each, type) and issubclass(each, Table)
+        if (dict if is_table else get_origin(each)) is type(value):
             return each
     return next(each for each in types if each is not NoneType)
 

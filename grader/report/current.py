@@ -38,7 +38,8 @@ def read(folder: Path) -> Results:
         changed = sorted(decisions.symptoms_with_points.difference(results.decided_symptoms))
     if changed:
         raise UsageError(
-            f"the override for {text.listing(changed, 3)} has changed. Run `grader grade` again"
+            f"a mark or the override for {text.listing(changed, 3)} has changed. Run "
+            "`grader grade` again"
         )
     return results
 

@@ -24,6 +24,16 @@ class Binding(NamedTuple):
     work: str
 
 
+class Stamp(NamedTuple):
+    """What the marking page writes beside a mark or a note, kept here for a hand-written one."""
+
+    value: str
+    work: str  # a `SubmissionResult.version`
+    when: str
+    quote: str = ""
+    context: str = ""
+
+
 def data_digest(submission: Submission) -> str:
     files = [file for work in submission.work for file in sorted(work.data_files.items())]
     return text.digest(*(part for file in files for part in file))

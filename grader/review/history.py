@@ -12,8 +12,7 @@ from grader.common import text
 from grader.common.errors import UsageError
 from grader.kinds import default_function
 from grader.model.results import SubmissionResult
-from grader.review.bindings import Binding, work_version
-from grader.review.work_hash import work_hash
+from grader.review.bindings import Binding, Stamp, work_version
 from grader.run.config import GradingConfig
 from grader.store.results_folder import ResultsFolder
 
@@ -51,18 +50,22 @@ class Snapshot(Struct):
     decisions: dict[str, Binding] = {}
     symptoms: list[str] = []  # the ids that have given points to this version of the work
     first_data: str = ""  # the hash of the data files that the folder first saw
+    version: str = ""  # `SubmissionResult.version`
+    stamps: dict[str, Stamp] = {}  # of hand-written marks and notes
+    rubric: dict[str, str] = {}  # each item's points
 
     @classmethod
-    def of(cls, result: SubmissionResult, data: str, before: "Snapshot | None") -> "Snapshot":
-        """`data` is the hash of the student's data files."""
+    def of(
+        cls, result: SubmissionResult, code: str, data: str, before: "Snapshot | None"
+    ) -> "Snapshot":
+        """`code` and `data` are the hashes of the student's code and data files."""
         first_data = (before and before.first_data) or data
         return cls(
             score=score_text(result.score),
-            source=work_version(work_hash(result), data, first_data),
+            source=work_version(code, data, first_data),
             override=result.override.reason if result.override else None,
             cases={case.name: f"{case.verdict} {score_text(case.score)}" for case in result.cases},
-            added=score_text(result.added),
-            penalty=result.penalty.reason if result.penalty else "",
+            version=result.version,
             first_data=first_data,
         )
 
@@ -112,6 +115,9 @@ class History:
     def add(self, result: SubmissionResult, before: Snapshot | None, now: Snapshot) -> None:
         """Record a student. `result` must be final, with released holds already removed."""
         now.score, now.held = score_text(result.score), bool(result.holds)
+        now.added = score_text(result.added)
+        now.penalty = result.penalty.reason if result.penalty else ""
+        now.rubric = {item.name: _mark_text(item.points) for item in result.rubric}
         self.used_ids.update(now.symptoms)
         self._remembered[_STUDENT + result.id] = json.dumps(asdict(now))
         if before and before.score not in (now.score, _ABSENT):
@@ -157,6 +163,10 @@ class History:
         reasons = ["the grade is no longer held"] if before.held else []
         if before.cases != now.cases:
             reasons.append(self._describe_case_changes(before, now))
+        for item in before.rubric | now.rubric:
+            old, new = before.rubric.get(item, _ABSENT), now.rubric.get(item, _ABSENT)
+            if old != new:
+                reasons.append(f"the mark for {item} went from {old} to {new}")
         if before.added != now.added:
             reasons.append(f"the points added by hand went from {before.added} to {now.added}")
         if before.penalty != now.penalty:
@@ -191,6 +201,10 @@ def _case_change(case: str, before: str | None, now: str | None) -> str:
     if old_verdict != verdict:
         return f"{case}: {old_verdict} -> {verdict}"
     return f"{case}: {old_score} -> {score} points"
+
+
+def _mark_text(points: Decimal | None) -> str:
+    return "unmarked" if points is None else text.number(points)
 
 
 def score_text(score: Decimal | None) -> str:

@@ -14,7 +14,8 @@ from grader.common.language import _, ngettext
 from grader.model.late import LatePolicy
 from grader.model.results import Penalty, SubmissionResult, Timing
 from grader.model.submission import Submission
-from grader.review.overrides import FILE, StudentDecision
+from grader.review.overrides import FILE
+from grader.review.tables import StudentDecision
 
 _SMALLEST_POINT = Decimal("0.000001")
 

@@ -1,4 +1,4 @@
-"""A TA's own decisions, in `overrides.toml` in the results folder.
+"""The TAs' decisions: overrides.toml and every marks/NAME.toml in the results folder, merged.
 
 Every grading reads and applies them, so they survive a regrade. Exports use them to check that
 the results are up to date.
@@ -6,25 +6,37 @@ the results are up to date.
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from decimal import Decimal
 from difflib import SequenceMatcher
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, NoReturn
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from grader.assignment import schema
 from grader.common import text
 from grader.common.errors import UsageError
-from grader.model.late import Deadline, HandInTime
 from grader.model.results import Adjustment, Override, SubmissionResult
 from grader.model.submission import Submission
-from grader.model.tables import Table, between, decimal
+from grader.review import decision_files, disputes
+from grader.review.decision_files import file_name
+from grader.review.disputes import Entry
 from grader.review.symptoms import answer_id
+from grader.review.tables import (
+    Contested,
+    DecisionFile,
+    NoteEntry,
+    ReusableNote,
+    StudentDecision,
+    SymptomDecision,
+)
 
-FILE = "overrides.toml"
+FILE = decision_files.OVERRIDES
+CHANGED = "the submission has changed since it was marked"
+SINGLE_KEYS = "score", "file", "due", "handed_in"  # Only one marker's value can count.
 _TEMPLATE = """\
 # Your own decisions. They outlast every regrade: edit this, then run `grader grade` again.
 format = 1
@@ -44,70 +56,129 @@ format = 1
 """
 _MIN_SIMILARITY = 0.6  # of a misspelt id and the student whom it may mean, from 0 to 1
 
-_AddedPoints = Annotated[Decimal, decimal(places=6), between(-(10**4), 10**4)]
 
+class Overrides:
+    """All the files' decisions. A student's are merged only when they are asked for."""
 
-def _refuse_comment(_comment: object) -> NoReturn:
-    raise ValueError("a comment for one student is written as `reason`")
+    def __init__(
+        self, files: Mapping[str, DecisionFile], saved_at: Mapping[str, str] | None = None
+    ) -> None:
+        """Both are by marker, where "" is overrides.toml. `saved_at` has ISO 8601 times."""
+        self.files = files
+        self.saved_at = saved_at or {}
 
+    @cached_property
+    def student(self) -> dict[str, StudentDecision]:
+        return {name: self.for_student(name) for name in self._ids("student")}
 
-class StudentDecision(Table):
-    """The keys of `[student."ID"]`."""
+    @cached_property
+    def symptom(self) -> dict[str, dict[str, SymptomDecision]]:
+        """By id, and then by marker."""
+        return {name: self._tables("symptom", name) for name in self._ids("symptom")}
 
-    score: schema.Points | None = None
-    add: _AddedPoints = Decimal(0)
-    reason: str = ""
-    file: str | list[str] = ""
-    due: Deadline | None = None
-    handed_in: HandInTime | None = None  # for a download that has no times
-    release: str | list[str] = ""  # the codes of the holds that the TA has lifted
-    absent: bool = False  # The id is right, though it may have no submission yet.
-    comment: Annotated[object, _refuse_comment] = None
+    @cached_property
+    def reusable_notes(self) -> dict[str, ReusableNote]:
+        """By id. Where markers disagree on one, this has the first marker's."""
+        notes = {name: self._reusable_note(name)[0] for name in self._ids("note")}
+        return {name: note for name, note in notes.items() if not note.removed}
 
-    def __post_init__(self) -> None:
-        if self.score is not None and self.add:
-            raise ValueError("give either `score` or `add`, not both")
-        if self.score is not None and not self.reason.strip():
-            raise ValueError("the score needs a `reason`")
+    @cached_property
+    def assigned(self) -> dict[str, str]:
+        """The marker who was given each student."""
+        shares = [(file.share, marker) for marker, file in self.files.items() if file.share]
+        if not shares:
+            return {}
+        latest, _ = max(shares, key=lambda pair: _instant(pair[0].when or self.saved_at[pair[1]]))
+        return {name: marker for marker, names in latest.markers.items() for name in names}
 
     @property
-    def files(self) -> list[str]:
-        return _as_list(self.file)
-
-    @property
-    def versioned_overrides(self) -> dict[str, str]:
-        """The overrides that apply to only one version of the submission, with their values."""
-        if self.score is not None:
-            return {"score": f"{text.number(self.score)} {self.reason}"}
-        written = {"add": f"{text.number(self.add)} {self.reason}"} if self.add else {}
-        return written | ({"handed_in": str(self.handed_in)} if self.handed_in else {})
-
-
-class SymptomDecision(Table):
-    """The keys of `[symptom."ID"]`."""
-
-    comment: str = ""
-    add: _AddedPoints = Decimal(0)
-
-
-class Overrides(Table):
-    """The whole file."""
-
-    format: Literal[1] = 1
-    student: dict[str, StudentDecision] = {}
-    symptom: dict[str, SymptomDecision] = {}
+    def markers(self) -> list[str]:
+        return sorted({*self.files, *self.assigned.values()} - {""})
 
     @property
     def picks(self) -> dict[str, list[str]]:
         """The files that the TA has chosen, by student."""
         return {name: decision.files for name, decision in self.student.items() if decision.files}
 
-    @property
+    @cached_property
     def symptoms_with_points(self) -> set[str]:
-        return {symptom for symptom, decision in self.symptom.items() if decision.add}
+        """Those that are found by their id, and not by a list of students."""
+        return {
+            name
+            for name, tables in self.symptom.items()
+            if any(table.add and not table.students for table in tables.values())
+        }
+
+    def student_tables(self, student: str) -> dict[str, StudentDecision]:
+        return self._tables("student", student)
+
+    def overruled(self, student: str) -> set[str]:
+        return _overruled(self.student_tables(student))
+
+    def entries(self, student: str, key: str) -> list[Entry]:
+        """What each marker wrote for one of `SINGLE_KEYS`."""
+        found = []
+        for marker, table in self.student_tables(student).items():
+            value = (", ".join(table.files) or None) if key == "file" else getattr(table, key)
+            if value is not None:
+                found.append(Entry(marker, f"`{key}`", value, table.when))
+        return found
+
+    def author(self, student: str, key: str) -> str:
+        """The marker whose value for a key is in `for_student`."""
+        entries = self.entries(student, key) if key in SINGLE_KEYS else []
+        winner = disputes.agreed(entries, self.overruled(student))
+        return winner.marker if winner else ""
+
+    def mark_entries(self, student: str, item: str) -> list[Entry]:
+        return [
+            Entry(marker, item, mark.points, mark.when)
+            for marker, table in self.student_tables(student).items()
+            if (mark := table.mark_entries.get(item))
+        ]
+
+    def symptom_entries(self, name: str, student: str = "") -> list[Entry]:
+        """The points that each marker gave for a symptom. `student` leaves out others' lists."""
+        return [
+            Entry(marker, f"the points for {name}", table.add, table.when)
+            for marker, table in self._symptom_tables(name, student).items()
+            if table.add
+        ]
+
+    def note_entries(self, name: str) -> list[Entry]:
+        entries = []
+        for marker, note in self._tables("note", name).items():
+            value = "removed it" if note.removed else f"{note.text!r}, -{text.number(note.deduct)}"
+            entries.append(Entry(marker, f"the reusable note {name}", value, note.when))
+        return entries
 
     def for_student(self, student: str) -> StudentDecision:
-        return self.student.get(student) or StudentDecision()
+        """The keys that have one value for a student. A key that is disputed is left out.
+
+        Comments, marks and notes are each marker's own: see `student_tables`.
+        """
+        tables = self.student_tables(student)
+        if not tables.keys() - {""}:
+            return tables.get("") or StudentDecision()
+        own = tables.get("") or StudentDecision()
+        keys: dict[str, Any] = {"add": own.add, "reason": own.reason}
+        for key in SINGLE_KEYS:
+            if winner := disputes.agreed(self.entries(student, key), _overruled(tables)):
+                keys[key] = getattr(tables[winner.marker], key)
+                if key == "score":
+                    keys.update(add=Decimal(0), reason=tables[winner.marker].reason)
+        release = [code for table in tables.values() for code in table.released]
+        absent = any(table.absent for table in tables.values())
+        return StudentDecision(**keys, release=release, absent=absent)
+
+    def content_of(self, note: NoteEntry) -> tuple[NoteEntry | ReusableNote | None, str]:
+        """What has a note's text and deduction, or None if it is gone. Also a hold, or ""."""
+        if not note.use:
+            return note, ""
+        if not self._tables("note", note.use):
+            return None, f"no marker's file has the reusable note {note.use!r}"
+        reusable, dispute = self._reusable_note(note.use)
+        return None if reusable.removed else reusable, dispute
 
     def symptoms_of(self, result: SubmissionResult) -> list[str]:
         """The ids of the `[symptom."ID"]` tables that apply to a result."""
@@ -115,22 +186,26 @@ class Overrides(Table):
             return []
         ids = [symptom.id for symptom in result.symptoms]
         ids += [answer_id(case) for case in result.cases]
-        return [each for each in ids if each and each in self.symptom]
+        ids += [name for name, _, _ in self.lists_with(result.id)]
+        return [each for each in dict.fromkeys(ids) if self._symptom_tables(each, result.id)]
+
+    def lists_with(self, student: str) -> list[tuple[str, str, SymptomDecision]]:
+        """The id, the marker and the table of each list of students that names this one."""
+        return self._lists.get(student, [])
 
     def misspelt_ids(self, known: Sequence[Submission | SubmissionResult]) -> dict[str, list[str]]:
-        """For each student, the unknown ids in overrides.toml that are probably typos of theirs.
+        """For each student, the unknown ids in the files that are probably typos of theirs.
 
         Raises UsageError for an unknown id that resembles no student's.
         """
         suspects = defaultdict(list)
-        for written in sorted(self.student.keys() - {each.id for each in known}):
-            decision = self.student[written]
-            if decision.absent or not decision.as_written():
+        for written in sorted({*self._ids("student"), *self._lists} - {each.id for each in known}):
+            if not self._typed_by(written) or self.for_student(written).absent:
                 continue
             similarity = {each.id: _similarity(written, each) for each in known}
             best = max(similarity.values(), default=0)
             if best < _MIN_SIMILARITY:
-                raise UsageError(_no_such_id(written))
+                raise UsageError(self._no_such_id(written))
             for student in similarity:
                 if similarity[student] == best:
                     suspects[student].append(written)
@@ -138,37 +213,78 @@ class Overrides(Table):
 
     def apply(self, result: SubmissionResult, misspelt: Sequence[str] = ()) -> SubmissionResult:
         """Give a result its fixed score, or its added points, and its comments."""
-        own = self.for_student(result.id)
+        own, tables = self.for_student(result.id), self.student_tables(result.id)
+        override = None if own.score is None else Override(own.score, text.printable(own.reason))
         adjustments = []
-        for symptom_id in self.symptoms_of(result):
-            shared = self.symptom[symptom_id]
-            added = shared.add if own.score is None else Decimal(0)  # A fixed score is final.
-            adjustments.append(Adjustment(_clean_comment(shared.comment), added, symptom_id))
-        override = None
-        if own.score is None:
-            adjustments.append(Adjustment(_clean_comment(own.reason), own.add))
-        else:
-            override = Override(own.score, text.printable(own.reason))
-        kept = tuple(item for item in adjustments if item.comment or item.add)
+        for name in self.symptoms_of(result):
+            # Markers who give a group the same points are answering the same thing, so once.
+            winner = self._symptom_winner(name, result.id)
+            for marker, shared in self._symptom_tables(name, result.id).items():
+                added = shared.add if winner and winner.marker == marker else Decimal(0)
+                adjustments.append(
+                    Adjustment(clean_comment(shared.comment), added, name, marker, str(shared.when))
+                )
+        for marker, table in tables.items():
+            if table.score is None:
+                adjustments.append(
+                    Adjustment(clean_comment(table.reason), table.add, "", marker, str(table.when))
+                )
+        if override:  # A fixed score is final.
+            adjustments = [replace(item, add=Decimal(0)) for item in adjustments]
+        kept = _without_repeats([item for item in adjustments if item.comment or item.add])
+
+        # For overrides.toml alone, the hash must stay as earlier releases made it.
         shared_parts = [(item.symptom, item.comment, text.number(item.add)) for item in kept]
-        own_part = msgspec.json.encode(own.as_written()).decode()
-        hashed = text.digest(shared_parts, own_part, *misspelt)
+        written = {marker: _json(table.as_written()) for marker, table in tables.items()}
+        notes = [note for table in tables.values() for note in table.notes if note.use]
+        reused = [_json(self.content_of(note)) for note in notes]
+        own_part = written.pop("", "{}")
+        others = *written.items(), *reused, *self.disputes_about(result)
+        hashed = text.digest(shared_parts, own_part, *misspelt, *others)
         return replace(result, override=override, adjustments=kept, overrides_hash=hashed)
 
+    def disputes_about(self, result: SubmissionResult) -> list[str]:
+        """The holds for disagreements, apart from those on marks and notes."""
+        if len(self.files) < 2:
+            return []
+        found = [
+            entries
+            for key in SINGLE_KEYS
+            if not disputes.agreed(
+                entries := self.entries(result.id, key), self.overruled(result.id)
+            )
+        ]
+        found += [
+            self.symptom_entries(name, result.id)
+            for name in self.symptoms_of(result)
+            if not self._symptom_winner(name, result.id)
+        ]
+        return [disputes.describe(entries) for entries in found if entries]
+
     def settle(
-        self, result: SubmissionResult, work: str, misspelt: Sequence[str] = ()
+        self, result: SubmissionResult, work: str, misspelt: Sequence[str], firm: Sequence[str]
     ) -> SubmissionResult:
-        """Remove released holds. Give the rest a release code tied to this version of the work."""
+        """Remove released holds, and give the rest a code that is tied to this version of the work.
+
+        The `firm` holds can't be released.
+        """
         holds = list(result.holds)
-        holds += [f"this may be who was meant: {_no_such_id(written)}" for written in misspelt]
-        released = _as_list(self.for_student(result.id).release)
-        codes = {hold: text.digest(result.id, work, hold)[:6] for hold in holds}
-        waiting = [
-            f'{hold}. To let the grade stand, write release = "{code}" for this student'
+        holds += [f"this may be who was meant: {self._no_such_id(each)}" for each in misspelt]
+        codes = {hold: release_code(result.id, work, hold) for hold in holds}
+        if result.changed_since_marked:
+            codes[CHANGED] = release_code(result.id, result.version, CHANGED)
+        released = self.for_student(result.id).released
+        waiting = dict.fromkeys(firm, "") | {
+            f'{hold}. To let the grade stand, write release = "{code}" for this student': code
             for hold, code in codes.items()
             if code not in released
-        ]
-        return replace(result, holds=tuple(waiting))
+        }
+        return replace(
+            result,
+            holds=tuple(waiting),
+            release_codes=tuple(waiting.values()),
+            changed_since_marked=CHANGED in codes and codes[CHANGED] not in released,
+        )
 
     def are_applied_to(self, result: SubmissionResult, misspelt: Sequence[str] = ()) -> bool:
         """Whether a result that was read back from results.json reflects these decisions."""
@@ -178,14 +294,63 @@ class Overrides(Table):
         # The first release stored no hash, and knew only fixed scores and chosen files.
         own = self.for_student(result.id)
         same_file = own.files in ([], [result.file])
-        return again.override == result.override and same_file and not (own.add or own.due)
+        has_more = own.add or own.due or own.notes or self.student_tables(result.id).keys() - {""}
+        return again.override == result.override and same_file and not has_more
+
+    @cached_property
+    def _lists(self) -> dict[str, list[tuple[str, str, SymptomDecision]]]:
+        lists = defaultdict(list)
+        for name, tables in self.symptom.items():
+            for marker, table in tables.items():
+                for student in table.students:
+                    lists[student].append((name, marker, table))
+        return lists
+
+    def _ids(self, kind: str) -> dict[str, None]:
+        return dict.fromkeys(name for file in self.files.values() for name in getattr(file, kind))
+
+    def _tables(self, kind: str, name: str) -> dict[str, Any]:
+        tables = ((marker, getattr(file, kind).get(name)) for marker, file in self.files.items())
+        return {marker: table for marker, table in tables if table is not None}
+
+    def _symptom_tables(self, name: str, student: str) -> dict[str, SymptomDecision]:
+        return {
+            marker: table
+            for marker, table in self.symptom.get(name, {}).items()
+            if not student or not table.students or student in table.students
+        }
+
+    def _symptom_winner(self, name: str, student: str) -> Entry | None:
+        return disputes.agreed(self.symptom_entries(name, student), _overruled(self.symptom[name]))
+
+    def _reusable_note(self, name: str) -> tuple[ReusableNote, str]:
+        tables, entries = self._tables("note", name), self.note_entries(name)
+        winner = disputes.agreed(entries, _overruled(tables))
+        return tables[(winner or entries[0]).marker], "" if winner else disputes.describe(entries)
+
+    def _typed_by(self, student: str) -> list[str]:
+        """The markers who typed this id themselves. The marking page makes no typos."""
+        own = self.student_tables(student).items()
+        typed = [marker for marker, each in own if each.as_written() and not each.is_from_the_page]
+        return typed + [marker for _, marker, each in self.lists_with(student) if not each.when]
+
+    def _no_such_id(self, written: str) -> str:
+        return (
+            f"{file_name(self._typed_by(written)[0])} names {written!r}, who has no submission. "
+            "Correct the id, or add `absent = true` if it is right"
+        )
 
 
 def read(folder: Path) -> Overrides:
-    path = folder / FILE
-    if not path.is_file():
-        return Overrides()
-    return schema.validate(Overrides, schema.read_toml(path), path)
+    paths = decision_files.paths(folder)
+    files = {marker: decision_files.read(path) for marker, path in paths.items()}
+    times = {marker: datetime.fromtimestamp(path.stat().st_mtime) for marker, path in paths.items()}
+    saved_at = {marker: at.astimezone().isoformat("T", "seconds") for marker, at in times.items()}
+    return Overrides(files, saved_at)
+
+
+def release_code(student: str, work: str, hold: str) -> str:
+    return text.digest(student, work, hold)[:6]
 
 
 def write_template_if_missing(folder: Path) -> None:
@@ -194,8 +359,26 @@ def write_template_if_missing(folder: Path) -> None:
         (folder / FILE).write_text(_TEMPLATE, "utf-8")
 
 
-def _as_list(value: str | list[str]) -> list[str]:
-    return [each for each in ([value] if isinstance(value, str) else value) if each]
+def _overruled(tables: Mapping[str, Contested]) -> set[str]:
+    return {code for table in tables.values() for code in table.overrules}
+
+
+def _without_repeats(adjustments: Sequence[Adjustment]) -> tuple[Adjustment, ...]:
+    """An entry that was copied into a second file, with its comment, counts once."""
+    kept: dict[object, Adjustment] = {}
+    for item in adjustments:
+        key = item.symptom, item.comment or (item.by,), None if item.symptom else item.add
+        if key not in kept or abs(item.add) > abs(kept[key].add):
+            kept[key] = item
+    return tuple(kept.values())
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def _instant(when: object) -> float:
+    return datetime.fromisoformat(str(when)).timestamp()
 
 
 def _similarity(written: str, student: Submission | SubmissionResult) -> float:
@@ -203,12 +386,5 @@ def _similarity(written: str, student: Submission | SubmissionResult) -> float:
     return max(SequenceMatcher(None, written.casefold(), n.casefold()).ratio() for n in names)
 
 
-def _no_such_id(written: str) -> str:
-    return (
-        f"{FILE} names {written!r}, who has no submission. Correct the id, or add `absent = true` "
-        "if it is right"
-    )
-
-
-def _clean_comment(comment: str) -> str:
+def clean_comment(comment: str) -> str:
     return text.printable(comment).strip()

@@ -24,6 +24,7 @@ from grader.store.folder_files import FolderFiles
 
 FILE = f"{RESULTS_MARKER}/options.json"
 TIMES_COPY = f"{RESULTS_MARKER}/times.csv"
+_NOT_FLAGS = "timed_work", "assignment", "source"
 
 
 class _LegacyTime(Struct, frozen=True):
@@ -42,6 +43,9 @@ class GradingOptions(Struct, frozen=True, omit_defaults=True):
     time_scale: float | None = None
     times: str | None = None  # where the worksheet was, relative to the results folder
     timed_work: dict[str, _LegacyTime] = {}  # by student
+    # What was graded last, relative to the results folder, so that the marking server can regrade.
+    assignment: str | None = None
+    source: str | None = None
 
     def updated(self, **given: object) -> "GradingOptions":
         return replace(self, **{name: value for name, value in given.items() if value is not None})
@@ -60,7 +64,7 @@ class GradingOptions(Struct, frozen=True, omit_defaults=True):
         return [
             f"--{name.replace('_', '-')} {'' if value is True else value}".strip()
             for name, value in asdict(self).items()
-            if value and name != "timed_work" and (name, value) != ("time_scale", 1)
+            if value and name not in _NOT_FLAGS and (name, value) != ("time_scale", 1)
         ]
 
 
@@ -80,17 +84,21 @@ def read(folder: Path) -> GradingOptions | None:
 def save(folder: FolderFiles, options: GradingOptions, new_sheet: Path | None) -> None:
     """Save the options, and a copy of the worksheet if this run was given one."""
     if new_sheet:
-        try:
-            place = os.path.relpath(new_sheet.resolve(), folder.path.resolve())
-        except ValueError:  # On Windows, it is on another drive.
-            place = str(new_sheet.resolve())
-        options = replace(options, times=text.printable(place))
+        options = replace(options, times=relative_path(new_sheet, folder.path))
         with folder.writing(TIMES_COPY) as file:
             file.write(new_sheet.read_bytes())
     with folder.writing(FILE) as file:
         file.write(msgspec.json.encode(options))
     if not options.times:
         (folder.path / TIMES_COPY).unlink(missing_ok=True)
+
+
+def relative_path(path: Path, folder: Path) -> str:
+    """A path as it is saved, so that the results folder can move together with it."""
+    try:
+        return text.printable(os.path.relpath(path.resolve(), folder.resolve()))
+    except ValueError:  # On Windows, it is on another drive.
+        return text.printable(str(path.resolve()))
 
 
 def saved_worksheet(folder: Path, options: GradingOptions) -> Path | None:

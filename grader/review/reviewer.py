@@ -1,6 +1,6 @@
-"""Turns the cases' points into a grade: applies overrides, lateness and holds."""
+"""Turns the cases' points into a grade: applies overrides, marks, lateness and holds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
@@ -9,39 +9,47 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.common import text
+from grader.model.assignment import RubricItem
 from grader.model.late import LatePolicy
 from grader.model.results import SubmissionResult
 from grader.model.submission import Submission
-from grader.review import bindings, lateness, symptoms
+from grader.review import bindings, lateness
 from grader.review.bindings import WORKSHEET, Binding
-from grader.review.history import NO_SCORE, History, Snapshot, score_text
-from grader.review.overrides import FILE, Overrides, StudentDecision
+from grader.review.decision_files import file_name
+from grader.review.history import NO_SCORE, Snapshot, score_text
+from grader.review.marks import StudentMarks
+from grader.review.overrides import FILE, Overrides
 from grader.review.remembered_options import GradingOptions
+from grader.review.tables import StudentDecision
+from grader.review.unreviewed import Unreviewed
 
 
 class Reviewer(Struct, frozen=True):
-    """Reviews each student of one grading, and records the outcome in the history."""
+    """Applies the TAs' decisions to a student. It runs nothing and stores nothing."""
 
     late: LatePolicy | None
+    rubric: Sequence[RubricItem]
     options: GradingOptions
     overrides: Overrides
     misspelt: Mapping[str, Sequence[str]]  # from `Overrides.misspelt_ids`
-    history: History
-    has_new_worksheet: bool  # This run was given --times.
-    forgets_options: bool
+    last_reported: Callable[[str], SubmissionResult | None] = lambda _: None  # by student
+    has_new_worksheet: bool = False  # This run was given --times.
+    forgets_options: bool = False
 
-    def review(self, result: SubmissionResult, submission: Submission) -> SubmissionResult:
-        history, overrides = self.history, self.overrides
+    def review(self, student: Unreviewed) -> tuple[SubmissionResult, Snapshot]:
+        """Returns the final result, and the snapshot for the history."""
+        overrides, submission, before = self.overrides, student.submission, student.snapshot
+        result = replace(student.result, assigned_to=overrides.assigned.get(student.result.id, ""))
         own, misspelt = overrides.for_student(result.id), self.misspelt.get(result.id, ())
-        found = symptoms.find(result, history.case_ages, history.symptom_ids)
-        result = overrides.apply(replace(result, symptoms=found), misspelt)
+        result = overrides.apply(result, misspelt)
+        now = Snapshot.of(result, student.code_hash, student.data_hash, before)
+        marks = StudentMarks(overrides, result, before or now, now, self.last_reported)
+        result, firm_holds = marks.apply(self.rubric)
         result = lateness.review(result, submission, self.late, own)
 
-        before = history.recall(result.id)
-        now = Snapshot.of(result, bindings.data_digest(submission), before)
         self._bind_overrides(own, before or now, now)
         holds = [*result.holds, *self._bind_worksheet(submission, own, before or now, now)]
-        if result.earned is not None and result.earned < result.max_score:
+        if result.earned is not None and result.earned < result.max_earned:
             advice = f"To grade another file, name it with `file` in {FILE}"
             holds += [f"{doubt.removesuffix('.')}. {advice}" for doubt in submission.unsure]
         if any(case.crash and case.crash.is_refused_multiprocessing for case in result.cases):
@@ -49,19 +57,25 @@ class Reviewer(Struct, frozen=True):
                 "the work lost points because the sandbox refuses multiprocessing, and may be "
                 f"right. Look at it, and give its `score` in {FILE}"
             )
+        outdated = bindings.outdated(now.decisions, now.source)
         if result.override:  # A fixed score depends on neither the time nor the choice of file.
             holds = []
-            result = replace(result, stale_override=_stale_override(now, result.override.score))
+            result = replace(
+                result,
+                stale_override=_stale_override(now, result.override.score),
+                changed_since_marked=result.changed_since_marked and "score" not in outdated,
+            )
+        else:
+            firm_holds += overrides.disputes_about(result)
         holds += [
             f"the submission has changed since you wrote its `{key}`. Change or remove that in "
-            f"{FILE}"
-            for key in bindings.outdated(now.decisions, now.source)
+            f"{file_name(overrides.author(result.id, key))}"
+            for key in outdated
             if key != WORKSHEET and (key != "handed_in" or result.timing)
         ]
         holds += self._track_symptoms(result, before or now, now)
-        result = overrides.settle(replace(result, holds=tuple(holds)), now.source, misspelt)
-        history.add(result, before, now)
-        return result
+        result = replace(result, holds=tuple(holds))
+        return overrides.settle(result, now.source, misspelt, firm_holds), now
 
     def _bind_overrides(self, own: StudentDecision, before: Snapshot, now: Snapshot) -> None:
         """A new override is bound to the work in the last report, which is what the TA saw."""

@@ -9,6 +9,7 @@ tests/review/test_symptoms.py pins the ids.
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from os.path import commonprefix
 
 from grader.common import text
 from grader.model.judgement import Cause, Crash, Verdict
@@ -92,12 +93,21 @@ def difference_words(case: CaseResult) -> str:
     words = text.one_line(case.summary or case.message.partition("\n")[0])
     is_heading = words.endswith(":")  # The details are on the lines that follow.
     if (is_heading or len(words) > _DIFFERENCE_WIDTH) and case.expected and case.got:
-        only_values = text.one_line(f"expected {case.expected}, got {case.got}")
-        if len(only_values) <= _DIFFERENCE_WIDTH:
-            return only_values
+        return _expected_and_got(case.expected, case.got)
     if is_heading:
         words = text.one_line(" ".join(case.message.split()).removesuffix(":"))
     return text.shorten(words, _DIFFERENCE_WIDTH)
+
+
+def _expected_and_got(expected: str, got: str) -> str:
+    """Both values in one short line. Long ones are shown from just before they first differ."""
+    expected, got = text.one_line(expected), text.one_line(got)
+    room = _DIFFERENCE_WIDTH - len("expected , got ")
+    start = len(commonprefix([expected, got])) - 10  # noqa: RUF071
+    if len(expected) + len(got) > room and start > 3:
+        expected, got = f"...{expected[start:]}", f"...{got[start:]}"
+    expected = text.shorten(expected, max(room // 2, room - len(got)))
+    return f"expected {expected}, got {text.shorten(got, room - len(expected))}"
 
 
 def missing_name(crash: Crash) -> str:

@@ -4,10 +4,12 @@ Results folders store it, and the release codes in overrides.toml are made from 
 the same from one release to the next.
 """
 
+import json
 import re
 import textwrap
 
 from grader.common import text
+from grader.intake.notebooks import all_cells
 from grader.model.listing import Listing
 from grader.model.results import ExerciseResult, SubmissionResult
 from grader.model.submission import Work
@@ -29,6 +31,28 @@ def work_hash(result: SubmissionResult) -> str:
     """Changes when the student's code does. A notebook's outputs and text cells don't count."""
     modules = [sorted(each.modules.items()) for each in result.exercises if each.modules]
     return text.digest("\n".join(map(hashed_source, result.exercises)), *modules)
+
+
+def marked_version(result: SubmissionResult, code_hash: str, data_hash: str) -> str:
+    """Identifies what a marker reads: a notebook's text cells count too, but not its outputs.
+
+    It is the same in every marker's results folder.
+    """
+    notebooks = [written_cells(each.notebook) for each in result.exercises if each.notebook]
+    written = [[(source.strip(), files) for source, files in cells] for cells in notebooks]
+    filled = [[cell for cell in cells if any(cell)] for cells in written]
+    return text.digest(code_hash, data_hash, filled)[:10]
+
+
+def written_cells(notebook: str) -> list[tuple[str, str]]:
+    """Each cell's source, and a hash of the pictures that are attached to it, or ""."""
+    cells = []
+    for cell in all_cells(json.loads(notebook)):
+        source, attached = cell.get("input", cell.get("source")), cell.get("attachments")
+        source = "".join(map(str, source)) if isinstance(source, list | str) else ""
+        files = text.digest(json.dumps(attached, sort_keys=True)) if attached else ""
+        cells.append((text.unix_newlines(source), files))
+    return cells
 
 
 def hashed_source(work: ExerciseResult | Work) -> str:
