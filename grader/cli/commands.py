@@ -35,6 +35,14 @@ def _check(parser: Parser) -> None:
     _running_cases(parser)
 
 
+def _review(parser: Parser) -> None:
+    parser.path("folder", "DIR", "The --out folder of `grader grade`.")
+    parser.value("--marker", "NAME", "Your name. Your marks go to marks/NAME.toml.", required=True)
+    parser.flag("--no-browser", "Print the address, and don't open it.")
+    _portable(parser)
+    _require_isolation(parser)
+
+
 def _similar(parser: Parser) -> None:
     _assignment(parser)
     parser.path("source", "SOURCE", "A folder of students, or an LMS download.")
@@ -170,6 +178,7 @@ _COMMANDS: dict[str, Command | Group] = {
         "Grade a class on every case. Run it again to resume, or to grade what has changed.",
     ),
     "check": Command("check.run", _check, "Check one solution on the public cases."),
+    "review": Command("review.run", _review, "Mark a graded class in the browser."),
     "similar": Command(
         "similar.run",
         _similar,
