@@ -59,8 +59,8 @@ class Marker:
         return self.client.post(f"{self.root}export", data=form).json
 
 
-def regrade(status=3):
-    grader("grade", "a", "class", "--out", "results", "--jobs", "1", status=status)
+def regrade():
+    grader("grade", "a", "class", "--out", "results", "--jobs", "1")
 
 
 @pytest.fixture(scope="module")
