@@ -28,6 +28,7 @@ function save(makeChange, onSaved = () => {}) {
       if (!isLeaving) await refresh();
       return true;
     } catch (error) {
+      failures += 1;
       showSaveState("failed", `This page is out of date, so reload it. ${error.message}`);
       return false;
     } finally {
@@ -50,7 +51,9 @@ async function refresh() {
     const replacement = fresh.getElementById(part.id);
     if (!replacement || hasUnsavedText(part)) continue;
     for (const details of all("details[id][open]", part)) fresh.getElementById(details.id)?.setAttribute("open", "");
+    const { scrollTop } = part;
     part.replaceWith(replacement);
+    replacement.scrollTop = scrollTop;
   }
   for (const note of all(".note")) note.remove();
   for (const note of all(".note", fresh).reverse()) document.getElementById(note.dataset.after)?.after(note);
@@ -59,7 +62,6 @@ async function refresh() {
   if (!focused.isConnected) {
     const again = document.getElementById(focused.id) ?? cursor;
     again?.focus({ preventScroll: true });
-    again?.select?.();
   }
 }
 
@@ -88,6 +90,7 @@ const messages = {
 // A form keeps its text, and is flagged, until the server has it.
 async function submit(form) {
   let sent;
+  if (form === editor) editor.inert = true; // It closes once it is saved, so take no more text.
   const isSaved = await save(
     () => {
       const isForGroup = form.dataset.change === "mark" && group().length > 1 && form.elements.points.value;
@@ -101,8 +104,15 @@ async function submit(form) {
       if (form.dataset.change === "file" && !isLeaving) leave(location.href);
     },
   );
+  form.inert = false;
   form.classList.toggle("unsaved", !isSaved);
+  if (!isSaved) typedFields(form)[0].focus();
   return isSaved;
+}
+
+function leaveField() {
+  document.activeElement.blur();
+  cursor?.focus({ preventScroll: true });
 }
 
 // Save all that is typed, and then go. If anything fails, stay.
@@ -111,10 +121,8 @@ async function leave(address, forms = unsavedForms()) {
   isLeaving = true;
   const failuresBefore = failures;
   await Promise.all([queue, ...forms.map(submit)]);
-  if (failures > failuresBefore) {
-    isLeaving = false;
-    one(".unsaved :is(input, textarea)")?.focus();
-  } else if (address === location.href) location.reload();
+  if (failures > failuresBefore) isLeaving = false;
+  else if (address === location.href) location.reload();
   else location.assign(address);
 }
 
@@ -137,7 +145,10 @@ document.addEventListener("submit", (event) => {
   event.preventDefault();
   if (form.dataset.change === "mark" && form.elements.points.value.trim()) {
     leave(one("#unmarked").href, [...new Set([form, ...unsavedForms()])]);
-  } else submit(form);
+  } else {
+    leaveField(); // The next key is a command again.
+    submit(form);
+  }
 });
 
 document.addEventListener("click", (event) => {
@@ -220,11 +231,10 @@ async function openEditor(anchor, target, note = { text: "", deduct: "" }) {
 }
 
 function closeEditor() {
-  const hadFocus = editor.contains(document.activeElement);
+  if (editor.contains(document.activeElement)) leaveField();
   for (const field of typedFields(editor)) field.value = field.defaultValue = "";
   editor.hidden = true;
   editor.classList.remove("unsaved");
-  if (hadFocus) (cursor ?? one("#add-note")).focus({ preventScroll: true });
 }
 
 function editNote(note) {
@@ -234,7 +244,6 @@ function editNote(note) {
 }
 
 const unnote = (note) => note && { type: "unnote", student, id: note.dataset.id };
-const removeNote = (note) => save(() => unnote(note));
 
 // A reusable note keeps its key while other notes come and go.
 function assignNoteKeys() {
@@ -254,7 +263,10 @@ const actions = {
   add: () => openEditor(anchorOf(cursor), placeOf(cursor)),
   cancel: closeEditor,
   edit: (button) => editNote(button.closest(".note")),
-  remove: (button) => removeNote(button.closest(".note")),
+  remove(button) {
+    const { id } = button.closest(".note").dataset;
+    save(() => unnote(all(".note[data-own]").find((note) => note.dataset.id === id)));
+  },
   editReusable: (button) => openEditor(one("#reusable"), { reusable: button.dataset.id }, button.dataset),
   // The same key takes the note off again.
   reuse(button) {
@@ -283,7 +295,10 @@ Object.assign(keys, {
     itemForm()?.requestSubmit();
   },
   o: () => editNote(ownNotesAt(cursor).at(-1)),
-  d: () => removeNote(ownNotesAt(cursor).at(-1)),
+  d() {
+    const place = cursor;
+    save(() => unnote(ownNotesAt(place).at(-1)));
+  },
   m() {
     one("#own-comment").open = true;
     one("#comment").focus();
@@ -292,7 +307,8 @@ Object.assign(keys, {
 });
 for (const digit of "0123456789") keys[digit] = () => typePoints(digit);
 
-// In a field, Enter saves and Shift+Enter starts a new line. Escape leaves the field.
+// In a field, Enter saves and Shift+Enter starts a new line. Escape leaves the field, and
+// discards points that are not saved.
 document.addEventListener("keydown", (event) => {
   const { form, name } = event.target;
   if (!form?.dataset.change || event.isComposing) return;
@@ -301,12 +317,16 @@ document.addEventListener("keydown", (event) => {
     form.requestSubmit();
   } else if (event.key === "Escape") {
     event.preventDefault();
-    if (form !== editor) event.target.blur();
+    if (name === "points") {
+      form.reset();
+      form.classList.remove("unsaved");
+    }
+    if (form !== editor) leaveField();
     else if (!hasUnsavedText(editor) || confirm("Discard what you typed?")) closeEditor();
   } else if (name === "points" && /^[a-z?]$/i.test(event.key) && !(event.ctrlKey || event.metaKey)) {
     // Points have no letters, so "3n" saves 3 and opens the next student.
     event.preventDefault();
-    event.target.blur();
+    leaveField();
     document.body.dispatchEvent(new KeyboardEvent("keydown", { key: event.key, bubbles: true }));
   }
 }, true);
