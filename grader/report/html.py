@@ -90,7 +90,6 @@ def student_page(
         concerns=concerns(result),
         scores=page_parts.Scores.of(result),
         failures=failures,
-        opened=page_parts.initially_expanded(failures),
         sources=sources,
         notes=page_parts.notes_by_anchor(result, sources),
         pictures=page_parts.picture_links(result.cases, "../pictures"),
