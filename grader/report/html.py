@@ -85,7 +85,7 @@ def student_page(
         title=assignment.title,
         marking=marking,
         items={item.name: item for item in assignment.rubric},
-        answers=page_parts.answer_anchors(assignment.rubric, result, sources),
+        answers=page_parts.written_answers(assignment.rubric, result, sources),
         result=result,
         concerns=concerns(result),
         scores=page_parts.Scores.of(result),

@@ -18,6 +18,8 @@ from grader.model.results import CaseResult, ExerciseResult, Note, SubmissionRes
 from grader.review.symptoms import failure_facts
 
 if TYPE_CHECKING:
+    from markupsafe import Markup
+
     from grader.common.zoom import Zoom
     from grader.report.notebook_cells import ShownNotebook
 
@@ -102,6 +104,11 @@ class NotebookSource(Struct, frozen=True):
         return f"{self.anchor}{note.cell}-" + (f"line-{note.line}" if is_shown else "notes")
 
 
+class WrittenAnswer(Struct, frozen=True):
+    question: "Markup"
+    anchors: list[str]  # the ids of the cells that answer it; empty if they were not found
+
+
 def sources(result: SubmissionResult) -> dict[tuple[str, str], Source | NotebookSource]:
     """Every source file, by a case's `exercise` and `file`, with the failed cases' lines marked."""
     marked = defaultdict(set)
@@ -165,23 +172,25 @@ def notes_by_anchor(
     return dict(found)
 
 
-def answer_anchors(
+def written_answers(
     rubric: Sequence[RubricItem],
     result: SubmissionResult,
     shown: Mapping[tuple[str, str], Source | NotebookSource],
-) -> dict[str, list[str]]:
-    """The ids of the cells that answer each of the notebooks' manual questions, by its name."""
+) -> dict[str, WrittenAnswer]:
+    """The notebooks' manual questions with their answers, by the rubric item's name."""
     found = {}
     for exercise in result.exercises:
         source = shown.get((exercise.name, ""))
-        questions = [
-            item for item in rubric if item.question and item.exercise.rstrip("/") == exercise.name
-        ]
+        items = [item for item in rubric if item.exercise == exercise.name]
+        questions = {item.name: item.question.text for item in items if item.question}
         if questions and isinstance(source, NotebookSource):
-            from grader.notebooks.answers import find_answers  # Its libraries are slow to import.
+            from grader.notebooks.answers import find_answers
+            from grader.report import safe_html  # Its libraries are slow to import.
 
-            for name, answer in find_answers(questions, exercise.notebook).items():
-                found[name] = [f"{source.anchor}{cell}" for cell in answer.cells]
+            for name, answer in find_answers(items, exercise.notebook).items():
+                html = safe_html.unsanitized_markdown(questions[name])
+                anchors = [f"{source.anchor}{cell}" for cell in answer.cells]
+                found[name] = WrittenAnswer(safe_html.sanitize(html, lambda _url: None), anchors)
     return found
 
 

@@ -136,7 +136,12 @@ def test_a_disagreement_is_settled_and_the_page_is_accessible(page):
 
     write("results", {"marks/zoe.toml": '[student."dee"]\nmarks = { style = 1 }\n'})
     page.goto("students/dee.html")
-    assert page.locator("#source .literal").all_inner_texts() == ['"""if', '    # no"""', "'a#b'", "1"]
+    assert page.locator("#source .literal").all_inner_texts() == [
+        '"""if',
+        '    # no"""',
+        "'a#b'",
+        "1",
+    ]
     assert page.locator("#source .comment").all_inner_texts() == ["# or"]
     page.keyboard.type("3laMixed types\n")
     expect(page.locator("#L4 + .note")).to_be_visible()

@@ -4,7 +4,8 @@
 const student = one("nav").dataset.id;
 const editor = one("#note-editor");
 let editing = {}; // the place of the note in the editor, and its id if it exists already
-let item = ""; // the rubric item that digits and `u` are for
+let item = ""; // the rubric item that digits are for
+let firstMarkedItem = ""; // The next student opens at this one, so "3 Tab 8 Enter" can be repeated.
 let isLeaving = false;
 
 // Saving. Changes wait their turn, so that each is made from the page as the last one left it.
@@ -90,6 +91,7 @@ const messages = {
 // A form keeps its text, and is flagged, until the server has it.
 async function submit(form) {
   let sent;
+  firstMarkedItem ||= form.dataset.item ?? "";
   if (form === editor) editor.inert = true; // It closes once it is saved, so take no more text.
   const isSaved = await save(
     () => {
@@ -100,6 +102,10 @@ async function submit(form) {
     },
     () => {
       for (const [field, value] of sent) field.defaultValue = value;
+      if (form.dataset.item && isLeaving) {
+        const whom = group().length > 1 ? `${group().length} students` : one("h1").textContent;
+        sessionStorage.lastSaved = `Saved ${sent[0][1] || "no mark"} for ${whom}`;
+      }
       if (form === editor) closeEditor();
       if (form.dataset.change === "file" && !isLeaving) leave(location.href);
     },
@@ -171,8 +177,8 @@ function chooseItem(name) {
   if (!form) return;
   item = form.dataset.item;
   for (const each of forms) each.setAttribute("aria-current", each === form);
-  one("#unmarked").search = new URLSearchParams({ item, after: thisPage }).toString();
-  linkToNeighbours(item);
+  one("#unmarked").search = new URLSearchParams({ item: firstMarkedItem || item, after: thisPage }).toString();
+  linkToNeighbours(firstMarkedItem || item);
   const answer = JSON.parse(form.dataset.answer);
   for (const cell of all(".cell")) cell.classList.toggle("answer", answer.includes(cell.id));
 }
@@ -340,6 +346,8 @@ if (one("#group")) {
   one("#group").checked = sessionStorage.group === "true";
   one("#group").addEventListener("change", (event) => (sessionStorage.group = event.target.checked));
 }
+if (sessionStorage.lastSaved) showSaveState("saved", sessionStorage.lastSaved);
+sessionStorage.removeItem("lastSaved");
 assignNoteKeys();
 chooseItem(new URLSearchParams(location.search).get("item"));
 if (!location.hash && one(".cell.answer")) showAnswer();
