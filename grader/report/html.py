@@ -84,7 +84,6 @@ def student_page(
         "student.html",
         title=assignment.title,
         marking=marking,
-        items={item.name: item for item in assignment.rubric},
         answers=page_parts.written_answers(assignment.rubric, result, sources),
         result=result,
         concerns=concerns(result),

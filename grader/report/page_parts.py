@@ -178,19 +178,16 @@ def written_answers(
     shown: Mapping[tuple[str, str], Source | NotebookSource],
 ) -> dict[str, WrittenAnswer]:
     """The notebooks' manual questions with their answers, by the rubric item's name."""
+    cells = {score.name: score.cells for score in result.rubric}
     found = {}
-    for exercise in result.exercises:
-        source = shown.get((exercise.name, ""))
-        items = [item for item in rubric if item.exercise == exercise.name]
-        questions = {item.name: item.question.text for item in items if item.question}
-        if questions and isinstance(source, NotebookSource):
-            from grader.notebooks.answers import find_answers
+    for item in rubric:
+        source = shown.get((item.exercise, ""))
+        if item.question and isinstance(source, NotebookSource):
             from grader.report import safe_html  # Its libraries are slow to import.
 
-            for name, answer in find_answers(items, exercise.notebook).items():
-                html = safe_html.unsanitized_markdown(questions[name])
-                anchors = [f"{source.anchor}{cell}" for cell in answer.cells]
-                found[name] = WrittenAnswer(safe_html.sanitize(html, lambda _url: None), anchors)
+            html = safe_html.unsanitized_markdown(item.question.text)
+            anchors = [f"{source.anchor}{cell}" for cell in cells.get(item.name, ())]
+            found[item.name] = WrittenAnswer(safe_html.sanitize(html, lambda _url: None), anchors)
     return found
 
 
