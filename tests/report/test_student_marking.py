@@ -29,7 +29,7 @@ def graded(tmp_path_factory):
     top = tmp_path_factory.mktemp("marking")
     assignment = make_assignment(top, 'rubric = [{name = "style", points = 4}]')
     write(top / "class", CLASS)
-    grader("grade", assignment, top / "class", "--out", top / "results", "--jobs", "1", status=3)
+    grader("grade", assignment, top / "class", "--out", top / "results", "--jobs", "1")
     return top / "results"
 
 
@@ -152,6 +152,17 @@ def test_a_disagreement_is_settled_and_the_page_is_accessible(page):
     assert Axe().run(page).response["violations"] == []
 
     page.get_by_role("button", name="Settle on 1").click()
+    expect(page.locator("#total")).to_have_text("1 / 5 held")  # The choice of the file is a guess.
+    page.get_by_role("button", name="Let it stand").click()
     expect(page.locator("#total")).to_have_text("1 / 5")
     type_to_leave(page, "H")
     assert "dee" not in page.inner_text("main") + page.url
+
+
+def test_another_file_is_chosen_and_graded(page):
+    page.goto("students/dee.html")
+    page.get_by_text("Grade another file").click()
+    page.get_by_label("The files to grade").fill("old/draft.py")
+    type_to_leave(page, "\n")
+    assert "old/draft.py" in page.inner_text("header")
+    assert page.inner_text("#total") == "1 / 5 so far"
