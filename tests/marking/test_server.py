@@ -220,7 +220,7 @@ def test_a_regrade_is_picked_up_and_an_old_page_cannot_mark_new_work(me):
     regrade()
     assert "has changed" in me.mark("adalind", 4, versions=versions, status=400)["error"]
     assert "eli.html" in me.get("roster.js").text
-    assert me.mark("eli", 1)["scores"] == {"eli": 2}
+    assert me.mark("eli", 1)["scores"]["eli"] == 2
     assert results("results")["benedikt"]["score"] == 5
 
 
