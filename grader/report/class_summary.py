@@ -30,7 +30,10 @@ def show(overview: Overview, moves: Sequence[Move]) -> None:
         for row in overview.needs_a_look
     ]
     terminal.show_list("Needs a look", concerns)
-    terminal.show_list("Scores that moved", [str(move) for move in moves])
+    # A new rubric item takes away every grade at once. `show_marking_to_do` says that in a line.
+    unmarked = {row.id for row in overview.rows if row.unmarked}
+    moved = [str(move) for move in moves if move.id not in unmarked]
+    terminal.show_list("Scores that moved", moved)
     if overview.alerts:  # The lists may have pushed them off the screen.
         terminal.say("\nRead the alerts at the top before you give out grades.", "bold yellow")
 

@@ -37,7 +37,7 @@ def publish(
     assignment = config.assignment
     overview = Overview(assignment.max_score)
     opening = results_json.opening(config)
-    rubric = repr(assignment.rubric)  # Pages show each item's description, which no result holds.
+    rubric = repr(assignment.rubric)  # Pages show a manual question's text, which no result holds.
     design = text.digest(html.design_digest(), assignment.title, assignment.language, rubric)
     whole_class = text.digest(design, opening)
     grades = StringIO()

@@ -54,8 +54,14 @@ def rows(path):
 
 
 def test_only_fully_marked_work_is_exported(assignment):
+    config = Path("hw/assignment.toml")
+    with_rubric = config.read_text()
+    config.write_text(with_rubric.replace(STYLE, ""))
+    assert grader_here("grade hw class --out out --jobs 1")[0] == 0
+    config.write_text(with_rubric)  # A rubric may be added to a class that is graded already.
     status, said = grader_here("grade hw class --out out --jobs 1")
     assert status == 0
+    assert "Scores that moved" not in said
     assert "No grade yet for 3 submissions, until a person marks style" in said
     assert "grader review out" in said
     assert "Needs a look" not in said
