@@ -30,13 +30,13 @@ def graded(tmp_path_factory):
     assignment = make_assignment(top, 'rubric = [{name = "style", points = 4}]')
     write(top / "class", CLASS)
     grader("grade", assignment, top / "class", "--out", top / "results", "--jobs", "1")
-    return top / "results"
+    return top
 
 
 @pytest.fixture
 def root(graded):
     """The address of a server for the marker `me`, on a copy of the results."""
-    shutil.copytree(graded, "results")
+    shutil.copytree(graded, ".", dirs_exist_ok=True)
     server = make_server(app.HOST, 0, None, threaded=True)
     server.app = app.create(Session(Path("results").resolve(), "me"), "token", server.port)
     Thread(target=server.serve_forever, args=[0.01]).start()
@@ -58,6 +58,10 @@ def on_disk(student):
     return tomllib.loads(Path("results/marks/me.toml").read_text("utf-8"))["student"][student]
 
 
+def points(student):
+    return on_disk(student)["marks"]["style"]["points"]
+
+
 def type_to_leave(page, keys):
     with page.expect_event("load"):
         page.keyboard.type(keys)
@@ -66,13 +70,13 @@ def type_to_leave(page, keys):
 def test_two_keys_mark_a_student_and_one_mark_serves_a_group(page):
     page.goto("students/bob.html")
     type_to_leave(page, "g3\n")
-    assert on_disk("bob")["marks"] == on_disk("cyd")["marks"] == {"style": 3}
+    assert points("bob") == points("cyd") == 3
     second = page.inner_text("h1")
     type_to_leave(page, "f")
     third = page.inner_text("h1")
     type_to_leave(page, "1,5\n")
     assert {second, third} == {"ada", "dee"}
-    assert (on_disk(second)["marks"], on_disk(third)["marks"]) == ({"style": 4}, {"style": 1.5})
+    assert (points(second), points(third)) == (4, 1.5)
     assert "index.html" in page.url
 
 
@@ -128,7 +132,7 @@ def test_moving_on_waits_for_a_slow_save(page):
     assert page.inner_text("h1") == "ada"
     with page.expect_event("load"):
         waiting[0].continue_()
-    assert (page.inner_text("h1"), on_disk("ada")["marks"]) == ("bob", {"style": 2})
+    assert (page.inner_text("h1"), points("ada")) == ("bob", 2)
 
 
 def test_a_disagreement_is_settled_and_the_page_is_accessible(page):
@@ -152,8 +156,6 @@ def test_a_disagreement_is_settled_and_the_page_is_accessible(page):
     assert Axe().run(page).response["violations"] == []
 
     page.get_by_role("button", name="Settle on 1").click()
-    expect(page.locator("#total")).to_have_text("1 / 5 held")  # The choice of the file is a guess.
-    page.get_by_role("button", name="Let it stand").click()
     expect(page.locator("#total")).to_have_text("1 / 5")
     type_to_leave(page, "H")
     assert "dee" not in page.inner_text("main") + page.url
@@ -166,3 +168,12 @@ def test_another_file_is_chosen_and_graded(page):
     type_to_leave(page, "\n")
     assert "old/draft.py" in page.inner_text("header")
     assert page.inner_text("#total") == "1 / 5 so far"
+
+
+def test_marks_for_an_earlier_version_are_left_to_stand(page):
+    mark = 'marks = { style = { points = 2, work = "0123456789" } }'
+    write("results", {"marks/zoe.toml": f'[student."ada"]\n{mark}\n'})
+    page.goto("students/ada.html")
+    assert page.inner_text("#total") == "3 / 5 held"
+    page.get_by_role("button", name="Let it stand").click()
+    expect(page.locator("#total")).to_have_text("3 / 5")
