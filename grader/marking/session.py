@@ -11,6 +11,7 @@ from grader.common import text
 from grader.common.errors import UsageError
 from grader.marking import anonymous, commands
 from grader.model.results import SubmissionResult
+from grader.report import current
 from grader.report.html import page_name
 from grader.similar.structure import by_structure
 
@@ -40,7 +41,9 @@ class Session:
 
     def write_reports(self) -> None:
         """Put every mark into results.json, grades.csv and the static pages."""
-        if not self.marks.is_published:
+        try:
+            current.read(self.folder)
+        except UsageError:  # They are out of date.
             self.regrade()
 
     def regrade(self) -> None:
