@@ -9,20 +9,19 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from grader.api.common import configure
 from grader.assignment import schema
-from grader.common import text
-from grader.common.errors import GraderError, UsageError
+from grader.common import language, text
+from grader.common.errors import UsageError
 from grader.intake.notebooks import without_outputs
-from grader.loading.load import load
 from grader.model.results import SubmissionResult
-from grader.report import current, html
+from grader.report import current, html, publish
 from grader.review import anchors, decision_files, edits, overrides, remembered_options, unreviewed
 from grader.review.decision_files import Edit, TableKey
 from grader.review.disputes import Entry
 from grader.review.overrides import Overrides
 from grader.review.reviewer import Reviewer
 from grader.review.tables import DecisionFile, NoteEntry
+from grader.store import results_folder as store
 
 _ZERO = Decimal(0)
 
@@ -42,11 +41,29 @@ class MarkingSession:
 
     @property
     def is_published(self) -> bool:
-        """Whether results.json has all the decisions. If not, an export needs a regrade first."""
+        """Whether results.json has all the decisions. If not, `publish` before an export."""
         try:
             return current.read(self.out) is not None
-        except GraderError:
+        except UsageError:
             return False
+
+    def publish(self) -> bool:
+        """Write the reports as they are now. False if only `grader grade` can finish the job."""
+        with store.open_folder(self.out, publish.NAMES) as folder:
+            self.refresh()
+            last = current.last_results(self.out)
+            is_unfinished = (self.out / store.UNFINISHED).exists()
+            if not last or is_unfinished or self.decisions.picks != self._picks:
+                return False
+            current.require_no_typed_grades(folder)
+            # An id that reaches nobody may be a typo. Leaving it out stops an export.
+            known = {each.symptom for it in self.results.values() for each in it.adjustments}
+            known.update(last.decided_symptoms or ())
+            decided = sorted(self.decisions.symptoms_with_points & known)
+            (self.out / store.UNFINISHED).touch()
+            publish.publish(folder, self.config, map(self.whole, self.results), decided)
+            (self.out / store.UNFINISHED).unlink()
+        return self.is_published
 
     def whole(self, student: str) -> SubmissionResult:
         """A result with its notebooks' outputs, which `results` leaves out."""
@@ -130,7 +147,10 @@ class MarkingSession:
         return self._write({("note", id): self._reusable_edit(id, "", _ZERO, removed=True)})
 
     def decide(self, student: str, version: str = "", **keys: Any) -> list[str]:
-        """Set keys of the student's table. They overrule other markers' values for those keys."""
+        """Set keys of the student's table. A time or a file overrules other markers' at once.
+
+        A `score` that differs from another marker's is a disagreement, which saving again settles.
+        """
         version = self._version(student, version)
         if "add" in keys:
             keys["add"] = keys["add"] or None
@@ -138,6 +158,7 @@ class MarkingSession:
             entry
             for key in overrides.SINGLE_KEYS
             if keys.get(key) not in (None, "", [])
+            and (key != "score" or self.decisions.for_student(student).score is None)
             for entry in self._others(self.decisions.entries(student, key))
         ]
         keys["when"] = edits.now()
@@ -148,10 +169,15 @@ class MarkingSession:
     def comment_on_symptom(
         self, id: str, comment: str, add: Decimal = _ZERO, students: Sequence[str] = ()
     ) -> list[str]:
-        """With `students`, it is for them, and `id` is only a name."""
+        """With `students`, it is for them, and `id` is only a name.
+
+        Points that differ from another marker's are a disagreement, which saving again settles.
+        """
         listed = [self._result(each).id for each in students] if comment or add else []
         keys = {"comment": comment, "add": add or None, "students": listed, "when": edits.now()}
-        others = self._others(self.decisions.symptom_entries(id)) if add else []
+        others = self._others(self.decisions.symptom_entries(id))
+        if not add or self.decisions.symptom_winner(id):
+            others = []
         return self._write({("symptom", id): edits.set_keys(keys, others)})
 
     def release(self, student: str, codes: Sequence[str]) -> list[str]:
@@ -173,15 +199,14 @@ class MarkingSession:
 
     def _load(self) -> None:
         out, graded = self.out, self._graded_stamp()
-        students = unreviewed.read(out)
+        header, students = unreviewed.read(out)
         options = remembered_options.read(out) or remembered_options.GradingOptions()
-        folder = (out / (options.assignment or "")).resolve()
-        source = (out / (options.source or "")).resolve()
-        if not options.assignment or not folder.is_dir():
-            raise UsageError(f"the assignment is no longer at {folder}. Run `grader grade` again")
-        self.assignment = load(folder)
-        self.config = configure(self.assignment, time_scale=options.time_scale or 1)
-        self.grade_arguments = [str(folder), str(source), "--out", str(out.resolve())]
+        self.config, self._picks = header.config(), header.picks
+        self.assignment = self.config.assignment
+        language.use(self.assignment.language)
+        places = options.assignment or "", options.source or "", ""
+        folder, source, results = (str((out / place).resolve()) for place in places)
+        self.grade_arguments = [folder, source, "--out", results]  # to run `grader grade` again
         self._students, self._options = students, options
         decisions = overrides.read(out)
         self.results: dict[str, SubmissionResult] = {}

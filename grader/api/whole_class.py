@@ -127,12 +127,14 @@ class ClassGrading(Struct, frozen=True):
             closing(grading.results(submissions, plan, advance)) as results,
             folder.writing(unreviewed.FILE) as saved,
         ):
+            header = unreviewed.Header.of(config, reviewer.overrides.picks)
+            saved.write(unreviewed.serialize(header))
 
             def review(result: SubmissionResult, submission: Submission) -> SubmissionResult:
                 student = Unreviewed.of(result, submission, history)
                 result, now = reviewer.review(student)
                 history.add(result, student.snapshot, now)
-                saved.write(unreviewed.serialize(student, now))
+                saved.write(unreviewed.serialize(unreviewed.to_save(student, now)))
                 return result
 
             reviewed = starmap(review, zip(results, submissions, strict=True))

@@ -30,6 +30,8 @@ Edit = Callable[[Any], None]  # changes a tomlkit table in place
 
 _KINDS = "student", "symptom", "note"
 _SECTION_START = re.compile(r'\n(?=\[(?:share|\w+\.(?:"(?:[^"\\\n]|\\.)*"|[\w-]+))\])')
+# After `student = {...}`, TOML forbids a later [student.ID].
+_INLINE_KIND = re.compile(r"""^[ \t]*["']?(?:student|symptom|note)["']?[ \t]*=""", re.MULTILINE)
 _CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 _MARKER_NAME = re.compile(r"\w[\w .@+-]{0,63}")
 _LOCK_WAIT_SECONDS = 10
@@ -63,7 +65,7 @@ def read(path: Path) -> DecisionFile:
     try:
         return _parse(text.decode(path.read_bytes()), path)[0]
     except OSError as error:
-        raise AssignmentError(f"{path}: {error.strerror}") from None
+        raise UsageError(f"can't read {path}: {error.strerror}") from None
 
 
 def edit(folder: Path, marker: str, edits: Mapping[TableKey, Edit]) -> None:
@@ -98,7 +100,7 @@ def edit(folder: Path, marker: str, edits: Mapping[TableKey, Edit]) -> None:
 
 @lru_cache(maxsize=32)
 def _parse(document: str, path: Path) -> tuple[DecisionFile, list[str], dict[TableKey | None, int]]:
-    """The file, its sections, and each table's section. The key None means one for all tables."""
+    """The file, its sections, and each table's section. The key None: it takes new tables too."""
     document = document.removesuffix("\n")
     sections = [f"{section}\n" for section in _SECTION_START.split(f"\n{document}")]
     sections[0] = sections[0][1:]  # without the line end that was put before the document
@@ -110,15 +112,17 @@ def _parse(document: str, path: Path) -> tuple[DecisionFile, list[str], dict[Tab
     except tomllib.TOMLDecodeError as error:
         if conflict := _CONFLICT_MARKER.search(document):
             line = document.count("\n", 0, conflict.start()) + 1
-            raise AssignmentError(
+            raise UsageError(
                 f"{path} has a git merge conflict at line {line}. Keep the right lines, and remove "
                 "those that start with <<<<<<<, ======= and >>>>>>>"
             ) from None
         cause = toml_errors.explain(document, error)
-        raise AssignmentError(f"{path} is not valid TOML: {cause}") from None
+        raise UsageError(f"{path} is not valid TOML: {cause}") from None
     except RecursionError:
-        raise AssignmentError(f"{path} is not valid TOML: it is nested too deeply") from None
-    return whole, [f"{document}\n"], {None: 0}
+        raise UsageError(f"{path} is not valid TOML: it is nested too deeply") from None
+    if _INLINE_KIND.search(document):
+        return whole, [f"{document}\n"], {None: 0}
+    return whole, [f"{document}\n"], {key: 0 for key, _ in _tables_of(whole)}
 
 
 def _join(sections: list[str]) -> tuple[DecisionFile, list[str], dict[TableKey | None, int]]:
@@ -127,8 +131,7 @@ def _join(sections: list[str]) -> tuple[DecisionFile, list[str], dict[TableKey |
     positions: dict[TableKey | None, int] = {}
     for position, section in enumerate(sections):
         for key, table in _parse_section(section):
-            # Before the first heading, `student = {...}` forbids any later [student.ID].
-            if key in positions or position == 0:
+            if key in positions or (position == 0 and _INLINE_KIND.search(section)):
                 raise ValueError(key)
             positions[key] = position
             if key == SHARE:
@@ -140,7 +143,10 @@ def _join(sections: list[str]) -> tuple[DecisionFile, list[str], dict[TableKey |
 
 @lru_cache(maxsize=50_000)
 def _parse_section(section: str) -> list[tuple[TableKey, Any]]:
-    file = schema.validate(DecisionFile, tomllib.loads(section))
+    return _tables_of(schema.validate(DecisionFile, tomllib.loads(section)))
+
+
+def _tables_of(file: DecisionFile) -> list[tuple[TableKey, Any]]:
     tables = [((kind, id), table) for kind in _KINDS for id, table in getattr(file, kind).items()]
     return [*tables, (SHARE, file.share)] if file.share else tables
 

@@ -39,6 +39,6 @@ def describe(entries: Sequence[Entry]) -> str:
     """The hold for entries that differ."""
     sides = [f"{each.marker or OVERRIDES} has {each.shown} (code {each.code})" for each in entries]
     return text.one_line(
-        f"markers disagree on {entries[0].key}: {text.listing(sides)}. To settle it, agree, or "
-        'list the others\' codes in the same table of your own file, as overrules = ["CODE"]'
+        f"markers disagree on {entries[0].key}: {text.listing(sides)}. To settle it, give yours "
+        'again in `grader review`, or write overrules = ["CODE"] in the same table of your own file'
     )

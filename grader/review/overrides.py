@@ -145,6 +145,10 @@ class Overrides:
             if table.add
         ]
 
+    def symptom_winner(self, name: str, student: str = "") -> Entry | None:
+        overruled = _overruled(self.symptom.get(name, {}))
+        return disputes.agreed(self.symptom_entries(name, student), overruled)
+
     def note_entries(self, name: str) -> list[Entry]:
         entries = []
         for marker, note in self._tables("note", name).items():
@@ -218,7 +222,7 @@ class Overrides:
         adjustments = []
         for name in self.symptoms_of(result):
             # Markers who give a group the same points are answering the same thing, so once.
-            winner = self._symptom_winner(name, result.id)
+            winner = self.symptom_winner(name, result.id)
             for marker, shared in self._symptom_tables(name, result.id).items():
                 added = shared.add if winner and winner.marker == marker else Decimal(0)
                 adjustments.append(
@@ -257,7 +261,7 @@ class Overrides:
         found += [
             self.symptom_entries(name, result.id)
             for name in self.symptoms_of(result)
-            if not self._symptom_winner(name, result.id)
+            if not self.symptom_winner(name, result.id)
         ]
         return [disputes.describe(entries) for entries in found if entries]
 
@@ -319,9 +323,6 @@ class Overrides:
             for marker, table in self.symptom.get(name, {}).items()
             if not student or not table.students or student in table.students
         }
-
-    def _symptom_winner(self, name: str, student: str) -> Entry | None:
-        return disputes.agreed(self.symptom_entries(name, student), _overruled(self.symptom[name]))
 
     def _reusable_note(self, name: str) -> tuple[ReusableNote, str]:
         tables, entries = self._tables("note", name), self.note_entries(name)
