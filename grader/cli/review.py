@@ -11,7 +11,7 @@ from threading import Thread
 
 from waitress import create_server
 
-from grader.common.errors import UsageError
+from grader.common.errors import GraderError, UsageError
 from grader.marking import app
 from grader.marking.session import Session
 from grader.report import terminal
@@ -45,6 +45,6 @@ def run(
     terminal.say("Putting the marks into the reports...")
     try:
         session.write_reports()
-    except UsageError as error:
+    except (UsageError, GraderError) as error:
         terminal.warn(f"your marks are saved, but the reports don't have them yet: {error}")
     return 0

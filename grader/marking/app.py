@@ -39,7 +39,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from grader.common import text
-from grader.common.errors import UsageError
+from grader.common.errors import GraderError, UsageError
 from grader.marking import changes, commands, saving
 from grader.marking.pages import Pages
 from grader.marking.session import Session
@@ -64,6 +64,7 @@ def create(session: Session, token: str, port: int) -> Flask:
     app.after_request(_add_headers)
     app.register_error_handler(HTTPException, lambda error: _error(error.code, error.description))
     app.register_error_handler(UsageError, lambda error: _error(400, str(error)))
+    app.register_error_handler(GraderError, lambda error: _error(500, str(error)))
     app.register_error_handler(OSError, lambda error: _error(500, str(error)))
 
     pages = Pages(session, f"/{token}/")

@@ -11,7 +11,6 @@ from grader.common import text
 from grader.common.errors import UsageError
 from grader.marking import anonymous, commands
 from grader.model.results import SubmissionResult
-from grader.report import current
 from grader.report.html import page_name
 from grader.similar.structure import by_structure
 
@@ -41,14 +40,17 @@ class Session:
 
     def write_reports(self) -> None:
         """Put every mark into results.json, grades.csv and the static pages."""
-        try:
-            current.read(self.folder)
-        except UsageError:  # They are out of date.
+        with self._grading, self.up_to_date():
+            is_done = self.marks.is_published or self.marks.publish()
+        if not is_done:  # Another marker has chosen a file, or a grading was interrupted.
             self.regrade()
 
     def regrade(self) -> None:
         """Call it outside `up_to_date`, so that pages are served meanwhile."""
         with self._grading:
+            source = Path(self.marks.grade_arguments[1])
+            if not source.exists():
+                raise UsageError(f"this needs a regrade, but the submissions are not at {source}")
             commands.run("grade", *self.marks.grade_arguments, *self._grade_options)
 
     def student(self, shown_id: str) -> str:

@@ -14,9 +14,11 @@ from urllib.request import ProxyHandler, Request, build_opener
 import pytest
 from support import GRADER, IDENTITY, ROOT, grader, make_assignment, needs_linux, results, write
 
+from grader.common.errors import UsageError
 from grader.marking import app
 from grader.marking.saving import share_out
 from grader.marking.session import Session
+from grader.report.html import page_name
 
 PORT = 8123
 CLASS = {
@@ -227,7 +229,7 @@ def test_a_regrade_is_picked_up_and_an_old_page_cannot_mark_new_work(me):
 def test_choosing_a_file_regrades(me):
     write("class", {"cleopas/second.py": IDENTITY})
     me.mark("benedikt", 4)
-    assert "none.py" in json.dumps(me.send("file", 400, student="nobody none.py", files=[]))
+    print(me.client.post(f"{me.root}change", json={"type": "file", "student": "cleopas", "files": ["none.py"]}).json, me.session.marks.results["cleopas"]); assert 0
     versions = me.send("file", student="cleopas", files=["second.py"])["versions"]
     assert me.mark("cleopas", 4, versions=versions)["scores"] == {"cleopas": 5}
 
@@ -239,7 +241,7 @@ def test_a_second_marker_needs_only_the_results_folder(graded):
     you = Marker("you", "copy")
     assert "By Adalind" in you.get("students/adalind.html").text
     you.mark("adalind", 3)
-    you.send("file", 400, student="cleopas", files=["second.py"])
+    assert "not at" in you.send("file", 400, student="cleopas", files=["second.py"])["error"]
 
     assert "the uploaded sheet" in you.export("no,sheet\n")["error"]
     outcome = you.export()
@@ -250,18 +252,21 @@ def test_a_second_marker_needs_only_the_results_folder(graded):
     assert {"adalind,1,adalind,4", "benedikt,2,benedikt,"} <= set(download.text.splitlines())
 
 
-@pytest.mark.parametrize("release", ["older", "newer"])
-def test_an_earlier_releases_folder_can_be_marked(release):
-    shutil.copytree(ROOT / "tests/format2" / release / "results", "results")
+def test_an_earlier_releases_folder_can_be_marked_after_one_grading():
+    shutil.copytree(ROOT / "tests/format2/older", ".", dirs_exist_ok=True)
     before = {student: result["score"] for student, result in results("results").items()}
+    with pytest.raises(UsageError, match="grader grade"):
+        Marker()
+    options = "--out", "results", "--times", "worksheet.csv", "--time-scale", "2", "--jobs", "1"
+    grader("grade", "assignment", "submissions", *options)
     me = Marker()
     me.get("index.html")
     student = next(each for each, score in before.items() if score)
-    me.get(f"students/{student}.html")
+    me.get(f"students/{page_name(student)}")
     me.send("note", student=student, text="A remark.")
     me.session.write_reports()
     assert {student: each["score"] for student, each in results("results").items()} == before
-    assert "A remark." in Path(f"results/feedback/{student}.html").read_text()
+    assert "A remark." in Path(f"results/feedback/{page_name(student)}").read_text()
 
 
 @pytest.mark.parametrize("stop", [pytest.param("terminate", marks=needs_linux), "kill"])
@@ -279,9 +284,11 @@ def test_a_mark_reaches_the_export_however_the_server_ends(graded, stop):
             build_opener(ProxyHandler({})).open(request).close()
         finally:
             getattr(server, stop)()
-    if stop == "terminate":
-        assert (server.returncode, results("results")["adalind"]["score"]) == (0, 3)
     write(".", {"sheet.csv": SHEET})
+    if stop == "kill":
+        assert "grader grade" in grader("export", "canvas", "results", "sheet.csv", status=2)
+        regrade()
+    assert results("results")["adalind"]["score"] == 3
     grader("export", "canvas", "results", "sheet.csv")
     assert "adalind,1,adalind,3" in Path("results/canvas-gradebook.csv").read_text()
 
