@@ -32,7 +32,9 @@ def run(
         max_request_body_size=2 * app.MAX_UPLOAD_BYTES,  # Flask refuses less, with a message.
     )
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns of every busy moment.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for name in "SIGTERM", "SIGHUP":  # Stop as for Ctrl-C, unless `nohup` says to go on.
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
 
     address = f"http://{app.HOST}:{port}/{token}/index.html"
     terminal.say(f"Marking as {marker}. Each change is saved at once, and Ctrl-C stops.\n{address}")
@@ -42,8 +44,7 @@ def run(
     server.run()  # It returns after Ctrl-C.
     server.close()
 
-    terminal.say("Putting the marks into the reports...")
-    try:
+    try:  # Nothing is printed first, because the terminal may be gone.
         session.write_reports()
     except (UsageError, GraderError) as error:
         terminal.warn(f"your marks are saved, but the reports don't have them yet: {error}")

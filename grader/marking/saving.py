@@ -20,11 +20,15 @@ def save(session: Session, change: changes.Change) -> changes.Saved:
         try:
             reached = _write(session, change, students)
         except UsageError as error:
-            words = str(error)
-            for student in students if session.hidden else ():
-                words = anonymous.NameMask(session.marks.results[student]).prose(words)
-            raise UsageError(words) from None
+            raise _without_hidden_names(session, error, students) from None
         return changes.Saved(_scores(session, {*students, *reached}))
+
+
+def _without_hidden_names(session: Session, error: UsageError, students: list[str]) -> UsageError:
+    words = str(error)
+    for student in students if session.hidden else ():
+        words = anonymous.NameMask(session.marks.results[student]).prose(words)
+    return UsageError(words)
 
 
 def _scores(session: Session, students: Iterable[str]) -> dict[str, float | None]:
@@ -45,10 +49,10 @@ def _choose_file(session: Session, change: changes.File) -> changes.Saved:
         marks.decide(student, file=change.files or None)
     try:
         session.regrade()
-    except UsageError:
+    except UsageError as error:
         with session.up_to_date():
             marks.decide(student, file=own.file if own else None)
-        raise
+            raise _without_hidden_names(session, error, [student]) from None
     with session.up_to_date():
         version = marks.results[session.student(student)].version
         return changes.Saved(_scores(session, [student]), {change.student: version})

@@ -229,7 +229,11 @@ def test_a_regrade_is_picked_up_and_an_old_page_cannot_mark_new_work(me):
 def test_choosing_a_file_regrades(me):
     write("class", {"cleopas/second.py": IDENTITY})
     me.mark("benedikt", 4)
-    print(me.client.post(f"{me.root}change", json={"type": "file", "student": "cleopas", "files": ["none.py"]}).json, me.session.marks.results["cleopas"]); assert 0
+    me.send("names", hidden=True)
+    error = me.send("file", 400, student="cleopas", files=["none.py"])["error"]
+    assert ("second.py" in error, "cleopas" in error) == (True, False)
+    assert "none.py" not in Path("results/marks/me.toml").read_text()
+    me.send("names", hidden=False)
     versions = me.send("file", student="cleopas", files=["second.py"])["versions"]
     assert me.mark("cleopas", 4, versions=versions)["scores"] == {"cleopas": 5}
 
