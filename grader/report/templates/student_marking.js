@@ -43,6 +43,9 @@ const typedFields = (root) => all("input:not([type=checkbox], [type=hidden]), te
 const hasUnsavedText = (root) => typedFields(root).some((field) => field.value !== field.defaultValue);
 const unsavedForms = () => all("form[data-change]").filter(hasUnsavedText);
 
+// A part that the server sends unchanged stays, so that a click on it isn't lost halfway.
+const servedHtml = new Map(all("[data-live]").map((part) => [part.id, part.outerHTML]));
+
 async function refresh() {
   const response = await fetch(location.href);
   if (!response.ok) throw new Error(response.statusText);
@@ -50,8 +53,9 @@ async function refresh() {
   const focused = document.activeElement;
   for (const part of all("[data-live]")) {
     const replacement = fresh.getElementById(part.id);
-    if (!replacement || hasUnsavedText(part)) continue;
-    for (const details of all("details[id][open]", part)) fresh.getElementById(details.id)?.setAttribute("open", "");
+    if (!replacement || replacement.outerHTML === servedHtml.get(part.id) || hasUnsavedText(part)) continue;
+    servedHtml.set(part.id, replacement.outerHTML);
+    if (part.open) replacement.open = true;
     const { scrollTop } = part;
     part.replaceWith(replacement);
     replacement.scrollTop = scrollTop;
