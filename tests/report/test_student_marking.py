@@ -27,7 +27,8 @@ CLASS = {
 @pytest.fixture(scope="module")
 def graded(tmp_path_factory):
     top = tmp_path_factory.mktemp("marking")
-    assignment = make_assignment(top, 'rubric = [{name = "style", points = 4}]')
+    late = 'late = {due = 2025-10-10T23:59:00, timezone = "Europe/Rome", per_day = 0.1}'
+    assignment = make_assignment(top, f'rubric = [{{name = "style", points = 4}}]\n{late}')
     write(top / "class", CLASS)
     grader("grade", assignment, top / "class", "--out", top / "results", "--jobs", "1")
     return top
@@ -109,7 +110,12 @@ def test_a_failed_save_is_loud_keeps_the_text_and_stops_the_walk(page):
     page.keyboard.type("9\n")
     expect(page.locator("#save-state")).to_contain_text("Not saved")
     expect(page.locator("#points-1")).to_be_focused()
-    page.keyboard.press("Escape")
+    page.click("#L1")
+    page.keyboard.type("aA later change that is saved\n")
+    expect(page.locator(".note")).to_be_visible()
+    expect(page.locator("#save-state")).to_contain_text("Not saved")
+    page.locator("#points-1").press("Escape")
+    expect(page.locator("#save-state")).to_be_empty()
 
     page.route("**/change", lambda route: route.abort())
     page.keyboard.type("mWell done\n")
@@ -177,3 +183,15 @@ def test_marks_for_an_earlier_version_are_left_to_stand(page):
     assert page.inner_text("#total") == "3 / 5 held"
     page.get_by_role("button", name="Let it stand").click()
     expect(page.locator("#total")).to_have_text("3 / 5")
+
+
+def test_an_extension_that_is_taken_back_stays_away(page):
+    page.goto("students/ada.html")
+    page.get_by_text("Give an extension").click()
+    page.fill("#due", "2025-10-17T23:59")
+    page.click("#due-save")
+    expect(page.locator("#decisions")).to_contain_text("by an extension")
+    page.get_by_role("button", name="Take it back").click()
+    expect(page.locator("#due")).to_have_value("")
+    type_to_leave(page, "2n")
+    assert "due" not in on_disk("ada")

@@ -12,9 +12,11 @@ let isLeaving = false;
 let queue = Promise.resolve(true);
 let queued = 0;
 let failures = 0;
+let lastError = ""; // It stays on show until the queue is empty, and no form is left unsaved.
 
 // `makeChange` returns a message, or nothing if there is none to send. Resolves to false on failure.
 function save(makeChange, onSaved = () => {}) {
+  if (!queued && !one(".unsaved")) lastError = "";
   queued += 1;
   queue = queue.then(async () => {
     try {
@@ -23,9 +25,11 @@ function save(makeChange, onSaved = () => {}) {
       const reply = await send(change);
       if (!reply) {
         failures += 1;
+        lastError = saveState.textContent;
         return false;
       }
-      onSaved(reply);
+      onSaved();
+      if (lastError) showSaveState("failed", lastError);
       if (!isLeaving) await refresh();
       return true;
     } catch (error) {
@@ -106,6 +110,7 @@ async function submit(form) {
     },
     () => {
       for (const [field, value] of sent) field.defaultValue = value;
+      clearFailure(form);
       if (form.dataset.item && isLeaving) {
         const whom = group().length > 1 ? `${group().length} students` : one("h1").textContent;
         sessionStorage.lastSaved = `Saved ${sent[0][1] || "no mark"} for ${whom}`;
@@ -115,9 +120,20 @@ async function submit(form) {
     },
   );
   form.inert = false;
-  form.classList.toggle("unsaved", !isSaved);
-  if (!isSaved) typedFields(form)[0].focus();
+  if (isSaved) clearFailure(form);
+  else {
+    form.classList.add("unsaved");
+    if (!typedFields(document).includes(document.activeElement)) typedFields(form)[0].focus();
+  }
   return isSaved;
+}
+
+function clearFailure(form) {
+  if (!form.classList.contains("unsaved")) return;
+  form.classList.remove("unsaved");
+  if (one(".unsaved")) return;
+  if (saveState.textContent === lastError) showSaveState("", "");
+  lastError = "";
 }
 
 function leaveField() {
@@ -213,7 +229,8 @@ document.addEventListener("focusin", (event) => {
 });
 document.addEventListener("focusout", (event) => {
   const { name, form } = event.target;
-  if (name === "points" && !isLeaving && document.hasFocus() && hasUnsavedText(form)) submit(form);
+  if (name !== "points" || isLeaving || form.matches(".unsaved")) return;
+  if (document.hasFocus() && hasUnsavedText(form)) submit(form);
 });
 
 // Notes.
@@ -244,7 +261,7 @@ function closeEditor() {
   if (editor.contains(document.activeElement)) leaveField();
   for (const field of typedFields(editor)) field.value = field.defaultValue = "";
   editor.hidden = true;
-  editor.classList.remove("unsaved");
+  clearFailure(editor);
 }
 
 function editNote(note) {
@@ -329,7 +346,7 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
     if (name === "points") {
       form.reset();
-      form.classList.remove("unsaved");
+      clearFailure(form);
     }
     if (form !== editor) leaveField();
     else if (!hasUnsavedText(editor) || confirm("Discard what you typed?")) closeEditor();
