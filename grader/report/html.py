@@ -115,7 +115,6 @@ def feedback_page(
         "feedback.html",
         student_language=assignment.language,
         title=assignment.title,
-        items={item.name: item for item in assignment.rubric},
         result=public,
         command=shell.command("grader", "check", *arguments),
         can_hunt=any(exercise.reference for exercise in assignment.exercises),

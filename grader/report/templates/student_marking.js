@@ -178,7 +178,7 @@ document.addEventListener("submit", (event) => {
 });
 
 document.addEventListener("click", (event) => {
-  const control = event.target.closest("nav a[href], button");
+  const control = event.target.closest("a[href]:not([href^='#']), button");
   const data = control?.dataset ?? {};
   if (control?.href && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
     event.preventDefault();
@@ -324,7 +324,11 @@ Object.assign(keys, {
   o: () => editNote(ownNotesAt(cursor).at(-1)),
   d() {
     const place = cursor;
-    save(() => unnote(ownNotesAt(place).at(-1)));
+    save(() => {
+      const note = ownNotesAt(place).at(-1);
+      // A stray key must not cost words that are kept nowhere else.
+      return note && (note.dataset.reusable || confirm("Remove this note?")) && unnote(note);
+    });
   },
   m() {
     one("#own-comment").open = true;
