@@ -135,11 +135,10 @@ class Overview:
                 self.groups[symptom.id] = _new_group(symptom, result)
             self.groups[symptom.id].rows.append(row)
         for adjustment in result.adjustments:
-            key = adjustment.symptom or adjustment.group
-            if result.override and key in self.decisions:
+            if result.override and adjustment.symptom in self.decisions:
                 continue  # A student with a fixed score is given the comment, but not the points.
-            if key:
-                self.decisions[key] = adjustment
+            if adjustment.symptom:
+                self.decisions[adjustment.symptom] = adjustment
         return row
 
     @cached_property

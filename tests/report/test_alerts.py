@@ -9,7 +9,8 @@ from grader.model.judgement import Cause, Verdict
 from grader.model.results import ExerciseResult, Timing
 from grader.report import class_summary
 from grader.report.overview import percent
-from grader.review.overrides import Overrides, SymptomDecision
+from grader.review.overrides import Overrides
+from grader.review.tables import DecisionFile, SymptomDecision
 
 IPYTHON = crashed("ModuleNotFoundError", "No module named 'IPython'", missing="IPython")
 NO_PNG = crashed("NameError", "name 'png' is not defined", missing="png")
@@ -88,9 +89,8 @@ def test_one_decision_reaches_all_who_share_an_answer_whatever_else_they_fail():
     ]
     (alert,) = alerts(everyone)  # A case's second commonest answer is left to the symptoms.
     assert f"add points to the symptom {alert.symptom}" in alert.message
-    decided = Overrides(
-        symptom={alert.symptom: SymptomDecision(comment="Fair too.", add=Decimal(1))}
-    )
+    decision = SymptomDecision(comment="Fair too.", add=Decimal(1))
+    decided = Overrides({"": DecisionFile(symptom={alert.symptom: decision})})
     adjusted = [decided.apply(result) for result in everyone]
     helped = [result for result in adjusted if result.score == result.earned + 1]
     assert tuple(result.id for result in helped) == alert.students
