@@ -7,6 +7,7 @@ have the same tokens, comments and verdicts. Only their spacing and their variab
 import builtins
 import keyword
 import re
+import string
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -21,6 +22,7 @@ from grader.model.results import ExerciseResult, SubmissionResult
 _KEYWORDS = frozenset(keyword.kwlist)
 _RESERVED = _KEYWORDS | set(dir(builtins))
 _OUTLINE_WORD = re.compile(r"\n[ \t]*(def|class|for|while|if|elif|else|try|with|return)\b")
+_WITHOUT_WORDS = str.maketrans("", "", f"{string.ascii_letters}{string.digits}_{string.whitespace}")
 _COMMENT = re.compile(r"#(.*)")
 _WORD = re.compile(r"\w+")
 
@@ -51,7 +53,7 @@ def by_structure(
     for _, alike in sorted(by_outline.items()):
         members = defaultdict(list)
         for result in alike:
-            # Tokenizing is the slow part, and a long program seldom shares its outline.
+            # Tokenizing is the slow part, and few programs share a whole outline.
             members[_identity(result, exercise) if len(alike) > 1 else ""].append(result.id)
         groups += [tuple(sorted(students)) for _, students in sorted(members.items())]
     groups += [(student,) for student in sorted(no_file)]
@@ -63,9 +65,10 @@ def _chosen(result: SubmissionResult, exercise: str | None) -> list[ExerciseResu
 
 
 def _outline(result: SubmissionResult, exercise: str | None) -> tuple[str, ...]:
-    """A sort key that similar programs share: the keywords that start their lines."""
+    """A sort key that similar programs share: each line's first keyword, then the punctuation."""
     sources = [each.source for each in _chosen(result, exercise)]
-    return tuple(" ".join(_OUTLINE_WORD.findall(f"\n{source}")) for source in sources)
+    keywords = [" ".join(_OUTLINE_WORD.findall(f"\n{source}")) for source in sources]
+    return *keywords, *(source.translate(_WITHOUT_WORDS) for source in sources)
 
 
 def _identity(result: SubmissionResult, exercise: str | None) -> str:
