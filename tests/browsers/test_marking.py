@@ -124,7 +124,7 @@ def reuse_the_note_in_one_tab_and_mark_in_another(kim):
     assert MARKUP in kim.text("#code")
     first_tab = kim.browser.current_window_handle
     kim.open_tab(kim.browser.current_url)
-    kim.press("jj", kim.find("[data-action=reuse]").get_attribute("data-key"))
+    kim.press("jjq")
     kim.sees('[data-n="2"] + .note', NOTE)
     assert kim.accessibility_faults() == []
 
