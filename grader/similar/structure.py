@@ -76,7 +76,7 @@ def _identity(result: SubmissionResult, exercise: str | None) -> str:
     parts: list[object] = []
     for each in _chosen(result, exercise):
         if each.notebook or each.modules:
-            # A notebook's written answers and plots are marked too, and modules share their
+            # A notebook's written answers are marked too, and modules share their
             # names with each other. So neither may differ at all.
             notebook = each.notebook.encode(errors="surrogatepass")
             parts += [each.source, notebook, sorted(each.modules.items())]

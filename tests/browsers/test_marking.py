@@ -50,7 +50,7 @@ class Marker:
 
     def wait_until(self, condition):
         try:
-            WebDriverWait(self.browser, 60, poll_frequency=0.03).until(lambda _: condition())
+            WebDriverWait(self.browser, 20, poll_frequency=0.03).until(lambda _: condition())
         finally:
             print(self.text("h1, #save-state"))  # pytest shows it after a failure.
 
