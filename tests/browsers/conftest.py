@@ -23,6 +23,7 @@ def firefox(downloads):
     preferences = {
         "network.dns.disabled": True,
         "network.proxy.type": 0,
+        "dom.disable_beforeunload": True,  # A page with an unsaved mark would block quitting.
         "browser.download.folderList": 2,
         "browser.download.dir": str(downloads),
         # Fewer processes start sooner.
