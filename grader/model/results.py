@@ -76,7 +76,6 @@ class Adjustment(Struct, frozen=True):
     comment: str
     add: Decimal = Decimal(0)
     symptom: str = ""  # the group that it was written for; "" if it is for this student alone
-    group: str = ""
     by: str = ""  # the marker; "" for overrides.toml
     when: str = ""  # ISO 8601, or "" if it is unknown
 

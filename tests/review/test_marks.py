@@ -314,3 +314,23 @@ def test_a_note_follows_its_line_or_loses_its_place(cells, place):
     anchor = anchors.anchor(entry, notebook("a\nb\nc"))
     note = anchors.place(Note("Why?"), entry, notebook(*cells), anchor)
     assert (note.cell, note.line, note.lost) == (*place, place == (0, 0))
+
+
+def test_a_notebooks_written_answer_is_watched_and_its_outputs_are_kept():
+    def hand_in(*written):
+        cells = [{"cell_type": "markdown", "source": each, "metadata": {}} for each in written]
+        outputs = [{"output_type": "stream", "name": "stdout", "text": "Saved output"}]
+        cells.append({"cell_type": "code", "source": CODE, "metadata": {}, "outputs": outputs})
+        write("class", {"ada/answer.ipynb": json.dumps({"nbformat": 4, "cells": cells})})
+        return grade()
+
+    make_assignment("hw", SETTINGS)
+    write("class", {"bob/answer.py": CODE})
+    hand_in("It rises.")
+    session = MarkingSession(Path("out"), "kim")
+    session.mark(ADA, "style", Decimal(4))
+    session.add_note("ada", text="Why?", cell=2, line=2)
+    assert "Saved output" in session.whole("ada").exercises[0].notebook
+    assert hand_in("It rises.").scores["ada"] == 5
+    assert hand_in("It falls.", "Because.").held == ["ada"]
+    assert [(note.cell, note.line) for note in ada().marker_notes] == [(3, 2)]
