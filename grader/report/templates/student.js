@@ -89,16 +89,16 @@ const PYTHON_TOKEN = new RegExp(
     /(?<literal>(?:\b[rbfu]{1,2}|\b[RBFU]{1,2})?(?:("""|''')(?:\\[^]|[^\\])*?(?:\3|$)|(["'])(?:\\[^]|[^\\\n])*?(?:\4|(?=\n)|$))|\b\d[\w.]*)/,
     /(?<name>(?<=\b(?:def|class) )[\p{L}\w]+)/u,
     /(?<keyword>(?:False|None|True|and|as|assert|async|await|break|class|continue|def|del|elif|else|except|finally|for|from|global|if|import|in|is|lambda|nonlocal|not|or|pass|raise|return|try|while|with|yield)(?![\p{L}\w]))/u,
-    /[\p{L}\w]+|[^\n]|\n/u,
+    /[\p{L}\w]+|[^\p{L}\w"'#]+|[^]/u,
   ].map((part) => part.source).join("|"),
   "gu",
 );
 
 function highlight(lines) {
-  const code = lines.map((line) => line.textContent).join("\n");
+  const tokens = [...lines.map((line) => line.textContent).join("\n").matchAll(PYTHON_TOKEN)];
   for (const line of lines) line.replaceChildren();
   let number = 0;
-  for (const token of code.matchAll(PYTHON_TOKEN)) {
+  for (const token of tokens) {
     const className = Object.keys(token.groups).find((name) => token.groups[name]);
     token[0].split("\n").forEach((textContent, position) => {
       if (position) number += 1;
