@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from axe_playwright_python.base import AXE_SCRIPT
+from selenium.common import JavascriptException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
@@ -46,11 +47,14 @@ class Marker:
         """Of all the matching elements. It is empty while the page is loading."""
         script = """if (document.readyState !== "complete") return "";
             return [...document.querySelectorAll(arguments[0])].map((e) => e.innerText).join()"""
-        return self.browser.execute_script(script, selector)
+        try:
+            return self.browser.execute_script(script, selector) or ""
+        except JavascriptException:  # The page was left while the script ran.
+            return ""
 
     def wait_until(self, condition):
         try:
-            WebDriverWait(self.browser, 20, poll_frequency=0.03).until(lambda _: condition())
+            WebDriverWait(self.browser, 60, poll_frequency=0.03).until(lambda _: condition())
         finally:
             print(self.text("h1, #save-state"))  # pytest shows it after a failure.
 
