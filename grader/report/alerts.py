@@ -83,7 +83,7 @@ _TRIGGERS = {
         lambda class_size: 2,
         "{students} import {subject}, which can't be found here.",
         "If they may use it, install it or list it under [provides], and grade again. "
-        "If not, write a comment for their symptom.",
+        "If not, write them a comment.",
     ),
     "missing name": _Trigger(
         _crash_threshold,
@@ -95,7 +95,7 @@ _TRIGGERS = {
         _crash_threshold,
         "{students} crash outside their own code, with {subject}.",
         "Check that this is the version that the course used, and that the cases give it what it "
-        "expects. If their call is wrong, write a comment for their symptom.",
+        "expects. If their call is wrong, write them a comment.",
     ),
     "rule": _Trigger(
         _agreement_threshold,

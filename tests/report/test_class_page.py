@@ -103,7 +103,7 @@ def test_filters_search_and_counts_agree_with_the_list(page):
     links = page.locator("a.filter").all()
     assert len(links) > 8
     for link in links:
-        (count,) = [int(word) for word in link.inner_text().split() if word.isdigit()]
+        count = next(int(word) for word in link.inner_text().split() if word.isdigit())
         link.click()
         assert len(listed(page)) == count
     for key, students in {
@@ -131,7 +131,7 @@ def test_back_returns_to_the_row_the_focus_and_the_open_group(page):
     assert page.locator("form").count() == 0
     page.locator(".symptom summary").first.click()
     page.locator("#more").click()
-    with page.expect_navigation():
+    with page.expect_event("load"):
         page.get_by_role("link", name="s160", exact=True).last.press("Enter")
     page.go_back()
     assert page.inner_text("#students :focus") == "s160"
@@ -149,7 +149,7 @@ def test_progress_is_shown_for_each_marker(page):
     assert all(
         words in shown for words in ("3 of 6", "ann: 1 of 2 · bob: 2 of 4", "1 left for you")
     )
-    with page.expect_navigation():
+    with page.expect_event("load"):
         page.keyboard.press("m")
     assert page.url == f"{ROOT}next?item=style%20%26%20names"
 
@@ -165,7 +165,7 @@ def test_an_alerts_answer_is_sent_shown_and_loses_no_other_draft(page):
     page.locator("#alerts textarea").fill(f"</textarea>{HOSTILE}")
     saved = Adjustment(f"</textarea>{HOSTILE}", Decimal("0.5"), symptom=alert.id)
     results[2] = replace(results[2], adjustments=(saved,))
-    with page.expect_navigation():
+    with page.expect_event("load"):
         page.keyboard.press("Control+Enter")
     assert posted[0].post_data_json == {
         "type": "comment",
@@ -173,6 +173,7 @@ def test_an_alerts_answer_is_sent_shown_and_loses_no_other_draft(page):
         "students": [HOSTILE, "cy"],
         "comment": saved.comment,
         "add": 0.5,
+        "versions": {},
     }
     assert page.inner_text(":focus") == "Comment or adjust answered"
     assert page.input_value("#alerts textarea") == saved.comment

@@ -85,7 +85,14 @@ exportForm.addEventListener("submit", async (event) => {
   if (!reply.complete) {
     output.append(element("p", { className: "incomplete", textContent: "Some grades are left out." }));
   }
-  output.append(element("pre", { textContent: reply.messages.join("\n"), hidden: !reply.messages.length }));
+  if (reply.messages.length) {
+    const messages = element("details", { open: names.dataset.hidden !== "true" });
+    messages.append(
+      element("summary", { textContent: "Messages, which may name students" }),
+      element("pre", { textContent: reply.messages.join("\n") }),
+    );
+    output.append(messages);
+  }
   output.querySelector("a")?.focus();
 });
 showExportFields();
