@@ -9,7 +9,7 @@ import webbrowser
 from pathlib import Path
 from threading import Thread
 
-from waitress import create_server
+from waitress.server import create_server
 
 from grader.common.errors import GraderError, UsageError
 from grader.marking import app

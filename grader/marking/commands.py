@@ -63,7 +63,7 @@ def export(folder: Path, form: Mapping[str, str], sheet: bytes) -> ExportOutcome
     with TemporaryDirectory() as temporary:
         upload = Path(temporary, "sheet.csv")
         upload.write_bytes(sheet)
-        arguments = [] if name == "junit" else [*options, *([upload] if sheet else [])]
+        arguments = [] if name == "junit" else [*options, *([str(upload)] if sheet else [])]
         try:
             status, lines = run("export", name, folder, *arguments)
         except UsageError as error:

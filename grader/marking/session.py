@@ -89,9 +89,15 @@ class Session:
         self._by_shown_id |= {text.printable(student): student for student in results}
 
         # Members go by alias, since the alphabet would hint at hidden names.
-        self.groups = [
-            sorted(group.students, key=self._aliases.__getitem__)
-            for group in by_structure(results.values())
-        ]
+        self.groups = [sorted(each, key=self._aliases.__getitem__) for each in self._find_groups()]
         self.order = [student for group in self.groups for student in group]
         self.group_of = {student: group for group in self.groups for student in group}
+
+    def _find_groups(self) -> Iterator[Sequence[str]]:
+        """Notebooks' outputs and pasted pictures are slow to read, so they only split a group."""
+        for group in by_structure(self.marks.results.values()):
+            if len(group.students) == 1:
+                yield group.students
+            else:
+                for part in by_structure(map(self.marks.whole, group.students)):
+                    yield part.students
