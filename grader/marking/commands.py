@@ -5,6 +5,7 @@ page then gets exactly the checks and the messages of the command line.
 """
 
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -67,9 +68,16 @@ def export(folder: Path, form: Mapping[str, str], sheet: bytes) -> ExportOutcome
         try:
             status, lines = run("export", name, folder, *arguments)
         except UsageError as error:
-            raise UsageError(str(error).replace(str(upload), "the uploaded sheet")) from None
+            words = str(error).replace(str(upload), "the uploaded sheet")
+            raise UsageError(_for_the_form(words)) from None
     return ExportOutcome(
         files=[Path(line.removeprefix(_WROTE)).name for line in lines if line.startswith(_WROTE)],
-        messages=[line for line in lines if not line.startswith(_WROTE)],
+        messages=[_for_the_form(line) for line in lines if not line.startswith(_WROTE)],
         complete=status == 0,
     )
+
+
+def _for_the_form(message: str) -> str:
+    """Point to the form's options, where a message names the command line's."""
+    option = r"--(grade-column|comment-column|no-scale|scale|overwrite)\b"
+    return re.sub(option, lambda match: f'"{match[1].replace("-", " ")}" under Options', message)
