@@ -32,7 +32,7 @@ async function postNow(path, options) {
   } finally {
     unsaved -= 1;
   }
-  showSaveState("failed", `Not saved: ${error}`);
+  showSaveState("failed", `Not ${path === "export" ? "exported" : "saved"}: ${error}`);
   return null;
 }
 
