@@ -139,5 +139,5 @@ def _roster(overview: Overview, marking: MarkingView | None) -> dict[str, Any]:
 
 def _score_to_sort_by(row: Row) -> float:
     """The number that the row shows."""
-    score = row.earned if row.unmarked else row.score
+    score = row.so_far if row.unmarked else row.score
     return -1 if score is None else float(score)

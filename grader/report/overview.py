@@ -56,6 +56,7 @@ class Row(Struct, frozen=True):
     name: str
     score: Decimal | None
     earned: Decimal | None  # on the cases alone
+    so_far: Decimal | None  # with the marks and adjustments that have been given
     passes: int
     tally: str
     remark: str
@@ -109,6 +110,7 @@ class Overview:
             name=result.name,
             score=result.score,
             earned=result.earned,
+            so_far=result.score_so_far,
             passes=sum(case.passed for case in result.cases),
             tally=tally(result),
             remark=_remark(result),
