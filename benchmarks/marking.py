@@ -62,7 +62,7 @@ def measure(root: str) -> dict[str, list[float]]:
                 response.read()
                 addresses.append(response.url)
         times[step].append(1000 * (time.perf_counter() - began))
-        return urlsplit(addresses[0]).path.rpartition("/")[2]
+        return str(urlsplit(addresses[0]).path.rpartition("/")[2])
 
     def change(**message: object) -> Request:
         headers = {"Content-Type": "application/json"}

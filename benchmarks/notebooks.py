@@ -86,7 +86,7 @@ def notebook(tool: str, wrong: list[str], own_cells: list[str]) -> bytes:
             answer.metadata.nbgrader = flags | {"grade_id": f"{name}-answer", "solution": True}
             test.metadata.nbgrader = flags | {"grade_id": name, "grade": True, "points": 1}
         cells += answer, test
-    return nbformat.writes(new_notebook(cells=cells, metadata=KERNEL)).encode()
+    return str(nbformat.writes(new_notebook(cells=cells, metadata=KERNEL))).encode()
 
 
 def otter_test(name: str, condition: str) -> bytes:

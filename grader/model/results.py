@@ -249,12 +249,12 @@ class SubmissionResult(Struct, frozen=True):
 
     @property
     def rubric_points(self) -> Decimal:
-        return sum((item.points or 0 for item in self.rubric), Decimal(0))
+        return sum((item.points or Decimal(0) for item in self.rubric), Decimal(0))
 
     @property
     def added(self) -> Decimal:
         """The net effect of adjustments and deductions, with the score kept in 0 to the maximum."""
-        change = sum(adjustment.add for adjustment in self.adjustments)
+        change = sum((adjustment.add for adjustment in self.adjustments), Decimal(0))
         change -= sum(note.deduction for note in self.marker_notes)
         if not change or self.override or (earned := self.earned) is None:
             return Decimal(0)

@@ -41,7 +41,7 @@ _TEMPLATE = """\
 # Your own decisions. They outlast every regrade: edit this, then run `grader grade` again.
 format = 1
 
-# For all the students who fail alike. The report has these lines ready for each group.
+# For all the students who fail alike. The report shows each group's id.
 # [symptom."the id in the report"]
 # comment = "Count from 0, not from 1."   # The students see this.
 # add = 2                                 # Points to add. A negative number takes them off.
