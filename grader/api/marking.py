@@ -105,7 +105,9 @@ class MarkingSession:
         for student, version in students.items():
             others = self._others(self.decisions.mark_entries(student, item)) if settle else []
             version = self._version(student, version)
-            changes["student", student] = edits.set_mark(item, points, version, others)
+            changes["student", student] = edits.set_mark(
+                item, points, version, others, maximums.get(item)
+            )
         return self._write(changes)
 
     def add_note(
@@ -154,11 +156,12 @@ class MarkingSession:
         version = self._version(student, version)
         if "add" in keys:
             keys["add"] = keys["add"] or None
+        own = self.decisions.student_tables(student).get(self.marker)
+        is_repeated = own is not None and own.score == keys.get("score")
         others = [
             entry
             for key in overrides.SINGLE_KEYS
-            if keys.get(key) not in (None, "", [])
-            and (key != "score" or self.decisions.for_student(student).score is None)
+            if keys.get(key) not in (None, "", []) and (key != "score" or is_repeated)
             for entry in self._others(self.decisions.entries(student, key))
         ]
         keys["when"] = edits.now()
@@ -176,7 +179,8 @@ class MarkingSession:
         listed = [self._result(each).id for each in students] if comment or add else []
         keys = {"comment": comment, "add": add or None, "students": listed, "when": edits.now()}
         others = self._others(self.decisions.symptom_entries(id))
-        if not add or self.decisions.symptom_winner(id):
+        own = self.decisions.symptom.get(id, {}).get(self.marker)
+        if not own or own.add != add or self.decisions.symptom_winner(id):
             others = []
         return self._write({("symptom", id): edits.set_keys(keys, others)})
 

@@ -5,13 +5,16 @@ A message's `type` is its class's name in lower case, as in
 """
 
 from decimal import Decimal
+from typing import Any
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 
 class _Message(Struct, frozen=True, tag=str.lower, forbid_unknown_fields=True, kw_only=True):
     # The version of each submission that the page shows, by id. `send` in marking.js adds it.
     versions: dict[str, str] = {}
+    # What the page showed for each field that it changes. See `stale.py`.
+    seen: dict[str, Any] = {}
 
 
 class Mark(_Message, frozen=True):
@@ -49,8 +52,8 @@ class Reusable(_Message, frozen=True):
     """Changes a reusable note for everyone who has it, or removes it from everyone."""
 
     id: str
-    text: str = ""
-    deduct: Decimal = Decimal(0)
+    text: str | UnsetType = UNSET  # A field that is left out stays as it is.
+    deduct: Decimal | UnsetType = UNSET
     remove: bool = False
 
 
@@ -62,9 +65,9 @@ class Comment(_Message, frozen=True):
 
     students: list[str] = []
     symptom: str = ""
-    comment: str = ""
-    add: Decimal = Decimal(0)
-    score: Decimal | None = None  # fixes the grade, in place of `add`
+    comment: str | UnsetType = UNSET  # A field that is left out stays as it is.
+    add: Decimal | UnsetType = UNSET
+    score: Decimal | UnsetType | None = UNSET  # fixes the grade, in place of `add`
 
 
 class Extension(_Message, frozen=True):

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
+from msgspec import UNSET
+
 from grader.common.errors import UsageError
-from grader.marking import anonymous, changes
+from grader.marking import anonymous, changes, stale
 from grader.marking.session import Session
 from grader.report.html import page_name
 
@@ -79,17 +81,23 @@ def _write(session: Session, change: changes.Change, students: list[str]) -> Seq
     """Returns the students whose results have changed."""
     marks = session.marks
     versions = {student: marks.results[student].version for student in students}
+    current = stale.current_values(marks, change, students)
+    stale.require_seen(change.seen, current)
+    given = {key: value for key in current if (value := getattr(change, key, UNSET)) is not UNSET}
+    new = current | given
     match change:
         case changes.Reusable(remove=True):
             return marks.remove_reusable(change.id)
         case changes.Reusable():
-            return marks.edit_reusable(change.id, change.text, change.deduct)
+            return marks.edit_reusable(change.id, new["text"], new["deduct"])
         case changes.Share():
             return marks.share(share_out(session.groups, change.markers))
         case changes.Comment() if change.symptom:
-            return marks.comment_on_symptom(change.symptom, change.comment, change.add, students)
+            return marks.comment_on_symptom(change.symptom, new["comment"], new["add"], students)
         case changes.Mark():
-            return marks.mark(versions, change.item, change.points, change.settle)
+            # A mark that the page didn't show is never overruled.
+            settle = change.settle and (not change.seen or "others" in change.seen)
+            return marks.mark(versions, change.item, change.points, settle)
     if len(students) != 1:
         raise UsageError("this change must name one student")
     return _write_for_one(session, change, students[0])
@@ -116,8 +124,9 @@ def _write_for_one(session: Session, change: changes.Change, student: str) -> Se
         case changes.Unnote():
             return marks.remove_note(student, change.id)
         case changes.Comment():
-            keys = {"reason": change.comment, "add": change.add or None, "score": change.score}
-            return marks.decide(student, version, **keys)
+            keys = {"reason": change.comment, "add": change.add, "score": change.score}
+            given = {key: value for key, value in keys.items() if value is not UNSET}
+            return marks.decide(student, version, **given)
         case changes.Extension():
             return marks.decide(student, version, due=change.due)
         case changes.Release():

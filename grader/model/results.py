@@ -101,7 +101,14 @@ class RubricScore(Struct, frozen=True):
 
     @property
     def is_disputed(self) -> bool:
-        return self.points is None and bool(self.marks)
+        return self.points is None and bool(self.marks) and not self.is_over_maximum
+
+    @property
+    def is_over_maximum(self) -> bool:
+        """Whether markers agree on more points than the item has. It is also a hold."""
+        current = [mark for mark in self.marks if not mark.outdated] or self.marks
+        given = {mark.points for mark in current}
+        return self.points is None and len(given) == 1 and max(given) > self.max_points
 
 
 class Note(Struct, frozen=True):
@@ -201,6 +208,11 @@ class SubmissionResult(Struct, frozen=True):
         """The rubric items on which markers disagree. Each is also a hold."""
         return [] if self.override else [item.name for item in self.rubric if item.is_disputed]
 
+    @property
+    def over_maximum(self) -> list[str]:
+        """The rubric items whose mark is above their maximum."""
+        return [] if self.override else [item.name for item in self.rubric if item.is_over_maximum]
+
     def cases_of(self, exercise: ExerciseResult) -> list[CaseResult]:
         return [case for case in self.cases if case.exercise == exercise.name]
 
@@ -245,7 +257,8 @@ class SubmissionResult(Struct, frozen=True):
     @property
     def score_before_penalty(self) -> Decimal | None:
         """The cases' total with all that markers gave. It is None until the rubric is complete."""
-        return None if self.unmarked or self.disputed else self.score_so_far
+        is_complete = self.override or all(item.points is not None for item in self.rubric)
+        return self.score_so_far if is_complete else None
 
     @property
     def rubric_points(self) -> Decimal:

@@ -29,7 +29,7 @@ def _suite(result: SubmissionResult) -> Element:
         if points is not None:
             SubElement(properties, "property", name=name, value=text.number(points))
     suite.extend([_test(student, case) for case in result.cases])
-    for item in *result.unmarked, *result.disputed:  # Otherwise the suite would look complete.
+    for item in *result.unmarked, *result.disputed, *result.over_maximum:  # Or it looks complete.
         test = SubElement(suite, "testcase", classname=student, name=f"rubric:{item}")
         SubElement(test, "skipped", message="It waits for a marker.")
     _add_counts(suite)

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Mapping
+from decimal import Decimal
 from html import escape
 from io import BytesIO
 from pathlib import Path
@@ -37,11 +38,29 @@ def comment(result: SubmissionResult) -> str:
             )
         )
         sentences.append(result.penalty.reason)
-    sentences += result.comments
+    if result.override:
+        sentences.append(result.override.reason)
+    for each in result.adjustments:
+        sentences += [each.comment, f"({_signed(each.add)})" if each.add else ""]
     lines = [" ".join(sentences), *_rubric_lines(result)]
     lines += [_note_line(note, result) for note in result.marker_notes]
+    lines.append(_limit_line(result))
     escaped = [escape(" ".join(line.split()), quote=False) for line in lines]
     return escape_formula("<br>".join(line for line in escaped if line))
+
+
+def _signed(points: Decimal) -> str:
+    return f"+{text.number(points)}" if points > 0 else text.number(points)
+
+
+def _limit_line(result: SubmissionResult) -> str:
+    """The points that keep the score between 0 and the maximum, so that the parts add up."""
+    written = sum(each.add for each in result.adjustments)
+    difference = result.added - written + sum(note.deduction for note in result.marker_notes)
+    if not difference or result.override or result.has_error:
+        return ""
+    words = _("Kept between 0 and the maximum")
+    return f"{words} ({_signed(difference)})"
 
 
 def _rubric_lines(result: SubmissionResult) -> list[str]:

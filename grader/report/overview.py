@@ -259,6 +259,8 @@ def concerns(result: SubmissionResult) -> list[Concern]:
 
 def _remark(result: SubmissionResult) -> str:
     remarks = []
+    if result.over_maximum:
+        remarks.append(f"the mark is above the maximum for {text.listing(result.over_maximum)}")
     if result.disputed:
         remarks.append(f"markers disagree on {text.listing(result.disputed)}")
     elif result.holds and result.unmarked:

@@ -32,6 +32,7 @@ class Stamp(NamedTuple):
     when: str
     quote: str = ""
     context: str = ""
+    out_of: str = ""  # the rubric item's maximum, for a mark
 
 
 def data_digest(submission: Submission) -> str:

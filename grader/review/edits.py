@@ -35,11 +35,18 @@ def set_keys(keys: Mapping[str, object], overrule: Iterable[Entry] = ()) -> Edit
     return edit
 
 
-def set_mark(item: str, points: Decimal | None, version: str, overrule: Iterable[Entry]) -> Edit:
+def set_mark(
+    item: str,
+    points: Decimal | None,
+    version: str,
+    overrule: Iterable[Entry],
+    out_of: Decimal | None = None,
+) -> Edit:
     def edit(table: Any) -> None:
         if points is not None:
             marks = table.setdefault("marks", tomlkit.inline_table())
-            marks[item] = _toml({"points": points, "when": now(), "work": version})
+            keys = {"points": points, "out_of": out_of, "when": now(), "work": version}
+            marks[item] = _toml({key: each for key, each in keys.items() if each is not None})
             _extend(table, "overrules", [entry.code for entry in overrule])
         elif item in table.get("marks", {}):
             del table["marks"][item]

@@ -1,6 +1,7 @@
 """Stores a snapshot of each student at every grading, and reports score changes with reasons."""
 
 import json
+import time
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -53,6 +54,8 @@ class Snapshot(Struct):
     version: str = ""  # `SubmissionResult.version`
     stamps: dict[str, Stamp] = {}  # of hand-written marks and notes
     rubric: dict[str, str] = {}  # each item's points
+    maximums: dict[str, str] = {}  # each item's maximum
+    changed_at: int = 0  # Unix time of this version's first grading; 0 if the work never changed
 
     @classmethod
     def of(
@@ -60,13 +63,18 @@ class Snapshot(Struct):
     ) -> "Snapshot":
         """`code` and `data` are the hashes of the student's code and data files."""
         first_data = (before and before.first_data) or data
+        source = work_version(code, data, first_data)
+        changed_at = before.changed_at if before else 0
+        if before and (before.source != source or before.version not in ("", result.version)):
+            changed_at = int(time.time())
         return cls(
             score=score_text(result.score),
-            source=work_version(code, data, first_data),
+            source=source,
             override=result.override.reason if result.override else None,
             cases={case.name: f"{case.verdict} {score_text(case.score)}" for case in result.cases},
             version=result.version,
             first_data=first_data,
+            changed_at=changed_at,
         )
 
     @property

@@ -1,6 +1,7 @@
 """Gives one student's result its rubric marks and its notes, from all the markers' files."""
 
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from decimal import Decimal
 from operator import attrgetter
 
@@ -31,7 +32,7 @@ class StudentMarks:
     ) -> None:
         """`last_reported` gives a student's result at the last grading, with its sources."""
         self._overrides, self._result, self._now = overrides, result, now
-        self._last_reported = last_reported
+        self._before, self._last_reported = before, last_reported
         self._tables = overrides.student_tables(result.id)
         # A new hand-written entry is about the work in the last report, which is what the TA saw.
         # Earlier releases stored only `source`.
@@ -40,6 +41,7 @@ class StudentMarks:
         self._old_stamps = before.stamps
         now.stamps = {key: each for key, each in before.stamps.items() if "/note (" not in key}
         self._problems: list[str] = []
+        self._holds: list[str] = []  # those that can be released
         self._is_changed = False
 
     def apply(self, rubric: Sequence[RubricItem]) -> tuple[SubmissionResult, list[str]]:
@@ -47,6 +49,7 @@ class StudentMarks:
         result = self._result
         answers = _find_answers(rubric, result)
         scores = tuple(self._score(item, answers.get(item.name, Answer())) for item in rubric)
+        self._now.maximums = {item.name: text.number(item.points) for item in rubric}
         self._check_item_names([item.name for item in rubric])
         is_marked_again = any(not mark.outdated for item in scores for mark in item.marks)
         notes = self._notes(is_marked_again)
@@ -54,7 +57,11 @@ class StudentMarks:
             self._is_changed, self._problems = False, []
         self._check_points(bool(rubric))
         result = replace(
-            result, rubric=scores, marker_notes=notes, changed_since_marked=self._is_changed
+            result,
+            rubric=scores,
+            marker_notes=notes,
+            changed_since_marked=self._is_changed,
+            holds=(*result.holds, *self._holds),
         )
         return result, self._problems
 
@@ -62,24 +69,58 @@ class StudentMarks:
         """The version that an entry was written for, and when."""
         if entry.work:
             return Stamp(value, entry.work, str(entry.when))
-        key = f"{marker}/{key}"
-        stamp = self._old_stamps.get(key)
-        if not stamp or stamp.value != value:
+        stamp = self._old_stamp(marker, key, value)
+        if not stamp:
             when = str(entry.when) or self._overrides.saved_at.get(marker, "")
-            stamp = Stamp(value, self._seen, when)
-        self._now.stamps[key] = stamp
+            saved_at = self._overrides.saved_at.get(marker)
+            is_older_than_work = (
+                saved_at and datetime.fromisoformat(saved_at).timestamp() < self._before.changed_at
+            )
+            stamp = Stamp(value, "earlier" if is_older_than_work else self._seen, when)
+        self._now.stamps[f"{marker}/{key}"] = stamp
+        return stamp
+
+    def _old_stamp(self, marker: str, key: str, value: str) -> Stamp | None:
+        """An entry keeps its stamp when its file is renamed or copied, or it moves to another."""
+        own = self._old_stamps.get(f"{marker}/{key}")
+        if own and own.value == value:
+            return own
+        files, inherited = self._overrides.files, []
+        for old_key, stamp in self._old_stamps.items():
+            author, _, rest = old_key.partition("/")
+            if (rest, stamp.value) == (key, value):
+                has_moved = author not in (files if key.startswith("list ") else self._tables)
+                if has_moved or files[author] == files[marker]:
+                    inherited.append(stamp)
+        return max(inherited, key=self._is_outdated, default=None)
+
+    def _mark_stamp(self, item: RubricItem, entry: disputes.Entry) -> Stamp:
+        """A new hand-written mark is out of the last report's maximum, unless it is above that."""
+        written = self._tables[entry.marker].mark_entries[item.name]
+        stamp = self._stamp(entry.marker, entry.key, entry.shown, written)
+        if written.out_of is not None:
+            return stamp._replace(out_of=text.number(written.out_of))
+        if not stamp.out_of:
+            reported = Decimal(self._before.maximums.get(item.name, item.points))
+            out_of = reported if entry.value <= reported else item.points
+            stamp = stamp._replace(out_of=text.number(out_of))
+        if not written.work and entry.value <= Decimal(stamp.out_of):
+            self._now.stamps[f"{entry.marker}/{entry.key}"] = stamp
         return stamp
 
     def _score(self, item: RubricItem, answer: Answer) -> RubricScore:
         entries = self._overrides.mark_entries(self._result.id, item.name)
-        marks = []
+        marks, out_of = [], {}
         for entry in entries:
-            written = self._tables[entry.marker].mark_entries[item.name]
-            stamp = self._stamp(entry.marker, entry.key, entry.shown, written)
+            stamp = self._mark_stamp(item, entry)
+            out_of[entry.marker] = stamp.out_of
             marks.append(Mark(entry.value, entry.marker, stamp.when, self._is_outdated(stamp)))
         # A mark for this version of the work replaces those for other versions.
         current = [entry for entry, mark in zip(entries, marks, strict=True) if not mark.outdated]
         self._is_changed |= bool(entries) and not current
+        # Likewise, a mark out of the item's present maximum replaces those out of another.
+        maximum = text.number(item.points)
+        current = [entry for entry in current if out_of[entry.marker] == maximum] or current
         winner = disputes.agreed(current or entries, self._overrides.overruled(self._result.id))
         points = Decimal(0) if answer.is_unchanged and not entries else None
         if winner and winner.value > item.points:
@@ -89,6 +130,11 @@ class StudentMarks:
             )
         elif winner:
             points = winner.value
+            if out_of[winner.marker] != maximum:
+                self._holds.append(
+                    f"{item.name} was marked {winner.shown} out of {out_of[winner.marker]}, and "
+                    f"is now out of {maximum}"
+                )
         elif entries:
             self._problems.append(disputes.describe(current or entries))
         return RubricScore(item.name, item.points, points, tuple(marks), item.about, answer.cells)

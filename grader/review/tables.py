@@ -41,6 +41,7 @@ class MarkEntry(Stamped):
     """The long form of a value in a student's `marks`."""
 
     points: schema.Points
+    out_of: schema.Points | None = None  # the item's maximum that the marker saw
 
 
 class NoteEntry(Stamped):

@@ -1,6 +1,7 @@
 """Markers' files: what they mean, how they merge, and how the marking session writes them."""
 
 import json
+import os
 import re
 import shutil
 import tomllib
@@ -14,7 +15,10 @@ from support import make_assignment, write
 from grader import api
 from grader.api.marking import MarkingSession
 from grader.common.errors import UsageError
+from grader.marking import changes, saving
+from grader.marking.session import Session
 from grader.model.results import ExerciseResult, Note, SubmissionResult
+from grader.report import moodle_feedback
 from grader.review import anchors, decision_files, edits
 from grader.review.tables import NoteEntry
 from grader.review.work_hash import marked_version
@@ -334,3 +338,44 @@ def test_a_notebooks_written_answer_is_watched_and_its_outputs_are_kept():
     assert hand_in("It rises.").scores["ada"] == 5
     assert hand_in("It falls.", "Because.").held == ["ada"]
     assert [(note.cell, note.line) for note in ada().marker_notes] == [(3, 2)]
+
+
+def test_hand_written_marks_stay_with_the_work_that_they_were_for(kim):
+    by_hand("lee", "[student.ada]\nmarks = { style = 4 }")
+    os.utime("out/marks/lee.toml", (1e9, 1e9))
+    assert ada().score == 5
+    grade()
+    write("class", RESUBMITTED)
+    grade()
+    Path("out/marks/lee.toml").rename("out/marks/Lee Park.toml").touch()
+    assert ada().changed_since_marked
+    by_hand("max", "[student.ada]\nmarks = { style = 3 }")
+    os.utime("out/marks/max.toml", (1e9, 1e9))
+    assert ada().changed_since_marked
+    Path("out/marks/max.toml").touch()
+    assert ada().score == 4
+
+
+def test_a_new_maximum_holds_the_marks(kim):
+    kim.mark(ADA, "style", Decimal(4))
+    by_hand("lee", "[student.bob]\nmarks = { style = 1 }")
+    settings = Path("hw/assignment.toml")
+    settings.write_text(settings.read_text().replace("points = 4", "points = 3"))
+    grade()
+    kim.refresh()
+    assert (ada().score, ada().disputed, ada().over_maximum) == (None, [], ["style"])
+    assert "1 out of 4, and is now out of 3" in kim.results["bob"].holds[0]
+    settings.write_text(settings.read_text().replace("points = 3", "points = 10"))
+    grade()
+    assert ada().score is None
+    kim.release("ada", ada().release_codes)
+    assert ada().score == 5
+
+
+def test_a_stale_page_overwrites_nothing(kim):
+    session = Session(Path("out").resolve(), "kim")
+    saving.save(session, changes.Comment(["ada"], comment="Good.", add=Decimal(2)))
+    with pytest.raises(UsageError, match="the added points changed"):
+        saving.save(session, changes.Comment(["ada"], add=Decimal(1), seen={"add": ""}))
+    saving.save(session, changes.Comment(["ada"], comment="Nice.", seen={"comment": "Good."}))
+    assert "Nice. (+2)" in moodle_feedback.comment(ada())
