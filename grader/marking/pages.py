@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from grader.common.errors import UsageError
 from grader.marking import commands
 from grader.marking.session import Session
+from grader.model.results import Adjustment
 from grader.report import class_page, html
 from grader.report.marking_view import MarkingView
 from grader.report.overview import Overview
@@ -97,6 +98,10 @@ class Pages:
         overview = Overview(session.marks.assignment.max_score)
         for student in students:
             overview.add(session.shown(session.marks.results[student]))
+        own_file = session.marks.decisions.files.get(session.marker)
+        for name, own in own_file.symptom.items() if own_file else ():
+            if name in overview.decisions:  # The form edits the marker's own answer.
+                overview.decisions[name] = Adjustment(own.comment, own.add, name, session.marker)
         return overview, self._view(session.order)
 
     def _cache_roster(self, overview: Overview, view: MarkingView) -> None:

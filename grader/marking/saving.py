@@ -1,8 +1,10 @@
 """Carries out the messages of `changes.py`."""
 
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 from msgspec import UNSET
+from msgspec.structs import asdict
 
 from grader.common.errors import UsageError
 from grader.marking import anonymous, changes, stale
@@ -83,8 +85,7 @@ def _write(session: Session, change: changes.Change, students: list[str]) -> Seq
     versions = {student: marks.results[student].version for student in students}
     current = stale.current_values(marks, change, students)
     stale.require_seen(change.seen, current)
-    given = {key: value for key in current if (value := getattr(change, key, UNSET)) is not UNSET}
-    new = current | given
+    new = current | {key: value for key, value in asdict(change).items() if value is not UNSET}
     match change:
         case changes.Reusable(remove=True):
             return marks.remove_reusable(change.id)
@@ -93,7 +94,9 @@ def _write(session: Session, change: changes.Change, students: list[str]) -> Seq
         case changes.Share():
             return marks.share(share_out(session.groups, change.markers))
         case changes.Comment() if change.symptom:
-            return marks.comment_on_symptom(change.symptom, new["comment"], new["add"], students)
+            return marks.comment_on_symptom(
+                change.symptom, new.get("comment", ""), new.get("add", Decimal(0)), students
+            )
         case changes.Mark():
             # A mark that the page didn't show is never overruled.
             settle = change.settle and (not change.seen or "others" in change.seen)

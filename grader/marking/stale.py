@@ -9,7 +9,7 @@ from grader.api.marking import MarkingSession
 from grader.common import text
 from grader.common.errors import UsageError
 from grader.marking import changes
-from grader.review.tables import StudentDecision, SymptomDecision
+from grader.review.tables import StudentDecision
 
 _LABELS = {
     "add": "the added points",
@@ -33,7 +33,9 @@ def current_values(
                 raise UsageError("that reusable note has been removed")
             return {"text": note.text, "deduct": note.deduct}
         case changes.Comment() if change.symptom:
-            table = decisions.symptom.get(change.symptom, {}).get(marks.marker) or SymptomDecision()
+            # With no answer of the marker's own, the page shows another's, which this can't change.
+            if not (table := decisions.symptom.get(change.symptom, {}).get(marks.marker)):
+                return {}
             return {"comment": table.comment, "add": table.add}
         case changes.Comment():
             return {"comment": own.reason, "add": own.add, "score": own.score}
