@@ -48,7 +48,6 @@ class Pages:
         view = replace(
             self._view(group),
             own=own_file and own_file.student.get(student),
-            own_symptoms=own_file.symptom if own_file else {},
             uses=uses,
             versions={session.shown_id(each): marks.results[each].version for each in group},
         )
@@ -119,7 +118,9 @@ class Pages:
                 ids = [shown[member] for member in members]
                 groups |= dict.fromkeys(ids, ids)
         shares = {shown[student]: marks.results[student].assigned_to for student in shown}
+        own_file = marks.decisions.files.get(session.marker)
         return MarkingView(
+            own_symptoms=own_file.symptom if own_file else {},
             marker=session.marker,
             root=self.root,
             hidden=session.hidden,

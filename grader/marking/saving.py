@@ -48,6 +48,7 @@ def _choose_file(session: Session, change: changes.File) -> changes.Saved:
         student = _current_student(session, change, change.student)
         if session.hidden and any(anonymous.MASK in name for name in change.files):
             raise UsageError("this file's name is partly hidden. Show names, and choose it again")
+        stale.require_seen(change.seen, stale.current_values(marks, change, [student]))
         own_file = marks.decisions.files.get(session.marker)
         own = own_file and own_file.student.get(student)
         marks.decide(student, file=change.files or None)

@@ -42,6 +42,8 @@ def current_values(
         case changes.Extension():
             timing = marks.results[student].timing if student else None
             return {"due": timing.due if timing and timing.extended else None}
+        case changes.File():
+            return {"files": own.files}
         case changes.Mark():
             given = {it.marker: it.value for it in decisions.mark_entries(student, change.item)}
             return {"points": given.pop(marks.marker, None), "others": given}
@@ -63,6 +65,8 @@ def _normalize(key: str, value: Any) -> object:
     """A form's field and a file's value may spell the same thing differently."""
     if key == "others":
         return {marker: Decimal(str(points)) for marker, points in value.items()}
+    if key == "files":
+        return value or []
     if key in ("text", "comment"):
         return "".join(text.printable(str(value or "")).split())
     if key in ("add", "deduct"):
