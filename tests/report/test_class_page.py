@@ -166,18 +166,21 @@ def test_an_alerts_answer_is_sent_shown_and_loses_no_other_draft(page):
     saved = Adjustment(f"</textarea>{HOSTILE}", Decimal("0.5"), symptom=alert.id)
     results[2] = replace(results[2], adjustments=(saved,))
     with page.expect_event("load"):
-        page.keyboard.press("Control+Enter")
+        page.keyboard.press("Enter")
     assert posted[0].post_data_json == {
         "type": "comment",
         "symptom": alert.id,
         "students": [HOSTILE, "cy"],
         "comment": saved.comment,
-        "add": 0.5,
+        "add": "0.5",
+        "seen": {"comment": "", "add": 0},
         "versions": {},
     }
     assert page.inner_text(":focus") == "Comment or adjust answered"
     assert page.input_value("#alerts textarea") == saved.comment
-    assert page.input_value(".symptom[open] textarea") == "half a thought"
+    other = posted[1].post_data_json
+    assert (other["comment"], other["seen"]) == ("half a thought", {"comment": ""})
+    assert "add" not in other
     assert (page.inner_text("#save-state"), page.locator("img").count()) == ("Saved", 0)
 
 

@@ -90,7 +90,12 @@ def test_a_note_is_reused_with_a_key_and_edited_for_everyone(page):
     expect(page.locator("#total")).to_have_text("4 / 5")
 
     page.goto("students/bob.html")
-    page.keyboard.type("jqqqjq")  # The same key takes it off again.
+    page.keyboard.type("jqqq")  # The same key takes it off again.
+    with page.expect_event("dialog") as asked:
+        page.once("dialog", lambda dialog: dialog.accept())
+        page.keyboard.type(":2\nq")
+    assert "already has this note, on line 1" in asked.value.message
+    expect(page.locator("#reusable .tag")).to_have_text("✓ on line 1, line 2")
     expect(page.locator("#L2 + .note")).to_be_visible()
     page.keyboard.type("d")
     expect(page.locator(".note")).to_have_count(1)
@@ -103,6 +108,15 @@ def test_a_note_is_reused_with_a_key_and_edited_for_everyone(page):
     assert page.inner_text("#L2 + .note") == f"-2 {HOSTILE}"
     assert "3 / 5" in page.inner_text("#score")
     assert page.locator("img").count() == 0
+
+
+def test_a_stale_page_overwrites_nothing_that_it_did_not_show(page):
+    page.goto("students/ada.html")
+    write("results", {"marks/me.toml": '[student."ada"]\nadd = 1\nreason = "First"\n'})
+    page.fill("#comment-add", "2")
+    page.keyboard.press("Enter")
+    expect(page.locator("#save-state")).to_contain_text("Not saved")
+    assert (on_disk("ada")["add"], on_disk("ada")["reason"]) == (1, "First")
 
 
 def test_a_failed_save_is_loud_keeps_the_text_and_stops_the_walk(page):
@@ -187,11 +201,12 @@ def test_marks_for_an_earlier_version_are_left_to_stand(page):
 
 def test_an_extension_that_is_taken_back_stays_away(page):
     page.goto("students/ada.html")
-    page.get_by_text("Give an extension").click()
+    page.keyboard.press("D")
+    expect(page.locator("#due")).to_be_focused()
     page.fill("#due", "2025-10-17T23:59")
     page.click("#due-save")
     expect(page.locator("#decisions")).to_contain_text("by an extension")
     page.get_by_role("button", name="Take it back").click()
-    expect(page.locator("#due")).to_have_value("")
+    expect(page.locator("#due")).to_have_value("2025-10-10T23:59")
     type_to_leave(page, "2n")
     assert "due" not in on_disk("ada")

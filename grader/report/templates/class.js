@@ -115,11 +115,14 @@ for (const link of document.querySelectorAll("a.filter")) {
   });
 }
 
-// Enter in the search field goes to the first row, and the arrow keys go from row to row.
+// Enter in the search field opens the only hit, or goes to the first of several.
+// The arrow keys go from row to row.
 search.addEventListener("keydown", (event) => {
   if (event.key === "Enter" || event.key === "ArrowDown") {
     event.preventDefault();
-    tableBody.querySelector("a")?.focus();
+    const first = tableBody.querySelector("a");
+    first?.focus();
+    if (event.key === "Enter" && tableBody.rows.length === 1) first.click();
   }
 });
 tableBody.addEventListener("keydown", (event) => {

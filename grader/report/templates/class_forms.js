@@ -1,59 +1,84 @@
 // The forms of the class page, when `grader review` serves it. A saved change reloads the page,
-// since it may move any figure on it. The reader's place and other forms' drafts are kept.
+// since it may move any figure on it. All that is typed is saved first, and so it is before leaving.
 const answers = [...document.querySelectorAll("form.answer")];
 const isEdited = (field) => field.value !== field.defaultValue;
 const hasDraft = (form) => isEdited(form.comment) || isEdited(form.add);
+let lastSave = Promise.resolve(true);
 
-function rememberDrafts(except) {
-  const drafts = answers
-    .filter((form) => form !== except && hasDraft(form))
-    .map((form) => [form.dataset.symptom, form.comment.value, form.add.value]);
-  history.replaceState({ ...history.state, drafts }, "");
+// A form keeps its text, and is flagged, until the server has it.
+async function saveAnswer(form) {
+  if (!hasDraft(form)) return true;
+  const sent = [form.comment, form.add].map((field) => [field, field.value]);
+  const isSaved = form.reportValidity() && await send({
+    type: "comment",
+    symptom: form.dataset.symptom,
+    students: JSON.parse(form.dataset.students),
+    ...editedFields(form, COMMENT_FIELDS),
+  });
+  form.classList.toggle("unsaved", !isSaved);
+  if (isSaved) for (const [field, value] of sent) field.defaultValue = value;
+  else {
+    form.closest("details").open = true;
+    form.comment.focus();
+  }
+  return Boolean(isSaved);
 }
 
-function onSubmit(form, changeFor) {
+// Resolves to false at the first failure. Calls wait their turn, so nothing is sent twice.
+function saveAnswers() {
+  lastSave = lastSave.then(async () => {
+    for (const form of answers) if (!(await saveAnswer(form))) return false;
+    return true;
+  });
+  return lastSave;
+}
+
+// `save` is told whether the button was "remove", and resolves to whether it succeeded.
+function onSubmit(form, save) {
   form?.addEventListener("submit", async (event) => {
     event.preventDefault();
-    if (!(await send(changeFor(event.submitter?.name === "remove")))) return;
+    if (!(await save(event.submitter?.name === "remove"))) return;
     rememberPlace(form.closest("details").querySelector("summary"));
     history.replaceState({ ...history.state, saved: true }, "");
-    rememberDrafts(form);
     location.reload();
   });
 }
 
 for (const form of answers) {
   form.autocomplete = "off"; // Otherwise Firefox fills in the old values after a reload.
-  onSubmit(form, (remove) => ({
-    type: "comment",
-    symptom: form.dataset.symptom,
-    students: JSON.parse(form.dataset.students),
-    comment: remove ? "" : form.comment.value.trim(),
-    add: remove ? 0 : Number(form.add.value),
-  }));
-  form.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+  onSubmit(form, (remove) => {
+    if (remove) form.comment.value = form.add.value = "";
+    return saveAnswers();
+  });
+  form.comment.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && !event.shiftKey && !event.isComposing) {
       event.preventDefault();
       form.requestSubmit();
     }
   });
 }
-document.addEventListener("click", (event) => {
-  if (event.target.closest("a")) rememberDrafts();
+document.addEventListener("click", async (event) => {
+  const link = event.target.closest("a:not(.filter, [href^='#'], [download])");
+  if (!link || !answers.some(hasDraft) || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  if (await saveAnswers()) location.assign(link.href);
+});
+addEventListener("beforeunload", (event) => {
+  if (answers.some(hasDraft)) event.preventDefault();
 });
 
 const share = document.querySelector("#share");
-onSubmit(share, (remove) => ({
+onSubmit(share, async (remove) => (await saveAnswers()) && send({
   type: "share",
   markers: remove ? [] : share.markers.value.split(",").map((name) => name.trim()).filter(Boolean),
 }));
 
 const names = document.querySelector("#names");
 names.addEventListener("click", async () => {
+  if (!(await saveAnswers())) return;
   if (!(await send({ type: "names", hidden: names.dataset.hidden !== "true" }))) return;
   changeView({ q: "" }); // A search may hold a name.
   rememberPlace(names);
-  rememberDrafts();
   location.reload();
 });
 
@@ -76,7 +101,7 @@ exportForm.addEventListener("submit", async (event) => {
   for (const [name, value] of [...body]) {
     if (value === "" || value.name === "") body.delete(name);
   }
-  const reply = await post("export", { body });
+  const reply = (await saveAnswers()) && (await post("export", { body }));
   if (!reply) return;
   for (const name of reply.files) {
     const href = `exports/${encodeURIComponent(name)}`;
@@ -97,10 +122,6 @@ exportForm.addEventListener("submit", async (event) => {
 });
 showExportFields();
 
-for (const [symptom, comment, add] of history.state?.drafts ?? []) {
-  const form = answers.find((each) => each.dataset.symptom === symptom);
-  if (form) [form.comment.value, form.add.value] = [comment, add];
-}
 if (history.state?.saved) {
   showSaveState("saved", "Saved");
   history.replaceState({ ...history.state, saved: false }, "");

@@ -23,7 +23,7 @@ async function postNow(path, options) {
     const reply = await response.json();
     if (response.ok) {
       Object.assign(shownVersions, reply.versions);
-      if (unsaved === 1) showSaveState("saved", "Saved");
+      if (unsaved === 1) showSaveState("saved", path === "export" ? "Exported" : "Saved");
       return reply;
     }
     error = reply.error;
@@ -39,7 +39,7 @@ async function postNow(path, options) {
 // Requests go one at a time, in order. Resolves to the reply, or to null after showing the error.
 function post(path, options) {
   unsaved += 1;
-  showSaveState("saving", "Saving…");
+  showSaveState("saving", path === "export" ? "Exporting…" : "Saving…");
   lastSent = lastSent.then(() => postNow(path, options));
   return lastSent;
 }
@@ -49,10 +49,23 @@ function send(change) {
   return post("change", { headers: { "Content-Type": "application/json" }, body });
 }
 
-// Go to an address once all that was sent is saved. If the last change failed, stay to show that.
-async function leaveFor(address) {
-  if (!unsaved || (await lastSent)) location.assign(address);
+// The part of a message for a form: the fields that were edited, and in `seen` what they showed
+// before. So a page that is out of date can't overwrite a value that it never showed.
+// `parsers` has a function for each field's name, from its text to its value in the message.
+function editedFields(form, parsers) {
+  const change = { seen: {} };
+  for (const [name, parse] of Object.entries(parsers)) {
+    const field = form.elements[name];
+    if (!field || field.value === field.defaultValue) continue;
+    change[name] = parse(field.value);
+    change.seen[name] = parse(field.defaultValue);
+  }
+  return change;
 }
+
+// Numbers are sent as text, so that they stay exact. A decimal comma is a decimal point.
+const decimal = (typed) => typed.trim().replace(",", ".") || null;
+const COMMENT_FIELDS = { comment: String, add: (typed) => decimal(typed) ?? 0, score: decimal };
 
 addEventListener("beforeunload", (event) => {
   if (unsaved) event.preventDefault();

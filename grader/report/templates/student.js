@@ -30,6 +30,7 @@ const keys = {
   k: () => moveCursor(-1),
   J: () => moveCursor(10),
   K: () => moveCursor(-10),
+  ":": askForLine,
   l: nextFailingLine,
   "?": () => one("#help").showModal(),
 };
@@ -61,16 +62,64 @@ function setCursor(place, block = "nearest") {
   if (block) cursor.scrollIntoView({ block: isTall ? "start" : block });
 }
 
-function moveCursor(step) {
-  const firstVisible = () => places.findIndex((place) => place.getBoundingClientRect().top > 60);
-  const position = cursor ? places.indexOf(cursor) + step : firstVisible();
-  setCursor(places[Math.max(0, Math.min(position, places.length - 1))]);
+// A blank line is passed over, unless it has a note.
+const isStop = (place) => place.textContent.trim() || place.matches(".cell, :has(+ .note)");
+
+// Whether a line has more than comments and strings, which `highlight` has wrapped.
+const hasCode = (place) =>
+  [...place.childNodes].some((node) => node.textContent.trim() && !node.matches?.(".comment, .literal"));
+
+// The first move goes to the top of the window, but below a leading docstring or comment block.
+function firstPlace() {
+  const code = places.slice(Math.max(0, places.findIndex(hasCode))).filter(isStop);
+  return code.find((place) => place.getBoundingClientRect().top > 60) ?? code[0];
 }
 
-function nextFailingLine() {
-  const failing = places.filter((place) => place.matches("mark, .failed"));
-  setCursor(failing.find((place) => places.indexOf(place) > places.indexOf(cursor)) ?? failing[0], "center");
+function moveCursor(step) {
+  if (!cursor) return setCursor(firstPlace());
+  const stops = places.filter((place) => place === cursor || isStop(place));
+  setCursor(stops[Math.max(0, Math.min(stops.indexOf(cursor) + step, stops.length - 1))]);
 }
+
+// A message quotes code as "line 3: CODE", "line 3 of a.py: CODE" or "cell 2, line 3: CODE", in the
+// students' language. Comparing the code tells the files apart, and rules out lines of output.
+const QUOTED_LINE = /^ *(?:\p{L}+ \d+, )?\p{L}+ (\d+)[^:\n]*: (.+)$/gmu;
+
+function nextFailingLine() {
+  const quotes = all("#cases .message").flatMap((message) => [...message.textContent.matchAll(QUOTED_LINE)]);
+  const isQuoted = (place) => quotes.some(
+    ([, number, code]) => number === place.dataset.n && code.startsWith(place.textContent.trim().slice(0, 40)),
+  );
+  const failing = places.filter((place) => place.matches("mark, .failed") || (isStop(place) && isQuoted(place)));
+  setCursor(failing.find((place) => places.indexOf(place) > places.indexOf(cursor)) ?? failing[0] ?? cursor, "center");
+}
+
+const goTo = one("#go-to");
+
+function askForLine() {
+  Object.assign(goTo, { hidden: false, value: "" });
+  goTo.focus();
+}
+
+// "24" is a line of the cursor's file, or of the first. In a notebook "3" is a cell, and "3.2" a line.
+function placeNumbered(typed) {
+  const [first, second] = (typed.match(/\d+/g) ?? []).map(Number);
+  const file = (cursor ?? places[0])?.closest("[data-file]");
+  if (!file) return null;
+  if (!one(".cell", file)) return one(`[data-n="${first}"]`, file);
+  return one(`[data-cell="${first}"]${second ? ` [data-n="${second}"]` : ""}`, file);
+}
+
+goTo.addEventListener("keydown", (event) => {
+  goTo.setCustomValidity("");
+  if (event.key === "Escape") goTo.blur();
+  if (event.key !== "Enter") return;
+  const place = placeNumbered(goTo.value);
+  if (place) return setCursor(place, "center");
+  goTo.setCustomValidity("This file has no such line.");
+  goTo.reportValidity();
+});
+goTo.addEventListener("blur", () => (goTo.hidden = true));
 
 one("#code").addEventListener("click", (event) => {
   const place = event.target.closest("[data-n], .cell");

@@ -68,31 +68,38 @@ async function refresh() {
   for (const note of all(".note", fresh).reverse()) document.getElementById(note.dataset.after)?.after(note);
   chooseItem(item);
   assignNoteKeys();
+  showNotesGiven();
   if (!focused.isConnected) {
     const again = document.getElementById(focused.id) ?? cursor;
     again?.focus({ preventScroll: true });
   }
 }
 
-// Numbers are sent as text, so that they stay exact. A decimal comma is a decimal point.
-const decimal = (field) => field.value.trim().replace(",", ".") || null;
 const group = () => (one("#group")?.checked ? JSON.parse(one("#group").value) : [student]);
 
-// The message of each kind of form, from its fields.
+const deduction = (typed) => decimal(typed)?.replace(/^[-−]/, "") ?? 0;
+const paths = (typed) => typed.split("\n").map((name) => name.trim()).filter(Boolean);
+
+// The message of each kind of form.
 const messages = {
-  mark: ({ points }, data) => ({ students: group(), item: data.item, points: decimal(points) }),
-  comment: ({ comment, add, score }, data) => ({
-    ...(data.symptom ? { symptom: data.symptom } : { students: [student] }),
-    comment: comment.value,
-    add: decimal(add) ?? 0,
-    score: score ? decimal(score) : null,
+  mark: ({ elements: { points }, dataset }) => ({
+    students: group(),
+    item: dataset.item,
+    points: decimal(points.value),
+    seen: { points: decimal(points.defaultValue) },
   }),
-  extension: ({ due }) => ({ student, due: due.value }),
-  file: ({ files }) => ({ student, files: files.value.split("\n").map((name) => name.trim()).filter(Boolean) }),
-  note({ text, deduct, keep }) {
-    const note = { text: text.value, deduct: decimal(deduct)?.replace(/^[-−]/, "") ?? 0 };
-    if (editing.reusable) return { type: "reusable", id: editing.reusable, ...note };
-    return { student, ...note, ...editing, keep: keep.checked };
+  comment: (form) => ({
+    ...(form.dataset.symptom ? { symptom: form.dataset.symptom } : { students: [student] }),
+    ...editedFields(form, COMMENT_FIELDS),
+  }),
+  extension: ({ elements, dataset }) => ({ student, due: elements.due.value, seen: { due: dataset.seen } }),
+  file: (form) => ({ student, ...editedFields(form, { files: paths }) }),
+  note(form) {
+    if (editing.reusable) {
+      return { type: "reusable", id: editing.reusable, ...editedFields(form, { text: String, deduct: deduction }) };
+    }
+    const { text, deduct, keep } = form.elements;
+    return { student, text: text.value, deduct: deduction(deduct.value), ...editing, keep: keep.checked };
   },
 };
 
@@ -106,7 +113,7 @@ async function submit(form) {
       const isForGroup = form.dataset.change === "mark" && group().length > 1 && form.elements.points.value;
       if (!form.isConnected || form.hidden || !(hasUnsavedText(form) || isForGroup || form === editor)) return null;
       sent = typedFields(form).map((field) => [field, field.value]);
-      return { type: form.dataset.change, ...messages[form.dataset.change](form.elements, form.dataset) };
+      return { type: form.dataset.change, ...messages[form.dataset.change](form) };
     },
     () => {
       for (const [field, value] of sent) field.defaultValue = value;
@@ -285,6 +292,22 @@ function assignNoteKeys() {
   sessionStorage.noteKeys = JSON.stringify(buttons.map(({ dataset }) => [dataset.id, dataset.key]));
 }
 
+// Where this student has a reusable note, from any marker, such as "line 3, line 24".
+function placesWith(reusable) {
+  const notes = all(".note").filter((note) => note.dataset.reusable === reusable);
+  return notes.map((note) => {
+    const { cell, line } = placeOf(document.getElementById(note.dataset.after).closest("[data-n], .cell"));
+    return [cell && `cell ${cell}`, line && `line ${line}`].filter(Boolean).join(" ") || "the whole submission";
+  }).join(", ");
+}
+
+function showNotesGiven() {
+  for (const button of all("[data-action=reuse]")) {
+    const where = placesWith(button.dataset.id);
+    Object.assign(one(".tag", button), { textContent: `✓ on ${where}`, hidden: !where });
+  }
+}
+
 // What a button with `data-action` does.
 const actions = {
   add: () => openEditor(anchorOf(cursor), placeOf(cursor)),
@@ -299,7 +322,12 @@ const actions = {
   reuse(button) {
     const [place, reusable] = [cursor, button.dataset.id];
     const existing = () => ownNotesAt(place).find((note) => note.dataset.reusable === reusable);
-    save(() => unnote(existing()) ?? { type: "note", student, reusable, ...placeOf(place) });
+    save(() => {
+      if (existing()) return unnote(existing());
+      const where = placesWith(reusable);
+      const question = `This student already has this note, on ${where}. Add it again? Each copy takes its points off.`;
+      return (!where || confirm(question)) && { type: "note", student, reusable, ...placeOf(place) };
+    });
   },
   give(button) {
     const form = button.closest("form");
@@ -334,6 +362,11 @@ Object.assign(keys, {
     one("#own-comment").open = true;
     one("#comment").focus();
   },
+  D() {
+    if (!one("#extension")) return;
+    one("#extension").open = true;
+    one("#due").focus();
+  },
   Escape: () => setCursor(null),
 });
 for (const digit of "0123456789") keys[digit] = () => typePoints(digit);
@@ -354,7 +387,7 @@ document.addEventListener("keydown", (event) => {
     }
     if (form !== editor) leaveField();
     else if (!hasUnsavedText(editor) || confirm("Discard what you typed?")) closeEditor();
-  } else if (name === "points" && /^[a-z?]$/i.test(event.key) && !(event.ctrlKey || event.metaKey)) {
+  } else if (name === "points" && /^[a-z?:]$/i.test(event.key) && !(event.ctrlKey || event.metaKey)) {
     // Points have no letters, so "3n" saves 3 and opens the next student.
     event.preventDefault();
     leaveField();
@@ -374,5 +407,6 @@ if (one("#group")) {
 if (sessionStorage.lastSaved) showSaveState("saved", sessionStorage.lastSaved);
 sessionStorage.removeItem("lastSaved");
 assignNoteKeys();
+showNotesGiven();
 chooseItem(new URLSearchParams(location.search).get("item"));
 if (!location.hash && one(".cell.answer")) showAnswer();
