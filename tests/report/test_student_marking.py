@@ -119,6 +119,21 @@ def test_a_stale_page_overwrites_nothing_that_it_did_not_show(page):
     assert (on_disk("ada")["add"], on_disk("ada")["reason"]) == (1, "First")
 
 
+def test_the_cursor_starts_at_the_code_and_finds_quoted_lines(page):
+    page.goto("students/ada.html")
+    page.evaluate(
+        """([texts, message]) => {
+            texts.forEach((text, position) => { places[position].textContent = text; });
+            highlight(places);
+            one("#cases").insertAdjacentHTML("beforeend", `<pre class=message>${message}</pre>`);
+        }""",
+        [['"""About"""  # it', "", "f(2)"], "output, line 1: expected 2\n  riga 3: f(2)   # 2"],
+    )
+    for keys, line in [("j", "L3"), ("k", "L1"), ("l", "L3"), ("l", "L3"), (":2\n", "L2")]:
+        page.keyboard.type(keys)
+        assert page.get_attribute(".cursor", "id") == line
+
+
 def test_a_failed_save_is_loud_keeps_the_text_and_stops_the_walk(page):
     page.goto("students/ada.html")
     page.keyboard.type("9\n")
