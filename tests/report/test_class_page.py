@@ -163,7 +163,7 @@ def test_an_alerts_answer_is_sent_shown_and_loses_no_other_draft(page):
     page.locator("#alerts summary").click()
     page.locator("#alerts [name=add]").fill("0.5")
     page.locator("#alerts textarea").fill(f"</textarea>{HOSTILE}")
-    saved = Adjustment(f"</textarea>{HOSTILE}", Decimal("0.5"), symptom=alert.id)
+    saved = Adjustment(f"</textarea>{HOSTILE}", Decimal("0.5"), symptom=alert.id, by=MARKING.marker)
     results[2] = replace(results[2], adjustments=(saved,))
     with page.expect_event("load"):
         page.keyboard.press("Enter")
