@@ -75,7 +75,8 @@ async function refresh() {
   }
 }
 
-const group = () => (one("#group")?.checked ? JSON.parse(one("#group").value) : [student]);
+// This student comes first, since the server compares `seen` with the first one's mark.
+const group = () => [...new Set([student, ...(one("#group")?.checked ? JSON.parse(one("#group").value) : [])])];
 
 const deduction = (typed) => decimal(typed)?.replace(/^[-−]/, "") ?? 0;
 const paths = (typed) => typed.split("\n").map((name) => name.trim()).filter(Boolean);
