@@ -128,6 +128,7 @@ def test_hunt_shrinks_a_dungeon_and_is_seeded():
     assert Image.open("one/picture.png").width > Image.open("one/got/out.png").width
 
 
+@pytest.mark.slow
 def test_hunt_plays_fair_forests_and_clears_an_old_catch():
     students = ROOT / "submissions/skumleskogen"
     assert "eaten" in grader("hunt", "skumleskogen", students / "no-nose", "--out", "o", status=1)

@@ -53,7 +53,7 @@ def chromium(downloads):
     return webdriver.Chrome(options, webdriver.ChromeService(installed("chromedriver")))
 
 
-@pytest.fixture(params=[firefox, chromium])
+@pytest.fixture(params=[pytest.param(firefox, marks=pytest.mark.slow), chromium])
 def browser(request, tmp_path):
     """It saves downloads in the test's folder `downloads`."""
     with request.param(tmp_path / "downloads") as driver:

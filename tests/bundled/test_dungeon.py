@@ -124,6 +124,7 @@ def test_a_colour_that_is_no_cells_is_refused():
 
 @on_many_maps
 @given(small_maps.grids(), small_maps.styles(), st.integers(1, 20))
+@pytest.mark.slow
 def test_properties_of_every_exploration(grid, style, hit_points):
     assert_lawful(grid)
     result, painted = explore(grid, hit_points)

@@ -198,6 +198,7 @@ def test_the_world_decides_the_verdict(any_bench, case, script, verdict, words):
     assert words in result.message
 
 
+@pytest.mark.slow
 def test_a_loop_runs_out_of_calls_and_is_shown_where_it_stood(bench):
     script = START + "gaa_hoyre()\nfor _ in range(10**6): nummer()"
     case = bench.using("skumleskogen").case(script, "first-steps")

@@ -54,6 +54,7 @@ def test_the_backstop_firing_is_an_error_not_a_verdict():
     assert said.count("\nerror: the grader failed") == 2
 
 
+@pytest.mark.slow
 def test_the_root_conftest_is_enough_in_a_checkout():
     options = "--assignment=skumleskogen", "--submission=reference/skumleskogen/oving10.py"
     plugins = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}

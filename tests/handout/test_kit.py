@@ -105,6 +105,7 @@ def test_a_kit_holds_no_secret(kits, name):
 
 @needs_uv
 @pytest.mark.parametrize("name", ["dungeon", "skumleskogen"])
+@pytest.mark.slow
 def test_the_starter_runs_anywhere_and_fails_kindly(kit, name):
     commands = kit(name)
     assert "This is still the starter" in run(commands / "pytest", status=1)
@@ -125,6 +126,7 @@ def test_a_right_solution_passes_with_little_installed(kit):
 @pytest.mark.parametrize(
     ("name", "student"), [("dungeon", "dies-at-zero"), ("skumleskogen", "no-nose")]
 )
+@pytest.mark.slow
 def test_verdicts_and_hints_are_the_tas(kit, name, student):
     commands, file = kit(name, student), loading.load(name).hand_in
     theirs = run(commands / "grader", "check", status=1, PYTHONIOENCODING="cp1252")

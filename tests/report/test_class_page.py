@@ -12,6 +12,8 @@ from grader.report import class_page
 from grader.report.marking_view import MarkingView
 from grader.review.symptoms import difference_words
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = '</script><img src=x onerror="document.title=1">\\'
 PHONE = {"width": 360, "height": 700}
 ROOT = "http://marking.test/token/"  # Playwright answers every request, and is offline.

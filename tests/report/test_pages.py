@@ -99,6 +99,7 @@ def feedback(config, result):
     return html.feedback_page(config.assignment, result, PICTURES.__getitem__).decode()
 
 
+@pytest.mark.slow
 def test_search_filter_and_order_last_through_a_walk_by_keyboard(page, report):
     page.goto((report / "index.html").as_uri())
     page.get_by_label("Filter").select_option("failing")

@@ -12,6 +12,8 @@ from werkzeug.serving import make_server
 from grader.marking import app
 from grader.marking.session import Session
 
+pytestmark = pytest.mark.slow
+
 expect = pytest.importorskip("playwright.sync_api").expect
 
 HOSTILE = "</pre></textarea><img src=x onerror=\"document.title='ran'\">"

@@ -46,6 +46,7 @@ def verdicts(folder):
 
 
 @needs_linux
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_verdicts_and_survives_losing_a_worker(cluster, tmp_path):
     address, workers = cluster
     for student in "dies-at-zero", "left-a-test":

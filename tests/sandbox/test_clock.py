@@ -49,6 +49,7 @@ def _busy_machine():
 
 @needs_linux
 @pytest.mark.usefixtures("_busy_machine")
+@pytest.mark.slow
 def test_load_changes_no_verdict(any_bench):
     any_bench.given(HALF_A_SECOND)
     for work in "work(0.3)", "in_threads(1, 0.3)", "in_threads(3, 0.1)":

@@ -270,6 +270,7 @@ def test_stopping_the_grader_leaves_nothing_behind(tmp_path, stop, options):
 
 
 @pytest.mark.parametrize("options", [[], ["--portable"]])
+@pytest.mark.slow
 def test_a_terminated_worker_clears_up_and_costs_no_points(tmp_path, options):
     make_assignment("a", "[limits]\nseconds = 100", cases=numbered_cases(2))
     source = "import time\ndef f(x):\n    open('here', 'w')\n    time.sleep(1.5)\n    return x"

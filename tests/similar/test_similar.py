@@ -282,11 +282,13 @@ def test_no_code_is_run_and_the_grades_and_feedback_stay_as_they_are(tmp_path):
 
 
 @needs_linux
+@pytest.mark.slow
 def test_the_benchmark_finds_its_planted_copies():
     said = run(sys.executable, ROOT / "benchmarks/similar.py", "--students", 80)
     assert "80 submissions, seed 0: 30 of 30 copies in the top 50" in said
 
 
+@pytest.mark.slow
 def test_a_pair_is_stepped_through_and_kept_alone_on_an_accessible_page():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium and not os.environ.get("CI"):
