@@ -138,25 +138,33 @@ def grade(
     plain: bool | None = None,
     path: str | None = None,
     times: str | Path | None = None,
+    at_deadline: bool | None = None,
+    push_times: str | Path | None = None,
     scheduler: str | None = None,
     forget_options: bool = False,
     reporter: Reporter | None = None,
 ) -> Graded:
     """Grade the class in `source` on every case, and bring the results folder `out` up to date.
 
-    The keywords are the options of `grader grade`. For `time_scale`, `plain`, `path` and `times`,
-    None means what the folder remembers. Unless isolation is waived, nothing runs before the
-    sandbox has passed its self-test.
+    The keywords are the options of `grader grade`. For those that the folder remembers, None means
+    the same as last time. Unless isolation is waived, nothing runs before the sandbox has passed
+    its self-test.
     """
     from grader.api.whole_class import ClassGrading
 
     scale = 1 if time_scale is None else time_scale
+    sheets = {"times": times, "push_times": push_times}
     grading = ClassGrading(
         config=configure(_loaded(assignment), portable, scale, [source, out]),
         source=Path(source),
         out=Path(out),
-        given={"path": path, "plain": plain, "time_scale": time_scale and float(time_scale)},
-        times=Path(times) if times else None,
+        given={
+            "path": path,
+            "plain": plain,
+            "time_scale": time_scale and float(time_scale),
+            "at_deadline": at_deadline,
+        },
+        sheets={option: Path(sheet) for option, sheet in sheets.items() if sheet},
         jobs=jobs,
         scheduler=scheduler,
         require_isolation=require_isolation and not portable,

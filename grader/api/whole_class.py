@@ -1,7 +1,7 @@
 """The steps of `api.grade`: read the submissions, run their cases, review, write the reports."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
 from itertools import starmap
@@ -20,7 +20,7 @@ from grader.model.submission import Submission
 from grader.report import current, publish
 from grader.report.overview import Overview
 from grader.report.results_json import Results
-from grader.review import overrides, remembered_options, unreviewed
+from grader.review import lateness, overrides, remembered_options, unreviewed
 from grader.review.decision_files import file_name
 from grader.review.history import History, Move
 from grader.review.overrides import Overrides
@@ -41,8 +41,8 @@ class ClassGrading(Struct, frozen=True):
     config: GradingConfig
     source: Path
     out: Path
-    given: Mapping[str, object]  # the options that a results folder remembers, apart from `times`
-    times: Path | None
+    given: Mapping[str, object]  # the options that a results folder remembers, apart from sheets
+    sheets: Mapping[str, Path]  # the CSV files that this run was given, by option
     jobs: int | None
     scheduler: str | None
     require_isolation: bool
@@ -86,7 +86,7 @@ class ClassGrading(Struct, frozen=True):
                 assignment=remembered_options.relative_path(assignment.folder, out),
                 source=remembered_options.relative_path(self.source, out),
             )
-            remembered_options.save(folder, options, self.times)
+            remembered_options.save(folder, options, self.sheets)
             if self.fresh:
                 folder.forget_results()
             reviewer = Reviewer(
@@ -96,7 +96,7 @@ class ClassGrading(Struct, frozen=True):
                 decisions,
                 misspelt,
                 last_reported=unreviewed.lazy_results(out),
-                has_new_worksheet=bool(self.times),
+                has_new_worksheet="times" in self.sheets,
                 forgets_options=self.forget_options,
             )
             overview, cases_run = self._grade(workers, folder, submissions, reviewer, history)
@@ -148,7 +148,8 @@ class ClassGrading(Struct, frozen=True):
             kept = remembered_options.read(self.out) or kept
             if legacy:
                 kept = kept.updated(time_scale=legacy.time_scale)
-        options = kept.updated(**self.given, times=self.times and str(self.times))
+        sheets = {option: str(sheet) for option, sheet in self.sheets.items()}
+        options = kept.updated(**self.given, **sheets)
         if same := [flag for flag in options.flags() if flag in kept.flags()]:
             self.reporter.say(f"As before: {text.listing(same)}. --forget-options clears that.")
         return options
@@ -157,6 +158,10 @@ class ClassGrading(Struct, frozen=True):
         self, options: GradingOptions, decisions: Overrides
     ) -> Sequence[Submission]:
         assignment = self.config.assignment
+        git_options = {
+            "push_times": self._sheet(options, "push_times"),
+            "deadline": self._deadline(decisions) if options.at_deadline else None,
+        }
         intake = read_class(
             self.source,
             assignment,
@@ -164,17 +169,29 @@ class ClassGrading(Struct, frozen=True):
             plain=bool(options.plain),
             out=self.out,
             pattern=options.path or "",
+            **{name: value for name, value in git_options.items() if value},
         )
         for warning in intake.warnings:
             self._warn(warning)
         if intake.ignored:
             self._warn(f"these files are no student's: {text.listing(intake.ignored, 5)}")
-        sheet = self.times or remembered_options.saved_worksheet(self.out, options)
+        sheet = self._sheet(options, "times")
         if not sheet:
             return intake.submissions
         if not assignment.late:
             self._warn("the assignment has no [late] policy, so --times only finds the drafts")
         return with_worksheet_times(intake.submissions, sheet)
+
+    def _sheet(self, options: GradingOptions, option: str) -> Path | None:
+        return self.sheets.get(option) or remembered_options.saved_sheet(self.out, options, option)
+
+    def _deadline(self, decisions: Overrides) -> Callable[[str], datetime]:
+        """For --at-deadline: gives the last moment at which a student's work is on time."""
+        if not (policy := self.config.assignment.late):
+            raise UsageError(
+                "--at-deadline needs a deadline: `due` under [late] in assignment.toml"
+            )
+        return lambda student: lateness.last_on_time(policy, decisions.for_student(student).due)
 
     def _start_workers(self, options: GradingOptions) -> ClusterWorkers | LocalWorkers:
         config = replace(self.config, time_scale=options.time_scale or 1)

@@ -14,12 +14,15 @@ def _grade(parser: Parser) -> None:
     parser.flag("--fresh", "Run everything again.")
     _finding_students(parser)
     parser.path("--times", "SHEET", "Moodle's grading worksheet, for the hand-in times.")
+    parser.flag("--at-deadline", "Grade each repository as it was at that student's deadline.")
+    parser.path("--push-times", "SHEET", "When each commit was pushed, in place of its own date.")
     parser.value("--scheduler", "ADDRESS", "Run on this Dask scheduler's workers.")
     parser.flag(
         "--forget-options",
-        "Forget the --times, --path, --plain and --time-scale of earlier runs on this folder.",
+        "Forget the options that this folder remembers from earlier runs, such as --times.",
     )
-    parser.set_defaults(path=None, plain=None, time_scale=None)  # None means "as last time".
+    # None means "as last time".
+    parser.set_defaults(path=None, plain=None, time_scale=None, at_deadline=None)
 
 
 def _check(parser: Parser) -> None:

@@ -88,7 +88,7 @@ def to_moodle(
         sheet = Sheet.read(worksheet)
         decisions = overrides.read(folder).student
         earlier = current.exported(folder)
-        times = folder / remembered_options.TIMES_COPY
+        times = folder / remembered_options.SHEET_COPIES["times"]
         export = Export(
             results.submissions,
             grade_column=grade_column,

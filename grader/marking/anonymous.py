@@ -91,6 +91,7 @@ def anonymize(result: SubmissionResult, alias: str) -> SubmissionResult:
         id=alias,
         name="",
         origin=Origin(),
+        commit=result.commit and replace(result.commit, id=""),  # A search for it finds its author.
         notes=each_of(result.notes),
         doubts=each_of(result.doubts),
         holds=each_of(result.holds),

@@ -1,6 +1,7 @@
 """Scored results. `run/scoring.py` makes these records, and every report and export reads them."""
 
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from decimal import Decimal
 
 from msgspec import Struct, field
@@ -145,6 +146,14 @@ class Timing(Struct, frozen=True):
     marked_late: bool = False  # by the LMS
 
 
+class Commit(Struct, frozen=True):
+    """The commit of a student's repository that was graded."""
+
+    id: str
+    time: datetime | None  # None if it is unknown
+    time_source: str  # "commit" for the commit's own date, or "push" for the --push-times file
+
+
 class Symptom(Struct, frozen=True):
     """A student's failure signature. Only the TA sees it: it may quote a hidden case."""
 
@@ -186,6 +195,7 @@ class SubmissionResult(Struct, frozen=True):
     adjustments: tuple[Adjustment, ...] = ()
     penalty: Penalty | None = None
     timing: Timing | None = None  # None unless the assignment has a late policy
+    commit: Commit | None = None  # None unless the work came from a git repository
     symptoms: tuple[Symptom, ...] = ()  # at most one for each exercise
     stale_override: str = ""  # what has changed since the TA fixed the score
     overrides_hash: str = ""  # of what overrides.toml and the markers said about this student

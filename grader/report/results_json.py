@@ -93,6 +93,8 @@ def entry(result: SubmissionResult) -> str:
             del exercise["cells"]
         if exercise["threshold"] is None:
             del exercise["threshold"]
+    if not result.commit:
+        del record["commit"]
     if not result.origin.numbers:
         del record["origin"]["numbers"]
     return json.dumps(record, default=exact)

@@ -4,7 +4,7 @@ Options that disable isolation are never saved: they have to be given on every r
 """
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -23,7 +23,8 @@ from grader.review.work_hash import hashed_source
 from grader.store.folder_files import FolderFiles
 
 FILE = f"{RESULTS_MARKER}/options.json"
-TIMES_COPY = f"{RESULTS_MARKER}/times.csv"
+# The options that name a CSV file, and where the results folder keeps its copy of each.
+SHEET_COPIES = {name: f"{RESULTS_MARKER}/{name}.csv" for name in ("times", "push_times", "roster")}
 _NOT_FLAGS = "timed_work", "assignment", "source"
 
 
@@ -41,7 +42,11 @@ class GradingOptions(Struct, frozen=True, omit_defaults=True):
     path: str | None = None
     plain: bool | None = None
     time_scale: float | None = None
-    times: str | None = None  # where the worksheet was, relative to the results folder
+    at_deadline: bool | None = None
+    # Where each of these sheets was, relative to the results folder.
+    times: str | None = None
+    push_times: str | None = None
+    roster: str | None = None
     timed_work: dict[str, _LegacyTime] = {}  # by student
     # What was graded last, relative to the results folder, so that the marking server can regrade.
     assignment: str | None = None
@@ -62,10 +67,14 @@ class GradingOptions(Struct, frozen=True, omit_defaults=True):
     def flags(self) -> list[str]:
         """The non-default options as command-line flags, such as "--time-scale 2.0"."""
         return [
-            f"--{name.replace('_', '-')} {'' if value is True else value}".strip()
+            f"{_flag(name)} {'' if value is True else value}".strip()
             for name, value in asdict(self).items()
             if value and name not in _NOT_FLAGS and (name, value) != ("time_scale", 1)
         ]
+
+
+def _flag(option: str) -> str:
+    return f"--{option.replace('_', '-')}"
 
 
 def read(folder: Path) -> GradingOptions | None:
@@ -81,16 +90,17 @@ def read(folder: Path) -> GradingOptions | None:
         ) from None
 
 
-def save(folder: FolderFiles, options: GradingOptions, new_sheet: Path | None) -> None:
-    """Save the options, and a copy of the worksheet if this run was given one."""
-    if new_sheet:
-        options = replace(options, times=relative_path(new_sheet, folder.path))
-        with folder.writing(TIMES_COPY) as file:
-            file.write(new_sheet.read_bytes())
+def save(folder: FolderFiles, options: GradingOptions, new_sheets: Mapping[str, Path]) -> None:
+    """Save the options, and a copy of each sheet that this run was given."""
+    for option, sheet in new_sheets.items():
+        options = options.updated(**{option: relative_path(sheet, folder.path)})
+        with folder.writing(SHEET_COPIES[option]) as file:
+            file.write(sheet.read_bytes())
     with folder.writing(FILE) as file:
         file.write(msgspec.json.encode(options))
-    if not options.times:
-        (folder.path / TIMES_COPY).unlink(missing_ok=True)
+    for option, copy in SHEET_COPIES.items():
+        if not getattr(options, option):
+            (folder.path / copy).unlink(missing_ok=True)
 
 
 def relative_path(path: Path, folder: Path) -> str:
@@ -101,15 +111,16 @@ def relative_path(path: Path, folder: Path) -> str:
         return text.printable(str(path.resolve()))
 
 
-def saved_worksheet(folder: Path, options: GradingOptions) -> Path | None:
-    """The saved copy of the worksheet. Raises UsageError if it is gone or the original differs."""
-    if not options.times:
+def saved_sheet(folder: Path, options: GradingOptions, option: str) -> Path | None:
+    """The saved copy of an option's sheet. Raises UsageError if it is gone or out of date."""
+    if not (given := getattr(options, option)):
         return None
-    copy, original = folder / TIMES_COPY, (folder / options.times).resolve()
+    copy, original = folder / SHEET_COPIES[option], (folder / given).resolve()
     if not copy.is_file() or (original.is_file() and original.read_bytes() != copy.read_bytes()):
+        flag = _flag(option)
         raise UsageError(
-            f"{folder} was graded with --times {original}, which has changed since. Give --times "
-            "again, or --forget-options to grade with no worksheet"
+            f"{folder} was graded with {flag} {original}, which has changed since. Give {flag} "
+            "again, or --forget-options to grade without it"
         )
     return copy
 
