@@ -12,8 +12,11 @@ from grader.assignment import mistakes, recording
 from grader.authoring import record
 from grader.common import text
 from grader.compare.judging import Judge
+from grader.kinds.dialogue import is_stated
 from grader.loading import load as loading
 from grader.model.assignment import Exercise, Expected
+from grader.model.judgement import Verdict
+from grader.model.submission import Work
 from grader.run.pool import LocalWorkers
 from grader.run.runner import CaseRunner
 
@@ -58,6 +61,28 @@ def verify(
     findings.warnings += record.warnings(exercise, first)
     findings.warnings += _indistinguishable_mistakes(fresh, runner, findings.caught_by)
     findings.warnings += _free_points(fresh)
+    return findings
+
+
+def needs_reference(exercise: Exercise) -> bool:
+    """False if it names no reference, and its cases all state what they want."""
+    uses_one = exercise.reference or exercise.mistakes or loading.needs_recording(exercise)
+    return bool(uses_one) or not all(map(is_stated, exercise.cases))
+
+
+def verify_without_reference(exercise: Exercise, runner: CaseRunner) -> Findings:
+    """Loading has checked the patterns. This finds the cases that an empty program passes."""
+    findings, free = Findings(), []
+    for case in exercise.cases:
+        judged = runner.grade(Work(exercise.file, "pass\n"), case)
+        if judged.verdict is Verdict.ERROR:
+            findings.problems.append(f"{case.name}: {judged.result().message}")
+        elif judged.verdict is Verdict.PASSED:
+            free.append(case.name)
+    if free:
+        is_all = len(free) == len(exercise.cases)
+        found = findings.problems if is_all else findings.warnings
+        found.append(f"a program that does nothing passes {text.listing(free, 5)}")
     return findings
 
 

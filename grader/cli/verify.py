@@ -4,7 +4,7 @@ from contextlib import closing
 from textwrap import indent
 
 from grader.api.common import configure
-from grader.authoring.verify import Findings, verify
+from grader.authoring.verify import Findings, needs_reference, verify, verify_without_reference
 from grader.common import text
 from grader.loading import load as loading
 from grader.model.assignment import Exercise
@@ -23,6 +23,16 @@ def run(
     is_sound = True
     with closing(CaseRunner(configure(loaded, portable, time_scale))) as runner:
         for exercise in loaded.exercises:
+            name = exercise.prefix or loaded.name
+            if not (with_mutants or needs_reference(exercise)):
+                findings = verify_without_reference(exercise, runner)
+                _show_findings((), findings)
+                if findings.problems:
+                    is_sound = False
+                else:
+                    caveat = "It has no reference, so nothing shows that its cases can be passed."
+                    terminal.say(f"{name} is sound. {caveat}", "green")
+                continue
             steps = (2 + len(exercise.hints)) * len(exercise.cases)
             with terminal.progress("Verifying", steps) as advance:
                 findings = verify(exercise, runner, jobs, advance)
@@ -35,7 +45,7 @@ def run(
                 continue
             seconds, limit = findings.slowest
             slowest = f"The reference's slowest case takes {seconds:.2f} s of {limit:g} s."
-            terminal.say(f"{exercise.prefix or loaded.name} is sound. {slowest}", "green")
+            terminal.say(f"{name} is sound. {slowest}", "green")
     return 0 if is_sound else 1
 
 

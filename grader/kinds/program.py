@@ -17,6 +17,12 @@ from grader.model.observed import Observed, Output, Step
 from grader.sandbox import Job, Session
 
 
+def command_step(file: str, case: Case) -> Step:
+    """The command that a student would type to run the case."""
+    command = shlex.join(["python", file, *case.argv])
+    return Step(f"$ {text.shorten(command, 500)}")
+
+
 class Program(Kind, Recorded):
     """The outputs are what is "printed", and the "exit status"."""
 
@@ -38,8 +44,7 @@ class Program(Kind, Recorded):
     def observe(
         self, case: Case, session: Session, observed: Observed, expected: Observed | None
     ) -> None:
-        command = shlex.join(["python", self.exercise.file, *case.argv])
-        observed.steps.append(Step(f"$ {text.shorten(command, 500)}"))
+        observed.steps.append(command_step(self.exercise.file, case))
         status = session.run_as_program()
         if case.comparison.printed is not False:
             outputs.add_printed(session, observed)

@@ -44,6 +44,8 @@ class Cause(StrEnum):
     NOT_PNG = "not a PNG"
     WRONG_PICTURE = "wrong picture"
     WRONG_SIZE = "wrong size"
+    DID_NOT_ASK = "did not ask again"
+    WRONG_EXIT_STATUS = "wrong exit status"
 
     # A teacher's checker or test decided.
     CHECKER_REFUSED = "the checker refused it"

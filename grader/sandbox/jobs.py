@@ -54,6 +54,9 @@ class Job(Struct, frozen=True):
     max_result: int = 1 << 20  # bytes, for each message
     max_printed: int = 0  # bytes that are kept for comparing; 0 if printing is only shown
     compare_prompts: bool = False
+    # Input arrives a line at a time, and standard error counts as printed text.
+    as_terminal: bool = False
+    stop_at_end_of_input: bool = False  # With `as_terminal`, reading past `stdin` ends the case.
     charge_sleep: bool = True
     watch_recursion: bool = False  # End the case as soon as it recurses.
     in_batch: bool = False  # The process may be reused between cases.

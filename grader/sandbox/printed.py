@@ -5,13 +5,14 @@ import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
+from grader.common import text
 from grader.common.language import _
 from grader.model.listing import Place
-from grader.sandbox.guest.streams import ASIDE, MARK, MAX_SHOWN, PROMPT
+from grader.sandbox.guest.streams import ASIDE, MARK, MAX_SHOWN, PROMPT, READ
 from grader.sandbox.jobs import Program
 from grader.sandbox.outcomes import Frame
 
-_MARKS = re.compile(MARK + b"(" + ASIDE + b"|" + PROMPT + rb"|\d{1,4}:\d{1,7}|)" + MARK)
+_MARKS = re.compile(MARK + rb"(%b|%b|%b|\d{1,4}:\d{1,7}|)" % (ASIDE, PROMPT, READ) + MARK)
 # What Python's faulthandler prints when the guest is stopped, or when Python itself crashes.
 _DUMP_START = re.compile(rb"Fatal Python error: |Current thread 0x|Thread 0x|Stack \(most recent")
 _DUMPED_FRAME = re.compile(rb'File "([^"\n]*)", line (\d{1,7}) in (\S{1,80})')
@@ -94,6 +95,28 @@ class Printed:
             reading.decode(errors="replace")
             for reading in (whole, without_prompts, without_questions)
         ]
+
+    def replies(self, with_prompts: bool) -> list[str]:
+        """The text at a terminal, split at each read of input. What was typed is left out.
+
+        Unless `with_prompts`, so is each prompt that was answered, even a printed question.
+        """
+        unlabelled, *pieces = _MARKS.split(self._head)
+        replies, prompt = [bytearray(unlabelled)], b""
+        for label, data in zip(pieces[::2], pieces[1::2], strict=True):
+            reply = replies[-1]
+            if label == READ and not with_prompts:
+                last_line = reply.rfind(b"\n") + 1
+                if not prompt and _QUESTION.search(reply[last_line:][-200:]):
+                    del reply[last_line:]
+                replies.append(bytearray())
+                prompt = b""
+            elif label == PROMPT:
+                prompt += data
+            elif label != ASIDE:
+                reply += data
+        replies[-1] += prompt
+        return [text.unix_newlines(reply.decode(errors="replace")) for reply in replies]
 
     def stack(self, program: Program, folder: Path) -> tuple[Frame, ...]:
         """The student's calls in a dumped stack, outermost first, for one thread that has any."""

@@ -220,6 +220,8 @@ def case_message(job: Job, limits: Limits) -> dict[str, object]:
         "max_result": job.max_result,
         "max_printed": job.max_printed,
         "compare_prompts": job.compare_prompts,
+        "as_terminal": job.as_terminal,
+        "stop_at_end_of_input": job.stop_at_end_of_input,
         "watch_recursion": job.watch_recursion,
         "limits": limits_message(limits),
     }

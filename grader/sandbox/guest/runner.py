@@ -154,6 +154,8 @@ class Guest:
         if case["stdin"] is not None:
             give_up = lambda: self.stop_for_input("more input")  # noqa: E731
             streams.give_input(case["stdin"], self.printer, case["compare_prompts"], give_up)
+            if case["as_terminal"]:
+                streams.act_as_terminal(self.printer, case["stop_at_end_of_input"], give_up)
         images._decoded.clear()
         images._decoded.update(case["decoded"])
         sys.argv = [self.main_file, *case["argv"]]

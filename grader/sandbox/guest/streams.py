@@ -18,10 +18,11 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn, TextIO
 
 MAX_SHOWN = 16_000
-# A mark is MARK, a label and MARK again. The label is ASIDE, PROMPT, "file:line" or empty.
+# A mark is MARK, a label and MARK again. The label is ASIDE, PROMPT, READ, "file:line" or empty.
 MARK = b"\0\x1e"
 ASIDE = b"aside"
 PROMPT = b"prompt"
+READ = b"read"  # The program read from the terminal here.
 END_OF_CASE = MARK + b"end of case" + MARK  # for the portable launcher alone
 _BUFFER_SIZE = 1 << 16
 _MAX_READS_AT_EOF = 1000
@@ -46,6 +47,7 @@ class Printer:
     def start_case(self, max_bytes: int) -> None:
         """Say how much of what is printed is to be compared. With 0, it is only shown."""
         self.comparing = False  # False while the file is imported: that printing is only shown.
+        self.is_terminal = False  # See `act_as_terminal`.
         self._marking = max_bytes > 0
         self._bytes_left = max_bytes
         self._bytes_left_to_show = MAX_SHOWN
@@ -59,7 +61,7 @@ class Printer:
         _write(self._descriptor, END_OF_CASE)
 
     def install(self) -> None:
-        stderr = text_stream("<stderr>", 2, self.show)
+        stderr = text_stream("<stderr>", 2, self._print_error)
         # As in plain Python, `__stdout__` keeps the stream open if `stdout` is replaced.
         vars(sys).update(stdout=self._stdout, __stdout__=self._stdout)
         vars(sys).update(stderr=stderr, __stderr__=stderr)
@@ -89,6 +91,12 @@ class Printer:
             self._is_mid_line, self._label = False, b""
             self._write(data)
 
+    def mark_read(self, echo: bytes) -> None:
+        """Note that the program has read from the terminal, and show what was typed."""
+        self._is_mid_line, self._label = False, b""
+        self._write(MARK + READ + MARK + MARK + MARK)
+        self.show(echo)
+
     def flush(self) -> None:
         for stream in sys.stdout, self._stdout, sys.stderr:
             try:
@@ -113,6 +121,12 @@ class Printer:
             data = MARK + label + MARK + data
         self._bytes_left -= len(data)
         self._write(data)
+
+    def _print_error(self, data: bytes) -> None:
+        if self.is_terminal:
+            self._print(data)
+        else:
+            self.show(data)
 
     def _write(self, data: bytes) -> None:
         """Buffer output, except the first lines, so that those are seen even if the case hangs."""
@@ -169,6 +183,38 @@ class _NoInput(io.RawIOBase):
 
     def readinto(self, _buffer: object) -> int:
         self._on_read()
+
+
+class _TerminalInput(io.RawIOBase):
+    """The raw file under `sys.stdin` that gives, and echoes, one line of descriptor 0 at a time."""
+
+    name = "<stdin>"
+    mode = "rb"
+
+    def __init__(
+        self, printer: Printer, max_reads_at_eof: int, give_up: Callable[[], NoReturn]
+    ) -> None:
+        self._typed = open(0, "rb", closefd=False)  # noqa: SIM115
+        self._printer = printer
+        self._reads_left_at_eof = max_reads_at_eof
+        self._give_up = give_up
+
+    def readable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return 0
+
+    def readinto(self, buffer: Any) -> int:
+        sys.stdout.flush()
+        line = self._typed.readline(len(buffer))
+        if not line:
+            self._reads_left_at_eof -= 1
+            if self._reads_left_at_eof < 0:
+                self._give_up()
+        self._printer.mark_read(line or b"^D\n")
+        buffer[: len(line)] = line
+        return len(line)
 
 
 class CapturedText(io.TextIOWrapper):
@@ -246,10 +292,23 @@ def give_input(
                 give_up()
             raise EOFError("EOF when reading a line")
         line = line.removesuffix("\n")
-        printer.show(f"{line}\n".encode(errors="backslashreplace"))  # as a terminal would
+        if not printer.is_terminal:  # A terminal has echoed it already.
+            printer.show(f"{line}\n".encode(errors="backslashreplace"))
         return line
 
     builtins.input = input
+
+
+def act_as_terminal(printer: Printer, stop_at_eof: bool, give_up: Callable[[], NoReturn]) -> None:
+    """After `give_input`, mark each read of a line, and count standard error as printed text.
+
+    With `stop_at_eof`, the first read past the end of the input calls `give_up`.
+    """
+    printer.is_terminal = True
+    raw = _TerminalInput(printer, 0 if stop_at_eof else _MAX_READS_AT_EOF, give_up)
+    stdin = io.TextIOWrapper(io.BufferedReader(raw), "utf-8")
+    vars(stdin)["mode"] = "r"
+    vars(sys).update(stdin=stdin, __stdin__=stdin)
 
 
 def _replace_descriptor_0(content: bytes) -> None:
