@@ -3,6 +3,7 @@
 `grader.notebooks` does the work. It is imported lazily, to keep start-up fast for other kinds.
 """
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import cached_property
@@ -134,6 +135,9 @@ class NotebookChecks(Kind, SelfJudging, RunsTogether, CollectsCases, FromNoteboo
             raise AssignmentError("`recursive` can't be used with otter's or nbgrader's tests")
         tests: NotebookTests = cases[0].details.tests
         return tests.warnings
+
+    def names_used(self, case: Case) -> set[str]:
+        return {word for check in case.details.checks for word in re.findall(r"\w+", check.code)}
 
     # The teacher's notebook
 

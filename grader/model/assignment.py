@@ -3,14 +3,14 @@
 File contents are loaded into memory, so that an assignment can be sent to a remote worker.
 """
 
-import builtins
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Struct
 
+from grader.model.constructs import construct
 from grader.model.late import LatePolicy
 from grader.model.limits import Limits
 from grader.model.observed import Observed
@@ -19,7 +19,7 @@ from grader.model.tables import Table, at_least, between, python_name
 REFERENCE = ""  # The reference solution's key among the accepted readings (interpretations).
 
 Tolerance = Annotated[float, at_least(0)]
-RuleName = Literal["imports", "banned", "no_global", "max_complexity", "recursive"]
+RuleName = Literal["imports", "banned", "required", "no_global", "max_complexity", "recursive"]
 
 
 class Comparison(Table, frozen=True):  # type: ignore[misc]
@@ -71,10 +71,20 @@ class Case(Struct, frozen=True):
         return self.name.removeprefix(f"{self.exercise}/") if self.exercise else self.name
 
 
-def _builtin(name: str) -> str:
-    if not hasattr(builtins, name) and name not in ("exit", "quit", "help"):
-        raise ValueError(f"{name!r} is not one of Python's builtins")
-    return name
+Construct = Annotated[str, construct]
+
+
+def _reject_contradiction(banned: Collection[str], required: Collection[str]) -> None:
+    for name in sorted(set(banned) & set(required)):
+        raise ValueError(f"{name!r} is both banned and required")
+
+
+class FunctionRules(Table, frozen=True):  # type: ignore[misc]
+    """`[rules.function.NAME]`: rules on one function or class, and the helpers that it calls."""
+
+    # These are tuples since a set's repr, which the cache key hashes, differs between runs.
+    banned: tuple[Construct, ...] = ()
+    required: tuple[Construct, ...] = ()
 
 
 class Rules(Table, frozen=True):  # type: ignore[misc]
@@ -82,11 +92,18 @@ class Rules(Table, frozen=True):  # type: ignore[misc]
 
     # An allowlist of modules, or "stdlib". None allows any. Loading leaves only top-level names.
     imports: frozenset[Annotated[str, python_name]] | None = None
-    banned: frozenset[Annotated[str, _builtin]] = frozenset()
+    banned: frozenset[Construct] = frozenset()
+    required: frozenset[Construct] = frozenset()
+    function: dict[Annotated[str, python_name], FunctionRules] = {}
     no_global: bool = False
     max_complexity: Annotated[int, at_least(1)] | None = None
     recursive: bool = False
     warn: frozenset[RuleName] = frozenset()
+
+    def __post_init__(self) -> None:
+        _reject_contradiction(self.banned, self.required)
+        for own in filter(None, self.function.values()):
+            _reject_contradiction([*self.banned, *own.banned], own.required)
 
 
 class Expected(Struct, frozen=True):

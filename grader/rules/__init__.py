@@ -4,7 +4,9 @@
 engine enforces `recursive`. `wording.py` builds the message for every violation.
 """
 
+from grader.rules.calls import CallGraph
 from grader.rules.scanning import Scan, scan
+from grader.rules.style import validate_functions
 from grader.rules.wording import describe, forbidden
 
-__all__ = ["Scan", "describe", "forbidden", "scan"]
+__all__ = ["CallGraph", "Scan", "describe", "forbidden", "scan", "validate_functions"]

@@ -38,8 +38,11 @@ def banned_builtins(nodes: list[Node], banned: Collection[str]) -> Iterator[tupl
                 if not any(name in scope for scope in scopes):
                     yield name, node.lineno
             case ast.Attribute(owner, name) if name in banned:
-                if _last_name(owner) in _BUILTINS_MODULE:
+                if last_name(owner) in _BUILTINS_MODULE:
                     yield name, node.lineno
+            case ast.Call(_, [owner, *_]) if last_name(owner) in _BUILTINS_MODULE:
+                if looked_up(node) in banned:
+                    yield looked_up(node), node.lineno
             case ast.ImportFrom("builtins", aliases):
                 yield from ((each.name, each.lineno) for each in aliases if each.name in banned)
 
@@ -90,7 +93,18 @@ def star_names(module: str, sources: Mapping[str, str | None]) -> Collection[str
     return list(getattr(library, "__all__", dir(library)))
 
 
-def _last_name(node: ast.AST) -> str:
+def looked_up(call: ast.Call) -> str:
+    """The "sort" of `getattr(x, "sort")` or `methodcaller("sort")`, or "" for any other call."""
+    if last_name(call.func) not in _ATTRIBUTE_LOOKUPS:
+        return ""
+    index = 1 if last_name(call.func) == "getattr" else 0
+    match call.args[index:]:
+        case [ast.Constant(str(name)), *_]:
+            return name
+    return ""
+
+
+def last_name(node: ast.AST) -> str:
     """The `c` of `c` or of `a.b.c`."""
     return node.id if isinstance(node, ast.Name) else getattr(node, "attr", "")
 
@@ -111,7 +125,7 @@ def _modules_reached(node: ast.AST, imported: set[str]) -> Sequence[str]:
             return [name]
         case ast.Call(ast.Name("__import__"), [ast.Constant(str(name)), *_]):
             return [name]
-        case ast.Call(function, args) if _last_name(function) in _ATTRIBUTE_LOOKUPS:
+        case ast.Call(function, args) if last_name(function) in _ATTRIBUTE_LOOKUPS:
             words = (arg.value for arg in args if isinstance(arg, ast.Constant))
             return [word for word in words if isinstance(word, str) and word in ESCAPE_ATTRIBUTES]
     return []

@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from grader.model.assignment import Rules
 from grader.model.listing import Place
-from grader.rules import checks, walking
+from grader.rules import checks, style, walking
+from grader.rules.calls import CallGraph
 from grader.sandbox.guest.modules import module_name
 from grader.sandbox.outcomes import Violation
 
@@ -24,6 +25,7 @@ class Scan(Struct, frozen=True):
     allowed: frozenset[str] | None  # every top-level module that it may import; None for any
     libraries: list[str]  # the third-party modules that it, or a provided module, imports
     standard_modules: list[str]  # the same, from the standard library
+    graph: CallGraph | None  # only if there are rules on functions
 
 
 def scan(
@@ -33,27 +35,31 @@ def scan(
     runs_as_main: bool,
     also_run: Collection[str] = (),
     written: Collection[str] = (),
+    is_program: bool = False,
 ) -> Scan:
     """`sources` has the main file under "", and the student's modules by file name.
 
     `also_run` names files that are run even if the main file doesn't import them, and `written`
-    those that a notebook writes, whose code is part of the main file.
+    those that a notebook writes, whose code is part of the main file. With `is_program`, no case
+    calls a function from outside.
     Every source must be known to compile, since parsing a hostile one can crash Python.
     """
     own = {module_name(file): file for file in sources if file}
     own_packages = {name.partition(".")[0] for name in (*own, *map(module_name, written))}
     allowed = _allowed(rules, own_packages)
     known = {**{name: sources[file] for name, file in own.items()}, **provided}
-    star_names = partial(checks.star_names, sources=known) if rules.banned else _none
+    has_style = rules.banned or rules.required or rules.function
+    star_names = partial(checks.star_names, sources=known) if has_style else _none
 
     violations: set[Violation] = set()
     imported: list[str] = []
+    files: dict[str, list[walking.Node]] = {}
     pending = ["", *(file for file in sources if file in also_run)]
     seen = set(pending)
     while pending:  # A module that is imported only under the main guard never runs.
         file = pending.pop()
         tree = walking.parse(sources[file])
-        nodes = walking.walk(tree, runs_as_main and not file, star_names)
+        nodes = files[file] = walking.walk(tree, runs_as_main and not file, star_names)
         for rule, what, line in _broken_rules(nodes, rules, allowed):
             violations.add(Violation(rule, what, Place(line, file)))
         names = walking.imported_modules(nodes)
@@ -62,15 +68,20 @@ def scan(
         pending += reached
         seen |= reached
 
+    graph = CallGraph(files) if rules.function else None
+    if has_style:
+        violations.update(style.violations(files, graph, rules, own_packages, is_program))
+
     wanted = [name for name in imported if allowed is None or name.partition(".")[0] in allowed]
     for name in set(imported) & provided.keys():
         tree = walking.parse(provided[name] or "")
         wanted += walking.imported_modules(walking.walk(tree, False, _none))
-    ordered = sorted(violations, key=lambda each: (each.place.file, each.place.line, each.what))
+    ordered = sorted(violations, key=lambda v: (v.place.file, v.place.line, v.what, v.function))
     modules = _with_top_levels(wanted, {*own_packages, *provided, *_IMPORTED_FOR_EFFECT})
     standard = [name for name in modules if name.partition(".")[0] in sys.stdlib_module_names]
     libraries = [name for name in modules if name not in standard]
-    return Scan(ordered, allowed, libraries[:300], [n for n in standard if "._" not in n][:80])
+    public = [name for name in standard if "._" not in name]
+    return Scan(ordered, allowed, libraries[:300], public[:80], graph)
 
 
 def _allowed(rules: Rules, own_packages: Collection[str]) -> frozenset[str] | None:
@@ -86,8 +97,6 @@ def _broken_rules(
     """Each broken rule's name, with what broke it and on which line."""
     if allowed is not None:
         yield from (("imports", *found) for found in checks.forbidden_imports(nodes, allowed))
-    if rules.banned:
-        yield from (("banned", *found) for found in checks.banned_builtins(nodes, rules.banned))
     if rules.no_global:
         yield from (("no_global", *found) for found in checks.global_statements(nodes))
     if rules.max_complexity:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from grader.common import syntax
 
-_FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda
+FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda
 
 # The names that are bound in each enclosing scope, the module's first.
 Scopes = tuple[set[str], ...]
@@ -38,7 +38,7 @@ def walk(
         nodes.append(Node(node, scopes))
         scope = scopes[0] if isinstance(node, ast.Global) else scopes[-1]
         scope.update(_names_bound_by(node, star_names))
-        if isinstance(node, _FUNCTIONS):
+        if isinstance(node, FUNCTIONS):
             scopes = inherited = (*inherited, set())
         elif isinstance(node, ast.ClassDef):
             scopes = (*inherited, set())

@@ -2,8 +2,10 @@
 
 import marshal
 import sys
+from collections.abc import Collection
 from contextlib import suppress
 from importlib.util import find_spec
+from typing import Protocol, runtime_checkable
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,11 +15,13 @@ from grader.common.errors import GraderError
 from grader.explain import explain
 from grader.intake import notebooks
 from grader.kinds.base import Kind, RunsTogether, Scripted, SelfJudging
-from grader.model.assignment import Exercise, Rules
+from grader.model.assignment import Case, Exercise, Rules
+from grader.model.constructs import is_builtin
 from grader.model.judgement import Judgement
 from grader.model.limits import Limits
 from grader.model.listing import Listing
 from grader.model.submission import Work
+from grader.rules import CallGraph
 from grader.sandbox import Job, Program, Sandbox, Stopped, machine
 from grader.sandbox.cells import NotebookRun
 from grader.sandbox.guest.modules import module_name
@@ -33,6 +37,14 @@ _TRANSLATOR = Program("nothing.py", {"nothing.py": ""}, Listing("", cells=[(1, 1
 _TRANSLATING = Limits(seconds=10)
 
 
+@runtime_checkable
+class HasCaseCode(Protocol):
+    """A kind whose cases are code, which may use more than their `required_names`."""
+
+    def names_used(self, case: Case) -> Collection[str]:
+        """Every identifier in the case's code, and in the teacher's code that it runs."""
+
+
 class Prepared(Struct, frozen=True):
     """A compiled program, or the verdict for all cases if it fails to compile or breaks a rule."""
 
@@ -40,6 +52,27 @@ class Prepared(Struct, frozen=True):
     listing: Listing
     rules: Rules
     warnings: tuple[Violation, ...] = ()  # of rules that only warn
+    in_functions: tuple[Violation, ...] = ()  # of rules on one function, which fail only its cases
+    graph: CallGraph | None = None
+
+    def forbidden_in(self, case: Case, kind: Kind) -> Judgement | None:
+        """The verdict, if the case may run a function that breaks its own rules."""
+        if not (self.in_functions and self.graph):
+            return None
+        words = kind.names_used(case) if isinstance(kind, HasCaseCode) else case.required_names
+        reached = {*words, *self.graph.reached_by(words)}
+        called = kind.exercise.required_names
+
+        def costs_case(violation: Violation) -> bool:
+            if not words or runs_as_program(kind):
+                return True
+            is_missing = not violation.place.line
+            if is_missing and called and violation.function.partition(".")[0] not in called:
+                return True  # The student has left out a helper, so its callers are unknown.
+            return violation.function in reached
+
+        broken = list(filter(costs_case, self.in_functions))
+        return rules.forbidden(broken, self.rules, self.listing) if broken else None
 
     @property
     def notebook(self) -> NotebookRun | None:
@@ -105,11 +138,12 @@ def prepare(
     as_main = kind.runs_as_main or bool(notebook and notebook.as_main)
     also_run = [*exercise.further_files, *(modules if notebook else ())]  # as by %run
     try:
-        scan = rules.scan(readable, course, given, as_main, also_run, _written_modules(work))
+        written = _written_modules(work)
+        scan = rules.scan(readable, course, given, as_main, also_run, written, kind.runs_as_main)
     except (RecursionError, MemoryError):
         return Prepared(explain(TOO_COMPLEX, listing, exercise.limits), listing, course)
     fatal = [violation for violation in scan.violations if violation.rule not in course.warn]
-    if fatal:
+    if any(not violation.function for violation in fatal):
         return Prepared(rules.forbidden(fatal, course, listing), listing, course)
     program = Program(
         main_file=exercise.file,
@@ -118,7 +152,9 @@ def prepare(
         provided={name: _compile(name, source) for name, source in exercise.provides.items()},
         imports=scan.allowed,
         # A warning wrapper around eval() would break it, as eval() uses its caller's frame.
-        banned=frozenset() if "banned" in course.warn else course.banned,
+        banned=frozenset()
+        if "banned" in course.warn
+        else frozenset(filter(is_builtin, course.banned)),
         warn=course.warn,
         libraries=[*scan.libraries, *(["pylab"] if notebook and "%pylab" in work.source else [])],
         standard_modules=scan.standard_modules,
@@ -130,7 +166,8 @@ def prepare(
             if not (runs_together and name.startswith("../"))
         },
     )
-    return Prepared(program, listing, course, tuple(scan.violations))
+    warnings = tuple(violation for violation in scan.violations if violation.rule in course.warn)
+    return Prepared(program, listing, course, warnings, tuple(fatal), scan.graph)
 
 
 def require_ipython() -> None:

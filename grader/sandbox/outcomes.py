@@ -82,6 +82,7 @@ class Violation(Tagged, tag="violation", frozen=True):
     rule: str
     what: _Text
     place: Place
+    function: _Text = ""  # if the rule is on one function
 
 
 class Prompted(Tagged, tag="prompted", frozen=True):

@@ -1,0 +1,169 @@
+"""Finds where the code uses a builtin, a method, a statement or an expression."""
+
+import ast
+import sys
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+from grader.model.constructs import BUILTIN_METHODS, BUILTIN_TYPES, SYNTAX, is_builtin
+from grader.rules import checks
+from grader.rules.walking import FUNCTIONS, Node, Scopes
+
+_LITERALS = ast.List, ast.ListComp, ast.Dict, ast.DictComp, ast.Set, ast.SetComp, ast.Tuple
+_JUMPS = ast.Return, ast.Raise, ast.Break, ast.Continue
+
+
+class Uses:
+    """Tells Python's own methods from the student's, given all the nodes of a submission."""
+
+    def __init__(self, nodes: list[Node], own_modules: Collection[str]) -> None:
+        self._own_modules = own_modules
+        self._own_attributes: set[str] = set()
+        self._modules: dict[str, str] = {}  # the top-level module that each imported name is from
+        self._called: set[ast.AST] = set()
+        # Each value that a variable is given, or None where that is unknown.
+        self._values: dict[object, list[Node | None]] = defaultdict(list)
+        assigned: dict[ast.AST, Node] = {}
+        for node, scopes in nodes:  # A parent comes before its children.
+            match node:
+                case ast.ClassDef(body=body):
+                    self._own_attributes.update(*map(defined_names, body))
+                case ast.Import(aliases):
+                    for alias in aliases:
+                        top = alias.name.partition(".")[0]
+                        self._modules[alias.asname or top] = top
+                case ast.ImportFrom("os", aliases):
+                    self._modules |= {a.asname or a.name: "os" for a in aliases if a.name == "path"}
+                case ast.Call(function, args, keywords):
+                    self._called |= {function, *(k.value for k in keywords if k.arg == "key")}
+                    if checks.last_name(function) in ("map", "filter", "partial", "reduce"):
+                        self._called.update(args[:1])
+                case ast.Assign(targets, value):
+                    assigned |= dict.fromkeys(targets, Node(value, scopes))
+                case ast.AnnAssign(target, value=ast.expr() as value):
+                    assigned[target] = Node(value, scopes)
+                case ast.arg(name):
+                    self._values[_variable(ast.Name(name), scopes)].append(None)
+                case ast.Name(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
+                    self._values[_variable(node, scopes)].append(assigned.get(node))
+                    if isinstance(node, ast.Attribute):
+                        self._own_attributes.add(node.attr)
+        for node, scopes in nodes:  # Calling an alias calls what it was given.
+            if isinstance(node, ast.Name) and node in self._called:
+                values = self._values.get(_variable(node, scopes), ())
+                self._called.update(value.syntax for value in values if value)
+
+    def lines(self, name: str, nodes: list[Node], *, only_sure: bool) -> Iterator[int]:
+        """The line of each use. `only_sure` leaves out a method that may be the student's own."""
+        if is_builtin(name):
+            yield from (line for _name, line in checks.banned_builtins(nodes, [name]))
+            return
+        for node, scopes in nodes:
+            if name in SYNTAX:
+                parts = node.ops if isinstance(node, ast.Compare) else [node]
+                is_use = any(isinstance(part, SYNTAX[name]) for part in parts)
+            else:
+                is_use = self._is_method(name, node, scopes, only_sure)
+            if is_use and hasattr(node, "lineno"):
+                yield node.lineno
+
+    def _is_method(self, name: str, node: ast.AST, scopes: Scopes, only_sure: bool) -> bool:
+        qualifier, _dot, method = name.rpartition(".")
+        # `.join` and `.count` mean a builtin type's methods, not `os.path.join` or `args.count`.
+        of_builtin = method in BUILTIN_METHODS and qualifier in ("", *BUILTIN_TYPES)
+        owner: ast.AST | None
+        match node:
+            case ast.Attribute(owner, found, ast.Load()) if found == method:
+                is_called = node in self._called
+            case ast.Call(function, args) if checks.looked_up(node) == method:
+                owner = args[0] if len(args) > 1 else getattr(function, "value", None)
+                is_called = True
+            case ast.ImportFrom(str(module), aliases) if not of_builtin:
+                is_own = module.partition(".")[0] in self._own_modules
+                return not is_own and any(alias.name == method for alias in aliases)
+            case _:
+                return False
+        if owner and self._is_builtin_value(owner, scopes):
+            return True
+        module = self._module_of(owner)
+        if module in self._own_modules or (of_builtin and module in sys.stdlib_module_names):
+            return False
+        if module or not only_sure:
+            return True
+        return method not in self._own_attributes and (is_called or not of_builtin)
+
+    def _module_of(self, node: ast.AST | None) -> str:
+        """The module of `os` or `os.path`. Any other attribute, like `sys.argv`, is a value."""
+        if isinstance(node, ast.Attribute) and node.attr == "path":
+            return "os" if self._module_of(node.value) == "os" else ""
+        return self._modules.get(node.id, "") if isinstance(node, ast.Name) else ""
+
+    def _is_builtin_value(self, node: ast.AST, scopes: Scopes, follow: bool = True) -> bool:
+        """Whether it is surely a builtin type, or a value of one."""
+        match node:
+            case ast.Name(name) | ast.Call(ast.Name(name)) if name in (*BUILTIN_TYPES, "sorted"):
+                if not any(name in scope for scope in scopes):
+                    return True
+            case ast.Constant(value):
+                return value is not None
+        if follow and isinstance(node, ast.Name | ast.Attribute):
+            values = self._values.get(_variable(node, scopes)) or [None]
+            return all(each and self._is_builtin_value(*each, follow=False) for each in values)
+        return isinstance(node, _LITERALS)
+
+
+def defined_names(statement: ast.AST) -> list[str]:
+    """The names that a `def`, a `class` or an assignment binds."""
+    match statement:
+        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+            return [name]
+        case ast.Assign(targets):
+            return [n.id for each in targets for n in ast.walk(each) if isinstance(n, ast.Name)]
+        case ast.AnnAssign(ast.Name(name)):
+            return [name]
+    return []
+
+
+def without_dead_code(nodes: list[Node], is_program: bool) -> list[Node]:
+    """Leave out what surely never runs, so that it can't satisfy `required`."""
+    loaded = {checks.last_name(node) for node, _scopes in nodes}
+    loaded |= {node.name for node, _scopes in nodes if isinstance(node, ast.alias)}
+    dead: set[ast.AST] = set()
+    for node, _scopes in nodes:
+        if node in dead:
+            dead.update(ast.iter_child_nodes(node))
+            continue
+        for block in (getattr(node, field, None) for field in ("body", "orelse", "finalbody")):
+            if isinstance(block, list):
+                jumps = (at for at, each in enumerate(block) if isinstance(each, _JUMPS))
+                dead.update(block[next(jumps, len(block)) + 1 :])
+                dead.update(filter(_is_idle_loop, block))
+                # Cases can call any function of a module, but not one of a program or a function.
+                if isinstance(node, FUNCTIONS) or (is_program and isinstance(node, ast.Module)):
+                    functions = (each for each in block if isinstance(each, ast.FunctionDef))
+                    dead.update(f for f in functions if not (f.name in loaded or f.decorator_list))
+        if isinstance(node, ast.If) and isinstance(node.test, ast.Constant):
+            dead.update(node.orelse if node.test.value else node.body)
+    return [each for each in nodes if each.syntax not in dead]
+
+
+def _is_idle_loop(statement: ast.AST) -> bool:
+    """Whether it is a loop that never starts, or that does nothing."""
+    match statement:
+        case ast.While(ast.Constant(value)) | ast.For(iter=ast.Constant(value)) if not value:
+            return True
+        case ast.While(ast.Constant(), [ast.Break()]) | ast.For(body=[ast.Pass()]):
+            return True
+        case ast.For(iter=ast.List([]) | ast.Tuple([])):
+            return True
+        case ast.For(iter=ast.Call(ast.Name("range"), [ast.Constant(0)])):
+            return True
+    return False
+
+
+def _variable(node: ast.AST, scopes: Scopes) -> object:
+    """A key for a variable. All attributes of one name count as one variable."""
+    name = checks.last_name(node)
+    if isinstance(node, ast.Attribute):
+        return name
+    return name, next((id(scope) for scope in reversed(scopes) if name in scope), 0)
