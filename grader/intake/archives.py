@@ -170,5 +170,6 @@ def _without_ignored(entries: list[Entry]) -> list[Entry]:
     for entry in entries:
         parts = tuple(takewhile(lambda part: not is_ignored(part), entry.parts))
         if parts:
-            kept.append(entry if parts == entry.parts else Entry(parts))
+            has_git = entry.parts[len(parts) : len(parts) + 1] == (".git",)
+            kept.append(entry if parts == entry.parts else Entry(parts, has_git=has_git))
     return kept

@@ -33,6 +33,13 @@ class _Choice(Struct):
 
 def choose(student: Student, exercises: list[WantedFile]) -> Submission:
     """Choose the student's files for each exercise."""
+    return choose_with_entries(student, exercises)[0]
+
+
+def choose_with_entries(
+    student: Student, exercises: list[WantedFile]
+) -> tuple[Submission, list[Entry]]:
+    """The submission, and the files whose time counts for lateness."""
     submission = Submission(student.id, student.name, origin=student.origin)
     try:
         unpacked, refusals = archives.unpacked(student.entries)
@@ -43,7 +50,7 @@ def choose(student: Student, exercises: list[WantedFile]) -> Submission:
     except OSError as error:
         problem = f"the grader could not read {error.filename or 'the files'}: {error.strerror}"
         work = Work(problem=problem, unreadable=True)
-        return replace(submission, work=(work,) * len(exercises), notes=tuple(student.notes))
+        return replace(submission, work=(work,) * len(exercises), notes=tuple(student.notes)), []
 
     used = [entry for choice in choices for entry in choice.used]
     notes = [*student.notes, *(note for choice in choices for note in choice.notes)]
@@ -68,7 +75,7 @@ def choose(student: Student, exercises: list[WantedFile]) -> Submission:
         unsure=tuple(dict.fromkeys(doubt for choice in choices for doubt in choice.unsure)),
         handed_in=max((entry.attempt for entry in counted if entry.attempt), default=None),
         marked_late=marked_late,
-    )
+    ), used
 
 
 def _choose_one(

@@ -45,6 +45,7 @@ def collect(code: Sequence[Source], wanted: WantedFile, neighbours: Neighbours) 
         if entry and entry.is_file:
             found.contents[path] = entry.read(bytes_left)
             bytes_left -= len(found.contents[path])
+            found.named.append(entry)
 
     def is_named(path: str) -> bool:
         return path.rpartition("/")[2] in source

@@ -49,6 +49,7 @@ class Entry(Struct, frozen=True):
     attempt: datetime | None = None  # when it was handed in; a later attempt replaces an earlier
     upload: int = 0  # of two files with one name, the one with the higher number is newer
     late: bool = False  # the LMS marks it as late
+    has_git: bool = False  # it is a folder with a .git in it
 
     @property
     def name(self) -> str:
@@ -134,7 +135,7 @@ def from_path(path: Path) -> Iterator[Entry]:
     pending: list[tuple[Path, tuple[str, ...]]] = [(root, (path.name,))]
     while pending:
         folder, parts = pending.pop()
-        yield Entry(parts)
+        yield Entry(parts, has_git=os.path.lexists(folder / ".git"))
         try:
             children = sorted(os.scandir(folder), key=lambda child: child.name)
         except OSError:
@@ -153,8 +154,11 @@ def from_path(path: Path) -> Iterator[Entry]:
 def from_file(path: Path, parts: tuple[str, ...], root: Path) -> Entry:
     """The entry for a file on disk. It is refused if it is a link that leads out of `root`."""
     entry = Entry(parts, opener=lambda: path.open("rb"))
-    if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(root):
-        return replace(entry, refusal=_("{file} is a link to a file outside the submission"))
+    if path.is_symlink():
+        target = Path(os.path.realpath(path))
+        # A clone's .git/config is the TA's file, and may hold their access token.
+        if not target.is_relative_to(root) or ".git" in target.relative_to(root).parts:
+            return replace(entry, refusal=_("{file} is a link to a file outside the submission"))
     if not path.is_file():
         return replace(entry, refusal=_("{file} is not an ordinary file"))
     return replace(entry, size=path.stat().st_size)

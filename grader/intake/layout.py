@@ -30,10 +30,13 @@ def find_students(
         has_folder = any(entry.folder for entry in own)
         if (len(tops) > 1 or has_folder) and _is_one_student(own, exercises, zipped=zipped):
             name = source.stem.removesuffix(".tar") if zipped else source.resolve().name
-            return [Student(name, entries=own)], []
+            return [Student(name, entries=own, folder=None if zipped else source.resolve())], []
     found, ignored = students.group(listed, plain=plain)
     if not found:
         raise UsageError(f"there are no submissions in {source}")
+    for student in found:
+        if not zipped and not student.loose and not student.origin.platform:
+            student.folder = (source / student.id).resolve()
     return found, ignored
 
 

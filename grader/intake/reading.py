@@ -2,11 +2,13 @@
 
 import mimetypes
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from datetime import datetime
 from functools import partial
 from io import BytesIO
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,13 +16,16 @@ from msgspec.structs import replace
 from grader.common.errors import UsageError
 from grader.common.language import _
 from grader.common.markers import ASSIGNMENT_MARKER, SKIPPED_FOLDER_MARKERS
-from grader.intake import archives, entries, homeworks, layout, sources
+from grader.intake import archives, entries, homeworks, layout, pushes, sources
 from grader.intake.choosing import choose
 from grader.intake.entries import Entry, RefusedError
 from grader.intake.students import Student
 from grader.intake.wanted import Fit, WantedFile, wanted_files
 from grader.model.assignment import Assignment
 from grader.model.submission import Submission, Work
+
+if TYPE_CHECKING:
+    from grader.intake.repositories import Clones
 
 MAX_CLASS_BYTES = 256 << 20
 MAX_CLASS_DATA_BYTES = 2 << 30
@@ -43,12 +48,18 @@ def read_class(
     plain: bool = False,
     out: Path | None = None,
     pattern: str = "",
+    deadline: Callable[[str], datetime] | None = None,
+    at_deadline: bool = False,
+    push_times: Path | None = None,
 ) -> Intake:
     """Read a download, a folder of students, or one student's work.
 
     `picks` gives, by id, the files that a TA has chosen. With `plain`, no name is taken for an
     LMS's. `out` is the results folder, which is no student's. `pattern` says where the file lies
     in a student's folder, in place of each exercise's own `path`.
+
+    The rest is for git clones. `deadline` gives the last moment at which a student's work is on
+    time, and `at_deadline` takes the files that were there then.
     """
     _check_exists(source)
     exercises = wanted_files(assignment, pattern or "")
@@ -56,19 +67,22 @@ def read_class(
         try:
             _check_format(source)
             if not source.is_dir() and not archives.is_archive(source.name):
+                _clones([], exercises, deadline, at_deadline, push_times)
                 return Intake([read_one(source, assignment)], [])
             found, ignored = layout.find_students(source, exercises, out, stack, plain=plain)
         except RefusedError as refusal:
             raise UsageError(str(refusal)) from None
         except OSError as error:
             raise UsageError(f"{source}: {error.strerror}") from None
+        clones = _clones(found, exercises, deadline, at_deadline, push_times)
         submissions = []
         size = notebook_size = 0
         data: dict[bytes, bytes] = {}
         for student in found:
             picked = (picks or {}).get(student.id) or ()
             student.picked = (picked,) if isinstance(picked, str) else tuple(picked)
-            submissions.append(_with_interned_data(choose(student, exercises), data))
+            submission = clones.read(student) if clones else choose(student, exercises)
+            submissions.append(_with_interned_data(submission, data))
             for work in submissions[-1].work:
                 notebook_size += len(work.notebook)
                 size += len(work.source) + sum(map(len, work.modules.values()))
@@ -77,8 +91,31 @@ def read_class(
             if sum(map(len, data)) + notebook_size > MAX_CLASS_DATA_BYTES:
                 limit = MAX_CLASS_DATA_BYTES >> 30
                 raise UsageError(f"{source} holds over {limit} GB of data files. Grade it in parts")
+        if clones:
+            submissions = list(map(clones.finish, submissions))
         submissions, warnings = homeworks.flag_other_homeworks(found, submissions, exercises)
     return Intake(homeworks.unflag_skipped(found, submissions, exercises), ignored, warnings)
+
+
+def _clones(
+    students: list[Student],
+    exercises: list[WantedFile],
+    deadline: Callable[[str], datetime] | None,
+    at_deadline: bool,
+    push_times: Path | None,
+) -> "Clones | None":
+    """The reader for a class of git clones, or None for any other class."""
+    plain = [student for student in students if not student.origin.platform]
+    if not any(s.git_dir or any(entry.has_git for entry in s.entries) for s in plain):
+        if at_deadline or push_times:
+            raise UsageError("--at-deadline and --push-times need a folder of git clones")
+        return None
+    from grader.intake.repositories import Clones  # Importing dulwich takes 35 ms.
+
+    if at_deadline and not deadline:
+        raise UsageError("--at-deadline needs a [late] table in assignment.toml")
+    pushed = pushes.read(push_times, [s.id for s in students]) if push_times else None
+    return Clones(exercises, deadline, at_deadline, pushed)
 
 
 def read_one(

@@ -1,7 +1,9 @@
 """Groups files by student, from the names at the top of a download or a folder."""
 
+import os
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -36,6 +38,17 @@ class Student(Struct):
     # These two are for a single file: the files around it, and a lookup of modules by their path.
     files_beside: list[Entry] = []
     on_disk: Callable[[str], Entry | None] | None = None
+    folder: Path | None = None  # their own folder on disk, unless an LMS made it
+
+    @property
+    def git_dir(self) -> Path | None:
+        """Where their repository is kept, if their folder is a clone."""
+        if not self.folder:
+            return None
+        if os.path.lexists(self.folder / ".git"):
+            return self.folder / ".git"
+        is_bare = all(os.path.exists(self.folder / name) for name in ("HEAD", "objects", "refs"))
+        return self.folder if is_bare else None
 
 
 def is_download(entries: list[Entry]) -> bool:

@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from grader.common import spool
-from grader.model.results import Origin
+from grader.model.results import Commit, Origin
 
 
 class Work(Struct, frozen=True):
@@ -44,6 +44,13 @@ class Work(Struct, frozen=True):
         return replace(self, source=source, cells=tuple(cells))
 
 
+class TimeDoubt(Struct, frozen=True):
+    """Another time at which the work may have been handed in."""
+
+    time: datetime
+    reason: str
+
+
 class Submission(Struct, frozen=True):
     """One student's submission. `work` has an item for each exercise, in the assignment's order."""
 
@@ -60,3 +67,6 @@ class Submission(Struct, frozen=True):
     has_extension: bool = False  # the LMS shows a deadline of this student's own
     extended_to: datetime | None = None  # that deadline, if it can be read
     unclear_time: str = ""  # the LMS's hand-in time and why it can't be read
+    time_doubts: tuple[TimeDoubt, ...] = ()
+    commit: Commit | None = None  # of a clone: the last one that changed a graded file
+    holds: tuple[str, ...] = ()  # why the files may be the wrong ones, whatever they score

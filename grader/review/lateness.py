@@ -27,7 +27,7 @@ def review(
     own: StudentDecision,
 ) -> SubmissionResult:
     """Apply the late penalty. Hold a draft, an unclear time, or an extension not in `own`."""
-    holds = list(result.holds)
+    holds = [*result.holds, *submission.holds]
     if submission.is_draft:
         holds.append("Moodle has this as a draft that was never handed in")
     if policy:
@@ -35,10 +35,17 @@ def review(
         result = apply(result, policy, handed_in, own.due, submission.marked_late)
         if not handed_in and (doubt := _doubt_about_time(submission)):
             holds.append(f"{doubt}. You can write the time as `handed_in` in {FILE}")
+        if handed_in and not own.handed_in:
+            days = days_late(policy, handed_in, own.due)
+            holds += [
+                f"{each.reason}. You can write the time as `handed_in` in {FILE}"
+                for each in submission.time_doubts
+                if days_late(policy, each.time, own.due) != days
+            ][:1]
         if handed_in and _extension_matters(submission, policy, handed_in, own.due):
             until = f" until {submission.extended_to}" if submission.extended_to else ""
             holds.append(f"Moodle shows an extension{until}. Write it as `due` in {FILE}")
-    return replace(result, holds=tuple(holds))
+    return replace(result, holds=tuple(holds), commit=submission.commit)
 
 
 def _extension_matters(
@@ -88,6 +95,12 @@ def apply(
     if not days or score is None or result.override:
         return replace(result, timing=timing)
     return replace(result, timing=timing, penalty=_penalty(policy, timing, score))
+
+
+def last_on_time(policy: LatePolicy, extension: datetime | None) -> datetime:
+    """The last second at which work is 0 days late, the grace period included."""
+    due = max(_in_utc(extension or policy.due, policy.zone))
+    return due + timedelta(minutes=policy.grace_minutes, seconds=0 if due.second else 59)
 
 
 def days_late(policy: LatePolicy, handed_in: datetime, extension: datetime | None) -> int:
