@@ -37,6 +37,8 @@ def find_students(
     for student in found:
         if not zipped and not student.loose and not student.origin.platform:
             student.folder = (source / student.id).resolve()
+    if not zipped and len(tops) == 1 and min(tops) in [wanted.name for wanted in exercises]:
+        found[0].folder = source.resolve()  # It is one student's folder, with a single file.
     return found, ignored
 
 

@@ -49,7 +49,7 @@ def read_class(
     out: Path | None = None,
     pattern: str = "",
     deadline: Callable[[str], datetime] | None = None,
-    at_deadline: bool = False,
+    at_deadline: bool | None = None,
     push_times: Path | None = None,
 ) -> Intake:
     """Read a download, a folder of students, or one student's work.
@@ -61,6 +61,8 @@ def read_class(
     The rest is for git clones. `deadline` gives the last moment at which a student's work is on
     time, and `at_deadline` takes the files that were there then.
     """
+    if at_deadline is None:
+        at_deadline = deadline is not None
     _check_exists(source)
     exercises = wanted_files(assignment, pattern or "")
     with ExitStack() as stack:
@@ -112,10 +114,9 @@ def _clones(
         return None
     from grader.intake.repositories import Clones  # Importing dulwich takes 35 ms.
 
-    if at_deadline and not deadline:
-        raise UsageError("--at-deadline needs a [late] table in assignment.toml")
     pushed = pushes.read(push_times, [s.id for s in students]) if push_times else None
-    return Clones(exercises, deadline, at_deadline, pushed)
+    mostly = 2 * sum(bool(student.git_dir) for student in students) >= len(students)
+    return Clones(exercises, deadline, at_deadline, pushed, all_expected=mostly or bool(pushed))
 
 
 def read_one(

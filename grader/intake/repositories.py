@@ -36,23 +36,14 @@ class Clones(Struct):
     deadline: Callable[[str], datetime] | None
     at_deadline: bool
     pushes: dict[str, list[Push]] | None
+    all_expected: bool  # Every student should have a clone.
     # In how many repositories each author has commits, and the late students' graded commits.
     authors: Counter[bytes] = field(default_factory=Counter)
     changes: dict[str, list[Revision]] = {}
 
     def read(self, student: Student) -> Submission:
         if not student.git_dir:
-            submission = choose(student, self.exercises)
-            if submission.handed_in or not any(entry.is_file for entry in student.entries):
-                return submission
-            reason = (
-                "this is not a clone. Give a folder that has one unpacked clone for each student"
-            )
-            if self.at_deadline:
-                return replace(submission, holds=(reason,))
-            return replace(
-                submission, unclear_time="this is not an unpacked clone, so it has no time"
-            )
+            return self._read_plain(student)
         deadline = self.deadline(student.id) if self.deadline else None
         pushes = None if self.pushes is None else self.pushes[student.id]
         try:
@@ -64,6 +55,19 @@ class Clones(Struct):
             return replace(choose(student, self.exercises), holds=(f"the repository {error}",))
         self.authors.update({commit.author for commit in repository.commits.values()})
         self.changes[student.id] = clone.changes
+        return submission
+
+    def _read_plain(self, student: Student) -> Submission:
+        """Work that is no clone, or is one inside an archive or a further folder."""
+        submission = choose(student, self.exercises)
+        if not any(entry.is_file for entry in student.entries):
+            return submission
+        reason = "this is not an unpacked clone in a folder of its own, so it has no commit time"
+        if self.at_deadline:
+            return replace(submission, holds=(reason,))
+        is_expected = self.all_expected or any(entry.has_git for entry in student.entries)
+        if is_expected and not student.origin.platform:
+            return replace(submission, unclear_time=reason)
         return submission
 
     def finish(self, submission: Submission) -> Submission:

@@ -30,6 +30,9 @@ def review(
     holds = [*result.holds, *submission.holds]
     if submission.is_draft:
         holds.append("Moodle has this as a draft that was never handed in")
+    commit = submission.commit
+    if policy and commit and commit.time:
+        commit = replace(commit, time=commit.time.astimezone(policy.zone))
     if policy:
         handed_in = own.handed_in or submission.handed_in
         result = apply(result, policy, handed_in, own.due, submission.marked_late)
@@ -45,7 +48,7 @@ def review(
         if handed_in and _extension_matters(submission, policy, handed_in, own.due):
             until = f" until {submission.extended_to}" if submission.extended_to else ""
             holds.append(f"Moodle shows an extension{until}. Write it as `due` in {FILE}")
-    return replace(result, holds=tuple(holds), commit=submission.commit)
+    return replace(result, holds=tuple(holds), commit=commit)
 
 
 def _extension_matters(
