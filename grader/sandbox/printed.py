@@ -80,11 +80,7 @@ class Printed:
         for label, data in zip(pieces[::2], pieces[1::2], strict=True):
             if label == PROMPT:
                 del without_prompts[without_prompts.rfind(b"\n") + 1 :]
-                start = without_questions.rfind(b"\n") + 1
-                if len(without_questions) - start <= len(last) and _QUESTION.search(
-                    without_questions, start
-                ):
-                    del without_questions[start:]
+                _drop_question(without_questions, last)
             elif label != ASIDE and data:
                 without_prompts += data
                 without_questions += data
@@ -102,19 +98,19 @@ class Printed:
         Unless `with_prompts`, so is each prompt that was answered, even a printed question.
         """
         unlabelled, *pieces = _MARKS.split(self._head)
-        replies, prompt = [bytearray(unlabelled)], b""
+        replies, prompt, last = [bytearray(unlabelled)], b"", unlabelled
         for label, data in zip(pieces[::2], pieces[1::2], strict=True):
             reply = replies[-1]
             if label == READ and not with_prompts:
-                last_line = reply.rfind(b"\n") + 1
-                if not prompt and _QUESTION.search(reply[last_line:][-200:]):
-                    del reply[last_line:]
+                if not prompt:
+                    _drop_question(reply, last)
                 replies.append(bytearray())
                 prompt = b""
             elif label == PROMPT:
                 prompt += data
-            elif label != ASIDE:
+            elif label != ASIDE and data:
                 reply += data
+                last = data
         replies[-1] += prompt
         return [text.unix_newlines(reply.decode(errors="replace")) for reply in replies]
 
@@ -150,6 +146,13 @@ class Printed:
         if not colon or int(file) >= len(self._files):
             return Place()
         return Place(int(line), self._files[int(file)])
+
+
+def _drop_question(printed: bytearray, last: bytes) -> None:
+    """Remove an unfinished line that reads like a question, if all of it is in the `last` print."""
+    start = printed.rfind(b"\n") + 1
+    if len(printed) - start <= len(last) and _QUESTION.search(printed, start):
+        del printed[start:]
 
 
 def _unescaped(name: bytes) -> str:

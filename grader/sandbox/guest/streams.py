@@ -302,10 +302,11 @@ def give_input(
 def act_as_terminal(printer: Printer, stop_at_eof: bool, give_up: Callable[[], NoReturn]) -> None:
     """After `give_input`, mark each read of a line, and count standard error as printed text.
 
-    With `stop_at_eof`, the first read past the end of the input calls `give_up`.
+    Ctrl-D is pressed once after the input, or never with `stop_at_eof`. A further read would
+    wait for ever, so it calls `give_up`.
     """
     printer.is_terminal = True
-    raw = _TerminalInput(printer, 0 if stop_at_eof else _MAX_READS_AT_EOF, give_up)
+    raw = _TerminalInput(printer, 0 if stop_at_eof else 1, give_up)
     stdin = io.TextIOWrapper(io.BufferedReader(raw), "utf-8")
     vars(stdin)["mode"] = "r"
     vars(sys).update(stdin=stdin, __stdin__=stdin)
