@@ -122,6 +122,9 @@ class _Clone(Struct):
         commit = self._commit_at(self.deadline)
         if commit:
             submission, paths = self._choose_in(commit)
+            if commit != self.repository.head:
+                note = _("graded as it was at the deadline, without the later commits")
+                submission = replace(submission, notes=(note, *submission.notes))
         else:
             note = _("nothing was handed in by the deadline")
             submission, paths = (
