@@ -20,6 +20,11 @@ def read(path: Path) -> tuple[Mistake, ...]:
     return tuple(map(_mistake, tables))
 
 
+def read_equivalents(path: Path) -> list[schema.Equivalent]:
+    """The file's [[equivalent]] tables."""
+    return schema.validate(schema.MistakesFile, schema.read_toml(path), path).equivalent
+
+
 def apply(mistake: Mistake, reference: str) -> str:
     """Apply the mistake's patch to the reference's source."""
     for old, new in mistake.patch:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from io import BytesIO
 from zipfile import ZipFile
 
+from grader import kinds
 from grader.common.language import _
 from grader.handout import leaks, packing, wheel
 from grader.model.assignment import Assignment
@@ -16,7 +17,8 @@ def build(assignment: Assignment, time_scale: float, require_isolation: bool = T
     """The zip's content."""
     files = packing.pack(assignment, for_students=False)
     for exercise in assignment.exercises:
-        leaks.refuse_solutions(exercise, files, "the autograder zip")
+        if not kinds.tested_module(exercise):  # Grading tests takes the module and its mistakes.
+            leaks.refuse_solutions(exercise, files, "the autograder zip")
     options = f"--time-scale {time_scale:g}"
     if not require_isolation:
         options += " --no-require-isolation"

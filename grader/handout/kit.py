@@ -164,6 +164,8 @@ def _files_beside(exercise: Exercise) -> dict[str, bytes]:
 
 def _blank_starter(exercise: Exercise) -> bytes:
     """A file with an empty function for each name that the cases call."""
+    if module := kinds.tested_module(exercise):
+        return f"# {_('Write your tests here.')}\nimport {module.removesuffix('.py')}\n".encode()
     source = f"# {_('Write your solution here.')}\n"
     for name in exercise.required_names:
         if name[0].isupper():
@@ -184,6 +186,11 @@ def _readme(
     if statements:
         links = ", ".join(f"[{statement}](<{statement}>)" for statement in statements)
         task = _("Read {statements}.").format(statements=links) + " " + task
+    for module in filter(None, map(kinds.tested_module, assignment.exercises)):
+        task += "\n\n" + _(
+            "Here your tests run on your own `{module}`, which you put beside them. For your grade "
+            "they must pass on your teacher's, and fail on versions of it that have mistakes."
+        ).format(module=module)
     if any(map(_is_notebook, assignment.exercises)):
         task += "\n\n" + _(
             "Open the notebook in Jupyter or Colab, and run its first cell. After that, a cell "

@@ -49,6 +49,7 @@ def refuse_hidden_cases(exercise: Exercise, files: Mapping[str, bytes]) -> None:
     """Refuse the hidden cases' generator, tables, inputs and answers in a kit."""
     generator = loading.settings(exercise.folder).generator
     _refuse_file(exercise, generator, "the generator", files, "the kit")
+    _refuse_texts(Kinds(exercise).secrets(), files, "the kit")
     hidden = [case for case in exercise.cases if case.hidden]
     if not hidden:
         return
@@ -61,7 +62,6 @@ def refuse_hidden_cases(exercise: Exercise, files: Mapping[str, bytes]) -> None:
     for content in public_files:
         hidden_files.pop(content, None)
     names = [case.short_name for case in hidden]
-    _refuse_texts(Kinds(exercise).secrets(), files, "the kit")
     for name, content in _with_zip_members(files):
         secret = hidden_files.get(_normalized(content)) or _describe_hidden_data(content, names)
         if secret:

@@ -14,6 +14,7 @@ from grader.kinds.code import Code
 from grader.kinds.notebook import NotebookChecks
 from grader.kinds.program import Program
 from grader.kinds.tests import Tests
+from grader.kinds.tests_of import TestsOf
 from grader.kinds.world import World
 from grader.model.assignment import Case, Exercise, Expected
 from grader.model.observed import Observed
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from grader.notebooks.model import NotebookTests
 
 # A [[case]] table goes to the first kind that claims it.
-KINDS: list[type[base.Kind]] = [Tests, NotebookChecks, World, Code, Call, Program]
+KINDS: list[type[base.Kind]] = [Tests, TestsOf, NotebookChecks, World, Code, Call, Program]
 
 
 class Kinds(dict[str, base.Kind]):
@@ -90,6 +91,21 @@ class Kinds(dict[str, base.Kind]):
 def from_notebook(exercise: Exercise) -> base.FromNotebook | None:
     """The kind that took the exercise's cases from a teacher's notebook, if one did."""
     return next((k for k in _in_use(exercise) if isinstance(k, base.FromNotebook)), None)
+
+
+def adjusted(exercise: Exercise) -> Exercise:
+    """The exercise with the settings that its kind decides, such as the reference."""
+    for kind in _in_use(exercise):
+        if isinstance(kind, base.FromNotebook):
+            return kind.with_notebook_settings()
+        if isinstance(kind, base.Adjusts):
+            return kind.adjusted()
+    return exercise
+
+
+def tested_module(exercise: Exercise) -> str:
+    """The name of the file that students write tests of, or "" if they write no tests."""
+    return next((kind.module for kind in _in_use(exercise) if isinstance(kind, TestsOf)), "")
 
 
 def notebook_tests(exercise: Exercise) -> "NotebookTests | None":

@@ -144,6 +144,14 @@ class Packed(Struct, frozen=True):
     keys: Mapping[str, Any] = {}  # They replace all of the kind's top-level keys.
 
 
+class Adjusts(ABC):
+    """A kind that changes the exercise's own settings, once its cases are built."""
+
+    @abstractmethod
+    def adjusted(self) -> Exercise:
+        """The exercise as every command is to see it."""
+
+
 class FromNotebook(ABC):
     """A kind whose cases come with a teacher's notebook. The exercise must have its cases."""
 

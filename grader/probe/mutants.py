@@ -11,14 +11,14 @@ import tomlkit
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.assignment import schema
+from grader.assignment import mistakes, schema
+from grader.assignment.mutations import Mutant, is_marked, mutants_of
 from grader.authoring import record
 from grader.common.errors import GraderError
 from grader.kinds import Kinds
 from grader.loading import load as loading
 from grader.model.assignment import Case, Exercise, Expected
 from grader.model.listing import Listing, Place
-from grader.probe.mutations import Mutant, mutants_of
 from grader.run.config import GradingConfig
 from grader.run.pool import LocalWorkers
 from grader.run.runner import CaseRunner
@@ -56,9 +56,9 @@ def plan(exercise: Exercise) -> Plan:
     if reference.cells:
         mutants = list(_in_notebook(mutants, python, reference.source))
     marks = _read_marks(exercise)
-    found = Plan([], [], [mark for mark in marks if not any(_covers(mark, m) for m in mutants)])
+    found = Plan([], [], [mark for mark in marks if not any(is_marked(m, mark) for m in mutants)])
     for mutant in mutants:
-        if any(_covers(mark, mutant) for mark in marks):
+        if any(is_marked(mutant, mark) for mark in marks):
             found.equivalent.append(mutant)
         else:
             found.to_run.append(mutant)
@@ -143,16 +143,7 @@ def mark_for(mutant: Mutant) -> str:
 
 def _read_marks(exercise: Exercise) -> list[schema.Equivalent]:
     name = loading.settings(exercise.folder).mistakes
-    if not name:
-        return []
-    path = exercise.folder / name
-    return schema.validate(schema.MistakesFile, schema.read_toml(path), path).equivalent
-
-
-def _covers(mark: schema.Equivalent, mutant: Mutant) -> bool:
-    if mark.line.strip() != mutant.line or mark.inside not in (None, mutant.inside):
-        return False
-    return mark.becomes is None or mutant.becomes in map(str.strip, mark.becomes)
+    return mistakes.read_equivalents(exercise.folder / name) if name else []
 
 
 def _likeliest_first(

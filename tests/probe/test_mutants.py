@@ -2,7 +2,7 @@
 
 from support import grader_here, make_assignment, write
 
-from grader.probe.mutations import mutants_of
+from grader.assignment.mutations import mutants_of
 
 ADULT = "def f(age):\n    return age >= 18  # by law\n"
 

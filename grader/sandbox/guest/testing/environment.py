@@ -12,7 +12,7 @@ from typing import NoReturn
 from .. import streams
 from ..environment import snapshot_builtins
 from ..runner import Guest
-from . import decoy_values, gradescope, placeholders, unittests
+from . import decoy_values, gradescope, placeholders, tested_module, unittests
 from .file_rule import FileRule
 
 
@@ -28,6 +28,8 @@ class Plan:
     redefined: list[str]  # the names of builtins that a solution must define
     # If the student's files are placeholders: the names that they are to define.
     placeholder_names: list[str] | None = None
+    # If the tests are the student's: the path and the marshalled code of the module under test.
+    tested_module: tuple[str, bytes] | None = None
 
 
 def prepare() -> None:
@@ -75,7 +77,11 @@ class Environment:
         )
         gradescope.submitted[:] = plan.submitted
         self._watch_students_imports()
-        if plan.placeholder_names is None:
+        if plan.tested_module:
+            (name, code), plan.tested_module = plan.tested_module, None
+            sys.modules.pop(os.path.basename(name).removesuffix(".py"), None)
+            tested_module.install(self.root, self.path(name), code)
+        elif plan.placeholder_names is None:
             guarded = {self.path(name): has_tests for name, has_tests in plan.guarded_files.items()}
             FileRule(self.root, guarded, guest.locator.numbers).install()
         else:

@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from grader.assignment import schema
+
 # What each operator is changed to. A comparison gets its off-by-one form and its negation.
 _OPERATORS = {
     "<": ["<=", ">="],
@@ -94,6 +96,13 @@ def mutants_of(source: str, *, runs_as_main: bool) -> list[Mutant]:
                     seen.add(structure)
                     found.append(mutant)
     return sorted(found, key=lambda mutant: mutant.number)
+
+
+def is_marked(mutant: Mutant, mark: schema.Equivalent) -> bool:
+    """Whether the [[equivalent]] table names this mutant."""
+    if mark.line.strip() != mutant.line or mark.inside not in (None, mutant.inside):
+        return False
+    return mark.becomes is None or mutant.becomes in map(str.strip, mark.becomes)
 
 
 def _nodes(node: ast.AST, inside: str, runs_as_main: bool) -> Iterator[tuple[ast.AST, str]]:
