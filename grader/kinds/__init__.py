@@ -11,6 +11,7 @@ from grader.assignment.scripts import Scripts
 from grader.kinds import base
 from grader.kinds.call import Call
 from grader.kinds.code import Code
+from grader.kinds.dialogue import Dialogue
 from grader.kinds.notebook import NotebookChecks
 from grader.kinds.program import Program
 from grader.kinds.tests import Tests
@@ -23,7 +24,16 @@ if TYPE_CHECKING:
     from grader.notebooks.model import NotebookTests
 
 # A [[case]] table goes to the first kind that claims it.
-KINDS: list[type[base.Kind]] = [Tests, TestsOf, NotebookChecks, World, Code, Call, Program]
+KINDS: list[type[base.Kind]] = [
+    Tests,
+    TestsOf,
+    NotebookChecks,
+    World,
+    Code,
+    Dialogue,
+    Call,
+    Program,
+]
 
 
 class Kinds(dict[str, base.Kind]):

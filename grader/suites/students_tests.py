@@ -129,7 +129,7 @@ class StudentsTests(Struct, frozen=True):
     def _run(self, source: str | None) -> FileRun:
         """Run the file on this source of the module, or with None on the student's own."""
         main = self.program.main_file
-        suite = Suite({}, {}, frozenset(), {main: main}, frozenset())
+        suite = Suite({}, {main: False}, frozenset(), {main: main}, frozenset())
         settings = Settings(self.limits, loading_seconds=_LOADING_SECONDS)
         runner = _Runner(suite, settings, self.sandbox, self.launcher)
         files = dict(self.provided)
