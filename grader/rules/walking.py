@@ -3,11 +3,13 @@
 import ast
 import warnings
 from collections.abc import Callable, Collection, Iterator
-from typing import NamedTuple
+from contextlib import suppress
+from typing import NamedTuple, cast
 
 from grader.common import syntax
 
 FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda
+_MAX_MAGIC_LENGTH = 200  # The sandbox has not parsed this code, and a long one may be hostile.
 
 # The names that are bound in each enclosing scope, the module's first.
 Scopes = tuple[set[str], ...]
@@ -22,7 +24,21 @@ class Node(NamedTuple):
 
 def parse(source: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):
-        return ast.parse(source)
+        tree = ast.parse(source)
+        for node in ast.walk(tree) if "run_line_magic" in source else ():
+            _expand_magic(node)
+        return tree
+
+
+def _expand_magic(node: ast.AST) -> None:
+    """IPython translates `%time x.sort()` to a call with a string. Put the code in its place."""
+    match node:
+        case ast.Call(
+            ast.Attribute(_, "run_line_magic"), [ast.Constant("time"), ast.Constant(str(code))]
+        ) if len(code) <= _MAX_MAGIC_LENGTH:
+            with suppress(SyntaxError, ValueError):
+                timed = ast.increment_lineno(ast.parse(code), node.lineno - 1)
+                node.args = cast("list[ast.expr]", timed.body)
 
 
 def walk(
