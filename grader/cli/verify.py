@@ -4,12 +4,12 @@ from contextlib import closing
 from textwrap import indent
 
 from grader.api.common import configure
+from grader.assignment.mutations import Mutant
 from grader.authoring.verify import Findings, needs_reference, verify, verify_without_reference
 from grader.common import text
 from grader.loading import load as loading
 from grader.model.assignment import Exercise
 from grader.probe import mutants
-from grader.probe.mutations import Mutant
 from grader.report import terminal
 from grader.run.config import GradingConfig
 from grader.run.runner import CaseRunner

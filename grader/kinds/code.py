@@ -3,6 +3,7 @@
 import ast
 import builtins
 import marshal
+import re
 import warnings
 from collections.abc import Mapping
 from functools import cache
@@ -89,6 +90,9 @@ class Code(Kind, Recorded):
 
     def slots(self, table: editing.CaseTable, is_file: editing.IsFile) -> editing.Slots:
         return editing.code_slots(table, is_file)
+
+    def names_used(self, case: Case) -> set[str]:
+        return set(re.findall(r"\w+", case.details.code))
 
     def job(self, case: Case, default: Job) -> Job:
         return outputs.raise_stdout_limit(case, default)

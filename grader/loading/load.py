@@ -11,12 +11,13 @@ from grader.assignment import mistakes, recording, schema, scripts
 from grader.common import language, text
 from grader.common.errors import AssignmentError
 from grader.intake import entries, modules, sources, wanted
-from grader.kinds import Kinds, declared_keys, from_notebook, is_recorded
+from grader.kinds import Kinds, adjusted, declared_keys, from_notebook, is_recorded
 from grader.kinds.base import Scripted
 from grader.kinds.cases import build_case
 from grader.loading import hook_data
 from grader.model.assignment import Assignment, Exercise, RubricItem, Rules
 from grader.model.limits import Limits
+from grader.rules import validate_functions
 
 CONFIG = "assignment.toml"
 BUILT_IN_IMAGES = "images"
@@ -175,8 +176,8 @@ def load_exercise(folder: Path, prefix: str, toml: dict[str, Any]) -> Exercise:
         exercise = _with_cases(exercise, kinds, written)
         if exercise.reference_modules:
             exercise = _with_reference_modules(exercise, _given_files(exercise, kinds))
-        if kind := from_notebook(exercise):
-            exercise = kind.with_notebook_settings()
+        exercise = adjusted(exercise)
+        _check_function_rules(exercise)
         exercise = _with_rubric(exercise, written.rubric)
         _check_accept(exercise)
     except AssignmentError as error:
@@ -331,6 +332,13 @@ def _rules(written: schema.ExerciseFile) -> Rules:
         return written.rules
     allowed = [*written.rules.imports, *written.provides, "__future__"]
     return replace(written.rules, imports=frozenset(name.partition(".")[0] for name in allowed))
+
+
+def _check_function_rules(exercise: Exercise) -> None:
+    if exercise.rules.function and exercise.reference and exercise.reference.is_file():
+        paths = [exercise.reference, *exercise.reference_modules.values()]
+        sources = (text.decode(path.read_bytes()) for path in paths)
+        validate_functions(exercise.rules, "\n".join(sources))
 
 
 def _check_accept(exercise: Exercise) -> None:

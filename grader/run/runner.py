@@ -199,6 +199,8 @@ class CaseRunner:
         prepared = self._prepare(work, case)
         if isinstance(prepared.program, Judgement):
             return prepared.program
+        if forbidden := prepared.forbidden_in(case, self.kind_of(case)):
+            return forbidden
         return CaseRun(
             case=case,
             kind=self.kind_of(case),
@@ -326,6 +328,9 @@ class CaseRunner:
         kind = self.kind_of(cases[0])
         assert isinstance(kind, RunsTogether)
         found = kind.observe_together(cases, run)
+        for case in cases:
+            if case.name in found and (forbidden := prepared.forbidden_in(case, kind)):
+                found[case.name] = Observed(judgement=forbidden)
         in_source = [rules.describe(v, prepared.rules, prepared.listing) for v in prepared.warnings]
         for observed in found.values():
             observed.warnings = tuple(dict.fromkeys([*in_source, *observed.warnings]))
