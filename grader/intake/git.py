@@ -13,7 +13,6 @@ from datetime import UTC, datetime
 from functools import partial
 from graphlib import TopologicalSorter
 from io import BytesIO
-from itertools import takewhile
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -218,7 +217,7 @@ class Repository:
 
 def _continued(data: bytes) -> bytes:
     """The bytes of a variable-length integer, apart from its last."""
-    return bytes(takewhile(lambda byte: byte & 0x80, data))
+    return data[: next((place for place, byte in enumerate(data) if byte < 0x80), len(data))]
 
 
 def _varint(data: bytes) -> int:

@@ -7,7 +7,7 @@ if the two times cost different penalties.
 
 import posixpath
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -73,11 +73,17 @@ class Clones(Struct):
     def finish(self, submission: Submission) -> Submission:
         """Doubt a time that may be the teacher's: an author in several repositories is staff."""
         changes = self.changes.get(submission.id, [])
-        own = [commit.time for commit in changes if self.authors[commit.author] == 1]
-        staff = [commit.time for commit in changes if self.authors[commit.author] > 1]
-        if not own or not staff or max(staff) <= max(own):
+        edits = [commit for commit in changes if len(commit.parents) < 2]
+        own = [commit.time for commit in edits if self.authors[commit.author] == 1]
+        staff = [
+            commit.time for commit in edits if self.authors[commit.author] > 1 and commit.parents
+        ]
+        if not own or not staff:
             return submission
-        reason = "a graded file was last changed by someone who commits to other repositories too"
+        is_merge = len(changes[-1].parents) > 1  # It may only have merged the teacher's change.
+        if max(staff) <= max(own) and not is_merge:
+            return submission
+        reason = "the last change may come from someone who commits to other repositories too"
         doubts = (*submission.time_doubts, TimeDoubt(max(own), reason))
         return replace(submission, time_doubts=doubts)
 
@@ -90,13 +96,15 @@ class _Clone(Struct):
     repository: Repository
     deadline: datetime | None
     pushes: Sequence[Push] | None  # None if the course has no file of them
+    other_pushes: Sequence[Push] = ()  # those to other branches
     holds: list[str] = []
     doubts: list[TimeDoubt] = []
-    changes: list[Revision] = []  # if the work is late, all that changed a graded file, but merges
+    changes: list[Revision] = []  # if the work is late, the commits that changed a graded file
 
     def __post_init__(self) -> None:
         branch = self.repository.branch.removeprefix("refs/heads/")
         if self.pushes and branch:
+            self.other_pushes = [push for push in self.pushes if push.branch not in ("", branch)]
             self.pushes = [push for push in self.pushes if push.branch in ("", branch)]
 
     def as_checked_out(self) -> Submission:
@@ -132,8 +140,7 @@ class _Clone(Struct):
                 [],
             )
             submission = replace(submission, notes=(note, *submission.notes), doubts=(note,))
-        if self.pushes is None:
-            self._hold_for_other_commits(commit, paths, self.deadline)
+        self._hold_for_other_commits(commit, paths, self.deadline)
         if commit:
             return self._timed(submission, paths, commit)
         return replace(submission, holds=tuple(self.holds))
@@ -160,7 +167,7 @@ class _Clone(Struct):
 
     def _commit_dated_by(self, moment: datetime) -> Revision | None:
         """The branch's own last commit that neither is later than `moment` nor builds on one."""
-        later = set()
+        later: set[bytes] = set()
         for each in self.repository.commits.values():
             if each.time > moment or not later.isdisjoint(each.parents):
                 later.add(each.id)
@@ -176,15 +183,19 @@ class _Clone(Struct):
         repository = self.repository
         included = {each.id for each in repository.ancestors(commit)} if commit else set()
         history = FileHistory(repository, paths)
+        on_time = {each.id for each in repository.commits.values() if each.time <= deadline}
+        if self.pushes is not None:
+            pushed = (self._pushed(push) for push in self.other_pushes if push.time <= deadline)
+            on_time = {each.id for tip in pushed if tip for each in repository.ancestors(tip)}
         for other in reversed(repository.commits.values()):
             if other.id in included:
                 continue
-            if other.is_shallow:
+            if other.is_shallow and not commit:
                 self.holds.append(
                     "the clone is too shallow to reach the deadline. Clone it in full"
                 )
                 return
-            if other.time <= deadline and history.is_change(other):
+            if other.id in on_time and history.is_change(other):
                 self.holds.append(
                     f"commit {other.id[:7].decode()} is dated before the deadline, but it was "
                     "merged after it or builds on a later commit, so it was not graded"
@@ -204,7 +215,7 @@ class _Clone(Struct):
     def _is_committed(self, entry: Entry) -> bool:
         """Whether the file on disk is HEAD's. A checkout may have changed its line endings."""
         head = self.repository.head
-        blob = head and self.repository.blob_id(head, entry.path)
+        blob = self.repository.blob_id(head, entry.path) if head else None
         try:
             on_disk = entry.read(MAX_OBJECT_BYTES).splitlines()
         except (RefusedError, OSError):
@@ -219,8 +230,7 @@ class _Clone(Struct):
         time = self._commit_time(change) if self.pushes is None else self._push_time(change)
         if time and self.deadline:
             if time > self.deadline:
-                before = [each for each in repository.ancestors(change) if len(each.parents) < 2]
-                self.changes = [each for each in before if history.is_change(each)]
+                self.changes = list(filter(history.is_change, repository.ancestors(change)))
             works = [
                 self._without_late_data(w, max(time, self.deadline), graded)
                 for w in submission.work
@@ -266,11 +276,22 @@ class _Clone(Struct):
         for push in self.pushes:
             commit = self._pushed(push)
             if commit and commit.id in with_change:
+                self._doubt_other_branches(with_change, push.time)
                 return push.time
             # A push that the clone lacks may have had the same files, unless a known one follows.
             reason = "an earlier push is not in the clone's history, and may have had the same work"
             self.doubts = [] if commit else [*self.doubts, TimeDoubt(push.time, reason)]
         return None
+
+    def _doubt_other_branches(self, with_change: Collection[bytes], time: datetime) -> None:
+        """The branch may have been renamed, or the course may accept work on any branch."""
+        for push in self.other_pushes:
+            commit = self._pushed(push)
+            if push.time < time and commit and commit.id in with_change:
+                reason = (
+                    f"the work was pushed earlier to the branch {text.shorten(push.branch, 60)}"
+                )
+                self.doubts.append(TimeDoubt(push.time, reason))
 
     def _pushed(self, push: Push) -> Revision | None:
         start = push.commit.encode()

@@ -10,13 +10,18 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from dulwich.object_format import SHA1
+from dulwich.objects import Blob
+from dulwich.pack import UnpackedObject, write_pack_data
 from support import write, zipped
 
 from grader.common.errors import UsageError
 from grader.intake import git
 from grader.intake.reading import read_class
 from grader.model.late import LatePolicy
+from grader.model.results import SubmissionResult
 from grader.review import lateness
+from grader.review.tables import StudentDecision
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 A, B, C = (f"def f(x):\n    return {n}\n" for n in range(3))
@@ -165,12 +170,28 @@ def test_a_teachers_late_commit_is_doubted(ada):
     assert [doubted(each) for each in read().values()] == [[day(2)], []]
 
 
+def test_a_late_merge_of_the_teachers_correction_is_doubted_and_held(ada):
+    Clone("bo").commit(1, {"answer.py": A}, by="teacher")
+    ada.commit(1, {"answer.py": "# Task\n\n\n\n" + A}, by="teacher")
+    ada.git("checkout", "-qb", "template")
+    ada.commit(2, {"answer.py": "# The task\n\n\n\n" + A}, by="teacher")
+    ada.git("checkout", "-q", "main")
+    ada.commit(3, {"answer.py": "# Task\n\n\n\n" + B})
+    ada.git("merge", "-q", "template", on=13)
+    found = read()["ada"]
+    assert (found.handed_in, doubted(found)) == (day(13), [day(3)])
+    policy = LatePolicy(due=DUE, per_day=Decimal("0.1"))
+    result = SubmissionResult("ada")
+    for own, holds in ({}, 1), ({"due": day(14)}, 0), ({"handed_in": day(3)}, 0):
+        assert len(lateness.review(result, found, policy, StudentDecision(**own)).holds) == holds
+
+
 def test_push_times_take_precedence(ada):
     first = ada.commit(2, {"answer.py": A})
     backdated = ada.commit(3, {"answer.py": B})
     readme = ada.commit(4, {"README.md": ""})
     Clone("bo").commit(2, {"answer.py": A})
-    rows = [(first, 5, "main"), (backdated, 6, "draft"), (backdated, 12, "main"), (readme, 15, "")]
+    rows = [(first, 5, "main"), (backdated, 12, "main"), (readme, 15, "")]
     pushes = "repository,commit,time,branch\n" + "".join(
         f"course/Ada,{commit},{day(on)},{branch}\n" for commit, on, branch in rows
     )
@@ -180,6 +201,11 @@ def test_push_times_take_precedence(ada):
     found = read(pushes=pushes, at_deadline=True)
     assert (found["ada"].work[0].source, found["ada"].handed_in) == (A, day(5))
     assert (found["ada"].holds, bool(found["bo"].holds)) == ((), True)
+
+    drafted = pushes + f"ada,{backdated},{day(6)},refs/heads/draft\n"
+    found = read(pushes=drafted)["ada"]
+    assert (found.handed_in, doubted(found)) == (day(12), [day(6)])
+    assert "merged after" in read(pushes=drafted, at_deadline=True)["ada"].holds[0]
 
     overwritten = pushes + f"ada,abcdef1,{day(7)},main\n"
     assert doubted(read(pushes=overwritten)["ada"]) == [day(7)]
@@ -247,6 +273,29 @@ def test_a_packed_object_past_the_limit_is_not_unpacked(ada, monkeypatch):
     )
     assert "holds a file of more than" in read()["ada"].holds[0]
     assert sizes[-1] == (len(A) + 200_000, {})  # from the pack's header
+
+
+def test_a_small_delta_for_a_large_file_is_not_applied(ada, monkeypatch):
+    ada.commit(2, {"answer.py": A})
+    base, blob = Blob.from_string(b"#" * 50_000), Blob.from_string(b"#" * 200_000)
+    sizes, copy_all = b"\xd0\x86\x03\xc0\x9a\x0c", b"\xb0\x50\xc3"
+    delta = sizes + copy_all * 4
+    objects = [
+        UnpackedObject(3, sha=base.sha().digest(), decomp_chunks=[base.data]),
+        UnpackedObject(
+            7, sha=blob.sha().digest(), delta_base=base.sha().digest(), decomp_chunks=[delta]
+        ),
+    ]
+    pack = ada.path.resolve() / ".git/objects/pack/made.pack"
+    with pack.open("wb") as file:
+        write_pack_data(file.write, iter(objects), num_records=2, object_format=SHA1)
+    ada.git("index-pack", pack)
+    ada.git("update-index", "--cacheinfo", f"100644,{blob.id.decode()},answer.py")
+    ada.git("commit", "-qm", "Work", on=3)
+    assert len(read(at_deadline=True)["ada"].work[0].source) == 200_000
+    monkeypatch.setattr(git, "MAX_OBJECT_BYTES", 100_000)
+    monkeypatch.setattr("dulwich.pack.apply_delta", None)
+    assert "holds a file of more than" in read(at_deadline=True)["ada"].holds[0]
 
 
 def test_a_zip_of_clones_has_no_times():
