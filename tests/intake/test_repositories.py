@@ -181,7 +181,7 @@ def test_a_late_merge_of_the_teachers_correction_is_doubted_and_held(ada):
     found = read()["ada"]
     assert (found.handed_in, doubted(found)) == (day(13), [day(3)])
     policy = LatePolicy(due=DUE, per_day=Decimal("0.1"))
-    result = SubmissionResult("ada")
+    result = SubmissionResult("ada", ())
     for own, holds in ({}, 1), ({"due": day(14)}, 0), ({"handed_in": day(3)}, 0):
         assert len(lateness.review(result, found, policy, StudentDecision(**own)).holds) == holds
 
