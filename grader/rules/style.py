@@ -41,7 +41,7 @@ def violations(
     yield from check(rules, files, "", Place())
     for name, own in rules.function.items():
         assert graph
-        places = (Place(graph.line(each), each[0]) for each in graph.find(name))
+        places = (Place(graph.line(each), each[0]) for each in graph.find_ruled(name))
         yield from check(own, graph.with_helpers(name), name, next(places, Place()))
 
 

@@ -48,10 +48,16 @@ class Uses:
                     self._values[_variable(node, scopes)].append(assigned.get(node))
                     if isinstance(node, ast.Attribute):
                         self._own_attributes.add(node.attr)
-        for node, scopes in nodes:  # Calling an alias calls what it was given.
-            if isinstance(node, ast.Name) and node in self._called:
-                values = self._values.get(_variable(node, scopes), ())
-                self._called.update(value.syntax for value in values if value)
+        names = (each for each in nodes if isinstance(each.syntax, ast.Name))
+        for variable in {_variable(*each) for each in names if each.syntax in self._called}:
+            # Calling an alias calls what it was given.
+            self._called.update(value.syntax for value in self._values.get(variable, ()) if value)
+        self._builtin_variables: set[object] = set()  # Empty for now, so no alias is followed.
+        self._builtin_variables = {
+            variable
+            for variable, values in self._values.items()
+            if all(value and self._is_builtin_value(*value) for value in values)
+        }
 
     def lines(self, name: str, nodes: list[Node], *, only_sure: bool) -> Iterator[int]:
         """The line of each use. `only_sure` leaves out a method that may be the student's own."""
@@ -98,7 +104,7 @@ class Uses:
             return "os" if self._module_of(node.value) == "os" else ""
         return self._modules.get(node.id, "") if isinstance(node, ast.Name) else ""
 
-    def _is_builtin_value(self, node: ast.AST, scopes: Scopes, follow: bool = True) -> bool:
+    def _is_builtin_value(self, node: ast.AST, scopes: Scopes) -> bool:
         """Whether it is surely a builtin type, or a value of one."""
         match node:
             case ast.Name(name) | ast.Call(ast.Name(name)) if name in (*BUILTIN_TYPES, "sorted"):
@@ -106,9 +112,8 @@ class Uses:
                     return True
             case ast.Constant(value):
                 return value is not None
-        if follow and isinstance(node, ast.Name | ast.Attribute):
-            values = self._values.get(_variable(node, scopes)) or [None]
-            return all(each and self._is_builtin_value(*each, follow=False) for each in values)
+        if isinstance(node, ast.Name | ast.Attribute):
+            return _variable(node, scopes) in self._builtin_variables
         return isinstance(node, _LITERALS)
 
 

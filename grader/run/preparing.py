@@ -60,7 +60,7 @@ class Prepared(Struct, frozen=True):
         if not (self.in_functions and self.graph):
             return None
         words = kind.names_used(case) if isinstance(kind, HasCaseCode) else case.required_names
-        reached = {*words, *self.graph.reached_by(words)}
+        graph = self.graph
         called = kind.exercise.required_names
 
         def costs_case(violation: Violation) -> bool:
@@ -69,9 +69,11 @@ class Prepared(Struct, frozen=True):
             is_missing = not violation.place.line
             if is_missing and called and violation.function.partition(".")[0] not in called:
                 return True  # The student has left out a helper, so its callers are unknown.
-            return violation.function in reached
+            return graph.may_run(words, violation.function)
 
-        broken = list(filter(costs_case, self.in_functions))
+        one_each = {violation.function: violation for violation in self.in_functions}
+        failing = {name for name, violation in one_each.items() if costs_case(violation)}
+        broken = [violation for violation in self.in_functions if violation.function in failing]
         return rules.forbidden(broken, self.rules, self.listing) if broken else None
 
     @property

@@ -32,7 +32,8 @@ def exercise(toml):
         ('provides."a b" = "c.py"', "provides: 'a b' is not a Python name"),
         (
             'rules.banned = ["len", "srted"]',
-            "rules banned #2: 'srted' is not one of Python's builtins",
+            "rules banned #2: 'srted' is not one of Python's builtins, a statement or a .method. "
+            "Did you mean 'sorted'?",
         ),
         ("compare.json = 1", "compare json: write true or false, with no quotes, not 1"),
         ("credit.value = 1", "the key 'files' is missing in credit"),
