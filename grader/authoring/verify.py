@@ -12,6 +12,7 @@ from grader.assignment import mistakes, recording
 from grader.authoring import record
 from grader.common import text
 from grader.compare.judging import Judge
+from grader.kinds.base import Adjusts
 from grader.kinds.dialogue import is_stated
 from grader.loading import load as loading
 from grader.model.assignment import Exercise, Expected
@@ -64,14 +65,17 @@ def verify(
     return findings
 
 
-def needs_reference(exercise: Exercise) -> bool:
-    """False if it names no reference, and its cases all state what they want."""
-    uses_one = exercise.reference or exercise.mistakes or loading.needs_recording(exercise)
-    return bool(uses_one) or not all(map(is_stated, exercise.cases))
+def needs_reference(exercise: Exercise, runner: CaseRunner) -> bool:
+    """False if it names no reference, and each case states what it wants or its kind needs none."""
+    if exercise.reference or exercise.mistakes or loading.needs_recording(exercise):
+        return True
+    return not all(
+        is_stated(case) or isinstance(runner.kind_of(case), Adjusts) for case in exercise.cases
+    )
 
 
 def verify_without_reference(exercise: Exercise, runner: CaseRunner) -> Findings:
-    """Loading has checked the patterns. This finds the cases that an empty program passes."""
+    """Loading has checked the tables. This finds the cases that an empty program passes."""
     findings, free = Findings(), []
     for case in exercise.cases:
         judged = runner.grade(Work(exercise.file, "pass\n"), case)

@@ -24,7 +24,7 @@ def run(
     with closing(CaseRunner(configure(loaded, portable, time_scale))) as runner:
         for exercise in loaded.exercises:
             name = exercise.prefix or loaded.name
-            if not (with_mutants or needs_reference(exercise)):
+            if not (with_mutants or needs_reference(exercise, runner)):
                 findings = verify_without_reference(exercise, runner)
                 _show_findings((), findings)
                 if findings.problems:
