@@ -82,6 +82,11 @@ class Graded(Struct, frozen=True):
         """The students whose grades wait for a decision in overrides.toml."""
         return [row.id for row in self.overview.rows if row.is_held]
 
+    @property
+    def absent(self) -> list[str]:
+        """The people on the roster who handed in nothing."""
+        return self.overview.roster.absent if self.overview.roster else []
+
     def __repr__(self) -> str:
         return f"<Graded: {len(self.scores)} submissions, {len(self.held)} held>"
 
@@ -138,6 +143,7 @@ def grade(
     plain: bool | None = None,
     path: str | None = None,
     times: str | Path | None = None,
+    roster: str | Path | None = None,
     at_deadline: bool | None = None,
     push_times: str | Path | None = None,
     scheduler: str | None = None,
@@ -153,7 +159,7 @@ def grade(
     from grader.api.whole_class import ClassGrading
 
     scale = 1 if time_scale is None else time_scale
-    sheets = {"times": times, "push_times": push_times}
+    sheets = {"times": times, "push_times": push_times, "roster": roster}
     grading = ClassGrading(
         config=configure(_loaded(assignment), portable, scale, [source, out]),
         source=Path(source),

@@ -61,7 +61,9 @@ class MarkingSession:
             known.update(last.decided_symptoms or ())
             decided = sorted(self.decisions.symptoms_with_points & known)
             (self.out / store.UNFINISHED).touch()
-            publish.publish(folder, self.config, map(self.whole, self.results), decided)
+            publish.publish(
+                folder, self.config, map(self.whole, self.results), decided, self.roster
+            )
             (self.out / store.UNFINISHED).unlink()
         return self.is_published
 
@@ -205,7 +207,7 @@ class MarkingSession:
         out, graded = self.out, self._graded_stamp()
         header, students = unreviewed.read(out)
         options = remembered_options.read(out) or remembered_options.GradingOptions()
-        self.config, self._picks = header.config(), header.picks
+        self.config, self._picks, self.roster = header.config(), header.picks, header.roster
         self.assignment = self.config.assignment
         language.use(self.assignment.language)
         places = options.assignment or "", options.source or "", ""

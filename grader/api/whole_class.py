@@ -1,9 +1,10 @@
 """The steps of `api.grade`: read the submissions, run their cases, review, write the reports."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
+from functools import partial
 from itertools import starmap
 from pathlib import Path
 
@@ -13,9 +14,11 @@ from msgspec.structs import replace
 from grader.api.common import Reporter
 from grader.common import text
 from grader.common.errors import UsageError
+from grader.intake import roster
 from grader.intake.reading import read_class
 from grader.intake.times import with_worksheet_times
-from grader.model.results import SubmissionResult
+from grader.model.late import LatePolicy
+from grader.model.results import RosterFindings, SubmissionResult
 from grader.model.submission import Submission
 from grader.report import current, publish
 from grader.report.overview import Overview
@@ -65,7 +68,7 @@ class ClassGrading(Struct, frozen=True):
         legacy = None if (out / remembered_options.FILE).exists() else current.last_results(out)
         legacy_results = legacy.submissions if legacy else []
         options = self._options(legacy)
-        submissions = self._read_submissions(options, decisions)
+        submissions, findings = self._read_submissions(options, decisions)
         if not self.forget_options:
             remembered_options.require_legacy_options(
                 legacy_results, submissions, decisions, options
@@ -99,7 +102,9 @@ class ClassGrading(Struct, frozen=True):
                 has_new_worksheet="times" in self.sheets,
                 forgets_options=self.forget_options,
             )
-            overview, cases_run = self._grade(workers, folder, submissions, reviewer, history)
+            overview, cases_run = self._grade(
+                workers, folder, submissions, findings, reviewer, history
+            )
             overrides.write_template_if_missing(out)
             if moves := history.finish():
                 with (out / publish.CHANGES).open("a", encoding="utf-8") as log:
@@ -113,6 +118,7 @@ class ClassGrading(Struct, frozen=True):
         workers: ClusterWorkers | LocalWorkers,
         folder: store.ResultsFolder,
         submissions: Sequence[Submission],
+        findings: RosterFindings | None,
         reviewer: Reviewer,
         history: History,
     ) -> tuple[Overview, int]:
@@ -127,10 +133,12 @@ class ClassGrading(Struct, frozen=True):
             closing(grading.results(submissions, plan, advance)) as results,
             folder.writing(unreviewed.FILE) as saved,
         ):
-            header = unreviewed.Header.of(config, reviewer.overrides.picks)
+            header = unreviewed.Header.of(config, reviewer.overrides.picks, findings)
             saved.write(unreviewed.serialize(header))
 
             def review(result: SubmissionResult, submission: Submission) -> SubmissionResult:
+                if findings and result.id in findings.duplicates:
+                    result = replace(result, holds=(*result.holds, roster.DUPLICATE))
                 student = Unreviewed.of(result, submission, history)
                 result, now = reviewer.review(student)
                 history.add(result, student.snapshot, now)
@@ -139,7 +147,7 @@ class ClassGrading(Struct, frozen=True):
 
             reviewed = starmap(review, zip(results, submissions, strict=True))
             with_points = sorted(reviewer.overrides.symptoms_with_points)
-            return publish.publish(folder, config, reviewed, with_points), count
+            return publish.publish(folder, config, reviewed, with_points, findings), count
 
     def _options(self, legacy: Results | None) -> GradingOptions:
         """The options saved in the results folder, overridden by this run's options."""
@@ -156,12 +164,12 @@ class ClassGrading(Struct, frozen=True):
 
     def _read_submissions(
         self, options: GradingOptions, decisions: Overrides
-    ) -> Sequence[Submission]:
+    ) -> tuple[Sequence[Submission], RosterFindings | None]:
         assignment = self.config.assignment
-        git_options = {
-            "push_times": self._sheet(options, "push_times"),
-            "deadline": self._deadline(decisions) if options.at_deadline else None,
-        }
+        if options.at_deadline and not assignment.late:
+            raise UsageError(
+                "--at-deadline needs a deadline: `due` under [late] in assignment.toml"
+            )
         intake = read_class(
             self.source,
             assignment,
@@ -169,29 +177,27 @@ class ClassGrading(Struct, frozen=True):
             plain=bool(options.plain),
             out=self.out,
             pattern=options.path or "",
-            **{name: value for name, value in git_options.items() if value},
+            push_times=self._sheet(options, "push_times"),
+            deadline=partial(_last_on_time, assignment.late, decisions)
+            if assignment.late
+            else None,
+            at_deadline=bool(options.at_deadline),
         )
         for warning in intake.warnings:
             self._warn(warning)
         if intake.ignored:
             self._warn(f"these files are no student's: {text.listing(intake.ignored, 5)}")
-        sheet = self._sheet(options, "times")
-        if not sheet:
-            return intake.submissions
-        if not assignment.late:
-            self._warn("the assignment has no [late] policy, so --times only finds the drafts")
-        return with_worksheet_times(intake.submissions, sheet)
+        submissions, findings = intake.submissions, None
+        if sheet := self._sheet(options, "roster"):
+            submissions, findings = roster.apply(submissions, sheet)
+        if sheet := self._sheet(options, "times"):
+            if not assignment.late:
+                self._warn("the assignment has no [late] policy, so --times only finds the drafts")
+            submissions = with_worksheet_times(submissions, sheet)
+        return submissions, findings
 
     def _sheet(self, options: GradingOptions, option: str) -> Path | None:
         return self.sheets.get(option) or remembered_options.saved_sheet(self.out, options, option)
-
-    def _deadline(self, decisions: Overrides) -> Callable[[str], datetime]:
-        """For --at-deadline: gives the last moment at which a student's work is on time."""
-        if not (policy := self.config.assignment.late):
-            raise UsageError(
-                "--at-deadline needs a deadline: `due` under [late] in assignment.toml"
-            )
-        return lambda student: lateness.last_on_time(policy, decisions.for_student(student).due)
 
     def _start_workers(self, options: GradingOptions) -> ClusterWorkers | LocalWorkers:
         config = replace(self.config, time_scale=options.time_scale or 1)
@@ -249,3 +255,7 @@ class ClassGrading(Struct, frozen=True):
     def _warn(self, words: str) -> None:
         self.warnings.append(words)
         self.reporter.warn(words)
+
+
+def _last_on_time(policy: LatePolicy, decisions: Overrides, student: str) -> datetime:
+    return lateness.last_on_time(policy, decisions.for_student(student).due)

@@ -13,6 +13,7 @@ def _grade(parser: Parser) -> None:
     _require_isolation(parser)
     parser.flag("--fresh", "Run everything again.")
     _finding_students(parser)
+    parser.path("--roster", "SHEET", "A CSV of the class: logins, numbers, names and teams.")
     parser.path("--times", "SHEET", "Moodle's grading worksheet, for the hand-in times.")
     parser.flag("--at-deadline", "Grade each repository as it was at that student's deadline.")
     parser.path("--push-times", "SHEET", "When each commit was pushed, in place of its own date.")

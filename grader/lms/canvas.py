@@ -103,7 +103,12 @@ def fill(sheet: Sheet, export: Export) -> Outcome:
     logins = [header.find([heading]) for heading in _LOGINS]
     words = {row: [row[0], *(row[c] for c in logins if c is not None)] for row in students}
     downloaded = [s for s in export.submissions if s.origin.platform == "canvas"]
-    others = [s for s in export.submissions if s.origin.platform != "canvas"]
+    # A group's work comes under one member's number, and only a roster knows the other members.
+    others = [
+        s
+        for s in export.submissions
+        if s.origin.platform != "canvas" or len(s.origin.members or ()) > 1
+    ]
     matched = matching.by_identity(words, others) | matching.by_number(numbers, downloaded)
 
     grades = GradeColumn(sheet, grade, export, range(grade, len(header.cells)))

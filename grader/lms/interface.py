@@ -61,7 +61,7 @@ class Outcome(Struct):
     held: bool = False  # one of `left_alone` waits for the TA
     not_exported: set[str] = set()  # the ids that have a row, and whose grade no row shows
     warnings: list[str] = []
-    participants: dict[str, str] = {}  # Moodle's number for each id
+    participants: dict[str, list[str]] = {}  # Moodle's number for each member, by id
 
 
 class Lms(Struct, frozen=True):

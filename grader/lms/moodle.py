@@ -138,7 +138,9 @@ class Worksheet:
         by_number = matching.by_number(numbers, [s for s in downloaded if s.id not in teams])
         if self.has_teams or teams:
             # A group's number can be some participant's too, so the name has to agree.
-            by_number = {row: s for row, s in by_number.items() if self._is_named_in(row, s.name)}
+            by_number = {
+                row: s for row, s in by_number.items() if self._is_named_in(row, _folder_name(s))
+            }
         words = {row: [row[self._name], *self._details_of(row)] for row in self.rows}
         by_identity = matching.by_identity(words, [s for s in others if s.id not in teams])
         return by_team | by_identity | by_number
@@ -155,7 +157,9 @@ class Worksheet:
         distinct = matching.unique(
             (comparable(cell), cell) for cell in {cell for _row, cell in cells}
         )
-        named = matching.unique((comparable(s.name or s.id), s) for s in submissions)
+        # The roster's word on who is in a team stands, except against Moodle's own download.
+        unlisted = [s for s in submissions if s.origin.platform == "moodle" or not s.origin.members]
+        named = matching.unique((comparable(_folder_name(s)), s) for s in unlisted)
         teams = {cell: named[name] for name, cell in distinct.items() if name in named}
         return {row: teams[cell] for row, cell in cells if cell in teams}
 
@@ -168,6 +172,13 @@ class Worksheet:
         if row[self._name] and name.endswith(comparable(row[self._name])):
             return True
         return any(name.startswith(f"{comparable(cell)}-") for cell in self._details_of(row))
+
+
+def _folder_name(submission: AnySubmission) -> str:
+    """The student's or the team's name in the download, which a roster may have replaced."""
+    if submission.origin.platform == "moodle" and submission.origin.members:
+        return submission.id.removesuffix(f"_{submission.origin.id}")
+    return submission.name or submission.id
 
 
 def worksheet_with_times(sheet: Sheet) -> Worksheet:
@@ -242,7 +253,8 @@ def fill(sheet: Sheet, export: Export) -> Outcome:
     outcome = grades.finish(above_maximum="Moodle will skip them")
     outcome.warnings += late_policy_warnings("Moodle", export)
     if not worksheet.has_teams:
-        outcome.participants = {result.id: worksheet.number(row) for row, result in matched.items()}
+        for row, result in matched.items():
+            outcome.participants.setdefault(result.id, []).append(worksheet.number(row))
     elif any(not result.origin.folder for result in matched.values()):
         outcome.warnings.append(
             "work that did not come in Moodle's download gets no feedback file: Moodle hands those "

@@ -1,6 +1,6 @@
 """A CSV file from an LMS, in which single cells can be changed while every other byte stays.
 
-The exports fill these in, and `--times` reads one.
+The exports fill these in, and `--times` and `--roster` each read one.
 """
 
 import csv
@@ -21,7 +21,7 @@ from grader.common.errors import UsageError
 
 MAX_SHEET_BYTES = 64 << 20
 _SEPARATORS = ",;\t"
-_ROWS_ABOVE_HEADINGS = 20
+MAX_ROWS_ABOVE_HEADINGS = 20
 _WORKBOOK_MAGIC = b"PK\3\4", b"\xd0\xcf\x11\xe0"
 _DECIMAL = re.compile(r"-?\d+([.,])\d+")
 
@@ -78,7 +78,7 @@ class Sheet(Struct):
         except OSError as error:
             raise UsageError(f"{path}: {error.strerror}") from None
         if data.startswith(_WORKBOOK_MAGIC):
-            raise UsageError(f"{path} is a workbook. Save it as CSV, which is what the LMS takes")
+            raise UsageError(f"{path} is a workbook. Save it as CSV, and give that file")
         if len(data) > MAX_SHEET_BYTES:
             raise UsageError(f"{path} is too large: the limit is {MAX_SHEET_BYTES >> 20} MB")
         content, encoding = text.decode_with_encoding(data)
@@ -118,7 +118,7 @@ class Sheet(Struct):
 
     def header(self, headings: Sequence[str], advice: str) -> Row:
         """The row that has one of these headings. There may be a title above it."""
-        for row in self.rows[:_ROWS_ABOVE_HEADINGS]:
+        for row in self.rows[:MAX_ROWS_ABOVE_HEADINGS]:
             if row.find(headings) is not None:
                 return row
         found = text.listing([cell for row in self.rows[:1] for cell in row.cells], 15)
@@ -164,11 +164,16 @@ def _rows(content: str, separator: str) -> Iterator[Row]:
         yield Row([cell.strip() for cell in cells], written, record[len(body) :])
 
 
-def _regularity(content: str, separator: str) -> tuple[int, int]:
+def _regularity(content: str, separator: str) -> tuple[bool, int, int]:
     """How many of the first rows this separator splits into equally many cells, and how many.
+
+    A split into two cells ranks last, as the comma in "Quill, Ada" gives one too.
 
     `csv.Sniffer` gives up on a sheet with a few rows of details above its headings, or with
     Excel's `sep=;` line.
     """
     widths = Counter(len(row.cells) for row in islice(_rows(content, separator), 50))
-    return max(((rows, width) for width, rows in widths.items() if width > 2), default=(0, 0))
+    return max(
+        ((width > 2, rows, width) for width, rows in widths.items() if width > 1),
+        default=(False, 0, 0),
+    )

@@ -36,6 +36,8 @@ class NameMask:
 
     def __init__(self, result: SubmissionResult) -> None:
         whole = [result.id, result.name, result.origin.id, *result.origin.numbers]
+        for member in result.origin.members or ():
+            whole += member.number, member.login, member.email.partition("@")[0]
         words = {word for each in whole for word in [each, *re.split(r"[\W_]+", each)]}
         self._words = {word.casefold() for word in words if len(word) >= _MIN_WORD}
 

@@ -94,7 +94,7 @@ class Pages:
         students = list(session.marks.results)
         if session.hidden:
             students.sort(key=session.shown_id)
-        overview = Overview(session.marks.assignment.max_score)
+        overview = Overview(session.marks.assignment.max_score, session.marks.roster)
         for student in students:
             overview.add(session.shown(session.marks.results[student]))
         own_file = session.marks.decisions.files.get(session.marker)

@@ -55,6 +55,24 @@ class CaseResult(Diagnosis, frozen=True):
         return self.verdict is Verdict.PASSED
 
 
+class Person(Struct, frozen=True):
+    """A student, as the roster has them. An id that two of its rows share is left empty."""
+
+    name: str
+    number: str = ""
+    login: str = ""  # at the school, and not at GitHub
+    email: str = ""
+    has_namesake: bool = False  # so the name can't find their row in a gradebook
+
+
+class RosterFindings(Struct, frozen=True):
+    """What was left over when a class was matched with its roster."""
+
+    absent: list[str] = []  # the people who handed in nothing
+    problems: list[str] = []  # a sentence for each unmatched or ambiguous submission or row
+    duplicates: list[str] = []  # the ids of submissions that share a person with another
+
+
 class Origin(Struct, frozen=True):
     """How an LMS identifies a submission. Exports use it to return the grade."""
 
@@ -62,6 +80,8 @@ class Origin(Struct, frozen=True):
     id: str = ""
     folder: str = ""  # where Moodle looks for feedback
     numbers: tuple[str, ...] = ()  # each member's student number, where the download gives it
+    # Whose work it is, by the roster. None with no roster, and empty if it is nobody's there.
+    members: tuple[Person, ...] | None = None
 
 
 class Override(Struct, frozen=True):

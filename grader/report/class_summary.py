@@ -30,6 +30,9 @@ def show(overview: Overview, moves: Sequence[Move]) -> None:
         for row in overview.needs_a_look
     ]
     terminal.show_list("Needs a look", concerns)
+    if overview.roster:
+        terminal.show_list("Check against the roster", overview.roster.problems, None)
+        terminal.show_list("Handed in nothing, and given no grade", overview.roster.absent, None)
     # A new rubric item takes away every grade at once. `show_marking_to_do` says that in a line.
     unmarked = {row.id for row in overview.rows if row.unmarked}
     moved = [str(move) for move in moves if move.id not in unmarked]

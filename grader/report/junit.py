@@ -28,6 +28,8 @@ def _suite(result: SubmissionResult) -> Element:
     for name, points in scores.items():
         if points is not None:
             SubElement(properties, "property", name=name, value=text.number(points))
+    for member in result.origin.members or ():
+        SubElement(properties, "property", name="student", value=text.one_line(member.name))
     suite.extend([_test(student, case) for case in result.cases])
     for item in *result.unmarked, *result.disputed, *result.over_maximum:  # Or it looks complete.
         test = SubElement(suite, "testcase", classname=student, name=f"rubric:{item}")

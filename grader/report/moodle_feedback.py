@@ -3,7 +3,7 @@
 `grader export moodle` uses both. Neither reveals anything about individual hidden cases.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from html import escape
 from io import BytesIO
@@ -88,32 +88,37 @@ def _note_line(note: Note, result: SubmissionResult) -> str:
     return line
 
 
-def render(results: Results, folder: Path, participants: Mapping[str, str]) -> bytes | None:
+def render(
+    results: Results, folder: Path, participants: Mapping[str, Sequence[str]]
+) -> bytes | None:
     """The zip of feedback files, or None if Moodle could hand out none of them.
 
-    `participants` has Moodle's number for each submission that a worksheet matched.
+    `participants` has Moodle's numbers for each submission that a worksheet matched.
     """
     buffer = BytesIO()
     with ZipFile(buffer, "w", ZIP_DEFLATED) as archive:
         for result in results.submissions:
-            place = _zip_folder(result, participants)
-            if not place or result.score is None:
+            places = _zip_folders(result, participants)
+            if not places or result.score is None:
                 continue
             page = folder / "feedback" / page_name(result.id)
             if not page.is_file():
                 raise UsageError(f"{page} is missing. Run `grader grade` again")
-            archive.writestr(f"{text.one_line(place)}/feedback.html", page.read_bytes())
+            for place in places:
+                archive.writestr(f"{text.one_line(place)}/feedback.html", page.read_bytes())
         if not archive.namelist():
             return None
     return buffer.getvalue()
 
 
-def _zip_folder(result: SubmissionResult, participants: Mapping[str, str]) -> str:
-    """The zip folder name that Moodle maps to this student, or "" if there is none."""
+def _zip_folders(result: SubmissionResult, participants: Mapping[str, Sequence[str]]) -> list[str]:
+    """The zip's folder names that Moodle maps to this student, or to each member of this team."""
     if result.origin.folder:
-        return result.origin.folder
-    number = participants.get(result.id)
-    if not number:
-        return ""
+        return [result.origin.folder]
     # Moodle takes the field after the first underscore for the number.
-    return f"{text.slug(result.id).replace('_', '-')}_{number}_assignsubmission_file_"
+    name = text.slug(result.id).replace("_", "-")
+    return [
+        f"{name}_{number}_assignsubmission_file_"
+        for number in participants.get(result.id, ())
+        if number
+    ]

@@ -12,7 +12,14 @@ from msgspec import Struct
 
 from grader.common import text
 from grader.model.judgement import Cause, Verdict
-from grader.model.results import Adjustment, CaseResult, RubricScore, SubmissionResult, Symptom
+from grader.model.results import (
+    Adjustment,
+    CaseResult,
+    RosterFindings,
+    RubricScore,
+    SubmissionResult,
+    Symptom,
+)
 from grader.report.alerts import Alert, AlertFinder, missing_modules
 from grader.review.symptoms import difference_words, failure_words
 
@@ -94,8 +101,9 @@ class Group(Struct):
 class Overview:
     """Call `add` with every result before reading anything else."""
 
-    def __init__(self, max_score: Decimal) -> None:
+    def __init__(self, max_score: Decimal, roster: RosterFindings | None = None) -> None:
         self.max_score = max_score
+        self.roster = roster  # None with no --roster
         self.rows: list[Row] = []
         self.groups: dict[str, Group] = {}  # by the symptom's id
         self.decisions: dict[str, Adjustment] = {}  # by the id of a symptom or an alert

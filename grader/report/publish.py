@@ -11,7 +11,8 @@ from functools import partial
 from io import StringIO
 
 from grader.common import text
-from grader.model.results import Penalty, SubmissionResult
+from grader.lms.matching import ID_FIELDS
+from grader.model.results import Penalty, Person, RosterFindings, SubmissionResult
 from grader.report import class_page, html, page_parts, results_json
 from grader.report.overview import Overview, Row
 from grader.run.config import GradingConfig
@@ -32,19 +33,22 @@ def publish(
     config: GradingConfig,
     results: Iterable[SubmissionResult],
     decided_symptoms: Sequence[str] = (),
+    roster: RosterFindings | None = None,
 ) -> Overview:
     """`decided_symptoms` are the ids that overrides.toml gives points for."""
     assignment = config.assignment
-    overview = Overview(assignment.max_score)
+    overview = Overview(assignment.max_score, roster)
     opening = results_json.opening(config)
     rubric = repr(assignment.rubric)  # Pages show a manual question's text, which no result holds.
     design = text.digest(html.design_digest(), assignment.title, assignment.language, rubric)
-    whole_class = text.digest(design, opening)
+    whole_class = text.digest(design, opening, repr(roster))
     grades = StringIO()
     columns = list(_COLUMNS)
     if assignment.late:
         columns += _LATE_COLUMNS
     columns += [_rubric_column(item.name) for item in assignment.rubric]
+    if roster:
+        columns += ID_FIELDS
     sheet = csv.DictWriter(grades, columns, extrasaction="ignore")
     sheet.writeheader()
 
@@ -59,8 +63,11 @@ def publish(
             made_from = text.digest(design, entry, *_write_notebooks(folder, result))
             whole_class = text.digest(whole_class, made_from)
             _write_pages(folder, config, result, made_from)
-            sheet.writerow(_grade_line(result, overview.add(result)))
-        file.write(results_json.closing(overview.alerts, decided_symptoms).encode())
+            line = _grade_line(result, overview.add(result))
+            sheet.writerows(
+                [line | _member_cells(each) for each in result.origin.members or ()] or [line]
+            )
+        file.write(results_json.closing(overview.alerts, decided_symptoms, roster).encode())
 
     with folder.writing(GRADES) as file:
         # Excel reads a CSV as UTF-8 only after a byte order mark. Plain ASCII needs none.
@@ -118,6 +125,11 @@ def _grade_line(result: SubmissionResult, row: Row) -> dict[str, str]:
         "penalty_reason": escape_formula(penalty.reason),
         **{_rubric_column(item.name): number(item.points) for item in result.rubric},
     }
+
+
+def _member_cells(person: Person) -> dict[str, str]:
+    """With a roster, each member of a team has a line of their own."""
+    return {field: escape_formula(getattr(person, field)) for field in ("name", *ID_FIELDS)}
 
 
 def _rubric_column(item: str) -> str:

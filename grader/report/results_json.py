@@ -17,7 +17,7 @@ from msgspec.structs import asdict
 import grader
 from grader.common.errors import UsageError
 from grader.model.judgement import Cause
-from grader.model.results import CaseResult, SubmissionResult
+from grader.model.results import CaseResult, RosterFindings, SubmissionResult
 from grader.report.alerts import Alert
 from grader.run.config import GradingConfig
 
@@ -95,18 +95,26 @@ def entry(result: SubmissionResult) -> str:
             del exercise["threshold"]
     if not result.commit:
         del record["commit"]
+    if result.origin.members is None:
+        del record["origin"]["members"]
     if not result.origin.numbers:
         del record["origin"]["numbers"]
     return json.dumps(record, default=exact)
 
 
-def closing(alerts: Sequence[Alert], decided_symptoms: Sequence[str] = ()) -> str:
+def closing(
+    alerts: Sequence[Alert],
+    decided_symptoms: Sequence[str] = (),
+    roster: RosterFindings | None = None,
+) -> str:
     """Serialize the file's footer. Alerts go here because they need every submission."""
     records = [
         {"kind": alert.kind, "message": alert.message, "students": alert.students}
         for alert in alerts
     ]
-    ending = {"decided_symptoms": decided_symptoms, "alerts": records}
+    ending: dict[str, object] = {"decided_symptoms": decided_symptoms, "alerts": records}
+    if roster:
+        ending["roster"] = asdict(roster)
     return f"\n],\n{json.dumps(ending).removeprefix('{')}\n"
 
 

@@ -19,7 +19,7 @@ from grader.common.markers import RESULTS_MARKER
 from grader.model.assignment import Assignment, Case, Exercise, RubricItem
 from grader.model.late import LatePolicy
 from grader.model.limits import Limits
-from grader.model.results import SubmissionResult
+from grader.model.results import RosterFindings, SubmissionResult
 from grader.model.submission import Submission
 from grader.review import bindings, symptoms
 from grader.review.history import History, Snapshot
@@ -67,9 +67,12 @@ class Header(Struct, frozen=True):
     time_scale: float
     python: str
     picks: dict[str, list[str]]  # the files that had been chosen
+    roster: RosterFindings | None = None
 
     @classmethod
-    def of(cls, config: GradingConfig, picks: dict[str, list[str]]) -> "Header":
+    def of(
+        cls, config: GradingConfig, picks: dict[str, list[str]], roster: RosterFindings | None
+    ) -> "Header":
         it = config.assignment
         exercises = [
             _ExerciseOutline(
@@ -84,7 +87,7 @@ class Header(Struct, frozen=True):
             for each in it.exercises
         ]
         about = it.name, it.title, it.language, it.late, it.homework_rubric, exercises
-        return cls(*about, config.isolation, config.time_scale, config.python, picks)
+        return cls(*about, config.isolation, config.time_scale, config.python, picks, roster)
 
     def config(self) -> GradingConfig:
         """It serves for reports. Its cases can't be run."""
