@@ -65,6 +65,10 @@ class Kind(ABC):
     def build(self, table: Any, files: CaseFiles) -> Built:
         """Read a `CaseKeys` table, and add to `files` any that the kind's own keys name."""
 
+    def ignored_modules(self) -> Iterable[str]:
+        """The student's modules that are neither run nor checked against the rules."""
+        return ()
+
     def job(self, case: Case, default: Job) -> Job:
         """The settings that the case's process starts with."""
         return default

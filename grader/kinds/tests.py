@@ -149,6 +149,11 @@ class Tests(Kind, SelfJudging, RunsTogether, CollectsCases, Summarized):
         test_files = self._cases[0].details.suite.test_files
         return top_modules(name for name in self._split.public_files if name not in test_files)
 
+    def names_used(self, case: Case) -> set[str]:
+        from grader.suites.names_used import names_used
+
+        return names_used(case.details.test, case.details.suite)
+
     def observe_together(self, cases: Sequence[Case], run: BatchContext) -> dict[str, Observed]:
         batch = self._grader(cases[0].hidden, run)
         tests = {case.details.test: case for case in cases}

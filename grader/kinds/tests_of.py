@@ -203,9 +203,15 @@ class TestsOf(
 
     # Running cases
 
+    def ignored_modules(self) -> Iterable[str]:
+        return ["conftest", *self._teachers_module]
+
     def given_modules(self) -> Iterable[str]:
-        own = [] if self.keys.own_module else [self.module.removesuffix(".py")]
-        return ["pytest", "unittest", *own]
+        return ["pytest", "unittest", *self._teachers_module]
+
+    @property
+    def _teachers_module(self) -> list[str]:
+        return [] if self.keys.own_module else [self.module.removesuffix(".py")]
 
     def observe_together(
         self, cases: Sequence[Case], run: base.BatchContext

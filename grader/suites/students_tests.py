@@ -8,8 +8,9 @@ import builtins
 import marshal
 import random
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import cycle, islice
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -35,6 +36,9 @@ from grader.suites.suite import Suite
 # runs, then almost surely disagree with themselves.
 _RUNS_OF_A_MISTAKE = 2
 _RUNS_OF_THE_CORRECT = 3
+_MIN_FAILING_RUNS = (
+    8  # If few mistakes are caught, those are run again until this many have failed.
+)
 _FILE_TIME_FACTOR = 10  # All the tests together may take this many times the limit of one.
 _LOADING_SECONDS = 1
 _STUB = b'raise ImportError("this module can be imported only in the process of the tests")\n'
@@ -98,10 +102,8 @@ class StudentsTests(Struct, frozen=True):
             self._require_importable(correct, first, self.module)
             return observed, None
 
-        order = [*mistakes] * _RUNS_OF_A_MISTAKE + [""] * (_RUNS_OF_THE_CORRECT - 1)
-        random.SystemRandom().shuffle(order)
         caught = {"": False}  # "" is the correct version.
-        for name in order:
+        for name in _order_of_runs(list(mistakes), caught):
             run = self._run(mistakes.get(name, correct))
             if name:
                 self._require_importable(mistakes[name], run, f"the mistake {name}")
@@ -219,6 +221,14 @@ class StudentsTests(Struct, frozen=True):
     def _is_written(self, word: str) -> bool:
         """Whether the guest's word is in the student's own file, so that it gives nothing away."""
         return word in self.program.listing.sources[""]
+
+
+def _order_of_runs(mistakes: list[str], caught: Mapping[str, bool]) -> Iterator[str]:
+    """The versions to run after the first. The caller fills in `caught` as it goes."""
+    order = mistakes * _RUNS_OF_A_MISTAKE + [""] * (_RUNS_OF_THE_CORRECT - 1)
+    yield from random.SystemRandom().sample(order, len(order))
+    failing = [name for name in mistakes if caught[name]]
+    yield from islice(cycle(failing), max(0, _MIN_FAILING_RUNS - _RUNS_OF_A_MISTAKE * len(failing)))
 
 
 def _wrong(message: str, detail: str = "") -> Judgement:
