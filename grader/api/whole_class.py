@@ -189,7 +189,7 @@ class ClassGrading(Struct, frozen=True):
             self._warn(f"these files are no student's: {text.listing(intake.ignored, 5)}")
         submissions, findings = intake.submissions, None
         if sheet := self._sheet(options, "roster"):
-            submissions, findings = roster.apply(submissions, sheet)
+            submissions, findings = roster.apply(submissions, sheet, assignment.name)
         if sheet := self._sheet(options, "times"):
             if not assignment.late:
                 self._warn("the assignment has no [late] policy, so --times only finds the drafts")

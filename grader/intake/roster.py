@@ -18,6 +18,7 @@ from grader.model.results import Person, RosterFindings
 from grader.model.submission import Submission
 
 Owner = tuple[RosterRow, ...]  # one person, or the members of a team
+_MIN_DIGITS = 3  # of a student number at the end of a folder's name
 
 # Markers see these with names hidden too, so they name nobody. `RosterFindings` has the names.
 _UNMATCHED = "the roster does not say whose work this is"
@@ -25,11 +26,14 @@ _AMBIGUOUS = "the roster has more than one person or team whose work this could 
 DUPLICATE = "the roster gives another submission to the same person. Remove one, or fix the roster"
 
 
-def apply(submissions: Sequence[Submission], path: Path) -> tuple[list[Submission], RosterFindings]:
+def apply(
+    submissions: Sequence[Submission], path: Path, assignment_name: str
+) -> tuple[list[Submission], RosterFindings]:
     """Give each submission its people and their names, and report what did not match."""
     rows = roster_sheet.read(path)
     index = _Index(rows)
-    prefixes = index.class_prefixes([each.id for each in submissions if not each.origin.platform])
+    folders = [each.id for each in submissions if not each.origin.platform]
+    prefixes = index.class_prefixes(folders, assignment_name)
     people, problems = _without_shared_keys(rows)
     handed_in = defaultdict(list)  # the ids of each row's submissions
     maybe_handed_in: set[RosterRow] = set()
@@ -90,7 +94,7 @@ def _without_shared_keys(rows: list[RosterRow]) -> tuple[dict[RosterRow, Person]
             if value := getattr(row.person, field):
                 sharing[key(value)].append(row)
         for group in (group for group in sharing.values() if len(group) > 1):
-            change = {"has_namesake": True} if field == "name" else {field: ""}
+            change = {"match_by_name": False} if field == "name" else {field: ""}
             people |= {row: replace(people[row], **change) for row in group}
             if field != "name":
                 labels = text.listing([row.label for row in group])
@@ -143,7 +147,7 @@ class _Index:
                 found |= owners
         return [found]
 
-    def class_prefixes(self, folders: list[str]) -> set[str]:
+    def class_prefixes(self, folders: list[str], assignment_name: str) -> set[str]:
         """What comes before the logins in the folders' names, such as "hw1-".
 
         A login may hold hyphens, so one name can't tell. In "hw1-mary-ann", the prefix "hw1-mary-"
@@ -154,7 +158,9 @@ class _Index:
         support = {
             prefix: (count, starts[prefix])
             for prefix, count in matches.items()
-            if count > 1 or 2 * starts[prefix] > len(folders)
+            if count > 1
+            or 2 * starts[prefix] > len(folders)
+            or _slug(prefix) == _slug(assignment_name)
         }
         return {
             prefix
@@ -169,11 +175,10 @@ class _Index:
     def _splits(self, folder: str) -> Iterator[tuple[str, set[Owner]]]:
         """Each prefix of the name after which comes a person or a team of the roster."""
         for prefix, rest in _split_points(folder):
-            if self._by_github and not rest.isdigit():
-                # A stranger's GitHub username may be a student's login, so try no other column.
-                owners = _get(self._by_team, _slug(rest))
-            else:
-                owners = self._named(rest)
+            # The 7 of "team-7" is no student number, and a stranger's GitHub username may be a
+            # student's login at the school.
+            may_be_an_id = len(rest) >= _MIN_DIGITS if rest.isdigit() else not self._by_github
+            owners = self._named(rest) if may_be_an_id else _get(self._by_team, _slug(rest))
             if owners := owners | _get(self._by_github, id_key(rest)):
                 yield prefix, owners
 

@@ -18,7 +18,7 @@ ID_FIELDS = "number", "login", "email"  # of a `Person`
 
 def comparable(name: str) -> str:
     """Normalize a name: ignore case, commas, and characters that are illegal in file names."""
-    return normalized(re.sub(r"""[&<>"':\\/|`*?]""", "", name).replace(",", " "))
+    return normalized(re.sub(r"""[&<>"'\u2018\u2019:\\/|`*?]""", "", name).replace(",", " "))
 
 
 def plain_number(word: str) -> str:
@@ -96,7 +96,7 @@ def _by_roster(
     in_sheet = {field for who, _ in members for field, word in ids(who).items() if with_id(word)}
     claims = defaultdict(list)
     for person, submission in members:
-        named = set() if person.has_namesake else by_name[name_key(person.name)]
+        named = by_name[name_key(person.name)] if person.match_by_name else set()
         fits = [with_id(word) for field, word in ids(person).items() if field in in_sheet]
         if fits and not any(fits):
             continue  # The sheet has such ids, and not theirs. A row with their name is another's.

@@ -62,9 +62,10 @@ def read(path: Path) -> list[RosterRow]:
                 f"{path} has a row with more cells than headings: {text.listing(row.cells)}. "
                 f"Put quotes around any cell that holds {sheet.separator!r}"
             )
-        cells = {field: " ".join(row[column].split()) for field, column in columns.items()}
+        cells = {field: _clean(row[column]) for field, column in columns.items()}
         parsed = _parse_row(dict.fromkeys(_HEADINGS, "") | cells)
-        if parsed.person.name not in ("", "Points Possible"):  # Canvas's gradebook has that row.
+        name = matching.letters_and_digits(parsed.person.name)
+        if name not in ("", "pointspossible"):  # Canvas's gradebook has a row "Points Possible".
             rows.append(parsed)
     if not rows:
         raise UsageError(f"{path} lists nobody under its headings")
@@ -80,6 +81,10 @@ def _headings(row: Row) -> dict[str, str]:
             if heading in present:
                 found.setdefault(field, present[heading])
     return found
+
+
+def _clean(cell: str) -> str:
+    return text.printable(" ".join(cell.replace("\0", "").split()))
 
 
 def _parse_row(cells: dict[str, str]) -> RosterRow:
@@ -101,4 +106,8 @@ def _parse_row(cells: dict[str, str]) -> RosterRow:
     # Brightspace puts "#" before its ids.
     number, login = (cells[field].removeprefix("#") for field in ("number", "login"))
     name = name or login or cells["email"] or github or number
-    return RosterRow(Person(name, number, login, cells["email"]), github, cells["team"])
+    # A name of one word, such as a GitHub username, may be another student's login.
+    is_full_name = " " in name or not name.isascii()
+    match_by_name = is_full_name or not (number or login or cells["email"])
+    person = Person(name, number, login, cells["email"], match_by_name)
+    return RosterRow(person, github, cells["team"])

@@ -62,7 +62,7 @@ class Person(Struct, frozen=True):
     number: str = ""
     login: str = ""  # at the school, and not at GitHub
     email: str = ""
-    has_namesake: bool = False  # so the name can't find their row in a gradebook
+    match_by_name: bool = True  # False if another person may have this name in a gradebook
 
 
 class RosterFindings(Struct, frozen=True):

@@ -22,7 +22,7 @@ from grader.report.wording import verdict_name
 from grader.review.symptoms import failure_facts
 from grader.run.grading import MAX_TIMEOUTS
 
-_PRINTED_LINES = 10
+_PRINTED_LINES = 20
 _FAILURES_IN_FULL = 10
 _MAX_NAMED = 40
 _EXAMPLES = 2
@@ -212,9 +212,10 @@ def _printed(case: CaseResult) -> list[str]:
     lines = case.output.splitlines()
     if not lines:
         return []
-    shown = [f"| {text.shorten(line, 200)}" for line in lines[:_PRINTED_LINES]]
-    if len(lines) > _PRINTED_LINES:
-        shown.append("| ...")
+    if len(lines) > _PRINTED_LINES:  # Keep both ends, as a dialogue's end matters most.
+        half = _PRINTED_LINES // 2
+        lines = [*lines[:half], "...", *lines[-half:]]
+    shown = [f"| {text.shorten(line, 200)}" for line in lines]
     return [_("Your code printed:"), *shown]
 
 

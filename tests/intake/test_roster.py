@@ -29,7 +29,7 @@ CLASSROOM = """\
 def applied(sheet, *submissions):
     Path("roster.csv").write_text(sheet, "utf-8")
     given = [Submission(each) if isinstance(each, str) else each for each in submissions]
-    return roster.apply(given, Path("roster.csv"))
+    return roster.apply(given, Path("roster.csv"), "maze")
 
 
 @pytest.fixture(autouse=True)
@@ -45,6 +45,7 @@ def _in_own_folder(tmp_path, monkeypatch):
         {"hw1-ada99": "Ada Quill", "hw1-jo-ann": ""},
         {"lab-mary-ann": "Ann Reed", "lab-mary-ada99": "Ada Quill"},
         {"hw1-mary-ann": ""},
+        {"maze-ada99": "Ada Quill", "ann": "Ann Reed", "old-dix": ""},
         {"ada99": "Ada Quill", "jo-ann": "", "01203": "Mary Stone", "Vale, Cyrus": "Cyrus Vale"},
         {"cs-1-hw-equipe-2": "Cyrus Vale + Dinah Wren", "cs-1-hw-ADA99": "Ada Quill"},
         {"hw1-ada99": "Ada Quill", "hw1-9002": "", "hw1-ada9": ""},
@@ -85,6 +86,11 @@ def test_an_unusable_roster_is_refused(sheet, words):
         applied(sheet, "hw1-ada99")
 
 
+def test_a_teams_number_is_no_student_number():
+    with pytest.raises(UsageError, match="needs a column 'team'"):
+        applied("id,name\n1,Ada Quill\n2,Ann Reed\n", "team-1", "team-2")
+
+
 def test_downloads_are_matched_but_never_by_the_lms_own_number():
     found, _ = applied(
         CLASSROOM,
@@ -100,6 +106,8 @@ def test_downloads_are_matched_but_never_by_the_lms_own_number():
     [
         # A GitHub username is another student's login.
         ("ada,1,Ada Q,", [["Ada Q", "1", "aq"], ["Ada Z", "2", "ada"]], {"1": "ada"}),
+        ("ada,1,,", [["Ada Z", "2", "ada"]], {}),
+        ("ada,,Ada O\u2019Q,", [["O'Q, Ada", "1"]], {"1": "ada"}),
         # The number is another student's.
         ("ada,2,Ada Q,", [["Ada Q", "1"], ["Ben R", "2"]], {}),
         ("ada,2,Ada Q,\nben,2,Ben R,", [["Ada Q", "1"], ["Ben R", "2"]], {"1": "ada", "2": "ben"}),
