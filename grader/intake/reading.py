@@ -49,7 +49,7 @@ def read_class(
     out: Path | None = None,
     pattern: str = "",
     deadline: Callable[[str], datetime] | None = None,
-    at_deadline: bool | None = None,
+    at_deadline: bool = False,
     push_times: Path | None = None,
 ) -> Intake:
     """Read a download, a folder of students, or one student's work.
@@ -61,8 +61,6 @@ def read_class(
     The rest is for git clones. `deadline` gives the last moment at which a student's work is on
     time, and `at_deadline` takes the files that were there then.
     """
-    if at_deadline is None:
-        at_deadline = deadline is not None
     _check_exists(source)
     exercises = wanted_files(assignment, pattern or "")
     with ExitStack() as stack:
