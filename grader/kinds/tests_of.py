@@ -53,14 +53,7 @@ class Version(Struct, frozen=True):
     change: str = ""  # a mutant's changed line, for the teacher alone
 
 
-class TestsOf(
-    base.Kind,
-    base.SelfJudging,
-    base.RunsTogether,
-    base.CollectsCases,
-    base.Summarized,
-    base.Adjusts,
-):
+class TestsOf(base.Kind, base.SelfJudging, base.RunsTogether, base.CollectsCases, base.Adjusts):
     """The student's tests decide the verdict, so no recording is needed."""
 
     name = "tests_of"
@@ -145,7 +138,7 @@ class TestsOf(
             if mutant.inside not in ("", "main") and not any(is_marked(mutant, m) for m in marks):
                 hint = _("It has one small bug in `{function}`.").format(function=mutant.inside)
                 name = f"{mutant.inside}-{numbers[mutant.inside]}"
-                yield Version(name, mutant.source, hint, f"{mutant.line}  ->  {mutant.becomes}")
+                yield Version(name, mutant.source, hint, f"- {mutant.line}\n+ {mutant.becomes}")
 
     def claims(self, table: Mapping[str, Any]) -> bool:
         return isinstance(table.get("tested_version"), Version)
@@ -173,10 +166,6 @@ class TestsOf(
             reference = None if is_module else reference
         modules = {n: p for n, p in self.exercise.reference_modules.items() if n != self.module}
         return replace(self.exercise, mistakes=None, reference=reference, reference_modules=modules)
-
-    def summary(self) -> Iterable[str]:
-        mutants = [version for version in self._versions if version.change]
-        return [f"The case {each.name} is the mutant: {each.change}" for each in mutants]
 
     @property
     def _versions(self) -> list[Version]:
@@ -231,13 +220,13 @@ class TestsOf(
         wrong = {case.name: case.details.source for case in cases if case.short_name != _CORRECT}
         on_correct, caught = tests.on_versions(self._versions[0].source, wrong)
         return {
-            case.name: Observed(judgement=self._judge(case, caught))
+            case.name: Observed(judgement=self._judge(case, caught, run.is_graded))
             if case.name in wrong
             else on_correct
             for case in cases
         }
 
-    def _judge(self, case: Case, caught: Mapping[str, bool] | None) -> Judgement:
+    def _judge(self, case: Case, caught: Mapping[str, bool] | None, is_graded: bool) -> Judgement:
         if caught is None:
             message = _("your tests must first pass on a correct {module}. See the case `{case}`.")
             message = message.format(module=self.module, case=self.exercise.qualified(_CORRECT))
@@ -246,6 +235,8 @@ class TestsOf(
             return Judgement(Verdict.PASSED)
         message = _("your tests all pass on a {module} that has a mistake.")
         message = f"{message.format(module=self.module)}\n{case.details.hint}"
+        if case.details.change and not is_graded:  # These tests are the teacher's own.
+            message += f"\n{case.details.change}"
         return Judgement(Verdict.WRONG, message, Cause.TEST_FAILED, detail="mistake not caught")
 
 
