@@ -36,12 +36,14 @@ def scan(
     also_run: Collection[str] = (),
     written: Collection[str] = (),
     is_program: bool = False,
+    is_mixed: bool = False,
 ) -> Scan:
     """`sources` has the main file under "", and the student's modules by file name.
 
     `also_run` names files that are run even if the main file doesn't import them, and `written`
     those that a notebook writes, whose code is part of the main file. With `is_program`, no case
-    calls a function from outside.
+    calls a function from outside. With `is_mixed`, cases of another kind may run the file as a
+    program, so code under the main guard satisfies `required`.
     Every source must be known to compile, since parsing a hostile one can crash Python.
     """
     own = {module_name(file): file for file in sources if file}
@@ -70,7 +72,8 @@ def scan(
 
     graph = CallGraph(files) if rules.function else None
     if has_style:
-        violations.update(style.violations(files, graph, rules, own_packages, is_program))
+        as_main = walking.walk(walking.parse(sources[""]), True, star_names) if is_mixed else []
+        violations.update(style.violations(files, as_main, graph, rules, own_packages, is_program))
 
     wanted = [name for name in imported if allowed is None or name.partition(".")[0] in allowed]
     for name in set(imported) & provided.keys():

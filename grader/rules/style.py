@@ -17,13 +17,14 @@ Files = Mapping[str, list[walking.Node]]
 
 def violations(
     files: Files,
+    also_runs: list[walking.Node],
     graph: CallGraph | None,
     rules: Rules,
     own_modules: Collection[str],
     is_program: bool,
 ) -> Iterator[Violation]:
-    """`graph` is needed only for rules on functions."""
-    everything = [node for nodes in files.values() for node in nodes]
+    """`also_runs` counts only for the file's `required`. `graph` is for rules on functions."""
+    everything = [node for nodes in (*files.values(), also_runs) for node in nodes]
     uses = Uses(everything, own_modules)
     has_required = rules.required or any(each.required for each in rules.function.values())
     live = {n.syntax for n in without_dead_code(everything, is_program)} if has_required else set()
@@ -33,7 +34,8 @@ def violations(
             for file, nodes in code.items():
                 for line in uses.lines(what, nodes, only_sure=True):
                     yield Violation("banned", what, Place(line, file), name)
-        running = [node for nodes in code.values() for node in nodes if node.syntax in live]
+        candidates = [node for nodes in code.values() for node in nodes] if name else everything
+        running = [node for node in candidates if node.syntax in live]
         for what in own.required:
             if not any(uses.lines(what, running, only_sure=False)):
                 yield Violation("required", what, at, name)

@@ -139,9 +139,18 @@ def prepare(
     given = {**exercise.provides, **dict.fromkeys(given_modules)}
     as_main = kind.runs_as_main or bool(notebook and notebook.as_main)
     also_run = [*exercise.further_files, *(modules if notebook else ())]  # as by %run
+    is_mixed = any(case.kind != kind.name for case in exercise.cases)
     try:
-        written = _written_modules(work)
-        scan = rules.scan(readable, course, given, as_main, also_run, written, kind.runs_as_main)
+        scan = rules.scan(
+            readable,
+            course,
+            given,
+            as_main,
+            also_run,
+            _written_modules(work),
+            is_program=kind.runs_as_main and not is_mixed,
+            is_mixed=is_mixed and bool(course.required),
+        )
     except (RecursionError, MemoryError):
         return Prepared(explain(TOO_COMPLEX, listing, exercise.limits), listing, course)
     fatal = [violation for violation in scan.violations if violation.rule not in course.warn]
