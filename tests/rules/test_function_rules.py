@@ -39,7 +39,7 @@ def test_a_notebooks_checks(bench):
     files = {"assignment.toml": f'file = "hw.ipynb"\ntests = ["tests"]\n{RULE}'}
     for name, code in {"q1": "least", "q2": "high([1])"}.items():
         suites = [{"cases": [{"code": f">>> {code}\n1"}], "type": "doctest"}]
-        files[f"tests/{name}.py"] = f"test = {dict(name=name, suites=suites)!r}"
+        files[f"tests/{name}.py"] = "test = " + repr({"name": name, "suites": suites})
     cell = {"cell_type": "code", "source": f"{BROKEN}least = low([1])", "metadata": {}}
     notebook = json.dumps({"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 4})
     bench.using(write(bench.folder / "assignment", files))
@@ -50,5 +50,7 @@ def test_a_notebooks_checks(bench):
 
 def test_the_main_guard_satisfies_required_where_some_case_runs_it(bench):
     source = RIGHT + "if __name__ == '__main__':\n    for n in 1, 2: print(n)"
-    bench.given_cases(f'{CASES}[[case]]\nname = "run"\nstdin = ""', source, 'rules.required = ["for"]')
+    bench.given_cases(
+        f'{CASES}[[case]]\nname = "run"\nstdin = ""', source, 'rules.required = ["for"]'
+    )
     assert set(bench.verdicts(source).values()) == {"passed"}
