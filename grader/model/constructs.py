@@ -2,6 +2,8 @@
 
 import ast
 import builtins
+import io
+import math
 from difflib import get_close_matches
 
 from grader.common import text
@@ -40,6 +42,10 @@ SYNTAX: dict[str, tuple[type[ast.AST], ...]] = {
 }
 BUILTIN_TYPES = {each.__name__: each for each in (list, str, dict, set, tuple, int, float, bytes)}
 BUILTIN_METHODS = frozenset(name for each in BUILTIN_TYPES.values() for name in dir(each))
+# These resemble a builtin type's methods, as `sqrt` and `read` do, but are no misspellings.
+_OTHER_KNOWN = frozenset([*dir(math), *dir(io.TextIOWrapper)])
+# Words that a teacher may try, for which the closest spelling would be a bad suggestion.
+_MEANT = {"slices": "slicing", "except": "try", "else": "if", "listcomp": "list comprehension"}
 
 
 def is_builtin(name: str) -> bool:
@@ -54,17 +60,18 @@ def construct(name: str) -> str:
     if not (dot and method.isidentifier()):
         known = [*SYNTAX, *dir(builtins), *(f".{each}" for each in BUILTIN_METHODS)]
         first_word = name.partition(" ")[0]  # as in "while loop"
-        guess = text.did_you_mean(first_word if first_word in SYNTAX else name, known)
+        word = first_word if first_word in SYNTAX else _MEANT.get(name, name)
+        guess = text.did_you_mean(word, known)
         raise ValueError(
             f"{name!r} is not one of Python's builtins, a statement or a .method{guess}"
         )
     if owner in BUILTIN_TYPES and method not in (methods := dir(BUILTIN_TYPES[owner])):
         raise ValueError(f"{owner} has no method {method!r}{text.did_you_mean(method, methods)}")
-    if not owner and method not in BUILTIN_METHODS:
+    if not owner and method not in BUILTIN_METHODS | _OTHER_KNOWN:
         # It may be a library's, so refuse only what looks like a misspelling.
         for guess in get_close_matches(method, BUILTIN_METHODS, n=1, cutoff=0.75):
             raise ValueError(
                 f"{name!r} is not a method of a builtin type. Did you mean '.{guess}'? "
-                f"If it is a library's, put its class or module first, as in 'math.sqrt'"
+                "If it is a library's, put its class or module first, as in 'DataFrame.reindex'"
             )
     return name

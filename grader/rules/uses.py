@@ -38,6 +38,10 @@ class Uses:
                     self._called |= {function, *(k.value for k in keywords if k.arg == "key")}
                     if checks.last_name(function) in ("map", "filter", "partial", "reduce"):
                         self._called.update(args[:1])
+                case ast.Assign([ast.Tuple(targets)], ast.Tuple(items)) if len(targets) == len(
+                    items
+                ):
+                    assigned |= {t: Node(v, scopes) for t, v in zip(targets, items, strict=True)}
                 case ast.Assign(targets, value):
                     assigned |= dict.fromkeys(targets, Node(value, scopes))
                 case ast.AnnAssign(target, value=ast.expr() as value):
@@ -46,7 +50,7 @@ class Uses:
                     self._values[_variable(ast.Name(name), scopes)].append(None)
                 case ast.Name(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
                     self._values[_variable(node, scopes)].append(assigned.get(node))
-                    if isinstance(node, ast.Attribute):
+                    if isinstance(node, ast.Attribute) and _may_hide(node, assigned.get(node)):
                         self._own_attributes.add(node.attr)
         names = (each for each in nodes if isinstance(each.syntax, ast.Name))
         for variable in {_variable(*each) for each in names if each.syntax in self._called}:
@@ -70,8 +74,8 @@ class Uses:
                 is_use = any(isinstance(part, SYNTAX[name]) for part in parts)
             else:
                 is_use = self._is_method(name, node, scopes, only_sure)
-            if is_use and hasattr(node, "lineno"):
-                yield node.lineno
+            if is_use:  # In a chain of calls on several lines, a method's name is at its end.
+                yield getattr(node, "end_lineno" if isinstance(node, ast.Attribute) else "lineno")
 
     def _is_method(self, name: str, node: ast.AST, scopes: Scopes, only_sure: bool) -> bool:
         qualifier, _dot, method = name.rpartition(".")
@@ -84,6 +88,10 @@ class Uses:
             case ast.Call(function, args) if checks.looked_up(node) == method:
                 owner = args[0] if len(args) > 1 else getattr(function, "value", None)
                 is_called = True
+            case ast.Subscript(ast.Attribute(owner, "__dict__"), ast.Constant(key)) if (
+                key == method
+            ):
+                is_called = node in self._called
             case ast.ImportFrom(str(module), aliases) if not of_builtin:
                 is_own = module.partition(".")[0] in self._own_modules
                 return not is_own and any(alias.name == method for alias in aliases)
@@ -150,6 +158,12 @@ def without_dead_code(nodes: list[Node], is_program: bool) -> list[Node]:
         if isinstance(node, ast.If) and isinstance(node.test, ast.Constant):
             dead.update(node.orelse if node.test.value else node.body)
     return [each for each in nodes if each.syntax not in dead]
+
+
+def _may_hide(attribute: ast.Attribute, value: Node | None) -> bool:
+    """Whether an assignment may explain a use. `self.count = 0` doesn't explain `x.count(1)`."""
+    may_be_function = value and isinstance(value.syntax, ast.Name | ast.Attribute | ast.Lambda)
+    return bool(may_be_function) or attribute.attr not in BUILTIN_METHODS
 
 
 def _is_idle_loop(statement: ast.AST) -> bool:
