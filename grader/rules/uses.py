@@ -74,8 +74,10 @@ class Uses:
                 is_use = any(isinstance(part, SYNTAX[name]) for part in parts)
             else:
                 is_use = self._is_method(name, node, scopes, only_sure)
-            if is_use:  # In a chain of calls on several lines, a method's name is at its end.
-                yield getattr(node, "end_lineno" if isinstance(node, ast.Attribute) else "lineno")
+            if is_use and hasattr(node, "lineno"):  # An operator has none; its comparison has.
+                # In a chain of calls on several lines, a method's name is on its last line.
+                last_line = node.end_lineno if isinstance(node, ast.Attribute) else None
+                yield last_line or node.lineno
 
     def _is_method(self, name: str, node: ast.AST, scopes: Scopes, only_sure: bool) -> bool:
         qualifier, _dot, method = name.rpartition(".")
