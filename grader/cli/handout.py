@@ -28,7 +28,7 @@ def kit_folder(assignment: str, folder: Path) -> int:
     with filling(folder):
         write_files(folder, files)
     terminal.say(
-        f"Wrote the kit, with {text.count(len(loaded.public_cases), 'public case')}, to {folder}"
+        f"Wrote the kit, with {text.count(kit.case_count(loaded), 'public case')}, to {folder}"
     )
     if given := kit.data_files(loaded):
         terminal.say(f"Students are given your {text.listing(given, len(given))}.")

@@ -64,6 +64,12 @@ def build(assignment: Assignment) -> dict[str, bytes]:
     }
 
 
+def case_count(assignment: Assignment) -> int:
+    """How many cases the kit has. An exercise that asks for tests has one there."""
+    exercises = assignment.exercises
+    return sum(1 if kinds.tested_module(each) else len(each.public_cases) for each in exercises)
+
+
 def answered_questions(assignment: Assignment, files: dict[str, bytes]) -> list[str]:
     """The questions that the kit's notebooks pass as they are. Raises if that shows a leak."""
     answered = []

@@ -65,6 +65,10 @@ class TestsOf(base.Kind, base.SelfJudging, base.RunsTogether, base.CollectsCases
         """The name of the file that the tests import."""
         return PurePosixPath(self.keys.tests_of.replace("\\", "/")).name
 
+    @property
+    def _import_name(self) -> str:
+        return self.module.removesuffix(".py")
+
     # Loading an assignment
 
     def collect_tables(self) -> Iterable[dict[str, Any]]:
@@ -72,7 +76,7 @@ class TestsOf(base.Kind, base.SelfJudging, base.RunsTogether, base.CollectsCases
             if stray_keys := self.exercise.kind_keys.keys() & Keys.key_names():
                 raise AssignmentError(f"`{min(stray_keys)}` has no meaning without `tests_of`")
             return []
-        if not self.module.endswith(".py") or not self.module[:-3].isidentifier():
+        if not self.module.endswith(".py") or not self._import_name.isidentifier():
             raise AssignmentError(f'tests_of: name a module, as in "bank.py", not {self.module!r}')
         file = PurePosixPath(self.exercise.file)
         if file.name == self.module or file.suffix != ".py":
@@ -193,14 +197,10 @@ class TestsOf(base.Kind, base.SelfJudging, base.RunsTogether, base.CollectsCases
     # Running cases
 
     def ignored_modules(self) -> Iterable[str]:
-        return ["conftest", *self._teachers_module]
+        return ["conftest"] if self.keys.own_module else ["conftest", self._import_name]
 
     def given_modules(self) -> Iterable[str]:
-        return ["pytest", "unittest", *self._teachers_module]
-
-    @property
-    def _teachers_module(self) -> list[str]:
-        return [] if self.keys.own_module else [self.module.removesuffix(".py")]
+        return ["pytest", "unittest", self._import_name]
 
     def observe_together(
         self, cases: Sequence[Case], run: base.BatchContext
