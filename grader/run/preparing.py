@@ -100,7 +100,7 @@ def prepare(
 ) -> Prepared:
     """`paths` gives the names to compile the files under, where they differ, for a debugger."""
     exercise = kind.exercise
-    modules = _extra_modules(work, exercise)
+    modules = _extra_modules(work, kind)
     listing = Listing(work.source, modules, work.cells, work.notebook)
     course = exercise.rules
     runs_together = isinstance(kind, RunsTogether)
@@ -205,8 +205,10 @@ def _written_modules(work: Work) -> list[str]:
     return notebooks.modules_written_by(work.source) if work.cells else []
 
 
-def _extra_modules(work: Work, exercise: Exercise) -> dict[str, str]:
+def _extra_modules(work: Work, kind: Kind) -> dict[str, str]:
+    exercise = kind.exercise
     taken = {*_NEVER_REPLACED, *exercise.provides, module_name(exercise.file)}
+    taken.update(kind.ignored_modules())
     return {
         file: source
         for file, source in work.modules.items()
