@@ -200,7 +200,7 @@ def test_a_late_penalty_is_explained_and_warned_of():
     said = (
         "Score before the late penalty: 8.5 of 10. Penalty: 0.85. 1 day late. Good &lt;tests&gt;."
     )
-    assert content == WORKSHEET.format("7.65", f"{COMMENT} {said}").encode()
+    assert content == WORKSHEET.format("7.65", f"{COMMENT} {said} (+1)").encode()
     assert "taken twice" in outcome.warnings[0]
     late = replace(student("a", "5", "canvas", "1201"), **changes)
     assert (
