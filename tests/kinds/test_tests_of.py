@@ -40,7 +40,7 @@ CLASS = {
         2,
     ),
     "own_files": (
-        {"test_short.py": WEAK, "short.py": "size = len\n", "conftest.py": "assert False\n"},
+        {"test_short.py": WEAK, "short.py": "import json\n", "conftest.py": "assert False\n"},
         1,
     ),
     "always_fails": (GOOD + "def test_no():\n    assert False\n", 0),
@@ -56,7 +56,7 @@ CLASS = {
 }
 
 
-def make(folder, config='mistakes = "mistakes.toml"\n'):
+def make(folder, config='mistakes = "mistakes.toml"\nrules.imports = ["inspect", "os"]\n'):
     files = {"assignment.toml": CONFIG + config, "short.py": MODULE, "mistakes.toml": MISTAKES}
     write_files(folder, {name: content.encode() for name, content in files.items()})
     return folder
