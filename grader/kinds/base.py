@@ -4,8 +4,8 @@
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
 
 from msgspec import Struct
 
@@ -198,3 +198,11 @@ class CollectsCases(ABC):
     @abstractmethod
     def secrets(self) -> Mapping[str, str]:
         """Text of the hidden cases that must not be in a kit, each with a name for the error."""
+
+
+@runtime_checkable
+class HasCaseCode(Protocol):
+    """A kind whose cases are code, which may use more than their `required_names`."""
+
+    def names_used(self, case: Case) -> Collection[str]:
+        """Every identifier in the case's code, and in the teacher's code that it runs."""

@@ -94,7 +94,10 @@ def _parse_row(cells: dict[str, str]) -> RosterRow:
 
     # Classroom's `identifier` is whatever the teacher chose. Its `name` is from a GitHub profile.
     identifier = cells["identifier"]
-    if " " in identifier and not re.search(r"[\d@]", identifier):
+    is_name = " " in identifier and not re.search(r"[\d@]", identifier)
+    # A student can set their profile's name to a classmate's, so it must never find a row.
+    is_profile_name = bool(identifier and cells["github"] and not cells["last"]) and not is_name
+    if is_name:
         name = name if matching.name_key(name) == matching.name_key(identifier) else identifier
     elif "@" in identifier:
         cells["email"] = cells["email"] or identifier
@@ -107,7 +110,7 @@ def _parse_row(cells: dict[str, str]) -> RosterRow:
     number, login = (cells[field].removeprefix("#") for field in ("number", "login"))
     name = name or login or cells["email"] or github or number
     # A name of one word, such as a GitHub username, may be another student's login.
-    is_full_name = " " in name or not name.isascii()
+    is_full_name = (" " in name or not name.isascii()) and not is_profile_name
     match_by_name = is_full_name or not (number or login or cells["email"])
     person = Person(name, number, login, cells["email"], match_by_name)
     return RosterRow(person, github, cells["team"])

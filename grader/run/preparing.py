@@ -2,10 +2,8 @@
 
 import marshal
 import sys
-from collections.abc import Collection
 from contextlib import suppress
 from importlib.util import find_spec
-from typing import Protocol, runtime_checkable
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,7 +12,7 @@ from grader import rules
 from grader.common.errors import GraderError
 from grader.explain import explain
 from grader.intake import notebooks
-from grader.kinds.base import Kind, RunsTogether, Scripted, SelfJudging
+from grader.kinds.base import HasCaseCode, Kind, RunsTogether, Scripted, SelfJudging
 from grader.model.assignment import Case, Exercise, Rules
 from grader.model.constructs import is_builtin
 from grader.model.judgement import Judgement
@@ -35,14 +33,6 @@ _NEVER_REPLACED = {*sys.builtin_module_names, "os", "io", "abc", "codecs", "site
 _NOTEBOOK_MODULES = "IPython", *(name.partition(".")[0] for name in STUBS)
 _TRANSLATOR = Program("nothing.py", {"nothing.py": ""}, Listing("", cells=[(1, 1)]))
 _TRANSLATING = Limits(seconds=10)
-
-
-@runtime_checkable
-class HasCaseCode(Protocol):
-    """A kind whose cases are code, which may use more than their `required_names`."""
-
-    def names_used(self, case: Case) -> Collection[str]:
-        """Every identifier in the case's code, and in the teacher's code that it runs."""
 
 
 class Prepared(Struct, frozen=True):

@@ -8,7 +8,7 @@ import pytest
 
 from grader.common.errors import UsageError
 from grader.intake import roster
-from grader.lms import matching
+from grader.lms import matching, roster_sheet
 from grader.lms.sheets import Row
 from grader.marking.pages import Pages
 from grader.marking.session import Session
@@ -180,3 +180,10 @@ def test_from_folders_and_a_roster_to_every_gradebook():
     grader_here("grade hw class --out out --jobs 1")
     grader_here("export canvas out canvas.csv")
     assert column("out/canvas-gradebook.csv", "ID", "Test (5)")["71201"] == "1"
+
+
+def test_a_name_from_a_github_profile_finds_no_row():
+    rows = "1201,ada99,1,Bo Vale\nCy Moss,cy,2,Cy Moss\n"
+    Path("roster.csv").write_text("identifier,github_username,github_id,name\n" + rows)
+    people = [row.person for row in roster_sheet.read(Path("roster.csv"))]
+    assert [person.match_by_name for person in people] == [False, True]
