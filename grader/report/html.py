@@ -15,6 +15,7 @@ from unicodedata import category, normalize
 
 from msgspec.structs import replace
 
+from grader import kinds
 from grader.common import language, shell, text
 from grader.model.assignment import Assignment
 from grader.model.results import SubmissionResult
@@ -117,6 +118,7 @@ def feedback_page(
         title=assignment.title,
         result=public,
         command=shell.command("grader", "check", *arguments),
+        not_runnable=() if arguments else _left_out_of_kit(assignment),
         can_hunt=any(exercise.reference for exercise in assignment.exercises),
         scores=page_parts.Scores.of(result),
         failures=failures,
@@ -126,6 +128,12 @@ def feedback_page(
         pictures=pictures,
         zooms=page_parts.zooms([case for case in examples if case.picture in pictures], picture),
     )
+
+
+def _left_out_of_kit(assignment: Assignment) -> set[str]:
+    """The cases that a kit lacks: the mistakes that students' tests are to catch."""
+    tested = [exercise for exercise in assignment.exercises if kinds.tested_module(exercise)]
+    return {case.name for exercise in tested for case in exercise.cases[1:]}
 
 
 def embedded(

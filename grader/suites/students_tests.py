@@ -41,13 +41,14 @@ _MIN_FAILING_RUNS = (
 )
 _FILE_TIME_FACTOR = 10  # All the tests together may take this many times the limit of one.
 _LOADING_SECONDS = 1
+_DEFINITION = re.compile(r"^[ \t]*(?:async def|def|class) +([^\W_]\w*)", re.MULTILINE)
 _STUB = b'raise ImportError("this module can be imported only in the process of the tests")\n'
 
 
 class FileRun(Struct):
     """One run of the whole file. It ends at the first failure."""
 
-    passed: set[object] = set()  # the tests' keys
+    passed: set[object] = set()  # the tests' keys, with those that failed as expected
     has_failed: bool = False
     test: Test | None = None  # the one that failed; None if the file did not load
     failure: Failure | None = None
@@ -100,6 +101,12 @@ class StudentsTests(Struct, frozen=True):
         observed = Observed(judgement=judgement, seconds=first.seconds)
         if not judgement.passed:
             self._require_importable(correct, first, self.module)
+            if self._is_the_module(correct):
+                message = _(
+                    "this file looks like your {module}, and has no tests. "
+                    "Hand in {file}, with tests that import {module}."
+                ).format(module=self.module, file=self.program.main_file)
+                observed.judgement = _wrong(message, "no tests")
             return observed, None
 
         caught = {"": False}  # "" is the correct version.
@@ -107,9 +114,7 @@ class StudentsTests(Struct, frozen=True):
             run = self._run(mistakes.get(name, correct))
             if name:
                 self._require_importable(mistakes[name], run, f"the mistake {name}")
-            # A test that was skipped on the correct version proves nothing by failing.
-            fails = run.has_failed and (not name or not run.test or run.test.key in first.passed)
-            if caught.setdefault(name, fails) != fails:
+            if caught.setdefault(name, run.has_failed) != run.has_failed:
                 message = _(
                     "your tests passed in one run and failed in another, on the same {module}. "
                     "They must not depend on chance or on the time."
@@ -117,6 +122,12 @@ class StudentsTests(Struct, frozen=True):
                 observed.judgement = _wrong(message.format(module=self.module), "flaky tests")
                 return observed, None
         return observed, caught
+
+    def _is_the_module(self, correct: str) -> bool:
+        """Whether the student's file has no tests, and defines something that the module does."""
+        defined = set(_DEFINITION.findall(self.program.listing.sources[""]))
+        has_tests = any(name.lower().startswith("test") for name in defined)
+        return not has_tests and bool(defined & set(_DEFINITION.findall(correct)) - {"main"})
 
     def _require_importable(self, source: str, run: FileRun, what: str) -> None:
         """If the tests did not load, check without the student's code that the version does."""
@@ -160,17 +171,17 @@ class StudentsTests(Struct, frozen=True):
         total = 0.0
         for run.test, following in zip(listed.tests, [*listed.tests[1:], None], strict=False):
             keys = run.test.key, following.key if following else None
-            status = runner.command(session, self.limits, Outcome, "run", *keys).status
+            outcome = runner.command(session, self.limits, Outcome, "run", *keys)
             run.seconds = max(run.seconds, session.seconds)
             total += session.seconds
-            if status == "failed":
+            if outcome.status == "failed":
                 run.printed = session.printed.shown()
                 run.failure = runner.command(session, self.limits, Failure, "describe", 0)
                 return
             if total > _FILE_TIME_FACTOR * self.limits.seconds:
                 run.ending = outcomes.Stop.TIME
                 return
-            if status == "passed":
+            if outcome.status == "passed" or outcome.xfailed:
                 run.passed.add(run.test.key)
         run.has_failed = False
 

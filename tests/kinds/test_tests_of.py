@@ -43,6 +43,12 @@ CLASS = {
         {"test_short.py": WEAK, "short.py": "import json\n", "conftest.py": "assert False\n"},
         1,
     ),
+    "xfail": (
+        START + "@pytest.mark.xfail(strict=True)\ndef test_it():\n    assert short.size(-3) < 0\n",
+        1,
+    ),
+    "lax_xfail": (GOOD.replace("def", "@pytest.mark.xfail\ndef").replace("==", "!="), 0),
+    "only_module": ({"short.py": "def size(n):\n    return n\n"}, 0),
     "always_fails": (GOOD + "def test_no():\n    assert False\n", 0),
     "empty": (START + "def test_it():\n    pass\n", 0),
     "skipped": (GOOD.replace("def", "@pytest.mark.skip\ndef"), 0),
@@ -77,6 +83,9 @@ def test_credit_is_for_each_mistake_caught_by_behaviour(tmp_path):
     scores = {each["id"]: each["score"] for each in json.loads(written)["submissions"]}
     assert scores == {name: score for name, (_files, score) in CLASS.items()}
     assert "Try a negative number." in written
+    assert "looks like your short.py, and has no tests. Hand in test_short.py" in written
+    page = (tmp_path / "out" / "feedback" / "weak.html").read_text()
+    assert page.count("--case") == page.count("--case passes") == 1
     for path in (tmp_path / "out").rglob("*.*"):
         assert path.is_dir() or b"secret_name" not in path.read_bytes()
 

@@ -67,6 +67,7 @@ class Driver:
         self._has_fast_path = False
         self._errors: list[BaseException] = []  # of the test that ran last
         self._outcomes: list[str] = []  # of its set-up, its subtests, its call and its teardown
+        self._xfailed = False
 
     def serve(self) -> NoReturn:
         commands: dict[str, Callable[..., object]] = {
@@ -105,6 +106,7 @@ class Driver:
         self._guest.start_observing()
         self._environment.start_test()
         self._errors, self._outcomes = [], []
+        self._xfailed = False
         item = self._items.get(key)
         if item is None:
             self._guest.importing = True
@@ -116,6 +118,7 @@ class Driver:
         score = getattr(getattr(item, "obj", None), "__score__", None)
         return {
             "status": min(self._outcomes, key=_WORST_FIRST.index, default="failed"),
+            "xfailed": self._xfailed,
             "score": failures.as_number(score),
             "marker_reached": self._environment.marker_reached,
         }
@@ -264,6 +267,7 @@ class Driver:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not isinstance(report, pytest.SubtestReport):
+            self._xfailed |= report.when == "call" and hasattr(report, "wasxfail")
             if report.outcome in _WORST_FIRST:  # A plugin may add others, such as "rerun".
                 self._outcomes.append(report.outcome)
         elif report.failed:
