@@ -108,6 +108,23 @@ class Repository:
         self.commits = {sha: found[sha] for sha in order.static_order()}
         self.head = found[head]
 
+    def other_branches(self) -> dict[str, Revision]:
+        """The last commit of each local or remote branch that HEAD lacks, without its parents."""
+        try:
+            refs = DiskRefsContainer(self._git_dir).as_dict()
+            tips = {}
+            for ref, sha in sorted(refs.items()):
+                if ref.startswith((b"refs/heads/", b"refs/remotes/")) and sha not in self.commits:
+                    tip = self._object(sha, Commit)
+                    time = datetime.fromtimestamp(tip.commit_time, UTC)
+                    name = ref.decode(errors="replace").split("/", 2)[2]
+                    tips[name] = Revision(sha, tip.tree, (), time, tip.author, True)
+        except RepositoryError:
+            raise
+        except Exception as error:  # dulwich raises many types on damaged input.
+            raise RepositoryError("is damaged") from error
+        return tips
+
     def parents(self, commit: Revision) -> list[Revision]:
         return [self.commits[sha] for sha in commit.parents]
 

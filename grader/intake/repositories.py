@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -97,6 +98,7 @@ class _Clone(Struct):
     deadline: datetime | None
     pushes: Sequence[Push] | None  # None if the course has no file of them
     other_pushes: Sequence[Push] = ()  # those to other branches
+    is_snapshot: bool = False  # Only what was there at the deadline counts.
     holds: list[str] = []
     doubts: list[TimeDoubt] = []
     changes: list[Revision] = []  # if the work is late, the commits that changed a graded file
@@ -110,6 +112,11 @@ class _Clone(Struct):
     def as_checked_out(self) -> Submission:
         """The files on disk, with the time of HEAD's history if they are committed."""
         head = self.repository.head
+        last = self.pushes[-1] if self.pushes else None
+        if last and last.commit and not self._pushed(last):
+            self.holds.append(
+                f"the clone lacks the last push, of {last.commit[:7]}. Run `git pull` in it"
+            )
         if head and self.student.git_dir == self.student.folder:  # A bare clone has no such files.
             return self._timed(*self._choose_in(head), head)
         submission, used = choose_with_entries(self.student, self.exercises)
@@ -127,6 +134,7 @@ class _Clone(Struct):
     def at_deadline(self) -> Submission:
         """The files of the last commit that was on time."""
         assert self.deadline
+        self.is_snapshot = True
         commit = self._commit_at(self.deadline)
         if commit:
             submission, paths = self._choose_in(commit)
@@ -225,7 +233,7 @@ class _Clone(Struct):
     def _timed(self, submission: Submission, paths: list[str], graded: Revision) -> Submission:
         """Add the commit and the hand-in time. `graded` is the commit that has the files."""
         repository = self.repository
-        history = FileHistory(repository, paths)
+        history = FileHistory(repository, [*paths, *self._deleted(paths, graded)])
         change = history.last_change(graded)
         time = self._commit_time(change) if self.pushes is None else self._push_time(change)
         if time and self.deadline:
@@ -244,9 +252,42 @@ class _Clone(Struct):
             handed_in=time,
             unclear_time="" if time else "--push-times has no push of the graded commit",
             time_doubts=tuple(self.doubts),
-            doubts=submission.doubts + detached,
+            doubts=submission.doubts + detached + self._newer_branches(paths, change),
             holds=tuple(self.holds),
         )
+
+    def _deleted(self, paths: list[str], graded: Revision) -> set[str]:
+        """The files that were graded earlier and are gone. Deleting one changes the work."""
+        if not paths:
+            return set()
+        repository = self.repository
+        earlier = [FileHistory(repository, paths).last_change(graded)]
+        if self.deadline and graded == repository.head:
+            earlier += filter(None, [self._known_commit_at(self.deadline)])
+        used = []
+        for commit in set(earlier) - {graded}:
+            entries = repository.entries(commit)[0]
+            student = replace(self.student, entries=entries)
+            used += _outermost(choose_with_entries(student, self.exercises)[1], entries)
+        return {entry.path for entry in used if not repository.blob_id(graded, entry.path)}
+
+    def _newer_branches(self, paths: list[str], change: Revision) -> tuple[str, ...]:
+        """A doubt if a newer branch has a version of a graded file that this one never had."""
+        repository = self.repository
+        for name, tip in repository.other_branches().items():
+            if tip.time < change.time:
+                continue
+            for path in paths or self._choose_in(tip)[1]:
+                blob = repository.blob_id(tip, path)
+                known = (repository.blob_id(each, path) for each in repository.commits.values())
+                if blob and blob not in known:
+                    return (f"the branch {text.shorten(name, 60)} has a newer {path}",)
+        return ()
+
+    def _known_commit_at(self, moment: datetime) -> Revision | None:
+        """The last commit in the clone that was pushed by `moment`, or else dated by it."""
+        pushed = [self._pushed(push) for push in self.pushes or () if push.time <= moment]
+        return next(filter(None, reversed(pushed)), None) or self._commit_dated_by(moment)
 
     def _commit_time(self, change: Revision) -> datetime:
         latest = max(each.time for each in self.repository.ancestors(change))
@@ -277,11 +318,23 @@ class _Clone(Struct):
             commit = self._pushed(push)
             if commit and commit.id in with_change:
                 self._doubt_other_branches(with_change, push.time)
+                self._doubt_forced_pushes(with_change, push.time)
                 return push.time
             # A push that the clone lacks may have had the same files, unless a known one follows.
             reason = "an earlier push is not in the clone's history, and may have had the same work"
             self.doubts = [] if commit else [*self.doubts, TimeDoubt(push.time, reason)]
         return None
+
+    def _doubt_forced_pushes(self, with_change: Collection[bytes], first: datetime) -> None:
+        """After its `first` push, the work may have been replaced and then brought back."""
+        pushes = [push for push in self.pushes or () if push.time >= first]
+        if self.deadline and self.is_snapshot:
+            pushes = [push for push in pushes if push.time <= self.deadline]
+        commits = [(push, self._pushed(push)) for push in pushes]
+        for (_push, before), (push, after) in pairwise(commits):
+            if after and not (before and before.id in with_change and after.id in with_change):
+                reason = "a forced push went back to earlier work"
+                self.doubts.append(TimeDoubt(push.time, reason))
 
     def _doubt_other_branches(self, with_change: Collection[bytes], time: datetime) -> None:
         """The branch may have been renamed, or the course may accept work on any branch."""
@@ -303,8 +356,7 @@ class _Clone(Struct):
         """Undo the changes to data files since `moment`, which the hand-in time doesn't count."""
         if not work.data_files or graded != self.repository.head:
             return work
-        pushed = [self._pushed(push) for push in self.pushes or () if push.time <= moment]
-        then = next(filter(None, reversed(pushed)), None) or self._commit_dated_by(moment)
+        then = self._known_commit_at(moment)
         if not then or then == graded:
             return work
         files = dict(work.data_files)

@@ -312,3 +312,32 @@ def test_the_snapshot_ends_where_the_penalty_begins(due, grace):
     last = lateness.last_on_time(policy, None).timestamp()
     times = [datetime.fromtimestamp(last + extra, UTC) for extra in (0, 1)]
     assert [lateness.days_late(policy, time, None) for time in times] == [0, 1]
+
+
+def test_a_stale_clone_is_held_and_a_late_rewind_is_doubted(ada):
+    first = ada.commit(2, {"answer.py": A})
+    pushes = f"repository,commit,time\nada,{first},{day(2)}\nada,abcdef1,{day(3)}\n"
+    assert "git pull" in read(pushes=pushes)["ada"].holds[0]
+    found = read(pushes=pushes + f"ada,{first},{day(13)}\n")["ada"]
+    assert (found.holds, doubted(found)) == ((), [day(13)])
+
+
+def test_a_late_deletion_counts_only_for_a_graded_file(ada):
+    ada.commit(2, {"answer.py": "import helper\n" + A, "helper.py": "", "README.md": ""})
+    for on, file, expected in (12, "README.md", 2), (13, "helper.py", 13):
+        ada.git("rm", "-q", file)
+        ada.commit(on, {})
+        assert read()["ada"].handed_in == day(expected)
+
+
+def test_newer_work_on_another_branch_needs_a_look(ada):
+    ada.commit(2, {"answer.py": A})
+    ada.git("checkout", "-qb", "work")
+    for file, doubts in (
+        ("README.md", ()),
+        ("answer.py", ("the branch work has a newer answer.py",)),
+    ):
+        ada.git("checkout", "-q", "work")
+        ada.commit(3, {file: B})
+        ada.git("checkout", "-q", "main")
+        assert read()["ada"].doubts == doubts
