@@ -13,7 +13,7 @@ from grader.authoring import record
 from grader.common import text
 from grader.compare.judging import Judge
 from grader.kinds.base import Adjusts
-from grader.kinds.dialogue import is_stated
+from grader.kinds.dialogue import before_input, is_stated
 from grader.loading import load as loading
 from grader.model.assignment import Exercise, Expected
 from grader.model.judgement import Verdict
@@ -62,6 +62,7 @@ def verify(
     findings.warnings += record.warnings(exercise, first)
     findings.warnings += _indistinguishable_mistakes(fresh, runner, findings.caught_by)
     findings.warnings += _free_points(fresh)
+    findings.warnings += _found_before_input(exercise, runner)
     return findings
 
 
@@ -156,6 +157,16 @@ def _indistinguishable_mistakes(
         runs = {case: fresh.expected[case].mistakes for case in caught_by[one]}
         if all(judges[case].alike(each[one], each[other]) for case, each in runs.items()):
             yield f"no public case tells {one} from {other}, so neither hint is ever given"
+
+
+def _found_before_input(exercise: Exercise, runner: CaseRunner) -> Iterator[str]:
+    """A warning for each case whose `prints` doesn't depend on what the case types."""
+    for case in filter(None, map(before_input, exercise.cases)):
+        if runner.grade(record.reference_work(exercise), case).verdict is Verdict.PASSED:
+            yield (
+                f"{case.name}: the reference matches `prints` before it reads any input, so a "
+                "wrong answer may pass. To check the reply to a typed line, use `dialogue`"
+            )
 
 
 def _free_points(fresh: Exercise) -> Iterator[str]:

@@ -17,13 +17,13 @@ from grader.loading import load as loading
 # Each case, and the check50 check that means the same.
 CHECKS = {
     "half": (
-        r"stdin = '10', prints = ['^\s*5\s*$'], asks_again = false",
+        r"dialogue = [['10', '^\s*5\s*$']], asks_again = false",
         r"stdin('10').stdout(r'^\s*5\s*$').exit()",
     ),
-    "echo": ("stdin = '10', prints = ['10']", "stdin('10').stdout('10')"),
+    "echo": ("dialogue = [['10', '10']]", "stdin('10').stdout('10')"),
     "word": ("stdin = 'ten', asks_again = true", "stdin('ten').reject()"),
     "prompt": (
-        "stdin = 'ten', prints = ['^Number'], asks_again = true",
+        "dialogue = [['ten', '^Number']], asks_again = true",
         "stdin('ten').stdout('^Number').kill()",
     ),
     "eof": ("exits_with = 0", "stdin(EOF, prompt=False).exit(0)"),
@@ -91,6 +91,38 @@ def test_check50_gives_the_same_verdicts(name):
     assert [check["name"] for check in found if check["passed"]] == passes.split()
 
 
+COKE = """\
+due = 50
+while due > 0:
+    print("Due:", due)
+    coin = int(input("Coin: "))
+    due -= coin if coin in (5, 10, 25) else 0
+"""
+
+
+def test_a_dialogue_ties_each_pattern_to_one_reply(bench):
+    bench.using(
+        exercise(
+            rejects="dialogue = [['30', 'Due: 50']], asks_again = true",
+            greets="prints = ['Due: 50'], dialogue = [['5'], ['10', '35']], asks_again = true",
+            late="dialogue = [['5', '35'], ['10']], asks_again = true",
+        )
+    )
+    assert bench.verdicts(COKE) == {"rejects": "passed", "greets": "passed", "late": "wrong"}
+    case = bench.case(COKE.replace("25)", "25, 30)"), "rejects")
+    assert case.message.startswith("after input line 1 (30), nothing")
+
+
+def test_verify_flags_patterns_that_are_found_before_any_input():
+    keys = "asks_again = true, stdin = '5', prints = "
+    folder = Path(exercise(early=keys + "['50']", later=keys + "['50', '45']"))
+    config = "reference = 'coke.py'\n" + (folder / "assignment.toml").read_text()
+    write(folder, {"assignment.toml": config, "coke.py": COKE})
+    _status, said = grader_here(f"verify {folder}")
+    assert "early: the reference matches" in said
+    assert "later: the reference matches" not in said
+
+
 def test_a_failure_shows_the_screen(any_bench):
     any_bench.using(exercise(only=r"""stdin = "ten\n8\n", prints = ['4', 'Bye']"""))
     case = any_bench.case(HALF.removesuffix("    break\n"))
@@ -149,6 +181,9 @@ def test_output_cannot_make_a_pattern_hang(monkeypatch):
         ("prints = ['(']", "not a regular expression"),
         ("prints = ['a|']", "even if nothing is printed"),
         (r'prints = ["\b5"]', "single quotes"),
+        ("dialogue = [['1', '(']]", "not a regular expression"),
+        ("dialogue = [[]]", "one line to type"),
+        ("dialogue = [['1']], stdin = '1'", "remove `stdin`"),
         ("prints = []", "prints"),
         ("prints = ['a'], outputs = ['a.txt']", "a case of their own"),
         ("prints = ['a'], compare = { tolerance = 1 }", "tolerance has no effect"),
