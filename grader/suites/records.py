@@ -50,9 +50,9 @@ class Outcome(Struct, frozen=True, tag="outcome"):
     """The guest's reply to "run"."""
 
     status: Literal["passed", "failed", "skipped"]
-    xfailed: bool = False  # It ran, and was marked as expected to fail.
     score: float | None = None  # from `set_score`
     marker_reached: bool = False  # The test got past the assertion that a decoy changed.
+    xfailed: bool = False  # It ran, and was marked as expected to fail.
 
 
 class ExampleOutputs(Struct, frozen=True, tag="outputs"):
