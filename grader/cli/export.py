@@ -164,7 +164,7 @@ def _write_export(
     if outcome:
         terminal.say(f"Filled in {text.count(outcome.filled, 'grade')}.")
         for heading, students in {
-            "Rows with no submission, left as they were": outcome.without_submission,
+            "Rows with no submission": outcome.without_submission,
             "Submissions with no row": outcome.without_row,
             "Not changed": outcome.left_alone,
             "Already in the sheet, and kept (clear the cell, or say --overwrite)": outcome.kept,

@@ -17,6 +17,7 @@ class Exported(Struct):
 
     written: dict[str, str] = {}
     rows: dict[str, str] = {}  # a hash of the row that it was written into
+    submissions: dict[str, str] = {}  # the id of the submission that it was written for
     # Each student's score and comment under a release that kept no record of its exports.
     inherited: dict[str, tuple[Decimal, str]] = {}
 
@@ -28,7 +29,15 @@ class Exported(Struct):
         last = self.written.get(name, as_stored(inherited))
         return as_stored(present) in ("", "-", last) or self.rows.get(name) == row
 
-    def add(self, name: str, written: str, row: str) -> None:
+    def is_stale(self, name: str, present: str, row: str, submission: str | None) -> bool:
+        """Whether the cell holds what an export wrote for a submission that the row has lost."""
+        if name not in self.written or as_stored(present) in ("", "-"):
+            return False
+        is_same = submission is not None and self.submissions.get(name, submission) == submission
+        return not is_same and self.is_ours(name, present, row, "")
+
+    def add(self, name: str, written: str, row: str, submission: str) -> None:
+        self.submissions[name] = submission
         self.written[name], self.rows[name] = as_stored(written), row
 
 

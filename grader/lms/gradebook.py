@@ -56,10 +56,12 @@ class GradeColumn:
         numeric_columns: Sequence[int],
         *,
         decimal_comma: bool = False,
+        comment_column: int | None = None,
     ) -> None:
         """Numbers are written like those in `numeric_columns`, if any of them has decimals."""
         self._sheet = sheet
         self._column = column
+        self._comment_column = comment_column
         self._export = export
         usual_mark = "," if decimal_comma or sheet.separator == ";" else "."
         self._decimal_mark = sheet.decimal_mark(numeric_columns) or usual_mark
@@ -68,6 +70,7 @@ class GradeColumn:
         self._above_maximum: list[str] = []
         self._outcome = Outcome()
         self._row_hash = ""  # of the row that is being filled, as it was given
+        self._cleared: dict[tuple[Row, int], str] = {}  # by row and column
 
     def fill(
         self,
@@ -82,6 +85,8 @@ class GradeColumn:
 
         `locked` is why the LMS refuses any grade for the row. `hold` is why the TA must decide.
         """
+        self._row_hash = text.digest([row[column] for column in range(len(row.cells))])
+        self._clear_stale(row, who, result.id if result else None)
         if result is None:
             self._outcome.without_submission.append(who)
             return False
@@ -96,11 +101,10 @@ class GradeColumn:
             return False
         score = self._scaled(result.score, result.max_score, maximum)
         written = text.number(score).replace(".", self._decimal_mark)
-        self._row_hash = text.digest([row[column] for column in range(len(row.cells))])
         inherited = ""
         if old := self._export.earlier.inherited.get(result.id):
             inherited = text.number(self._scaled(old[0], result.max_score, maximum))
-        if not self._write(row, self._column, who, "grade", written, inherited):
+        if not self._write(row, self._column, who, result.id, "grade", written, inherited):
             return False
         if maximum and score > maximum:
             self._above_maximum.append(who)
@@ -111,16 +115,25 @@ class GradeColumn:
     def comment(self, row: Row, column: int, who: str, student: str, comment: str) -> None:
         """Write the comment of the row that was just filled."""
         old = self._export.earlier.inherited.get(student)
-        self._write(row, column, who, "comment", comment, old[1] if old else "")
+        self._write(row, column, who, student, "comment", comment, old[1] if old else "")
+
+    def _clear_stale(self, row: Row, who: str, student: str | None) -> None:
+        """Empty the cells that were exported for another submission, as under a wrong roster."""
+        earlier = self._export.earlier
+        for what, column in ("grade", self._column), ("comment", self._comment_column):
+            name = f"{what} of {who}"
+            if column is not None and earlier.is_stale(name, row[column], self._row_hash, student):
+                self._cleared[row, column] = f"{who}: the {what} {text.shorten(row[column], 40)!r}"
+                self._sheet.set(row, column, "")
 
     def _write(
-        self, row: Row, column: int, who: str, what: str, value: str, inherited: str
+        self, row: Row, column: int, who: str, student: str, what: str, value: str, inherited: str
     ) -> bool:
         """Set a cell, unless a person has written in it. Says whether it now shows the value."""
         earlier, name, present = self._export.earlier, f"{what} of {who}", row[column]
         if earlier.is_ours(name, present, self._row_hash, inherited) or self._export.overwrite:
             self._sheet.set(row, column, value)
-            earlier.add(name, value, self._row_hash)
+            earlier.add(name, value, self._row_hash, student)
         elif as_stored(present) != as_stored(value):
             self._outcome.kept.append(
                 f"{who}: the {what} {text.shorten(present, 40)!r}, "
@@ -144,6 +157,13 @@ class GradeColumn:
             )
         self._outcome.without_row = [name for name in ids if name not in self._matched]
         self._outcome.not_exported = self._matched - self._shown
+        cleared = [said for (row, column), said in self._cleared.items() if not row[column]]
+        if cleared:
+            self._outcome.warnings.append(
+                "these cells were cleared, because they were exported for a submission that the "
+                "row no longer has. The LMS may ignore an empty cell, so check them there: "
+                + "; ".join(cleared)
+            )
         if self._above_maximum:
             self._outcome.warnings.append(
                 f"these grades are above the sheet's maximum, and {above_maximum}: "

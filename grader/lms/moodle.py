@@ -224,7 +224,14 @@ def fill(sheet: Sheet, export: Export) -> Outcome:
 
     worksheet = Worksheet(sheet, header, grade)
     matched = worksheet.match(export.submissions)
-    grades = GradeColumn(sheet, grade, export, [maximum, grade], decimal_comma=worksheet.is_italian)
+    grades = GradeColumn(
+        sheet,
+        grade,
+        export,
+        [maximum, grade],
+        decimal_comma=worksheet.is_italian,
+        comment_column=comment,
+    )
     graded = worksheet_with_times(export.times) if export.times and worksheet.has_times else None
     graded_rows = {graded.number(row): row for row in graded.rows} if graded else {}
     for row in worksheet.rows:

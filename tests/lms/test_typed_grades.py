@@ -98,3 +98,16 @@ def test_a_damaged_record_of_exports_loses_no_grade():
     next(Path("out").glob("*/exported.json")).write_bytes(b"\xff{")
     regrade(6)
     assert export("canvas", sheet("10", ""))[0] == sheet("10", "10")
+
+
+@pytest.mark.parametrize("lms", SHEETS)
+def test_an_exported_grade_is_cleared_from_a_row_that_lost_its_submission(lms):
+    sheet = SHEETS[lms].format
+    export(lms, sheet("", ""))
+    Path("class/ben").rename("class/cy")
+    regrade(6)
+    content, said = export(lms, sheet("10", "10.00"))
+    assert content == sheet("6", "")
+    assert "cleared" in said
+    assert "the grade '10.00'" in said
+    assert export(lms, sheet("6", "8"))[0] == sheet("6", "8")
