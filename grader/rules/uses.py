@@ -11,6 +11,17 @@ from grader.rules.walking import FUNCTIONS, Node, Scopes
 
 _LITERALS = ast.List, ast.ListComp, ast.Dict, ast.DictComp, ast.Set, ast.SetComp, ast.Tuple
 _JUMPS = ast.Return, ast.Raise, ast.Break, ast.Continue
+# With one of these, code can call a function without naming it.
+_REFLECTION = {
+    *("getattr", "globals", "locals", "vars", "eval", "exec", "__dict__", "__getattribute__"),
+    *("__import__", "attrgetter", "methodcaller", "inspect", "doctest", "unittest", "pytest"),
+}
+_NEVER_CALL_METHODS = {"math", "random", "re", "string", "sys", "time"}
+# Python itself calls these, as `print(file=x)` calls `x.write`.
+_PROTOCOL_METHODS = {
+    *("read", "readline", "write", "flush", "fileno", "close"),
+    *("keys", "items", "send", "throw", "mro"),
+}
 
 
 class Uses:
@@ -141,25 +152,62 @@ def defined_names(statement: ast.AST) -> list[str]:
 
 def without_dead_code(nodes: list[Node], is_program: bool) -> list[Node]:
     """Leave out what surely never runs, so that it can't satisfy `required`."""
-    loaded = {checks.last_name(node) for node, _scopes in nodes}
-    loaded |= {node.name for node, _scopes in nodes if isinstance(node, ast.alias)}
+    present = {node for node, _scopes in nodes}
+    children = {child for node in present for child in ast.iter_child_nodes(node)}
+    by_name_only = _called_only_by_name(present, is_program)
+    waiting: dict[str, list[ast.AST]] = defaultdict(list)  # functions that no live code has named
+    named: set[str] = set()
+    live: set[ast.AST] = set()
+    pending = list(present - children)
+    while pending:
+        node = pending.pop()
+        if node in by_name_only and by_name_only[node] not in named:
+            waiting[by_name_only[node]].append(node)
+        elif node in present:
+            name = node.name if isinstance(node, ast.alias) else checks.last_name(node)
+            named.add(name)
+            pending += waiting.pop(name, [])
+            pending += _live_children(node)
+            if not _is_idle_loop(node):
+                live.add(node)
+    return [each for each in nodes if each.syntax in live]
+
+
+def _live_children(node: ast.AST) -> list[ast.AST]:
+    """The parts of a node that may run. An idle loop still evaluates its header and its `else`."""
     dead: set[ast.AST] = set()
-    for node, _scopes in nodes:
-        if node in dead:
-            dead.update(ast.iter_child_nodes(node))
-            continue
-        for block in (getattr(node, field, None) for field in ("body", "orelse", "finalbody")):
-            if isinstance(block, list):
-                jumps = (at for at, each in enumerate(block) if isinstance(each, _JUMPS))
-                dead.update(block[next(jumps, len(block)) + 1 :])
-                dead.update(filter(_is_idle_loop, block))
-                # Cases can call any function of a module, but not one of a program or a function.
-                if isinstance(node, FUNCTIONS) or (is_program and isinstance(node, ast.Module)):
-                    functions = (each for each in block if isinstance(each, ast.FunctionDef))
-                    dead.update(f for f in functions if not (f.name in loaded or f.decorator_list))
-        if isinstance(node, ast.If) and isinstance(node.test, ast.Constant):
-            dead.update(node.orelse if node.test.value else node.body)
-    return [each for each in nodes if each.syntax not in dead]
+    for block in (getattr(node, field, None) for field in ("body", "orelse", "finalbody")):
+        if isinstance(block, list):
+            jumps = (at for at, each in enumerate(block) if isinstance(each, _JUMPS))
+            dead.update(block[next(jumps, len(block)) + 1 :])
+    if isinstance(node, ast.For | ast.While) and _is_idle_loop(node):
+        dead.update(node.body)
+    if isinstance(node, ast.If) and isinstance(node.test, ast.Constant):
+        dead.update(node.orelse if node.test.value else node.body)
+    return [child for child in ast.iter_child_nodes(node) if child not in dead]
+
+
+def _called_only_by_name(nodes: Collection[ast.AST], is_program: bool) -> dict[ast.AST, str]:
+    """The functions, with their names, that can't run unless the student's code names them."""
+    modules = {each.module or "" for each in nodes if isinstance(each, ast.ImportFrom)}
+    modules |= {a.name for each in nodes if isinstance(each, ast.Import) for a in each.names}
+    if not _REFLECTION.isdisjoint({*modules, *map(checks.last_name, nodes)}):
+        return {}
+    # Cases can call any function of a module, but not one of a program or a function.
+    owners: tuple[type, ...] = (*FUNCTIONS, ast.Module) if is_program else FUNCTIONS
+    # A library may call the methods of an object that it is given, or of a subclass of its own.
+    if is_program and modules <= _NEVER_CALL_METHODS:
+        owners += (ast.ClassDef,)
+    found: dict[ast.AST, str] = {}
+    for node in nodes:
+        body = getattr(node, "body", None)
+        if isinstance(node, owners) and isinstance(body, list):
+            for each in body:
+                if isinstance(each, ast.FunctionDef) and not each.decorator_list:
+                    is_implicit = each.name.startswith("__") or each.name in _PROTOCOL_METHODS
+                    if not (is_implicit and isinstance(node, ast.ClassDef)):
+                        found[each] = each.name
+    return found
 
 
 def _may_hide(attribute: ast.Attribute, value: Node | None) -> bool:

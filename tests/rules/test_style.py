@@ -116,3 +116,27 @@ def test_a_rule_on_a_method_finds_it_in_a_base_class():
     source = "class A:\n    def total(s): return sum(s)\nclass B(A): pass"
     assert lines(source, function={"B.total": FunctionRules(banned=("sum",))}) == [2]
     assert lines(source, function={"B.total": FunctionRules(required=("sum",))}) == []
+
+
+WHILE = "while x: x -= 1"
+
+
+@pytest.mark.parametrize(
+    ("source", "counts"),
+    [
+        (f"for i in range(1): pass\nelse:\n    {WHILE}", True),
+        (f"while False: pass\nelse:\n    {WHILE}", True),
+        (f"def f(x):\n    {WHILE}\nfor i in f(1): pass", True),
+        (f"def f(x):\n    {WHILE}\n    f(x)", False),
+        (f"def f(x):\n    {WHILE}\ndef g(): f(1)", False),
+        (f"def f(x):\n    {WHILE}\ndef g(): f(1)\ng()", True),
+        (f"def f(x):\n    {WHILE}\nglobals()['f'](1)", True),
+        (f"class A:\n    def f(x):\n        {WHILE}\nA()", False),
+        (f"class A:\n    def f(x):\n        {WHILE}\nA().f()", True),
+        (f"class A:\n    def __init__(x):\n        {WHILE}\nA()", True),
+        (f"class A:\n    def write(s, x):\n        {WHILE}\nprint(file=A())", True),
+        (f"import cmd\nclass A(cmd.Cmd):\n    def do_f(s, x):\n        {WHILE}", True),
+    ],
+)
+def test_required_follows_what_a_program_can_reach(source, counts):
+    assert lines(source, is_program=True, required=frozenset(["while"])) == ([] if counts else [0])
