@@ -26,6 +26,7 @@ class CaseResult(Diagnosis, frozen=True):
     picture: str = ""  # a file name in the folder of pictures
     input: str = ""  # what was run: the call, the code, or the command and its standard input
     input_picture: str = ""
+    replay: bytes = b""  # the steps that the feedback page plays; at most one case of an exercise
     output: str = ""  # what was printed
     answer: str = ""  # a hash of the wrong output, to group identical answers
     warnings: tuple[str, ...] = ()
