@@ -39,6 +39,7 @@ def build_case(
         name=exercise.qualified(table.name),
         kind=kind.name,
         details=built.details,
+        size=_size(table, built, files),
         digest=built.digest or _digest(exercise, table, comparison, built, files),
         run_digest=built.run_digest,
         limits=replace(exercise.limits, **table.limits),
@@ -102,3 +103,9 @@ def _comparison(table: schema.Case, settings: schema.ExerciseFile) -> Comparison
     """A case's `compare` overrides the exercise's, which overrides the top-level keys."""
     top_level: dict[str, Any] = {"tolerance": settings.tolerance, "labels": tuple(settings.labels)}
     return Comparison(**top_level | settings.compare | table.compare)
+
+
+def _size(table: schema.Case, built: Built, files: CaseFiles) -> int:
+    """The length of all the input. It is the same for all of a teacher's tests."""
+    typed = len(repr(built.given)) + len(table.stdin or "") + sum(map(len, table.argv))
+    return typed + sum(map(len, files.inputs.values()))

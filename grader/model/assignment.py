@@ -64,6 +64,7 @@ class Case(Struct, frozen=True):
     libraries: tuple[str, ...] = ()  # the top-level names that the case's own code imports
     required_names: tuple[str, ...] = ()  # the exercise's `required_names` that this case uses
     further_files: tuple[str, ...] = ()  # the exercise's `further_files` that this case uses
+    size: int = 0  # about how many characters of input it has. `model/ordering.py` sorts by it.
 
     @property
     def short_name(self) -> str:
