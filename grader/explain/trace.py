@@ -6,7 +6,7 @@ Every value here is a `repr` string. All of it came from the submission, so it i
 import ast
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -16,6 +16,41 @@ from grader.model.listing import Listing, Place
 
 _MAX_WATCHED = 12  # expressions in one statement
 _MAX_DEPTH = 50  # calls
+
+
+class Access(Struct, eq=False):
+    """A variable, item or attribute that a step read or wrote.
+
+    Each mutable object has one number for the whole run, so aliases have the same `identity`.
+    A change in place, such as `names.append(n)`, is a write of `names` that `is_in_place`.
+    """
+
+    name: str  # as in the source: `n`, `self.total`, `grid[y][x]`
+    value: str  # before the step for a read, after it for a write. "" if it can't be shown.
+    identity: int = 0  # of the value. 0 for a number, a string or another immutable value.
+    owner: int = 0  # the identity of the object that has this item or attribute. 0 for a variable.
+    key: str = ""  # the item's index or key as a `repr`, or the attribute's name
+    is_in_place: bool = False
+    # Of a read: the last step that assigned it. For a parameter, that is the calling step.
+    writer: "Step | None" = None
+
+
+class Effect(Struct):
+    """Something that a step did to the outside world, or to a picture in memory.
+
+    print: `text` went to standard output.    write: `text` went to the file named `target`.
+    world: `text` is a call such as `move('up')`, and `target` is its result.
+    save: the picture `identity` was saved as the file `target`.
+    paint: `rectangles` of the picture `identity` changed. Its first paint covers all of it.
+    """
+
+    kind: Literal["print", "write", "world", "save", "paint"]
+    text: str = ""
+    target: str = ""
+    identity: int = 0
+    rectangles: list[tuple[int, int, int, int, int]] = []  # x, y, width, height, 0xRRGGBB
+    size: tuple[int, int] = (0, 0)  # the picture's width and height
+    is_exact: bool = True  # False if earlier steps may have painted some of the rectangles
 
 
 class Call(Struct, eq=False):
@@ -28,6 +63,8 @@ class Call(Struct, eq=False):
     caller: "Step | None"
     steps: list["Step"] = []
     is_whole: bool = True  # False if the trace was truncated before the call ended
+    identities: dict[str, int] = {}  # of the arguments that are mutable
+    returned_identity: int = 0
 
     def all_steps(self) -> Iterator["Step"]:
         """Its steps and those of nested calls, in order of completion."""
@@ -47,6 +84,16 @@ class Step(Struct, eq=False, dict=True):
     after: dict[str, str]
     calls: list[Call] = []
     entered: bool | None = None  # whether the body of its `if` or loop ran next, if that is known
+    index: int = 0  # in `Trace.steps`
+    reads: list[Access] = []
+    writes: list[Access] = []
+    # The `if` or loop header whose body it is in, or else the calling step.
+    control: "Step | None" = None
+    effects: list[Effect] = []
+    round: int = 0  # of a loop's header: which round it starts, from 1
+    # A fold is a loop's header that stands for this many rounds that were not recorded.
+    # It has the reads, writes and effects of all of them.
+    folded: int = 0
 
     @cached_property
     def changes(self) -> dict[str, str]:
@@ -63,6 +110,34 @@ class Step(Struct, eq=False, dict=True):
 
     def is_inside(self, statement: ast.stmt) -> bool:
         return self.place.line in lines_of(statement)
+
+
+class Trace(Struct, eq=False):
+    """One run. A step comes before the steps of the calls that it makes.
+
+    A module's top level is a call of "<module>". A comprehension is part of its statement.
+    """
+
+    steps: list[Step] = []
+    calls: list[Call] = []  # those that no step of the student's made
+    is_whole: bool = True  # False if steps are missing that no fold stands for
+
+    def changes_to(self, identity: int, before: Step) -> list[Step]:
+        """The earlier steps that changed an object in place, or set its items or attributes."""
+        return [
+            step
+            for step in self.steps[: before.index]
+            if any(
+                write.owner == identity or (write.is_in_place and write.identity == identity)
+                for write in step.writes
+            )
+        ]
+
+
+def parse(notes: bytes, listing: Listing, files: Sequence[str]) -> Trace:
+    """Parse the tracer's file. A malformed one gives a trace with no steps."""
+    calls = read(notes, listing, files)
+    return Trace([step for call in calls for step in call.all_steps()], calls)
 
 
 def watched(listing: Listing, files: Sequence[str]) -> dict[tuple[int, int], Any]:
