@@ -37,7 +37,7 @@ def hunt_mistake(options: argparse.Namespace, mistake: str) -> str:
     if not found.catch:
         return f"{mistake:32} {took}  NOT FOUND"
     rows = found.catch.example.files["map.txt"].splitlines()[1:]
-    shrunk = "" if found.shrunk else "  (still shrinking)"
+    shrunk = "" if found.finished else "  (still shrinking)"
     return f"{mistake:32} {took}  {len(rows)} by {len(rows[0].split())}{shrunk}"
 
 

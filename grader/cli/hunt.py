@@ -72,11 +72,13 @@ def _show_hunts(hunts: list[Hunt], seed: int, files: dict[str, bytes], out: Path
         "Tried {count} inputs, and found one that fails.",
         tried,
     )
-    how = _("It is shrunk as far as it goes.")
-    if not last.shrunk:
+    how = _("It is the smallest that was found, though a smaller one may exist.")
+    if not last.finished:
         how = _("Time ran out while shrinking it.")
     say(f"{sentence.format(count=tried)} {how}", "bold red")
     say(files["verdict.txt"].decode())
+    if last.has_cut_files:
+        say(_("Parts of its files were removed. Check that the statement allows what is left."))
     say(_("In {folder}: {files}").format(folder=out, files=", ".join(sorted(files))))
     if last.shows_a_hidden_case:
-        warn("this is the input of a hidden case. Think twice before you pass it on")
+        warn("this input comes from a hidden case. Think twice before you pass it on")

@@ -6,6 +6,7 @@ The inputs come from the teacher's `strategy()`, or else are inferred from the c
 import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
+from itertools import chain
 from random import Random
 from typing import Any
 
@@ -42,7 +43,8 @@ class Hunt(Struct):
 
     catch: Counterexample | None = None  # the smallest so far
     tried: int = 0
-    shrunk: bool = False  # False if time ran out first
+    finished: bool = False  # False if time ran out first
+    has_cut_files: bool = False  # so that it may break a rule of the statement
     inferred: bool = False
     shows_a_hidden_case: bool = False
 
@@ -72,7 +74,7 @@ def hunt(
                 _vary_cases(exercise, trials, seed, found)
             else:
                 _follow_strategy(scripts, trials, seed, found)
-            found.shrunk = True
+            found.finished = True
         if not trials.compared:
             raise AssignmentError("the reference fails on every input that was tried")
         found.tried = trials.compared
@@ -152,6 +154,7 @@ def _vary_cases(exercise: Exercise, trials: Trials, seed: int, found: Hunt) -> N
         if not is_a_case and input_may_be_invalid(variant, catch, domain.cases, trials):
             return False
         found.catch, found.shows_a_hidden_case = catch, variant.shows_a_hidden_case
+        found.has_cut_files = bool(variant.cut_files)
         return True
 
     failing = next((case for case in domain.cases if fails(case, is_a_case=True)), None)
@@ -163,14 +166,17 @@ def _vary_cases(exercise: Exercise, trials: Trials, seed: int, found: Hunt) -> N
     if not failing:
         failing = next(filter(fails, domain.draws(Random(seed))), None)
     while failing:
-        failing = next(filter(fails, domain.shrink(failing)), None)
+        # Files are cut first, since every run is quicker once they are small.
+        failing = next(filter(fails, chain(domain.cut(failing), domain.shrink(failing))), None)
 
 
 def evidence(catch: Counterexample) -> dict[str, bytes]:
     """The files that show a counterexample: the input, both results and the picture."""
     result = catch.judged.result()
     files = {}
-    for name, content in (catch.example.files or catch.example.case.inputs).items():
+    made = catch.example.files
+    others = {n: each for n, each in catch.example.case.inputs.items() if each not in made.values()}
+    for name, content in (others | made).items():
         if name.partition("/")[0] in _RESERVED_NAMES:
             name = f"input/{name}"
         if not name.endswith("/"):

@@ -6,4 +6,6 @@ keeps it. Missing a bug is better than reporting correct work. There are three s
 1. `domain` splits each case into slots: the values that can vary.
 2. `shapes` learns the invariants of each slot. New inputs are mutated cases that keep them.
 3. `false_positives` drops a failure if the reference's behaviour suggests an invalid input.
+
+`file_cuts` shrinks the files of a failing input where their slots can't.
 """

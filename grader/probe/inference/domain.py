@@ -1,10 +1,11 @@
 """The inputs that an exercise's cases evidently allow. It generates new ones, and shrinks them."""
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from random import Random
@@ -14,13 +15,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.assignment import schema
-from grader.assignment.case_files import file_argument
+from grader.assignment.case_files import file_argument, read_input
 from grader.authoring import bundle, case_tables, record
 from grader.kinds import Kinds
 from grader.kinds.editing import CaseTable, HasSlots, Slots
 from grader.loading import load as loading
 from grader.model.assignment import Exercise
-from grader.probe.inference import text_inputs
+from grader.probe.inference import file_cuts, text_inputs
 from grader.probe.inference.shapes import Learner, Record, size
 
 _LABEL_KEYS = "name", "about", "points", "hidden", "group"  # They don't change what is run.
@@ -36,6 +37,7 @@ class Variant(Struct, frozen=True):
     layout: str  # Cases with the same layout differ only in their values.
     slots: list[Slots]
     values: tuple[Any, ...]
+    cut_files: dict[str, bytes] = {}  # by path. They replace the case's own, and what slots give.
 
     @property
     def table(self) -> dict[str, Any]:
@@ -44,6 +46,8 @@ class Variant(Struct, frozen=True):
         values = iter(self.values)
         for slots in self.slots:
             slots.fill(table, list(islice(values, len(slots.values))))
+        if self.cut_files:
+            table["files"] = table.get("files", {}) | self.cut_files
         return table
 
     @property
@@ -52,17 +56,27 @@ class Variant(Struct, frozen=True):
 
     @property
     def shows_a_hidden_case(self) -> bool:
-        """Whether it has all of a hidden case's values, or one of its unvaried files."""
+        """Whether it has all of a hidden case's values, or all or part of an unvaried file."""
         is_unchanged = self.values == _values(self.slots) or self.has_fixed_files
-        return bool(self.original.get("hidden")) and is_unchanged
+        return bool(self.original.get("hidden") and (is_unchanged or self.cut_files))
 
 
 class Domain:
     """`cases` are the teacher's own, with the public and the small ones first."""
 
     def __init__(self, exercise: Exercise) -> None:
-        self.cases = _parse_cases(exercise)
-        self.cases.sort(key=lambda case: (bool(case.original.get("hidden")), size(case.values)))
+        self._folder = exercise.folder
+        self.cases, self._shrunk_by_slots = _parse_cases(exercise)
+        file_sizes = {
+            case.short_name: sum(map(len, case.inputs.values())) for case in exercise.cases
+        }
+        self.cases.sort(
+            key=lambda case: (
+                bool(case.original.get("hidden")),
+                file_sizes[case.original["name"]],
+                size(case.values),
+            )
+        )
         constants = _constants(record.as_python(record.reference_work(exercise)))
         self._for_drawing = _shapes(self.cases, Learner(constants, shrinking=False))
         self._for_shrinking = _shapes(self.cases, Learner(constants, shrinking=True))
@@ -91,6 +105,46 @@ class Domain:
             if size(values) < size(variant.values) and shape.admits(values):
                 yield replace(variant, values=values)
 
+    def cut(self, variant: Variant) -> Iterator[Variant]:
+        """Inputs that each have a part removed from one file, which `shrink` can't shorten."""
+        if not variant.slots:
+            return  # Its kind, such as a world, doesn't let cases be varied.
+        made = variant.table.get("files", {})
+        numbers = [int(digits) for digits in re.findall(r"\d{1,9}", repr(variant.values))]
+        files = self._files[variant.original["name"]]
+        for (position, path), original in files.items():
+            if path in self._shrunk_by_slots:
+                continue
+            content = made.get(path, original)
+            content = content.encode() if isinstance(content, str) else content
+            # A folder that is given in `files` replaces the one on the disk, so give all of it.
+            beside = {name: each for (at, name), each in files.items() if at == position}
+            for smaller in file_cuts.cuts(path, content, self._samples(position, path), numbers):
+                yield replace(variant, cut_files=beside | variant.cut_files | {path: smaller})
+
+    def _samples(self, position: int, path: str) -> list[bytes]:
+        """The distinct files of this type that the cases have in this position."""
+        samples = {
+            content
+            for files in self._files.values()
+            for (at, name), content in files.items()
+            if at == position and Path(name).suffix == Path(path).suffix and not name.endswith("/")
+        }
+        return sorted(samples)
+
+    @cached_property
+    def _files(self) -> dict[str, dict[tuple[int, str], bytes]]:
+        """Each case's files, by the position of the input that they belong to, and their path."""
+        return {
+            case.original["name"]: {
+                (position, path + inside): content
+                for position, path in enumerate(case_tables.inputs(case.original))
+                if not bundle.is_outside(path)
+                for inside, content in read_input(self._folder / path).items()
+            }
+            for case in self.cases
+        }
+
     def _mutate(self, variant: Variant, rng: Random) -> Variant:
         shape = self._for_drawing[variant.layout]
         values = shape.mutate(variant.values, rng)
@@ -100,7 +154,8 @@ class Domain:
         return replace(variant, values=values) if shape.admits(values) else variant
 
 
-def _parse_cases(exercise: Exercise) -> list[Variant]:
+def _parse_cases(exercise: Exercise) -> tuple[list[Variant], set[str]]:
+    """The cases, and the paths of the text files whose lines are one slot, which can be shrunk."""
     kinds = Kinds(exercise)
     kind_of = {case.short_name: kinds[case.kind] for case in exercise.cases}
     parsed: list[tuple[CaseTable, bool, str, list[Slots]]] = []
@@ -122,14 +177,18 @@ def _parse_cases(exercise: Exercise) -> list[Variant]:
         for number, (path, text) in enumerate(files.items()):
             roles[f"{_layout(context, slots)} file {number}"].append((slots, path, text))
         parsed.append((table, bool(fixed), context, slots))
+    shrunk_by_slots: set[str] = set()
     for role, uses in roles.items():
+        if text_inputs.vary_in_length([text for _, _, text in uses]):
+            shrunk_by_slots.update(path for _, path, _ in uses)
         found = text_inputs.text_slots(role, [(path, text) for _, path, text in uses])
         for (slots, _, _), text_slots in zip(uses, found, strict=True):
             slots.append(text_slots)
-    return [
+    cases = [
         Variant(table, has_fixed_files, _layout(context, slots), slots, _values(slots))
         for table, has_fixed_files, context, slots in parsed
     ]
+    return cases, shrunk_by_slots
 
 
 def _layout(context: str, slots: list[Slots]) -> str:

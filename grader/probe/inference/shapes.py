@@ -71,7 +71,7 @@ class Learner:
         if any(samples):
             if is_number(samples[0]) and not self._are_codes(samples):
                 return Number(samples, self._numbers)
-            if str in types and not self._are_keywords(samples) and _is_free_text(samples):
+            if str in types and not self._are_keywords(samples) and is_free_text(samples):
                 return Text(samples, self._lengths(samples))
             if type(samples[0]) in (list, tuple, set, dict):
                 return self._container(samples, is_item)
@@ -222,8 +222,8 @@ class Text(Shape):
 
     def shrink(self, value: Any) -> Iterator[Any]:
         yield from super().shrink(value)
-        yield from map(" ".join, _shorter(value.split(" ")))
-        yield from _shorter(value)
+        yield from map(" ".join, shorter(value.split(" ")))
+        yield from shorter(value)
         for index in range(len(value) - 1):
             yield _without(value, index, 2)  # Brackets go in pairs.
 
@@ -267,7 +267,7 @@ class Collection(Shape):
 
     def shrink(self, value: Any) -> Iterator[Any]:
         items = items_of(value)
-        yield from map(self.type, _shorter(items))
+        yield from map(self.type, shorter(items))
         if (
             items
             and self.type is not dict
@@ -337,7 +337,7 @@ def size(value: object) -> tuple[int, str]:
     return len(written), written
 
 
-def _is_free_text(samples: Sequence[str]) -> bool:
+def is_free_text(samples: Sequence[str]) -> bool:
     """Whether the strings are prose, or use a few characters in every possible order.
 
     A date, a formula or a Roman numeral is neither, and most changes would make it invalid.
@@ -369,7 +369,7 @@ def _without(sequence: Any, start: int, length: int = 1) -> Any:
     return sequence[:start] + sequence[start + length :]
 
 
-def _shorter(sequence: Any) -> Iterator[Any]:
+def shorter(sequence: Any) -> Iterator[Any]:
     """The sequence with a slice deleted: first all of it, then each half, down to each item."""
     length = len(sequence)
     while length:

@@ -35,15 +35,24 @@ def text_slots(name: str, texts: Sequence[tuple[str, str]]) -> list[Slots]:
 
     Each text comes after its file's path, which is "" for `stdin`.
     """
-    documents = [list(map(_parse_line, _split_lines(text))) for _, text in texts]
+    documents = _parse_texts([text for _, text in texts])
+    frame = _frame(documents)
+    return [_slots(name, *text, lines, frame) for text, lines in zip(texts, documents, strict=True)]
+
+
+def vary_in_length(texts: Sequence[str]) -> bool:
+    """Whether `text_slots` makes these texts' lines a list, which can then be shrunk."""
+    return _frame(_parse_texts(texts)) is not None
+
+
+def _parse_texts(texts: Sequence[str]) -> list[_Lines]:
+    documents = [list(map(_parse_line, _split_lines(text))) for text in texts]
     # A lone number is a list of one, if another text has a list on that line.
     lists = {n for lines in documents for n, line in enumerate(lines) if isinstance(line, list)}
-    documents = [
+    return [
         [[line] if n in lists and is_number(line) else line for n, line in enumerate(lines)]
         for lines in documents
     ]
-    frame = _frame(documents)
-    return [_slots(name, *text, lines, frame) for text, lines in zip(texts, documents, strict=True)]
 
 
 def _slots(name: str, path: str, text: str, lines: _Lines, frame: tuple[int, int] | None) -> Slots:
