@@ -22,7 +22,7 @@ class Player {
     this.slider.max = this.moments.length - 1;
     this.canvas = root.querySelector("canvas");
     this.part("remark").textContent = this.remark;
-    this.part("output").hidden = !this.moments.some((moment) => moment.output);
+    this.part("output").hidden = !this.output && !this.moments.some((moment) => moment.output);
     this.listen();
     root.hidden = false;
     this.go(this.start);
@@ -126,7 +126,7 @@ class Player {
     const scopes = new Map(stack.slice(0, MAX_CALLS_SHOWN).map((id) => [id, new Map()]));
     // A file's global variables have a negative scope: -1 for the first file, and so on.
     scopes.set(-1 - this.calls[now.call].file, new Map());
-    for (const moment of past) {
+    for (const moment of [{ variables: this.variables }, ...past]) {
       for (const [scope, name, value] of moment.variables ?? []) {
         scopes.get(scope)?.set(name, { value, isChanged: moment === now });
       }
@@ -140,7 +140,6 @@ class Player {
       const table = holder.appendChild(element("table"));
       table.createCaption().textContent = title;
       for (const [name, { value, isChanged }] of variables) {
-        if (value === null) continue; // It was deleted.
         const row = table.insertRow();
         row.classList.toggle("changed", isChanged);
         row.append(element("th", name), element("td", value));
@@ -156,25 +155,29 @@ class Player {
   showOutput(past, now) {
     const box = this.part("output").querySelector("pre");
     const earlier = past.slice(0, -1).map((moment) => moment.output ?? "").join("");
-    box.replaceChildren(earlier, element("mark", now.output));
+    box.replaceChildren(this.output, earlier, element("mark", now.output));
     box.scrollTop = box.scrollHeight;
   }
 
-  // A patch is a PNG that is drawn at its x and y. Each is drawn over the ones before it.
+  // A patch is a PNG that is drawn at its x and y, over the ones before it.
   showPicture(past) {
-    const patches = past.map((moment) => moment.patch).filter(Boolean);
-    this.canvas.hidden = !patches.length;
+    const patches = past.map((moment) => moment.patch).filter((patch) => patch?.bitmap);
+    this.part("picture").hidden = !patches.length;
     if (!patches.length) return;
     const { width, height } = patches[0].bitmap;
     Object.assign(this.canvas, { width, height }).classList.toggle("small", width < 200);
     const context = this.canvas.getContext("2d");
     for (const { x, y, bitmap } of patches) context.drawImage(bitmap, x, y);
+    const drawnAt = past.findLastIndex((moment) => moment.patch);
+    const isOld = past[drawnAt].patch.is_last_known && drawnAt < this.index;
+    const { text, old } = this.part("caption").dataset;
+    this.part("caption").textContent = isOld ? old.replace("{number}", this.skipped + drawnAt + 1) : text;
   }
 }
 
 async function load(root) {
   const replay = await decompress(root.dataset.replay);
-  const patches = replay.moments.map((moment) => moment.patch).filter(Boolean);
+  const patches = replay.moments.map((moment) => moment.patch).filter((patch) => patch?.png);
   await Promise.all(patches.map(async (patch) => {
     patch.bitmap = await createImageBitmap(new Blob([bytesOf(patch.png)]));
   }));
