@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import accumulate, chain
+from itertools import accumulate, chain, pairwise
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -66,7 +66,7 @@ def of_image(moments: Sequence[Moment], kept: range) -> Iterator[Frame]:
     paints = [paint for paint in paints if paint[1].identity == identity and paint[0] < kept.stop]
     changes = sorted({max(index, kept.start) for index, _paint in paints})
     drawn = set(_spread(changes, _MAX_IMAGE_FRAMES))
-    following = dict(zip(changes, changes[1:], strict=False))
+    following = dict(pairwise(changes))
     image = None
     for position, (index, paint) in enumerate(paints, 1):
         width, height = paint.size
@@ -98,7 +98,7 @@ def of_world(moments: Sequence[Moment], world: WorldFrames, start: int) -> list[
     recent = [count for count in every if first_moments[count] <= start][-(room // 2) :]
     others = [count for count in every if count not in recent]
     drawn = {*recent, *_spread(others, room - len(recent))}
-    following = dict(zip(every, every[1:], strict=False))
+    following = dict(pairwise(every))
     frames = []
     for count, draw in zip(range(max(drawn) + 1), chain([lambda: first], drawers), strict=False):
         if count in drawn:
