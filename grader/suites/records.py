@@ -61,6 +61,14 @@ class ExampleOutputs(Struct, frozen=True, tag="outputs"):
     outputs: list[tuple[str, str | None]]  # each example: (output, exception text)
 
 
+class Assertion(Struct, frozen=True):
+    """The values in a failed assertion. See `guest/testing/assertions.py`."""
+
+    check: str  # an operator such as "==", or a method such as "assertEqual"
+    values: list[Any]  # for `values.decode`; empty if they were too large
+    message: str = ""  # the teacher's, if the assertion is unittest's
+
+
 class Failure(Struct, frozen=True):
     """The reply to "describe": why a test failed. See `guest/testing/failures.py`."""
 
@@ -74,6 +82,7 @@ class Failure(Struct, frozen=True):
     missing: str = ""  # a name that the student's module lacks
     defined: list[str] = []  # the functions and classes that it has
     used_student: bool = True
+    assertion: Assertion | None = None
 
 
 class Collected(Struct, frozen=True):

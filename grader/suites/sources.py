@@ -105,7 +105,7 @@ def called_from(module: str, tree: ast.AST) -> list[str]:
 
 def quote(source: str, line: int) -> str:
     """The statement on a line, with the lines that lead up to it in the same function."""
-    around = list(_statements_around(parse_or_empty(source), line))
+    around = list(statements_around(parse_or_empty(source), line))
     if not around or isinstance(around[-1], DEFINITIONS):
         return ""
     first, last = around[-1].lineno, syntax.lines_of(around[-1])[-1]
@@ -116,14 +116,14 @@ def quote(source: str, line: int) -> str:
     return textwrap.dedent("\n".join(text[:200] for text in lines if text.strip()))
 
 
-def _statements_around(parent: ast.AST, line: int) -> Iterator[ast.stmt]:
+def statements_around(parent: ast.AST, line: int) -> Iterator[ast.stmt]:
     """The statements that contain the line, outermost first."""
     for node in ast.iter_child_nodes(parent):
         if isinstance(node, ast.stmt) and line in syntax.lines_of(node):
             yield node
-            yield from _statements_around(node, line)
+            yield from statements_around(node, line)
         elif isinstance(node, ast.ExceptHandler | ast.match_case):
-            yield from _statements_around(node, line)
+            yield from statements_around(node, line)
 
 
 def has_tests(tree: ast.Module) -> bool:

@@ -17,7 +17,7 @@ from grader.model.judgement import Cause, Judgement, Verdict
 from grader.model.limits import Limits
 from grader.model.listing import Listing, Place
 from grader.sandbox import outcomes, wire
-from grader.suites import sources
+from grader.suites import assertions, sources
 from grader.suites.decoy_sites import Site
 from grader.suites.records import DOCTESTS, Failure, Test, TestRun
 
@@ -68,6 +68,13 @@ class RunJudge(Struct, frozen=True):
             return run.test.full_name
         return f"# {_place(file, line)}\n{quoted}"
 
+    def assertion(self, run: TestRun) -> assertions.Described | None:
+        """The failed assertion, if its values are known."""
+        if not run.failure or not run.failure.lines or run.failure.lines[-1][0] not in self.files:
+            return None
+        file, line = run.failure.lines[-1]
+        return assertions.describe(run.failure, text.decode(self.files[file]), line)
+
     def _judgement(self, run: TestRun, limits: Limits) -> Judgement:
         if isinstance(run.ending, outcomes.Violation):
             return rules.forbidden([run.ending], self.rules, self.listing)
@@ -95,8 +102,12 @@ class RunJudge(Struct, frozen=True):
         if run.mismatch and not run.mismatch.is_unexpected_exception:
             expected, got = run.mismatch.expected, run.mismatch.got[:2000]
             lines = [difference(expected, got)]
+        elif described := self.assertion(run):
+            lines = [f"{described.message}\n{failure.notes}".strip()]
+            if described.pair:
+                expected, got = map(assertions.for_page, described.pair)
         elif failure.text:
-            reason = f"{failure.text}\n{failure.notes}".strip()
+            reason = f"{assertions.without_markers(failure.text)}\n{failure.notes}".strip()
             lines = [_("the test failed: {reason}").format(reason=reason)]
         else:
             lines = [_("the test failed.")]

@@ -37,7 +37,7 @@ def cases(graded):
 @pytest.mark.parametrize(
     ("name", "verdict", "words"),
     [
-        ("test_values", "wrong", "the test failed: assert 5 == 6\n +  where 5 = double(3)"),
+        ("test_values", "wrong", "double(3): expected 6, got 5"),
         ("test_crash", "crashed", "line 23, in divide: return number / 0"),
         ("test_no_return", "wrong", "ends without a `return`"),
         ("test_missing", "invalid", "no function named doubel"),

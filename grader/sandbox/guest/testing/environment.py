@@ -12,7 +12,7 @@ from typing import NoReturn
 from .. import streams
 from ..environment import snapshot_builtins
 from ..runner import Guest
-from . import decoy_values, gradescope, placeholders, tested_module, unittests
+from . import assertions, decoy_values, gradescope, placeholders, tested_module, unittests
 from .file_rule import FileRule
 
 
@@ -38,6 +38,7 @@ def prepare() -> None:
     sys.dont_write_bytecode = False  # pytest rewrites its plugins, and should do so only once.
     gradescope.install()
     unittests.install()
+    assertions.install()
     if "hypothesis" in sys.modules:  # Every student gets the same examples, on any machine.
         import hypothesis
 
@@ -99,6 +100,7 @@ class Environment:
         self.clear_output()
         self.marker_reached = self._was_unchangeable = False
         placeholders.start_test()
+        assertions.start_test()
 
     def clear_output(self) -> None:
         for stream in self._captured:

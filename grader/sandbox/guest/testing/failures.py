@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 from ..runner import Guest
-from . import placeholders
+from . import assertions, placeholders
 from .environment import Environment
 
 SKIPS = pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest
@@ -47,6 +47,7 @@ def describe(error: BaseException, guest: Guest, environment: Environment) -> di
         "missing": missing,
         "defined": [name for module in modules for name in _functions(module)][:200],
         "used_student": placeholders.was_used(),
+        "assertion": assertions.of(error),
     }
 
 

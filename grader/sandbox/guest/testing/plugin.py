@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 import pytest
 
 from ..runner import Guest
-from . import collecting, doctests, environment, failures, fast_path, unittests
+from . import assertions, collecting, doctests, environment, failures, fast_path, unittests
 from .collecting import Key
 from .environment import Plan
 from .failures import SKIPS
@@ -264,6 +264,9 @@ class Driver:
         if raised:
             self._errors.append(raised.value)
         return report
+
+    def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
+        assertions.record_comparison(op, left, right)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not isinstance(report, pytest.SubtestReport):
