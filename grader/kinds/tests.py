@@ -31,6 +31,8 @@ from grader.suites.keys import CaseKeys, Keys
 from grader.suites.records import Test
 
 if TYPE_CHECKING:
+    from grader.explain.targets import Target
+    from grader.explain.trace import Trace
     from grader.suites.collection import Collection
     from grader.suites.grading import SuiteGrader
     from grader.suites.split import SuiteSplit
@@ -174,6 +176,13 @@ class Tests(Kind, SelfJudging, RunsTogether, CollectsCases, Summarized):
             for test in batch.recursing(run.program, passed):
                 found[test].recursed = True
         return results
+
+    def retrace(
+        self, case: Case, earlier: Sequence[Case], run: BatchContext, message: str
+    ) -> "tuple[Trace, Target] | None":
+        """Trace a failed test. `message` is the first run's, which the second has to repeat."""
+        grader = self._grader(case.hidden, run)
+        return grader.retrace(run.program, run.rules, case.details.test, message)
 
     def _grader(self, hidden: bool, run: BatchContext) -> "SuiteGrader":
         from grader.suites.grading import SuiteGrader

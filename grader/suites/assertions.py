@@ -27,7 +27,9 @@ class Described(Struct, frozen=True):
     """A failed assertion. `pair` is (expected, got), if it is certain which is which."""
 
     message: str
-    pair: tuple[Any, Any] | None = None
+    operands: list[Any]  # in the source's order
+    pair: tuple[Any, Any] | None
+    is_truth: bool  # It checks one value, which may be a condition that the test worked out.
 
 
 def describe(failure: Failure, source: str, line: int) -> Described | None:
@@ -40,14 +42,14 @@ def describe(failure: Failure, source: str, line: int) -> Described | None:
         operands = [values.decode(each, keep_names=True) for each in assertion.values]
     except ValueError:
         return None
+    if len(operands) == 2 and plain(operands[0]) == plain(operands[1]):
+        return None  # `is` failed, or a class has its own `==`.
     names = [text.shorten(each, 80) for each in found.sources]
     pair = None
     if assertion.check in _IMPLIED and len(operands) == 1:
         pair = _IMPLIED[assertion.check], operands[0]
         lines = [f"{names[0]}: {showing.expected_and_got(*map(showing.show, pair))}"]
     elif not _EQUALITY.fullmatch(assertion.check) or len(operands) != 2 or len(names) != 2:
-        return None
-    elif plain(operands[0]) == plain(operands[1]):  # `is` failed, or a class has its own `==`.
         return None
     elif found.expected is None:
         lines = _two_values(names, operands)
@@ -57,7 +59,7 @@ def describe(failure: Failure, source: str, line: int) -> Described | None:
     lines += _where_lines(failure.text, names)
     if message := _teachers_message(failure, assertion):
         lines.append(_("The test says: {message}").format(message=message))
-    return Described("\n".join(lines), pair)
+    return Described("\n".join(lines), operands, pair, assertion.check in _IMPLIED)
 
 
 def without_markers(pytest_text: str) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 
 from grader.common.errors import GraderError
+from grader.explain import trace
+from grader.explain.targets import Crash, Target
 from grader.model.assignment import Rules
 from grader.model.judgement import Cause, Judgement, Verdict
 from grader.model.limits import BORDERLINE
@@ -11,7 +13,7 @@ from grader.model.listing import Place
 from grader.model.observed import Observed, Step
 from grader.sandbox import Program
 from grader.sandbox.outcomes import Stop, Violation
-from grader.suites import sources, wording
+from grader.suites import sources, tracing, wording
 from grader.suites.decoy_sites import SiteFinder
 from grader.suites.decoys import Control, Decoys
 from grader.suites.records import Test, TestRun
@@ -78,6 +80,36 @@ class SuiteGrader:
         """The tests that recurse. Tracing is slow, so this is a separate, untimed run."""
         runs = self._runner.run(program, self._files, tests, describe=False, watch_recursion=True)
         return {run.test for run in runs if run.ending is Stop.RECURSED}
+
+    def retrace(
+        self, program: Program, rules: Rules, test: Test, message: str
+    ) -> tuple[trace.Trace, Target] | None:
+        """Run a failed public test with the tracer. None unless it fails with the same `message`.
+
+        Most tests fail alike on their own. The earlier ones are run too only if this one doesn't.
+        """
+        if self._hidden or test.hide_errors_message:
+            return None
+        judge, position = self._judge(program, rules), self._positions[test]
+        for first in dict.fromkeys([position, 0]):
+            tests = self._tests[first : position + 1]
+            *_earlier, run = self._runner.run(program, self._files, tests, traced=test)
+            if not run.trace:
+                return None
+            again = judge.judge(run, self._runner.settings.limits_of(test))
+            if not again.passed and message.startswith(again.message):
+                break
+        else:
+            return None
+        steps = trace.parse(run.trace, program.listing, list(program.listing.sources))
+        if again.place.line:  # The student's code raised an exception there.
+            return steps, Crash(again.place)
+        if run.mismatch:
+            return tracing.of_doctest(steps, run.mismatch)
+        assertion = run.failure and run.failure.assertion
+        if assertion and assertion.part is not None:
+            steps = tracing.up_to_part(steps, assertion.part)
+        return tracing.of_assertion(steps, judge.assertion(run))
 
     @cached_property
     def _positions(self) -> dict[Test, int]:

@@ -67,6 +67,7 @@ class Assertion(Struct, frozen=True):
     check: str  # an operator such as "==", or a method such as "assertEqual"
     values: list[Any]  # for `values.decode`; empty if they were too large
     message: str = ""  # the teacher's, if the assertion is unittest's
+    part: int | None = None  # in a traced run: the part of the trace that it ends
 
 
 class Failure(Struct, frozen=True):
@@ -120,6 +121,7 @@ class TestRun(Struct):
     printed: str = ""
     warnings: tuple[Violation, ...] = ()
     trouble: str = ""  # a problem with the machine that may have failed the test
+    trace: bytes = b""  # the tracer's file, if the test was traced
 
     @property
     def passed(self) -> bool:

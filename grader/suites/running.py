@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import PurePosixPath
+from types import NoneType
 from typing import Any, TypeVar
 
 import msgspec
@@ -17,6 +18,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.common import text
+from grader.explain import trace
 from grader.model.limits import Limits
 from grader.model.listing import Listing
 from grader.sandbox import Job, Program, Sandbox, Session, Stopped, folders, machine
@@ -31,6 +33,7 @@ from grader.sandbox.wire import limits_message
 from grader.suites import doctests, sources
 from grader.suites.records import DOCTESTS, ExampleOutputs, Failure, Outcome, Test, TestRun
 from grader.suites.suite import Suite, as_utf8_source
+from grader.tracer import FILE as TRACE_FILE
 
 Files = Mapping[str, bytes]  # by their paths from the tests' root
 Reply = TypeVar("Reply")
@@ -39,7 +42,7 @@ _DOCTEST_REPLY: Any = ExampleOutputs | Outcome
 _MAX_REPLY = 16 << 20
 _DESCRIBE_SECONDS = 5  # Formatting a failure is not charged to the student.
 _BYTECODE_CACHE_SIZE = 32
-_TRACING_SLOWDOWN = 10  # Watching for recursion makes the code this much slower.
+_TRACING_SLOWDOWN = 10  # Tracing, or watching for recursion, makes the code this much slower.
 _RESOURCE_ERRORS = "MemoryError", "OSError: [Errno 24]", "RuntimeError: can't start new"
 # On Gradescope these are the student's folder and the tests' own. Here both are the root.
 _GRADESCOPE_FOLDERS = re.compile(rb"/autograder/(submission|source)\b")
@@ -114,12 +117,16 @@ class SuiteRunner:
         *,
         describe: bool = True,
         watch_recursion: bool = False,
+        traced: Test | None = None,
     ) -> Iterator[TestRun]:
-        """Yield a run for each test, in order. With `describe`, failed runs have a `failure`."""
+        """Yield a run for each test, in order. With `describe`, failed runs have a `failure`.
+
+        The last test may be `traced`, and its run then has a `trace`.
+        """
         waiting = list(tests)
         while waiting:
             with self.session(program, files, waiting, watch_recursion) as session:
-                runs = self._run_until_stopped(session, files, waiting, describe)
+                runs = self._run_until_stopped(session, files, waiting, describe, traced)
             del waiting[: len(runs)]
             yield from runs
 
@@ -183,7 +190,12 @@ class SuiteRunner:
         return checked
 
     def _run_until_stopped(
-        self, session: Session, files: Files, tests: Sequence[Test], describe: bool
+        self,
+        session: Session,
+        files: Files,
+        tests: Sequence[Test],
+        describe: bool,
+        traced: Test | None,
     ) -> list[TestRun]:
         if session.ending:  # Loading failed, and would fail again for every test.
             return [self._add_measurements(TestRun(test), session, describe) for test in tests]
@@ -192,11 +204,19 @@ class SuiteRunner:
         for test, next_test in zip(tests, [*tests[1:], None], strict=True):
             run = TestRun(test, printed=printed, warnings=warnings)
             failure_index: int | None = None
+            limits = self.settings.limits_of(test)
+            if session.job.watch_recursion or test == traced:
+                limits = limits.scaled(_TRACING_SLOWDOWN)
             with suppress(Stopped):
+                if test == traced:
+                    watched = trace.watched(session.program.listing, session.files_by_number)
+                    self.command(session, limits, NoneType, "trace", watched)
                 if test.is_doctest:
-                    failure_index = self._run_doctest(session, run, files)
+                    failure_index = self._run_doctest(session, run, files, limits)
                 else:
-                    failure_index = self._run_test(session, run, next_test)
+                    failure_index = self._run_test(session, run, next_test, limits)
+                if test == traced:
+                    run.trace = self._read_trace(session, limits)
             if should_restart(session):  # The test imported a notebook, and a cell was stopped.
                 break
             self._add_measurements(run, session, describe)
@@ -211,24 +231,27 @@ class SuiteRunner:
                 break
         return runs
 
-    def _run_test(self, session: Session, run: TestRun, next_test: Test | None) -> int | None:
+    def _run_test(
+        self, session: Session, run: TestRun, next_test: Test | None, limits: Limits
+    ) -> int | None:
         """Set the run's outcome. Returns the index of the exception that failed it, if any."""
         command = "run", run.test.key, next_test.key if next_test else None
         has_timeout_mark = run.test.seconds is not None  # Under pytest-timeout, sleep counts too.
-        limits = self._limits(session, run.test)
         run.outcome = self.command(
             session, limits, Outcome, *command, charge_sleep=has_timeout_mark
         )
         return None if run.outcome.status == "passed" else 0
 
-    def _run_doctest(self, session: Session, run: TestRun, files: Files) -> int | None:
+    def _run_doctest(
+        self, session: Session, run: TestRun, files: Files, limits: Limits
+    ) -> int | None:
         """Like `_run_test`. The guest gets only the sources, and the outputs are checked here."""
         test = run.test
         doctest = doctests.of(test, text.decode(files[test.file]))
         examples = doctests.sources_of(test, files)
         module = module_name(test.file if _is_imported(test.file) else self.suite.main)
         command = "run doctest", module, not _is_imported(test.file), examples
-        reply = self.command(session, self._limits(session, test), _DOCTEST_REPLY, *command)
+        reply = self.command(session, limits, _DOCTEST_REPLY, *command)
         if not isinstance(reply, ExampleOutputs):
             run.outcome = Outcome("failed")
             return 0
@@ -241,9 +264,10 @@ class SuiteRunner:
         ]
         return sum(raised) - 1 if raised and raised[-1] else None
 
-    def _limits(self, session: Session, test: Test) -> Limits:
-        limits = self.settings.limits_of(test)
-        return limits.scaled(_TRACING_SLOWDOWN) if session.job.watch_recursion else limits
+    def _read_trace(self, session: Session, limits: Limits) -> bytes:
+        self.command(session, limits, NoneType, "save trace")
+        saved = folders.read_outputs(session.folder, [TRACE_FILE])[TRACE_FILE]
+        return saved if isinstance(saved, bytes) else b""
 
     def _add_measurements(self, run: TestRun, session: Session, describe: bool) -> TestRun:
         """Add the time, the output and the ending, as the sandbox observed them."""

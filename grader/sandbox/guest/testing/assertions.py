@@ -23,6 +23,7 @@ class _Record(NamedTuple):
 
 
 _records: list[_Record] = []
+tracer: Any = None  # In a traced run, each failed assertion ends a part of the trace.
 
 
 def install() -> None:
@@ -56,7 +57,7 @@ def record_comparison(operator: str, left: object, right: object) -> None:
 
 
 def of(error: BaseException) -> dict[str, object] | None:
-    """The assertion that raised the error. None unless just one record fits."""
+    """The assertion that raised the error. None if records with different values fit."""
     places = {(id(frame), line) for frame, line in traceback.walk_tb(error.__traceback__)}
     fitting = [
         record.assertion
@@ -64,7 +65,8 @@ def of(error: BaseException) -> dict[str, object] | None:
         if (record.frame, record.line) in places
         and (record.text is None or error.args == (record.text,))
     ]
-    return fitting[0] if fitting and fitting.count(fitting[0]) == len(fitting) else None
+    is_certain = fitting and all(each["values"] == fitting[0]["values"] for each in fitting)
+    return fitting[0] if is_certain else None
 
 
 def _record(
@@ -78,6 +80,9 @@ def _record(
         encoded = []
     own_message = message[:2000] if type(message) is str else ""
     assertion: dict[str, object] = {"check": check, "values": encoded, "message": own_message}
+    if tracer:
+        assertion["part"] = tracer.part
+        tracer.part += 1
     _records.append(_Record(id(frame), frame.f_lineno, text, assertion))
 
 

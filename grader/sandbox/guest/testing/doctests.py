@@ -20,9 +20,12 @@ def namespace(module_name: str, is_students: bool, redefined: list[str]) -> dict
 
 
 def run(
-    sources: list[str], names: dict[str, Any]
+    sources: list[str], names: dict[str, Any], tracer: Any = None
 ) -> tuple[list[tuple[str, str | None]], list[BaseException]]:
-    """Returns each example's (output, exception text), and the exceptions that were raised."""
+    """Returns each example's (output, exception text), and the exceptions that were raised.
+
+    With a `tracer`, each example is a part of the trace.
+    """
     import doctest
 
     outputs: list[tuple[str, str | None]] = []
@@ -30,6 +33,11 @@ def run(
 
     class Recorder(doctest.DocTestRunner):
         """Records every example's output, whether doctest calls it a success or a failure."""
+
+        def report_start(self, out: Any, test: Any, example: Any) -> None:
+            if tracer:
+                tracer.part = len(outputs)
+                tracer.start()  # doctest's debugger has reset Python's trace function.
 
         def report_success(self, out: Any, test: Any, example: Any, got: str) -> None:
             outputs.append((got[:_MAX_CHARACTERS], None))

@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 
 import pytest
 
+from .. import operations
 from ..runner import Guest
 from . import assertions, collecting, doctests, environment, failures, fast_path, unittests
 from .collecting import Key
@@ -75,6 +76,8 @@ class Driver:
             "run doctest": self._run_doctest,
             "describe": self._describe_failure,
             "list": self._list_tests,
+            "trace": self._start_trace,
+            "save trace": lambda: self._guest.tracer.save(),
         }
         result: object = None
         while True:
@@ -134,13 +137,19 @@ class Driver:
             return {"type": "outcome", "status": "failed"}
         self._guest.importing = False
         self._guest.start_observing()
-        outputs, self._errors = doctests.run(sources, names)
+        outputs, self._errors = doctests.run(sources, names, self._guest.tracer)
         return {"type": "outputs", "outputs": outputs}
 
     def _describe_failure(self, index: int) -> dict[str, object]:
         if index >= len(self._errors):
             return {}
         return failures.describe(self._errors[index], self._guest, self._environment)
+
+    def _start_trace(self, watched: object) -> None:
+        os.chdir(self._environment.root)  # The tracer's file goes into the current folder.
+        operations.trace(self._guest, watched)
+        assertions.tracer = self._guest.tracer
+        assertions.tracer.part = 0
 
     def _list_tests(self) -> dict[str, object]:
         errors = self._collection_errors.values()

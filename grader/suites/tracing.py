@@ -1,0 +1,117 @@
+"""Finds, in the trace of a failed test, the part of the student's work that the test rejected."""
+
+import ast
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from grader.compare import showing
+from grader.compare.matching import Matcher, differing_items, plain
+from grader.explain.targets import Target, Text, Value
+from grader.explain.trace import Call, Trace
+from grader.model.assignment import Comparison
+from grader.suites.assertions import Described
+from grader.suites.records import Mismatch
+
+
+def up_to_part(trace: Trace, part: int) -> Trace:
+    """The trace without what ran after the failure, such as later subtests and the teardown."""
+    return _with_calls(trace, [call for call in trace.calls if call.part <= part])
+
+
+def of_doctest(trace: Trace, mismatch: Mismatch) -> tuple[Trace, Target]:
+    """An example's output is what it printed, followed by its value."""
+    part = len(mismatch.sources) - 1
+    trace = up_to_part(trace, part)
+    printed = _printed([call for call in trace.calls if call.part == part])
+    line = showing.first_difference(mismatch.expected.splitlines(), mismatch.got.splitlines())
+    if printed and (printed == mismatch.got or line < printed.count("\n")):
+        before = _printed([call for call in trace.calls if call.part < part])
+        return trace, Text(before + mismatch.expected, before + printed, before.count("\n") + line)
+    with suppress(ValueError, SyntaxError):
+        expected, got = (
+            ast.literal_eval(mismatch.expected),
+            ast.literal_eval(mismatch.got or "None"),
+        )
+        return _of_values(trace, expected, got)
+    return _of_last_call(trace)
+
+
+def of_assertion(trace: Trace, assertion: Described | None) -> tuple[Trace, Target]:
+    """If the source doesn't say which side is the student's, the last call's result may."""
+    if assertion is None or not trace.calls:
+        return _of_last_call(trace)
+    pair = assertion.pair
+    if pair is None:
+        for expected, got in assertion.operands, assertion.operands[::-1]:
+            if trace.calls[-1].returned == repr(got):
+                pair = expected, got
+    if pair is None or (assertion.is_truth and trace.calls[-1].returned != repr(pair[1])):
+        return _of_last_call(trace)
+    return _of_values(trace, *map(plain, pair))
+
+
+def _of_values(trace: Trace, expected: Any, got: Any) -> tuple[Trace, Target]:
+    """The test may have taken the wrong part from printed text, or from one of several calls."""
+    matcher = Matcher(Comparison())
+    whole = Value(expected, got, items=tuple(differing_items(expected, got, matcher)))
+    first = matcher.first_mismatch(expected, got)
+    if not trace.calls or first is None or trace.calls[-1].returned == repr(got):
+        return trace, whole
+    if text := _in_printed(_printed(trace.calls), expected, got):
+        return trace, text
+    results = [
+        call
+        for call in trace.calls
+        if call.function != "__init__" and call.returned in (repr(first.got), first.got)
+    ]
+    if len(results) == 1:
+        earlier = trace.calls[: trace.calls.index(results[0]) + 1]
+        is_as_returned = results[0].returned == repr(first.got)
+        value = Value(first.expected, first.got) if is_as_returned else Value()
+        return _with_calls(trace, earlier), value
+    return trace, whole
+
+
+def _in_printed(printed: str, expected: object, got: object) -> Text | None:
+    """The first wrong line, if `got` is a text or a list of lines that the student printed."""
+    wanted, found = _lines(expected), _lines(got)
+    lines = printed.splitlines()
+    numbers = [number for number, line in enumerate(lines) if line.strip()]
+    stripped = [lines[number].strip() for number in numbers]
+    starts = [n for n in range(len(stripped)) if stripped[n : n + len(found)] == found]
+    if not wanted or not found or wanted == found or not starts:
+        return None
+    index = showing.first_difference(wanted, found)
+    position = starts[-1] + index  # An assertion in a loop fails on the latest output.
+    line = numbers[position] if position < len(numbers) else len(lines)
+    return Text("".join(f"{each}\n" for each in [*lines[:line], *wanted[index:]]), printed, line)
+
+
+def _lines(value: object) -> list[str]:
+    """The stripped lines of a text or of a list of texts, without the empty ones."""
+    items = value.splitlines() if isinstance(value, str) else value
+    if not isinstance(items, list | tuple) or not all(isinstance(each, str) for each in items):
+        return []
+    return [each.strip() for each in items if each.strip()]
+
+
+def _of_last_call(trace: Trace) -> tuple[Trace, Target]:
+    """With no value to go by: the last call's result, or else the last line that it printed."""
+    if trace.calls and trace.calls[-1].returned == "None" and _printed(trace.calls[-1:]).strip():
+        printed = _printed(trace.calls)
+        return trace, Text("", printed, printed.rstrip().count("\n"))
+    return trace, Value()
+
+
+def _printed(calls: Sequence[Call]) -> str:
+    effects = (effect for call in calls for step in call.all_steps() for effect in step.effects)
+    return "".join(effect.text for effect in effects if effect.kind == "print")
+
+
+def _with_calls(trace: Trace, calls: list[Call]) -> Trace:
+    """The trace of only these calls, which are its first ones."""
+    kept = {step for call in calls for step in call.all_steps()}
+    return replace(trace, steps=[step for step in trace.steps if step in kept], calls=calls)
