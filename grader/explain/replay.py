@@ -4,7 +4,7 @@ A replay is gzipped JSON. It holds only the student's own source and what one pu
 """
 
 import gzip
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 from msgspec import Struct
@@ -18,7 +18,7 @@ from grader.explain.trace import Call, Step, Trace
 from grader.model.listing import Listing
 
 MAX_BYTES = 72_000  # A page holds it as base64, which is a third longer.
-_MAX_MOMENTS = 2000
+_WINDOW_SIZES = 2000, 800, 300, 100, 30  # in moments
 _MAX_OUTPUT = 2000  # characters for one moment
 _LINES_AROUND = 200  # Of a long file, only the lines this close to one that ran are kept.
 _LINE_WIDTH = 300
@@ -75,19 +75,23 @@ def build(
     if not moments:
         return b""
     first = _index_of(trace.steps[start] if isinstance(start, int) else start, moments)
-    count = min(len(moments), _MAX_MOMENTS)
-    drawn = pictures.of_world(moments, frames, first) if frames else None
-    while count:
-        # The cause of a mistake comes before it, so most of the room goes to earlier moments.
-        low = max(0, min(first - count * 3 // 4, len(moments) - count))
-        kept = range(low, low + count)
-        patches = pictures.patches(drawn or pictures.of_image(moments, kept), kept)
-        replay = _Serializer(listing).replay(moments, kept, first, patches, trace.is_whole)
-        data = gzip.compress(msgspec.json.encode(replay), 6, mtime=0)
-        if len(data) <= MAX_BYTES:
-            return data
-        count //= 2
+    world = pictures.of_world(moments, frames, first) if frames else None
+    for with_picture in True, False:  # One frame of a photograph may take all the room.
+        for kept in _windows(first, len(moments)):
+            drawn = (world or pictures.of_image(moments, kept)) if with_picture else ()
+            patches = pictures.patches(drawn, kept)
+            replay = _Serializer(listing).replay(moments, kept, first, patches, trace.is_whole)
+            data = gzip.compress(msgspec.json.encode(replay), 6, mtime=0)
+            if len(data) <= MAX_BYTES:
+                return data
     return b""
+
+
+def _windows(start: int, total: int) -> Iterator[range]:
+    """Ever fewer moments around the start. Most are before it, where a mistake's cause is."""
+    for count in sorted({min(count, total) for count in _WINDOW_SIZES}, reverse=True):
+        low = max(0, min(start - count * 3 // 4, total - count))
+        yield range(low, low + count)
 
 
 def _index_of(step: Step | None, moments: Sequence[Moment]) -> int:
