@@ -1,6 +1,7 @@
 """`grader hunt` shrinks input files, and keeps what belongs to their format."""
 
 import json
+from io import BytesIO
 from pathlib import Path
 
 import pytest
@@ -37,9 +38,11 @@ def test_a_cut_keeps_the_format(path, samples, left):
     assert shrunk(path, samples, lambda content: b"X" in content) == left
 
 
-def test_a_crop_keeps_the_pixels_that_the_numbers_address():
+def test_a_crop_keeps_the_mode_and_the_pixels_that_the_numbers_address():
     picture = pixels.encode(Image.new("RGB", (40, 30)))
-    assert pixels.decode(shrunk("a.png", [picture], bool, [5, 35, 255])).size == (36, 6)
+    cropped = Image.open(BytesIO(shrunk("a.png", [picture], bool, [5, 35, 255])))
+    assert (cropped.size, cropped.mode) == ((36, 6), "RGB")
+    assert list(cuts("a.png", picture[:50], [], [])) == []
 
 
 def test_hunt_cuts_a_file_in_a_folder_and_says_so():

@@ -5,6 +5,7 @@ A cut keeps what evidently belongs to the format, but may still break a rule of 
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from io import BytesIO
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -31,7 +32,9 @@ def cuts(
             value = json.loads(content)
         except ValueError:
             return  # The case tests a malformed file.
-        yield from (json.dumps(each).encode() for each in _json_cuts(value))
+        for smaller in _json_cuts(value):
+            written = json.dumps(smaller, ensure_ascii=content.isascii())
+            yield written.encode(errors="backslashreplace")
     elif b"\0" not in content:
         documents = [sample.splitlines() for sample in samples]
         lines = content.splitlines(keepends=True)
@@ -42,10 +45,12 @@ def cuts(
 
 def _crops(content: bytes, numbers: Sequence[int]) -> Iterator[bytes]:
     """Crops from the right and the bottom only, so that a coordinate keeps its pixel."""
-    try:
-        image = pixels.decode(content)
-    except pixels.NotPngError:
-        return
+    from PIL import Image
+
+    try:  # Unlike `pixels.decode`, this keeps the colour mode, on which a program may rely.
+        image = Image.open(BytesIO(content)).copy()
+    except (OSError, SyntaxError, ValueError):
+        return  # The case tests a damaged file.
 
     def lengths(length: int) -> list[int]:
         least = 1 + max((n for n in numbers if 0 <= n < length), default=0)
@@ -56,7 +61,9 @@ def _crops(content: bytes, numbers: Sequence[int]) -> Iterator[bytes]:
     sizes = [(each, height) for each in lengths(width)]
     sizes += [(width, each) for each in lengths(height)]
     for size in sorted(sizes, key=lambda size: size[0] * size[1]):
-        yield pixels.encode(image.crop((0, 0, *size)))
+        cropped = BytesIO()
+        image.crop((0, 0, *size)).save(cropped, "PNG")
+        yield cropped.getvalue()
 
 
 def _json_cuts(value: Any) -> Iterator[Any]:
