@@ -165,8 +165,8 @@ def test_a_file_with_no_conftest_keeps_its_fixtures_seed_and_assertions(bench, t
     messages = {case.name.partition("[")[2]: case.message for case in sums}
     assert messages["1-10]"] == ""
     assert "answer.ELEVEN: 11\n  number + more: 21" in messages["1-20]"]
-    assert "assert 11 == (2 + 10)" in messages["2-10]"]
-    assert "assert 11 == (2 + 20)" in messages["2-20]"]
+    assert "number + more: 12" in messages["2-10]"]
+    assert "number + more: 22" in messages["2-20]"]
 
 
 def test_a_test_that_the_reference_fails_costs_nobody_a_point(bench):
