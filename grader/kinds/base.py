@@ -4,7 +4,7 @@
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
 
 from msgspec import Struct
@@ -20,6 +20,10 @@ from grader.sandbox import Job, Program, Sandbox, Session
 from grader.sandbox.launcher import Launcher
 
 if TYPE_CHECKING:
+    from PIL import Image
+
+    from grader.explain.targets import Target
+    from grader.explain.trace import Trace
     from grader.notebooks.model import NotebookTests
 
 
@@ -119,6 +123,10 @@ class Scripted(SelfJudging):
     def explain(self, failure: Judgement, draw: bool) -> Judgement:
         """Add the script's description to the failure of the case that was just observed."""
 
+    @abstractmethod
+    def frames(self, case: Case) -> "Iterator[Callable[[], Image.Image]] | None":
+        """For a replay of that case: what draws the state before any call, and after each."""
+
 
 class BatchContext(Struct, frozen=True):
     """What `RunsTogether.observe_together` needs to run one submission."""
@@ -138,6 +146,16 @@ class RunsTogether(ABC):
     @abstractmethod
     def observe_together(self, cases: Sequence[Case], run: BatchContext) -> dict[str, Observed]:
         """Run cases that are all public or all hidden. Returns the results by case name."""
+
+
+@runtime_checkable
+class Retraces(Protocol):
+    """A kind that `RunsTogether`, and can run a failed public case again with the tracer."""
+
+    def retrace(
+        self, case: Case, earlier: Sequence[Case], run: BatchContext
+    ) -> "tuple[Trace, Target | None] | None":
+        """None if it doesn't fail again. `earlier` are the public cases that run before it."""
 
 
 class Packed(Struct, frozen=True):

@@ -124,6 +124,8 @@ class Dialogue(Kind):
         if case.details.only_before_input:
             replies = session.printed.replies(with_prompts=False)[:1]
         observed.judgement = _judge(case, replies, status)
+        if observed.judgement.cause is Cause.WRONG_TEXT:
+            observed.wrong_line = _wrong_line(case, replies)
 
 
 def _validate_dialogue(table: DialogueCase) -> None:
@@ -146,16 +148,28 @@ def _sees_prompts(case: Case) -> bool:
     return case.comparison.prompts and not case.details.dialogue
 
 
-def _find_wrong_reply(case: Case, replies: list[str]) -> str:
-    """A message about the first row of `dialogue` whose reply doesn't match, or ""."""
+def _find_wrong_reply(case: Case, replies: list[str]) -> tuple[int, str]:
+    """The number of the first row of `dialogue` whose reply doesn't match, and a message."""
     rows = case.details.dialogue
     for number, (typed, *wanted) in enumerate(rows, 1):
         # replies[0] precedes all input. The last line's reply includes what follows Ctrl-D.
         reply = replies[number:] if number == len(rows) else replies[number : number + 1]
         if problem := patterns.find_missing(wanted, reply, case.comparison.ignore_case):
             message = _("after input line {number} ({typed}), {problem}")
-            return message.format(number=number, typed=text.shorten(typed, 80), problem=problem)
-    return ""
+            typed = text.shorten(typed, 80)
+            return number, message.format(number=number, typed=typed, problem=problem)
+    return 0, ""
+
+
+def _wrong_line(case: Case, replies: list[str]) -> tuple[str, int] | None:
+    """The printed text, and the last line of the reply that lacks a pattern."""
+    whole = "".join(replies)
+    number = 0 if case.details.prints else _find_wrong_reply(case, replies)[0]
+    end = number + 1 if 0 < number < len(case.details.dialogue) else len(replies)
+    if "".join(replies[number:end]).strip():
+        return whole, "".join(replies[:end]).rstrip().count("\n")
+    # There was no reply. If more was printed later, no line is the wrong one.
+    return None if "".join(replies[end:]).strip() else (whole, len(whole.splitlines()))
 
 
 def _judge(case: Case, replies: list[str], status: int | None) -> Judgement:
@@ -165,7 +179,7 @@ def _judge(case: Case, replies: list[str], status: int | None) -> Judgement:
         message = _("the program ended, but it should have asked for more input.")
         return Judgement(Verdict.WRONG, message, Cause.DID_NOT_ASK)
     problem = patterns.find_missing(wanted.prints, replies, case.comparison.ignore_case)
-    if problem := problem or _find_wrong_reply(case, replies):
+    if problem := problem or _find_wrong_reply(case, replies)[1]:
         return Judgement(Verdict.WRONG, problem, Cause.WRONG_TEXT)
     if wanted.exits_with not in (None, status):
         message = _("the program ended with exit status {got}, and not {expected}.")

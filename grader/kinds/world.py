@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
@@ -26,6 +27,8 @@ from grader.model.tables import Table
 from grader.sandbox import Job, Session, Stopped
 from grader.sandbox.outcomes import Stop
 from grader.world import Lost, Refused, Settled
+
+_MAX_REPLAYED_CALLS = 2000
 
 
 class WorldKeys(Table):
@@ -138,6 +141,18 @@ class World(Kind, Scripted):
             failure = replace(failure, picture=pixels.encode(world.picture()))
         return failure
 
+    def frames(self, case: Case) -> Iterator[Callable[[], Any]] | None:
+        return self._play_again(case) if hasattr(self._game.world, "picture") else None
+
+    def _play_again(self, case: Case) -> Iterator[Callable[[], Any]]:
+        world = self._new_world(case)
+        yield world.picture
+        for question in self._game.questions:
+            name, args, kwargs = self._game.parse_call(question)
+            with suppress(Refused, Settled, TypeError):
+                getattr(world, name)(*args, **kwargs)
+            yield world.picture
+
     @cached_property
     def _sources(self) -> dict[str, str]:
         """The world and the modules that it imports, without the hooks."""
@@ -158,6 +173,7 @@ class _Game:
         self.methods = {name: getattr(world, name) for name in world.functions}
         self.listing = session.program.listing
         self.calls = 0
+        self.questions: list[object] = []  # the first calls, as the guest sent them
         self.settled: Settled | None = None
         self._scripts = teachers_scripts
         self._session = session
@@ -165,8 +181,10 @@ class _Game:
 
     def answer(self, question: object) -> tuple[object, str, str]:
         """Handle a call from the guest. Returns its result, the printed text and any refusal."""
-        name, args, kwargs = self._parse_call(question)
+        name, args, kwargs = self.parse_call(question)
         self.calls += 1
+        if self.calls <= min(self.world.budget, _MAX_REPLAYED_CALLS):
+            self.questions.append(question)
         try:
             if self.calls > self.world.budget and self._session.has_limits:
                 message = _(
@@ -188,7 +206,7 @@ class _Game:
             return settled
         return Lost(_("the script ended before the game did"), cause="unfinished")
 
-    def _parse_call(self, question: object) -> tuple[str, list[Any], dict[str, Any]]:
+    def parse_call(self, question: object) -> tuple[str, list[Any], dict[str, Any]]:
         match question:
             case [str(name)] if name in self.methods:
                 return name, [], {}

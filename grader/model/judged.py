@@ -61,7 +61,7 @@ class JudgedCase(Struct, frozen=True, omit_defaults=True):
                 output=text.printable(observed.printed),
                 warnings=tuple(map(text.printable, observed.warnings)),
                 failed_cells=observed.failed_cells,
-                input=_sanitize(transcript),
+                input=sanitize(transcript),
                 input_picture=input_picture,
                 picture=add_picture(judgement.picture),
                 answer="" if judgement.passed else answer,
@@ -72,7 +72,7 @@ class JudgedCase(Struct, frozen=True, omit_defaults=True):
 
     @classmethod
     def without_running(cls, verdict: Verdict, message: str, cause: Cause) -> Self:
-        return cls({REFERENCE: CaseResult("", verdict, message=_sanitize(message), cause=cause)})
+        return cls({REFERENCE: CaseResult("", verdict, message=sanitize(message), cause=cause)})
 
     @classmethod
     def error(cls, why: str) -> Self:
@@ -95,7 +95,7 @@ class JudgedCase(Struct, frozen=True, omit_defaults=True):
         return msgspec.json.decode(stored, type=cls)
 
 
-def _sanitize(untrusted: str) -> str:
+def sanitize(untrusted: str) -> str:
     return untrusted and text.printable(text.shorten(untrusted, _MAX_TEXT))
 
 
@@ -105,15 +105,15 @@ def _sanitized_result(judgement: Judgement) -> CaseResult:
     shared.update(
         detail=text.one_line(text.shorten(judgement.detail, _MAX_DETAIL)),
         parts={text.one_line(name): right for name, right in judgement.parts.items()},
-        summary=_sanitize(judgement.summary),
-        expected=_sanitize(judgement.expected),
-        got=_sanitize(judgement.got),
-        crash=judgement.crash and Crash(*map(_sanitize, astuple(judgement.crash))),
+        summary=sanitize(judgement.summary),
+        expected=sanitize(judgement.expected),
+        got=sanitize(judgement.got),
+        crash=judgement.crash and Crash(*map(sanitize, astuple(judgement.crash))),
     )
     return CaseResult(
         name="",
         verdict=judgement.verdict,
-        message=_sanitize("\n".join(filter(None, [judgement.message, judgement.advice]))),
+        message=sanitize("\n".join(filter(None, [judgement.message, judgement.advice]))),
         cause=judgement.cause,
         line=judgement.place.line,
         file=text.one_line(judgement.place.file),

@@ -64,6 +64,8 @@ class Observed(Struct):
     seconds: float = 0
     borderline: bool = False
     printed: str = ""  # as a terminal would have shown it
+    # Where patterns judge the printed text: that text, and the line that should have matched.
+    wrong_line: tuple[str, int] | None = None
     warnings: tuple[str, ...] = ()
     failed_cells: tuple[int, ...] = ()  # the numbers of a notebook's cells that raised or hung
     cautions: tuple[str, ...] = ()  # warnings of a weak test, which `grader verify` prints

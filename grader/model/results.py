@@ -35,6 +35,8 @@ class CaseResult(Diagnosis, frozen=True):
     exercise: str = ""  # its exercise's name, in a homework of several
     about: str = ""  # the teacher's sentence about the case
     hint: str = ""
+    size: int = 0  # as in `Case`. This and the next decide the order in which failures are shown.
+    required_names: tuple[str, ...] = ()
     hash: str = ""  # of everything that could change this result
 
     @property

@@ -25,7 +25,16 @@ FORMAT = 1
 FILE = "results.json"
 _PICTURES = "pictures/"
 _PICTURE_KEYS = "picture", "input_picture"
-_UNWRITTEN_CASE_FIELDS = "other_causes", "detail", "summary", "share", "test_score", "replay"
+_UNWRITTEN_CASE_FIELDS = (
+    "other_causes",
+    "detail",
+    "summary",
+    "share",
+    "test_score",
+    "replay",
+    "size",
+    "required_names",
+)
 # The properties of `SubmissionResult` that are written beside its fields.
 _JOINED_FROM_EXERCISES = "file", "reading", "mistake", "hint"
 _COMPUTED = "score", "max_score", "score_before_penalty", *_JOINED_FROM_EXERCISES

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,14 +19,18 @@ from grader.model.assignment import Case, Expected
 from grader.model.judgement import Cause, Judgement
 from grader.model.limits import Limits
 from grader.model.observed import Observed, Output
+from grader.model.results import CaseResult
 from grader.run import own_files
 from grader.run.preparing import Prepared, runs_as_main
-from grader.sandbox import Job, Program, Sandbox, Session, Stopped, machine
+from grader.sandbox import Job, Program, Sandbox, Session, Stopped, folders, machine
 from grader.sandbox.folders import NoFile
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.outcomes import Ending, Raised, Stop, Violation
 from grader.sandbox.restarting import should_restart
 from grader.sandbox.session import MAX_WARNINGS
+
+if TYPE_CHECKING:
+    from grader.run.retracing import Retraced
 
 _MAX_RECORDED_RESULT = 64 << 20
 _RESULT_SLACK = 1 << 20
@@ -86,28 +91,30 @@ class CaseRun(Struct, frozen=True):
                 kind.observe(self.case, session, observed, reference)
                 session.finish()
             session.end()
-            _add_output_files(session, observed)
+            self._complete(session, observed)
             if reference is None and isinstance(kind, Recorded):
                 own_files.note_written(session, job, observed)
-            ending = _final_ending(session, session.limits.seconds)
-            if isinstance(ending, Violation):
-                observed.judgement = rules.forbidden([ending], prepared.rules, prepared.listing)
-            elif ending:
-                observed.judgement = explain(
-                    ending, prepared.listing, session.limits, session.stack
-                )
             trouble = machine.trouble(session, self.limits, prepared.rules.imports or ())
         if trouble and not (reference and self.judge.judge(reference, observed).passed):
             raise GraderError(trouble)
         if observed.judgement and observed.failure and isinstance(kind, Scripted):
             observed.judgement = kind.explain(observed.judgement, draw)
         observed.seconds = session.seconds
-        observed.printed = session.printed.shown()
         broken = list(dict.fromkeys([*prepared.warnings, *session.warnings]))[:MAX_WARNINGS]
         observed.warnings = tuple(
             rules.describe(violation, prepared.rules, prepared.listing) for violation in broken
         )
         return observed, session
+
+    def _complete(self, session: Session, observed: Observed) -> None:
+        """Add what an ended session left: its files and printed text, and any crash or stop."""
+        _add_output_files(session, observed)
+        observed.printed = session.printed.shown()
+        listing, ending = self.prepared.listing, _final_ending(session, session.limits.seconds)
+        if isinstance(ending, Violation):
+            observed.judgement = rules.forbidden([ending], self.prepared.rules, listing)
+        elif ending:
+            observed.judgement = explain(ending, listing, session.limits, session.stack)
 
     def recurses(self, job: Job) -> bool:
         """Whether the submission recurses. Tracing slows it down, so this run isn't timed."""
@@ -121,28 +128,41 @@ class CaseRun(Struct, frozen=True):
             raise GraderError(trouble)
         return session.ending is Stop.RECURSED
 
-    def with_origin(self, failure: Judgement, got: Observed) -> Judgement:
-        """Run it again with a tracer, and add to the message how the wrong result came about."""
-        from grader.run import replay
+    def retrace(self, failure: CaseResult) -> "Retraced | None":
+        """Run a failed case again with the tracer. None if it doesn't fail as it did before."""
+        from grader.explain import trace, uncalled
+        from grader.run import retracing
+        from grader.tracer import FILE
 
-        case, reference = self.case, self.reference
-        if reference is None or not replay.is_worthwhile(case, failure):
-            return failure
-        notebook = self.program.notebook
+        kind, case, reference, again = self.kind, self.case, self.reference, Observed()
+        notebook, listing = self.program.notebook, self.prepared.listing
         # A notebook's cells run again untraced, so a case that calls nothing has nothing to show.
-        if notebook and not (notebook.is_quick and any("(" in step.text for step in got.steps)):
-            return failure
-        job = self.job(with_own_files=bool(notebook) or own_files.may_help(self.program, got))
-        with suppress(Exception):  # The verdict is final, whatever goes wrong from here on.
-            calls, again = replay.traced(
-                lambda job: self.sandbox.open(self.program, job, self.limits.scaled(2)),
-                job,
-                lambda session, seen: self.kind.observe(case, session, seen, reference),
-            )
-            if calls and (failure.crash or self.judge.alike(got, again)):
-                listing = self.prepared.listing
-                return replay.with_origin(failure, case, reference, got, calls, listing)
-        return failure
+        if reference is None or (notebook and not (notebook.is_quick and "(" in failure.input)):
+            return None
+        first = Observed(judgement=Judgement(failure.verdict, crash=failure.crash))
+        job = self.job(with_own_files=bool(notebook) or own_files.may_help(self.program, first))
+        limits = self.limits.scaled(_TRACING_SLOWDOWN)
+        with self.sandbox.open(self.program, job, limits) as session:
+            with suppress(Stopped):
+                session.request("trace", trace.watched(listing, session.files_by_number))
+                kind.observe(case, session, again, reference)
+                session.finish()
+            session.end()
+            self._complete(session, again)
+            notes = folders.read_outputs(session.folder, [FILE])[FILE]
+        if not (isinstance(notes, bytes) and retracing.fails_alike(failure, again)):
+            return None
+        # What the trace says of a None replaces the general advice on it.
+        advice = again.judgement.advice if again.judgement else ""
+        return retracing.Retraced(
+            trace.parse(notes, listing, session.files_by_number),
+            retracing.first_wrong_part(case, failure, reference, again),
+            advice=advice if failure.cause is Cause.USED_NONE else "",
+            remark="" if again.judgement else uncalled.remark(listing),
+            picture=retracing.first_png(again.files),
+            canvas=retracing.first_png(case.inputs),
+            frames=kind.frames(case) if isinstance(kind, Scripted) else None,
+        )
 
 
 def _max_result(expected: Expected) -> int:

@@ -1,7 +1,7 @@
 """Grades submissions: runs the uncached cases, then scores from the result cache (`Store`)."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from math import ceil
 from typing import TYPE_CHECKING, Protocol
 
@@ -13,7 +13,7 @@ from grader.model.judged import JudgedCase
 from grader.model.judgement import Cause, Verdict
 from grader.model.results import SubmissionResult
 from grader.model.submission import Submission, Work
-from grader.run import scoring, tasks
+from grader.run import scoring, shown, tasks
 from grader.run.config import GradingConfig
 from grader.run.pool import LocalWorkers
 
@@ -74,6 +74,47 @@ class ClassRun(Struct, frozen=True):
 
         The caller can then write one student's pages while the workers run the next one's cases.
         """
+        with closing(self._complete(submissions, plan, advance)) as complete:
+            for submission in complete:
+                result = self.result(submission)
+                keys = _keys_of(shown.explain_tasks(self.config.assignment, submission, result))
+                if keys and len(self.store.reusable(keys)) < len(keys):
+                    # The workers finish the grading first, and then explain all that is left.
+                    rest = [submission, *complete]
+                    yield from self.explained(rest, self.result)
+                    return
+                yield shown.with_explanations(result, self.store.get(keys) if keys else [])
+
+    def explained(
+        self, submissions: Sequence[Submission], score: Callable[[Submission], SubmissionResult]
+    ) -> Generator[SubmissionResult, None, None]:
+        """Trace the failures that are shown, and give each result, in order, with what was found."""
+        wanted = [
+            shown.explain_tasks(self.config.assignment, each, score(each)) for each in submissions
+        ]
+        distinct = {tuple(task.keys): task for own in wanted for task in own}
+        to_run = [t for keys, t in distinct.items() if len(self.store.reusable(keys)) < len(keys)]
+        missing = set(_keys_of(to_run))
+        with closing(self._explain(to_run)) as steps:
+            for submission, own in zip(submissions, wanted, strict=True):
+                keys = _keys_of(own)
+                while not missing.isdisjoint(keys):
+                    missing.difference_update(next(steps))
+                yield shown.with_explanations(score(submission), self.store.get(keys))
+            for _keys in steps:  # Closing the generator early would kill the workers.
+                pass
+
+    def _explain(self, to_run: list[tasks.Explain]) -> Generator[list[str], None, None]:
+        """As each task's explanations are stored, yields their keys."""
+        for task, outcomes in self.workers.run(to_run):
+            assert isinstance(task, tasks.Explain)
+            self.store.put(dict(zip(task.keys, outcomes, strict=True)))
+            yield task.keys
+
+    def _complete(
+        self, submissions: Sequence[Submission], plan: Plan, advance: Callable[[int], object]
+    ) -> Generator[Submission, None, None]:
+        """Execute a plan, and give each submission as soon as all its verdicts are stored."""
         missing = {key for work, names in plan for key in self._keys(work, names)}
         with closing(self.execute(plan)) as steps:
             for submission in submissions:
@@ -83,7 +124,7 @@ class ClassRun(Struct, frozen=True):
                         stored = next(steps)
                         missing.difference_update(stored)
                         advance(len(stored))
-                yield self.result(submission)
+                yield submission
             for _keys in steps:  # Finish the generator: closing it early would kill the workers.
                 pass
 
@@ -147,6 +188,10 @@ class ClassRun(Struct, frozen=True):
         return [JudgedCase.without_running(verdict, work.problem, Cause.NO_FILE)] * len(keys)
 
 
+def _keys_of(explaining: Iterable[tasks.Explain]) -> list[str]:
+    return [key for task in explaining for key in task.keys]
+
+
 class MemoryStore:
     """An in-memory `Store` for `grader check`. Nothing persists between runs."""
 
@@ -195,11 +240,13 @@ def grade_one(
         others = [case for case in assignment.public_cases if case.name not in tried]
         others = [case for case in others if case.exercise in exercises]
         done += _run(config, submission, others, workers, store, stop_early=True)
-    result = ClassRun(config, tuple(done), store, workers).result(submission)
+    run = ClassRun(config, tuple(done), store, workers)
+    result = run.result(submission)
     by_name = {case.name: case for case in result.cases}
     kept = tuple(by_name[case.name] for case in cases if case.name in by_name)
     names = {name for case in kept for name in (case.picture, case.input_picture) if name}
-    return replace(result, cases=kept), {name: store.pictures[name] for name in names}
+    (explained,) = run.explained([submission], lambda _: replace(result, cases=kept))
+    return explained, {name: store.pictures[name] for name in names}
 
 
 def _run(

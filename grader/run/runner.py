@@ -15,14 +15,15 @@ from grader.common import language
 from grader.common.errors import GraderError
 from grader.compare.judging import Judge
 from grader.explain.cells import with_failed_cells
-from grader.kinds import Kinds, is_recorded, runs_together
-from grader.kinds.base import BatchContext, Kind, RunsTogether
+from grader.kinds import Kinds, runs_together
+from grader.kinds.base import BatchContext, Kind, Retraces, RunsTogether
 from grader.model.assignment import REFERENCE, Case, Expected
 from grader.model.judged import JudgedCase
 from grader.model.judgement import Judgement, Verdict
 from grader.model.limits import BORDERLINE
 from grader.model.listing import Place
 from grader.model.observed import Observed
+from grader.model.results import CaseResult
 from grader.model.submission import Work
 from grader.run import own_files, transcript
 from grader.run.case_run import CaseRun
@@ -151,13 +152,8 @@ class CaseRunner:
             observed.recursed = run.recurses(job)
         return observed
 
-    def judge(
-        self, work: Work, case: Case, expected: Expected, observed: Observed, retrace: bool = False
-    ) -> JudgedCase:
-        """Compare a run with the reference's, each accepted reading's and each known mistake's.
-
-        With `retrace`, a wrong result's message also says how it came about.
-        """
+    def judge(self, work: Work, case: Case, expected: Expected, observed: Observed) -> JudgedCase:
+        """Compare a run with the reference's, each accepted reading's and each known mistake's."""
         exercise, judge = self.kind_of(case).exercise, self.judge_of(case)
         prepared = self._prepare(work, case)
         readings = {REFERENCE: expected.reference}
@@ -183,16 +179,39 @@ class CaseRunner:
             ]
         if judgements[REFERENCE].verdict is Verdict.ERROR:  # The kind has found a broken test.
             return JudgedCase.error(judgements[REFERENCE].message)
-        can_trace = retrace and len(readings) == 1 and is_recorded(case)
-        if can_trace and not judgements[REFERENCE].passed:
-            run = self._case_run(work, case, expected)
-            if isinstance(run, CaseRun):
-                judgements[REFERENCE] = run.with_origin(judgements[REFERENCE], observed)
         shown = transcript.of(case, observed, judgements[REFERENCE])
         if notebook := prepared.notebook:
             numbers = (notebook.cells[index].number for index in sorted(notebook.failed))
             observed.failed_cells = tuple(filter(None, numbers))
         return JudgedCase.of(case, judgements, observed, shown, matches)
+
+    def explain(
+        self, work: Work, case: Case, expected: Expected, failure: CaseResult, with_replay: bool
+    ) -> CaseResult:
+        """Run a failed public case again with the tracer, and add how its result came about."""
+        from grader.run import retracing
+
+        with suppress(Exception):  # The verdict is final, whatever goes wrong from here on.
+            prepared, kind, again = self._prepare(work, case), self.kind_of(case), None
+            if isinstance(kind, Retraces):
+                public = [each for each in kind.exercise.public_cases if each.kind == case.kind]
+                earlier = list(takewhile(lambda each: each.name != case.name, public))
+                found = kind.retrace(case, earlier, self._batch_context(prepared, is_graded=True))
+                again = retracing.Retraced(*found) if found else None
+            elif not runs_together(case):
+                run = self._case_run(work, case, expected)
+                again = run.retrace(failure) if isinstance(run, CaseRun) else None
+            if again:
+                return retracing.explained(failure, again, prepared.listing, with_replay)
+        return failure
+
+    def expected_by(self, case: Case, reading: str) -> Expected:
+        """The recording, with an accepted reading's run in place of the reference's."""
+        expected, exercise = self._expected(case), self.kind_of(case).exercise
+        for name, run in expected.mistakes.items():
+            if exercise.qualified(name) == reading and not run.failure:
+                return replace(expected, reference=replace(expected.reference, outputs=run.outputs))
+        return expected
 
     def _case_run(self, work: Work, case: Case, expected: Expected | None) -> CaseRun | Judgement:
         """Build the `CaseRun`, or a verdict if the source doesn't compile or breaks a rule."""
@@ -269,7 +288,7 @@ class CaseRunner:
                     return passed
                 self._sandbox.end_batch()
             observed = self.observe(work, case, expected, draw=True, in_batch=in_batch)
-            judged = self.judge(work, case, expected, observed, retrace=not self._launcher)
+            judged = self.judge(work, case, expected, observed)
             if judged.verdict is not Verdict.PASSED:  # The next is likely to fail too.
                 self._sandbox.end_batch()
         except Exception as error:
@@ -282,7 +301,7 @@ class CaseRunner:
             expected = self._expected(case)
             in_batch = in_batch and self._shares_run(work, case)
             observed = self.observe(work, case, expected, draw=True, in_batch=in_batch)
-            return self.judge(work, case, expected, observed, retrace=not self._launcher)
+            return self.judge(work, case, expected, observed)
         except Exception as error:
             return self._error(case, error)
 
@@ -316,15 +335,7 @@ class CaseRunner:
         prepared = self._prepare(work, cases[0])
         if isinstance(prepared.program, Judgement):
             return {case.name: Observed(judgement=prepared.program) for case in cases}
-        run = BatchContext(
-            program=prepared.program,
-            rules=prepared.rules,
-            sandbox=self._sandbox,
-            launcher=self._launcher,
-            time_scale=self.config.time_scale,
-            is_graded=is_graded,
-            max_timeouts=max_timeouts,
-        )
+        run = self._batch_context(prepared, is_graded, max_timeouts)
         kind = self.kind_of(cases[0])
         assert isinstance(kind, RunsTogether)
         found = kind.observe_together(cases, run)
@@ -335,6 +346,20 @@ class CaseRunner:
         for observed in found.values():
             observed.warnings = tuple(dict.fromkeys([*in_source, *observed.warnings]))
         return found
+
+    def _batch_context(
+        self, prepared: Prepared, is_graded: bool, max_timeouts: int | None = None
+    ) -> BatchContext:
+        assert not isinstance(prepared.program, Judgement)
+        return BatchContext(
+            program=prepared.program,
+            rules=prepared.rules,
+            sandbox=self._sandbox,
+            launcher=self._launcher,
+            time_scale=self.config.time_scale,
+            is_graded=is_graded,
+            max_timeouts=max_timeouts,
+        )
 
     def _expected(self, case: Case) -> Expected:
         """The recording. It is empty for a test, whose `Observed` brings its own judgement."""

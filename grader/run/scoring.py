@@ -142,5 +142,7 @@ def _scored(exercise: Exercise, row: Row, reading: str, hint: str) -> CaseResult
         exercise=case.exercise,
         about=case.about,
         hint=hint if is_hinted else "",
+        size=case.size,
+        required_names=tuple(case.required_names),
         hash=row.key,
     )

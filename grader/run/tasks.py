@@ -8,11 +8,13 @@ from typing import Generic, Protocol, TypeVar
 
 from msgspec import Struct
 
+from grader.common import text
 from grader.common.errors import GraderError
 from grader.kinds import runs_together
-from grader.model.assignment import Case
+from grader.model.assignment import REFERENCE, Case
 from grader.model.judged import JudgedCase
 from grader.model.observed import Observed
+from grader.model.results import CaseResult
 from grader.model.submission import Work
 from grader.run.runner import CaseRunner
 
@@ -64,6 +66,30 @@ class Grade(Task[JudgedCase], frozen=True):
 
     def _outcomes(self, runner: CaseRunner, cases: list[Case]) -> Generator[JudgedCase, None, None]:
         return runner.grade_batches(self.work, cases, self.max_timeouts)
+
+
+class Explain(Task[JudgedCase], frozen=True, kw_only=True):
+    """Run failed cases again with the tracer, to explain them. The first gets a replay too."""
+
+    failures: tuple[CaseResult, ...]  # the cases' scored results
+    reading: str  # as in `ExerciseResult`
+
+    @property
+    def keys(self) -> list[str]:
+        """The cache key of each outcome."""
+        return [
+            text.digest(failure.hash, self.reading, index == 0)
+            for index, failure in enumerate(self.failures)
+        ]
+
+    def lost(self, why: str) -> list[JudgedCase]:
+        return [JudgedCase.error(why) for _ in self.cases]
+
+    def _outcomes(self, runner: CaseRunner, cases: list[Case]) -> Generator[JudgedCase, None, None]:
+        for case, failure in zip(cases, self.failures, strict=True):
+            expected = runner.expected_by(case, self.reading)
+            result = runner.explain(self.work, case, expected, failure, case is cases[0])
+            yield JudgedCase({REFERENCE: result})
 
 
 class Observe(Task[Observed], frozen=True, kw_only=True):

@@ -1,0 +1,144 @@
+"""Turns the traced second run of a failed case into an explanation and a replay.
+
+That run is sandboxed like the first, and gets no expected result. It never changes a verdict.
+`shown.py` decides which failures get one.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader import compare
+from grader.common import pixels, text
+from grader.compare.base import Context
+from grader.compare.matching import Matcher, differing_items
+from grader.explain import replay, targets
+from grader.explain.explanation import explain
+from grader.explain.targets import Target
+from grader.explain.trace import Trace
+from grader.model import answers, values
+from grader.model.assignment import Case
+from grader.model.judged import sanitize
+from grader.model.judgement import Cause
+from grader.model.listing import Listing
+from grader.model.observed import Observed, Output
+from grader.model.results import CaseResult
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+
+class Retraced(Struct, frozen=True):
+    """A second run that failed just as the first did."""
+
+    trace: Trace
+    target: Target | None  # None if no single part is wrong. There is still a replay.
+    advice: str = ""  # the end of the message, which an explanation replaces
+    remark: str = ""  # to add after the explanation
+    picture: bytes | None = None  # the PNG file that the submission wrote
+    canvas: bytes | None = None  # the PNG file that it was given
+    frames: Iterator[Callable[[], "Image.Image"]] | None = None  # as in `Scripted.frames`
+
+
+def explained(
+    failure: CaseResult, run: Retraced, listing: Listing, with_replay: bool
+) -> CaseResult:
+    """The result with the steps that led to it in its message, and perhaps with a replay."""
+    message, start = failure.message, None
+    if run.target:
+        lines, step = explain(run.trace, run.target, listing)
+        if lines:
+            message = "\n".join([message.removesuffix(f"\n{sanitize(run.advice)}"), *lines])
+            start = step
+    failure = replace(failure, message=text.printable(message + run.remark))
+    if not with_replay:
+        return failure
+    steps = replay.build(
+        run.trace, start, listing, picture=run.picture, canvas=run.canvas, frames=run.frames
+    )
+    return replace(failure, replay=steps)
+
+
+def fails_alike(first: CaseResult, again: Observed) -> bool:
+    """Whether the second run repeats the first. If not, its steps would explain another result."""
+    ending = again.judgement
+    if ending is None:
+        return answers.digest(again) == first.answer
+    is_same_ending = (ending.cause, ending.place.line) == (first.cause, first.line)
+    if ending.crash and first.crash:  # Its text may hold an address, which differs in each run.
+        return is_same_ending and ending.crash.type == first.crash.type
+    has_same_words = first.message.startswith(sanitize(ending.message).partition("\n")[0])
+    return is_same_ending and has_same_words and text.printable(again.printed) == first.output
+
+
+def first_png(files: Mapping[str, bytes]) -> bytes | None:
+    return next((file for file in files.values() if file.startswith(pixels.SIGNATURE)), None)
+
+
+def first_wrong_part(
+    case: Case, failure: CaseResult, expected: Observed, got: Observed
+) -> Target | None:
+    """The part of the result that the failure's message is about."""
+    if ending := got.judgement:
+        if ending.crash:
+            return targets.Crash(ending.place)
+        if got.wrong_line:
+            return targets.Text("", *got.wrong_line)
+        # A script that ended before its game did has no place, and no move to blame.
+        return targets.Move() if ending.cause is Cause.WORLD and ending.place.line else None
+    parts = [step.output for step in got.steps]
+    if not failure.parts:  # A checker decided, so the reference's answer may be one of many.
+        returned = got.outputs.get("value")
+        is_alone = returned and len(got.outputs) == 1
+        return targets.Value(got=_value(returned), part=0) if returned and is_alone else None
+    name = next(name for name in expected.outputs if not failure.parts[text.one_line(name)])
+    wanted, found = expected.outputs[name], got.outputs.get(name)
+    if found is None or found.form != wanted.form:
+        return None
+    if found.form == "exception":
+        if found.content:
+            return targets.Crash(found.places[0])
+        return targets.Value(part=parts.index(name))
+    if found.form == "value":
+        return _wrong_value(case, wanted, found, parts.index(name)) if name in parts else None
+    context = Context(case.comparison, detailed=False)
+    difference = compare.difference(name, wanted, found, context)
+    if difference and difference.cause is Cause.WRONG_PICTURE:
+        return _wrong_pixel(wanted.content, found.content, case.comparison.image_tolerance)
+    if difference and compare.text.handles(name, wanted, context):
+        return _wrong_line(name, wanted, found, difference.line, context)
+    return None
+
+
+def _value(output: Output) -> object:
+    return values.decode(output.content)
+
+
+def _wrong_value(case: Case, expected: Output, got: Output, part: int) -> targets.Value:
+    wanted, found = _value(expected), _value(got)
+    items = differing_items(wanted, found, Matcher(case.comparison))
+    return targets.Value(wanted, found, part, tuple(items))
+
+
+def _wrong_pixel(expected: bytes, got: bytes, tolerance: int) -> targets.Pixel:
+    wanted, found = (pixels.in_full_colour(pixels.read(file)) for file in (expected, got))
+    mask = pixels.differing(wanted, found, tolerance)
+    y, x = divmod(mask.tobytes().index(255), mask.width)
+    colours = (tuple(image.crop((x, y, x + 1, y + 1)).tobytes())[:3] for image in (wanted, found))
+    return targets.Pixel(x, y, *colours)
+
+
+def _wrong_line(
+    name: str, expected: Output, got: Output, line: int | None, context: Context
+) -> targets.Text | None:
+    """`line` is None if the text lacks a line. JSON is compared by value, so no line is wrong."""
+    wanted, found = compare.text.read(expected), compare.text.read(got)
+    if wanted is None or found is None or compare.json.handles(name, expected, context):
+        return None
+    if line is None:
+        if context.options.ignore_order:  # The missing line need not be the last.
+            return None
+        line = len(found.rstrip("\n").split("\n")) if found.strip("\n") else 0
+    return targets.Text(wanted, found, line, got.subject if got.form == "file" else "")
