@@ -153,9 +153,9 @@ class Retraces(Protocol):
     """A kind that `RunsTogether`, and can run a failed public case again with the tracer."""
 
     def retrace(
-        self, case: Case, earlier: Sequence[Case], run: BatchContext
+        self, case: Case, earlier: Sequence[Case], run: BatchContext, message: str
     ) -> "tuple[Trace, Target | None] | None":
-        """None if it doesn't fail again. `earlier` are the public cases that run before it."""
+        """None unless it fails with `message` again. The `earlier` cases run before it."""
 
 
 class Packed(Struct, frozen=True):

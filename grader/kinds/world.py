@@ -28,8 +28,6 @@ from grader.sandbox import Job, Session, Stopped
 from grader.sandbox.outcomes import Stop
 from grader.world import Lost, Refused, Settled
 
-_MAX_REPLAYED_CALLS = 2000
-
 
 class WorldKeys(Table):
     """This kind's top-level keys in assignment.toml."""
@@ -173,7 +171,8 @@ class _Game:
         self.methods = {name: getattr(world, name) for name in world.functions}
         self.listing = session.program.listing
         self.calls = 0
-        self.questions: list[object] = []  # the first calls, as the guest sent them
+        self.questions: list[object] = []  # in a traced run: the calls, as the guest sent them
+        self._is_traced = session.job.is_traced
         self.settled: Settled | None = None
         self._scripts = teachers_scripts
         self._session = session
@@ -183,7 +182,7 @@ class _Game:
         """Handle a call from the guest. Returns its result, the printed text and any refusal."""
         name, args, kwargs = self.parse_call(question)
         self.calls += 1
-        if self.calls <= min(self.world.budget, _MAX_REPLAYED_CALLS):
+        if self._is_traced and self.calls <= self.world.budget:
             self.questions.append(question)
         try:
             if self.calls > self.world.budget and self._session.has_limits:
@@ -196,6 +195,8 @@ class _Game:
             return None, "", f"{name}(): {refusal}"
         except Settled as settled:
             self.settled = settled
+            if self._is_traced:  # Otherwise the guest is killed before it has saved its trace.
+                self._session.request("finish", False)
             self._session.stop(locate=settled.verdict is not Verdict.PASSED)
 
     def unfinished(self) -> Settled:

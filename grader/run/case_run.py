@@ -141,6 +141,7 @@ class CaseRun(Struct, frozen=True):
             return None
         first = Observed(judgement=Judgement(failure.verdict, crash=failure.crash))
         job = self.job(with_own_files=bool(notebook) or own_files.may_help(self.program, first))
+        job = replace(job, outputs=[*job.outputs, FILE], is_traced=True)
         limits = self.limits.scaled(_TRACING_SLOWDOWN)
         with self.sandbox.open(self.program, job, limits) as session:
             with suppress(Stopped):
@@ -149,6 +150,7 @@ class CaseRun(Struct, frozen=True):
                 session.finish()
             session.end()
             self._complete(session, again)
+            again.outputs.pop(FILE, None)
             notes = folders.read_outputs(session.folder, [FILE])[FILE]
         if not (isinstance(notes, bytes) and retracing.fails_alike(failure, again)):
             return None

@@ -1,7 +1,7 @@
 """Grades submissions: runs the uncached cases, then scores from the result cache (`Store`)."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from math import ceil
 from typing import TYPE_CHECKING, Protocol
 
@@ -88,7 +88,7 @@ class ClassRun(Struct, frozen=True):
     def explained(
         self, submissions: Sequence[Submission], score: Callable[[Submission], SubmissionResult]
     ) -> Generator[SubmissionResult, None, None]:
-        """Trace the failures that are shown, and give each result, in order, with what was found."""
+        """Trace the failures that are shown, and give each result, in order, with that added."""
         wanted = [
             shown.explain_tasks(self.config.assignment, each, score(each)) for each in submissions
         ]

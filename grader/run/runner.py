@@ -196,7 +196,8 @@ class CaseRunner:
             if isinstance(kind, Retraces):
                 public = [each for each in kind.exercise.public_cases if each.kind == case.kind]
                 earlier = list(takewhile(lambda each: each.name != case.name, public))
-                found = kind.retrace(case, earlier, self._batch_context(prepared, is_graded=True))
+                context = self._batch_context(prepared, is_graded=True)
+                found = kind.retrace(case, earlier, context, failure.message)
                 again = retracing.Retraced(*found) if found else None
             elif not runs_together(case):
                 run = self._case_run(work, case, expected)

@@ -59,4 +59,5 @@ class Job(Struct, frozen=True):
     stop_at_end_of_input: bool = False  # With `as_terminal`, reading past `stdin` ends the case.
     charge_sleep: bool = True
     watch_recursion: bool = False  # End the case as soon as it recurses.
+    is_traced: bool = False  # the second run of a failed case
     in_batch: bool = False  # The process may be reused between cases.
