@@ -161,8 +161,6 @@ class CaseRun(Struct, frozen=True):
             retracing.first_wrong_part(case, failure, reference, again),
             advice=advice if failure.cause is Cause.USED_NONE else "",
             remark="" if again.judgement else uncalled.remark(listing),
-            picture=retracing.first_png(again.files),
-            canvas=retracing.first_png(case.inputs),
             frames=kind.frames(case) if isinstance(kind, Scripted) else None,
         )
 

@@ -4,7 +4,7 @@ That run is sandboxed like the first, and gets no expected result. It never chan
 `shown.py` decides which failures get one.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -37,8 +37,6 @@ class Retraced(Struct, frozen=True):
     target: Target | None  # None if no single part is wrong. There is still a replay.
     advice: str = ""  # the end of the message, which an explanation replaces
     remark: str = ""  # to add after the explanation
-    picture: bytes | None = None  # the PNG file that the submission wrote
-    canvas: bytes | None = None  # the PNG file that it was given
     frames: Iterator[Callable[[], "Image.Image"]] | None = None  # as in `Scripted.frames`
 
 
@@ -55,10 +53,7 @@ def explained(
     failure = replace(failure, message=text.printable(message + run.remark))
     if not with_replay:
         return failure
-    steps = replay.build(
-        run.trace, start, listing, picture=run.picture, canvas=run.canvas, frames=run.frames
-    )
-    return replace(failure, replay=steps)
+    return replace(failure, replay=replay.build(run.trace, start, listing, run.frames))
 
 
 def fails_alike(first: CaseResult, again: Observed) -> bool:
@@ -71,10 +66,6 @@ def fails_alike(first: CaseResult, again: Observed) -> bool:
         return is_same_ending and ending.crash.type == first.crash.type
     has_same_words = first.message.startswith(sanitize(ending.message).partition("\n")[0])
     return is_same_ending and has_same_words and text.printable(again.printed) == first.output
-
-
-def first_png(files: Mapping[str, bytes]) -> bytes | None:
-    return next((file for file in files.values() if file.startswith(pixels.SIGNATURE)), None)
 
 
 def first_wrong_part(
