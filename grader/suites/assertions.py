@@ -45,7 +45,7 @@ def describe(failure: Failure, source: str, line: int) -> Described | None:
     if len(operands) == 2 and plain(operands[0]) == plain(operands[1]):
         return None  # `is` failed, or a class has its own `==`.
     names = [text.shorten(each, 80) for each in found.sources]
-    pair = None
+    pair: tuple[Any, Any] | None = None
     if assertion.check in _IMPLIED and len(operands) == 1:
         pair = _IMPLIED[assertion.check], operands[0]
         lines = [f"{names[0]}: {showing.expected_and_got(*map(showing.show, pair))}"]

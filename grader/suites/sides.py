@@ -9,7 +9,6 @@ from enum import IntEnum
 
 from msgspec import Struct
 
-from grader.common.syntax import lines_of
 from grader.suites import sources
 
 # These depend only on their arguments, and don't change them.
@@ -94,7 +93,7 @@ def _constants(function: ast.FunctionDef | ast.AsyncFunctionDef, line: int) -> s
             case ast.Call(ast.Attribute(ast.Name(owner), "append" | "add" | "extend"), arguments):
                 inputs[owner] |= _names(*arguments) | {owner}
                 escaped |= {owner} - _stored(function)
-            case ast.Call(callee, arguments, keywords) if line not in lines_of(node):
+            case ast.Call(callee, arguments, keywords) if node.lineno != line:
                 if not _names(callee) <= _PURE and not ast.unparse(callee).startswith(
                     "self.assert"
                 ):

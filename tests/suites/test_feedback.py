@@ -83,7 +83,7 @@ def cases(tmp_path_factory):
         ("test_either", "the test failed: assert (3 == 7 or 3 == 8)", "", ""),
         ("test_reversed", "expected 6, got 5\nThe test says: twice the number", "6", "5"),
         ("test_first_subtest", "expected 6, got 5\n[number=3]", "6", "5"),
-        ("test_any_order", "that it has 3 is 0, not 1", "[3, 2, 1]", "{1, 2}"),
+        ("test_any_order", "that it has 3 is 0, not 1", "[3, 2, 1]", "[1, 2]"),
         ("test_truth", "answer.up_to(0): expected True, got set()", "True", "set()"),
     ],
 )

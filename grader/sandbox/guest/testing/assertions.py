@@ -37,6 +37,8 @@ def install() -> None:
             method, caller = caller, caller.f_back
         if method:
             names = [name for name in method.f_code.co_varnames[1:3] if name != "msg"]
+            if "second_seq" in method.f_locals:  # `assertCountEqual` has replaced its arguments.
+                names = ["first_seq", "second_seq"]
             values = [method.f_locals.get(name) for name in names]
             _record(caller, method.f_code.co_name, values, text, msg)
         return text
