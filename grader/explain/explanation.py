@@ -1,9 +1,21 @@
-"""Explains a wrong result by the few steps of a traced run that produced it."""
+"""Explains a wrong result by the few steps of a traced run that produced it.
 
-from typing import Any, NamedTuple
+It says only what the run did, and never guesses which of those steps is the faulty one.
+"""
 
-from grader.explain.targets import Target
-from grader.model.listing import Listing
+import ast
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from grader.common.language import _
+from grader.explain import pitfalls, seeds, step_text
+from grader.explain.slicing import Slicer
+from grader.explain.targets import Crash, Target
+from grader.explain.trace import Step, Trace
+from grader.model.listing import Listing, Place
+
+_MAX_STEPS = 10  # With a heading and the line that the message quotes, that makes a dozen.
+_MAX_STEPS_OF_CRASH = 5  # Its message has the calls already.
 
 
 class Explanation(NamedTuple):
@@ -13,6 +25,46 @@ class Explanation(NamedTuple):
     start: int = 0
 
 
-def explain(trace: Any, target: Target, listing: Listing) -> Explanation:
+def explain(trace: Trace, target: Target, listing: Listing) -> Explanation:
     """At most a dozen lines. There are none if the trace proves nothing about the target."""
-    return Explanation([])
+    found = seeds.find(trace, target)
+    if not found.costs:
+        return Explanation([])
+    start = min(found.costs, key=found.costs.__getitem__)
+    advice = pitfalls.find(trace, target, listing)
+    if len(advice) > 1 or (advice and isinstance(target, Crash)):  # It names the very line.
+        return Explanation(advice, start.index)
+    slicer = Slicer(trace, found.clue)
+    room = _MAX_STEPS_OF_CRASH if isinstance(target, Crash) else _MAX_STEPS - len(advice)
+    steps = _choose(slicer.costs(found.costs), slicer, room)
+    if len(steps) < 2 and not (steps and (steps[0].writes or steps[0].call.caller)):
+        return Explanation(advice, start.index)  # The message has quoted that line already.
+    heading = found.heading or _("This is how it came about:")
+    return Explanation([*advice, heading, *step_text.lines(steps, listing)], start.index)
+
+
+def _choose(costs: Mapping[Step, float], slicer: Slicer, room: int) -> list[Step]:
+    """The nearest steps that say something, one for each line, in the order in which they ran."""
+
+    def rank(step: Step) -> float:
+        return costs[step] + _dullness(step) - slicer.interest(step) / 2
+
+    best: dict[Place, Step] = {}
+    for step in sorted(costs, key=rank):
+        if not isinstance(step.node, ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom):
+            best.setdefault(step.place, step)
+    return sorted(list(best.values())[:room], key=lambda step: step.index)
+
+
+def _dullness(step: Step) -> float:
+    """An extra cost for a line that only passes a value on, and so is seldom the faulty one."""
+    match step.node:
+        case ast.Return(ast.Name()) | ast.With() | ast.Try() | ast.Pass():
+            return 2
+        case ast.Assign(value=ast.List([]) | ast.Dict([]) | ast.Call(args=[], func=ast.Name())):
+            return 2
+        case ast.Assign(value=ast.Name()):
+            return 1
+        case ast.Assign(value=ast.Constant()) | ast.For():
+            return 0.7
+    return 2 if step.call.function == "<module>" and step.call.part < 0 else 0

@@ -1,0 +1,106 @@
+"""Measures how much a step has to do with the wrong part of a result.
+
+These are heuristics. They choose which steps are shown, and never what is said about them.
+"""
+
+import ast
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from grader.explain.trace import Step
+
+EXACT = 0.8  # the least `Clue.match` of a step that had the very value
+_WORD = re.compile(r"-?\w+(?:\.\d+)?")
+_MAX_PARTS = 6
+
+
+class Clue:
+    """A value to look for in a trace, whole or in parts, as `(2, 3)` is in `y = 2, x = 3`."""
+
+    def __init__(self, written: str = "") -> None:
+        self.written = written  # its `repr`
+        self._bare = _unquoted(written) or written
+        self._parts = _WORD.findall(self._bare.replace("\\n", " "))[:_MAX_PARTS]
+        self._pattern = re.compile(rf"(?<![\w.-]){re.escape(self._bare)}(?!\w|\.\d)")
+
+    def count_in(self, value: str) -> int:
+        return len(self._pattern.findall(value)) if self._bare else 0
+
+    def match(self, step: Step) -> float:
+        """From 0 to 1: how surely the step is working on this value."""
+        if not self.written:
+            return 0
+        accesses = step.writes if isinstance(step.node, ast.For) else [*step.reads, *step.writes]
+        values = [access.value for access in accesses]
+        if self.written in values:
+            if isinstance(step.node, ast.For):  # A counter may be equal to an item by chance.
+                return EXACT if "range(" in source_of(step.node.iter) else 1
+            is_item = any(each.owner and each.value == self.written for each in accesses)
+            return 0.9 if is_item else EXACT
+        if isinstance(step.node, ast.Return) and step.call.returned == self.written:
+            return EXACT
+        bare = [_unquoted(value) for value in values]
+        if len(self._parts) > 1 and all(part in bare for part in self._parts):
+            remaining = iter(bare)
+            return 0.7 if all(part in remaining for part in self._parts) else 0.5
+        words = {part.casefold() for part in self._parts if len(part) > 1 and not part.isdigit()}
+        for value in values:
+            if words and value.startswith(("'", '"')) and len(value) < 80:
+                found = set(_WORD.findall(value.replace("\\n", " ").casefold()))
+                if words <= found or (found and found <= words):
+                    return 0.6 if words <= found else 0.4
+        return 0
+
+
+def is_close(step: Step) -> bool:
+    """Whether a condition compared equal numbers by size, or nearly equal values for equality."""
+    if not isinstance(step.node, ast.If | ast.While):
+        return False
+    values = {read.name: read.value for read in step.reads}
+    for left, operator, right in _comparisons(step.node.test):
+        match _operand(left, values), _operand(right, values):
+            case int(a) | float(a), int(b) | float(b):
+                if a == b and not isinstance(operator, ast.Eq | ast.NotEq):
+                    return True
+            case a, b if a is not ... and a != b:
+                if str(a).strip().casefold() == str(b).strip().casefold():
+                    return True
+    return False
+
+
+def literal(written: str) -> object:
+    """The value of a `repr`, or `...` if it is truncated or is not plain data."""
+    try:
+        return ast.literal_eval(written[:1000])
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return ...
+
+
+@lru_cache(maxsize=512)  # It is called for each step of a trace.
+def source_of(node: ast.expr) -> str:
+    return ast.unparse(node)
+
+
+def _unquoted(written: str) -> str:
+    return written[1:-1] if written.startswith(("'", '"')) else written
+
+
+@lru_cache(maxsize=256)
+def _comparisons(test: ast.expr) -> Sequence[tuple[ast.expr, ast.cmpop, ast.expr]]:
+    return [
+        each
+        for node in ast.walk(test)
+        if isinstance(node, ast.Compare)
+        for each in zip([node.left, *node.comparators], node.ops, node.comparators, strict=False)
+    ]
+
+
+def _operand(node: ast.expr, values: dict[str, str]) -> object:
+    match node:
+        case ast.Constant(value):
+            return value
+        case ast.Call(ast.Name("len"), [argument]):
+            sized = _operand(argument, values)
+            return len(sized) if isinstance(sized, str | list | tuple | set | dict) else ...
+    return literal(values.get(source_of(node), "..."))

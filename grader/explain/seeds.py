@@ -1,0 +1,279 @@
+"""Finds the steps from which a slice starts, for each kind of target."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+from grader.common import text
+from grader.common.language import _
+from grader.common.syntax import Loop
+from grader.explain.clues import EXACT, Clue, literal
+from grader.explain.slicing import changed_objects, enclosing_round
+from grader.explain.targets import Crash, Move, Pixel, Target, Text, Value
+from grader.explain.trace import Call, Effect, Step, Trace
+
+_MAX_ROUNDS = 3  # of different loops
+_MAX_EARLIER_CALLS = 3
+_WORD = re.compile(r"-?\w+(?:\.\d+)?|\S")
+
+
+class Seeds(NamedTuple):
+    """Steps with their starting costs, the value to follow, and a heading if it needs its own."""
+
+    costs: dict[Step, float]
+    clue: Clue = Clue()
+    heading: str = ""
+
+
+def find(trace: Trace, target: Target) -> Seeds:
+    match target:
+        case Value():
+            return _of_value(trace, target)
+        case Text():
+            return _of_text(trace, target)
+        case Pixel():
+            return _of_pixel(trace, target)
+        case Move(index):
+            moves = [step for step, effect in _effects(trace) if effect.kind == "world"]
+            is_known = -len(moves) <= index < len(moves) and (trace.is_whole or index >= 0)
+            return Seeds({moves[index]: 0} if is_known else {})
+        case Crash(place):
+            crashed = [step for step in trace.steps if step.place == place and trace.is_whole]
+            return Seeds(dict.fromkeys(crashed[-1:], 0))
+
+
+def calls_behind(trace: Trace, target: Value) -> list[Call]:
+    """The case's call that gave the value, after the earlier ones that share an object with it."""
+    calls = [call for call in trace.calls if call.steps]
+    calls = [call for call in calls if target.part is None or call.part <= target.part]
+    if target.part is None:  # An assertion may be about an earlier call than the last.
+        giving = [n for n, call in enumerate(calls) if call.returned == repr(target.got)]
+        if giving and target.got is not None:
+            calls = calls[: giving[-1] + 1]
+    if not calls or not (trace.is_whole or target.part in (calls[-1].part, calls[-1].part + 1)):
+        return []
+    shared = set(calls[-1].identities.values())
+    related = [
+        call for call in calls[:-1] if shared & {call.returned_identity, *call.identities.values()}
+    ]
+    return [*related, calls[-1]]
+
+
+def _of_value(trace: Trace, target: Value) -> Seeds:
+    calls = calls_behind(trace, target)
+    if not calls:
+        return Seeds({})
+    steps = [step for call in calls for step in call.all_steps()]
+    ends = _ends(calls, target) if calls[-1].is_whole else {}
+    for item in target.items:
+        clue = Clue(repr(item))
+        is_extra = isinstance(target.got, list | set | dict | tuple) and item in target.got
+        costs = _handling(steps, clue, is_extra)
+        is_exact = any(clue.match(step) >= EXACT for step in costs)
+        if is_exact or (costs and item is target.items[-1]):
+            heading = _("This is what your code did with {item}:") if is_exact else ""
+            heading = heading.format(item=text.shorten(clue.written, 80))
+            return Seeds(_behind(ends, 2) | costs, clue, heading)
+    expected, got = _first_difference(target.expected, target.got)
+    if isinstance(expected, str) and isinstance(got, str):
+        piece = _first_wrong_piece(steps, expected, got)
+        if piece:
+            return Seeds(_behind(ends, 2) | {piece: 0}, _wrong_word(got, expected))
+    return Seeds(ends, Clue(repr(got)) if got not in (..., None, True, False) else Clue())
+
+
+def _ends(calls: Sequence[Call], target: Value) -> dict[Step, float]:
+    """Each call's last step, and the last changes to the objects that the case may look at."""
+    *earlier, last = calls
+    costs = {call.steps[-1]: 1.5 for call in earlier[-_MAX_EARLIER_CALLS:]}
+    if last.returned != repr(target.got):
+        given = set(last.identities.values())
+        steps = (step for call in calls for step in call.all_steps())
+        changes = {step.place: step for step in steps if changed_objects(step) & given}
+        for step in changes.values():
+            is_source = any(write.value == repr(target.got) for write in step.writes)
+            costs[step] = 0 if is_source else 1
+    return costs | {last.steps[-1]: 0}
+
+
+def _of_text(trace: Trace, target: Text) -> Seeds:
+    pieces = [
+        (step, effect.text)
+        for step, effect in _effects(trace)
+        if effect.kind == ("write" if target.file else "print")
+        and (not target.file or effect.target.endswith(target.file.rpartition("/")[2]))
+    ]
+    got_lines, expected_lines = target.got.splitlines(), target.expected.splitlines()
+    got = "".join(got_lines[target.line : target.line + 1])
+    expected = "".join(expected_lines[target.line : target.line + 1])
+    column = _common_length(got, expected) if expected else 0
+    writer = _writer_of(pieces, got_lines, target.line, column)
+    ends: dict[Step, float] = {writer: 0} if writer else {}
+    if not writer and trace.is_whole:
+        ends = {pieces[-1][0]: 1} if pieces else {}
+        ends |= {call.steps[-1]: 0.5 for call in trace.calls[-1:] if call.steps}
+    is_missing = target.line >= len(got_lines) or got in expected_lines[target.line + 1 :]
+    if expected and is_missing and len(got_lines) < len(expected_lines):
+        clue = Clue(repr(expected.strip()))
+        costs = _handling(trace.steps, clue, False)
+        if costs:
+            return Seeds(_behind(ends, 1.5) | costs, clue)
+    piece = _first_wrong_piece(trace.steps[: writer.index], expected, got) if writer else None
+    if piece and expected:
+        ends[piece] = 0.2
+    return Seeds(ends, _wrong_word(got, expected))
+
+
+def _writer_of(
+    pieces: Sequence[tuple[Step, str]], lines: Sequence[str], line: int, column: int
+) -> Step | None:
+    """The step that wrote a character. The trace may hold more text than was compared."""
+    if line >= len(lines):
+        return None
+    whole = "".join(piece for _step, piece in pieces)
+    wanted = "\n".join(lines[: line + 1])
+    start = whole.find(wanted)
+    if start < 0:  # Typed input is shown among the printed text, but no step wrote it.
+        wanted = lines[line]
+        start = whole.find(wanted) if whole.count(wanted) == 1 else -1
+    if start < 0:
+        return None
+    offset = start + len(wanted) - len(lines[line]) + min(column, max(0, len(lines[line]) - 1))
+    for step, piece in pieces:
+        offset -= len(piece)
+        if offset < 0:
+            return step
+    return None
+
+
+def _of_pixel(trace: Trace, target: Pixel) -> Seeds:
+    """The step that painted it, or else the nearest one in its colour and rounds that had it."""
+    effects = list(_effects(trace))
+    saves = [(step, effect) for step, effect in effects if effect.kind == "save"]
+    paints = [(step, effect) for step, effect in effects if effect.kind == "paint"]
+    if saves:
+        paints = [each for each in paints if each[1].identity == saves[-1][1].identity]
+    wanted = int.from_bytes(bytes(target.expected[:3]))
+    painter, nearest = None, []
+    for step, effect in paints[1:]:  # The first is the whole picture.
+        for x, y, width, height, colour in effect.rectangles:
+            distance = max(x - target.x, 0, target.x - x - width + 1)
+            distance += max(y - target.y, 0, target.y - y - height + 1)
+            if not distance:
+                painter = step
+            elif colour == wanted:
+                nearest.append((distance, -step.index))
+    if painter:
+        return Seeds({painter: 0}, Clue(repr(target.got)))
+    ends: dict[Step, float] = {step: 1.0 for step, _effect in saves[-1:] + paints[:1]}
+    if nearest:
+        ends = _behind(ends, 3) | {trace.steps[-min(nearest)[1]]: 0}
+        heading = _("This is how your code painted the nearest pixel of the expected colour:")
+        return Seeds(ends, Clue(), heading)
+    clue = Clue(repr((target.y, target.x)))
+    return Seeds(ends | _behind(_handling(trace.steps, clue, False), 0.5), clue)
+
+
+def _handling(steps: Sequence[Step], clue: Clue, is_extra: bool) -> dict[Step, float]:
+    """The step that added or removed an item, or else the rounds and calls that had it."""
+    costs: dict[Step, float] = {}
+    changers = [step for step in steps if _change_in_count(step, clue) == (1 if is_extra else -1)]
+    matches = {step: clue.match(step) for step in steps if not step.folded}
+    least = max(0.4, max(matches.values(), default=0) - 0.12)
+    by_loop: dict[object, Step] = {}
+    for step, match in matches.items():
+        head = _round_of(step)
+        key = head.node if head else step.call.function
+        if match >= least and (
+            is_extra or key not in by_loop
+        ):  # Of equal items, the last is extra.
+            by_loop[key] = step
+    # An item was lost in the last place that had it.
+    anchors = sorted(by_loop.values(), key=lambda step: -step.index)[:_MAX_ROUNDS]
+    for rank, anchor in enumerate([*changers[-1:], *anchors]):
+        for step in _steps_around(anchor):
+            cost = 0.5 * rank + (0 if step is anchor else 0.3 if clue.match(step) else 0.8)
+            costs[step] = min(cost, costs.get(step, cost))
+    return costs
+
+
+def _change_in_count(step: Step, clue: Clue) -> int:
+    """1 if the step put the item into a collection, -1 if it took it out, and otherwise 0."""
+    before = {read.name: read.value for read in step.reads}
+    for write in step.writes:
+        if write.identity and write.name in before and not step.folded:
+            if "..." in write.value:  # The collection is too long to be shown whole.
+                is_given = clue.written in before.values() and write.is_in_place
+                if is_given:
+                    return -1 if re.search(r"remove|discard|pop", ast.dump(step.node)) else 1
+                continue
+            change = clue.count_in(write.value) - clue.count_in(before[write.name])
+            if change:
+                return 1 if change > 0 else -1
+    return 0
+
+
+def _round_of(step: Step) -> Step | None:
+    return step if isinstance(step.node, Loop) else enclosing_round(step)
+
+
+def _steps_around(step: Step) -> list[Step]:
+    """The steps of its round, or of its call if it is in no loop."""
+    head, steps = _round_of(step), step.call.steps
+    if not head:
+        return [step, *(each for each in steps if not _round_of(each))]
+    later = steps[steps.index(head) + 1 :]
+    body = takewhile(lambda each: each.node is not head.node and each.is_inside(head.node), later)
+    return [step, head, *body]
+
+
+def _first_difference(expected: object, got: object) -> tuple[object, object]:
+    """The innermost pair of items in which two collections of one shape first differ."""
+    pairs = []
+    if isinstance(expected, dict) and isinstance(got, dict):
+        pairs = [(expected[key], got[key]) for key in expected if key in got]
+    elif isinstance(expected, list | tuple) and isinstance(got, list | tuple):
+        pairs = list(zip(expected, got, strict=False))
+    return next((_first_difference(a, b) for a, b in pairs if repr(a) != repr(b)), (expected, got))
+
+
+def _wrong_word(got: str, expected: str) -> Clue:
+    column = _common_length(got, expected)
+    word = next((word[0] for word in _WORD.finditer(got) if word.end() > column), "")
+    return Clue(word if word.isdecimal() or not word else repr(word))
+
+
+def _common_length(a: str, b: str) -> int:
+    """The length of the prefix that two strings share."""
+    return sum(1 for _pair in takewhile(lambda pair: pair[0] == pair[1], zip(a, b, strict=False)))
+
+
+def _first_wrong_piece(steps: Sequence[Step], expected: str, got: str) -> Step | None:
+    """The first step to build a substring of `got` that has the error and isn't in `expected`."""
+    fault = _common_length(expected, got)
+    for step in steps:
+        made = [] if isinstance(step.node, Loop) else [write.value for write in step.writes]
+        if isinstance(step.node, ast.Return):
+            made.append(step.call.returned)
+        for piece in map(_as_text, made):
+            start = got.find(piece, max(0, fault - len(piece) + 1))
+            if piece not in expected and 0 <= start <= fault and len(piece) > min(1, fault):
+                return step
+    return None
+
+
+def _as_text(written: str) -> str:
+    """A string, or a list of strings joined. Any other value gives ""."""
+    value = literal(written) if written.startswith(("'", '"', "['", '["')) else ""
+    return "".join(map(str, value)) if isinstance(value, str | list) else ""
+
+
+def _effects(trace: Trace) -> Iterator[tuple[Step, Effect]]:
+    steps = (step for call in trace.calls for step in call.all_steps())
+    return ((step, effect) for step in steps for effect in step.effects)
+
+
+def _behind(costs: dict[Step, float], extra: float) -> dict[Step, float]:
+    return {step: cost + extra for step, cost in costs.items()}

@@ -1,0 +1,177 @@
+"""A backward dynamic slice of a trace: the steps that a result depends on, nearest first.
+
+A step depends on those that made the values it read, on the calls it made, on the decision that
+let it run, and on earlier decisions that could have changed its values or jumped past it. Each
+such link has a cost, which is lower if the link has to do with the wrong value.
+"""
+
+import ast
+import heapq
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+
+from grader.common.syntax import Loop
+from grader.explain.clues import Clue, is_close
+from grader.explain.trace import Access, Call, Step, Trace
+from grader.model.listing import Place
+
+_MAX_COST = 6
+_MAX_VISITED = 300
+_MAX_CANDIDATES = 400  # the latest steps among which one link is chosen
+
+Link = tuple[Step, float]
+
+
+class Slicer:
+    """Follows dependencies in one trace, guided by one clue."""
+
+    def __init__(self, trace: Trace, clue: Clue) -> None:
+        self._trace = trace
+        self._clue = clue
+        self._interest: dict[Step, float] = {}
+        self._executions: dict[Call, dict[ast.stmt, list[Step]]] = {}
+        self._changes: dict[int, list[Step]] = defaultdict(list)  # by an object's identity
+        for step in trace.steps:
+            for identity in changed_objects(step):
+                self._changes[identity].append(step)
+
+    def costs(self, seeds: Mapping[Step, float]) -> dict[Step, float]:
+        """The cheapest way back from a seed to each step, by Dijkstra's algorithm."""
+        steps = self._trace.steps
+        # An entry is a cost, a step's index (negated, for the latest first), and where it was from.
+        queue = [(cost, -step.index, len(steps)) for step, cost in seeds.items()]
+        heapq.heapify(queue)
+        found: dict[Step, float] = {}
+        visits: dict[Place, int] = defaultdict(int)
+        while queue and len(found) < _MAX_VISITED:
+            cost, negated, reached_from = heapq.heappop(queue)
+            step = steps[-negated]
+            if step in found or cost > _MAX_COST:
+                continue
+            found[step] = cost
+            visits[step.place] += 1
+            if visits[step.place] > 4:  # Other rounds of a loop lead to the same lines.
+                continue
+            for source, price in self._links(step, reached_from):
+                limit = step.index if source.index < step.index else len(steps)
+                heapq.heappush(queue, (cost + price, -source.index, limit))
+        return found
+
+    def interest(self, step: Step) -> float:
+        """How much more than other executions of its line this one is worth showing."""
+        if step not in self._interest:
+            added = any(
+                self._clue.count_in(write.value) != self._clue.count_in(read.value)
+                for write in step.writes
+                for read in step.reads
+                if read.name == write.name
+            )
+            score = self._clue.match(step) + 0.5 * added + 0.4 * is_close(step)
+            self._interest[step] = score - 0.5 * bool(step.folded)
+        return self._interest[step]
+
+    def one_per_line(self, steps: Sequence[Step]) -> list[Step]:
+        """The most interesting execution of each line, or else its last."""
+        best: dict[Place, Step] = {}
+        for step in steps[-_MAX_CANDIDATES:]:
+            rival = best.setdefault(step.place, step)
+            if self.interest(step) >= self.interest(rival):
+                best[step.place] = step
+        return list(best.values())
+
+    def _links(self, step: Step, reached_from: int) -> Iterator[Link]:
+        for read in step.reads:
+            yield from self._sources(step, read)
+        ends = [call.steps[-1] for call in step.calls if call.steps]
+        for end in self.one_per_line([end for end in ends if end.index < reached_from]):
+            yield end, 0.2 if self._clue.count_in(end.call.returned) else 0.5
+        if step.control:
+            yield step.control, 0.6 if step.control.call is step.call else 1
+        for decision in self._bypassed(step):
+            yield decision, max(0.3, 1.1 - self.interest(decision))
+
+    def _sources(self, step: Step, read: Access) -> Iterator[Link]:
+        """The step that assigned a value, and those that changed it in place."""
+        parts = [each for each in step.reads if is_part_of(each.name, read.name)]
+        if any(each.writer or each.identity for each in parts):  # `self.n` says more than `self`.
+            if read.writer:
+                yield read.writer, 2
+            return
+        price = 0.3 if self._clue.count_in(read.value) else 1
+        if read.writer:
+            yield read.writer, price
+        changes = self._changes.get(read.identity, [])
+        for change in self.one_per_line(changes[: _count_before(changes, step)]):
+            yield change, max(0.2, price - self.interest(change) / 2)
+
+    def _bypassed(self, step: Step) -> Iterator[Step]:
+        """Earlier decisions in its call with a branch that jumps, or changes what it reads."""
+        if step.call not in self._executions:
+            self._executions[step.call] = defaultdict(list)
+            for each in step.call.steps:
+                self._executions[step.call][each.node].append(each)
+        names = {read.name for read in step.reads}
+        loop = enclosing_round(step)
+        for node, executions in self._executions[step.call].items():
+            if not isinstance(node, ast.If | Loop) or step.is_inside(node):
+                continue
+            jumps, changed = _side_effects(node)
+            earlier = executions[: _count_before(executions, step)]
+            if earlier and (jumps or changed & names or step is step.call.steps[-1]):
+                is_same_round = loop and earlier[-1].index > loop.index
+                yield from earlier[-1:] if is_same_round else self.one_per_line(earlier)
+
+
+def changed_objects(step: Step) -> set[int]:
+    """The identities of the objects that a step changed, and of those that it reached them by."""
+    found = set()
+    for write in step.writes:
+        if write.owner or write.is_in_place:
+            found |= {write.owner, write.identity if write.is_in_place else 0}
+            found |= {read.identity for read in step.reads if is_part_of(write.name, read.name)}
+    return found - {0}
+
+
+def is_part_of(name: str, whole: str) -> bool:
+    """Whether an expression is an item or an attribute of another, as `a[i]` is of `a`."""
+    return name.startswith((f"{whole}[", f"{whole}."))
+
+
+def controls(step: Step) -> Iterable[Step]:
+    """The decisions and calls that a step ran under, innermost first."""
+    while step.control and step.control.index < step.index:
+        step = step.control
+        yield step
+
+
+def enclosing_round(step: Step) -> Step | None:
+    """The header that began the innermost round, in the step's own call, that it is in."""
+    for control in controls(step):
+        if control.call is not step.call:
+            break
+        if isinstance(control.node, Loop) and control.node is not step.node:
+            return control
+    return None
+
+
+def _count_before(steps: Sequence[Step], step: Step) -> int:
+    return bisect_left(steps, step.index, key=lambda each: each.index)
+
+
+@lru_cache(maxsize=256)
+def _side_effects(statement: ast.stmt) -> tuple[bool, set[str]]:
+    """Whether a statement has a jump in it, and the expressions that it may assign or change."""
+    jumps, changed = False, set()
+    for node in ast.walk(statement):
+        match node:
+            case ast.Return() | ast.Break() | ast.Continue() | ast.Raise():
+                jumps = True
+            case ast.Name(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
+                changed.add(ast.unparse(node))
+            case ast.Subscript(owner, ctx=ast.Store() | ast.Del()) | ast.Expr(
+                ast.Call(ast.Attribute(owner))
+            ):
+                changed |= {ast.unparse(owner), ast.unparse(owner).partition("[")[0]}
+    return jumps, changed

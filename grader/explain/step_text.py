@@ -1,0 +1,165 @@
+"""Formats the steps of an execution trace like a debugger: each line, with its values."""
+
+import ast
+import re
+from collections.abc import Iterable, Sequence
+
+from grader.common import text
+from grader.common.language import _, ngettext
+from grader.common.syntax import Loop
+from grader.explain.slicing import controls, enclosing_round, is_part_of
+from grader.explain.trace import Access, Call, Step
+from grader.model.listing import Listing, Place
+
+_MAX_VALUES = 5
+_MAX_CALLS = 2
+_MAX_INDENT = 5
+_VALUE_WIDTH = 70
+_ROUNDS_WIDTH = 24
+_LONG = 24  # characters; a longer value is shown only once
+_STRING_OR_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|\s*#.*""")
+
+
+def lines(steps: Sequence[Step], listing: Listing) -> list[str]:
+    """A line for each step, indented under the shown decisions and calls that it ran in."""
+    found = []
+    shown: set[str] = set()
+    call = steps[0].call if steps and not steps[0].call.caller else None
+    for step in steps:
+        place = listing.name(step.place)
+        if step.call is not call and step.call.function != "<module>":
+            place = _("{place}, in {function}").format(place=place, function=step.call.function)
+        call = step.call
+        depth = min(_MAX_INDENT, sum(control in steps for control in controls(step)))
+        code = text.shorten(_STRING_OR_COMMENT.sub(r"\1", listing.quote(step.place)), 100)
+        remarks = "; ".join(filter(None, _remarks(step, shown, listing)))
+        found.append(f"{'  ' * (depth + 1)}{place}: {code}{'   # ' if remarks else ''}{remarks}")
+    return found
+
+
+def as_called(call: Call) -> str:
+    arguments = call.arguments.items()
+    shown = [text.shorten(value, 30) or name for name, value in arguments if name != "self"]
+    return f"{call.function}({', '.join(shown)})"
+
+
+def _remarks(step: Step, shown: set[str], listing: Listing) -> Iterable[str]:
+    written = {write.name for write in step.writes}
+    if isinstance(step.node, ast.For):
+        reads = [read for read in step.reads if read.name not in written]
+        is_round = step.entered and not step.folded
+        yield _values([*(step.writes if is_round else []), *reads], shown)
+    else:
+        changed = {write.name for write in step.writes if write.is_in_place or write.identity}
+        used = {read.name for read in step.reads} - (changed if _reads_itself(step) else written)
+        yield _values([read for read in step.reads if read.name in used], shown)
+    results = [call for call in step.calls if call.returned and call.function != "__init__"]
+    if len(results) <= _MAX_CALLS:
+        for call in results:
+            if not (call.returned == "None" and isinstance(step.node, ast.Expr)):
+                value = text.shorten(call.returned, _VALUE_WIDTH)
+                yield _("{call} returned {value}").format(call=as_called(call), value=value)
+    if isinstance(step.node, Loop):
+        yield _which_round(step)
+    elif isinstance(step.node, ast.If):
+        yield from _outcome(step, listing)
+    elif not _is_constant(step) and (changes := _values(step.writes, shown)):
+        yield _("now {values}").format(values=changes)
+        yield _other_rounds(step)
+    if isinstance(step.node, ast.Return) and not _is_constant(step):
+        known = ["", *(read.value for read in step.reads), *(call.returned for call in results)]
+        if step.call.returned not in known:
+            value = text.shorten(step.call.returned, _VALUE_WIDTH)
+            yield _("it returns {value}").format(value=value)
+    for effect in step.effects[:_MAX_CALLS]:
+        if effect.kind == "world" and not step.folded:
+            call_text, value = text.shorten(effect.text, 40), text.shorten(effect.target, 40)
+            if value not in ("", "None"):
+                yield _("{call} returned {value}").format(call=call_text, value=value)
+
+
+def _outcome(step: Step, listing: Listing) -> Iterable[str]:
+    """Which way an `if` went, and the `elif` that it skipped. Beginners expect both to run."""
+    if step.entered is None:
+        return
+    outcomes = [each.entered for each in _executions(step)]
+    if len(outcomes) > 1 and len(set(outcomes)) == 1:
+        message = _("it is true, all {count} times")
+        if not step.entered:
+            message = _("it is false, all {count} times")
+        yield message.format(count=len(outcomes))
+    else:
+        yield _("it is true") if step.entered else _("it is false")
+    match step.node:
+        case ast.If(orelse=[ast.If() as following]) if step.entered:
+            place = Place(following.lineno, step.place.file)
+            if listing.quote(place).startswith("elif"):
+                yield _("so the `elif` at {place} is not tried").format(place=listing.name(place))
+
+
+def _which_round(step: Step) -> str:
+    if step.folded or step.entered is None:
+        return ""
+    if step.entered:
+        return _("round {number}").format(number=step.round) if step.round else ""
+    count = 0
+    for earlier in reversed(step.call.steps[: step.call.steps.index(step)]):
+        if not earlier.is_inside(step.node) or (earlier.node is step.node and not earlier.entered):
+            if earlier.folded:
+                return ""
+            break
+        if earlier.node is step.node:
+            if earlier.folded:
+                return ""
+            count += 1
+    message = ngettext("it ends after {count} round", "it ends after {count} rounds", count)
+    return message.format(count=count)
+
+
+def _other_rounds(step: Step) -> str:
+    """The values of the loop's variable for which a line ran, if they are few."""
+    heads = [enclosing_round(each) for each in _executions(step)]
+    variables = [
+        head.writes[0] for head in heads if head and isinstance(head.node, ast.For) and head.writes
+    ]
+    values = ", ".join(variable.value or "?" for variable in variables)
+    if len(variables) < max(2, len(heads)) or len(values) > _ROUNDS_WIDTH:
+        return ""
+    return _("it ran for {name} = {values}").format(name=variables[0].name, values=values)
+
+
+def _executions(step: Step) -> list[Step]:
+    """Every execution of its line in its call, or none if the trace may lack some."""
+    if not step.call.is_whole or any(each.folded for each in step.call.steps):
+        return []
+    return [each for each in step.call.steps if each.node is step.node]
+
+
+def _reads_itself(step: Step) -> bool:
+    """Whether the old value of what it assigns is worth showing, as in `n += 1`."""
+    return not isinstance(step.node, ast.Assign) or any(
+        isinstance(node, ast.Name | ast.Attribute | ast.Subscript)
+        and ast.unparse(node) == ast.unparse(step.node.targets[0])
+        for node in ast.walk(step.node.value)
+    )
+
+
+def _is_constant(step: Step) -> bool:
+    """Whether the line shows its own value, as `count = 0` does."""
+    if not isinstance(step.node, ast.Assign | ast.Return):
+        return False
+    nodes = ast.walk(step.node.value or step.node)
+    return not any(isinstance(node, ast.Name) for node in nodes)
+
+
+def _values(accesses: Sequence[Access], shown: set[str]) -> str:
+    """Format the values, omitting a long `names` if `names[i]` is shown, and adding to `shown`."""
+    found: list[str] = []
+    for access in accesses:
+        has_part = any(is_part_of(each.name, access.name) and each.value for each in accesses)
+        is_long = len(access.value) > _LONG
+        entry = f"{access.name} = {text.shorten(access.value, _VALUE_WIDTH)}"
+        if access.value and entry not in found and not (is_long and (has_part or entry in shown)):
+            found.append(entry)
+    shown.update(found[:_MAX_VALUES])
+    return ", ".join(found[:_MAX_VALUES])
