@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from grader.common import text
@@ -67,12 +67,14 @@ def _of_value(trace: Trace, target: Value) -> Seeds:
         return Seeds({})
     steps = [step for call in calls for step in call.all_steps()]
     ends = _ends(calls, target) if calls[-1].is_whole else {}
-    for item in target.items:
+    if target.file:
+        ends = dict.fromkeys([step for step, _text in _written(trace, target.file)][-1:], 0) or ends
+    items = _wrong_items(target)
+    for number, (item, is_extra) in enumerate(items, 1):
         clue = Clue(repr(item))
-        is_extra = isinstance(target.got, list | set | dict | tuple) and item in target.got
         costs = _handling(steps, clue, is_extra)
         is_exact = any(clue.match(step) >= EXACT for step in costs)
-        if is_exact or (costs and item is target.items[-1]):
+        if is_exact or (costs and number == len(items)):
             heading = _("This is what your code did with {item}:") if is_exact else ""
             heading = heading.format(item=text.shorten(clue.written, 80))
             return Seeds(_behind(ends, 2) | costs, clue, heading)
@@ -82,6 +84,23 @@ def _of_value(trace: Trace, target: Value) -> Seeds:
         if piece:
             return Seeds(_behind(ends, 2) | {piece: 0}, _wrong_word(got, expected))
     return Seeds(ends, Clue(repr(got)) if got not in (..., None, True, False) else Clue())
+
+
+def _wrong_items(target: Value) -> list[tuple[object, bool]]:
+    """Each wrong item, and whether it is extra. Those under a dict's key come before the key."""
+    expected, got = target.expected, target.got
+    found: list[tuple[object, bool]] = []
+    for item in target.items:
+        is_present = isinstance(got, list | set | dict | tuple) and item in got
+        if is_present and isinstance(expected, dict) and isinstance(got, dict):
+            wanted, inner = expected.get(item), got[item]
+            if isinstance(wanted, list | set | dict) and isinstance(inner, type(wanted)):
+                found += islice(((each, False) for each in wanted if each not in inner), 1)
+                found += islice(((each, True) for each in inner if each not in wanted), 1)
+        if isinstance(expected, list) and isinstance(got, list):
+            is_present = got.count(item) > expected.count(item)
+        found.append((item, is_present))
+    return sorted(found, key=lambda each: not each[1]) if isinstance(got, list) else found
 
 
 def _ends(calls: Sequence[Call], target: Value) -> dict[Step, float]:
@@ -99,12 +118,7 @@ def _ends(calls: Sequence[Call], target: Value) -> dict[Step, float]:
 
 
 def _of_text(trace: Trace, target: Text) -> Seeds:
-    pieces = [
-        (step, effect.text)
-        for step, effect in _effects(trace)
-        if effect.kind == ("write" if target.file else "print")
-        and (not target.file or effect.target.endswith(target.file.rpartition("/")[2]))
-    ]
+    pieces = _written(trace, target.file)
     got_lines, expected_lines = target.got.splitlines(), target.expected.splitlines()
     got = "".join(got_lines[target.line : target.line + 1])
     expected = "".join(expected_lines[target.line : target.line + 1])
@@ -124,6 +138,16 @@ def _of_text(trace: Trace, target: Text) -> Seeds:
     if piece and expected:
         ends[piece] = 0.2
     return Seeds(ends, _wrong_word(got, expected))
+
+
+def _written(trace: Trace, file: str) -> list[tuple[Step, str]]:
+    """The pieces of text that steps wrote to a file, or printed if there is no `file`."""
+    return [
+        (step, effect.text)
+        for step, effect in _effects(trace)
+        if effect.kind == ("write" if file else "print")
+        and effect.target.endswith(file.rpartition("/")[2])
+    ]
 
 
 def _writer_of(

@@ -12,6 +12,7 @@ class Value(Struct, frozen=True):
     got: object = ...
     part: int | None = None  # the case's statement that gave it; None for the end of the trace
     items: tuple[object, ...] = ()  # its missing or extra items or keys, from `differing_items`
+    file: str = ""  # the JSON file that it was read from, if any
 
 
 class Text(Struct, frozen=True):
