@@ -37,11 +37,15 @@ def find(trace: Trace, target: Target) -> Seeds:
             return _of_pixel(trace, target)
         case Move(index):
             moves = [step for step, effect in _effects(trace) if effect.kind == "world"]
-            is_known = -len(moves) <= index < len(moves) and (trace.is_whole or index >= 0)
+            is_known = -len(moves) <= index < len(moves) and (
+                trace.is_whole if index >= 0 else _has_end(trace)
+            )
             return Seeds({moves[index]: 0} if is_known else {})
         case Crash(place):
-            crashed = [step for step in trace.steps if step.place == place and trace.is_whole]
-            return Seeds(dict.fromkeys(crashed[-1:], 0))
+            crashed = [step for step in trace.steps if step.place == place]
+            return Seeds(
+                dict.fromkeys(crashed[-1:], 0) if crashed and _is_last(crashed[-1], trace) else {}
+            )
 
 
 def calls_behind(trace: Trace, target: Value) -> list[Call]:
@@ -52,7 +56,7 @@ def calls_behind(trace: Trace, target: Value) -> list[Call]:
         giving = [n for n, call in enumerate(calls) if call.returned == repr(target.got)]
         if giving and target.got is not None:
             calls = calls[: giving[-1] + 1]
-    if not calls or not (trace.is_whole or target.part in (calls[-1].part, calls[-1].part + 1)):
+    if not calls or not (_has_end(trace) or target.part in (calls[-1].part, calls[-1].part + 1)):
         return []
     shared = set(calls[-1].identities.values())
     related = [
@@ -125,7 +129,7 @@ def _of_text(trace: Trace, target: Text) -> Seeds:
     column = _common_length(got, expected) if expected else 0
     writer = _writer_of(pieces, got_lines, target.line, column)
     ends: dict[Step, float] = {writer: 0} if writer else {}
-    if not writer and trace.is_whole:
+    if not writer and _has_end(trace):
         ends = {pieces[-1][0]: 1} if pieces else {}
         ends |= {call.steps[-1]: 0.5 for call in trace.calls[-1:] if call.steps}
     is_missing = target.line >= len(got_lines) or got in expected_lines[target.line + 1 :]
@@ -292,6 +296,16 @@ def _as_text(written: str) -> str:
     """A string, or a list of strings joined. Any other value gives ""."""
     value = literal(written) if written.startswith(("'", '"', "['", '["')) else ""
     return "".join(map(str, value)) if isinstance(value, str | list) else ""
+
+
+def _has_end(trace: Trace) -> bool:
+    """Whether the trace goes on to the end of the run. It may still lack steps in between."""
+    return bool(trace.calls) and trace.calls[-1].is_whole
+
+
+def _is_last(step: Step, trace: Trace) -> bool:
+    """Whether no later execution of a crashed line can be missing from the trace."""
+    return trace.is_whole or (_has_end(trace) and bool(step.call.raised))
 
 
 def _effects(trace: Trace) -> Iterator[tuple[Step, Effect]]:
