@@ -1,6 +1,7 @@
 """The order in which failed cases are explained and shown: the smallest example comes first."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import TypeVar
 
 from grader.model.assignment import Case
@@ -19,9 +20,6 @@ def smallest_first(cases: Iterable[_Case]) -> list[_Case]:
     """
     groups: dict[object, list[_Case]] = {}
     for case in cases:
-        names = frozenset(getattr(case, "required_names", ()))
-        groups.setdefault((case.exercise, case.hidden, names), []).append(case)
-    by_size = (
-        sorted(group, key=lambda case: getattr(case, "size", 0)) for group in groups.values()
-    )
-    return [case for group in by_size for case in group]
+        key = case.exercise, case.hidden, frozenset(case.required_names)
+        groups.setdefault(key, []).append(case)
+    return [case for group in groups.values() for case in sorted(group, key=attrgetter("size"))]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from grader.authoring import record
 from grader.authoring.case_tables import Example, ExampleParser
-from grader.model.assignment import Exercise, Expected
+from grader.model.assignment import REFERENCE, Exercise, Expected
 from grader.model.judged import JudgedCase
 from grader.model.judgement import Verdict
 from grader.model.observed import Observed
@@ -90,7 +90,10 @@ class Trials:
         judged = self._runner.judge(self._work, case, expected, got)
         if judged.verdict is Verdict.PASSED:  # The failure is flaky, so keep the first run.
             got, judged = found.got, self._runner.judge(self._work, case, expected, found.got)
-        return replace(found, got=got, judged=judged)
+        result = self._runner.explain(
+            self._work, case, expected, judged.result(), with_replay=False
+        )
+        return replace(found, got=got, judged=replace(judged, results={REFERENCE: result}))
 
     def _solve(self, example: Example) -> Observed | None:
         observed = self._runner.observe(self._reference, example.case)
