@@ -35,6 +35,8 @@ class Zoom(Struct, frozen=True):
     rows: tuple[int, int]  # the first and the last with a difference
     columns: tuple[int, int]
     close_ups: tuple[CloseUp, ...]
+    # The picture's width and height. With them, a page can stack its three panels on a phone.
+    size: tuple[int, int] | None = None
 
 
 def png_info(zoom: Zoom) -> PngImagePlugin.PngInfo:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from grader.common import pixels
 from grader.common.language import _, ngettext
@@ -74,11 +74,14 @@ def _wrong_pixels(
     from grader.compare import picture
 
     message = _first_wrong_pixel(name, wanted, found, context.options.image_tolerance)
-    drawn = picture.side_by_side(wanted, found)
-    # A hook is not shown the alpha channel. It comes last, as it might draw on the images.
-    if not pixels.equal(wanted, found, "RGB"):
-        in_rgb = pixels.converted(wanted, "RGB"), pixels.converted(found, "RGB")
-        message = context.hook("explain_image", *in_rgb) or message
+    own: Any = None
+    if not pixels.equal(wanted, found, "RGB"):  # A hook is not shown the alpha channel.
+        # Each hook gets copies, as it might draw on them.
+        message = (
+            context.hook("explain_image", wanted.convert("RGB"), found.convert("RGB")) or message
+        )
+        own = context.hook("draw_difference", wanted.convert("RGB"), found.convert("RGB"))
+    drawn = pixels.encode(own) if own else picture.side_by_side(wanted, found)
     return Difference(message, Cause.WRONG_PICTURE, picture=drawn)
 
 

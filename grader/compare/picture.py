@@ -6,6 +6,7 @@ from io import BytesIO
 from math import ceil
 from unicodedata import normalize
 
+from msgspec.structs import replace
 from PIL import Image, ImageDraw, ImageFont
 
 from grader.common import pixels, zoom
@@ -36,16 +37,17 @@ def side_by_side(expected: Image.Image, got: Image.Image) -> bytes:
     scaled_mask = _scaled(mask, scale).point(_NONZERO_TO_WHITE)
     difference = _marked(_opaque(_scaled(padded, scale)), scaled_mask)
     _frame_small_difference(difference, scaled_mask)
-    last_title, info = _("No difference"), None
-    if bounds:
-        last_title, info = _("Difference"), zoom.png_info(_zoom(expected, got, mask, bounds))
+    last_title = _("Difference") if bounds else _("No difference")
     panels = {
         _("Expected"): _opaque(_scaled(expected, scale)),
         _("Got"): _opaque(_scaled(got, scale)),
         last_title: difference,
     }
+    sheet, info = _sheet(panels, difference.size), None
+    if bounds:
+        info = zoom.png_info(replace(_zoom(expected, got, mask, bounds), size=sheet.size))
     buffer = BytesIO()
-    _sheet(panels, difference.size).save(buffer, "PNG", compress_level=3, pnginfo=info)
+    sheet.save(buffer, "PNG", compress_level=3, pnginfo=info)
     return buffer.getvalue()
 
 
@@ -54,14 +56,14 @@ def _padded(image: Image.Image, whole: tuple[int, int, int, int]) -> Image.Image
 
 
 def _sheet(panels: dict[str, Image.Image], largest: tuple[int, int]) -> Image.Image:
-    """The panels in a row, each under its title."""
+    """The panels in three equal columns, each under its title."""
     width, height = largest
     gap = max(14, width // 28)
     column = max(width, 14 * gap) + gap
-    sheet = Image.new("RGB", (3 * column + gap, height + 5 * gap), _PAPER)
+    sheet = Image.new("RGB", (3 * column, height + 5 * gap), _PAPER)
     draw = ImageDraw.Draw(sheet)
     for index, (title, panel) in enumerate(panels.items()):
-        left, top = gap + index * column, 4 * gap
+        left, top = gap // 2 + index * column, 4 * gap
         # Pillow's font has only ASCII, so a title loses its accents.
         letters = normalize("NFKD", title).replace("ø", "o").encode("ascii", "ignore").decode()
         draw.text((left, gap), letters, fill=_INK, font=_font(gap * 7 // 4))

@@ -30,10 +30,13 @@ def explain(error: Raised, listing: Listing) -> Judgement:
         headline = _("called exit() before it was done")
     lines = [headline, *calls(error.frames, error.depth, listing)]
     lines += _values(error, listing) + names.advice(error, listing)
-    lines += _runs_on_import(error, listing)
+    on_import = _runs_on_import(error, listing)
+    lines += on_import
+    # Blame a call that was left at the top level. A None is traced from the line that used it.
+    place = error.frames[0].place if on_import else error.place
     cause, advice = Cause.RECURSION if kind == "RecursionError" else Cause.EXCEPTION, ""
     if kind in ("TypeError", "AttributeError") and "NoneType" in error.text:
-        cause = Cause.USED_NONE
+        cause, place = Cause.USED_NONE, error.place
         advice = _(
             "None is what a function gives if it reaches no `return`, "
             "and what methods such as sort() and append() give."
@@ -42,7 +45,7 @@ def explain(error: Raised, listing: Listing) -> Judgement:
         lines += _advice(kind, error)
     crash = Crash(error.type, error.text, error.missing, error.inside)
     message = "\n".join(lines)
-    return Judgement(Verdict.CRASHED, message, cause, error.place, advice, detail=kind, crash=crash)
+    return Judgement(Verdict.CRASHED, message, cause, place, advice, detail=kind, crash=crash)
 
 
 def calls(frames: Sequence[Frame], depth: int, listing: Listing, most: int = 6) -> list[str]:

@@ -76,7 +76,9 @@ def _timeout(stack: Sequence[Frame], listing: Listing, limits: Limits) -> Judgem
     lines = [_("took more than {seconds:g} s.").format(seconds=limits.seconds)]
     lines += loops.trail(stack, listing)
     lines.append(loops.advice(stack, listing))
-    return Judgement(Verdict.TIMEOUT, "\n".join(lines), Cause.TOO_SLOW, _innermost(stack))
+    return Judgement(
+        Verdict.TIMEOUT, "\n".join(lines), Cause.TOO_SLOW, loops.blamed(stack, listing)
+    )
 
 
 def _out_of_memory(place: Place, listing: Listing, limits: Limits) -> Judgement:

@@ -29,25 +29,43 @@ def trail(stack: Sequence[Frame], listing: Listing) -> list[str]:
 
 def advice(stack: Sequence[Frame], listing: Listing) -> str:
     """What to look for after a timeout. It depends on the kinds of loop that the case was in."""
-    loops = [(frame, loop) for frame in stack for loop in _loops(frame, listing)]
-    whiles = [(frame, loop) for frame, loop in loops if isinstance(loop, ast.While)]
-    for frame, loop in whiles:
+    whiles = _whiles(stack, listing)
+    for place, loop in whiles:
         unchanged = _unchanged_names(loop)
         if unchanged:
             message = _("Nothing in the loop at {place} changes {name}, so it never ends.")
-            place = listing.name(Place(loop.lineno, frame.place.file))
-            return message.format(place=place, name=listed(unchanged))
+            return message.format(place=listing.name(place), name=listed(unchanged))
     if whiles:
         return _(
             "Check that every round of the `while` loop brings its end nearer. "
             "If it does, it needs too many rounds for this input: look for a way with fewer."
         )
-    if loops and len({frame.function for frame in stack}) == len(stack):
+    is_in_a_loop = any(_loops(frame, listing) for frame in stack)
+    if is_in_a_loop and len({frame.function for frame in stack}) == len(stack):
         return _(
             "Look at how many rounds these loops make for this input. "
             "Can one of them stop sooner, or skip what is already known?"
         )
     return _("Look for a loop that never ends, or for work that is done again and again.")
+
+
+def blamed(stack: Sequence[Frame], listing: Listing) -> Place:
+    """The `while` loop that `advice` is about, or else the line that was running."""
+    whiles = _whiles(stack, listing)
+    endless = [place for place, loop in whiles if _unchanged_names(loop)]
+    if whiles:
+        return endless[0] if endless else whiles[-1][0]
+    return stack[-1].place if stack else Place()
+
+
+def _whiles(stack: Sequence[Frame], listing: Listing) -> list[tuple[Place, ast.While]]:
+    """The `while` loops that were running, outermost first."""
+    return [
+        (Place(loop.lineno, frame.place.file), loop)
+        for frame in stack
+        for loop in _loops(frame, listing)
+        if isinstance(loop, ast.While)
+    ]
 
 
 def _loops(frame: Frame, listing: Listing) -> list[Loop]:

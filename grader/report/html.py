@@ -18,8 +18,9 @@ from msgspec.structs import replace
 from grader import kinds
 from grader.common import language, shell, text
 from grader.model.assignment import Assignment
+from grader.model.judgement import Verdict
 from grader.model.results import SubmissionResult
-from grader.report import page_parts, wording
+from grader.report import formatting, page_parts, replay, self_check, wording
 from grader.report.overview import concerns, percent, score_text, tally
 
 if TYPE_CHECKING:
@@ -108,9 +109,11 @@ def feedback_page(
     With `arguments`, `grader check` finds the assignment and the file. In a kit it needs none.
     """
     public = replace(result, cases=tuple(result.public), symptoms=())
-    failures = page_parts.group_failures([case for case in public.cases if not case.passed])
+    failures = [[*shown, *others] for shown, others in self_check.grouped(public.cases)]
     sources = page_parts.sources(public)
+    # Each failure's first case comes first, so that its pictures fit in the page.
     examples = [alike[0] for alike in failures]
+    examples += [case for alike in failures for case in alike[1:] if case.verdict is Verdict.WRONG]
     pictures = dict(embedded(page_parts.picture_names(examples), picture, _FEEDBACK_PICTURE_BYTES))
     return render(
         "feedback.html",
@@ -178,6 +181,7 @@ def _environment(translated: bool) -> "jinja2.Environment":
         environment.globals.update(
             _=english.gettext, ngettext=english.ngettext, verdict_name=str, percent=percent
         )
+    environment.globals.update(formatting=formatting, replay=replay)
     environment.filters.update(
         score=score_text,
         page=page_name,

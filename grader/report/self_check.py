@@ -17,6 +17,7 @@ from grader.common.language import _, listed, ngettext
 from grader.model.assignment import Case
 from grader.model.judgement import Cause, Verdict
 from grader.model.results import CaseResult, SubmissionResult
+from grader.report.formatting import folded
 from grader.report.terminal import safe, say
 from grader.report.wording import verdict_name
 from grader.review.symptoms import failure_facts
@@ -209,7 +210,7 @@ def _score_line(result: SubmissionResult, asked: Sequence[Case]) -> str:
 
 
 def _printed(case: CaseResult) -> list[str]:
-    lines = case.output.splitlines()
+    lines = folded(case.output).splitlines()
     if not lines:
         return []
     if len(lines) > _PRINTED_LINES:  # Keep both ends, as a dialogue's end matters most.

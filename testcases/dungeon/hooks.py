@@ -1,6 +1,6 @@
 """Explains a wrong result in the statement's terms, and gives `grader hunt` its maps.
 
-The Italian here and in route.py is model-translated.
+The Italian here, in route.py and in marked_map.py is model-translated.
 """
 
 from collections.abc import Mapping
@@ -33,35 +33,68 @@ def explain_value(expected: Any, got: Any, inputs: Mapping[str, bytes], case: An
     return None
 
 
+class Paintings:
+    """The expected picture and the student's, read as cells."""
+
+    def __init__(
+        self, expected: Image.Image, got: Image.Image, inputs: Mapping[str, bytes], case: Any
+    ) -> None:
+        # Paint can be as grey as the lines, so they are found in the map as it was given.
+        original = Image.open(BytesIO(*inputs.values())).convert("RGB")
+        rows, columns = _cells(original)
+        self.boxes = {
+            (row, column): (xs.start, ys.start, xs.stop, ys.stop)
+            for (row, ys), (column, xs) in product(enumerate(rows), enumerate(columns))
+        }
+        y, x = case.args[2:4]
+        self.start = next((r, c) for r, c in self.boxes if y in rows[r] and x in columns[c])
+        self.colours: Any = {cell: original.getpixel(box[:2]) for cell, box in self.boxes.items()}
+        self.wanted = _painted(expected, self.boxes, self.colours)
+        self.found = _painted(got, self.boxes, self.colours)
+        self.on_lines = ImageChops.difference(expected, got)
+        self.differing = [
+            cell for cell, box in self.boxes.items() if self.on_lines.crop(box).getbbox()
+        ]
+        for cell in self.differing:
+            self.on_lines.paste(0, self.boxes[cell])
+        self.partly_filled = {
+            cell for cell in self.differing if not got.crop(self.boxes[cell]).getcolors(1)
+        }
+
+
 def explain_image(
     expected: Image.Image, got: Image.Image, inputs: Mapping[str, bytes], case: Any
 ) -> str | None:
     """The cells that differ, and the step at which the painted route goes astray."""
-    # Paint can be as grey as the lines, so they are found in the map as it was given.
-    original = Image.open(BytesIO(*inputs.values())).convert("RGB")
-    rows, columns = _cells(original)
-    boxes = {
-        (row, column): (xs.start, ys.start, xs.stop, ys.stop)
-        for (row, ys), (column, xs) in product(enumerate(rows), enumerate(columns))
-    }
-    difference = ImageChops.difference(expected, got)
-    differing = [cell for cell, box in boxes.items() if difference.crop(box).getbbox()]
+    both = Paintings(expected, got, inputs, case)
     sentences = []
-    if differing:
-        box = boxes[differing[0]]
-        sentences += _list_cells(differing, expected.crop(box), got.crop(box))
-        y, x = case.args[2:4]
-        start = [(r, c) for r, c in boxes if y in rows[r] and x in columns[c]]
-        colours: Any = {cell: original.getpixel(box[:2]) for cell, box in boxes.items()}
-        if all(got.crop(boxes[cell]).getcolors(1) for cell in differing):
-            wanted, found = _painted(expected, boxes, colours), _painted(got, boxes, colours)
-            sentences += route.first_difference(start[0], wanted, found, colours)
-    for cell in differing:
-        difference.paste(0, boxes[cell])
-    on_lines = difference.getbbox()
+    if both.differing:
+        box = both.boxes[both.differing[0]]
+        sentences += _list_cells(both.differing, expected.crop(box), got.crop(box))
+        if not both.partly_filled:
+            sentences += route.first_difference(both.start, both.wanted, both.found, both.colours)
+    on_lines = both.on_lines.getbbox()
     if on_lines:
-        sentences.append(_changed_line(difference, expected, got, y=on_lines[1]))
+        sentences.append(_changed_line(both.on_lines, expected, got, y=on_lines[1]))
     return "\n".join(sentences)
+
+
+def draw_difference(
+    expected: Image.Image, got: Image.Image, inputs: Mapping[str, bytes], case: Any
+) -> Image.Image | None:
+    """The student's map in numbered cells. Paint on the lines is left to the picture of pixels."""
+    import marked_map
+
+    both = Paintings(expected, got, inputs, case)
+    if both.on_lines.getbbox():
+        return None
+    marks = dict.fromkeys(both.differing, "other")
+    marks |= dict.fromkeys(both.wanted - both.found - both.partly_filled, "missed")
+    marks |= dict.fromkeys(both.found - both.wanted - both.partly_filled, "extra")
+    fork: route.Stop = frozenset()
+    if not both.partly_filled:
+        fork = route.fork(both.start, both.wanted, both.found, both.colours)
+    return marked_map.draw(got, both.boxes, marks, both.start, fork)
 
 
 def strategy() -> Any:

@@ -30,6 +30,20 @@ def first_difference(
         ]
     if start not in got:
         return []
+    found = _divergence(start, expected, got, colours)
+    return found[1] if found else []
+
+
+def fork(start: Cell, expected: set[Cell], got: set[Cell], colours: Mapping[Cell, Colour]) -> Stop:
+    """The last cell or room that both routes share. It is empty if that can't be told."""
+    found = _divergence(start, expected, got, colours) if start in got else None
+    return found[0] if found else frozenset()
+
+
+def _divergence(
+    start: Cell, expected: set[Cell], got: set[Cell], colours: Mapping[Cell, Colour]
+) -> tuple[Stop, list[str]] | None:
+    """The stop after which the routes part, and the lines that say how."""
     stops, is_whole = _stops(start, expected, colours)
     for number, stop in enumerate(stops):
         strays = sorted(_beside(stop) & got - expected)
@@ -55,8 +69,8 @@ def first_difference(
                     it="Quindi è dipinta una direzione diversa dalla migliore.",
                 )
             )
-        return lines
-    return []
+        return stop, lines
+    return None
 
 
 def _lines(

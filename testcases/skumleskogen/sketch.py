@@ -1,9 +1,11 @@
 """Draws a forest with a walk on it."""
 
+from collections import Counter
+
 from forest import Forest, Walk
 from PIL import Image, ImageDraw, ImageFont
 
-COLUMN, LEVEL, RADIUS, MARGIN, LEGEND = 18, 50, 14, 34, 64
+COLUMN, LEVEL, RADIUS, MARGIN, LEGEND = 18, 50, 14, 34, 80
 INK, FAINT, WALKED, END = "#111827", "#aab1bd", "#0b5cad", "#c2007a"
 # Each kind has a word as well as a colour, so the picture reads without colour vision.
 LOOKS = {
@@ -16,14 +18,16 @@ LOOKS = {
     "rabbit": ("rabbit", "#ffab8a"),
     "plain": ("", "#ffffff"),
 }
-LARGEST = 3000  # pixels along a side
+MOST_NODES = 32  # With more, their numbers would be too small to read.
 
 
-def draw(walk: Walk) -> Image.Image:
-    forest, places = walk.forest, _layout(walk.forest)
+def draw(walk: Walk, focus: int) -> Image.Image:
+    """A small forest is drawn whole. Of a large one, the walked part around `focus` is."""
+    forest = walk.forest
+    places = _layout(forest, _shown(walk, focus))
     width = max(max(x for x, _ in places.values()) + MARGIN, 470)
     height = max(y for _, y in places.values()) + MARGIN
-    scale = min(2, 2 * LARGEST / max(width, height))  # Drawn large and halved, for smooth edges.
+    scale = 2  # Drawn large and halved, for smooth edges.
     image = Image.new("RGB", (int(width * scale) + 2, int(height * scale) + 2), "white")
     pen = ImageDraw.Draw(image)
     font = ImageFont.load_default(max(1, 12 * scale))
@@ -41,15 +45,24 @@ def draw(walk: Walk) -> Image.Image:
         )
 
     for child, parent in forest.parents.items():
-        line(
-            *places[parent], *places[child], *((WALKED, 4) if child in walk.visited else (FAINT, 1))
-        )
+        look = (WALKED, 4) if child in walk.visited else (FAINT, 1)
+        if child in places and parent in places:
+            line(*places[parent], *places[child], *look)
+        elif parent in places:  # A stub shows a path to a node that is left out.
+            x, y = places[parent]
+            line(x, y, x + (-18 if child == forest.nodes[parent].left else 18), y + 20, *look)
+        elif child in places:
+            x, y = places[child]
+            line(x, y, x, y - 24, *look)
     for number, (x, y) in places.items():
         word, fill = LOOKS[forest.nodes[number].kind]
         ring(x, y, RADIUS, fill, *((WALKED, 2) if number in walk.visited else (FAINT, 1)))
         write(x, y, str(number))
         write(x, y + RADIUS + 8, word, halo=3)
-    ring(*places[walk.here], RADIUS + 4, None, END, 3)
+    if walk.here in places:
+        ring(*places[walk.here], RADIUS + 4, None, END, 3)
+    if len(places) < len(forest.nodes):
+        write(16, 42, f"{len(places)} of the {len(forest.nodes)} nodes, around node {focus}", "lm")
 
     line(16, 22, 46, 22, WALKED, 4)
     write(54, 22, "walked", "lm")
@@ -60,14 +73,28 @@ def draw(walk: Walk) -> Image.Image:
     return image.reduce(2)
 
 
-def _layout(forest: Forest) -> dict[int, tuple[int, int]]:
+def _shown(walk: Walk, focus: int) -> set[int]:
+    """The nodes nearest to `focus`, among those that were visited and their children."""
+    forest = walk.forest
+    if len(forest.nodes) <= MOST_NODES:
+        return set(forest.nodes)
+    nearest = [focus]
+    for number in nearest:  # A breadth-first search: the list grows as it is read.
+        if number in walk.visited and len(nearest) < MOST_NODES:
+            beside = forest.parents.get(number), *forest.nodes[number].children
+            nearest += [other for other in beside if other is not None and other not in nearest]
+    return set(nearest)
+
+
+def _layout(forest: Forest, shown: set[int]) -> dict[int, tuple[int, int]]:
     """Each node stands right of all its left branch, so a lone child shows which side it is on."""
-    sizes: dict[int | None, int] = {None: 0}
-    for node in map(forest.nodes.__getitem__, reversed(forest.order)):
+    nodes = [forest.nodes[number] for number in forest.order if number in shown]
+    sizes: Counter[int | None] = Counter()
+    for node in reversed(nodes):
         sizes[node.number] = 1 + sizes[node.left] + sizes[node.right]
     places = {}
-    branches: dict[int | None, tuple[int, int]] = {forest.entrance: (0, 0)}  # first column, depth
-    for node in map(forest.nodes.__getitem__, forest.order):
+    branches: dict[int | None, tuple[int, int]] = {nodes[0].number: (0, 0)}  # first column, depth
+    for node in nodes:
         first, depth = branches[node.number]
         column = first + sizes[node.left]
         places[node.number] = MARGIN + column * COLUMN, LEGEND + depth * LEVEL

@@ -34,6 +34,7 @@ class World(Walk):
         super().__init__(Forest(text))
         self.latest: deque[str] = deque(maxlen=8)
         self.tried_locks: set[int] = set()
+        self.blamed: int | None = None  # the node that the message is about, for the picture
 
     def warnings(self) -> list[str]:
         return [f"unfair forest: {complaint}" for complaint in fairness.complaints(self.forest)]
@@ -109,7 +110,7 @@ class World(Walk):
     def picture(self) -> Any:
         import sketch
 
-        return sketch.draw(self)
+        return sketch.draw(self, self.here if self.blamed is None else self.blamed)
 
     def _what_was_left(self) -> tuple[str, str]:
         """The first thing that the player could still have done, as a cause and as a sentence."""
@@ -118,6 +119,7 @@ class World(Walk):
                 "it never left the entrance", nb="den forlot aldri inngangen"
             )
         if self.forest.exit in self.visited:
+            self.blamed = self.forest.exit
             return "passed the exit", translated(
                 f"it passed the exit, node {self.forest.exit}, and never called gaa_ut() there",
                 nb=f"den gikk forbi utgangen, node {self.forest.exit}, uten å kalle gaa_ut() der",
@@ -125,6 +127,7 @@ class World(Walk):
         seen = [self.forest.nodes[number] for number in self.forest.order if number in self.visited]
         for node in seen:
             if self.kinds[node.number] == "key":
+                self.blamed = node.number
                 return "left a key", translated(
                     f"it left the key at node {node.number} lying",
                     nb=f"den lot nøkkelen ved node {node.number} ligge",
@@ -132,6 +135,7 @@ class World(Walk):
         for node in sorted(seen, key=lambda node: node.number in self.tried_locks):
             if PRICES.get(kind := self.kinds[node.number], self.keys + 1) <= self.keys:
                 how = "never went back to" if node.number in self.tried_locks else "never tried"
+                self.blamed = node.number
                 return f"{how} a {kind}", translated(
                     f"it {how} the {kind} at node {node.number}",
                     nb=f"den {_word(how)} {_word(kind)} ved node {node.number}",
@@ -141,6 +145,7 @@ class World(Walk):
                 for child in (child for child in node.children if child not in self.visited):
                     side = "left" if child == node.left else "right"
                     cause = "missed a lone right path" if node.left is None else "missed a path"
+                    self.blamed = node.number
                     return cause, translated(
                         f"it never went {side} from node {node.number}",
                         nb=f"den gikk aldri til {_word(side)} fra node {node.number}",
