@@ -8,7 +8,7 @@ from typing import NamedTuple
 from grader.common import text
 from grader.common.language import ngettext
 
-_TOKENS = re.compile(r"\d+\.\d+|\w+|\s+|.")
+_TOKENS = re.compile(r"\d+\.\d+|\w+|[ \t]+|.", re.DOTALL)
 _CODE = re.compile(r"`([^`\n]+)`")
 _NUMBER = re.compile(r"\b\d{1,6}\b")
 _MAX_TOKENS = 400  # Aligning takes quadratic time, so only this many differing tokens are aligned.

@@ -197,7 +197,8 @@ def group_failures(failed: Iterable[CaseResult]) -> list[list[CaseResult]]:
     for case in failed:
         key = [case.exercise, case.verdict, case.file, case.line, *failure_facts(case)]
         if case.verdict in (Verdict.WRONG, Verdict.ERROR):
-            key += [case.message, case.picture]
+            # Only the first of such cases has a traced run's lines after its message's first.
+            key += [case.message.partition("\n")[0], case.expected, case.got, case.picture]
         alike[tuple(key)].append(case)
     return list(alike.values())
 

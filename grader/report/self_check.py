@@ -16,6 +16,7 @@ from grader.common import shell, text
 from grader.common.language import _, listed, ngettext
 from grader.model.assignment import Case
 from grader.model.judgement import Cause, Verdict
+from grader.model.ordering import smallest_first
 from grader.model.results import CaseResult, SubmissionResult
 from grader.report.formatting import folded
 from grader.report.terminal import safe, say
@@ -94,16 +95,14 @@ def same_as(first: CaseResult, case: CaseResult, setting: Setting) -> str:
 
 
 def grouped(cases: Sequence[CaseResult]) -> list[Group]:
-    """Group the failed cases that have the same explanation, in order of first appearance."""
+    """Group the failed cases that have the same explanation, with the smallest example first."""
     groups: dict[object, Group] = defaultdict(lambda: Group([], []))
-    for case in cases:
+    for case in smallest_first(cases):
         if case.passed:
             continue
         key = [case.exercise, case.file, case.line, case.cause_label, *failure_facts(case)]
         if case.verdict is Verdict.TIMEOUT:  # A loop is stopped at any one of its lines.
             key = [case.exercise, case.verdict, case.cause_label]
-        if case.crash and case.cause is Cause.USED_NONE:  # The last line names the None's source.
-            key = [case.exercise, case.crash.text, case.message.rpartition("\n")[2]]
         if case.verdict is Verdict.ERROR or case.cause in (
             Cause.CHECKER_REFUSED,
             Cause.PARTLY_RIGHT,

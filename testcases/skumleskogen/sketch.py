@@ -5,7 +5,7 @@ from collections import Counter
 from forest import Forest, Walk
 from PIL import Image, ImageDraw, ImageFont
 
-COLUMN, LEVEL, RADIUS, MARGIN, LEGEND = 18, 50, 14, 34, 80
+COLUMN, LEVEL, RADIUS, MARGIN, LEGEND = 18, 50, 14, 34, 104
 INK, FAINT, WALKED, END = "#111827", "#aab1bd", "#0b5cad", "#c2007a"
 # Each kind has a word as well as a colour, so the picture reads without colour vision.
 LOOKS = {
@@ -25,7 +25,7 @@ def draw(walk: Walk, focus: int) -> Image.Image:
     """A small forest is drawn whole. Of a large one, the walked part around `focus` is."""
     forest = walk.forest
     places = _layout(forest, _shown(walk, focus))
-    width = max(max(x for x, _ in places.values()) + MARGIN, 470)
+    width = max(max(x for x, _ in places.values()) + MARGIN, 260)
     height = max(y for _, y in places.values()) + MARGIN
     scale = 2  # Drawn large and halved, for smooth edges.
     image = Image.new("RGB", (int(width * scale) + 2, int(height * scale) + 2), "white")
@@ -62,14 +62,14 @@ def draw(walk: Walk, focus: int) -> Image.Image:
     if walk.here in places:
         ring(*places[walk.here], RADIUS + 4, None, END, 3)
     if len(places) < len(forest.nodes):
-        write(16, 42, f"{len(places)} of the {len(forest.nodes)} nodes, around node {focus}", "lm")
+        write(16, 66, f"{len(places)} of the {len(forest.nodes)} nodes, around node {focus}", "lm")
 
     line(16, 22, 46, 22, WALKED, 4)
     write(54, 22, "walked", "lm")
     line(126, 22, 156, 22, FAINT, 1)
     write(164, 22, "not walked", "lm")
-    ring(268, 22, 9, None, END, 3)
-    write(284, 22, "where the walk ended", "lm")
+    ring(31, 44, 9, None, END, 3)
+    write(54, 44, "where the walk ended", "lm")
     return image.reduce(2)
 
 

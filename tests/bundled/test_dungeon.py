@@ -183,6 +183,22 @@ def test_a_wrong_picture_is_explained_in_cells():
     assert "lines must stay" in explained
 
 
+def test_the_map_of_a_wrong_route_marks_the_start_the_fork_and_both_kinds_of_cell():
+    case = SimpleNamespace(args=["in.png", "out.png", 1, 5, 5])
+    original = Image.open(BytesIO(drawing.draw(cells(". @ . / # . #"), drawing.Style(3))))
+    expected, got = original.copy(), original.copy()
+    for picture, left in (expected, 5), (expected, 1), (got, 5), (got, 9):
+        picture.paste(GREY, (left, 1, left + 3, 4))
+    drawn = hooks.draw_difference(expected, got, {"map.png": png(original)}, case)
+    marked_map = teachers_module("dungeon", "marked_map")
+    side, margin = marked_map.CELL, marked_map.MARGIN
+    for column, kinds in enumerate([{"missed"}, {"start", "fork"}, {"extra"}]):
+        left = margin + column * side
+        cell = drawn.crop((left, margin, left + side, margin + side))
+        colours = {"#{:02x}{:02x}{:02x}".format(*colour) for _, colour in cell.getcolors(9999)}
+        assert {kind for kind, look in marked_map.LOOKS.items() if look[1] in colours} == kinds
+
+
 def test_a_wrong_route_is_explained_by_its_first_wrong_step():
     route = teachers_module("dungeon", "route")
     room = {(0, 2), (0, 3), (1, 2), (1, 3)}

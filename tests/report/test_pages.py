@@ -144,6 +144,7 @@ def test_feedback_stands_alone_and_its_zoom_is_on_the_difference(page, report, t
     shutil.copy(report / "feedback/painter.html", tmp_path)
     page.goto((tmp_path / "painter.html").as_uri())
     assert "row 150, column 1234" in page.inner_text("legend")
+    assert [each.bounding_box()["width"] > 250 for each in page.locator("svg").all()] == [True] * 3
     got = page.locator(".step-1 figure").nth(1)
     assert got.locator(".columns i").all_inner_texts() == [str(n) for n in range(1230, 1239)]
     got.locator(".pixels").screenshot(path=tmp_path / "zoom.png")
@@ -277,8 +278,20 @@ def test_outside_a_kit_the_rerun_command_names_the_assignment_and_the_file(confi
 def test_cases_that_fail_alike_are_shown_once(config):
     cases = [crashed("KeyError", f"'{name}'", name, line=1) for name in ("a", "b", "c")]
     page = feedback(config, student("s", *cases, wrong("d"), wrong("e", "8")))
-    assert page.count("<details") == 3
+    assert page.count('href="#failure-') == 2
+    assert "1 more case with a failure of this kind" in page
     assert "fail in the same way: b, c." in page
+
+
+def test_a_table_is_shown_twice_with_its_wrong_line_marked(config):
+    got = "apples 1\npears <7>\n"
+    table = case("table", Verdict.WRONG, expected="apples 1\npears <2>\n", got=got, output=got)
+    exercises = (ExerciseResult(hint="Use `<` here."),)
+    page = feedback(config, student("s", table, exercises=exercises))
+    assert page.count("apples 1") == 2
+    assert "pears &lt;<strong>2</strong>&gt;" in page
+    assert "pears &lt;<strong>7</strong>&gt;" in page
+    assert "Use <code>&lt;</code> here." in page
 
 
 def test_each_file_of_a_homework_has_its_own_marked_lines(config):

@@ -1,0 +1,51 @@
+"""Marked differences, folded output and links in a message."""
+
+import random
+
+import pytest
+
+from grader.report import formatting
+
+
+def marked(spans):
+    return [span.text for span in spans if span.is_marked]
+
+
+@pytest.mark.parametrize(
+    ("expected", "got", "in_expected", "in_got"),
+    [
+        ("a 1\nb 2.50\nc 3\n", "a 1 \nb 2.5\nc 3", ["2.50"], ["2.5"]),
+        ("a\nb\nc\n", "a\nc\n", ["b\n"], []),
+        ("[1, 22, 3]", "[1, 23, 3]", ["22"], ["23"]),
+        ("a\n", "a \n", [], [" "]),
+        (f"1 {'ab ' * 700}"[:1997] + "...", f"22 {'ab ' * 700}"[:1997] + "...", ["1"], ["22"]),
+    ],
+    ids=["table", "missing line", "value", "trailing space", "cut short"],
+)
+def test_only_what_differs_is_marked(expected, got, in_expected, in_got):
+    assert list(map(marked, formatting.differences(expected, got))) == [in_expected, in_got]
+
+
+def test_marking_changes_no_text():
+    rng = random.Random(0)
+    for length in [*range(60), 2000]:
+        texts = ["".join(rng.choices("ab1. \n\r<", k=length)) for _ in range(2)]
+        sides = formatting.differences(*texts)
+        assert ["".join(span.text for span in side) for side in sides] == texts
+
+
+def test_repeated_lines_and_blocks_are_folded():
+    output = "a\na\n" + "left\nright\n" * 50 + "stuck\n" * 300 + "end\n"
+    assert formatting.folded(output).split("\n") == [
+        *("a", "a", "left", "right", "[the 2 lines above are repeated 49 more times]"),
+        *("stuck", "[the line above is repeated 299 more times]", "end"),
+    ]
+
+
+def test_only_a_line_that_quotes_the_source_links_to_it():
+    message = (
+        "the output, line 2: expected '`a`'\nIt was printed by line 2:\n    print(x)\nUse `if`."
+    )
+    lines = formatting.message_lines(message, {2: "  print(x)"})
+    assert [line.source_line for line in lines] == [0, 2, 0, 0]
+    assert [marked(line.spans) for line in lines] == [[], [], [], ["if"]]
