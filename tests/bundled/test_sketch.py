@@ -10,6 +10,4 @@ def test_a_large_forest_is_drawn_only_where_it_was_walked():
     assert game.picture().width < 300
     game.visited = set(game.forest.nodes)
     game.here = game.forest.order[-1]
-    picture = game.picture()
-    assert picture.width < 700
-    picture.save("/tmp/pg/forest.png")
+    assert game.picture().width < 700
