@@ -28,7 +28,7 @@ class Context(Struct, frozen=True):
     detailed: bool = True
     lenient: bool = False  # as in `numbers.allowance`
     # Calls the named function in the teacher's hooks.py. It returns None if there is no such hook.
-    hook: Callable[[str, Any, Any], str | None] = lambda name, expected, got: None
+    hook: Callable[[str, Any, Any], Any] = lambda name, expected, got: None
 
 
 class Comparator(Protocol):

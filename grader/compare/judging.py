@@ -95,15 +95,14 @@ class Judge(Struct, frozen=True):
         cause = Cause.PARTLY_RIGHT if share else Cause.CHECKER_REFUSED
         return Judgement(Verdict.WRONG, message, cause, place, share=share, got=default.got)
 
-    def _hook(self, name: str, expected: Any, got: Any) -> str | None:
+    def _hook(self, name: str, expected: Any, got: Any) -> Any:
         hook = self.scripts.hook(name)
         if not hook:
             return None
         more = {}
         if "case" in inspect.signature(hook).parameters:
             more["case"] = checker.Question.of(self.case, deepcopy(self.args))
-        message: str | None = hook(expected, got, self.case.inputs, **more)
-        return message
+        return hook(expected, got, self.case.inputs, **more)
 
 
 def format_output(output: Output | None) -> str:

@@ -200,7 +200,7 @@ class MemoryStore:
         self._results: dict[str, JudgedCase] = {}
 
     def reusable(self, keys: Sequence[str]) -> set[str]:
-        return set()
+        return self._results.keys() & keys
 
     def put(self, results: dict[str, JudgedCase]) -> None:
         self._results |= results
@@ -234,19 +234,30 @@ def grade_one(
         with_hidden = any(case.hidden for case in cases)
         every = assignment.cases if with_hidden else assignment.public_cases
         to_run += [case for case in every if case.name not in wanted]
-    done = _run(config, submission, to_run, workers, store, stop_early)
+    # Where a hidden case could leave its input in /tmp, it runs after all that a student sees.
+    is_exposed = not (stop_early or config.isolation.confines_files)
+    last = [case for case in to_run if case.hidden and is_exposed]
+    first = [case for case in to_run if not (case.hidden and is_exposed)]
+    done = _run(config, submission, first, workers, store, stop_early)
+
+    def score(submission: Submission) -> SubmissionResult:
+        result = ClassRun(config, tuple(done), store, workers).result(submission)
+        by_name = {case.name: case for case in result.cases}
+        return replace(result, cases=tuple(by_name[c.name] for c in cases if c.name in by_name))
+
+    (_public,) = ClassRun(config, tuple(done), store, workers).explained([submission], score)
+    if last:
+        done += _run(config, submission, last, workers, store, stop_early)
     if store.has_a_known_mistake():  # A hint is given only if all the public cases agree on it.
         exercises, tried = {case.exercise for case in cases}, {case.name for case in to_run}
         others = [case for case in assignment.public_cases if case.name not in tried]
         others = [case for case in others if case.exercise in exercises]
         done += _run(config, submission, others, workers, store, stop_early=True)
-    run = ClassRun(config, tuple(done), store, workers)
-    result = run.result(submission)
-    by_name = {case.name: case for case in result.cases}
-    kept = tuple(by_name[case.name] for case in cases if case.name in by_name)
-    names = {name for case in kept for name in (case.picture, case.input_picture) if name}
-    (explained,) = run.explained([submission], lambda _: replace(result, cases=kept))
-    return explained, {name: store.pictures[name] for name in names}
+    result = score(submission)
+    explained = store.reusable(_keys_of(shown.explain_tasks(assignment, submission, result)))
+    result = shown.with_explanations(result, store.get(list(explained)))
+    names = {name for case in result.cases for name in (case.picture, case.input_picture) if name}
+    return result, {name: store.pictures[name] for name in names}
 
 
 def _run(
@@ -259,13 +270,9 @@ def _run(
 ) -> list[Case]:
     """Put the cases' results in the store, and return the cases that count as run."""
     if not stop_early:
-        rounds = [cases]
-        if not config.isolation.confines_files:  # A hidden case could leave its input in /tmp.
-            rounds = [[case for case in cases if case.hidden == hidden] for hidden in (False, True)]
-        for some in rounds:
-            run = ClassRun(config, tuple(some), store, workers)
-            for _keys in run.execute(run.plan([submission])):
-                pass
+        run = ClassRun(config, tuple(cases), store, workers)
+        for _keys in run.execute(run.plan([submission])):
+            pass
         return list(cases)
     done = []
     for exercise, work in zip(config.assignment.exercises, submission.work, strict=True):

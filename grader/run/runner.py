@@ -191,19 +191,20 @@ class CaseRunner:
         """Run a failed public case again with the tracer, and add how its result came about."""
         from grader.run import retracing
 
+        kind, again = self.kind_of(case), None
         with suppress(Exception):  # The verdict is final, whatever goes wrong from here on.
-            prepared, kind, again = self._prepare(work, case), self.kind_of(case), None
             if isinstance(kind, Retraces):
                 public = [each for each in kind.exercise.public_cases if each.kind == case.kind]
                 earlier = list(takewhile(lambda each: each.name != case.name, public))
-                context = self._batch_context(prepared, is_graded=True)
+                context = self._batch_context(self._prepare(work, case), is_graded=True)
                 found = kind.retrace(case, earlier, context, failure.message)
                 again = retracing.Retraced(*found) if found else None
             elif not runs_together(case):
                 run = self._case_run(work, case, expected)
                 again = run.retrace(failure) if isinstance(run, CaseRun) else None
             if again:
-                return retracing.explained(failure, again, prepared.listing, with_replay)
+                listing = self._prepare(work, case).listing
+                return retracing.explained(failure, again, listing, with_replay)
         return failure
 
     def expected_by(self, case: Case, reading: str) -> Expected:
