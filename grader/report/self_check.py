@@ -101,6 +101,8 @@ def grouped(cases: Sequence[CaseResult]) -> list[Group]:
         if case.passed:
             continue
         key = [case.exercise, case.file, case.line, case.cause_label, *failure_facts(case)]
+        if case.verdict is Verdict.WRONG and not case.line:  # Then the function tells them apart.
+            key.append(case.required_names)
         if case.verdict is Verdict.TIMEOUT:  # A loop is stopped at any one of its lines.
             key = [case.exercise, case.verdict, case.cause_label]
         if case.verdict is Verdict.ERROR or case.cause in (
@@ -169,6 +171,8 @@ def _show_failures(cases: Sequence[CaseResult], setting: Setting) -> None:
                 say(indent(explanation(case, setting, with_hint=False), "  "))
             else:
                 say(indent(case.message.partition("\n")[0], "  "))
+            if case.replay:
+                say("  " + _("You can step through this case in the report."))
             room -= 1
         if others:
             say(indent(more(others), "  "))
