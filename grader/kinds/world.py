@@ -15,7 +15,7 @@ from grader.assignment.case_files import CaseFiles
 from grader.common import pixels, text
 from grader.common.errors import AssignmentError
 from grader.common.language import _
-from grader.explain import running, uncalled
+from grader.explain import loops, running, uncalled
 from grader.kinds import editing
 from grader.kinds.base import Built, Kind, Scripted
 from grader.model import values
@@ -122,6 +122,8 @@ class World(Kind, Scripted):
             return
         message = f"{settled}{running(session.stack, session.program.listing)}"
         place = session.stack[-1].place if session.stack else Place()
+        if isinstance(settled, _OverBudget):
+            place = loops.blamed(session.stack, session.program.listing)
         observed.judgement = Judgement(
             settled.verdict, message, Cause.WORLD, place, detail=settled.cause or "lost"
         )

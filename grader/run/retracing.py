@@ -4,6 +4,7 @@ That run is sandboxed like the first, and gets no expected result. It never chan
 `shown.py` decides which failures get one.
 """
 
+import json
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 
 from grader import compare
 from grader.common import pixels, text
+from grader.compare import numbers, showing
 from grader.compare.base import Context
 from grader.compare.matching import Matcher, differing_items
 from grader.explain import replay, targets
@@ -19,7 +21,7 @@ from grader.explain.explanation import explain
 from grader.explain.targets import Target
 from grader.explain.trace import Trace
 from grader.model import answers, values
-from grader.model.assignment import Case
+from grader.model.assignment import Case, Comparison
 from grader.model.judged import sanitize
 from grader.model.judgement import Cause
 from grader.model.listing import Listing
@@ -77,8 +79,10 @@ def first_wrong_part(
             return targets.Crash(ending.place)
         if got.wrong_line:
             return targets.Text("", *got.wrong_line)
+        if ending.cause is not Cause.WORLD:
+            return None
         # A script that ended before its game did has no place, and no move to blame.
-        return targets.Move() if ending.cause is Cause.WORLD and ending.place.line else None
+        return targets.Move() if ending.place.line else targets.Value()
     parts = [step.output for step in got.steps]
     if not failure.parts:  # A checker decided, so the reference's answer may be one of many.
         returned = got.outputs.get("value")
@@ -98,8 +102,10 @@ def first_wrong_part(
     difference = compare.difference(name, wanted, found, context)
     if difference and difference.cause is Cause.WRONG_PICTURE:
         return _wrong_pixel(wanted.content, found.content, case.comparison.image_tolerance)
+    if difference and compare.json.handles(name, wanted, context):
+        return _wrong_json(case, wanted, found) if difference.cause is Cause.WRONG_FILE else None
     if difference and compare.text.handles(name, wanted, context):
-        return _wrong_line(name, wanted, found, difference.line, context)
+        return _wrong_line(wanted, found, difference.line, case.comparison)
     return None
 
 
@@ -121,15 +127,27 @@ def _wrong_pixel(expected: bytes, got: bytes, tolerance: int) -> targets.Pixel:
     return targets.Pixel(x, y, *colours)
 
 
+def _wrong_json(case: Case, expected: Output, got: Output) -> targets.Value:
+    wanted, found = (json.loads(compare.text.read(each) or "null") for each in (expected, got))
+    items = differing_items(wanted, found, Matcher(case.comparison, one_number_type=True))
+    return targets.Value(wanted, found, None, tuple(items), file=got.subject)
+
+
 def _wrong_line(
-    name: str, expected: Output, got: Output, line: int | None, context: Context
+    expected: Output, got: Output, line: int | None, options: Comparison
 ) -> targets.Text | None:
-    """`line` is None if the text lacks a line. JSON is compared by value, so no line is wrong."""
+    """`line` is None if the text lacks a line."""
     wanted, found = compare.text.read(expected), compare.text.read(got)
-    if wanted is None or found is None or compare.json.handles(name, expected, context):
+    file = got.subject if got.form == "file" else ""
+    if wanted is None or found is None:
         return None
+    if line is None and options.ignore_order:  # The missing line need not be the last.
+        present = {showing.simplify(each.rstrip(), options) for each in found.split("\n")}
+        lines = (each.rstrip() for each in wanted.split("\n"))
+        missing = [each for each in lines if showing.simplify(each, options) not in present]
+        is_certain = missing and not numbers.has_tolerance(options)
+        return targets.Text(missing[0], "", 0, file) if is_certain else None
     if line is None:
-        if context.options.ignore_order:  # The missing line need not be the last.
-            return None
-        line = len(found.rstrip("\n").split("\n")) if found.strip("\n") else 0
-    return targets.Text(wanted, found, line, got.subject if got.form == "file" else "")
+        # Blank lines at the end of printed text are not compared.
+        line = len((found if file else found.rstrip()).splitlines())
+    return targets.Text(wanted, found, line, file)

@@ -1,10 +1,16 @@
 """Only the failures that are shown get a traced second run, whatever their kind."""
 
+from types import SimpleNamespace
+
 import pytest
 from support import files_in_page, grader_here, results, write
 
 from grader.explain import targets
 from grader.explain.explanation import Explanation
+from grader.model.assignment import Comparison
+from grader.model.judgement import Verdict
+from grader.model.observed import Observed, Output
+from grader.model.results import CaseResult
 from grader.run import retracing
 
 SOLUTION = """
@@ -105,3 +111,18 @@ def test_a_dialogue_is_explained_from_the_reply_that_does_not_match(bench, seen)
     source = "for _ in range(3):\n    print(int(input()) * 2)\n"
     bench.given_cases(rows, source).case(source.replace("* 2", "+ 1"))
     assert seen == [targets.Text("", "2\n3\n4\n", 1)]
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong", "options", "target"),
+    [
+        ("a.json", b"[1, 2]", b"[1]", {}, targets.Value([1, 2], [1], None, (2,), "a.json")),
+        ("a.txt", b"x\ny\n", b"x\n", {}, targets.Text("x\ny\n", "x\n", 1, "a.txt")),
+        ("a.txt", b"x\ny\n", b"y\n", {"ignore_order": True}, targets.Text("x", "", 0, "a.txt")),
+    ],
+)
+def test_what_a_file_lacks_is_the_first_wrong_part(name, right, wrong, options, target):
+    case = SimpleNamespace(comparison=Comparison(**options))
+    failure = CaseResult("", Verdict.WRONG, parts={name: False})
+    runs = (Observed({name: Output("file", content, name)}) for content in (right, wrong))
+    assert retracing.first_wrong_part(case, failure, *runs) == target
