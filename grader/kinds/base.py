@@ -154,8 +154,11 @@ class Retraces(Protocol):
 
     def retrace(
         self, case: Case, earlier: Sequence[Case], run: BatchContext, message: str
-    ) -> "tuple[Trace, Target | None] | None":
-        """None unless it fails with `message` again. The `earlier` cases run before it."""
+    ) -> "tuple[Trace, Target | None, str] | None":
+        """Returns the first fields of a `Retraced`, if it fails with `message` again.
+
+        The `earlier` cases run before it.
+        """
 
 
 class Packed(Struct, frozen=True):

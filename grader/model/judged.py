@@ -61,6 +61,7 @@ class JudgedCase(Struct, frozen=True, omit_defaults=True):
                 output=text.printable(observed.printed),
                 warnings=tuple(map(text.printable, observed.warnings)),
                 failed_cells=observed.failed_cells,
+                slow_cells=observed.slow_cells,
                 input=sanitize(transcript),
                 input_picture=input_picture,
                 picture=add_picture(judgement.picture),

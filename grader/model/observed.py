@@ -68,6 +68,7 @@ class Observed(Struct):
     wrong_line: tuple[str, int] | None = None
     warnings: tuple[str, ...] = ()
     failed_cells: tuple[int, ...] = ()  # the numbers of a notebook's cells that raised or hung
+    slow_cells: bool = False  # A notebook takes too long to be run again for a trace.
     cautions: tuple[str, ...] = ()  # warnings of a weak test, which `grader verify` prints
 
     @property

@@ -23,6 +23,7 @@ class CaseResult(Diagnosis, frozen=True):
     line: int = 0  # the student's line that the message is about
     file: str = ""  # the student's module that `line` is in; "" for the main file
     failed_cells: tuple[int, ...] = ()  # a notebook's cells that raised or were stopped in this run
+    slow_cells: bool = False  # as in `Observed`
     picture: str = ""  # a file name in the folder of pictures
     input: str = ""  # what was run: the call, the code, or the command and its standard input
     input_picture: str = ""

@@ -32,6 +32,7 @@ _UNWRITTEN_CASE_FIELDS = (
     "share",
     "test_score",
     "replay",
+    "slow_cells",
     "size",
     "required_names",
 )

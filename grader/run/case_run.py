@@ -137,7 +137,7 @@ class CaseRun(Struct, frozen=True):
         kind, case, reference, again = self.kind, self.case, self.reference, Observed()
         notebook, listing = self.program.notebook, self.prepared.listing
         # A notebook's cells run again untraced, so a case that calls nothing has nothing to show.
-        if reference is None or (notebook and not (notebook.is_quick and "(" in failure.input)):
+        if reference is None or (notebook and "(" not in failure.input):
             return None
         first = Observed(judgement=Judgement(failure.verdict, crash=failure.crash))
         job = self.job(with_own_files=bool(notebook) or own_files.may_help(self.program, first))

@@ -183,6 +183,7 @@ class CaseRunner:
         if notebook := prepared.notebook:
             numbers = (notebook.cells[index].number for index in sorted(notebook.failed))
             observed.failed_cells = tuple(filter(None, numbers))
+            observed.slow_cells = not notebook.is_quick
         return JudgedCase.of(case, judgements, observed, shown, matches)
 
     def explain(

@@ -53,11 +53,17 @@ def _distinct_failures(cases: Sequence[CaseResult]) -> tuple[CaseResult, ...]:
     firsts: dict[object, CaseResult] = {}
     if any(map(_can_be_traced, cases)):
         for case in filter(_can_be_traced, smallest_first(cases)):
-            firsts.setdefault((case.cause_label, case.file, case.line, case.required_names), case)
+            firsts.setdefault(_way_of_failing(case), case)
     return tuple(firsts.values())[:_MAX_EXPLAINED]
+
+
+def _way_of_failing(case: CaseResult) -> object:
+    if case.verdict is Verdict.TIMEOUT:  # A loop is stopped at any one of its lines.
+        return case.cause_label
+    return case.cause_label, case.file, case.line or case.required_names
 
 
 def _can_be_traced(case: CaseResult) -> bool:
     """A run that met a limit is not repeated, as that would be slow."""
     has_ended = case.verdict in (Verdict.WRONG, Verdict.CRASHED) or case.cause is Cause.WORLD
-    return has_ended and not case.hidden and case.cause not in _NOTHING_TO_TRACE
+    return has_ended and not (case.hidden or case.slow_cells or case.cause in _NOTHING_TO_TRACE)
