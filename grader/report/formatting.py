@@ -7,8 +7,11 @@ from typing import NamedTuple
 
 from grader.common import text
 from grader.common.language import ngettext
+from grader.compare import numbers, showing
+from grader.model.assignment import Comparison
 
 _TOKENS = re.compile(r"\d+\.\d+|\w+|[ \t]+|.", re.DOTALL)
+_DECIMAL = re.compile(r"\d+\.\d+")
 _CODE = re.compile(r"`([^`\n]+)`")
 _NUMBER = re.compile(r"\b\d{1,6}\b")
 _MAX_TOKENS = 400  # Aligning takes quadratic time, so only this many differing tokens are aligned.
@@ -55,8 +58,16 @@ def _quoted_line(line: str, following: str, source: Mapping[int, str]) -> int:
     return 0
 
 
-def differences(expected: str, got: str) -> tuple[list[Span], list[Span]]:
-    """Both texts, with the lines, words and numbers in which they differ marked."""
+def differences(
+    expected: str, got: str, options: Comparison | None = None
+) -> tuple[list[Span], list[Span]]:
+    """Both texts, with the lines, words and numbers in which they differ marked.
+
+    A difference that the `options` allow is not marked. If order doesn't matter, nothing is.
+    """
+    options = options or Comparison()
+    if options.ignore_order:
+        return [Span(expected)], [Span(got)]
     lines = expected.splitlines(keepends=True), got.splitlines(keepends=True)
     keys = [[line.rstrip() for line in side] for side in lines]
     if keys[0] == keys[1]:  # White space at a line's end is marked only if nothing else differs.
@@ -70,7 +81,7 @@ def differences(expected: str, got: str) -> tuple[list[Span], list[Span]]:
         one, other = "".join(lines[0][start:end]), "".join(lines[1][other_start:other_end])
         pairs = [(Span(one), Span(other))]
         if tag != "equal":
-            pairs = list(_differing_tokens(one, other))
+            pairs = [_unmark_allowed(*pair, options) for pair in _differing_tokens(one, other)]
             if is_cut and block is blocks[-1]:
                 pairs = _unmark_end(pairs)
         left += [span for span, _other in pairs if span.text]
@@ -95,6 +106,14 @@ def _differing_tokens(one: str, other: str) -> Iterator[tuple[Span, Span]]:
     rest = "".join(left[last:]), "".join(right[last:])
     yield from _unmark_end(aligned) if any(rest) and len(aligned) > 1 else aligned
     yield Span(rest[0]), Span(rest[1])
+
+
+def _unmark_allowed(one: Span, other: Span, options: Comparison) -> tuple[Span, Span]:
+    is_allowed = showing.simplify(one.text, options) == showing.simplify(other.text, options)
+    if numbers.has_tolerance(options) and all(map(_DECIMAL.fullmatch, (one.text, other.text))):
+        wanted, found = float(one.text), float(other.text)
+        is_allowed = is_allowed or numbers.are_near(wanted, found, options)
+    return (Span(one.text), Span(other.text)) if is_allowed else (one, other)
 
 
 def _unmark_end(pairs: list[tuple[Span, Span]]) -> list[tuple[Span, Span]]:

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from grader.model.assignment import Comparison
 from grader.report import formatting
 
 
@@ -24,6 +25,12 @@ def marked(spans):
 )
 def test_only_what_differs_is_marked(expected, got, in_expected, in_got):
     assert list(map(marked, formatting.differences(expected, got))) == [in_expected, in_got]
+
+
+def test_what_the_assignment_allows_is_not_marked():
+    options = Comparison(ignore_case=True, tolerance=0.01)
+    sides = formatting.differences("Mean 2.50 of 3", "mean 2.501 of 4", options)
+    assert list(map(marked, sides)) == [["3"], ["4"]]
 
 
 def test_marking_changes_no_text():
