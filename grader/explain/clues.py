@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from grader.common import text
 from grader.explain.trace import Step
 
 EXACT = 0.8  # the least `Clue.match` of a step that had the very value
@@ -27,6 +28,13 @@ class Clue:
     def count_in(self, value: str) -> int:
         return len(self._pattern.findall(value)) if self._bare else 0
 
+    def shorten(self, value: str, width: int) -> str:
+        """Truncate a value, keeping the place where this clue is."""
+        found = self._pattern.search(value) if self._bare and len(value) > width else None
+        if found and found.end() > width - 10:
+            value = f"{value[0]}...{value[max(1, found.start() - width // 4) :]}"
+        return text.shorten(value, width)
+
     def match(self, step: Step) -> float:
         """From 0 to 1: how surely the step is working on this value."""
         if not self.written:
@@ -44,12 +52,14 @@ class Clue:
         if len(self._parts) > 1 and all(part in bare for part in self._parts):
             remaining = iter(bare)
             return 0.7 if all(part in remaining for part in self._parts) else 0.5
+        if len(self._parts) > 1 and self._parts[0] in bare:  # A record often starts with its key.
+            return 0.45
         words = {part.casefold() for part in self._parts if len(part) > 1 and not part.isdigit()}
         for value in values:
             if words and value.startswith(("'", '"')) and len(value) < 80:
                 found = set(_WORD.findall(value.replace("\\n", " ").casefold()))
                 if words <= found or (found and found <= words):
-                    return 0.6 if words <= found else 0.4
+                    return 0.6 if set(map(str.casefold, self._parts)) <= found else 0.3
         return 0
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from grader.common.language import _
 from grader.explain import pitfalls, seeds, step_text
-from grader.explain.slicing import Slicer
+from grader.explain.slicing import Slicer, controls
 from grader.explain.targets import Crash, Target
 from grader.explain.trace import Step, Trace
 from grader.model.listing import Listing, Place
@@ -40,7 +40,9 @@ def explain(trace: Trace, target: Target, listing: Listing) -> Explanation:
     if len(steps) < 2 and not (steps and (steps[0].writes or steps[0].call.caller)):
         return Explanation(advice, start.index)  # The message has quoted that line already.
     heading = found.heading or _("This is how it came about:")
-    return Explanation([*advice, heading, *step_text.lines(steps, listing)], start.index)
+    return Explanation(
+        [*advice, heading, *step_text.lines(steps, found.clue, listing)], start.index
+    )
 
 
 def _choose(costs: Mapping[Step, float], slicer: Slicer, room: int) -> list[Step]:
@@ -53,7 +55,14 @@ def _choose(costs: Mapping[Step, float], slicer: Slicer, room: int) -> list[Step
     for step in sorted(costs, key=rank):
         if not isinstance(step.node, ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom):
             best.setdefault(step.place, step)
-    return sorted(list(best.values())[:room], key=lambda step: step.index)
+    chosen = dict(list(best.items())[:room])
+    settled: set[Place] = set()
+    for place in chosen:  # Show a step under its own round and decisions, not those of another.
+        for step in [chosen[place], *controls(chosen[place])]:
+            if step.place in chosen and step.place not in settled:
+                chosen[step.place] = step
+                settled.add(step.place)
+    return sorted(chosen.values(), key=lambda step: step.index)
 
 
 def _dullness(step: Step) -> float:
@@ -64,7 +73,9 @@ def _dullness(step: Step) -> float:
         case ast.Assign(value=ast.List([]) | ast.Dict([]) | ast.Call(args=[], func=ast.Name())):
             return 2
         case ast.Assign(value=ast.Name()):
-            return 1
+            return 0.5
+        case ast.Assign(value=ast.Call(args=arguments)) if step.calls:
+            return 1.2 * all(isinstance(each, ast.Name) for each in arguments)
         case ast.Assign(value=ast.Constant()) | ast.For():
             return 0.7
     return 2 if step.call.function == "<module>" and step.call.part < 0 else 0

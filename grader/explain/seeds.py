@@ -10,7 +10,7 @@ from grader.common import text
 from grader.common.language import _
 from grader.common.syntax import Loop
 from grader.explain.clues import EXACT, Clue, literal
-from grader.explain.slicing import changed_objects, enclosing_round
+from grader.explain.slicing import changed_objects, controls, enclosing_round
 from grader.explain.targets import Crash, Move, Pixel, Target, Text, Value
 from grader.explain.trace import Call, Effect, Step, Trace
 
@@ -192,16 +192,41 @@ def _of_pixel(trace: Trace, target: Pixel) -> Seeds:
             if not distance:
                 painter = step
             elif colour == wanted:
-                nearest.append((distance, -step.index))
+                column, row = (
+                    min(max(target.x, x), x + width - 1),
+                    min(max(target.y, y), y + height - 1),
+                )
+                nearest.append((distance, -step.index, column, row))
     if painter:
         return Seeds({painter: 0}, Clue(repr(target.got)))
     ends: dict[Step, float] = {step: 1.0 for step, _effect in saves[-1:] + paints[:1]}
     if nearest:
-        ends = _behind(ends, 3) | {trace.steps[-min(nearest)[1]]: 0}
+        _distance, negated, column, row = min(nearest)
+        neighbour = trace.steps[-negated]
+        if refusal := _refusal(trace, neighbour, (column, row), (target.x, target.y)):
+            return Seeds({refusal: 0})
+        ends = _behind(ends, 3) | {neighbour: 0}
         heading = _("This is how your code painted the nearest pixel of the expected colour:")
         return Seeds(ends, Clue(), heading)
     clue = Clue(repr((target.y, target.x)))
     return Seeds(ends | _behind(_handling(trace.steps, clue, False), 0.5), clue)
+
+
+def _refusal(
+    trace: Trace, painter: Step, painted: tuple[int, int], missed: tuple[int, int]
+) -> Step | None:
+    """A decision that let one pixel be painted, when it went the other way for another pixel."""
+    for decision in controls(painter):
+        if not isinstance(decision.node, ast.If):
+            continue
+        xs, ys = ({each.name for each in decision.reads if each.value == str(n)} for n in painted)
+        for step in trace.steps:
+            if step.node is decision.node and step.entered != decision.entered:
+                values = {read.name: read.value for read in step.reads}
+                pairs = ((values.get(x), values.get(y)) for x in xs for y in ys if x != y)
+                if tuple(map(str, missed)) in pairs:
+                    return step
+    return None
 
 
 def _handling(steps: Sequence[Step], clue: Clue, is_extra: bool) -> dict[Step, float]:
@@ -209,7 +234,7 @@ def _handling(steps: Sequence[Step], clue: Clue, is_extra: bool) -> dict[Step, f
     costs: dict[Step, float] = {}
     changers = [step for step in steps if _change_in_count(step, clue) == (1 if is_extra else -1)]
     matches = {step: clue.match(step) for step in steps if not step.folded}
-    least = max(0.4, max(matches.values(), default=0) - 0.12)
+    least = max(0.3, max(matches.values(), default=0) - 0.11)
     by_loop: dict[object, Step] = {}
     for step, match in matches.items():
         head = _round_of(step)
@@ -222,7 +247,7 @@ def _handling(steps: Sequence[Step], clue: Clue, is_extra: bool) -> dict[Step, f
     anchors = sorted(by_loop.values(), key=lambda step: -step.index)[:_MAX_ROUNDS]
     for rank, anchor in enumerate([*changers[-1:], *anchors]):
         for step in _steps_around(anchor):
-            cost = 0.5 * rank + (0 if step is anchor else 0.3 if clue.match(step) else 0.8)
+            cost = rank + (0 if step is anchor else 0.3 if clue.match(step) else 0.8)
             costs[step] = min(cost, costs.get(step, cost))
     return costs
 

@@ -72,25 +72,27 @@ class Slicer:
             self._interest[step] = score - 0.5 * bool(step.folded)
         return self._interest[step]
 
-    def one_per_line(self, steps: Sequence[Step]) -> list[Step]:
-        """The most interesting execution of each line, or else its last."""
-        best: dict[Place, Step] = {}
+    def _one_per_line(self, steps: Sequence[Step], user: Step) -> list[Step]:
+        """Of each line, the execution that has the most to do with `user`, or else the last."""
+        wanted = _simple_values(user)
+        best: dict[Place, tuple[float, Step]] = {}
         for step in steps[-_MAX_CANDIDATES:]:
-            rival = best.setdefault(step.place, step)
-            if self.interest(step) >= self.interest(rival):
-                best[step.place] = step
-        return list(best.values())
+            score = self.interest(step) + 0.7 * len(wanted & _simple_values(step))
+            if score >= best.get(step.place, (score,))[0]:
+                best[step.place] = score, step
+        return [step for _score, step in best.values()]
 
     def _links(self, step: Step, reached_from: int) -> Iterator[Link]:
         for read in step.reads:
             yield from self._sources(step, read)
         ends = [call.steps[-1] for call in step.calls if call.steps]
-        for end in self.one_per_line([end for end in ends if end.index < reached_from]):
-            yield end, 0.2 if self._clue.count_in(end.call.returned) else 0.5
+        for end in self._one_per_line([end for end in ends if end.index < reached_from], step):
+            is_decisive = isinstance(step.node, ast.If) or self._clue.count_in(end.call.returned)
+            yield end, 0.1 if is_decisive else 0.5
         if step.control:
             yield step.control, 0.6 if step.control.call is step.call else 1
         for decision in self._bypassed(step):
-            yield decision, max(0.3, 1.1 - self.interest(decision))
+            yield decision, max(0.6, 1.1 - self.interest(decision))
 
     def _sources(self, step: Step, read: Access) -> Iterator[Link]:
         """The step that assigned a value, and those that changed it in place."""
@@ -99,11 +101,11 @@ class Slicer:
             if read.writer:
                 yield read.writer, 2
             return
-        price = 0.3 if self._clue.count_in(read.value) else 1
+        price = 0.5 if self._clue.count_in(read.value) else 1
         if read.writer:
             yield read.writer, price
         changes = self._changes.get(read.identity, [])
-        for change in self.one_per_line(changes[: _count_before(changes, step)]):
+        for change in self._one_per_line(changes[: _count_before(changes, step)], step):
             yield change, max(0.2, price - self.interest(change) / 2)
 
     def _bypassed(self, step: Step) -> Iterator[Step]:
@@ -121,7 +123,7 @@ class Slicer:
             earlier = executions[: _count_before(executions, step)]
             if earlier and (jumps or changed & names or step is step.call.steps[-1]):
                 is_same_round = loop and earlier[-1].index > loop.index
-                yield from earlier[-1:] if is_same_round else self.one_per_line(earlier)
+                yield from earlier[-1:] if is_same_round else self._one_per_line(earlier, step)
 
 
 def changed_objects(step: Step) -> set[int]:
@@ -154,6 +156,13 @@ def enclosing_round(step: Step) -> Step | None:
         if isinstance(control.node, Loop) and control.node is not step.node:
             return control
     return None
+
+
+def _simple_values(step: Step) -> set[tuple[str, str]]:
+    """The numbers, strings and tuples that a step had. One with the same name counts twice."""
+    accesses = [each for each in [*step.reads, *step.writes] if each.value and not each.identity]
+    values = [each.value for each in accesses] + [call.returned for call in step.calls[:3]]
+    return {(each.name, each.value) for each in accesses} | {("", value) for value in values}
 
 
 def _count_before(steps: Sequence[Step], step: Step) -> int:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from grader.common import text
 from grader.common.language import _, ngettext
 from grader.common.syntax import Loop
+from grader.explain.clues import Clue
 from grader.explain.slicing import controls, enclosing_round, is_part_of
 from grader.explain.trace import Access, Call, Step
 from grader.model.listing import Listing, Place
@@ -20,7 +21,7 @@ _LONG = 24  # characters; a longer value is shown only once
 _STRING_OR_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|\s*#.*""")
 
 
-def lines(steps: Sequence[Step], listing: Listing) -> list[str]:
+def lines(steps: Sequence[Step], clue: Clue, listing: Listing) -> list[str]:
     """A line for each step, indented under the shown decisions and calls that it ran in."""
     found = []
     shown: set[str] = set()
@@ -32,7 +33,7 @@ def lines(steps: Sequence[Step], listing: Listing) -> list[str]:
         call = step.call
         depth = min(_MAX_INDENT, sum(control in steps for control in controls(step)))
         code = text.shorten(_STRING_OR_COMMENT.sub(r"\1", listing.quote(step.place)), 100)
-        remarks = "; ".join(filter(None, _remarks(step, shown, listing)))
+        remarks = "; ".join(filter(None, _remarks(step, shown, clue, listing)))
         found.append(f"{'  ' * (depth + 1)}{place}: {code}{'   # ' if remarks else ''}{remarks}")
     return found
 
@@ -43,33 +44,39 @@ def as_called(call: Call) -> str:
     return f"{call.function}({', '.join(shown)})"
 
 
-def _remarks(step: Step, shown: set[str], listing: Listing) -> Iterable[str]:
+def _remarks(step: Step, shown: set[str], clue: Clue, listing: Listing) -> Iterable[str]:
     written = {write.name for write in step.writes}
     if isinstance(step.node, ast.For):
         reads = [read for read in step.reads if read.name not in written]
         is_round = step.entered and not step.folded
-        yield _values([*(step.writes if is_round else []), *reads], shown)
+        yield _values([*(step.writes if is_round else []), *reads], shown, clue)
     else:
+        is_decision = isinstance(step.node, ast.If | ast.While)
         changed = {write.name for write in step.writes if write.is_in_place or write.identity}
         used = {read.name for read in step.reads} - (changed if _reads_itself(step) else written)
-        yield _values([read for read in step.reads if read.name in used], shown)
+        yield _values(
+            [read for read in step.reads if read.name in used],
+            set() if is_decision else shown,
+            clue,
+        )
     results = [call for call in step.calls if call.returned and call.function != "__init__"]
     if len(results) <= _MAX_CALLS:
         for call in results:
-            if not (call.returned == "None" and isinstance(step.node, ast.Expr)):
-                value = text.shorten(call.returned, _VALUE_WIDTH)
+            is_assigned = any(write.value == call.returned for write in step.writes)
+            if not (is_assigned or (call.returned == "None" and isinstance(step.node, ast.Expr))):
+                value = clue.shorten(call.returned, _VALUE_WIDTH)
                 yield _("{call} returned {value}").format(call=as_called(call), value=value)
     if isinstance(step.node, Loop):
         yield _which_round(step)
     elif isinstance(step.node, ast.If):
         yield from _outcome(step, listing)
-    elif not _is_constant(step) and (changes := _values(step.writes, shown)):
+    elif not _is_constant(step) and (changes := _values(step.writes, shown, clue)):
         yield _("now {values}").format(values=changes)
         yield _other_rounds(step)
     if isinstance(step.node, ast.Return) and not _is_constant(step):
         known = ["", *(read.value for read in step.reads), *(call.returned for call in results)]
         if step.call.returned not in known:
-            value = text.shorten(step.call.returned, _VALUE_WIDTH)
+            value = clue.shorten(step.call.returned, _VALUE_WIDTH)
             yield _("it returns {value}").format(value=value)
     for effect in step.effects[:_MAX_CALLS]:
         if effect.kind == "world" and not step.folded:
@@ -152,13 +159,13 @@ def _is_constant(step: Step) -> bool:
     return not any(isinstance(node, ast.Name) for node in nodes)
 
 
-def _values(accesses: Sequence[Access], shown: set[str]) -> str:
+def _values(accesses: Sequence[Access], shown: set[str], clue: Clue) -> str:
     """Format the values, omitting a long `names` if `names[i]` is shown, and adding to `shown`."""
     found: list[str] = []
     for access in accesses:
         has_part = any(is_part_of(each.name, access.name) and each.value for each in accesses)
         is_long = len(access.value) > _LONG
-        entry = f"{access.name} = {text.shorten(access.value, _VALUE_WIDTH)}"
+        entry = f"{access.name} = {clue.shorten(access.value, _VALUE_WIDTH)}"
         if access.value and entry not in found and not (is_long and (has_part or entry in shown)):
             found.append(entry)
     shown.update(found[:_MAX_VALUES])
