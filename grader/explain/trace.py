@@ -6,15 +6,15 @@ Every value here is a `repr` string. All of it came from the submission, so it i
 import ast
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
 
-from grader.common.syntax import Loop, lines_of, walk_without_expressions
+from grader.common.syntax import Loop, lines_of
+from grader.explain import watching
 from grader.model.listing import Listing, Place
 
-_MAX_WATCHED = 12  # expressions in one statement
 _MAX_DEPTH = 50  # calls
 
 
@@ -31,6 +31,7 @@ class Access(Struct, eq=False):
     owner: int = 0  # the identity of the object that has this item or attribute. 0 for a variable.
     key: str = ""  # the item's index or key as a `repr`, or the attribute's name
     is_in_place: bool = False
+    is_global: bool = False
     # Of a read: the last step that assigned it. For a parameter, that is the calling step.
     writer: "Step | None" = None
 
@@ -65,6 +66,8 @@ class Call(Struct, eq=False):
     is_whole: bool = True  # False if the trace was truncated before the call ended
     identities: dict[str, int] = {}  # of the arguments that are mutable
     returned_identity: int = 0
+    raised: str = ""  # the class of the exception that ended it
+    end: int = 0  # the index of the first step after it
 
     def all_steps(self) -> Iterator["Step"]:
         """Its steps and those of nested calls, in order of completion."""
@@ -134,59 +137,27 @@ class Trace(Struct, eq=False):
         ]
 
 
+def watched(listing: Listing, files: Sequence[str]) -> dict[tuple[int, int], Any]:
+    """Tells the tracer what to watch, by a file's index and a line."""
+    return {
+        (number, line): statement
+        for number, file in enumerate(files)
+        for line, statement in watching.by_line(listing.tree(file)).items()
+    }
+
+
 def parse(notes: bytes, listing: Listing, files: Sequence[str]) -> Trace:
     """Parse the tracer's file. A malformed one gives a trace with no steps."""
-    calls = read(notes, listing, files)
-    return Trace([step for call in calls for step in call.all_steps()], calls)
-
-
-def watched(listing: Listing, files: Sequence[str]) -> dict[tuple[int, int], Any]:
-    """Tells the tracer what to watch: (file index, line) -> (first line, expressions)."""
-    found = {}
-    for number, file in enumerate(files):
-        for first_line, statement in _statements(listing.tree(file)).items():
-            parts = _own_parts(statement)
-            expressions = {}
-            for node in (node for part in parts for node in _outside_comprehensions(part)):
-                if isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
-                    encoded = _encoded(node)
-                    if encoded:
-                        expressions[ast.unparse(node)] = encoded
-            kept = dict(list(expressions.items())[:_MAX_WATCHED])
-            last_line = max((getattr(part, "end_lineno", 0) for part in parts), default=0)
-            for line in range(first_line, max(first_line, last_line) + 1):
-                found[number, line] = first_line, kept
-    return found
+    try:
+        return _Parser(msgspec.json.decode(notes, type=_RawTrace), listing, files).parse()
+    except (ValueError, LookupError, RecursionError):
+        return Trace()
 
 
 def read(notes: bytes, listing: Listing, files: Sequence[str]) -> list[Call]:
-    """Parse a trace into its top-level calls. A malformed trace gives an empty list."""
-    statements = [_statements(listing.tree(file)) for file in files]
-    try:
-        noted = msgspec.json.decode(notes, type=_RawTrace)
-        calls = [
-            Call(call.function, call.arguments, call.returned or "", call.part, None)
-            for call in noted.calls
-        ]
-        steps = []
-        for step in noted.steps:
-            file = noted.calls[step.call].file
-            place, node = Place(step.line, files[file]), statements[file][step.line]
-            steps.append(Step(calls[step.call], place, node, step.before, step.after))
-            _append(steps[-1])
-        for call, note in zip(calls, noted.calls, strict=True):
-            if note.caller is not None:
-                call.caller = steps[note.caller]
-                call.caller.calls.append(call)
-    except (ValueError, LookupError, RecursionError):
-        return []
-    if any(_is_too_deep(call) for call in calls):
-        return []
-    for call, note in zip(calls, noted.calls, strict=True):
-        call.is_whole = noted.is_whole
-        if not noted.is_whole and note.returned is None:  # Its last step or loop was cut off.
-            call.steps = [step for run in list(runs(call.steps))[:-1] for step in run]
-    return [call for call in calls if call.caller is None and call.steps]
+    """The top-level calls of a trace, without the import that came before them."""
+    calls = parse(notes, listing, files).calls
+    return [call for call in calls if call.part >= 0] or calls
 
 
 def runs(steps: Sequence[Step]) -> Iterator[list[Step]]:
@@ -217,20 +188,39 @@ class _RawCall(Struct):
     """A call as the tracer serialized it. `caller` is the index of a step."""
 
     caller: int | None
+    scope: int  # the call whose variables it has: itself, or a generator's first call
     part: int
     file: int
     function: str
     arguments: dict[str, str]
+    identities: dict[str, int]
     returned: str | None = None  # None if it had not ended
+    identity: int = 0
+    raised: str = ""
+    end: int | None = None
+
+
+class _RawValue(NamedTuple):
+    """An expression's value. The `key` of a variable is its scope, such as "local"."""
+
+    name: str
+    text: str
+    identity: int
+    owner: int
+    key: str
+    length: int
 
 
 class _RawStep(Struct):
-    """A step as the tracer serialized it. `call` is the index of a call."""
+    """A step as the tracer serialized it. It holds the indexes of a call and of values."""
 
     call: int
     line: int
-    before: dict[str, str]
-    after: dict[str, str] = {}
+    effects: list[Effect]
+    before: list[int] = []
+    after: list[int] = []
+    round: int = 0
+    folded: int = 0
 
 
 class _RawTrace(Struct):
@@ -238,74 +228,135 @@ class _RawTrace(Struct):
 
     calls: list[_RawCall]
     steps: list[_RawStep]
-    is_whole: bool = True
+    values: list[_RawValue]
+    is_whole: bool
 
 
-def _append(step: Step) -> None:
-    """Add a step to its call, and record which branch the previous step took."""
-    steps = step.call.steps
-    if steps and isinstance(steps[-1].node, ast.If | Loop):
-        head = steps[-1].node
-        if head.body[0].lineno > head.lineno:
-            steps[-1].entered = any(step.is_inside(statement) for statement in head.body)
-    steps.append(step)
+class _Parser:
+    """Builds the records, and links each read to its writer and each step to its control."""
+
+    def __init__(self, raw: _RawTrace, listing: Listing, files: Sequence[str]) -> None:
+        self._raw = raw
+        self._files = files
+        self._statements = [watching.statements(listing.tree(file)) for file in files]
+        self._uses: dict[tuple[ast.stmt, bool], watching.Uses] = {}
+        self._steps: list[Step] = []
+        self._calls = [self._call(call) for call in raw.calls]
+        self._writes: dict[object, tuple[Step, _RawValue]] = {}  # the last one, by location
+        self._cell_scopes: dict[str, int] = {}  # whose variable an inner function means by a name
+        self._headers: dict[int, list[Step]] = {}  # the open `if`s and loops of each scope
+        self._unfinished: list[tuple[Step, _RawStep]] = []  # the running step of each open call
+
+    def parse(self) -> Trace:
+        for raw in self._raw.steps:
+            self._add_step(raw)
+        while self._unfinished:
+            self._add_writes(*self._unfinished.pop())
+        top_level = [call for call in self._calls if call.caller is None and call.steps]
+        return Trace(self._steps, top_level, self._raw.is_whole)
+
+    def _call(self, raw: _RawCall) -> Call:
+        call = Call(raw.function, raw.arguments, raw.returned or "", raw.part, None)
+        call.is_whole = self._raw.is_whole or raw.returned is not None
+        call.identities = {name: number for name, number in raw.identities.items() if number}
+        call.returned_identity, call.raised = raw.identity, raw.raised
+        call.end = len(self._raw.steps) if raw.end is None else raw.end
+        return call
+
+    def _add_step(self, raw: _RawStep) -> None:
+        call, raw_call = self._calls[raw.call], self._raw.calls[raw.call]
+        if not call.steps and raw_call.caller is not None:
+            call.caller = self._steps[raw_call.caller]
+            call.caller.calls.append(call)
+        # A step's writes take effect when it ends, which is after those of the calls that it made.
+        while self._unfinished and self._unfinished[-1][0] is not call.caller:
+            self._add_writes(*self._unfinished.pop())
+        if len(self._unfinished) > _MAX_DEPTH or (call.caller and not self._unfinished):
+            raise ValueError("The calls are not nested as the tracer nests them.")
+        before, after = self._values(raw.before), self._values(raw.after)
+        step = Step(
+            call,
+            Place(raw.line, self._files[raw_call.file]),
+            self._statements[raw_call.file][raw.line],
+            before={},
+            after={},
+            index=len(self._steps),
+            effects=raw.effects,
+            round=raw.round,
+            folded=raw.folded,
+        )
+        uses = self._uses_of(step)
+        step.before = {value.name: value.text for value in before if value.name in uses.expressions}
+        step.after = {value.name: value.text for value in after if value.name in uses.expressions}
+        step.reads = [self._read(value, raw_call) for value in before if value.name in uses.loaded]
+        self._add_control(step, self._headers.setdefault(raw_call.scope, []))
+        call.steps.append(step)
+        self._steps.append(step)
+        self._unfinished.append((step, raw))
+
+    def _add_control(self, step: Step, headers: list[Step]) -> None:
+        """Find the step's control, and record which branch the previous step took."""
+        if step.call.steps:
+            last = step.call.steps[-1]
+            if isinstance(last.node, ast.If | Loop) and last.node.body[0].lineno > last.place.line:
+                last.entered = bool(last.folded) or any(map(step.is_inside, last.node.body))
+        while headers and (headers[-1].node is step.node or not step.is_inside(headers[-1].node)):
+            headers.pop()
+        step.control = headers[-1] if headers else step.call.caller
+        if isinstance(step.node, ast.If | Loop | ast.Match):
+            headers.append(step)
+
+    def _read(self, value: _RawValue, call: _RawCall) -> Access:
+        access = _access(value)
+        location = self._location(value, call)
+        if location in self._writes:
+            step, written = self._writes[location]
+            # If the value differs, something that the trace doesn't show has set it since.
+            if (written.identity or written.text) == (value.identity or value.text):
+                access.writer = step
+        elif value.name.isidentifier() and not access.is_global:
+            access.writer = self._calls[location[0]].caller
+        return access
+
+    def _add_writes(self, step: Step, raw: _RawStep) -> None:
+        uses, call = self._uses_of(step), self._raw.calls[raw.call]
+        if isinstance(step.node, ast.For) and step.entered is False:  # It had run out of items.
+            return
+        before = {value.name: value for value in self._values(raw.before)}
+        for value in self._values(raw.after):
+            old = before.get(value.name)
+            is_same_object = bool(old and value.identity and old.identity == value.identity)
+            is_changed = value.name in uses.mutated or old != value
+            if is_same_object and is_changed and value.name in uses.expressions:
+                step.writes.append(_access(value, is_in_place=True))
+            elif value.name in uses.stored and (is_changed or not step.folded):
+                step.writes.append(_access(value))
+                self._writes[self._location(value, call)] = step, value
+
+    def _location(self, value: _RawValue, call: _RawCall) -> tuple[int, str, str]:
+        """What is the same for all accesses to one variable, item or attribute."""
+        if not value.name.isidentifier():
+            return value.owner, "member", value.key
+        if value.key == "global":
+            return call.file, "global", value.name
+        if value.key == "cell":
+            self._cell_scopes[value.name] = call.scope
+        scope = self._cell_scopes.get(value.name, call.scope) if value.key == "free" else call.scope
+        return scope, "local", value.name
+
+    def _values(self, indexes: list[int]) -> list[_RawValue]:
+        return [self._raw.values[index] for index in indexes]
+
+    def _uses_of(self, step: Step) -> watching.Uses:
+        key = step.node, bool(step.folded)
+        if key not in self._uses:
+            body = step.node.body if step.folded and isinstance(step.node, Loop) else []
+            self._uses[key] = watching.Uses([*watching.own_parts(step.node), *body])
+        return self._uses[key]
 
 
-def _is_too_deep(call: Call) -> bool:
-    for _level in range(_MAX_DEPTH):
-        if call.caller is None:
-            return False
-        call = call.caller.call
-    return True
-
-
-def _statements(tree: ast.Module) -> dict[int, ast.stmt]:
-    """Index statements by first line. If several start on one line, keep the outermost."""
-    found: dict[int, ast.stmt] = {}
-    for node in walk_without_expressions(tree):
-        if isinstance(node, ast.stmt):
-            found.setdefault(node.lineno, node)
-    return found
-
-
-def _own_parts(statement: ast.stmt) -> list[ast.AST]:
-    """Its expressions, and any statement that shares its line."""
-    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-        return []
-    return [
-        part
-        for part in ast.iter_child_nodes(statement)
-        if isinstance(part, ast.expr) or getattr(part, "lineno", 0) == statement.lineno
-    ]
-
-
-def _outside_comprehensions(node: ast.AST) -> Iterator[ast.AST]:
-    """Walk the tree but skip comprehensions, whose variables shadow the function's."""
-    if isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp):
-        yield from _outside_comprehensions(node.generators[0].iter)
-    elif not isinstance(node, ast.Lambda):
-        yield node
-        for child in ast.iter_child_nodes(node):
-            yield from _outside_comprehensions(child)
-
-
-def _encoded(node: ast.AST) -> tuple[Any, ...] | None:
-    """Serialize an expression for the tracer's `_evaluate`. None if it is unsupported."""
-    match node:
-        case ast.Name(name):
-            return "name", name
-        case ast.Constant(int(value) | str(value)):
-            return "constant", value
-        case ast.Attribute(owner, name):
-            encoded = "attribute", _encoded(owner), ("constant", name)
-            return encoded if all(encoded) else None
-        case ast.UnaryOp(ast.USub(), operand):
-            return _encoded(ast.BinOp(ast.Constant(0), ast.Sub(), operand))
-        case ast.Subscript(left, right):
-            operation = "index"
-        case ast.BinOp(left, operator, right):
-            operation = type(operator).__name__
-        case _:
-            return None
-    both = _encoded(left), _encoded(right)
-    return (operation, *both) if all(both) else None
+def _access(value: _RawValue, is_in_place: bool = False) -> Access:
+    if value.name.isidentifier():
+        is_global = value.key == "global"
+        return Access(value.name, value.text, value.identity, 0, "", is_in_place, is_global)
+    return Access(value.name, value.text, value.identity, value.owner, value.key, is_in_place)

@@ -16,10 +16,11 @@ import warnings
 from binascii import b2a_base64
 from types import FunctionType, ModuleType
 
-from . import drawn, environment, notebook, seeds, tracing
+from . import drawn, environment, images, notebook, seeds, tracing
 from .modules import module_name
+from .paints import Paints
 from .plain import UnsendableError, encode
-from .variables import brief
+from .traced_values import Values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -186,8 +187,10 @@ def skip_sleeping(_guest: Guest) -> None:
 
 
 def trace(guest: Guest, watched: object) -> None:
-    """Trace the statements that run once the submission is loaded. See `grader/tracer.py`."""
-    guest.tracer = tracing.Tracer(guest.locator.numbers, watched, brief)
+    """Trace the statements that run from now on. See `grader/tracer.py`."""
+    numbers = guest.locator.numbers
+    guest.tracer = tracing.Tracer(numbers, watched, Values(), Paints(), images.save.__code__)
+    guest.tracer.start()
 
 
 def finish(guest: Guest, flush_files: bool) -> None:
@@ -278,7 +281,14 @@ def _stub(guest: Guest, name: str) -> Callable[..., object]:
         question: list[object] = [name]
         if args or kwargs:
             question.append(encode([list(args), kwargs], _MAX_ARGUMENT_PARTS))
+        effect = {}
+        if guest.tracer:  # The call that ends a game gets no answer, so it is noted first.
+            show = guest.tracer.values.format
+            given = [*map(show, args), *(f"{key}={show(each)}" for key, each in kwargs.items())]
+            effect = guest.tracer.note("world", f"{name}({', '.join(given)})")
         value, printed, refusal = guest.ask(question)
+        if effect:
+            effect["target"] = show(value)
         if printed:
             print(printed, end="")
         if refusal:

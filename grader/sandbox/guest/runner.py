@@ -242,13 +242,11 @@ class Guest:
         self.channel.send(pack("serializing", process_time()))
 
     def start_observing(self) -> None:
-        """Start comparing output and tracing. Activity during the import is excluded."""
+        """Start comparing output and watching for recursion, now that the import is over."""
         self.printer.flush()
         self.printer.comparing = True
-        if self._wants_recursion:
+        if self._wants_recursion and not self.tracer:
             watch_for_recursion(self.locator, lambda: self.stop("recursed"))
-        if self.tracer:
-            self.tracer.start()
 
     def stop(self, *ending: object) -> NoReturn:
         """End the case at once. No exception is raised, so the submission can't catch it."""
