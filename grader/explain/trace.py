@@ -154,12 +154,6 @@ def parse(notes: bytes, listing: Listing, files: Sequence[str]) -> Trace:
         return Trace()
 
 
-def read(notes: bytes, listing: Listing, files: Sequence[str]) -> list[Call]:
-    """The top-level calls of a trace, without the import that came before them."""
-    calls = parse(notes, listing, files).calls
-    return [call for call in calls if call.part >= 0] or calls
-
-
 def runs(steps: Sequence[Step]) -> Iterator[list[Step]]:
     """Group the steps: a loop with all its iterations, and any other step alone."""
     run: list[Step] = []
