@@ -5,6 +5,7 @@ These are heuristics. They choose which steps are shown, and never what is said 
 
 import ast
 import re
+import string
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -69,14 +70,27 @@ def is_close(step: Step) -> bool:
         return False
     values = {read.name: read.value for read in step.reads}
     for left, operator, right in _comparisons(step.node.test):
-        match _operand(left, values), _operand(right, values):
-            case int(a) | float(a), int(b) | float(b):
-                if a == b and not isinstance(operator, ast.Eq | ast.NotEq):
-                    return True
-            case a, b if a is not ... and a != b:
-                if str(a).strip().casefold() == str(b).strip().casefold():
-                    return True
+        a, b = _operand(left, values), _operand(right, values)
+        if a is ... or b is ...:
+            continue
+        if isinstance(operator, ast.In | ast.NotIn):
+            if isinstance(b, list | tuple | set | dict) and _is_nearly_in(a, list(b)):
+                return True
+        elif isinstance(operator, ast.Eq | ast.NotEq):
+            if _is_nearly_in(a, [b]):
+                return True
+        elif a == b and isinstance(a, int | float):
+            return True
     return False
+
+
+def _is_nearly_in(value: object, items: list[object]) -> bool:
+    """Whether it is not among them only because of its case, spaces, punctuation or type."""
+    loose = [
+        str(each).strip(string.whitespace + string.punctuation).casefold()
+        for each in [value, *items]
+    ]
+    return value not in items and loose[0] in loose[1:]
 
 
 def literal(written: str) -> object:

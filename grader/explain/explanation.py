@@ -68,13 +68,17 @@ def _choose(costs: Mapping[Step, float], slicer: Slicer, room: int) -> list[Step
 def _dullness(step: Step) -> float:
     """An extra cost for a line that only passes a value on, and so is seldom the faulty one."""
     match step.node:
+        case ast.Assign(value=ast.Name() | ast.Constant()) | ast.Expr() if (
+            step.call.function == "__init__"
+        ):
+            return 2
         case ast.Return(ast.Name()) | ast.With() | ast.Try() | ast.Pass():
             return 2
         case ast.Assign(value=ast.List([]) | ast.Dict([]) | ast.Call(args=[], func=ast.Name())):
             return 2
         case ast.Assign(value=ast.Name()):
             return 0.5
-        case ast.Assign(value=ast.Call(args=arguments)) if step.calls:
+        case ast.Assign([ast.Name()], ast.Call(args=arguments)) if step.calls:
             return 1.2 * all(isinstance(each, ast.Name) for each in arguments)
         case ast.Assign(value=ast.Constant()) | ast.For():
             return 0.7

@@ -11,7 +11,7 @@ from grader.common.language import _
 from grader.common.syntax import Loop
 from grader.explain.clues import EXACT, Clue, literal
 from grader.explain.slicing import changed_objects, controls, enclosing_round
-from grader.explain.targets import Crash, Move, Pixel, Target, Text, Value
+from grader.explain.targets import AtStep, Crash, Move, Pixel, Target, Text, Value
 from grader.explain.trace import Call, Effect, Step, Trace
 
 _MAX_ROUNDS = 3  # of different loops
@@ -41,6 +41,8 @@ def find(trace: Trace, target: Target) -> Seeds:
                 trace.is_whole if index >= 0 else _has_end(trace)
             )
             return Seeds({moves[index]: 0} if is_known else {})
+        case AtStep(index):
+            return Seeds({trace.steps[index]: 0})
         case Crash(place):
             crashed = [step for step in trace.steps if step.place == place]
             return Seeds(
@@ -247,7 +249,8 @@ def _handling(steps: Sequence[Step], clue: Clue, is_extra: bool) -> dict[Step, f
     anchors = sorted(by_loop.values(), key=lambda step: -step.index)[:_MAX_ROUNDS]
     for rank, anchor in enumerate([*changers[-1:], *anchors]):
         for step in _steps_around(anchor):
-            cost = rank + (0 if step is anchor else 0.3 if clue.match(step) else 0.8)
+            matters = isinstance(step.node, ast.If) or clue.match(step)
+            cost = rank + (0 if step is anchor else 0.2 if matters else 0.8)
             costs[step] = min(cost, costs.get(step, cost))
     return costs
 

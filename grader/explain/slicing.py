@@ -89,10 +89,12 @@ class Slicer:
         for end in self._one_per_line([end for end in ends if end.index < reached_from], step):
             is_decisive = isinstance(step.node, ast.If) or self._clue.count_in(end.call.returned)
             yield end, 0.1 if is_decisive else 0.5
+        # A line such as `return False` has no values, so only decisions can explain it.
+        weight = 1 if step.reads or step.calls else 0.3
         if step.control:
-            yield step.control, 0.6 if step.control.call is step.call else 1
+            yield step.control, 0.6 * weight if step.control.call is step.call else 1
         for decision in self._bypassed(step):
-            yield decision, max(0.6, 1.1 - self.interest(decision))
+            yield decision, weight * max(0.6, 1.1 - self.interest(decision))
 
     def _sources(self, step: Step, read: Access) -> Iterator[Link]:
         """The step that assigned a value, and those that changed it in place."""

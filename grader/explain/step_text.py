@@ -14,6 +14,7 @@ from grader.model.listing import Listing, Place
 
 _MAX_VALUES = 5
 _MAX_CALLS = 2
+_MAX_COUNTED = 100  # executions of one condition
 _MAX_INDENT = 5
 _VALUE_WIDTH = 70
 _ROUNDS_WIDTH = 24
@@ -40,7 +41,9 @@ def lines(steps: Sequence[Step], clue: Clue, listing: Listing) -> list[str]:
 
 def as_called(call: Call) -> str:
     arguments = call.arguments.items()
-    shown = [text.shorten(value, 30) or name for name, value in arguments if name != "self"]
+    shown = [
+        value if 0 < len(value) <= _LONG else "..." for name, value in arguments if name != "self"
+    ]
     return f"{call.function}({', '.join(shown)})"
 
 
@@ -67,7 +70,7 @@ def _remarks(step: Step, shown: set[str], clue: Clue, listing: Listing) -> Itera
                 value = clue.shorten(call.returned, _VALUE_WIDTH)
                 yield _("{call} returned {value}").format(call=as_called(call), value=value)
     if isinstance(step.node, Loop):
-        yield _which_round(step)
+        yield _which_round(step, listing)
     elif isinstance(step.node, ast.If):
         yield from _outcome(step, listing)
     elif not _is_constant(step) and (changes := _values(step.writes, shown, clue)):
@@ -87,16 +90,18 @@ def _remarks(step: Step, shown: set[str], clue: Clue, listing: Listing) -> Itera
 
 def _outcome(step: Step, listing: Listing) -> Iterable[str]:
     """Which way an `if` went, and the `elif` that it skipped. Beginners expect both to run."""
-    if step.entered is None:
+    entered = _entered(step, listing)
+    if entered is None:
         return
-    outcomes = [each.entered for each in _executions(step)]
-    if len(outcomes) > 1 and len(set(outcomes)) == 1:
+    executions = _executions(step)
+    outcomes = [_entered(each, listing) for each in executions[: _MAX_COUNTED + 1]]
+    if 1 < len(outcomes) <= _MAX_COUNTED and len(set(outcomes)) == 1:
         message = _("it is true, all {count} times")
-        if not step.entered:
+        if not entered:
             message = _("it is false, all {count} times")
         yield message.format(count=len(outcomes))
     else:
-        yield _("it is true") if step.entered else _("it is false")
+        yield _("it is true") if entered else _("it is false")
     match step.node:
         case ast.If(orelse=[ast.If() as following]) if step.entered:
             place = Place(following.lineno, step.place.file)
@@ -104,21 +109,34 @@ def _outcome(step: Step, listing: Listing) -> Iterable[str]:
                 yield _("so the `elif` at {place} is not tried").format(place=listing.name(place))
 
 
-def _which_round(step: Step) -> str:
-    if step.folded or step.entered is None:
+def _entered(step: Step, listing: Listing) -> bool | None:
+    """Whether a header's body ran next. None if that is not known, or if the header raised."""
+    call, node = step.call, step.node
+    if step is call.steps[-1]:
+        has_own_line = isinstance(node, ast.If | Loop) and node.body[0].lineno > node.lineno
+        return False if has_own_line and call.returned and not call.raised else None
+    if step.entered is False:
+        following = call.steps[call.steps.index(step) + 1]
+        for outer in listing.enclosing(step.place):
+            is_in_try = isinstance(outer, ast.Try) and any(map(step.is_inside, outer.body))
+            if (
+                is_in_try
+                and following.place.line > (outer.body[-1].end_lineno or 0)
+                and following.is_inside(outer)
+            ):
+                return None
+    return step.entered
+
+
+def _which_round(step: Step, listing: Listing) -> str:
+    entered = _entered(step, listing)
+    # A generator's rounds are counted anew each time that it is resumed.
+    yields = any(isinstance(node, ast.Yield | ast.YieldFrom) for node in ast.walk(step.node))
+    if step.folded or entered is None or yields or not step.round:
         return ""
-    if step.entered:
-        return _("round {number}").format(number=step.round) if step.round else ""
-    count = 0
-    for earlier in reversed(step.call.steps[: step.call.steps.index(step)]):
-        if not earlier.is_inside(step.node) or (earlier.node is step.node and not earlier.entered):
-            if earlier.folded:
-                return ""
-            break
-        if earlier.node is step.node:
-            if earlier.folded:
-                return ""
-            count += 1
+    if entered:
+        return _("round {number}").format(number=step.round)
+    count = step.round - 1
     message = ngettext("it ends after {count} round", "it ends after {count} rounds", count)
     return message.format(count=count)
 
@@ -129,6 +147,8 @@ def _other_rounds(step: Step) -> str:
     variables = [
         head.writes[0] for head in heads if head and isinstance(head.node, ast.For) and head.writes
     ]
+    if len({head.control for head in heads if head}) > 1:  # They are of several runs of the loop.
+        return ""
     values = ", ".join(variable.value or "?" for variable in variables)
     if len(variables) < max(2, len(heads)) or len(values) > _ROUNDS_WIDTH:
         return ""
@@ -165,6 +185,8 @@ def _values(accesses: Sequence[Access], shown: set[str], clue: Clue) -> str:
     for access in accesses:
         has_part = any(is_part_of(each.name, access.name) and each.value for each in accesses)
         is_long = len(access.value) > _LONG
+        if (has_part and access.owner) or access.value == repr(access.name):
+            continue
         entry = f"{access.name} = {clue.shorten(access.value, _VALUE_WIDTH)}"
         if access.value and entry not in found and not (is_long and (has_part or entry in shown)):
             found.append(entry)

@@ -45,4 +45,10 @@ class Crash(Struct, frozen=True):
     place: Place
 
 
-Target = Value | Text | Pixel | Move | Crash
+class AtStep(Struct, frozen=True):
+    """A step whose values a test used, such as a call of a mocked `print`."""
+
+    index: int
+
+
+Target = Value | Text | Pixel | Move | Crash | AtStep

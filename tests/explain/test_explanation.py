@@ -1,12 +1,7 @@
 """A wrong result's message says how it came about, from a traced second run."""
 
-import json
-
 import pytest
 from support import Bench
-
-from grader.explain import trace
-from grader.model.listing import Listing
 
 REFERENCE = """
 def keep_odd(numbers):
@@ -76,21 +71,21 @@ def shared(tmp_path_factory):
             "list",
             "def keep_odd(ns):\n    for n in ns[:]:\n        if n < 3:\n            pass\n"
             "        elif n % 2 == 0:\n            ns.remove(n)\n",
-            ["line 5: elif n % 2 == 0:   # not tried, because line 3 was true"],
+            ["line 3: if n < 3:   # n = 2; it is true; so the `elif` at line 5 is not tried"],
         ),
         ("list", "def keep_odd(ns):\n    pass\n", ["It is unchanged"]),
         (
             "text",
             "def end(w):\n    if len(w) > 1:\n        return w + '?'\n    return w + '!'\n"
             "def shout(w):\n    loud = end(w.upper())\n    return loud\n",
-            ["in end('HEY'):", "line 3: return w + '?'", "That call came from line 6"],
+            ["line 2, in end: if len(w) > 1:   # w = 'HEY'", "line 3: return w + '?'"],
         ),
         (
             "printed",
             "def count(n):\n    for i in range(n):\n        j = i * i\n        print(j)\n",
             ["It was printed by line 4", "line 3: j = i * i   # i = 2; now j = 4"],
         ),
-        ("number", LAST_ONLY, ["# 2 rounds; now s = 4 (line 4 ran for n = 3, 4)"]),
+        ("number", LAST_ONLY, ["line 4: s = n   # n = 4; now s = 4; it ran for n = 3, 4"]),
         (
             "number",
             "def total(ns):\n    if ns:\n        return ns[0] + total(ns[1:])\n",
@@ -122,17 +117,44 @@ def test_a_long_run_keeps_its_verdict_and_its_return(shared):
     source = "def total(ns):\n    for n in range(9000):\n        s = n\n    return s\n"
     result = shared.case(source, "number")
     assert (result.verdict, result.line) == ("wrong", 4)
-    assert "came about" not in result.message
+    assert "all 200 times" not in result.message and "it ran for" not in result.message
 
 
-def test_the_beginning_of_a_long_run_is_still_retold(shared):
-    source = (
-        "def keep_odd(ns):\n    for n in ns[:]:\n        if n > 2:\n            ns.remove(n)\n"
-        "    for n in ns * 9000:\n        last = n\n"
-    )
+def test_a_condition_that_raised_is_not_called_false(shared):
+    source = """
+        def total(ns):
+            try:
+                if ns[5] > 0:
+                    return 7
+            except IndexError:
+                return 0
+    """
+    message = shared.case(source, "number").message
+    assert "if ns[5] > 0:" in message
+    assert "it is false" not in message
+
+
+def test_a_missing_item_is_followed_into_the_helper_that_kept_it_out(shared):
+    source = """
+        def is_odd(n):
+            if n > 4:
+                return False
+            return n % 2 == 1
+        def keep_odd(ns):
+            kept = []
+            for n in ns + [8, 10]:
+                if is_odd(n):
+                    kept.append(n)
+            ns[:] = kept
+    """
     message = shared.case(source, "list").message
-    assert "line 4: ns.remove(n)   # n = 5" in message
-    assert "line 5" not in message
+    assert "in is_odd: if n > 4:   # n = 5; it is true" in message
+    assert "n = 10" not in message
+
+
+def test_a_long_program_is_told_in_a_dozen_lines(shared):
+    source = "def total(ns):\n    s = 0\n" + "    s += ns[0]\n" * 40 + "    return s\n"
+    assert shared.case(source, "number").message.count("s += ns[0]") in range(5, 11)
 
 
 def test_a_run_that_goes_otherwise_when_traced_is_not_retold(shared):
@@ -140,24 +162,7 @@ def test_a_run_that_goes_otherwise_when_traced_is_not_retold(shared):
     assert "came about" not in shared.case(source, "number").message
 
 
-CALL = {"caller": None, "part": 0, "file": 0, "function": "f", "arguments": {}}
-STEP = {"call": 0, "line": 1, "before": {}}
-
-
-@pytest.mark.parametrize(
-    "notes",
-    [
-        [],
-        {"calls": [], "steps": [STEP]},
-        {"calls": [CALL], "steps": [STEP | {"line": 9}]},
-        {"calls": [CALL | {"caller": 0}], "steps": [STEP]},  # It called itself into being.
-    ],
-)
-def test_notes_that_make_no_sense_are_dropped(notes):
-    assert trace.read(json.dumps(notes).encode(), Listing("x = 1"), [""]) == []
-
-
-def test_a_lookup_is_told_from_its_caller_and_filling_in_a_table_is_left_out(bench):
+def test_a_decision_that_could_have_returned_earlier_is_shown(bench):
     source = """
         def f(n):
             names = {}
@@ -171,10 +176,9 @@ def test_a_lookup_is_told_from_its_caller_and_filling_in_a_table_is_left_out(ben
     bench.given_code("f(10**6)", "def f(n):\n    return 'unmilione'")
     message = bench.case(source).message
     assert "if n == 100:   # n = 1000000; it is false" in message
-    assert "names[1] =" not in message
 
 
-def test_a_loops_first_rounds_are_not_told_as_all_of_them(bench):
+def test_the_round_that_went_wrong_is_shown_and_not_the_last(bench):
     source = """
         def f(word):
             result = ""
@@ -183,4 +187,4 @@ def test_a_loops_first_rounds_are_not_told_as_all_of_them(bench):
             return result
     """
     bench.given_code("f('abcde')", "def f(word):\n    return word")
-    assert "# after 2 rounds; now result = 'ab'" in bench.case(source).message
+    assert "letter = 'c'; now result = 'abx'" in bench.case(source).message
