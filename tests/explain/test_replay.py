@@ -1,0 +1,121 @@
+"""The replay of a failed case: its data, and the player in the feedback page."""
+
+import gzip
+import json
+from base64 import b64decode
+from hashlib import sha512
+from io import BytesIO
+
+import pytest
+from PIL import Image
+from support import Bench
+
+from grader.explain import frames, replay
+from grader.explain.moments import Moment
+from grader.explain.trace import Call, Effect, Step, Trace
+from grader.model.listing import Listing, Place
+
+CASES = """
+[[case]]
+name = "public"
+code = "doubled([1, 2])"
+[[case]]
+name = "secret"
+code = "doubled([31337])"
+hidden = true
+"""
+REFERENCE = "def doubled(numbers):\n    return [2 * n for n in numbers]\n"
+SOURCE = """\
+FACTOR = 3
+def add(items, n):
+    items.append(n * FACTOR)
+def doubled(numbers):
+    found = []
+    for n in numbers:
+        add(found, n)
+        print("</script><b>", n)
+    return found
+"""
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    return (
+        Bench(tmp_path_factory.mktemp("replay"), False).given_cases(CASES, REFERENCE).grade(SOURCE)
+    )
+
+
+def parsed(data):
+    return json.loads(gzip.decompress(data))
+
+
+def made_up(count, effects=lambda _index: ()):
+    """A trace of `count` runs of one line."""
+    listing = Listing("f()\n")
+    call = Call("<module>", {}, "", 0, None)
+    for index in range(count):
+        step = Step(call, Place(1), listing.tree().body[0], {}, {}, index=index)
+        step.effects = list(effects(index))
+        call.steps.append(step)
+    return Trace(call.steps, [call]), listing
+
+
+def picture_at(moments, index):
+    """The picture as the player draws it."""
+    image = None
+    for patch in (moment.get("patch") for moment in moments[: index + 1]):
+        if patch and patch["png"]:
+            part = Image.open(BytesIO(b64decode(patch["png"]))).convert("RGB")
+            image = image or part
+            image.paste(part, (patch["x"], patch["y"]))
+    return image
+
+
+def test_a_change_in_a_helper_shows_under_both_names(result):
+    data = parsed(result.cases[0].replay)
+    appends = [moment for moment in data["moments"] if moment["line"] == 3]
+    changes = [{name: value for _scope, name, value in each["variables"]} for each in appends]
+    assert changes == [{"items": "[3]", "found": "[3]"}, {"items": "[3, 6]", "found": "[3, 6]"}]
+    assert data["moments"][0]["variables"] == [[-1, "FACTOR", "3"]]
+    assert "doubled returns [3, 6]" in data["moments"][-1]["event"]
+
+
+def test_a_hidden_case_is_in_no_replay(result):
+    assert not result.cases[1].replay
+    assert b"31337" not in gzip.decompress(result.cases[0].replay)
+
+
+def test_a_long_run_keeps_the_steps_around_the_start():
+    def noise(index):
+        return [Effect("print", sha512(b"%d" % index).hexdigest())]
+
+    trace, listing = made_up(3000, noise)
+    built = replay.build(trace, 2000, listing)
+    data = parsed(built)
+    assert len(built) <= replay.MAX_BYTES
+    assert 0 < data["start"] < len(data["moments"]) - 1
+    assert data["moments"][data["start"]]["output"] == noise(2000)[0].text
+    assert data["output"].endswith(noise(data["skipped"] - 1)[0].text)
+    assert "only steps" in data["remark"]
+
+
+def test_an_image_grows_as_it_is_painted():
+    def paint(index):
+        rectangle = (index, 0, 1, 1, 0x123456) if index else (0, 0, 3, 2, 0xFFFFFF)
+        return [Effect("paint", identity=1, rectangles=[rectangle], size=(3, 2))]
+
+    trace, listing = made_up(3, paint)
+    moments = parsed(replay.build(trace, None, listing))["moments"]
+    rows = [[picture_at(moments, at).getpixel((x, 0)) for x in range(3)] for at in range(3)]
+    white, blue = (255, 255, 255), (0x12, 0x34, 0x56)
+    assert rows == [[white, white, white], [white, blue, white], [white, blue, blue]]
+
+
+def test_a_world_draws_few_frames_and_says_which_go_out_of_date(monkeypatch):
+    monkeypatch.setattr(frames, "_WORLD_PIXELS", 4)
+    trace, _listing = made_up(20, lambda _index: [Effect("world", "move()")])
+    moments = [Moment(step.call, step.place, step, {}) for step in trace.steps]
+    world = (lambda calls=calls: Image.new("L", (1, 1), calls) for calls in range(21))
+    drawn = frames.of_world(moments, world, start=9)
+    found = [(index, image.getpixel((0, 0))[0], is_lasting) for index, image, is_lasting in drawn]
+    assert found == [(0, 1, False), (8, 9, True), (9, 10, False), (19, 20, True)]
