@@ -7,6 +7,7 @@ from grader.common.errors import GraderError
 from grader.explain import trace
 from grader.explain.targets import Crash, Target
 from grader.model.assignment import Rules
+from grader.model.judged import sanitize
 from grader.model.judgement import Cause, Judgement, Verdict
 from grader.model.limits import BORDERLINE
 from grader.model.listing import Place
@@ -97,7 +98,7 @@ class SuiteGrader:
             if not run.trace:
                 return None
             again = judge.judge(run, self._runner.settings.limits_of(test))
-            if not again.passed and message.startswith(again.message):
+            if not again.passed and message.startswith(sanitize(again.message)):
                 break
         else:
             return None
@@ -106,9 +107,6 @@ class SuiteGrader:
             return steps, Crash(again.place)
         if run.mismatch:
             return tracing.of_doctest(steps, run.mismatch)
-        assertion = run.failure and run.failure.assertion
-        if assertion and assertion.part is not None:
-            steps = tracing.up_to_part(steps, assertion.part)
         return tracing.of_assertion(steps, judge.assertion(run))
 
     @cached_property

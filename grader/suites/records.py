@@ -67,7 +67,6 @@ class Assertion(Struct, frozen=True):
     check: str  # an operator such as "==", or a method such as "assertEqual"
     values: list[Any]  # for `values.decode`; empty if they were too large
     message: str = ""  # the teacher's, if the assertion is unittest's
-    part: int | None = None  # in a traced run: the part of the trace that it ends
 
 
 class Failure(Struct, frozen=True):

@@ -16,7 +16,7 @@ from grader.suites.assertions import Described
 from grader.suites.records import Mismatch
 
 
-def up_to_part(trace: Trace, part: int) -> Trace:
+def _up_to_part(trace: Trace, part: int) -> Trace:
     """The trace without what ran after the failure, such as later subtests and the teardown."""
     return _with_calls(trace, [call for call in trace.calls if call.part <= part])
 
@@ -24,7 +24,7 @@ def up_to_part(trace: Trace, part: int) -> Trace:
 def of_doctest(trace: Trace, mismatch: Mismatch) -> tuple[Trace, Target]:
     """An example's output is what it printed, followed by its value."""
     part = len(mismatch.sources) - 1
-    trace = up_to_part(trace, part)
+    trace = _up_to_part(trace, part)
     printed = _printed([call for call in trace.calls if call.part == part])
     line = showing.first_difference(mismatch.expected.splitlines(), mismatch.got.splitlines())
     if printed and (printed == mismatch.got or line < printed.count("\n")):
@@ -41,6 +41,7 @@ def of_doctest(trace: Trace, mismatch: Mismatch) -> tuple[Trace, Target]:
 
 def of_assertion(trace: Trace, assertion: Described | None) -> tuple[Trace, Target]:
     """If the source doesn't say which side is the student's, the last call's result may."""
+    trace = _up_to_part(trace, 0)
     if assertion is None or not trace.calls:
         return _of_last_call(trace)
     pair = assertion.pair
@@ -58,8 +59,10 @@ def _of_values(trace: Trace, expected: Any, got: Any) -> tuple[Trace, Target]:
     matcher = Matcher(Comparison())
     whole = Value(expected, got, items=tuple(differing_items(expected, got, matcher)))
     first = matcher.first_mismatch(expected, got)
-    if not trace.calls or first is None or trace.calls[-1].returned == repr(got):
+    if not trace.calls or first is None:
         return trace, whole
+    if trace.calls[-1].returned == repr(got):  # This holds even if a long trace lacks earlier calls.
+        return trace, replace(whole, part=trace.calls[-1].part)
     if text := _in_printed(_printed(trace.calls), expected, got):
         return trace, text
     results = [
@@ -67,7 +70,7 @@ def _of_values(trace: Trace, expected: Any, got: Any) -> tuple[Trace, Target]:
         for call in trace.calls
         if call.function != "__init__" and call.returned in (repr(first.got), first.got)
     ]
-    if len(results) == 1:
+    if len(results) == 1 and trace.is_whole and (first.path or isinstance(got, str)):
         earlier = trace.calls[: trace.calls.index(results[0]) + 1]
         is_as_returned = results[0].returned == repr(first.got)
         value = Value(first.expected, first.got) if is_as_returned else Value()

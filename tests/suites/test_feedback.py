@@ -109,3 +109,86 @@ def test_a_side_is_the_expected_one_only_if_that_is_certain(body, expected):
     statements = body.split("; ")
     source = "\n    ".join(["def test(given):", *statements])
     assert sides.find(source, len(statements) + 1, "==").expected == expected
+
+
+DOCTEST_SETTINGS = 'file = "answer.py"\ntests = ["examples.txt"]'
+SHOP = """\
+def price(count):
+    total = count * 3
+    total -= 1
+    return total
+
+def bill(count):
+    return [price(count)]
+
+def main():
+    count = int(input())
+    amount = price(count)
+    print("To pay:", amount)
+    print("Bye")
+
+orders = []
+def order():
+    orders.append(price(1))
+    return sum(orders)
+"""
+TRACED_TESTS = """
+    import unittest
+    from unittest.mock import patch
+    from gradescope_utils.autograder_utils.decorators import hide_errors
+    import answer
+
+    @hide_errors("Not yet.")
+    def test_without_details():
+        assert answer.bill(1) == [3]
+
+    def test_hidden():
+        assert answer.bill(777) == [2331]
+
+    def test_printed(capsys):
+        with patch("builtins.input", side_effect=["2"]):
+            answer.main()
+        assert capsys.readouterr().out == "To pay: 6\\nBye\\n"
+
+    def test_first_order():
+        answer.order()
+
+    def test_second_order():
+        assert answer.order() == 6
+
+    class Cases(unittest.TestCase):
+        def test_no_value(self):
+            for count in 4, 5:
+                with self.subTest():
+                    if answer.bill(count) != [3 * count]:
+                        self.fail("wrong bill")
+"""
+
+
+@pytest.fixture(scope="module")
+def traced(tmp_path_factory):
+    bench = Bench(tmp_path_factory.mktemp("traced"), portable=False)
+    bench.given_tests(TRACED_TESTS, '[[test]]\nname = "test_hidden"\nhidden = true')
+    return {case.name: case for case in bench.grade(SHOP).cases}
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("test_printed", "5"), ("test_second_order", "2"), ("test_no_value", "11")]
+)
+def test_the_steps_lead_to_the_faulty_line(traced, name, value):
+    (step,) = [line for line in traced[name].message.split("\n") if "total -= 1" in line]
+    assert value in step
+
+
+def test_only_a_public_test_with_details_is_traced(traced):
+    assert traced["test_without_details"].message == "Not yet."
+    assert "total" not in traced["test_hidden"].message
+    assert [name for name, case in traced.items() if case.replay] == ["test_printed"]
+
+
+def test_a_doctest_is_traced_up_to_its_failing_example(bench):
+    examples = ">>> bill(2)\n[6]\n>>> bill(9)\n[27]\n"
+    bench.given_tests("", files={"assignment.toml": DOCTEST_SETTINGS, "examples.txt": examples})
+    (case,) = bench.grade(SHOP).cases
+    assert "total -= 1" in case.message
+    assert "26" not in case.message

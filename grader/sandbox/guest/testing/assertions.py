@@ -23,7 +23,6 @@ class _Record(NamedTuple):
 
 
 _records: list[_Record] = []
-tracer: Any = None  # In a traced run, each failed assertion ends a part of the trace.
 
 
 def install() -> None:
@@ -82,9 +81,6 @@ def _record(
         encoded = []
     own_message = message[:2000] if type(message) is str else ""
     assertion: dict[str, object] = {"check": check, "values": encoded, "message": own_message}
-    if tracer:
-        assertion["part"] = tracer.part
-        tracer.part += 1
     _records.append(_Record(id(frame), frame.f_lineno, text, assertion))
 
 

@@ -148,8 +148,12 @@ class Driver:
     def _start_trace(self, watched: object) -> None:
         os.chdir(self._environment.root)  # The tracer's file goes into the current folder.
         operations.trace(self._guest, watched)
-        assertions.tracer = self._guest.tracer
-        assertions.tracer.part = 0
+        self._guest.tracer.part = 0
+
+    def _end_traced_part(self) -> None:
+        """What runs after a test's first failure, or in its teardown, is not in the first part."""
+        if self._guest.tracer:
+            self._guest.tracer.part += 1
 
     def _list_tests(self) -> dict[str, object]:
         errors = self._collection_errors.values()
@@ -249,7 +253,7 @@ class Driver:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: object) -> bool | None:
-        if not (self._has_fast_path and fast_path.supports_test(item)):
+        if self._guest.tracer or not (self._has_fast_path and fast_path.supports_test(item)):
             return None
         errors = fast_path.run(item, nextitem, self._environment.clear_output)
         self._errors += errors
@@ -267,6 +271,8 @@ class Driver:
     ) -> Generator[None, Any, Any]:
         # Rendering a traceback is most of what a failing test costs.
         item.repr_failure = item._repr_failure_py = lambda *_args, **_kwargs: "failed"
+        if call.excinfo or call.when == "call" and not hasattr(item, "_testcase"):
+            self._end_traced_part()
         raised = call.excinfo  # A hook may replace it, or for a TestCase supply it.
         report = yield
         raised = raised or call.excinfo
