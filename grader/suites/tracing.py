@@ -61,7 +61,9 @@ def _of_values(trace: Trace, expected: Any, got: Any) -> tuple[Trace, Target]:
     first = matcher.first_mismatch(expected, got)
     if not trace.calls or first is None:
         return trace, whole
-    if trace.calls[-1].returned == repr(got):  # This holds even if a long trace lacks earlier calls.
+    if trace.calls[-1].returned == repr(
+        got
+    ):  # This holds even if a long trace lacks earlier calls.
         return trace, replace(whole, part=trace.calls[-1].part)
     if text := _in_printed(_printed(trace.calls), expected, got):
         return trace, text

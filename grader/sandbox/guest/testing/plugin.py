@@ -150,11 +150,6 @@ class Driver:
         operations.trace(self._guest, watched)
         self._guest.tracer.part = 0
 
-    def _end_traced_part(self) -> None:
-        """What runs after a test's first failure, or in its teardown, is not in the first part."""
-        if self._guest.tracer:
-            self._guest.tracer.part += 1
-
     def _list_tests(self) -> dict[str, object]:
         errors = self._collection_errors.values()
         return {
@@ -271,13 +266,13 @@ class Driver:
     ) -> Generator[None, Any, Any]:
         # Rendering a traceback is most of what a failing test costs.
         item.repr_failure = item._repr_failure_py = lambda *_args, **_kwargs: "failed"
-        if call.excinfo or call.when == "call" and not hasattr(item, "_testcase"):
-            self._end_traced_part()
         raised = call.excinfo  # A hook may replace it, or for a TestCase supply it.
         report = yield
         raised = raised or call.excinfo
         if raised:
             self._errors.append(raised.value)
+            if self._guest.tracer and not isinstance(raised.value, SKIPS):
+                self._guest.tracer.part += 1  # Part 0 ends at the test's first failure.
         return report
 
     def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
