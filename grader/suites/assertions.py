@@ -56,7 +56,7 @@ def describe(failure: Failure, source: str, line: int) -> Described | None:
     else:
         pair = operands[found.expected], operands[1 - found.expected]
         lines = [_difference(names[1 - found.expected], *pair, assertion.check)]
-    lines += _where_lines(failure.text, names)
+    lines += _where_lines(failure.text, source)
     if message := _teachers_message(failure, assertion):
         lines.append(_("The test says: {message}").format(message=message))
     return Described("\n".join(lines), operands, pair, assertion.check in _IMPLIED)
@@ -120,13 +120,13 @@ def _two_values(names: list[str], operands: list[Any]) -> list[str]:
     return lines
 
 
-def _where_lines(pytest_text: str, names: list[str]) -> list[str]:
+def _where_lines(pytest_text: str, source: str) -> list[str]:
     """pytest's lines on the calls that gave the values, if they add the arguments' values."""
     lines = [without_markers(line) for line in pytest_text.split("\n") if _WHERE.match(line)]
     informative = [
         line
         for line in lines
-        if line.rpartition(" = ")[2] not in names and "<" not in line and "approx" not in line
+        if line.rpartition(" = ")[2] not in source and "<" not in line and "approx" not in line
     ]
     return informative[:_MAX_WHERE_LINES]
 

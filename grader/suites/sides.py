@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from grader.suites import sources
 
+_MAX_CALL_WIDTH = 40
 # These depend only on their arguments, and don't change them.
 _PURE = {
     *("abs", "bool", "dict", "enumerate", "float", "frozenset", "int", "len", "list", "max", "min"),
@@ -52,8 +53,17 @@ def find(source: str, line: int, check: str) -> Sides | None:
     constants = _constants(functions[-1], line) if functions else set()
     origins = [_origin(operand, constants) for operand in operands]
     is_certain = len(set(origins)) == 2
-    written = [ast.unparse(operand) for operand in operands]
-    return Sides(written, origins.index(max(origins)) if is_certain else None)
+    if not is_certain:
+        return Sides(list(map(ast.unparse, operands)), None)
+    return Sides(list(map(_short, operands)), origins.index(max(origins)))
+
+
+def _short(operand: ast.expr) -> str:
+    """Its source, without the arguments of a long call. The whole line is quoted anyway."""
+    written = ast.unparse(operand)
+    if isinstance(operand, ast.Call) and len(written) > _MAX_CALL_WIDTH:
+        return f"{ast.unparse(operand.func)}(...)"
+    return written
 
 
 def _origin(operand: ast.expr, constants: set[str]) -> _Origin:
