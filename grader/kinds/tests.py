@@ -179,7 +179,7 @@ class Tests(Kind, SelfJudging, RunsTogether, CollectsCases, Summarized):
 
     def retrace(
         self, case: Case, earlier: Sequence[Case], run: BatchContext, message: str
-    ) -> "tuple[Trace, Target] | None":
+    ) -> "tuple[Trace, Target, str] | None":
         """Trace a failed test. `message` is the first run's, which the second has to repeat."""
         grader = self._grader(case.hidden, run)
         return grader.retrace(run.program, run.rules, case.details.test, message)

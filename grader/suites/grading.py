@@ -84,10 +84,11 @@ class SuiteGrader:
 
     def retrace(
         self, program: Program, rules: Rules, test: Test, message: str
-    ) -> tuple[trace.Trace, Target] | None:
+    ) -> tuple[trace.Trace, Target, str] | None:
         """Run a failed public test with the tracer. None unless it fails with the same `message`.
 
         Most tests fail alike on their own. The earlier ones are run too only if this one doesn't.
+        The last item of the result is any advice in the message that the trace shows not to apply.
         """
         if self._hidden or test.hide_errors_message:
             return None
@@ -104,10 +105,11 @@ class SuiteGrader:
             return None
         steps = trace.parse(run.trace, program.listing, list(program.listing.sources))
         if again.place.line:  # The student's code raised an exception there.
-            return steps, Crash(again.place)
+            return steps, Crash(again.place), ""
         if run.mismatch:
-            return tracing.of_doctest(steps, run.mismatch)
-        return tracing.of_assertion(steps, judge.assertion(run))
+            return *tracing.of_doctest(steps, run.mismatch), ""
+        steps, target = tracing.of_assertion(steps, judge.assertion(run))
+        return steps, target, wording.advice_on_none() if tracing.ends_with_return(steps) else ""
 
     @cached_property
     def _positions(self) -> dict[Test, int]:

@@ -30,13 +30,10 @@ def of_doctest(trace: Trace, mismatch: Mismatch) -> tuple[Trace, Target]:
     if printed and (printed == mismatch.got or line < printed.count("\n")):
         before = _printed([call for call in trace.calls if call.part < part])
         return trace, Text(before + mismatch.expected, before + printed, before.count("\n") + line)
-    with suppress(ValueError, SyntaxError):
-        expected, got = (
-            ast.literal_eval(mismatch.expected),
-            ast.literal_eval(mismatch.got or "None"),
-        )
-        return _of_values(trace, expected, got)
-    return _of_last_call(trace)
+    expected, got = _literal(mismatch.expected or "None"), _literal(mismatch.got or "None")
+    if expected is ... or got is ...:
+        return _of_last_call(trace)
+    return _of_values(trace, expected, got)
 
 
 def of_assertion(trace: Trace, assertion: Described | None) -> tuple[Trace, Target]:
@@ -74,8 +71,9 @@ def _of_values(trace: Trace, expected: Any, got: Any) -> tuple[Trace, Target]:
     ]
     if len(results) == 1 and trace.is_whole and (first.path or isinstance(got, str)):
         earlier = trace.calls[: trace.calls.index(results[0]) + 1]
-        is_as_returned = results[0].returned == repr(first.got)
-        value = Value(first.expected, first.got) if is_as_returned else Value()
+        value = Value(first.expected, first.got)
+        if results[0].returned != repr(first.got):  # The test turned the result into text.
+            value = Value(_literal(first.expected), _literal(first.got))
         return _with_calls(trace, earlier), value
     return trace, whole
 
@@ -109,6 +107,19 @@ def _of_last_call(trace: Trace) -> tuple[Trace, Target]:
         printed = _printed(trace.calls)
         return trace, Text("", printed, printed.rstrip().count("\n"))
     return trace, Value()
+
+
+def ends_with_return(trace: Trace) -> bool:
+    """Whether the last call ended at a `return` that has a value."""
+    steps = trace.calls[-1].steps if trace.calls else []
+    return bool(steps) and isinstance(last := steps[-1].node, ast.Return) and bool(last.value)
+
+
+def _literal(written: Any) -> object:
+    """The value that a text spells out, or `...`."""
+    with suppress(ValueError, SyntaxError, TypeError):
+        return ast.literal_eval(written)
+    return ...
 
 
 def _printed(calls: Sequence[Call]) -> str:

@@ -119,8 +119,8 @@ class RunJudge(Struct, frozen=True):
             if not got and failure.text.startswith((error, raised.text or error)):
                 error = _("your code was here.")
             lines.append(self.listing.point_at(where, error))
-        elif _GOT_NONE.match(failure.text):
-            lines.append(_("A function gives None if it ends without a `return`."))
+        elif got == "None" or (not got and _GOT_NONE.match(failure.text)):
+            lines.append(advice_on_none())
         file, line = self._failing_line(run)
         # A symptom's id is made from `detail`, so use the line in the teacher's original file.
         numbers = self.original_lines.get(file, [])
@@ -143,6 +143,10 @@ class RunJudge(Struct, frozen=True):
         with suppress(wire.WireError):
             return wire.raised(described, list(self.listing.sources))
         return None
+
+
+def advice_on_none() -> str:
+    return _("A function gives None if it ends without a `return`.")
 
 
 def cheated(test: Test, site: Site) -> Judgement:

@@ -13,6 +13,9 @@ TESTS = """
     import pytest
     import answer
 
+    def test_none():
+        assert answer.look_up("a") == 1
+
     def test_set():
         assert {1, 2, 3} == answer.up_to(3), "count from 1"
 
@@ -62,13 +65,23 @@ FAULTY = """
         items.append(item + 1)
 
     def double(number):
-        return number + 2
+        result = number + 2
+        return result
+
+    def look_up(key):
+        table = {"A": 1}
+        return table.get(key)
 """
 
 
 @pytest.fixture(scope="module")
 def cases(tmp_path_factory):
-    bench = Bench(tmp_path_factory.mktemp("feedback"), portable=False).given_tests(TESTS)
+    files = {
+        "assignment.toml": 'file = "answer.py"\ntests = ["examples.txt", "test_it.py"]',
+        "examples.txt": ">>> double(7)\n14\n>>> double(90)\n180\n",
+    }
+    bench = Bench(tmp_path_factory.mktemp("feedback"), portable=False)
+    bench.given_tests(TESTS, files=files)
     return {case.name: case for case in bench.grade(dedent(FAULTY)).cases}
 
 
@@ -111,7 +124,6 @@ def test_a_side_is_the_expected_one_only_if_that_is_certain(body, expected):
     assert sides.find(source, len(statements) + 1, "==").expected == expected
 
 
-DOCTEST_SETTINGS = 'file = "answer.py"\ntests = ["examples.txt"]'
 SHOP = """\
 def price(count):
     total = count * 3
@@ -186,9 +198,11 @@ def test_only_a_public_test_with_details_is_traced(traced):
     assert [name for name, case in traced.items() if case.replay] == ["test_printed"]
 
 
-def test_a_doctest_is_traced_up_to_its_failing_example(bench):
-    examples = ">>> bill(2)\n[6]\n>>> bill(9)\n[27]\n"
-    bench.given_tests("", files={"assignment.toml": DOCTEST_SETTINGS, "examples.txt": examples})
-    (case,) = bench.grade(SHOP).cases
-    assert "total -= 1" in case.message
-    assert "26" not in case.message
+def test_a_doctest_is_traced_up_to_its_failing_example(cases):
+    assert "number = 7" in cases["examples"].message
+    assert "90" not in cases["examples"].message
+
+
+def test_none_from_a_return_is_not_blamed_on_a_missing_one(cases):
+    assert "return table.get(key)" in cases["test_none"].message
+    assert "without a `return`" not in cases["test_none"].message
