@@ -108,7 +108,7 @@ class SuiteGrader:
             return steps, Crash(again.place), ""
         if run.mismatch:
             return *tracing.of_doctest(steps, run.mismatch), ""
-        steps, target = tracing.of_assertion(steps, judge.assertion(run))
+        steps, target = tracing.of_assertion(steps, run.failure, judge.assertion(run))
         return steps, target, wording.advice_on_none() if tracing.ends_with_return(steps) else ""
 
     @cached_property

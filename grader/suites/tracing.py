@@ -1,6 +1,7 @@
 """Finds, in the trace of a failed test, the part of the student's work that the test rejected."""
 
 import ast
+import difflib
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -13,7 +14,7 @@ from grader.explain.targets import Target, Text, Value
 from grader.explain.trace import Call, Trace
 from grader.model.assignment import Comparison
 from grader.suites.assertions import Described
-from grader.suites.records import Mismatch
+from grader.suites.records import Assertion, Failure, Mismatch
 
 
 def _up_to_part(trace: Trace, part: int) -> Trace:
@@ -36,11 +37,13 @@ def of_doctest(trace: Trace, mismatch: Mismatch) -> tuple[Trace, Target]:
     return _of_values(trace, expected, got)
 
 
-def of_assertion(trace: Trace, assertion: Described | None) -> tuple[Trace, Target]:
+def of_assertion(
+    trace: Trace, failure: Failure | None, assertion: Described | None
+) -> tuple[Trace, Target]:
     """If the source doesn't say which side is the student's, the last call's result may."""
     trace = _up_to_part(trace, 0)
     if assertion is None or not trace.calls:
-        return _of_last_call(trace)
+        return _of_last_call(trace, _sought_text(failure))
     pair = assertion.pair
     if pair is None:
         for expected, got in assertion.operands, assertion.operands[::-1]:
@@ -101,12 +104,33 @@ def _lines(value: object) -> list[str]:
     return [each.strip() for each in items if each.strip()]
 
 
-def _of_last_call(trace: Trace) -> tuple[Trace, Target]:
-    """With no value to go by: the last call's result, or else the last line that it printed."""
-    if trace.calls and trace.calls[-1].returned == "None" and _printed(trace.calls[-1:]).strip():
-        printed = _printed(trace.calls)
-        return trace, Text("", printed, printed.rstrip().count("\n"))
-    return trace, Value()
+def _of_last_call(trace: Trace, wanted: str = "") -> tuple[Trace, Target]:
+    """With no value to go by: the last call's result, or else a line that it printed.
+
+    That is the line most like the `wanted` text, or else the last one that shows a variable.
+    """
+    latest = _printed(trace.calls[-1:])
+    if not latest.strip() or trace.calls[-1].returned not in ("None", ""):
+        return trace, Value()
+    printed, lines = _printed(trace.calls), latest.splitlines()
+    first = _printed(trace.calls[:-1]).count("\n")
+    if wanted and wanted not in latest and (like := difflib.get_close_matches(wanted, lines, 1)):
+        return trace, Text("", printed, first + lines.index(like[0]))
+    line, written = first + latest.rstrip().count("\n"), first
+    for step in trace.calls[-1].all_steps():
+        piece = "".join(effect.text for effect in step.effects if effect.kind == "print")
+        if piece.strip() and any(read.value for read in step.reads):
+            line = written + piece.rstrip().count("\n")
+        written += piece.count("\n")
+    return trace, Text("", printed, line)
+
+
+def _sought_text(failure: Failure | None) -> str:
+    """The text that a failed `in` or `assertIn` looked for, or ""."""
+    match failure and failure.assertion:
+        case Assertion("in" | "assertIn", [str(sought), _]):
+            return sought[:200]
+    return ""
 
 
 def ends_with_return(trace: Trace) -> bool:

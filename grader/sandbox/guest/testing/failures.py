@@ -22,6 +22,7 @@ _CLEANUPS = (
     (r"\.\.\.[ at]*[0-9a-fA-Fx]{8,}>", "...>"),  # the same, in a text that was cut short
     (r"\n *(Use -v+ to get more diff|.*use '-vv' to show)", ""),
     (r"\n \+ +(where|and) +<(class|function) [^<>]*> = [\w.]+(?=\n)", ""),
+    (r"\n \+ +(where|and) .*(CaptureResult\(|readouterr).*", ""),  # how capsys got the output
     (r"<class '(?:\w+\.)*(\w+)'>\(|<function (\w+)>\(", r"\1\2("),
 )
 
