@@ -16,6 +16,11 @@ TESTS = """
     def test_none():
         assert answer.look_up("a") == 1
 
+    def test_mocked_print():
+        with patch("builtins.print") as mocked:
+            answer.report(5)
+        mocked.assert_any_call("Twice:", 10)
+
     def test_set():
         assert {1, 2, 3} == answer.up_to(3), "count from 1"
 
@@ -68,6 +73,11 @@ FAULTY = """
         result = number + 2
         return result
 
+    def report(number):
+        twice = double(number)
+        print("Twice:", twice)
+        print("Bye")
+
     def look_up(key):
         table = {"A": 1}
         return table.get(key)
@@ -76,12 +86,7 @@ FAULTY = """
 
 @pytest.fixture(scope="module")
 def cases(tmp_path_factory):
-    files = {
-        "assignment.toml": 'file = "answer.py"\ntests = ["examples.txt", "test_it.py"]',
-        "examples.txt": ">>> double(7)\n14\n>>> double(90)\n180\n",
-    }
-    bench = Bench(tmp_path_factory.mktemp("feedback"), portable=False)
-    bench.given_tests(TESTS, files=files)
+    bench = Bench(tmp_path_factory.mktemp("feedback"), portable=False).given_tests(TESTS)
     return {case.name: case for case in bench.grade(dedent(FAULTY)).cases}
 
 
@@ -198,9 +203,18 @@ def test_only_a_public_test_with_details_is_traced(traced):
     assert [name for name, case in traced.items() if case.replay] == ["test_printed"]
 
 
-def test_a_doctest_is_traced_up_to_its_failing_example(cases):
-    assert "number = 7" in cases["examples"].message
-    assert "90" not in cases["examples"].message
+def test_a_doctest_is_traced_up_to_its_failing_example(bench):
+    files = {
+        "assignment.toml": 'file = "answer.py"\ntests = ["examples.txt"]',
+        "examples.txt": ">>> double(7)\n14\n>>> double(90)\n180\n",
+    }
+    (case,) = bench.given_tests("", files=files).grade(dedent(FAULTY)).cases
+    assert "number = 7" in case.message
+    assert "90" not in case.message
+
+
+def test_a_mocked_print_is_followed_to_the_last_line_with_a_variable(cases):
+    assert "result = number + 2" in cases["test_mocked_print"].message
 
 
 def test_none_from_a_return_is_not_blamed_on_a_missing_one(cases):

@@ -149,6 +149,7 @@ class Driver:
         os.chdir(self._environment.root)  # The tracer's file goes into the current folder.
         operations.trace(self._guest, watched)
         self._guest.tracer.part = 0
+        unittests.trace_mocked_print(self._guest.tracer)
 
     def _list_tests(self) -> dict[str, object]:
         errors = self._collection_errors.values()

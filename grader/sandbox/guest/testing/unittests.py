@@ -1,5 +1,6 @@
-"""unittest support that pytest lacks: `load_tests`, and a size limit on diffs in messages."""
+"""unittest support that pytest lacks: `load_tests`, short diffs, and tracing a mocked `print`."""
 
+import builtins
 import difflib
 import sys
 import unittest
@@ -17,6 +18,23 @@ def install() -> None:
     difflib.ndiff = _bounded_ndiff
     # Some files end with this call and no main guard. It would run the tests, and then exit.
     unittest.main = lambda *_args, **_kwargs: None  # type: ignore[assignment]
+
+
+def trace_mocked_print(tracer: Any) -> None:
+    """If a test replaces `print` with a mock, record its calls in the trace as printed text."""
+    mock = sys.modules.get("unittest.mock")
+    if mock is None:
+        return
+    call = mock.CallableMixin.__call__
+
+    def note_and_call(self: object, /, *args: object, **kwargs: Any) -> object:
+        if self is builtins.print:
+            separator, end = kwargs.get("sep", " "), kwargs.get("end", "\n")
+            if isinstance(separator, str) and isinstance(end, str):
+                tracer.note("print", separator.join(map(str, args)) + end)
+        return call(self, *args, **kwargs)
+
+    mock.CallableMixin.__call__ = note_and_call
 
 
 class AddedTest(pytest.Item):
