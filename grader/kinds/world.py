@@ -28,6 +28,8 @@ from grader.sandbox import Job, Session, Stopped
 from grader.sandbox.outcomes import Stop
 from grader.world import Lost, Refused, Settled
 
+_MAX_TRACED_CALLS = 3000  # The start of an endless game shows its loop.
+
 
 class WorldKeys(Table):
     """This kind's top-level keys in assignment.toml."""
@@ -175,6 +177,7 @@ class _Game:
         self.calls = 0
         self.questions: list[object] = []  # in a traced run: the calls, as the guest sent them
         self._is_traced = session.job.is_traced
+        self._budget = min(world.budget, _MAX_TRACED_CALLS) if self._is_traced else world.budget
         self.settled: Settled | None = None
         self._scripts = teachers_scripts
         self._session = session
@@ -184,10 +187,10 @@ class _Game:
         """Handle a call from the guest. Returns its result, the printed text and any refusal."""
         name, args, kwargs = self.parse_call(question)
         self.calls += 1
-        if self._is_traced and self.calls <= self.world.budget:
+        if self._is_traced and self.calls <= self._budget:
             self.questions.append(question)
         try:
-            if self.calls > self.world.budget and self._session.has_limits:
+            if self.calls > self._budget and self._session.has_limits:
                 message = _(
                     "made over {count:,} calls without finishing. Look for a loop that never ends."
                 )

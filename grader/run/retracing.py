@@ -23,7 +23,7 @@ from grader.explain.trace import Trace
 from grader.model import answers, values
 from grader.model.assignment import Case, Comparison
 from grader.model.judged import sanitize
-from grader.model.judgement import Cause
+from grader.model.judgement import Cause, Verdict
 from grader.model.listing import Listing
 from grader.model.observed import Observed, Output
 from grader.model.results import CaseResult
@@ -63,6 +63,8 @@ def fails_alike(first: CaseResult, again: Observed) -> bool:
     ending = again.judgement
     if ending is None:
         return answers.digest(again) == first.answer
+    if first.verdict is Verdict.TIMEOUT:  # An endless game, which the second run cuts shorter.
+        return (ending.cause, ending.detail) == (first.cause, first.detail)
     is_same_ending = (ending.cause, ending.place.line) == (first.cause, first.line)
     if ending.crash and first.crash:  # Its text may hold an address, which differs in each run.
         return is_same_ending and ending.crash.type == first.crash.type
@@ -79,7 +81,7 @@ def first_wrong_part(
             return targets.Crash(ending.place)
         if got.wrong_line:
             return targets.Text("", *got.wrong_line)
-        if ending.cause is not Cause.WORLD:
+        if ending.cause is not Cause.WORLD or ending.verdict is Verdict.TIMEOUT:
             return None
         # A script that ended before its game did has no place, and no move to blame.
         return targets.Move() if ending.place.line else targets.Value()

@@ -17,7 +17,13 @@ from grader.model.submission import Submission
 from grader.run.tasks import Explain
 
 _MAX_EXPLAINED = 3  # failures of one exercise
-_NOTHING_TO_TRACE = Cause.NO_FUNCTION, Cause.SKIPPED, Cause.PASSES_A_DECOY, Cause.HIDDEN_ERROR
+_NOTHING_TO_TRACE = (
+    Cause.RECURSION,
+    Cause.NO_FUNCTION,
+    Cause.SKIPPED,
+    Cause.PASSES_A_DECOY,
+    Cause.HIDDEN_ERROR,
+)
 
 
 def explain_tasks(

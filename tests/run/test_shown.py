@@ -106,6 +106,14 @@ def test_a_lost_game_is_explained_from_its_last_move(bench, seen):
     assert case.replay
 
 
+def test_an_endless_game_has_a_replay_but_no_move_to_blame(bench, seen, monkeypatch):
+    monkeypatch.setattr("grader.kinds.world._MAX_TRACED_CALLS", 5)
+    bench.using(write("guess", files_in_page("worlds.md")))
+    case = bench.case("from oracle import *\nwhile True:\n    is_below(50)\n")
+    assert (case.verdict, case.line, seen) == ("timeout", 2, [])
+    assert case.replay
+
+
 def test_a_dialogue_is_explained_from_the_reply_that_does_not_match(bench, seen):
     rows = '[[case]]\nname = "twice"\ndialogue = [["1", "2"], ["2", "4"], ["3", "6"]]'
     source = "for _ in range(3):\n    print(int(input()) * 2)\n"
