@@ -281,7 +281,7 @@ def test_only_a_quick_notebooks_wrong_result_is_traced(bench, monkeypatch):
     traced = graded(bench, "!pip install x\ntotal = None", wrong, "total([9])")[0].message
     monkeypatch.setattr("grader.sandbox.cells._QUICK_SECONDS", 0)
     untraced = graded(bench, "!pip install x", wrong)[0].message
-    assert "cell 3, line 4 ran for x = 1, 2, 4" in traced
+    assert "cell 3, line 4: t = x" in traced
     assert "came about" not in untraced
 
 
