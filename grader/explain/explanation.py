@@ -39,6 +39,8 @@ def explain(trace: Trace, target: Target, listing: Listing) -> Explanation:
     steps = _choose(slicer.costs(found.costs), slicer, room)
     if len(steps) < 2 and not (steps and (steps[0].writes or steps[0].call.caller)):
         return Explanation(advice, start.index)  # The message has quoted that line already.
+    if isinstance(target, Crash) and all(step is start or _dullness(step) > 1 for step in steps):
+        return Explanation([], start.index)
     heading = found.heading or _("This is how it came about:")
     return Explanation(
         [*advice, heading, *step_text.lines(steps, found.clue, listing)], start.index

@@ -76,6 +76,13 @@ def _of_value(trace: Trace, target: Value) -> Seeds:
     if target.file:
         ends = dict.fromkeys([step for step, _text in _written(trace, target.file)][-1:], 0) or ends
     items = _wrong_items(target)
+    expected, got = _first_difference(target.expected, target.got)
+    if len({is_extra for _item, is_extra in items}) == 2:  # One item stands in another's place.
+        wrong = next(item for item, is_extra in items if is_extra)
+        if maker := _maker_of(steps, Clue(repr(wrong))):
+            right = next(item for item, is_extra in items if not is_extra)
+            part = _first_difference(right, wrong)[1]
+            return Seeds(_behind(ends, 3) | {maker: 0}, Clue(repr(part)))
     for number, (item, is_extra) in enumerate(items, 1):
         clue = Clue(repr(item))
         costs = _handling(steps, clue, is_extra)
@@ -84,7 +91,6 @@ def _of_value(trace: Trace, target: Value) -> Seeds:
             heading = _("This is what your code did with {item}:") if is_exact else ""
             heading = heading.format(item=text.shorten(clue.written, 80))
             return Seeds(_behind(ends, 2) | costs, clue, heading)
-    expected, got = _first_difference(target.expected, target.got)
     if isinstance(expected, str) and isinstance(got, str):
         piece = _first_wrong_piece(steps, expected, got)
         if piece:
@@ -107,6 +113,21 @@ def _wrong_items(target: Value) -> list[tuple[object, bool]]:
             is_present = got.count(item) > expected.count(item)
         found.append((item, is_present))
     return sorted(found, key=lambda each: not each[1]) if isinstance(got, list) else found
+
+
+def _maker_of(steps: Sequence[Step], clue: Clue) -> Step | None:
+    """The step that first computed a value, if no step had it before then."""
+    if len(clue.written) < 3:  # A small number turns up by chance.
+        return None
+    for step in steps:
+        if any(clue.written in read.value and clue.count_in(read.value) for read in step.reads):
+            return None
+        made = [write.value for write in step.writes]
+        if isinstance(step.node, ast.Return):
+            made.append(step.call.returned)
+        if any(clue.written in value and clue.count_in(value) for value in made):
+            return None if step.folded else step
+    return None
 
 
 def _ends(calls: Sequence[Call], target: Value) -> dict[Step, float]:

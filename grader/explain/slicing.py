@@ -92,7 +92,7 @@ class Slicer:
         # A line such as `return False` has no values, so only decisions can explain it.
         weight = 1 if step.reads or step.calls else 0.3
         if step.control:
-            yield step.control, 0.6 * weight if step.control.call is step.call else 1
+            yield step.control, 0.6 * weight if step.control.call is step.call else 1.5
         for decision in self._bypassed(step):
             yield decision, weight * max(0.6, 1.1 - self.interest(decision))
 
@@ -105,7 +105,9 @@ class Slicer:
             return
         price = 0.5 if self._clue.count_in(read.value) else 1
         if read.writer:
-            yield read.writer, price
+            # An argument that has nothing to do with the wrong value was probably right.
+            is_argument = read.writer is step.call.caller
+            yield read.writer, 1.5 if is_argument and price == 1 else price
         changes = self._changes.get(read.identity, [])
         for change in self._one_per_line(changes[: _count_before(changes, step)], step):
             yield change, max(0.2, price - self.interest(change) / 2)

@@ -73,10 +73,14 @@ def _remarks(step: Step, shown: set[str], clue: Clue, listing: Listing) -> Itera
         yield _which_round(step, listing)
     elif isinstance(step.node, ast.If):
         yield from _outcome(step, listing)
-    elif not _is_constant(step) and (changes := _values(step.writes, shown, clue)):
+    elif not (_is_constant(step) or _has_raised(step, listing)) and (
+        changes := _values(step.writes, shown, clue)
+    ):
         yield _("now {values}").format(values=changes)
         yield _other_rounds(step)
-    if isinstance(step.node, ast.Return) and not _is_constant(step):
+    if step is step.call.steps[-1] and _lacks_return(step.call, listing):
+        yield _("then {function} ends with no `return`").format(function=step.call.function)
+    if isinstance(step.node, ast.Return) and step is step.call.steps[-1] and not _is_constant(step):
         known = ["", *(read.value for read in step.reads), *(call.returned for call in results)]
         if step.call.returned not in known:
             value = clue.shorten(step.call.returned, _VALUE_WIDTH)
@@ -95,7 +99,7 @@ def _outcome(step: Step, listing: Listing) -> Iterable[str]:
         return
     executions = _executions(step)
     outcomes = [_entered(each, listing) for each in executions[: _MAX_COUNTED + 1]]
-    if 1 < len(outcomes) <= _MAX_COUNTED and len(set(outcomes)) == 1:
+    if 2 < len(outcomes) <= _MAX_COUNTED and len(set(outcomes)) == 1:
         message = _("it is true, all {count} times")
         if not entered:
             message = _("it is false, all {count} times")
@@ -112,20 +116,38 @@ def _outcome(step: Step, listing: Listing) -> Iterable[str]:
 def _entered(step: Step, listing: Listing) -> bool | None:
     """Whether a header's body ran next. None if that is not known, or if the header raised."""
     call, node = step.call, step.node
+    if _has_raised(step, listing):
+        return None
     if step is call.steps[-1]:
         has_own_line = isinstance(node, ast.If | Loop) and node.body[0].lineno > node.lineno
-        return False if has_own_line and call.returned and not call.raised else None
-    if step.entered is False:
-        following = call.steps[call.steps.index(step) + 1]
-        for outer in listing.enclosing(step.place):
-            is_in_try = isinstance(outer, ast.Try) and any(map(step.is_inside, outer.body))
-            if (
-                is_in_try
-                and following.place.line > (outer.body[-1].end_lineno or 0)
-                and following.is_inside(outer)
-            ):
-                return None
+        return False if has_own_line and call.returned else None
     return step.entered
+
+
+def _has_raised(step: Step, listing: Listing) -> bool:
+    """Whether it may have ended in an exception, and so not have had its effect."""
+    steps = step.call.steps
+    if step is steps[-1]:
+        return bool(step.call.raised) or not step.call.is_whole
+    following = steps[steps.index(step) + 1]
+    for outer in listing.enclosing(step.place):
+        if isinstance(outer, ast.Try) and any(map(step.is_inside, outer.body)):
+            stays = any(map(following.is_inside, [*outer.body, *outer.orelse]))
+            if following.is_inside(outer) and not stays:
+                return True
+    return False
+
+
+def _lacks_return(call: Call, listing: Listing) -> bool:
+    """Whether it ran off the end of a function that returns a value on another path."""
+    last = call.steps[-1]
+    if call.returned != "None" or isinstance(last.node, ast.Return):
+        return False
+    functions = [
+        each for each in listing.enclosing(last.place) if isinstance(each, ast.FunctionDef)
+    ]
+    nodes = (node for function in functions[-1:] for node in ast.walk(function))
+    return any(isinstance(node, ast.Return) and node.value for node in nodes)
 
 
 def _which_round(step: Step, listing: Listing) -> str:
@@ -185,7 +207,8 @@ def _values(accesses: Sequence[Access], shown: set[str], clue: Clue) -> str:
     for access in accesses:
         has_part = any(is_part_of(each.name, access.name) and each.value for each in accesses)
         is_long = len(access.value) > _LONG
-        if (has_part and access.owner) or access.value == repr(access.name):
+        is_holder = access.name == "self" or (has_part and (access.owner or access.is_in_place))
+        if (is_holder and len(accesses) > 1) or access.value == repr(access.name):
             continue
         entry = f"{access.name} = {clue.shorten(access.value, _VALUE_WIDTH)}"
         if access.value and entry not in found and not (is_long and (has_part or entry in shown)):

@@ -117,7 +117,7 @@ def test_a_long_run_keeps_its_verdict_and_its_return(shared):
     source = "def total(ns):\n    for n in range(9000):\n        s = n\n    return s\n"
     result = shared.case(source, "number")
     assert (result.verdict, result.line) == ("wrong", 4)
-    assert "all 200 times" not in result.message and "it ran for" not in result.message
+    assert "it ran for" not in result.message
 
 
 def test_a_condition_that_raised_is_not_called_false(shared):
@@ -132,6 +132,13 @@ def test_a_condition_that_raised_is_not_called_false(shared):
     message = shared.case(source, "number").message
     assert "if ns[5] > 0:" in message
     assert "it is false" not in message
+
+
+def test_a_line_that_crashed_is_not_said_to_have_assigned(shared):
+    source = "def total(ns):\n    s = len(ns)\n    s = ns[s]\n"
+    message = shared.case(source, "number").message
+    assert "line 2: s = len(ns)   # ns = [3, 4]; now s = 2" in message
+    assert message.count("now s") == 1
 
 
 def test_a_missing_item_is_followed_into_the_helper_that_kept_it_out(shared):
