@@ -315,7 +315,8 @@ class _CallTracer:
         self._step["before"] = self._observe(frame)
         tracer.watch_writes(sys.stdout)  # A test may have replaced it.
         if statement["stroke"]:
-            self._stroke = self._step, *statement["stroke"]
+            first, last = statement["stroke"]
+            self._stroke = self._step, first, last
 
     def _end_step(self, frame: FrameType) -> None:
         if self._step and "after" not in self._step:

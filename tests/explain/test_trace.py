@@ -9,6 +9,7 @@ import pytest
 from grader import images, tracer
 from grader.explain import trace
 from grader.model.listing import Listing
+from grader.sandbox.guest.locating import Locator
 from grader.sandbox.guest.paints import Paints
 from grader.sandbox.guest.traced_values import Values
 
@@ -133,9 +134,9 @@ def test_each_call_of_a_paint_helper_has_its_rectangle(run):
 
 
 def test_the_last_of_many_calls_is_kept(run):
-    source = "def f(n):\n    a = n\n    b = a\n    return b\n"
-    found = run(source, lambda names: [names["f"](n) for n in range(4500)])
-    assert (found.calls[-1].returned, found.calls[-1].is_whole) == ("4499", True)
+    source = "def f(n):\n" + "    pass\n" * 40 + "    return n\n"
+    found = run(source, lambda names: [names["f"](n) for n in range(300)])
+    assert (found.calls[-1].returned, found.calls[-1].is_whole) == ("299", True)
 
 
 def test_deep_recursion_keeps_its_outer_calls(run):
@@ -147,3 +148,21 @@ def test_deep_recursion_keeps_its_outer_calls(run):
 @pytest.mark.parametrize("notes", [b"", b"[]", b'{"calls": [], "steps": [{"call": 0}]}'])
 def test_a_malformed_file_gives_no_steps(notes):
     assert trace.parse(notes, Listing("x = 1"), [""]).steps == []
+
+
+@pytest.mark.parametrize(("n", "line"), [(0, 5), (1, 7), (2, 8)])
+def test_a_return_inside_with_keeps_its_line_in_the_first_run(n, line):
+    source = """\
+        def f(n):
+            with io.StringIO() as a:
+                with io.StringIO() as b:
+                    if n == 0:
+                        return 5
+                if n == 1:
+                    return [n]
+            return n
+    """
+    names = {"io": io}
+    exec(compile(dedent(source), "s.py", "exec"), names)
+    locator = Locator({"filenames": ["s.py"], "code": {"s.py": b""}, "provided": {}}, "")
+    assert locator.call(names["f"], [n], {})[1] == (line, "")

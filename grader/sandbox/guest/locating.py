@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import os
 import sys
+from opcode import opmap
 
 from . import images, tracing
 
@@ -73,7 +74,8 @@ class Locator:
         code = getattr(getattr(function, "__func__", function), "__code__", None)
         if not frames or frames[0].f_code is not code or code.co_filename not in self.numbers:
             return value, (0, "")
-        place = self._place(self.numbers[code.co_filename], frames[0].f_lineno)
+        line = frames[0].f_lineno if value is None else _return_line(frames[0])
+        place = self._place(self.numbers[code.co_filename], line)
         frames[0].clear()  # Its local files are closed now, as they would have been.
         return value, place
 
@@ -134,6 +136,23 @@ class Locator:
             for folder in sorted(filter(None, sys.path), key=len, reverse=True):
                 text = text.replace(folder + os.sep, "")
         return text[:500]
+
+
+def _return_line(frame: FrameType) -> int:
+    """The line of the `return` that ended a frame.
+
+    After a `return` inside `with`, Python runs the exit code, which has the line of the `with`.
+    The `return` is then the last code before it that has another line.
+    """
+    code, with_exit = frame.f_code, opmap["WITH_EXCEPT_START"]
+    operations = code.co_code[::2]  # Every other byte is an argument.
+    if with_exit not in operations:
+        return frame.f_lineno
+    spans = [(start, end, line) for start, end, line in code.co_lines() if line]
+    withs = {line for start, end, line in spans if with_exit in operations[start // 2 : end // 2]}
+    lines = [line for start, _end, line in spans if start <= frame.f_lasti and line not in withs]
+    is_exit = frame.f_lineno in withs and lines and lines[-1] > frame.f_lineno
+    return lines[-1] if is_exit else frame.f_lineno
 
 
 def _class_name(exception: type) -> str:
