@@ -5,7 +5,6 @@ Every value here is a `repr` string. All of it came from the submission, so it i
 
 import ast
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -77,7 +76,7 @@ class Call(Struct, eq=False):
             yield step
 
 
-class Step(Struct, eq=False, dict=True):
+class Step(Struct, eq=False):
     """One execution of a statement, or of the header of an `if` or a loop."""
 
     call: Call
@@ -98,19 +97,6 @@ class Step(Struct, eq=False, dict=True):
     # It has the reads, writes and effects of all of them.
     folded: int = 0
 
-    @cached_property
-    def changes(self) -> dict[str, str]:
-        """The variables that it set, or whose content it changed."""
-        assigned = set()
-        if isinstance(self.node, ast.Assign | ast.AugAssign | ast.AnnAssign):
-            stored = (node for node in ast.walk(self.node) if isinstance(node, ast.Name))
-            assigned = {node.id for node in stored if isinstance(node.ctx, ast.Store)}
-        return {
-            name: value
-            for name, value in self.after.items()
-            if "[" not in name and (name in assigned or self.before.get(name) != value)
-        }
-
     def is_inside(self, statement: ast.stmt) -> bool:
         return self.place.line in lines_of(statement)
 
@@ -124,17 +110,6 @@ class Trace(Struct, eq=False):
     steps: list[Step] = []
     calls: list[Call] = []  # those that no step of the student's made
     is_whole: bool = True  # False if steps are missing that no fold stands for
-
-    def changes_to(self, identity: int, before: Step) -> list[Step]:
-        """The earlier steps that changed an object in place, or set its items or attributes."""
-        return [
-            step
-            for step in self.steps[: before.index]
-            if any(
-                write.owner == identity or (write.is_in_place and write.identity == identity)
-                for write in step.writes
-            )
-        ]
 
 
 def watched(listing: Listing, files: Sequence[str]) -> dict[tuple[int, int], Any]:
@@ -152,30 +127,6 @@ def parse(notes: bytes, listing: Listing, files: Sequence[str]) -> Trace:
         return _Parser(msgspec.json.decode(notes, type=_RawTrace), listing, files).parse()
     except (ValueError, LookupError, RecursionError):
         return Trace()
-
-
-def runs(steps: Sequence[Step]) -> Iterator[list[Step]]:
-    """Group the steps: a loop with all its iterations, and any other step alone."""
-    run: list[Step] = []
-    for step in steps:
-        if run and isinstance(run[0].node, Loop) and step.is_inside(run[0].node):
-            run.append(step)
-            continue
-        if run:
-            yield run
-        run = [step]
-    if run:
-        yield run
-
-
-def rounds(run: Sequence[Step]) -> list[list[Step]]:
-    """Split a loop from `runs` into iterations. Each begins with the loop's header."""
-    found: list[list[Step]] = []
-    for step in run:
-        if step.node is run[0].node:
-            found.append([])
-        found[-1].append(step)
-    return [steps for steps in found if steps[0].entered]
 
 
 class _RawCall(Struct):

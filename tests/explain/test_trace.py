@@ -67,8 +67,9 @@ def test_values_are_followed_through_objects_aliases_and_comprehensions(run):
     assert read(total, "RATE").writer.place.line == 1
     assert read(total, "self").value == "Card(items=[1, 5])"
     assert read(total, "self").writer is total.control is at(found, 12)[0]
-    [change] = found.changes_to(items.identity, total)
-    assert (change.place.line, change.control.place.line) == (11, 10)
+    [change] = at(found, 11)[0].writes
+    assert (change.identity, change.is_in_place) == (items.identity, True)
+    assert at(found, 11)[0].control.place.line == 10
     assert at(found, 12)[0].effects == [trace.Effect("print", "12\n")]
 
 
