@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from _collections import deque  # `collections` is slow to import.
+from collections import deque
 from io import TextIOWrapper
 from itertools import islice
 from types import ModuleType
