@@ -145,7 +145,7 @@ def _container(kind: type) -> Any:
 def _fields(value: object) -> dict[str, object] | None:
     """The attributes of an instance of a class that is not from the standard library."""
     kind = type(value)
-    if callable(value) or kind is ModuleType:
+    if callable(value) or issubclass(kind, ModuleType):
         return None
     if str(kind.__module__).partition(".")[0] in sys.stdlib_module_names:
         return None
