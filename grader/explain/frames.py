@@ -67,6 +67,7 @@ def of_image(moments: Sequence[Moment], kept: range) -> Iterator[Frame]:
     changes = sorted({max(index, kept.start) for index, _paint in paints})
     drawn = set(_spread(changes, _MAX_IMAGE_FRAMES))
     following = dict(pairwise(changes))
+    late = {index for index, paint in paints if not paint.is_exact}  # painted at an unknown step
     image = None
     for position, (index, paint) in enumerate(paints, 1):
         width, height = paint.size
@@ -81,7 +82,8 @@ def of_image(moments: Sequence[Moment], kept: range) -> Iterator[Frame]:
         moment = max(index, kept.start)
         is_done = position == len(paints) or paints[position][0] > moment
         if is_done and moment in drawn:
-            yield moment, _scaled(image), following.get(moment, moment) in drawn
+            after = following.get(moment)
+            yield moment, _scaled(image), after is None or (after in drawn and after not in late)
 
 
 def of_world(moments: Sequence[Moment], world: WorldFrames, start: int) -> list[Frame]:

@@ -18,7 +18,7 @@ from grader.explain.trace import Call, Step, Trace
 from grader.model.listing import Listing
 
 MAX_BYTES = 72_000  # A page holds it as base64, which is a third longer.
-_WINDOW_SIZES = 2000, 800, 300, 100, 30  # in moments
+_WINDOW_SIZES = 6000, 2000, 800, 300, 100, 30  # in moments
 _MAX_OUTPUT = 2000  # characters for one moment
 _LINES_AROUND = 200  # Of a long file, only the lines this close to one that ran are kept.
 _LINE_WIDTH = 300

@@ -82,7 +82,7 @@ class Player {
     this.showCode(now);
     this.showCalls(past, now);
     this.showOutput(past, now);
-    this.showPicture(past);
+    this.showPicture();
   }
 
   // The calls that are running at a moment, innermost first.
@@ -160,18 +160,21 @@ class Player {
   }
 
   // A patch is a PNG that is drawn at its x and y, over the ones before it.
-  showPicture(past) {
+  // Until the painting begins, its first frame is shown, and the caption names that step.
+  showPicture() {
+    const first = this.moments.findIndex((moment) => moment.patch);
+    if (first < 0) return;
+    this.part("picture").hidden = false;
+    const past = this.moments.slice(0, Math.max(first, this.index) + 1);
     const patches = past.map((moment) => moment.patch).filter((patch) => patch?.bitmap);
-    this.part("picture").hidden = !patches.length;
-    if (!patches.length) return;
     const { width, height } = patches[0].bitmap;
     Object.assign(this.canvas, { width, height }).classList.toggle("small", width < 200);
     const context = this.canvas.getContext("2d");
     for (const { x, y, bitmap } of patches) context.drawImage(bitmap, x, y);
     const drawnAt = past.findLastIndex((moment) => moment.patch);
-    const isOld = past[drawnAt].patch.is_last_known && drawnAt < this.index;
+    const isCurrent = drawnAt === this.index || (drawnAt < this.index && !past[drawnAt].patch.is_last_known);
     const { text, old } = this.part("caption").dataset;
-    this.part("caption").textContent = isOld ? old.replace("{number}", this.skipped + drawnAt + 1) : text;
+    this.part("caption").textContent = isCurrent ? text : old.replace("{number}", this.skipped + drawnAt + 1);
   }
 }
 
