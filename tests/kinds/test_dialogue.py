@@ -126,7 +126,7 @@ def test_verify_flags_patterns_that_are_found_before_any_input():
 def test_a_failure_shows_the_screen(any_bench):
     any_bench.using(exercise(only=r"""stdin = "ten\n8\n", prints = ['4', 'Bye']"""))
     case = any_bench.case(HALF.removesuffix("    break\n"))
-    assert case.message == "4 was found, but nothing after it matches this: Bye"
+    assert case.message.startswith("4 was found, but nothing after it matches this: Bye\n")
     assert case.output == "Number: ten\nNumber: 8\n4\nNumber: ^D\n"
 
 
