@@ -37,7 +37,7 @@ def of(trace: Trace, listing: Listing) -> list[Moment]:
         call = step.call
         if has_ended and not _is_silent(step):
             moments.append(Moment(call, step.place, step, variables.after(step)))
-        elif not has_ended and call.steps and step is call.steps[0]:
+        elif not has_ended and call.steps and step is call.steps[0] and title(call):
             for function in variables.functions(step.place)[:1]:
                 place = Place(function.lineno, step.place.file)
                 moments.append(Moment(call, place, None, variables.on_entry(call)))
@@ -83,13 +83,16 @@ def _outcomes(step: Step) -> Iterator[str]:
         )
         yield skipped.format(count=step.folded)
         return
+    # A generator has a call for each item, so its rounds are miscounted, and it doesn't return.
+    last = step.call.steps[-1]
+    is_generator = isinstance(getattr(last.node, "value", None), ast.Yield | ast.YieldFrom)
     if isinstance(step.node, ast.If) and step.entered is not None:
         yield _("the condition is true") if step.entered else _("the condition is false")
     elif isinstance(step.node, Loop) and step.entered is False:
         yield _("the loop ends")
-    elif step.entered and step.round:
+    elif step.entered and step.round and not is_generator:
         yield _("round {number} starts").format(number=step.round)
-    if step is step.call.steps[-1] and step.call.returned and title(step.call):
+    if step is last and step.call.returned and title(step.call) and not is_generator:
         returns = _("{function} returns {value}")
         yield returns.format(function=step.call.function, value=step.call.returned)
     for effect in step.effects:
@@ -118,6 +121,8 @@ def _events(trace: Trace) -> Iterator[tuple[Step, bool]]:
 def _is_silent(step: Step) -> bool:
     """Whether it is a definition or a docstring, which there is no point in stepping through."""
     node = step.node
+    if isinstance(node, _Function) and node.name == step.call.function:
+        return False  # The function's body is on the line of its `def`.
     is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
     return is_docstring or isinstance(node, _Definition)
 
@@ -165,6 +170,10 @@ class _Variables:
             values |= dict.fromkeys(self._bound_to(self._identities.get(variable, 0)), value)
         for write in step.writes:
             values |= dict.fromkeys(self._bound_to(write.identity), write.value)
+        for target in step.node.targets if isinstance(step.node, ast.Delete) else ():
+            if isinstance(target, ast.Name):
+                self._bind(deleted := self._resolve(target.id, step), 0)
+                fresh[deleted] = _("(deleted)")
         return self._set(values | fresh)
 
     def _outdated(self, step: Step) -> dict[Variable, str]:

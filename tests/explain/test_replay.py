@@ -39,10 +39,13 @@ def doubled(numbers):
 
 
 @pytest.fixture(scope="module")
-def result(tmp_path_factory):
-    return (
-        Bench(tmp_path_factory.mktemp("replay"), False).given_cases(CASES, REFERENCE).grade(SOURCE)
-    )
+def bench(tmp_path_factory):
+    return Bench(tmp_path_factory.mktemp("replay"), False).given_cases(CASES, REFERENCE)
+
+
+@pytest.fixture(scope="module")
+def result(bench):
+    return bench.grade(SOURCE)
 
 
 def parsed(data):
@@ -78,6 +81,20 @@ def test_a_change_in_a_helper_shows_under_both_names(result):
     assert changes == [{"items": "[3]", "found": "[3]"}, {"items": "[3, 6]", "found": "[3, 6]"}]
     assert data["moments"][0]["variables"] == [[-1, "FACTOR", "3"]]
     assert "doubled returns [3, 6]" in data["moments"][-1]["event"]
+
+
+def test_a_generator_a_one_line_function_and_del_are_told_truly(bench):
+    source = (
+        "def each(ns):\n    for n in ns:\n        yield n\n"
+        "def same(n): return n\n"
+        "def doubled(ns):\n    found = list(each(ns))\n    del ns\n    return same(found)\n"
+    )
+    moments = parsed(bench.case(source, "public").replay)["moments"]
+    events = [moment["event"] for moment in moments]
+    assert events[0] == "doubled([1, 2]) is called"
+    assert not [event for event in events if "each returns 1" in event or "round 1" in event]
+    assert "same returns [1, 2]" in events[-2]
+    assert [0, "ns", "(deleted)"] in next(it["variables"] for it in moments if it["line"] == 7)
 
 
 def test_a_hidden_case_is_in_no_replay(result):
