@@ -8,12 +8,14 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from grader.common.language import _
+from grader.common.syntax import Loop
 from grader.explain import pitfalls, seeds, step_text
 from grader.explain.slicing import Slicer, controls
 from grader.explain.targets import Crash, Target
 from grader.explain.trace import Step, Trace
 from grader.model.listing import Listing, Place
 
+_SEED_COST = 0.25  # the most that the steps of the wrong round itself cost
 _MAX_STEPS = 10  # With a heading and the line that the message quotes, that makes a dozen.
 _MAX_STEPS_OF_CRASH = 5  # Its message has the calls already.
 
@@ -59,7 +61,13 @@ def _choose(costs: Mapping[Step, float], slicer: Slicer, room: int) -> list[Step
             best.setdefault(step.place, step)
     chosen = dict(list(best.items())[:room])
     settled: set[Place] = set()
-    for place in chosen:  # Show a step under its own round and decisions, not those of another.
+    # Show a step under its own round and decisions. Only a seed's decision overrides those.
+    headers = {
+        place
+        for place, step in chosen.items()
+        if isinstance(step.node, ast.If | Loop) and costs[step] > _SEED_COST
+    }
+    for place in sorted(chosen, key=headers.__contains__):
         for step in [chosen[place], *controls(chosen[place])]:
             if step.place in chosen and step.place not in settled:
                 chosen[step.place] = step
@@ -69,7 +77,12 @@ def _choose(costs: Mapping[Step, float], slicer: Slicer, room: int) -> list[Step
 
 def _dullness(step: Step) -> float:
     """An extra cost for a line that only passes a value on, and so is seldom the faulty one."""
+    old = {(read.name, read.value) for read in step.reads}
     match step.node:
+        case ast.AugAssign() if step.writes and all(
+            (write.name, write.value) in old and not write.identity for write in step.writes
+        ):
+            return 0.7  # It added nothing.
         case ast.Assign(value=ast.Name() | ast.Constant()) | ast.Expr() if (
             step.call.function == "__init__"
         ):

@@ -11,7 +11,7 @@ from grader.common.language import _
 from grader.common.syntax import Loop
 from grader.explain.clues import EXACT, Clue, literal
 from grader.explain.slicing import changed_objects, controls, enclosing_round
-from grader.explain.targets import AtStep, Crash, Move, Pixel, Target, Text, Value
+from grader.explain.targets import Crash, Move, Pixel, Target, Text, Value
 from grader.explain.trace import Call, Effect, Step, Trace
 
 _MAX_ROUNDS = 3  # of different loops
@@ -41,8 +41,6 @@ def find(trace: Trace, target: Target) -> Seeds:
                 trace.is_whole if index >= 0 else _has_end(trace)
             )
             return Seeds({moves[index]: 0} if is_known else {})
-        case AtStep(index):
-            return Seeds({trace.steps[index]: 0})
         case Crash(place):
             crashed = [step for step in trace.steps if step.place == place]
             return Seeds(
@@ -246,8 +244,8 @@ def _refusal(
         for step in trace.steps:
             if step.node is decision.node and step.entered != decision.entered:
                 values = {read.name: read.value for read in step.reads}
-                pairs = ((values.get(x), values.get(y)) for x in xs for y in ys if x != y)
-                if tuple(map(str, missed)) in pairs:
+                pairs = [(values.get(x), values.get(y)) for x in xs for y in ys if x != y]
+                if (str(missed[0]), str(missed[1])) in pairs:
                     return step
     return None
 

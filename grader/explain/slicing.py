@@ -91,6 +91,8 @@ class Slicer:
             yield end, 0.1 if is_decisive else 0.5
         # A line such as `return False` has no values, so only decisions can explain it.
         weight = 1 if step.reads or step.calls else 0.3
+        if any(self._clue.count_in(read.value) for read in step.reads):
+            weight = 1.5  # It was given the wrong value, so the cause is further back.
         if step.control:
             yield step.control, 0.6 * weight if step.control.call is step.call else 1.5
         for decision in self._bypassed(step):
@@ -103,11 +105,18 @@ class Slicer:
             if read.writer:
                 yield read.writer, 2
             return
-        price = 0.5 if self._clue.count_in(read.value) else 1
+        # A step that has the wrong value, or computed it, leads on to what it was made from.
+        price: float = 1
+        if self._clue.count_in(read.value):
+            price = 0.5
+        elif any(each.value == self._clue.written != "" for each in step.reads):
+            price = 1.6
+        elif any(write.value == self._clue.written != "" for write in step.writes):
+            price = 0.6
         if read.writer:
             # An argument that has nothing to do with the wrong value was probably right.
             is_argument = read.writer is step.call.caller
-            yield read.writer, 1.5 if is_argument and price == 1 else price
+            yield read.writer, price + 0.5 if is_argument and price >= 1 else price
         changes = self._changes.get(read.identity, [])
         for change in self._one_per_line(changes[: _count_before(changes, step)], step):
             yield change, max(0.2, price - self.interest(change) / 2)

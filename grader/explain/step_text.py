@@ -26,6 +26,7 @@ def lines(steps: Sequence[Step], clue: Clue, listing: Listing) -> list[str]:
     """A line for each step, indented under the shown decisions and calls that it ran in."""
     found = []
     shown: set[str] = set()
+    known_rounds = set(steps)  # the loop headers whose round has been named
     call = steps[0].call if steps and not steps[0].call.caller else None
     for step in steps:
         place = listing.name(step.place)
@@ -34,7 +35,12 @@ def lines(steps: Sequence[Step], clue: Clue, listing: Listing) -> list[str]:
         call = step.call
         depth = min(_MAX_INDENT, sum(control in steps for control in controls(step)))
         code = text.shorten(_STRING_OR_COMMENT.sub(r"\1", listing.quote(step.place)), 100)
-        remarks = "; ".join(filter(None, _remarks(step, shown, clue, listing)))
+        notes = list(_remarks(step, shown, clue, listing))
+        head = enclosing_round(step)
+        if head and head not in known_rounds and not isinstance(step.node, Loop):
+            known_rounds.add(head)
+            notes.insert(0, _which_round(head, listing))
+        remarks = "; ".join(filter(None, notes))
         found.append(f"{'  ' * (depth + 1)}{place}: {code}{'   # ' if remarks else ''}{remarks}")
     return found
 
@@ -69,6 +75,11 @@ def _remarks(step: Step, shown: set[str], clue: Clue, listing: Listing) -> Itera
             if not (is_assigned or (call.returned == "None" and isinstance(step.node, ast.Expr))):
                 value = clue.shorten(call.returned, _VALUE_WIDTH)
                 yield _("{call} returned {value}").format(call=as_called(call), value=value)
+    for effect in step.effects[:_MAX_CALLS]:
+        if effect.kind == "world" and not step.folded:
+            call_text, value = text.shorten(effect.text, 40), text.shorten(effect.target, 40)
+            if value not in ("", "None"):
+                yield _("{call} returned {value}").format(call=call_text, value=value)
     if isinstance(step.node, Loop):
         yield _which_round(step, listing)
     elif isinstance(step.node, ast.If):
@@ -85,11 +96,6 @@ def _remarks(step: Step, shown: set[str], clue: Clue, listing: Listing) -> Itera
         if step.call.returned not in known:
             value = clue.shorten(step.call.returned, _VALUE_WIDTH)
             yield _("it returns {value}").format(value=value)
-    for effect in step.effects[:_MAX_CALLS]:
-        if effect.kind == "world" and not step.folded:
-            call_text, value = text.shorten(effect.text, 40), text.shorten(effect.target, 40)
-            if value not in ("", "None"):
-                yield _("{call} returned {value}").format(call=call_text, value=value)
 
 
 def _outcome(step: Step, listing: Listing) -> Iterable[str]:

@@ -45,10 +45,4 @@ class Crash(Struct, frozen=True):
     place: Place
 
 
-class AtStep(Struct, frozen=True):
-    """A step whose values a test used, such as a call of a mocked `print`."""
-
-    index: int
-
-
-Target = Value | Text | Pixel | Move | Crash | AtStep
+Target = Value | Text | Pixel | Move | Crash

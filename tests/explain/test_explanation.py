@@ -159,6 +159,45 @@ def test_a_missing_item_is_followed_into_the_helper_that_kept_it_out(shared):
     assert "n = 10" not in message
 
 
+FILL = """
+    from PIL import Image
+    def is_inside(x):
+        return 0 <= x < 4
+    def draw(name):
+        picture = [[(0, 0, 0)] * 4 for _ in range(3)]
+        for y in (1, 2):
+            for x in range(-1, 6):
+                if is_inside(x) and y > 0:
+                    picture[y][x] = (255, 0, 0)
+        image = Image.new('RGB', (4, 3))
+        image.putdata(sum(picture, []))
+        image.save(name)
+"""
+REPORT = """
+    def write(name):
+        rows = [(word, len(word)) for word in ["ant", "bee", "wasp", "moth"]]
+        with open(name, "w") as file:
+            for word, size in rows:
+                if size >= 3 and word != "bee":
+                    file.write(f"{word} {size}\\n")
+"""
+
+
+@pytest.mark.parametrize(
+    ("reference", "call", "slip", "phrase"),
+    [
+        (FILL, "draw('out.png')", ("0 <= x", "0 < x"), "is_inside(0) returned False"),
+        (REPORT, "write('out.txt')", ('"bee":', '"wasp":'), "word = 'bee'"),
+        (REPORT, "write('out.txt')", ('"bee":', '"bee" and word < "w":'), "word = 'wasp'; it is f"),
+    ],
+    ids=["missing pixel", "extra line", "missing line"],
+)
+def test_an_output_file_is_followed_to_its_round(bench, reference, call, slip, phrase):
+    file = call.split("'")[1]
+    bench.given_cases(f'[[case]]\nname = "c"\ncode = "{call}"\noutputs = ["{file}"]', reference)
+    assert phrase in bench.case(reference.replace(*slip), "c").message
+
+
 def test_a_long_program_is_told_in_a_dozen_lines(shared):
     source = "def total(ns):\n    s = 0\n" + "    s += ns[0]\n" * 40 + "    return s\n"
     assert shared.case(source, "number").message.count("s += ns[0]") in range(5, 11)
