@@ -15,7 +15,6 @@ from grader.explain.targets import Crash, Target
 from grader.explain.trace import Step, Trace
 from grader.model.listing import Listing, Place
 
-_SEED_COST = 0.25  # the most that the steps of the wrong round itself cost
 _MAX_STEPS = 10  # With a heading and the line that the message quotes, that makes a dozen.
 _MAX_STEPS_OF_CRASH = 5  # Its message has the calls already.
 
@@ -38,7 +37,7 @@ def explain(trace: Trace, target: Target, listing: Listing) -> Explanation:
         return Explanation(advice, start.index)
     slicer = Slicer(trace, found.clue)
     room = _MAX_STEPS_OF_CRASH if isinstance(target, Crash) else _MAX_STEPS - len(advice)
-    steps = _choose(slicer.costs(found.costs), slicer, room)
+    steps = _choose(found.costs, slicer, room)
     if len(steps) < 2 and not (steps and (steps[0].writes or steps[0].call.caller)):
         return Explanation(advice, start.index)  # The message has quoted that line already.
     if isinstance(target, Crash) and all(step is start or _dullness(step) > 1 for step in steps):
@@ -49,8 +48,9 @@ def explain(trace: Trace, target: Target, listing: Listing) -> Explanation:
     )
 
 
-def _choose(costs: Mapping[Step, float], slicer: Slicer, room: int) -> list[Step]:
+def _choose(starts: Mapping[Step, float], slicer: Slicer, room: int) -> list[Step]:
     """The nearest steps that say something, one for each line, in the order in which they ran."""
+    costs = slicer.costs(starts)
 
     def rank(step: Step) -> float:
         return costs[step] + _dullness(step) - slicer.interest(step) / 2
@@ -65,7 +65,7 @@ def _choose(costs: Mapping[Step, float], slicer: Slicer, room: int) -> list[Step
     headers = {
         place
         for place, step in chosen.items()
-        if isinstance(step.node, ast.If | Loop) and costs[step] > _SEED_COST
+        if isinstance(step.node, ast.If | Loop) and step not in starts
     }
     for place in sorted(chosen, key=headers.__contains__):
         for step in [chosen[place], *controls(chosen[place])]:

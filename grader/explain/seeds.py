@@ -156,7 +156,9 @@ def _of_text(trace: Trace, target: Text) -> Seeds:
     is_missing = target.line >= len(got_lines) or got in expected_lines[target.line + 1 :]
     if expected and is_missing and len(got_lines) < len(expected_lines):
         clue = Clue(repr(expected.strip()))
-        costs = _handling(trace.steps, clue, False)
+        busy = {_round_of(step) for step, _text in pieces} - {None}  # They wrote other lines.
+        silent = [step for step in trace.steps if _round_of(step) not in busy]
+        costs = _handling(silent, clue, False) or _handling(trace.steps, clue, False)
         if costs:
             return Seeds(_behind(ends, 1.5) | costs, clue)
     piece = _first_wrong_piece(trace.steps[: writer.index], expected, got) if writer else None
@@ -205,32 +207,42 @@ def _of_pixel(trace: Trace, target: Pixel) -> Seeds:
     if saves:
         paints = [each for each in paints if each[1].identity == saves[-1][1].identity]
     wanted = int.from_bytes(bytes(target.expected[:3]))
-    painter, nearest = None, []
+    painting: tuple[Step, Effect] | None = None
+    nearest = []
     for step, effect in paints[1:]:  # The first is the whole picture.
         for x, y, width, height, colour in effect.rectangles:
             distance = max(x - target.x, 0, target.x - x - width + 1)
             distance += max(y - target.y, 0, target.y - y - height + 1)
             if not distance:
-                painter = step
+                painting = step, effect
             elif colour == wanted:
                 column, row = (
                     min(max(target.x, x), x + width - 1),
                     min(max(target.y, y), y + height - 1),
                 )
-                nearest.append((distance, -step.index, column, row))
-    if painter:
+                nearest.append((distance, (step, effect), (column, row)))
+    if painting and (painter := _painter(trace, *painting, (target.x, target.y))):
         return Seeds({painter: 0}, Clue(repr(target.got)))
     ends: dict[Step, float] = {step: 1.0 for step, _effect in saves[-1:] + paints[:1]}
-    if nearest:
-        _distance, negated, column, row = min(nearest)
-        neighbour = trace.steps[-negated]
-        if refusal := _refusal(trace, neighbour, (column, row), (target.x, target.y)):
+    closest = min(nearest, key=lambda each: each[0]) if nearest and not painting else None
+    if closest and (neighbour := _painter(trace, *closest[1], closest[2])):
+        if refusal := _refusal(trace, neighbour, closest[2], (target.x, target.y)):
             return Seeds({refusal: 0})
         ends = _behind(ends, 3) | {neighbour: 0}
         heading = _("This is how your code painted the nearest pixel of the expected colour:")
         return Seeds(ends, Clue(), heading)
     clue = Clue(repr((target.y, target.x)))
     return Seeds(ends | _behind(_handling(trace.steps, clue, False), 0.5), clue)
+
+
+def _painter(trace: Trace, step: Step, effect: Effect, pixel: tuple[int, int]) -> Step | None:
+    """The step that set a pixel. The tracer may credit a loop's painting to its last round."""
+    x, y = map(str, pixel)
+    for each in reversed(trace.steps[: step.index + 1]):
+        sets_column = each.node is step.node and any(write.key == x for write in each.writes)
+        if sets_column and any(y == read.key for read in each.reads):
+            return each
+    return step if effect.is_exact else None
 
 
 def _refusal(
