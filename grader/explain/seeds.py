@@ -229,7 +229,7 @@ def _of_pixel(trace: Trace, target: Pixel) -> Seeds:
         if refusal := _refusal(trace, neighbour, closest[2], (target.x, target.y)):
             return Seeds({refusal: 0})
         ends = _behind(ends, 3) | {neighbour: 0}
-        heading = _("This is how your code painted the nearest pixel of the expected colour:")
+        heading = _("This is how your code painted the nearest area of the expected colour:")
         return Seeds(ends, Clue(), heading)
     clue = Clue(repr((target.y, target.x)))
     return Seeds(ends | _behind(_handling(trace.steps, clue, False), 0.5), clue)
@@ -239,7 +239,9 @@ def _painter(trace: Trace, step: Step, effect: Effect, pixel: tuple[int, int]) -
     """The step that set a pixel. The tracer may credit a loop's painting to its last round."""
     x, y = map(str, pixel)
     for each in reversed(trace.steps[: step.index + 1]):
-        sets_column = each.node is step.node and any(write.key == x for write in each.writes)
+        sets_column = each.node is step.node and any(
+            write.key == x and not write.is_in_place for write in each.writes
+        )
         if sets_column and any(y == read.key for read in each.reads):
             return each
     return step if effect.is_exact else None
