@@ -161,7 +161,7 @@ def _of_text(trace: Trace, target: Text) -> Seeds:
         costs = _handling(silent, clue, False) or _handling(trace.steps, clue, False)
         if costs:
             return Seeds(_behind(ends, 1.5) | costs, clue)
-    piece = _first_wrong_piece(trace.steps[: writer.index], expected, got) if writer else None
+    piece = _first_wrong_piece(trace.steps[: writer.index + 1], expected, got) if writer else None
     if piece and expected:
         ends[piece] = 0.2
     return Seeds(ends, _wrong_word(got, expected))
@@ -342,8 +342,11 @@ def _common_length(a: str, b: str) -> int:
 def _first_wrong_piece(steps: Sequence[Step], expected: str, got: str) -> Step | None:
     """The first step to build a substring of `got` that has the error and isn't in `expected`."""
     fault = _common_length(expected, got)
+    used = {read.writer for step in steps for read in step.reads}
     for step in steps:
-        made = [] if isinstance(step.node, Loop) else [write.value for write in step.writes]
+        # A variable that was overwritten before anything read it is no part of the result.
+        kept = [each for each in step.writes if step in used or each.is_in_place or each.owner]
+        made = [] if isinstance(step.node, Loop) else [write.value for write in kept]
         if isinstance(step.node, ast.Return):
             made.append(step.call.returned)
         for piece in map(_as_text, made):

@@ -234,3 +234,11 @@ def test_the_round_that_went_wrong_is_shown_and_not_the_last(bench):
     """
     bench.given_code("f('abcde')", "def f(word):\n    return word")
     assert "letter = 'c'; now result = 'abx'" in bench.case(source).message
+
+
+def test_a_value_that_was_overwritten_is_not_blamed(bench):
+    bench.given_code("last()", reference="def last(): return 'end'")
+    source = "def last():\n    for i in range(100):\n        t = str(i)\n    return t\n"
+    message = bench.case(source).message
+    assert "now t = '99'" in message
+    assert "t = '9'" not in message
