@@ -10,6 +10,7 @@ from msgspec import Struct
 from grader.common import text
 from grader.common.language import _, ngettext
 from grader.common.syntax import Loop
+from grader.explain import watching
 from grader.explain.trace import Call, Step, Trace
 from grader.model.listing import Listing, Place
 
@@ -17,7 +18,7 @@ from grader.model.listing import Listing, Place
 Variable = tuple[Call | str, str]
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
-_Definition = _Function | ast.ClassDef | ast.Import | ast.ImportFrom | ast.Global | ast.Nonlocal
+_Definition = _Function | ast.ClassDef | ast.Global | ast.Nonlocal
 
 
 class Moment(Struct):
@@ -35,9 +36,11 @@ def of(trace: Trace, listing: Listing) -> list[Moment]:
     moments = []
     for step, has_ended in _events(trace):
         call = step.call
-        if has_ended and not _is_silent(step):
-            moments.append(Moment(call, step.place, step, variables.after(step)))
-        elif not has_ended and call.steps and step is call.steps[0] and title(call):
+        if has_ended:
+            changes = variables.after(step)
+            if changes or not _is_silent(step):
+                moments.append(Moment(call, step.place, step, changes))
+        elif call.steps and step is call.steps[0] and title(call):
             for function in variables.functions(step.place)[:1]:
                 place = Place(function.lineno, step.place.file)
                 moments.append(Moment(call, place, None, variables.on_entry(call)))
@@ -139,6 +142,7 @@ class _Variables:
         self._owners: dict[int, set[int]] = defaultdict(set)
         self._functions: dict[Place, list[_Function]] = {}
         self._local_names = cache(_local_names)
+        self._rebound_names = cache(_rebound_names)
 
     def functions(self, place: Place) -> list[_Function]:
         """The functions that a line is in the body of, innermost first."""
@@ -170,10 +174,11 @@ class _Variables:
             values |= dict.fromkeys(self._bound_to(self._identities.get(variable, 0)), value)
         for write in step.writes:
             values |= dict.fromkeys(self._bound_to(write.identity), write.value)
-        for target in step.node.targets if isinstance(step.node, ast.Delete) else ():
-            if isinstance(target, ast.Name):
-                self._bind(deleted := self._resolve(target.id, step), 0)
-                fresh[deleted] = _("(deleted)")
+        # The trace omits a value that is gone or can't be shown. The old one must not stay.
+        for name, placeholder in self._rebound_names(step.node, bool(step.folded)).items():
+            if name not in seen and (variable := self._resolve(name, step)) in self._values:
+                self._bind(variable, 0)
+                fresh[variable] = placeholder
         return self._set(values | fresh)
 
     def _outdated(self, step: Step) -> dict[Variable, str]:
@@ -229,6 +234,32 @@ class _Variables:
         return step.place.file, name
 
 
+def _rebound_names(statement: ast.stmt, is_folded: bool) -> dict[str, str]:
+    """The names that a step sets or deletes, each with what to show if it then has no value."""
+    if isinstance(statement, _Function | ast.ClassDef):
+        return {statement.name: ""}
+    body = statement.body if is_folded and isinstance(statement, Loop) else []
+    assigned, deleted = [], []
+    pending = [*watching.own_parts(statement), *body]
+    if isinstance(statement, ast.Import | ast.ImportFrom):
+        pending = [statement]
+    while pending:
+        match node := pending.pop():
+            case ast.alias():
+                assigned.append(_imported_name(node))
+            case ast.Name(name, ast.Store()):
+                assigned.append(name)
+            case ast.Name(name, ast.Del()):
+                deleted.append(name)
+        if not isinstance(node, _Function | ast.Lambda | ast.comprehension):
+            pending += ast.iter_child_nodes(node)
+    return dict.fromkeys(deleted, _("(deleted)")) | dict.fromkeys(assigned, "")
+
+
+def _imported_name(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
+
+
 def _local_names(function: _Function) -> set[str]:
     names, declared = set(), set()
     pending: list[ast.AST] = [function.args, *function.body]
@@ -236,6 +267,10 @@ def _local_names(function: _Function) -> set[str]:
         match node := pending.pop():
             case ast.arg(name) | ast.Name(name, ast.Store()) | ast.ExceptHandler(name=str(name)):
                 names.add(name)
+            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+                names.add(name)
+            case ast.alias():
+                names.add(_imported_name(node))
             case ast.Global(outer) | ast.Nonlocal(outer):
                 declared.update(outer)
         if not isinstance(node, _Function | ast.Lambda | ast.comprehension):

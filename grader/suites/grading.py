@@ -87,21 +87,18 @@ class SuiteGrader:
     ) -> tuple[trace.Trace, Target, str] | None:
         """Run a failed public test with the tracer. None unless it fails with the same `message`.
 
-        Most tests fail alike on their own. The earlier ones are run too only if this one doesn't.
+        The earlier public tests run first, untraced, so that it sees the state it was graded in.
         The last item of the result is any advice in the message that the trace shows not to apply.
         """
         if self._hidden or test.hide_errors_message:
             return None
-        judge, position = self._judge(program, rules), self._positions[test]
-        for first in dict.fromkeys([position, 0]):
-            tests = self._tests[first : position + 1]
-            *_earlier, run = self._runner.run(program, self._files, tests, traced=test)
-            if not run.trace:
-                return None
-            again = judge.judge(run, self._runner.settings.limits_of(test))
-            if not again.passed and message.startswith(sanitize(again.message)):
-                break
-        else:
+        tests = self._tests[: self._positions[test] + 1]
+        *_earlier, run = self._runner.run(program, self._files, tests, traced=test)
+        if not run.trace:
+            return None
+        judge = self._judge(program, rules)
+        again = judge.judge(run, self._runner.settings.limits_of(test))
+        if again.passed or not message.startswith(sanitize(again.message)):
             return None
         steps = trace.parse(run.trace, program.listing, list(program.listing.sources))
         if again.place.line:  # The student's code raised an exception there.

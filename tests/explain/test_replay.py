@@ -97,6 +97,49 @@ def test_a_generator_a_one_line_function_and_del_are_told_truly(bench):
     assert [0, "ns", "(deleted)"] in next(it["variables"] for it in moments if it["line"] == 7)
 
 
+REBINDING = """\
+def doubled(ns):
+    big = gone = inline = math = helper = kept = 1
+    big = 10**5000
+    del (gone,)
+    if ns: del inline
+    import math
+    def helper(): pass
+    ns = [kept for kept in ns]
+    return ns
+"""
+
+
+def test_a_variable_that_is_gone_or_cannot_be_shown_loses_its_old_value(bench):
+    moments = parsed(bench.case(REBINDING, "public").replay)["moments"]
+    last = {name: value for it in moments for _scope, name, value in it.get("variables", [])}
+    assert last == {
+        **dict.fromkeys(["big", "math", "helper"], "…"),
+        **dict.fromkeys(["gone", "inline"], "(deleted)"),
+        "kept": "1",
+        "ns": "[1, 2]",
+    }
+
+
+def test_an_import_that_ran_is_a_step(bench):
+    source = "import math\ndef doubled(ns):\n    from math import pi\n    return ns\n"
+    moments = parsed(bench.case(source, "public").replay)["moments"]
+    assert [moment["line"] for moment in moments] == [1, 2, 3, 4]
+
+
+def test_a_test_is_replayed_in_the_state_that_earlier_tests_left(tmp_path):
+    tests = """
+        from answer import note
+        def test_first():
+            note()
+        def test_second():
+            assert note() == 1
+    """
+    source = "seen = []\ndef note():\n    seen.append(0)\n    count = len(seen)\n    return 0\n"
+    case = Bench(tmp_path, False).given_tests(tests).grade(source).cases[1]
+    assert [0, "count", "2"] in parsed(case.replay)["moments"][2]["variables"]
+
+
 def test_a_hidden_case_is_in_no_replay(result):
     assert not result.cases[1].replay
     assert b"31337" not in gzip.decompress(result.cases[0].replay)
