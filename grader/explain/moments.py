@@ -9,8 +9,7 @@ from msgspec import Struct
 
 from grader.common import text
 from grader.common.language import _, ngettext
-from grader.common.syntax import Loop
-from grader.explain import watching
+from grader.common.syntax import Loop, lines_of
 from grader.explain.trace import Call, Step, Trace
 from grader.model.listing import Listing, Place
 
@@ -175,11 +174,16 @@ class _Variables:
         for write in step.writes:
             values |= dict.fromkeys(self._bound_to(write.identity), write.value)
         # The trace omits a value that is gone or can't be shown. The old one must not stay.
-        for name, placeholder in self._rebound_names(step.node, bool(step.folded)).items():
+        for name, placeholder in self._rebound_by(step).items():
             if name not in seen and (variable := self._resolve(name, step)) in self._values:
                 self._bind(variable, 0)
                 fresh[variable] = placeholder
         return self._set(values | fresh)
+
+    def _rebound_by(self, step: Step) -> dict[str, str]:
+        by_line = self._rebound_names(self._listing.tree(step.place.file))
+        lines = lines_of(step.node) if step.folded else [step.place.line]
+        return {name: shown for line in lines for name, shown in by_line.get(line, {}).items()}
 
     def _outdated(self, step: Step) -> dict[Variable, str]:
         """The variables that hold something that the step changed, so their text is out of date."""
@@ -234,26 +238,25 @@ class _Variables:
         return step.place.file, name
 
 
-def _rebound_names(statement: ast.stmt, is_folded: bool) -> dict[str, str]:
-    """The names that a step sets or deletes, each with what to show if it then has no value."""
-    if isinstance(statement, _Function | ast.ClassDef):
-        return {statement.name: ""}
-    body = statement.body if is_folded and isinstance(statement, Loop) else []
-    assigned, deleted = [], []
-    pending = [*watching.own_parts(statement), *body]
-    if isinstance(statement, ast.Import | ast.ImportFrom):
-        pending = [statement]
+def _rebound_names(tree: ast.Module) -> dict[int, dict[str, str]]:
+    """By line: the names that it sets or deletes, each with what to show if it has no value."""
+    found: dict[int, dict[str, str]] = {}
+    pending: list[tuple[ast.AST, int]] = [(tree, 0)]
     while pending:
-        match node := pending.pop():
-            case ast.alias():
-                assigned.append(_imported_name(node))
-            case ast.Name(name, ast.Store()):
-                assigned.append(name)
+        node, line = pending.pop()
+        line = node.lineno if isinstance(node, ast.stmt) else line
+        match node:
             case ast.Name(name, ast.Del()):
-                deleted.append(name)
-        if not isinstance(node, _Function | ast.Lambda | ast.comprehension):
-            pending += ast.iter_child_nodes(node)
-    return dict.fromkeys(deleted, _("(deleted)")) | dict.fromkeys(assigned, "")
+                found.setdefault(line, {}).setdefault(name, _("(deleted)"))
+            case ast.Name(name, ast.Store()) | ast.FunctionDef(name) | ast.ClassDef(name):
+                found.setdefault(line, {})[name] = ""
+            case ast.alias():
+                found.setdefault(line, {})[_imported_name(node)] = ""
+            case ast.ExceptHandler(name=str(name)):  # An `except` line is not a step of its own.
+                found.setdefault(node.body[0].lineno, {})[name] = ""
+        if not isinstance(node, ast.Lambda | ast.comprehension):
+            pending += [(child, line) for child in ast.iter_child_nodes(node)]
+    return found
 
 
 def _imported_name(alias: ast.alias) -> str:

@@ -99,8 +99,12 @@ def test_a_generator_a_one_line_function_and_del_are_told_truly(bench):
 
 REBINDING = """\
 def doubled(ns):
-    big = gone = inline = math = helper = kept = 1
-    big = 10**5000
+    big = gone = inline = math = helper = second = error = kept = 1
+    big = 10**5000; second = 2
+    try:
+        ns[9]
+    except IndexError as error:
+        pass
     del (gone,)
     if ns: del inline
     import math
@@ -114,7 +118,7 @@ def test_a_variable_that_is_gone_or_cannot_be_shown_loses_its_old_value(bench):
     moments = parsed(bench.case(REBINDING, "public").replay)["moments"]
     last = {name: value for it in moments for _scope, name, value in it.get("variables", [])}
     assert last == {
-        **dict.fromkeys(["big", "math", "helper"], "…"),
+        **dict.fromkeys(["big", "math", "helper", "second", "error"], "…"),
         **dict.fromkeys(["gone", "inline"], "(deleted)"),
         "kept": "1",
         "ns": "[1, 2]",
