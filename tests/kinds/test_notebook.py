@@ -165,7 +165,7 @@ def test_a_notebook_runs_once_even_if_its_cases_fail(any_bench, started_cells):
         crashes, wrong, right = lambda x: x / 0, lambda x: random.random(), lambda x: Box().size
     """
     assert verdicts(graded(any_bench, cell)) == ["invalid", "crashed", "wrong", "passed"]
-    assert started_cells == [0]
+    assert started_cells == [0] * 3  # Once for the verdicts, and once to trace each shown failure.
 
 
 @pytest.mark.parametrize(

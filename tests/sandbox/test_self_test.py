@@ -195,7 +195,8 @@ def test_without_confined_files_a_hidden_input_reaches_no_public_case(bench):
         ).cases
     finally:
         folders.remove(shared)
-    assert (shown.output, secret.output) == ("b\n", "bhidden-input\n")
+    # The public case runs twice, the second time traced, before the hidden one does.
+    assert (shown.output, secret.output) == ("b\n", "bbhidden-input\n")
 
 
 def test_gradescope_stops_without_a_score_unless_its_zip_does_without(monkeypatch):
