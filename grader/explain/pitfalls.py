@@ -14,7 +14,7 @@ from grader.model.listing import Listing
 
 def find(trace: Trace, target: Target, listing: Listing) -> list[str]:
     if isinstance(target, Crash):
-        return _missing_return(trace, target)
+        return _missing_return(trace, target, listing)
     calls = seeds.calls_behind(trace, target) if isinstance(target, Value) else []
     if not (isinstance(target, Value) and calls and calls[-1].is_whole):
         return []
@@ -26,7 +26,7 @@ def find(trace: Trace, target: Target, listing: Listing) -> list[str]:
     return lines or next(filter(None, skipped), [])
 
 
-def _missing_return(trace: Trace, target: Crash) -> list[str]:
+def _missing_return(trace: Trace, target: Crash, listing: Listing) -> list[str]:
     """A crash on None that came from a call which ended without `return`."""
     for crashed in seeds.find(trace, target).costs:
         candidates = list(crashed.calls)
@@ -34,8 +34,7 @@ def _missing_return(trace: Trace, target: Crash) -> list[str]:
             if read.value == "None" and read.writer and read.writer.call is crashed.call:
                 candidates += read.writer.calls[-1:]
         for call in map(_source_of, candidates):
-            has_ended = call.returned == "None" and call.steps and call.function != "__init__"
-            if has_ended and not isinstance(call.steps[-1].node, ast.Return):
+            if call.function != "__init__" and call.ran_off_the_end(listing):
                 message = _("{call} gave None, because it reached its end with no `return`.")
                 return [message.format(call=as_called(call))]
     return []

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 from msgspec import Struct
 
-from grader.common.syntax import Loop, lines_of
+from grader.common.syntax import Loop, lines_of, walk_without_expressions
 from grader.explain import watching
 from grader.model.listing import Listing, Place
 
@@ -74,6 +74,24 @@ class Call(Struct, eq=False):
             for call in step.calls:
                 yield from call.all_steps()
             yield step
+
+    def ran_off_the_end(self, listing: Listing) -> bool:
+        """Whether it is certain that it gave None without running a `return`.
+
+        A `return` has no step of its own if it shares a line, as in `if x: return y`.
+        It is not the last step if a `finally` runs after it.
+        """
+        if self.returned != "None" or not self.steps:
+            return False
+        last = self.steps[-1]
+        tree = listing.tree(last.place.file)
+        by_line = watching.statements(tree)
+        lines = {line for line, statement in by_line.items() if statement is last.node}
+        for each in listing.enclosing(last.place):
+            if isinstance(each, ast.Try | ast.TryStar) and any(map(last.is_inside, each.finalbody)):
+                lines.update(lines_of(each))
+        returns = (node for node in walk_without_expressions(tree) if isinstance(node, ast.Return))
+        return not any(node.lineno in lines for node in returns)
 
 
 class Step(Struct, eq=False):

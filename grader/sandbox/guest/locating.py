@@ -74,7 +74,7 @@ class Locator:
         code = getattr(getattr(function, "__func__", function), "__code__", None)
         if not frames or frames[0].f_code is not code or code.co_filename not in self.numbers:
             return value, (0, "")
-        line = frames[0].f_lineno if value is None else _return_line(frames[0])
+        line = _last_line(frames[0]) if value is None else _return_line(frames[0])
         place = self._place(self.numbers[code.co_filename], line)
         frames[0].clear()  # Its local files are closed now, as they would have been.
         return value, place
@@ -136,6 +136,18 @@ class Locator:
             for folder in sorted(filter(None, sys.path), key=len, reverse=True):
                 text = text.replace(folder + os.sep, "")
         return text[:500]
+
+
+def _last_line(frame: FrameType) -> int:
+    """The line that ended a frame, or 0 if it is cleanup, which may have run after a `return`.
+
+    Python compiles the cleanup of a `with` or `finally` twice, and the second copy is in an
+    exception handler. So a handler starts between the line's first code and its last.
+    """
+    code, line = frame.f_code, frame.f_lineno
+    starts = [start for start, _end, each in code.co_lines() if each == line]
+    operations = code.co_code[starts[0] : starts[-1] + 1 : 2] if starts else b""
+    return 0 if opmap["PUSH_EXC_INFO"] in operations else line
 
 
 def _return_line(frame: FrameType) -> int:
