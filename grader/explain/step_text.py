@@ -146,9 +146,9 @@ def _has_raised(step: Step, listing: Listing) -> bool:
 
 def _lacks_return(call: Call, listing: Listing) -> bool:
     """Whether it ran off the end of a function that returns a value on another path."""
-    last = call.steps[-1]
-    if call.returned != "None" or isinstance(last.node, ast.Return):
+    if not call.ran_off_the_end(listing):
         return False
+    last = call.steps[-1]
     functions = [
         each for each in listing.enclosing(last.place) if isinstance(each, ast.FunctionDef)
     ]
