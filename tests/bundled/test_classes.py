@@ -103,6 +103,7 @@ RIGHT_HAND = "(-1, 0, 1, 2)", "(1, 0, -1, 2)"
         ([("    img = images", "    int('x')\n    img = images")], ""),
     ],
 )
+@pytest.mark.slow
 def test_hints_fit_a_solution_that_is_written_otherwise(small_dungeon, edits, mistake):
     source = CAREFUL
     for old, new in edits:

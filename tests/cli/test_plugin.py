@@ -19,6 +19,7 @@ def _a_small_class(_work_apart):
 
 
 @pytest.mark.parametrize("options", [[], ["-n", "2"], ["--grader-portable"]])
+@pytest.mark.slow
 def test_an_item_for_each_submission_and_case_and_nothing_else(options):
     said = run(*PYTEST, "--assignment=a", "--submission=class", *options, status=1)
     assert "1 failed, 3 passed" in said

@@ -187,6 +187,7 @@ def test_the_workflow_passes_actionlint():
 
 @needs_uv
 @needs_linux
+@pytest.mark.slow
 def test_gradescope(kits):
     grader("gradescope", "dungeon", "autograder.zip")
     with zipfile.ZipFile("autograder.zip") as archive:

@@ -20,6 +20,7 @@ from grader.loading import load as loading
         ("libraries = []", "import yaml\n", []),
     ],
 )
+@pytest.mark.slow
 def test_the_wheel_requires_the_libraries(settings, reference, wanted):
     assignment = loading.load(make_assignment("a", settings, reference + IDENTITY))
     assert wheel.libraries(assignment) == wanted

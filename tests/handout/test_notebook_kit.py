@@ -262,6 +262,7 @@ args = [[1, 3]]
 
 
 @pytest.mark.parametrize("master", [OTTER, NBGRADER, None], ids=["otter", "nbgrader", "recorded"])
+@pytest.mark.slow
 def test_a_cell_checks_unsaved_work(master):
     if master:
         files, question = kit.build(load(master)), "q1"

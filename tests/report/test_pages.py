@@ -157,6 +157,7 @@ def test_feedback_stands_alone_and_its_zoom_is_on_the_difference(page, report, t
 
 
 @pytest.mark.parametrize("name", ["index.html", "students/painter.html", "feedback/painter.html"])
+@pytest.mark.slow
 def test_a_page_is_accessible_and_fits_a_phone_in_light_and_dark(page, report, name):
     from axe_playwright_python.sync_playwright import Axe
 

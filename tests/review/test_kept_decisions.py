@@ -109,6 +109,7 @@ def test_a_score_typed_into_grades_csv_stops_regrades_and_exports(small_class):
 
 
 @pytest.mark.parametrize("name", ["grades.csv", "feedback/zero.html", "index.html", "junit.xml"])
+@pytest.mark.slow
 def test_every_edited_version_of_a_file_is_kept(small_class, name):
     grader("export", "junit", "out")
     for number in 1, 2:

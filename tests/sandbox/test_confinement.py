@@ -241,6 +241,7 @@ def test_its_own_folder_is_capped_and_is_cleared_for_the_next(bench, body, words
         (signal.SIGKILL, ["--jobs=2", "--portable"]),
     ],
 )
+@pytest.mark.slow
 def test_stopping_the_grader_leaves_nothing_behind(tmp_path, stop, options):
     make_assignment("a", "[limits]\nseconds = 100", cases=numbered_cases(4))
     source = "import time\ndef f(x):\n    open('here', 'w')\n    time.sleep(40)\n"

@@ -129,6 +129,7 @@ def test_a_second_run_is_kept_out_and_a_killed_one_is_resumed():
 
 @needs_linux
 @pytest.mark.parametrize("depth", [0, 1], ids=["worker", "fork server"])
+@pytest.mark.slow
 def test_losing_a_helper_process_never_costs_the_student(depth):
     process = start_slow_run()
     worker = psutil.Process(process.pid).children()[0]
