@@ -88,3 +88,9 @@ def digest(*parts: object) -> str:
         data = part if isinstance(part, bytes) else ascii(part).encode()
         hashed.update(b"%d:%b" % (len(data), data))
     return hashed.hexdigest()[:32]
+
+
+def first_difference(one: Sequence[object], other: Sequence[object]) -> int:
+    """The first index at which the two differ, or else the length of the shorter."""
+    indexes = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(indexes, min(len(one), len(other)))

@@ -1,8 +1,8 @@
 """Compares by equality what no other comparator handles: exceptions, folders and binary files."""
 
 from grader.common.language import _, listed
+from grader.common.text import first_difference
 from grader.compare.base import Context, Difference
-from grader.compare.showing import first_difference
 from grader.model.judgement import Cause
 from grader.model.observed import Output
 

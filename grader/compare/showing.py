@@ -92,15 +92,9 @@ def around(items: Sequence[object], index: int) -> str:
     return f"[{', '.join(shown)}]"
 
 
-def first_difference(one: Sequence[object], other: Sequence[object]) -> int:
-    """The first index at which the two differ, or else the length of the shorter."""
-    indexes = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(indexes, min(len(one), len(other)))
-
-
 def two_strings(expected: Any, got: Any) -> str:
     """Two strings or two byte strings that differ, shown so that the difference can be seen."""
-    first = first_difference(expected, got)
+    first = text.first_difference(expected, got)
     if max(len(expected), len(got)) <= SHORT:
         sentence = expected_and_got(repr(expected), repr(got))
     else:

@@ -147,7 +147,7 @@ def _of_text(trace: Trace, target: Text) -> Seeds:
     got_lines, expected_lines = target.got.splitlines(), target.expected.splitlines()
     got = "".join(got_lines[target.line : target.line + 1])
     expected = "".join(expected_lines[target.line : target.line + 1])
-    column = _common_length(got, expected) if expected else 0
+    column = text.first_difference(got, expected) if expected else 0
     writer = _writer_of(pieces, got_lines, target.line, column)
     ends: dict[Step, float] = {writer: 0} if writer else {}
     if not writer and _has_end(trace):
@@ -329,19 +329,14 @@ def _first_difference(expected: object, got: object) -> tuple[object, object]:
 
 
 def _wrong_word(got: str, expected: str) -> Clue:
-    column = _common_length(got, expected)
+    column = text.first_difference(got, expected)
     word = next((word[0] for word in _WORD.finditer(got) if word.end() > column), "")
     return Clue(word if word.isdecimal() or not word else repr(word))
 
 
-def _common_length(a: str, b: str) -> int:
-    """The length of the prefix that two strings share."""
-    return sum(1 for _pair in takewhile(lambda pair: pair[0] == pair[1], zip(a, b, strict=False)))
-
-
 def _first_wrong_piece(steps: Sequence[Step], expected: str, got: str) -> Step | None:
     """The first step to build a substring of `got` that has the error and isn't in `expected`."""
-    fault = _common_length(expected, got)
+    fault = text.first_difference(expected, got)
     used = {read.writer for step in steps for read in step.reads}
     for step in steps:
         # A variable that was overwritten before anything read it is no part of the result.

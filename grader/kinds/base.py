@@ -153,12 +153,9 @@ class Retraces(Protocol):
     """A kind that `RunsTogether`, and can run a failed public case again with the tracer."""
 
     def retrace(
-        self, case: Case, earlier: Sequence[Case], run: BatchContext, message: str
+        self, case: Case, run: BatchContext, message: str
     ) -> "tuple[Trace, Target | None, str] | None":
-        """Returns the first fields of a `Retraced`, if it fails with `message` again.
-
-        The `earlier` cases run before it.
-        """
+        """Returns the first fields of a `Retraced`, if it fails with `message` again."""
 
 
 class Packed(Struct, frozen=True):

@@ -178,7 +178,7 @@ class Tests(Kind, SelfJudging, RunsTogether, CollectsCases, Summarized):
         return results
 
     def retrace(
-        self, case: Case, earlier: Sequence[Case], run: BatchContext, message: str
+        self, case: Case, run: BatchContext, message: str
     ) -> "tuple[Trace, Target, str] | None":
         """Trace a failed test. `message` is the first run's, which the second has to repeat."""
         grader = self._grader(case.hidden, run)

@@ -102,8 +102,7 @@ def _expected_and_got(expected: str, got: str) -> str:
     """Both values in one short line. Long ones are shown from just before they first differ."""
     expected, got = text.one_line(expected), text.one_line(got)
     room = _DIFFERENCE_WIDTH - len("expected , got ")
-    differing = (n for n, (a, b) in enumerate(zip(expected, got, strict=False)) if a != b)
-    start = next(differing, min(len(expected), len(got))) - 10
+    start = text.first_difference(expected, got) - 10
     if len(expected) + len(got) > room and start > 3:
         expected, got = f"...{expected[start:]}", f"...{got[start:]}"
     expected = text.shorten(expected, max(room // 2, room - len(got)))

@@ -195,10 +195,8 @@ class CaseRunner:
         kind, again = self.kind_of(case), None
         with suppress(Exception):  # The verdict is final, whatever goes wrong from here on.
             if isinstance(kind, Retraces):
-                public = [each for each in kind.exercise.public_cases if each.kind == case.kind]
-                earlier = list(takewhile(lambda each: each.name != case.name, public))
                 context = self._batch_context(self._prepare(work, case), is_graded=True)
-                found = kind.retrace(case, earlier, context, failure.message)
+                found = kind.retrace(case, context, failure.message)
                 again = retracing.Retraced(*found) if found else None
             elif not runs_together(case):
                 run = self._case_run(work, case, expected)

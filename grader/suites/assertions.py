@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from grader.common import text
 from grader.common.language import _, listed
+from grader.common.text import first_difference
 from grader.compare import showing, value
 from grader.compare.matching import Matcher, plain
 from grader.model import values
@@ -78,7 +79,7 @@ def _difference(subject: str, expected: Any, got: Any, check: str) -> str:
         return f"{subject}: {counted}"
     if isinstance(expected, str) and isinstance(got, str) and "\n" in expected.strip():
         wanted, found = expected.split("\n"), got.split("\n")
-        index = showing.first_difference(wanted, found)
+        index = first_difference(wanted, found)
         if index < min(len(wanted), len(found)):
             place = _("{name}, line {number}").format(name=subject, number=index + 1)
             return f"{place}: {showing.two_strings(wanted[index], found[index])}"
@@ -110,7 +111,7 @@ def _two_values(names: list[str], operands: list[Any]) -> list[str]:
     left, right = operands
     shown = list(map(showing.show, operands))
     if isinstance(left, list | tuple) and isinstance(right, list | tuple) and "..." in str(shown):
-        shown = [showing.around(each, showing.first_difference(left, right)) for each in operands]
+        shown = [showing.around(each, first_difference(left, right)) for each in operands]
     lines += [f"  {name}: {each}" for name, each in zip(names, shown, strict=True)]
     if isinstance(left, set | frozenset) and isinstance(right, set | frozenset):
         for name, extra in zip(names, (left - right, right - left), strict=True):

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from grader.compare import showing
+from grader.common.text import first_difference
 from grader.compare.matching import Matcher, differing_items, plain
 from grader.explain.targets import Target, Text, Value
 from grader.explain.trace import Call, Trace
@@ -27,7 +27,7 @@ def of_doctest(trace: Trace, mismatch: Mismatch) -> tuple[Trace, Target]:
     part = len(mismatch.sources) - 1
     trace = _up_to_part(trace, part)
     printed = _printed([call for call in trace.calls if call.part == part])
-    line = showing.first_difference(mismatch.expected.splitlines(), mismatch.got.splitlines())
+    line = first_difference(mismatch.expected.splitlines(), mismatch.got.splitlines())
     if printed and (printed == mismatch.got or line < printed.count("\n")):
         before = _printed([call for call in trace.calls if call.part < part])
         return trace, Text(before + mismatch.expected, before + printed, before.count("\n") + line)
@@ -90,7 +90,7 @@ def _in_printed(printed: str, expected: object, got: object) -> Text | None:
     starts = [n for n in range(len(stripped)) if stripped[n : n + len(found)] == found]
     if not wanted or not found or wanted == found or not starts:
         return None
-    index = showing.first_difference(wanted, found)
+    index = first_difference(wanted, found)
     position = starts[-1] + index  # An assertion in a loop fails on the latest output.
     line = numbers[position] if position < len(numbers) else len(lines)
     return Text("".join(f"{each}\n" for each in [*lines[:line], *wanted[index:]]), printed, line)
