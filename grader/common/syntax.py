@@ -1,7 +1,9 @@
 """AST helpers that several packages share."""
 
 import ast
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 Loop = ast.For | ast.While
@@ -30,6 +32,23 @@ def imported_modules(tree: ast.AST) -> Iterator[Import]:
         elif isinstance(node, ast.ImportFrom):
             names = tuple(alias.name for alias in node.names)
             yield Import(node.module or "", names, node.level, node.lineno)
+
+
+def last_name(node: ast.AST) -> str:
+    """The `c` of `c` or of `a.b.c`. It is "" for any other node."""
+    return node.id if isinstance(node, ast.Name) else getattr(node, "attr", "")
+
+
+def statements_around(tree: ast.Module, line: int) -> list[ast.stmt]:
+    """The statements that a line is part of, outermost first."""
+    found: list[ast.AST] = [tree]
+    for node in found:  # The list grows as it is read.
+        found += getattr(node, "cases", ())  # A `case` has no line numbers of its own.
+        for field in "body", "handlers", "orelse", "finalbody":
+            block = getattr(node, field, ())
+            first = bisect_left(block, line, key=attrgetter("end_lineno"))
+            found += block[first : bisect_right(block, line, key=attrgetter("lineno"))]
+    return [node for node in found if isinstance(node, ast.stmt)]
 
 
 def lines_of(node: ast.stmt) -> range:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from grader.common import text
 from grader.common.language import _
-from grader.common.syntax import lines_of
+from grader.common.syntax import statements_around
 
 
 class Place(NamedTuple):
@@ -74,16 +74,7 @@ class Listing:
 
     def enclosing(self, place: Place) -> list[ast.stmt]:
         """The statements that a line is part of, outermost first."""
-        found: list[ast.stmt] = []
-        pending: list[ast.AST] = [self.tree(place.file)]
-        while pending:
-            for node in ast.iter_child_nodes(pending.pop()):
-                if isinstance(node, ast.ExceptHandler | ast.match_case):
-                    pending.append(node)
-                elif isinstance(node, ast.stmt) and place.line in lines_of(node):
-                    found.append(node)
-                    pending.append(node)
-        return found
+        return statements_around(self.tree(place.file), place.line)
 
     def quote(self, place: Place) -> str:
         """The line's own text, or "" if there is no such line."""

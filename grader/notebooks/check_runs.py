@@ -5,7 +5,8 @@ code of `suites` serve here too. `sandbox/guest/checks/operations.py` is the gue
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -57,7 +58,7 @@ class CheckRun(TestRun):
     """One run of one check."""
 
     reply: CheckReply = CheckReply(marker_reached=False)
-    errors: tuple[Raised, ...] = ()  # of this check, and of the teacher's code before it
+    missing: frozenset[str] = frozenset()  # as `failed_imports`, up to and with this check
 
 
 def as_test(question: Question, check: Check) -> Test:
@@ -131,6 +132,7 @@ class CheckRunner:
         self._stopped: WeakKeyDictionary[Listing, set[Test]] = WeakKeyDictionary()
         self.checks: dict[Test, Check] = {}
         self.questions: dict[Test, str] = {}
+        self._by_question: dict[str, list[Test]] = defaultdict(list)
         for question in tests.questions:
             checks = [check for check in question.checks if with_hidden or not check.hidden]
             if tests.tool is Tool.NBGRADER:  # The hidden check has the whole cell.
@@ -138,6 +140,7 @@ class CheckRunner:
             for check in checks:
                 test = as_test(question, check)
                 self.checks[test], self.questions[test] = check, question.name
+                self._by_question[question.name].append(test)
         self.files = {test.file: code_of(check) for test, check in self.checks.items()}
         imported = imported_by(check.code for check in self.checks.values())
         self._libraries = list(filter(is_installed, without_own(imported, self._inputs)))
@@ -145,10 +148,11 @@ class CheckRunner:
     def run(self, program: Program, files: Files, wanted: Sequence[Test]) -> list[CheckRun]:
         """Run the `wanted` checks as `files` has them. Others run unchanged, for their effects."""
         stopped = self._stopped.setdefault(program.listing, set())
-        left_out = stopped.difference(wanted)
+        chosen = set(wanted)
+        left_out = stopped - chosen
         program = _as_notebook(program, self.limits)
-        plan = [each for each in self._plan(program, files, wanted) if each[1] not in left_out]
-        last = max(n for n, (_step, test) in enumerate(plan) if test in wanted)
+        plan = [each for each in self._plan(program, files, chosen) if each[1] not in left_out]
+        last = max(n for n, (_step, test) in enumerate(plan) if test in chosen)
         plan = plan[: last + 1]
         libraries = list(dict.fromkeys([*program.libraries, *self._libraries]))
         step_runs = running.run(
@@ -163,16 +167,16 @@ class CheckRunner:
             raise GraderError(f"the tests could not be set up: {step_runs[0].ending}")
         runs: dict[Test, CheckRun] = {}
         is_due, trouble = True, ""
-        errors: tuple[Raised, ...] = ()
+        missing: frozenset[str] = frozenset()
         for (step, test), step_run in zip(plan, step_runs, strict=True):
             trouble = trouble or step_run.trouble
-            errors += _errors_in(step_run.reply, program)
+            missing |= failed_imports(_errors_in(step_run.reply, program))
             if isinstance(step, Operation) and step.name == _BEGIN_QUESTION:
                 is_due = step_run.reply is True
             elif test and (is_due or test not in runs):  # The last run that was due counts.
                 runs[test] = run = self._check_run(test, step_run)
                 run.trouble = "" if run.passed else trouble
-                run.errors = errors
+                run.missing = missing
         if files is self.files:
             stopped.update(test for test, run in runs.items() if run.ending)
         return [runs[test] for test in wanted]
@@ -185,7 +189,7 @@ class CheckRunner:
         return not run.ending and not _errors_in(run.reply, program)
 
     def _plan(
-        self, program: Program, files: Files, wanted: Sequence[Test]
+        self, program: Program, files: Files, wanted: set[Test]
     ) -> Iterator[tuple[Cell | Operation, Test | None]]:
         """Each step, with the check that it runs, if any."""
         is_otter, seed = self._tests.tool is Tool.OTTER, self._tests.seed
@@ -203,7 +207,7 @@ class CheckRunner:
                 case placing.Restored(source, is_students) if not (is_students and self._has_rules):
                     yield _operation("run_cell", source, limits=self.check_limits), None
                 case placing.QuestionAt(question, when):
-                    own = [test for test, name in self.questions.items() if name == question.name]
+                    own = self._by_question[question.name]
                     if own and is_otter:
                         names = [question.name, *question.aliases]
                         yield Operation(_BEGIN_QUESTION, (names, when)), None
@@ -256,6 +260,12 @@ def _errors_in(reply: Any, program: Program) -> tuple[Raised, ...]:
                 if failure.raised:
                     errors.append(wire.raised(failure.raised, list(program.listing.sources)))
     return tuple(errors)
+
+
+def failed_imports(errors: Iterable[object]) -> set[str]:
+    """The top-level modules that these errors say were not found."""
+    raised = [error for error in errors if isinstance(error, Raised)]
+    return {e.missing.partition(".")[0] for e in raised if e.type == "ModuleNotFoundError"}
 
 
 def _partial_credit(result: str, points: float) -> float | None:

@@ -10,10 +10,9 @@ from grader.model.assignment import Rules
 from grader.model.judgement import Cause, Judgement, Verdict
 from grader.model.observed import Observed, Step
 from grader.notebooks import wording
-from grader.notebooks.check_runs import CheckRun, CheckRunner
+from grader.notebooks.check_runs import CheckRun, CheckRunner, failed_imports
 from grader.notebooks.decoy_sites import CheckSites
 from grader.sandbox import Program
-from grader.sandbox.outcomes import Raised
 from grader.suites.decoys import Control, Decoys, SiteByTest
 from grader.suites.records import Test
 from grader.suites.wording import FAILED_BY_REFERENCE, RunJudge, cheated
@@ -55,13 +54,15 @@ class NotebookGrader:
             earning = [run for case, own in pairs if case.has_points for run in own]
             cheats = self._decoys.cheats(program, earning)
         judge = RunJudge(program.listing, rules, self._runner.files, {})
+        cells = program.notebook.failed.values() if program.notebook else ()
+        missing = failed_imports(cell.ending for cell in cells)
         results = []
         for own in by_case:
             failed = [run for run in own if not run.passed or run.test in cheats]
             observed = self._observed((failed or own)[0], judge)
             if failed and failed[0].test in cheats:
                 observed.judgement = cheated(failed[0].test, cheats[failed[0].test])
-            elif failed and (why := self._why_not_students(program, failed, is_graded)):
+            elif failed and (why := self._why_not_students(missing, failed, is_graded)):
                 observed.judgement = Judgement(Verdict.ERROR, why, Cause.GRADER_FAILED)
             results.append(observed)
         return results
@@ -77,12 +78,15 @@ class NotebookGrader:
         )
 
     def _why_not_students(
-        self, program: Program, failed: Sequence[CheckRun], is_graded: bool
+        self, missing: set[str], failed: Sequence[CheckRun], is_graded: bool
     ) -> str:
-        """Why the machine or the test is to blame for all these failures, or ""."""
+        """Why the machine or the test is to blame for all these failures, or "".
+
+        `missing` are the modules that the student's cells didn't find.
+        """
         if failed[0].trouble:
             return failed[0].trouble
-        for name in sorted(self._libraries & _failed_imports(program, failed)):
+        for name in sorted(self._libraries & missing.union(*(run.missing for run in failed))):
             if not self._can_import(name):
                 return f"the assignment imports {name}, which is not installed"
         if is_graded and all(run.test in self._failed_by_reference for run in failed):
@@ -112,11 +116,3 @@ class NotebookGrader:
             if run.trouble:
                 raise GraderError(run.trouble)
         return {run.test for run in runs if not run.outcome or run.outcome.status != "passed"}
-
-
-def _failed_imports(program: Program, runs: Sequence[CheckRun]) -> set[str]:
-    """The modules that a student's cell, a teacher's cell or one of these checks didn't find."""
-    cells = program.notebook.failed.values() if program.notebook else ()
-    errors = [cell.ending for cell in cells] + [error for run in runs for error in run.errors]
-    raised = [error for error in errors if isinstance(error, Raised)]
-    return {e.missing.partition(".")[0] for e in raised if e.type == "ModuleNotFoundError"}

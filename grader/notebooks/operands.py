@@ -7,9 +7,10 @@ from contextlib import suppress
 from functools import lru_cache
 
 from grader.common.errors import AssignmentError
+from grader.common.syntax import last_name
 from grader.sandbox.guest.checks import NOTE
 from grader.suites import decoy_sites
-from grader.suites.expected_values import Edit, SourceFile, last_name
+from grader.suites.expected_values import Edit, SourceFile
 
 _COMPARING_FUNCTIONS = re.compile(r"(is|all)close|array_equal")
 _MAGIC = re.compile(r"(?m)^([ \t]*)[%!](?=[%\w])")

@@ -1,6 +1,7 @@
 """Decides where each check runs among a student's cells, as otter-grader or nbgrader would."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Any, Literal
@@ -48,9 +49,10 @@ class _Written(Struct, frozen=True):
             value = value.get(key) if isinstance(value, dict) else None
         return value
 
-    def lists(self, name: str, *path: str) -> bool:
+    def names(self, *path: str) -> set[str]:
         value = self.setting(*path)
-        return isinstance(value, list) and name in value
+        items = value if isinstance(value, list) else []
+        return {each for each in items if isinstance(each, str)}
 
 
 def place(tests: NotebookTests, listing: Listing) -> list[Item]:
@@ -73,21 +75,26 @@ def _written_cells(listing: Listing) -> list[_Written]:
 
 def _as_otter(tests: NotebookTests, written: list[_Written]) -> Iterator[Item]:
     checked = set()  # through a cell's metadata, of which the guest knows nothing
+    numbers = defaultdict(list)  # of the questions that have each name
+    for number, question in enumerate(tests.questions):
+        for name in question.name, *question.aliases:
+            numbers[name].append(number)
     for cell in written:
-        if cell.lists("otter_ignore", "tags") or cell.setting("otter", "ignore"):
+        if "otter_ignore" in cell.names("tags") or cell.setting("otter", "ignore"):
             continue
         if cell.step:
             if tests.seed and not cell.source.startswith("%%"):
                 yield Seeding()
             yield cell.step
         # A request that names its question in another way waits until the end, with its variables.
-        quoted = set(QUOTED_STRING.findall(cell.source))
-        for question in tests.questions:
-            names = question.name, *question.aliases
-            if any(cell.lists(name, "otter", "tests") for name in names):
+        quoted = QUOTED_STRING.findall(cell.source) if cell.step else []
+        listed = cell.names("otter", "tests")
+        for number in sorted({n for name in (*quoted, *listed) for n in numbers.get(name, ())}):
+            question = tests.questions[number]
+            if not listed.isdisjoint([question.name, *question.aliases]):
                 checked.add(question.name)
                 yield QuestionAt(question)
-            elif cell.step and not quoted.isdisjoint(names):
+            else:
                 yield QuestionAt(question, "if asked")
     for question in tests.questions:
         yield QuestionAt(question, "if asked" if question.name in checked else "at the end")
@@ -140,19 +147,21 @@ def _positions(tests: NotebookTests, written: list[_Written]) -> dict[str, int]:
         return SequenceMatcher(None, teachers, students).quick_ratio() if teachers else 0
 
     positions: dict[str, int] = {}
+    known = set(tests.cell_order)
     for position, cell in enumerate(written):
         grade_id = cell.setting("nbgrader", "grade_id")
-        if grade_id not in tests.cell_order:
+        if not isinstance(grade_id, str) or grade_id not in known:
             continue
         if cell.step and grade_id in tests.locked and tests.locked[grade_id].cell_type != "code":
             continue  # The student has made a code cell out of the teacher's text.
         best = positions.get(grade_id)
         if best is None or likeness(grade_id, position) >= likeness(grade_id, best):
             positions[grade_id] = position
-    unclaimed = [n for n in range(len(written)) if n not in positions.values()]
+    unclaimed = defaultdict(list)  # by their words, with the first at the end
+    for position in sorted({*range(len(written))} - {*positions.values()}, reverse=True):
+        unclaimed[tuple(written[position].source.split())].append(position)
     for grade_id in tests.cell_order:
-        if grade_id not in positions and (words := released.get(grade_id, "").split()):
-            for position in [n for n in unclaimed if written[n].source.split() == words][:1]:
-                positions[grade_id] = position
-                unclaimed.remove(position)
+        words = tuple(released.get(grade_id, "").split())
+        if grade_id not in positions and words and unclaimed[words]:
+            positions[grade_id] = unclaimed[words].pop()
     return positions

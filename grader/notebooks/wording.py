@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -47,8 +48,7 @@ def judge(run: CheckRun, check: Check, base: wording.RunJudge, limits: Limits) -
 def what_ran(run: CheckRun, check: Check) -> str:
     """The check's examples or lines, up to the one that failed."""
     if run.mismatch:
-        examples = [source.rstrip() for source in run.mismatch.sources[-_MAX_QUOTED_LINES:]]
-        return "\n".join(">>> " + source.replace("\n", "\n... ") for source in examples)
+        return wording.quote_examples(run.mismatch.sources[-_MAX_QUOTED_LINES:])
     line = _failure(run).line
     if check.function:
         return sources.quote(check.code, line) or check.name
@@ -58,11 +58,14 @@ def what_ran(run: CheckRun, check: Check) -> str:
 
 def _answer_place(run: CheckRun, check: Check, listing: Listing) -> Place:
     """The student's last line that defines a variable or a function which the check names."""
-    names = set(re.findall(r"\w+", what_ran(run, check)))
-    for number, line in reversed(list(enumerate(listing.lines(), start=1))):
-        if (found := _DEFINITION.match(line)) and (found[1] or found[2]) in names:
-            return Place(number)
-    return Place()
+    lines, names = _defining_lines(listing), re.findall(r"\w+", what_ran(run, check))
+    return Place(max((lines.get(name, 0) for name in names), default=0))
+
+
+@lru_cache(maxsize=1)
+def _defining_lines(listing: Listing) -> dict[str, int]:
+    found = enumerate(map(_DEFINITION.match, listing.lines()), start=1)
+    return {match[1] or match[2]: number for number, match in found if match}
 
 
 def _failure(run: CheckRun) -> CheckFailure:

@@ -4,7 +4,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from grader.rules.checks import last_name
+from grader.common.syntax import last_name
 from grader.rules.uses import defined_names
 from grader.rules.walking import FUNCTIONS, Node
 

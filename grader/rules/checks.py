@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from importlib import import_module
 
 from grader.common.language import _
+from grader.common.syntax import last_name
 from grader.rules.walking import Node
 from grader.sandbox.guest.guard import ESCAPE_ATTRIBUTES
 
@@ -102,11 +103,6 @@ def looked_up(call: ast.Call) -> str:
         case [ast.Constant(str(name)), *_]:
             return name
     return ""
-
-
-def last_name(node: ast.AST) -> str:
-    """The `c` of `c` or of `a.b.c`."""
-    return node.id if isinstance(node, ast.Name) else getattr(node, "attr", "")
 
 
 def _modules_reached(node: ast.AST, imported: set[str]) -> Sequence[str]:

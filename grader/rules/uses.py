@@ -5,6 +5,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
+from grader.common.syntax import last_name
 from grader.model.constructs import BUILTIN_METHODS, BUILTIN_TYPES, SYNTAX, is_builtin
 from grader.rules import checks
 from grader.rules.walking import FUNCTIONS, Node, Scopes
@@ -47,7 +48,7 @@ class Uses:
                     self._modules |= {a.asname or a.name: "os" for a in aliases if a.name == "path"}
                 case ast.Call(function, args, keywords):
                     self._called |= {function, *(k.value for k in keywords if k.arg == "key")}
-                    if checks.last_name(function) in ("map", "filter", "partial", "reduce"):
+                    if last_name(function) in ("map", "filter", "partial", "reduce"):
                         self._called.update(args[:1])
                 case ast.Assign([ast.Tuple(targets)], ast.Tuple(items)) if len(targets) == len(
                     items
@@ -164,7 +165,7 @@ def without_dead_code(nodes: list[Node], is_program: bool) -> list[Node]:
         if node in by_name_only and by_name_only[node] not in named:
             waiting[by_name_only[node]].append(node)
         elif node in present:
-            name = node.name if isinstance(node, ast.alias) else checks.last_name(node)
+            name = node.name if isinstance(node, ast.alias) else last_name(node)
             named.add(name)
             pending += waiting.pop(name, [])
             pending += _live_children(node)
@@ -191,7 +192,7 @@ def _called_only_by_name(nodes: Collection[ast.AST], is_program: bool) -> dict[a
     """The functions, with their names, that can't run unless the student's code names them."""
     modules = {each.module or "" for each in nodes if isinstance(each, ast.ImportFrom)}
     modules |= {a.name for each in nodes if isinstance(each, ast.Import) for a in each.names}
-    if not _REFLECTION.isdisjoint({*modules, *map(checks.last_name, nodes)}):
+    if not _REFLECTION.isdisjoint({*modules, *map(last_name, nodes)}):
         return {}
     # Cases can call any function of a module, but not one of a program or a function.
     owners: tuple[type, ...] = (*FUNCTIONS, ast.Module) if is_program else FUNCTIONS
@@ -232,7 +233,7 @@ def _is_idle_loop(statement: ast.AST) -> bool:
 
 def _variable(node: ast.AST, scopes: Scopes) -> object:
     """A key for a variable. All attributes of one name count as one variable."""
-    name = checks.last_name(node)
+    name = last_name(node)
     if isinstance(node, ast.Attribute):
         return name
     return name, next((id(scope) for scope in reversed(scopes) if name in scope), 0)

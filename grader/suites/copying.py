@@ -67,14 +67,12 @@ def _keys(
         "shared_files": sorted(shared_files),
         "student_modules": keys.student_modules,
         "redefines": sorted(original.redefined_builtins),
-        "test": [],
     }
     for name in dict.fromkeys(test.file for test in tests):
         key = "hidden_tests" if original.test_files[name] and may_hide else "tests"
         written[key].append(name.removeprefix(DOCTESTS))
-    for config in keys.test:
-        if any(tables.matches(config.name, test) for test in tests):
-            written["test"].append(_as_table(config, may_hide))
+    used = {each.name for own in tables.configs_by_test(tests, keys.test).values() for each in own}
+    written["test"] = [_as_table(config, may_hide) for config in keys.test if config.name in used]
     return {key: value for key, value in written.items() if value}
 
 

@@ -3,23 +3,27 @@
 import ast
 import doctest
 import re
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import IntEnum
+from functools import cache, lru_cache
 
 from msgspec import Struct
 
 from grader.common import text
 from grader.common.errors import AssignmentError
+from grader.common.syntax import last_name
 from grader.sandbox.guest.testing.decoy_values import CHANGE, MARKER, VARIANTS, changed
 from grader.suites import doctests, sources
 from grader.suites.expected_values import (
+    DataFiles,
     Edit,
     Function,
     SourceFile,
     Tracer,
     UntraceableError,
-    last_name,
 )
 from grader.suites.records import Test
 
@@ -87,7 +91,10 @@ class SiteFinder:
 
     def __init__(self, files: Mapping[str, bytes], unshared: Collection[str]) -> None:
         self._contents = files
-        self._unshared = unshared
+        self._unshared: dict[str, list[str]] = defaultdict(list)
+        for name in unshared:
+            for ending in sources.path_endings(name):
+                self._unshared[ending].append(name)
         self._files: list[SourceFile] = []
         for name, content in files.items():
             if name.endswith(".py"):
@@ -98,8 +105,9 @@ class SiteFinder:
         for file in self._files:
             for function in file.functions:
                 self._functions.setdefault(function.name, []).append((file, function))
-        self._sites: dict[tuple[Function, bool], list[Site]] = {}
-        self._canaries: dict[Function, list[Site]] = {}
+        # Tests that share a function get the same sites, and it is searched only once.
+        self._sites = cache(lambda *function: list(self._in_function(*function)))
+        self._canaries, self._called = cache(_canaries), cache(_called)
         # If the tests use an object such as mock.ANY, a changed value may still compare equal.
         is_lenient = any(_LENIENT_EQUALITY.search(file.content) for file in self._files)
         self._strongest = Strength.NEEDS_REFERENCE if is_lenient else Strength.PROOF
@@ -111,20 +119,12 @@ class SiteFinder:
         functions = self._reached_by(test)
         if not functions:
             return []
-        sites = []
-        for file, function in functions:
-            key = function, test.sets_score
-            if key not in self._sites:
-                self._sites[key] = list(self._in_function(file, function, test.sets_score))
-            sites += self._sites[key]
-        own_function = functions[0][1]
-        if own_function not in self._canaries:
-            self._canaries[own_function] = _canaries(functions)
-        return sites + self._canaries[own_function]
+        sites = [site for each in functions for site in self._sites(*each, test.sets_score)]
+        return sites + self._canaries(*functions)
 
     def called_by(self, test: Test) -> frozenset[str]:
         """The names that a test calls. Tests that call the same names cover the same functions."""
-        return frozenset(n for _, function in self._reached_by(test)[:1] for n in _called(function))
+        return frozenset(n for _, own in self._reached_by(test)[:1] for n in self._called(own))
 
     def _reached_by(self, test: Test) -> list[tuple[SourceFile, Function]]:
         """The test's own function, if it can be identified, followed by the helpers it calls."""
@@ -132,10 +132,10 @@ class SiteFinder:
         own = [each for each in named if each[0].name == test.file] or named
         if len(own) > 1:
             owner = test.path[-2] if len(test.path) > 1 else ""
-            own = [(file, f) for file, f in own if f in _body_of(file.tree, owner)]
+            own = [(file, f) for file, f in own if _owner(file, f) == owner]
         reached = own[-1:]
         for _file, function in reached:  # The list grows as helpers are found.
-            for name in _called(function):
+            for name in self._called(function):
                 reached += [each for each in self._functions.get(name, []) if each not in reached]
         return reached
 
@@ -170,7 +170,7 @@ class SiteFinder:
 
     def _in_doctest(self, test: Test) -> Iterator[Site]:
         """The sites in the examples that are assertions, followed by a canary in the first."""
-        examples = doctests.of(test, text.decode(self._contents[test.file])).examples
+        examples = doctests.of(test, sources.decode(self._contents[test.file])).examples
         canaries: list[Site] = []
         for number, example in enumerate(examples):
             condition = _asserted_by(example)
@@ -179,7 +179,7 @@ class SiteFinder:
             name = doctests.example_file(test, number)
             file = SourceFile(name, example.source.encode(), {})
             no_marker = Edit(name, 0, 0, ("",) * VARIANTS)
-            for edits, strength in _Changes(Tracer(file, None), ()).of(condition):
+            for edits, strength in _Changes(Tracer(file, None), {}).of(condition):
                 texts = [apply(file.content, edits, v).decode() for v in range(VARIANTS)]
                 change = f"{_brief(example.source)} -> {_brief(texts[0])}"
                 yield Site((Edit(name, 0, 0, tuple(texts)),), no_marker, change, strength)
@@ -192,7 +192,7 @@ class SiteFinder:
     def _site(self, edits: list[Edit], marker: Edit, strength: Strength) -> Site:
         file, start, end, texts, _ = edits[0]
         content = self._contents[file]
-        line = content.count(b"\n", 0, start) + 1
+        line = bisect_left(_line_ends(content), start) + 1
         before = _brief(content[start:end].decode(errors="replace"))
         change = f"{before} -> {_brief(texts[0])}"
         if CHANGE in texts[0]:
@@ -205,7 +205,7 @@ class SiteFinder:
 class _Changes:
     """Finds the changes that make one condition false."""
 
-    def __init__(self, tracer: Tracer, unshared: Collection[str]) -> None:
+    def __init__(self, tracer: Tracer, unshared: DataFiles) -> None:
         self._tracer = tracer
         self._file = tracer.file
         self._unshared = unshared
@@ -415,7 +415,7 @@ def _fails(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Raise)
 
 
-def _canaries(functions: list[tuple[SourceFile, Function]]) -> list[Site]:
+def _canaries(*functions: tuple[SourceFile, Function]) -> list[Site]:
     """A canary for each of the first three assert methods that the test and its helpers use."""
     file, test = functions[0]
     is_method = bool(test.args.args) and test.args.args[0].arg == "self"
@@ -451,10 +451,15 @@ def _marker_after(file: SourceFile, statement: ast.stmt) -> Edit:
     return Edit(file.name, end, end, (call,) * VARIANTS)
 
 
-def _body_of(tree: ast.Module, class_name: str) -> list[ast.stmt]:
-    """The statements in the class of that name, or at the top level if the name is ""."""
-    classes = [n for n in ast.walk(tree) if isinstance(n, ast.ClassDef) and n.name == class_name]
-    return [statement for owner in classes for statement in owner.body] if class_name else tree.body
+def _owner(file: SourceFile, function: Function) -> str | None:
+    """The name of a method's class, or "" for a function at the top level."""
+    parent = file.scope(file.tree).parents[function]
+    return parent.name if isinstance(parent, ast.ClassDef) else "" if parent is file.tree else None
+
+
+@lru_cache(maxsize=8)
+def _line_ends(content: bytes) -> list[int]:
+    return [found.start() for found in re.finditer(b"\n", content)]
 
 
 def _called(function: Function) -> list[str]:

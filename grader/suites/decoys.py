@@ -241,7 +241,7 @@ class Decoys:
     ) -> Files:
         """The files with one variant of the sites' edits applied. None applies no variant."""
         edits: dict[str, dict[Edit, None]] = defaultdict(dict)
-        for site in sites:
+        for site in dict.fromkeys(sites):  # Many tests may share a site that has many edits.
             if with_markers:
                 edits[site.marker.file][site.marker] = None
             for edit in site.edits if variant is not None else ():

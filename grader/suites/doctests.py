@@ -3,11 +3,11 @@
 import ast
 import doctest
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from grader.common.text import decode
 from grader.suites import sources
 from grader.suites.records import Mismatch, Test
 
@@ -28,12 +28,14 @@ _NUMPY_SCALAR = re.compile(
 def find(file: str, source: str) -> dict[tuple[str, int], doctest.DocTest]:
     """A file's doctests, by owner name and index among owners of that name. Runs no code."""
     found: dict[tuple[str, int], doctest.DocTest] = {}
+    seen: Counter[str] = Counter()
     texts = _docstrings(ast.parse(source, file), "") if file.endswith(".py") else [("", source, 0)]
     for name, text, line in texts:
         test = doctest.DocTestParser().get_doctest(text, {}, name, file, line)
         test.examples = [each for each in test.examples if not each.options.get(doctest.SKIP)]
         if test.examples:
-            found[name, sum(other == name for other, _ in found)] = test
+            found[name, seen[name]] = test
+            seen[name] += 1
     return found
 
 
@@ -48,7 +50,7 @@ def example_file(test: Test, number: int) -> str:
 
 def sources_of(test: Test, files: Mapping[str, bytes]) -> list[str]:
     """The source of each example, or else the decoy that `files` has for it."""
-    examples = of(test, decode(files[test.file])).examples
+    examples = of(test, sources.decode(files[test.file])).examples
     return [
         files.get(example_file(test, number), b"").decode() or example.source
         for number, example in enumerate(examples)

@@ -8,33 +8,27 @@ other use, because it may be an input, and changing an input proves nothing.
 import ast
 import json
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cached_property
-from itertools import accumulate
+from functools import cache, cached_property, lru_cache
+from itertools import accumulate, chain
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from grader.common import text
+from grader.common.syntax import last_name
 from grader.sandbox.guest.testing.decoy_values import CHANGE, VARIANTS, changed
 from grader.suites import sources
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+DataFiles = Mapping[str, list[str]]  # their paths, under each ending of the path
 
 # The results of these functions and methods change whenever their input does.
 _CONVERSIONS = {"array", "list", "tuple", "sorted", "set", "dedent", "DataFrame", "Series"}
 _TEXT_METHODS = {"strip", "rstrip", "lstrip", "split", "splitlines", "lower"}
 _INTROSPECTION_FUNCTIONS = {"eval", "exec", "locals", "globals", "vars"}
-_FILE_READING_FUNCTIONS = {
-    "open",
-    "read",
-    "read_text",
-    "readlines",
-    "load",
-    "loads",
-    "int",
-    "float",
-}
-_FILE_READING_FUNCTIONS |= {"Path", "join", "dirname", "with_name", *_TEXT_METHODS}
+_FILE_READING_FUNCTIONS = {"open", "read", "read_text", "readlines", "load", "loads"}
+_FILE_READING_FUNCTIONS |= {"int", "float", "Path", "join", "dirname", "with_name", *_TEXT_METHODS}
 
 
 class Edit(NamedTuple):
@@ -51,6 +45,28 @@ class UntraceableError(Exception):
     """The value doesn't come from a literal, or it has another use."""
 
 
+class Scope:
+    """An index of a function or a whole file, so that no assertion needs to walk all of it."""
+
+    def __init__(self, tree: ast.AST) -> None:
+        self.parents: dict[ast.AST, ast.AST] = {}
+        self.bindings: dict[str, list[ast.AST]] = defaultdict(list)
+        self.uses: dict[str, list[ast.expr]] = defaultdict(list)  # as a variable or an attribute
+        self.introspection: list[ast.Name] = []  # With one of these, any variable may be read.
+        self.labels: list[ast.AST] = []  # subtests, and assignments of f-strings
+        for node in ast.walk(tree):
+            self.parents |= dict.fromkeys(ast.iter_child_nodes(node), node)
+            match node:
+                case ast.Name(name, ast.Store()) | ast.arg(name):
+                    self.bindings[name].append(node)
+                case ast.Name(name) | ast.Attribute(_, name):
+                    self.uses[name].append(node)
+                case ast.Call(ast.Attribute(_, "subTest")) | ast.Assign([_], ast.JoinedStr()):
+                    self.labels.append(node)
+            if isinstance(node, ast.Name) and node.id in _INTROSPECTION_FUNCTIONS:
+                self.introspection.append(node)
+
+
 class SourceFile:
     """One of the teacher's Python files. `others` are the rest of the files in the same run."""
 
@@ -59,6 +75,7 @@ class SourceFile:
         self.content = content
         self.tree = sources.parse(content.decode(), name)
         self.others = others
+        self.scope = cache(Scope)
         self._line_starts = [0, *accumulate(map(len, content.splitlines(keepends=True)))]
 
     def offset(self, line: int, column: int = 0) -> int:
@@ -101,14 +118,7 @@ class SourceFile:
     def fixture_arguments(self) -> set[str]:
         """The fixtures' argument names. A test parameter with such a name may be an input."""
         code = [c for name, c in self.others.items() if name.endswith(".py") and b"fixture" in c]
-        trees = [self.tree, *(sources.parse(text.decode(content), "") for content in code)]
-        return {
-            argument.arg
-            for node in (node for tree in trees for node in ast.walk(tree))
-            if isinstance(node, Function)
-            if any("fixture" in ast.unparse(each) for each in node.decorator_list)
-            for argument in node.args.args
-        }
+        return set().union(*map(_fixture_arguments, [self.content, *code]))
 
 
 class Tracer:
@@ -119,7 +129,7 @@ class Tracer:
     ) -> None:
         self.file = file
         self._function = function
-        self._messages = _message_nodes(function, messages)
+        self._messages = messages
 
     def edits(self, node: ast.expr, is_approximate: bool) -> list[Edit]:
         """The changes that give the expression another value. Raises UntraceableError."""
@@ -151,38 +161,35 @@ class Tracer:
     def resolved(self, node: ast.expr) -> ast.expr:
         """A variable's assigned expression, if `node` is its only use. Otherwise `node` itself."""
         if isinstance(node, ast.Name):
-            scope = self._scope_of(node.id)
-            if self._is_only_use(node, scope):
-                for statement in ast.walk(scope):
-                    match statement:
-                        case ast.Assign([ast.Name(node.id)], value):
-                            return value
-                        case ast.AnnAssign(ast.Name(node.id), _, ast.expr() as value):
-                            return value
-                        case ast.withitem(value, ast.Name(node.id)):
-                            return value
+            is_local = self._function and self.file.scope(self._function).bindings.get(node.id)
+            tree = self._function if is_local else self.file.tree
+            for statement in self._only_binding(node, tree):
+                match statement:
+                    case (
+                        ast.Assign([ast.Name(node.id)], value)
+                        | ast.AnnAssign(ast.Name(node.id), _, ast.expr() as value)
+                        | ast.withitem(value, ast.Name(node.id))
+                    ):
+                        return value
         return node
 
     def reassignment(self, node: ast.expr, is_approximate: bool) -> Edit:
         """An edit that changes a variable right after it is bound. Raises UntraceableError."""
-        function = self._function
-        if not (isinstance(node, ast.Name) and function and self._is_only_use(node, function)):
+        if not isinstance(node, ast.Name):
             raise UntraceableError
         texts = [f"{node.id} = {CHANGE}({node.id}, {v}, {is_approximate})" for v in range(VARIANTS)]
-        for statement in ast.walk(function):
+        around = self._only_binding(node, self._function)
+        for statement in around:
             match statement:
-                case ast.Assign([target]) if _has_binding(target, node.id):
+                case ast.Assign([target]) if target in around:
                     return self.file.after(statement, texts)
-                case ast.For(target) | ast.FunctionDef(args=target) if _has_binding(
-                    target, node.id
-                ):
+                case ast.For(target) | ast.FunctionDef(args=target) if target in around:
                     return self.file.before_body(statement, texts)
         raise UntraceableError
 
-    def data_file(self, node: ast.expr, unshared: Collection[str]) -> tuple[str, list[Edit]]:
+    def data_file(self, node: ast.expr, unshared: DataFiles) -> tuple[str, list[Edit]]:
         """The data file that the expression reads, and edits to it. Raises UntraceableError."""
-        strings = list(self._strings_read_from(node))
-        files = [f for f in unshared if any(f"/{f}".endswith(f"/{each}") for each in strings)]
+        files = list({f for each in self._strings_read_from(node) for f in unshared.get(each, ())})
         if len(files) != 1:
             raise UntraceableError
         name, content = PurePosixPath(files[0]).name, self.file.others[files[0]]
@@ -223,9 +230,9 @@ class Tracer:
         if value is not name:
             return [(self, value)]
         function = self._function
-        if function is None or not self._is_only_use(name, function):
+        if function is None or not (around := self._only_binding(name, function)):
             raise UntraceableError
-        for loop in ast.walk(function):
+        for loop in around:
             if isinstance(loop, ast.For) and name.id in _names(loop.target):
                 return [
                     (self, cell) for cell in self._column(loop.iter, _names(loop.target), name.id)
@@ -268,43 +275,71 @@ class Tracer:
     def _arguments_for(self, helper: Function, parameter: str) -> list[tuple["Tracer", ast.expr]]:
         """The argument for `parameter` in each call of a helper, such as `self.check(got, 5)`."""
         parameters = [each.arg for each in helper.args.args if each.arg not in ("self", "cls")]
+        whole = self.file.scope(self.file.tree)
+        mentions = list(filter(last_name, [*whole.uses[helper.name], *whole.bindings[helper.name]]))
+        if not mentions:
+            raise UntraceableError
         found = []
         for caller in self.file.functions:
-            for call in ast.walk(caller):
-                if isinstance(call, ast.Call) and last_name(call.func) == helper.name:
+            for use in self.file.scope(caller).uses.get(helper.name, ()):
+                if isinstance(call := whole.parents[use], ast.Call) and call.func is use:
                     given: dict[Any, ast.expr] = dict(zip(parameters, call.args, strict=False))
                     given |= {keyword.arg: keyword.value for keyword in call.keywords}
                     is_plain = not any(isinstance(each, ast.Starred) for each in call.args)
                     if caller is helper or parameter not in given or not is_plain:
                         raise UntraceableError
                     found.append((Tracer(self.file, caller), given[parameter]))
-        mentions = [node for node in ast.walk(self.file.tree) if last_name(node) == helper.name]
         same_name = [function for function in self.file.functions if function.name == helper.name]
-        if not found or len(mentions) != len(found) or len(same_name) > 1:
+        if len(mentions) != len(found) or len(same_name) > 1:
             raise UntraceableError
         if self.file.is_mentioned_elsewhere(helper.name):
             raise UntraceableError
         return found
 
-    def _scope_of(self, name: str) -> ast.AST:
-        if self._function and _has_binding(self._function, name):
-            return self._function
-        return self.file.tree
+    def _only_binding(self, name: ast.Name, tree: ast.AST | None) -> list[ast.AST]:
+        """The variable's binding in `tree`, after the nodes that hold it, outermost first.
 
-    def _is_only_use(self, name: ast.Name, scope: ast.AST) -> bool:
-        """Whether the variable is bound once, and is read only at `name`."""
-        if scope is self.file.tree and self.file.is_mentioned_elsewhere(name.id):
-            return False
-        nodes = list(ast.walk(scope))
-        uses = [n for n in nodes if last_name(n) == name.id and not _binds(n, name.id)]
-        uses += [n for n in nodes if isinstance(n, ast.Name) and n.id in _INTROSPECTION_FUNCTIONS]
-        bindings = [node for node in nodes if _binds(node, name.id)]
-        return len(bindings) == 1 and all(use is name or use in self._messages for use in uses)
+        It is empty unless the variable is bound once, and is read only at `name`.
+        """
+        if not tree or (tree is self.file.tree and self.file.is_mentioned_elsewhere(name.id)):
+            return []
+        scope = self.file.scope(tree)
+        uses = chain(scope.uses[name.id], scope.introspection)
+        is_only_use = all(use is name or use in self._in_messages for use in uses)
+        if not is_only_use or len(scope.bindings[name.id]) != 1:
+            return []
+        around = list(scope.bindings[name.id])
+        while around[0] is not tree:
+            around.insert(0, scope.parents[around[0]])
+        return around
+
+    @cached_property
+    def _in_messages(self) -> set[ast.AST]:
+        """The nodes that only build failure messages, including f-strings and subtest labels."""
+        found = {node for message in self._messages for node in ast.walk(message)}
+        if self._function is None:
+            return found
+        scope = self.file.scope(self._function)
+        for node in scope.labels:
+            match node:
+                case ast.Call():
+                    found.update(ast.walk(node))
+                case ast.Assign([ast.Name(name)], value):
+                    reads = (use for use in scope.uses[name] if isinstance(use, ast.Name))
+                    if all(read in found or isinstance(read.ctx, ast.Del) for read in reads):
+                        found.update(ast.walk(value))
+        return found
 
 
-def last_name(node: ast.AST) -> str:
-    """The `c` of `c` or of `a.b.c`. It is "" for any other node."""
-    return node.id if isinstance(node, ast.Name) else getattr(node, "attr", "")
+@lru_cache(maxsize=4096)
+def _fixture_arguments(content: bytes) -> set[str]:
+    return {
+        argument.arg
+        for node in ast.walk(sources.parse(text.decode(content), ""))
+        if isinstance(node, Function)
+        if any("fixture" in ast.unparse(each) for each in node.decorator_list)
+        for argument in node.args.args
+    }
 
 
 def _variants(value: object, is_approximate: bool) -> list[str]:
@@ -316,30 +351,6 @@ def _variants(value: object, is_approximate: bool) -> list[str]:
     except (TypeError, ValueError, OverflowError):
         pass
     raise UntraceableError
-
-
-def _binds(node: ast.AST, name: str) -> bool:
-    is_stored = isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.id == name
-    return is_stored or (isinstance(node, ast.arg) and node.arg == name)
-
-
-def _has_binding(tree: ast.AST, name: str) -> bool:
-    return any(_binds(node, name) for node in ast.walk(tree))
-
-
-def _message_nodes(function: Function | None, messages: Collection[ast.AST]) -> set[ast.AST]:
-    """The nodes that only build failure messages, including f-strings and subtest labels."""
-    found = {node for message in messages for node in ast.walk(message)}
-    nodes = list(ast.walk(function)) if function else []
-    reads = [n for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)]
-    for node in nodes:
-        match node:
-            case ast.Call(ast.Attribute(_, "subTest")):
-                found.update(ast.walk(node))
-            case ast.Assign([ast.Name(name)], ast.JoinedStr() as value):
-                if all(read in found for read in reads if read.id == name):
-                    found.update(ast.walk(value))
-    return found
 
 
 def _names(target: ast.expr) -> list[str]:

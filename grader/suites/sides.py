@@ -6,9 +6,11 @@ Teachers write `assertEqual(expected, got)` as often as the reverse, so the orde
 import ast
 from collections import defaultdict
 from enum import IntEnum
+from functools import lru_cache
 
 from msgspec import Struct
 
+from grader.common import syntax
 from grader.suites import sources
 
 _MAX_CALL_WIDTH = 40
@@ -37,9 +39,10 @@ class Sides(Struct, frozen=True):
     expected: int | None  # the index of the teacher's side, or None if that is not certain
 
 
+@lru_cache(maxsize=4096)  # Students, and the sets of parameters of a test, fail at the same lines.
 def find(source: str, line: int, check: str) -> Sides | None:
     """The sides of the assertion on a line. `check` is its operator or its unittest method."""
-    around = list(sources.statements_around(sources.parse_or_empty(source), line))
+    around = syntax.statements_around(sources.parse_or_empty(source), line)
     match around[-1:]:
         case [ast.Assert(ast.Compare(left, [_], [right]))] if not check.startswith("assert"):
             operands = [left, right]
@@ -79,7 +82,7 @@ def _origin(operand: ast.expr, constants: set[str]) -> _Origin:
 def _constants(function: ast.FunctionDef | ast.AsyncFunctionDef, line: int) -> set[str]:
     """The function's variables that are built from literals, and that no other code can change."""
     inputs: dict[str, set[str]] = defaultdict(set)  # the names that each variable is made from
-    escaped = set()
+    escaped, stored = set(), sources.stored_names(function)
     parameters = {each.arg for each in function.args.args}
     for node in ast.walk(function):
         match node:
@@ -102,7 +105,7 @@ def _constants(function: ast.FunctionDef | ast.AsyncFunctionDef, line: int) -> s
                     inputs[name] |= _names(value)
             case ast.Call(ast.Attribute(ast.Name(owner), "append" | "add" | "extend"), arguments):
                 inputs[owner] |= _names(*arguments) | {owner}
-                escaped |= {owner} - _stored(function)
+                escaped |= {owner} - stored
             case ast.Call(callee, arguments, keywords) if node.lineno != line:
                 if not _names(callee) <= _PURE and not ast.unparse(callee).startswith(
                     "self.assert"
@@ -117,8 +120,3 @@ def _constants(function: ast.FunctionDef | ast.AsyncFunctionDef, line: int) -> s
 
 def _names(*nodes: ast.AST) -> set[str]:
     return {each.id for node in nodes for each in ast.walk(node) if isinstance(each, ast.Name)}
-
-
-def _stored(function: ast.AST) -> set[str]:
-    names = (node for node in ast.walk(function) if isinstance(node, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, ast.Store)}

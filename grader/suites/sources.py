@@ -4,15 +4,19 @@ import ast
 import re
 import textwrap
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 
-from grader.common import syntax
+from grader.common import syntax, text
 from grader.common.errors import AssignmentError
 
 FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef
 DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 _MAX_QUOTED_LINES = 12
+
+# Every test of a file asks for these.
+decode = lru_cache(maxsize=64)(text.decode)
+_split = lru_cache(maxsize=64)(str.split)
 
 
 @lru_cache(maxsize=64)
@@ -45,6 +49,11 @@ def module_basename(file: str) -> str:
     return file.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
 
 
+def path_endings(file: str) -> set[str]:
+    """The ways to name a file from one of its folders: "a/b.txt" and "b.txt", for a/b.txt."""
+    return {file.split("/", start)[-1] for start in range(file.count("/") + 1)}
+
+
 def top_modules(files: Iterable[str]) -> set[str]:
     """The top-level names that import these files: "shop", for both shop.py and shop/cart.py."""
     return {name.partition("/")[0].removesuffix(".py") for name in files if name.endswith(".py")}
@@ -61,7 +70,7 @@ def imported_names(tree: ast.AST) -> set[str]:
     return {part for module in _imports(tree) for part in module.split(".")}
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=4096)
 def mentioned_modules(source: str, name: str) -> frozenset[str]:
     """The parts of every module name that a file imports, or has as a string, as for `patch`."""
     modules = imported_by_examples(source)
@@ -87,6 +96,12 @@ def names_in(tree: ast.AST) -> set[str]:
     return names
 
 
+def stored_names(tree: ast.AST) -> set[str]:
+    """The variables that the code assigns to."""
+    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+
+
 def called_from(module: str, tree: ast.AST) -> list[str]:
     """The functions and classes of `module`, given by its basename, that the code calls."""
     imported: dict[str, str] = {}
@@ -105,25 +120,15 @@ def called_from(module: str, tree: ast.AST) -> list[str]:
 
 def quote(source: str, line: int) -> str:
     """The statement on a line, with the lines that lead up to it in the same function."""
-    around = list(statements_around(parse_or_empty(source), line))
+    around = syntax.statements_around(parse_or_empty(source), line)
     if not around or isinstance(around[-1], DEFINITIONS):
         return ""
     first, last = around[-1].lineno, syntax.lines_of(around[-1])[-1]
     functions = [node for node in around if isinstance(node, FUNCTIONS)]
     if functions:
         first = max(functions[-1].body[0].lineno, min(first, last - _MAX_QUOTED_LINES + 1))
-    lines = source.split("\n")[first - 1 : last][:_MAX_QUOTED_LINES]
-    return textwrap.dedent("\n".join(text[:200] for text in lines if text.strip()))
-
-
-def statements_around(parent: ast.AST, line: int) -> Iterator[ast.stmt]:
-    """The statements that contain the line, outermost first."""
-    for node in ast.iter_child_nodes(parent):
-        if isinstance(node, ast.stmt) and line in syntax.lines_of(node):
-            yield node
-            yield from statements_around(node, line)
-        elif isinstance(node, ast.ExceptHandler | ast.match_case):
-            yield from statements_around(node, line)
+    lines = _split(source, "\n")[first - 1 : last][:_MAX_QUOTED_LINES]
+    return textwrap.dedent("\n".join(each[:200] for each in lines if each.strip()))
 
 
 def has_tests(tree: ast.Module) -> bool:
@@ -134,9 +139,9 @@ def has_tests(tree: ast.Module) -> bool:
     )
 
 
-def imported_by_examples(text: str) -> list[str]:
+def imported_by_examples(source: str) -> list[str]:
     """The modules that the doctests in a text import."""
-    return re.findall(r"(?m)^\s*>>> (?:from|import) ([\w.]+)", text)
+    return re.findall(r"(?m)^\s*>>> (?:from|import) ([\w.]+)", source)
 
 
 def _imports(tree: ast.AST) -> list[str]:

@@ -8,12 +8,14 @@ import ast
 import re
 from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
 from grader.common import text
 from grader.common.errors import AssignmentError
 from grader.suites import doctests, sources, stripping
+from grader.suites.expected_values import SourceFile
 from grader.suites.records import DOCTESTS, Test
 from grader.suites.suite import Suite
 
@@ -72,27 +74,29 @@ class SuiteSplit:
 
         self._hidden_code += [part.node for part in removed]
         self._hidden_code += [ast.parse(used[name]) for name in used.keys() - self.public_files]
+        files = {name: SourceFile(name, used[name].encode(), {}) for name in self.original_lines}
         for part in removed:
             if part.place in hidden:
-                source = ast.get_source_segment(used[part.file], part.node) or ""
+                source = files[part.file].text_of(part.node)
                 self.secrets[source] = f"the hidden test {hidden[part.place].full_name}"
 
     def _split_doctests(self) -> None:
         hidden = [test for test in self._hidden if test.is_doctest]
         for test in hidden:
-            source = self._suite.source(test.file)
-            whole = doctests.of(test, source).docstring or ""
+            whole = doctests.of(test, self._suite.source(test.file)).docstring or ""
             examples = whole[whole.index(">>>") :]
             self.secrets[examples] = f"the hidden test {test.full_name}"
             self._hidden_code.append(ast.Constant(examples))
-            if test.file.startswith(DOCTESTS) and test.file in self.public_files:
-                owners = frozenset(other.path[0] for other in hidden if other.file == test.file)
-                self.public_files[test.file] = doctests.only_docstrings(source, owners).encode()
+        for file in {test.file for test in hidden} & self.public_files.keys():
+            if file.startswith(DOCTESTS):
+                owners = frozenset(test.path[0] for test in hidden if test.file == file)
+                stripped = doctests.only_docstrings(self._suite.source(file), owners)
+                self.public_files[file] = stripped.encode()
 
     def _split_data(self, opened: Collection[str]) -> None:
         suite = self._suite
         public_code = [_as_code(name, content) for name, content in self.public_files.items()]
-        public, hidden = _path_patterns(public_code), _path_patterns(self._hidden_code)
+        public, hidden = _PathPatterns(public_code), _PathPatterns(self._hidden_code)
         always = {*self.shared_files, *opened, suite.pytest_setup.config_file}
         decided = {*self.public_files, *suite.test_files, *suite.reference_files}
         for name, content in suite.files.items():
@@ -101,9 +105,7 @@ class SuiteSplit:
             if name in always:
                 self.public_files[name] = content
             elif not name.endswith(".py"):
-                self._place_data_file(
-                    name, _match_strength(name, public), _match_strength(name, hidden)
-                )
+                self._place_data_file(name, public.strength(name), hidden.strength(name))
 
     def _place_data_file(self, name: str, by_public: int, by_hidden: int) -> None:
         content = self._suite.files[name]
@@ -139,8 +141,8 @@ class SuiteSplit:
 
 def named_files(source: str, files: Iterable[str]) -> list[str]:
     """The data files whose exact names appear in a solution's or a starter's source."""
-    patterns = _path_patterns([sources.parse_or_empty(source)])
-    return [n for n in files if not n.endswith(".py") and _match_strength(n, patterns) == _EXACT]
+    patterns = _PathPatterns([sources.parse_or_empty(source)])
+    return [n for n in files if not n.endswith(".py") and patterns.strength(n) == _EXACT]
 
 
 def _used_by_starter(suite: Suite) -> list[str]:
@@ -160,9 +162,7 @@ def _variables(tree: ast.AST) -> Iterator[str]:
         if isinstance(node, ast.ClassDef):
             yield from _variables(node)
         elif isinstance(node, ast.Assign | ast.AnnAssign | ast.With):
-            for inner in ast.walk(node):
-                if isinstance(inner, ast.Name) and isinstance(inner.ctx, ast.Store):
-                    yield inner.id
+            yield from sources.stored_names(node)
 
 
 def _items_used(code: ast.AST, variables: Collection[str]) -> set[tuple[str, str]]:
@@ -185,15 +185,27 @@ def _as_code(name: str, content: bytes) -> ast.AST:
     return ast.Constant(text.decode(content))
 
 
-def _path_patterns(code: Iterable[ast.AST]) -> set[str]:
+class _PathPatterns:
     """The strings in some code, as patterns for paths: f"case{n}.txt" gives "case*.txt"."""
-    patterns = set()
-    for string in (string for tree in code for string in _strings(tree)):
-        pattern = re.sub(r"\{[^{}]*\}|%\d*[sd]", "*", string).replace("\\", "/")
-        pattern = re.sub(r"^(\*?/|\.+/)+", "", pattern).rstrip("/")
-        if re.search(r"\w", pattern) and len(pattern) < 200:
-            patterns.add(f"*{pattern}" if pattern.startswith(".") else pattern)
-    return patterns
+
+    def __init__(self, code: Iterable[ast.AST]) -> None:
+        self._all = set()
+        for string in (string for tree in code for string in _strings(tree)):
+            pattern = re.sub(r"\{[^{}]*\}|%\d*[sd]", "*", string).replace("\\", "/")
+            pattern = re.sub(r"^(\*?/|\.+/)+", "", pattern).rstrip("/")
+            if re.search(r"\w", pattern) and len(pattern) < 200:
+                self._all.add(f"*{pattern}" if pattern.startswith(".") else pattern)
+        self._globs = [pattern for pattern in self._all if re.search(r"[*?[]", pattern)]
+
+    def strength(self, file: str) -> int:
+        """A match on the file's own name is exact. One on a folder or a wildcard is weak."""
+        endings = sources.path_endings(file)
+        if not endings.isdisjoint(self._all):
+            return _EXACT
+        endings.update(*(sources.path_endings(str(up)) for up in PurePosixPath(file).parents[:-1]))
+        patterns = *self._globs, *(endings & self._all)
+        is_match = any(fnmatchcase(ending, pattern) for ending in endings for pattern in patterns)
+        return _WEAK if is_match else _NO_MATCH
 
 
 def _strings(node: ast.AST) -> Iterator[str]:
@@ -207,16 +219,3 @@ def _strings(node: ast.AST) -> Iterator[str]:
     else:
         for child in ast.iter_child_nodes(node):
             yield from _strings(child)
-
-
-def _match_strength(file: str, patterns: set[str]) -> int:
-    """A match on the file's own name is exact. One on a folder or a wildcard is weak."""
-    parts = file.split("/")
-    endings = {"/".join(parts[start:]) for start in range(len(parts))}
-    if not endings.isdisjoint(patterns):
-        return _EXACT
-    for end in range(1, len(parts)):
-        endings.update("/".join(parts[start:end]) for start in range(end))
-    if any(fnmatchcase(ending, pattern) for ending in endings for pattern in patterns):
-        return _WEAK
-    return _NO_MATCH

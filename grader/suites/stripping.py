@@ -34,9 +34,8 @@ def hidden_parts(
     files: Mapping[str, str], hidden: Collection[Location], public: Collection[Location]
 ) -> list[Part]:
     """The parts to remove. `hidden` and `public` are the locations of the tests."""
-    parts: list[Part] = []
-    for name, source in files.items():
-        parts += _parts_of_file(name, source, {*hidden, *public})
+    places = {*hidden, *public}
+    parts = [part for file in files.items() for part in _parts_of_file(*file, places)]
     tests = [part for part in parts if part.place in hidden]
     others = [part for part in parts if part.place not in hidden]
     used_by_hidden = _reachable(tests, others)
@@ -132,7 +131,8 @@ def _with_comments(node: ast.stmt, lines: list[str]) -> range:
     first, end = first_line(node) - 1, node.end_lineno or 0
     while first and lines[first - 1].strip()[:1] in ("", "#"):
         first -= 1
-    for line in lines[end:]:
+    while end < len(lines):
+        line = lines[end]
         if line.strip() and not 0 <= node.col_offset < line.find("#") == _indent(line):
             break
         end += 1

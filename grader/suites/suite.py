@@ -4,6 +4,7 @@ import builtins
 import os
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from importlib.util import decode_source
@@ -79,24 +80,37 @@ class Suite(Struct, frozen=True, dict=True):
         return PytestSetup(has_hooks=has_hooks)
 
     def source(self, name: str) -> str:
-        return text.decode(self.files[name])
+        return sources.decode(self.files[name])
 
     def imported_by(self, test_files: Iterable[str]) -> list[str]:
         """The Python files that these test files load: themselves, their imports and conftests."""
-        python = [n for n in self.files if n.endswith(".py") and not n.startswith(DOCTESTS)]
+        found = list(test_files)
+        seen = set(found)
+        for importer in found:  # The list grows as further files are found.
+            folders = PurePosixPath(importer.removeprefix(DOCTESTS)).parents
+            keys = *sources.mentioned_modules(self.source(importer), importer), *folders
+            loaded = sorted(each for key in keys for each in self._loaded_by.get(key, ()))
+            found += dict.fromkeys(name for _position, name in loaded if name not in seen)
+            seen.update(name for _position, name in loaded)
+        return [name for name in found if _is_module(name)]
+
+    @cached_property
+    def _loaded_by(self) -> dict[object, list[tuple[int, str]]]:
+        """The numbered files that each module's name loads, and that each folder's tests do."""
         # A file with a student file's name is a solution or a starter, and never a helper.
         students = {PurePosixPath(name).name for name in self.students_files} - {"__init__.py"}
-        found = list(test_files)
-        for importer in found:  # The list grows as further files are found.
-            wanted = sources.mentioned_modules(self.source(importer), importer)
-            for name in python:
-                path = PurePosixPath(name)
-                is_automatic = path.stem in ("conftest", "__init__")
-                is_above = path.parent in PurePosixPath(importer.removeprefix(DOCTESTS)).parents
-                is_wanted = sources.module_basename(name) in wanted and path.name not in students
-                if name not in found and (is_wanted or (is_automatic and is_above)):
-                    found.append(name)
-        return [name for name in found if name in python]
+        loaded: dict[object, list[tuple[int, str]]] = defaultdict(list)
+        for position, name in enumerate(filter(_is_module, self.files)):
+            path = PurePosixPath(name)
+            if path.name not in students:
+                loaded[sources.module_basename(name)].append((position, name))
+            if path.stem in ("conftest", "__init__"):
+                loaded[path.parent].append((position, name))
+        return loaded
+
+
+def _is_module(name: str) -> bool:
+    return name.endswith(".py") and not name.startswith(DOCTESTS)
 
 
 def read(exercise: Exercise, keys: Keys) -> Suite:

@@ -1,7 +1,7 @@
 """Turns each collected test into a [[case]] table, with a name, points and visibility."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from itertools import combinations
@@ -22,8 +22,10 @@ _MAX_SECONDS = 3600
 
 def for_tests(tests: list[Test], configs: Sequence[TestConfig]) -> list[dict[str, Any]]:
     """A table for each graded test, which is under `collected`. Later configs override earlier."""
+    own_configs = configs_by_test(tests, configs)
+    matching = {config.name for own in own_configs.values() for config in own}
     for config in configs:
-        if not any(matches(config.name, test) for test in tests):
+        if config.name not in matching:
             advice = text.did_you_mean(config.name, {part for test in tests for part in test.path})
             raise AssignmentError(f"[[test]] {config.name!r} matches no test{advice}")
     tables = []
@@ -33,11 +35,10 @@ def for_tests(tests: list[Test], configs: Sequence[TestConfig]) -> list[dict[str
             table["points"] = round(Decimal(str(test.weight)), 6)
         if test.seconds:
             table["limits"] = {"seconds": min(test.seconds, _MAX_SECONDS)}
-        for config in configs:
-            if matches(config.name, test):
-                written = config.as_written()  # Its `name` is replaced below.
-                limits = table.get("limits", {}) | written.get("limits", {})
-                table |= written | ({"limits": limits} if limits else {})
+        for config in own_configs[test]:
+            written = config.as_written()  # Its `name` is replaced below.
+            limits = table.get("limits", {}) | written.get("limits", {})
+            table |= written | ({"limits": limits} if limits else {})
         if not test.left_out:
             tables.append(table)
 
@@ -55,10 +56,10 @@ def for_tests(tests: list[Test], configs: Sequence[TestConfig]) -> list[dict[str
 def with_hidden(suite: Suite, tests: list[Test], configs: Sequence[TestConfig]) -> list[Test]:
     """Set each test's `hidden`, from its config, or else its decorator or `hidden_tests`."""
     decided = []
-    for test in tests:
+    for test, own in configs_by_test(tests, configs).items():
         hidden = test.visibility != "visible" or suite.test_files[test.file]
-        for config in configs:
-            if config.hidden is not None and matches(config.name, test):
+        for config in own:
+            if config.hidden is not None:
                 hidden = config.hidden
         decided.append(replace(test, hidden=hidden))
     return decided
@@ -102,12 +103,24 @@ def _selectors(test: Test) -> set[str]:
     return selectors
 
 
-def matches(pattern: str, test: Test) -> bool:
-    """Whether a [[test]] name selects the test. A pattern like "test_*" never matches a file."""
-    regex = re.compile(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."))
-    may_name_a_file = "*" not in pattern or any(mark in pattern for mark in (".", "/", "::"))
-    if may_name_a_file:
-        selectors = _selectors(test)
-    else:
-        selectors = {*test.path, test.path[-1] + test.parameters}
-    return any(regex.fullmatch(name) for name in selectors)
+def configs_by_test(
+    tests: list[Test], configs: Sequence[TestConfig]
+) -> dict[Test, list[TestConfig]]:
+    """The [[test]] tables that select each test. A name like "test_*" never matches a file."""
+    by_selector, by_own_name = defaultdict(list), defaultdict(list)
+    for test in tests if configs else ():
+        for name in _selectors(test):
+            by_selector[name].append(test)
+        for name in *test.path, test.path[-1] + test.parameters:
+            by_own_name[name].append(test)
+    found: dict[Test, list[TestConfig]] = {test: [] for test in tests}
+    for config in configs:
+        pattern = config.name
+        may_name_a_file = "*" not in pattern or any(mark in pattern for mark in (".", "/", "::"))
+        index, names = by_selector if may_name_a_file else by_own_name, [pattern]
+        if "*" in pattern or "?" in pattern:
+            regex = re.compile(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."))
+            names = list(filter(regex.fullmatch, index))
+        for test in {test for name in names for test in index.get(name, ())}:
+            found[test].append(config)
+    return found

@@ -7,7 +7,6 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader import rules
 from grader import rules as course_rules
 from grader.common import text
 from grader.common.language import _
@@ -60,10 +59,9 @@ class RunJudge(Struct, frozen=True):
         file, line = self._failing_line(run)
         quoted = ""
         if run.mismatch:
-            examples = [source.rstrip() for source in run.mismatch.sources[-_MAX_EXAMPLES:]]
-            quoted = "\n".join(">>> " + source.replace("\n", "\n... ") for source in examples)
+            quoted = quote_examples(run.mismatch.sources[-_MAX_EXAMPLES:])
         elif line:
-            quoted = sources.quote(text.decode(self.files[file]), line)
+            quoted = sources.quote(sources.decode(self.files[file]), line)
         if not quoted or run.test.hide_errors_message:
             return run.test.full_name
         return f"# {_place(file, line)}\n{quoted}"
@@ -73,11 +71,11 @@ class RunJudge(Struct, frozen=True):
         if not run.failure or not run.failure.lines or run.failure.lines[-1][0] not in self.files:
             return None
         file, line = run.failure.lines[-1]
-        return assertions.describe(run.failure, text.decode(self.files[file]), line)
+        return assertions.describe(run.failure, sources.decode(self.files[file]), line)
 
     def _judgement(self, run: TestRun, limits: Limits) -> Judgement:
         if isinstance(run.ending, outcomes.Violation):
-            return rules.forbidden([run.ending], self.rules, self.listing)
+            return course_rules.forbidden([run.ending], self.rules, self.listing)
         if run.ending:
             return explain(run.ending, self.listing, limits, run.stack)
         if run.outcome and run.outcome.status == "passed":
@@ -143,6 +141,10 @@ class RunJudge(Struct, frozen=True):
         with suppress(wire.WireError):
             return wire.raised(described, list(self.listing.sources))
         return None
+
+
+def quote_examples(examples: list[str]) -> str:
+    return "\n".join(">>> " + source.rstrip().replace("\n", "\n... ") for source in examples)
 
 
 def advice_on_none() -> str:

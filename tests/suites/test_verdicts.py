@@ -8,7 +8,7 @@ from support import IDENTITY, ROOT, Bench, recorded, write
 from grader.authoring import from_tests
 from grader.common.errors import AssignmentError
 from grader.loading import load as loading
-from grader.suites import tables
+from grader.suites import keys, tables
 from grader.suites.records import Test
 
 SUITES = ROOT / "tests" / "suites" / "samples"
@@ -113,7 +113,8 @@ def test_points_and_visibility_come_from_decorators_and_tables(graded, cases):
 )
 def test_a_pattern_names_tests_classes_or_files(pattern, expected):
     test = Test("test/test_bank.py", ("TestAccount", "test_deposit"), parameters="[5]")
-    assert tables.matches(pattern, test) is expected
+    config = keys.TestConfig(pattern)
+    assert tables.configs_by_test([test], [config]) == {test: [config] if expected else []}
 
 
 def test_a_file_that_does_not_compile_is_refused_with_its_line(tmp_path):
