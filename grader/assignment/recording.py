@@ -212,7 +212,7 @@ def _serialize(observed: Observed, prefix: str, paths: dict[bytes, str]) -> _Sto
     stored.files = {}
     for name, output in observed.outputs.items():
         if output.form == "file":
-            stored.files[name] = _path_for(name, output.content, prefix, paths)
+            stored.files[name] = _path_for(name, output.content, prefix, paths, stored.files)
         elif name == "value":
             stored.value = output.content
         else:
@@ -222,11 +222,13 @@ def _serialize(observed: Observed, prefix: str, paths: dict[bytes, str]) -> _Sto
     return stored
 
 
-def _path_for(name: str, content: bytes, prefix: str, paths: dict[bytes, str]) -> str:
+def _path_for(
+    name: str, content: bytes, prefix: str, paths: dict[bytes, str], own: dict[str, str]
+) -> str:
     if content not in paths:
         file = PurePosixPath(name)
         path = f"{prefix}.{text.slug(file.stem)}{file.suffix}"
-        if path in paths.values():
+        if path in own.values():  # No other run has this prefix.
             path = f"{prefix}.{text.digest(content)}{file.suffix}"
         paths[content] = path
     return paths[content]

@@ -5,7 +5,7 @@ neighbours on that line are tried.
 """
 
 import math
-from bisect import bisect_left
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import islice
@@ -67,7 +67,7 @@ def unpaired(
     for index, found in enumerate(map(position, got)):
         lines[found.shape].append((found.point, index))
     for line in lines.values():
-        line.sort()
+        line.sort(reverse=True)  # The lowest are taken first, and a pop is quick only at the end.
     free = defaultdict(list, {shape: line[:] for shape, line in lines.items()})
     partners: dict[int, int] = {}  # submitted item's index -> expected item's index
 
@@ -110,7 +110,7 @@ def unpaired(
 
 
 def _within_reach(line: list[tuple[float, int]], wanted: Position) -> Iterator[int]:
-    place = bisect_left(line, (wanted.point - wanted.reach, 0))
-    while place < len(line) and line[place][0] <= wanted.point + wanted.reach:
+    place = bisect_right(line, wanted.reach - wanted.point, key=lambda entry: -entry[0]) - 1
+    while place >= 0 and line[place][0] <= wanted.point + wanted.reach:
         yield place
-        place += 1
+        place -= 1

@@ -39,6 +39,7 @@ class StudentFiles:
         self.exercises = exercises
         self._loose = loose  # The file is named after the student, and not after an exercise.
         self._read = cache(sources.read)
+        self._exercises_of = cache(self._find_exercises_of)
         self.picks: dict[WantedFile, str] = {}
 
     def pick(self, paths: Sequence[str], student: str) -> None:
@@ -98,14 +99,15 @@ class StudentFiles:
             return self._read(entry).defines(wanted.required_names)
         return True
 
-    def _exercises_of(self, entry: Entry) -> list[WantedFile]:
+    def _find_exercises_of(self, entry: Entry) -> list[WantedFile]:
         """The exercises that a file is for: by its name, else its folder, else what it defines."""
         ranks = {}
         for wanted in self.exercises:
             fit = wanted.fit(entry.name)
             if fit is not None:
                 ranks[wanted] = (fit, not wanted.is_in_own_folder(entry))
-        best = [wanted for wanted, rank in ranks.items() if rank == min(ranks.values())]
+        best_rank = min(ranks.values(), default=None)
+        best = [wanted for wanted, rank in ranks.items() if rank == best_rank]
         if len(best) == 1:
             return best
         answered = self._defined_in(entry, best)

@@ -4,7 +4,7 @@ Some courses keep a tree such as ID/homework01/program01.py and ID/homework02/pr
 student's files can't show that, if they did only one homework. The rest of the class can.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cache, partial
 from pathlib import PurePosixPath
 
@@ -31,9 +31,13 @@ def flag_other_homeworks(
     warnings = []
     files = [_files_of(student) for student in students]
     for position, wanted in enumerate(exercises):
-        folders = [_folders_with(wanted, own, exercises) for own in files]
-        counts = Counter(folder for own in folders for folder in own)
-        alternatives = cache(partial(_alternatives, folders, counts))
+        holders = defaultdict(list)  # for each folder, the folders of each student who has it
+        for folders in (_folders_with(wanted, own, exercises) for own in files):
+            for folder in folders:
+                holders[folder].append(folders)
+        commonest = sorted(holders, key=lambda folder: -len(holders[folder]))
+        shared = [folder for folder in commonest if len(holders[folder]) > 1]
+        alternatives = cache(partial(_alternatives, holders, shared))
         flagged: Counter[str] = Counter()  # the folders of the files that were graded
         for index, submission in enumerate(submissions):
             path = submission.work[position].file
@@ -42,7 +46,7 @@ def flag_other_homeworks(
             graded = Entry(PurePosixPath(path).parts)
             folder = "/".join(plain_folder(graded))
             if not wanted.matches_pattern(graded):
-                others = [other for other, _count in counts.most_common(3)]
+                others = commonest[:3]
             else:
                 is_in_place = plain_folder(graded) in ((), wanted.kit_folder)
                 others = [] if is_in_place else alternatives(folder)
@@ -99,12 +103,11 @@ def _folders_with(wanted: WantedFile, files: list[Entry], exercises: list[Wanted
     return {"/".join(plain_folder(entry)) for entry in named} - {""}
 
 
-def _alternatives(by_student: list[set[str]], counts: Counter[str], folder: str) -> list[str]:
-    """The other folders that could be the right one. `by_student` has each student's folders."""
-    with_both = Counter(other for own in by_student if folder in own for other in own)
+def _alternatives(holders: dict[str, list[set[str]]], shared: list[str], folder: str) -> list[str]:
+    """The other folders that could be the right one. Several students have each of `shared`."""
+    with_both = Counter(other for own in holders.get(folder, ()) for other in own)
     enough = max(2, _SHARE_WITH_BOTH * with_both.pop(folder, 0))
     found = {other for other, count in with_both.items() if count >= enough}
     # A numbered folder that only one student has may well be named after that student.
-    shared = [other for other, count in counts.items() if count > 1]
     found.update(other for other in [*shared, *with_both] if differ_in_numbers(folder, other))
     return sorted(found)

@@ -76,19 +76,21 @@ def read_class(
             raise UsageError(f"{source}: {error.strerror}") from None
         clones = _clones(found, exercises, deadline, at_deadline, push_times)
         submissions = []
-        size = notebook_size = 0
+        size = data_size = 0
         data: dict[bytes, bytes] = {}
         for student in found:
             picked = (picks or {}).get(student.id) or ()
             student.picked = (picked,) if isinstance(picked, str) else tuple(picked)
             submission = clones.read(student) if clones else choose(student, exercises)
+            contents = {each for work in submission.work for each in work.data_files.values()}
+            data_size += sum(len(each) for each in contents if each not in data)
             submissions.append(_with_interned_data(submission, data))
             for work in submissions[-1].work:
-                notebook_size += len(work.notebook)
+                data_size += len(work.notebook)
                 size += len(work.source) + sum(map(len, work.modules.values()))
             if size > MAX_CLASS_BYTES:
                 raise UsageError(f"{source} holds over {MAX_CLASS_BYTES >> 20} MB of source code")
-            if sum(map(len, data)) + notebook_size > MAX_CLASS_DATA_BYTES:
+            if data_size > MAX_CLASS_DATA_BYTES:
                 limit = MAX_CLASS_DATA_BYTES >> 30
                 raise UsageError(f"{source} holds over {limit} GB of data files. Grade it in parts")
         if clones:

@@ -6,6 +6,7 @@ This is all that intake knows of an exercise.
 import re
 from enum import IntEnum
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import PurePosixPath
 from posixpath import splitext
 from unicodedata import normalize
@@ -37,7 +38,7 @@ class Fit(IntEnum):
     OTHER = 4  # any other Python file
 
 
-class WantedFile(Struct, frozen=True):
+class WantedFile(Struct, frozen=True, cache_hash=True):
     """What one exercise asks a student for."""
 
     name: str  # such as "bank.py"
@@ -69,6 +70,7 @@ class WantedFile(Struct, frozen=True):
     def _name_in_pattern(self) -> str:
         return self.pattern[-1] if self.pattern and not _WILDCARD.search(self.pattern[-1]) else ""
 
+    @lru_cache(maxsize=1 << 14)  # noqa: B019 (All the students have much the same names.)
     def fit(self, name: str) -> Fit | None:
         """How well a file's name fits. None means that the file can't be the one."""
         if name in (self.name, self._name_in_pattern):

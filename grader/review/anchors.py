@@ -1,5 +1,7 @@
 """Finds a note's line, and finds it again in another version of the submission."""
 
+from bisect import bisect_left
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -66,9 +68,16 @@ def _find_file(entry: NoteEntry, result: SubmissionResult) -> tuple[ExerciseResu
 
 
 def _lines(exercise: ExerciseResult, module: str) -> list[_Line]:
-    cells = [(0, exercise.modules[module] if module else exercise.source)]
-    if exercise.notebook and not module:
-        cells = [(n, cell[0]) for n, cell in enumerate(written_cells(exercise.notebook), 1)]
+    if module:
+        return _split(exercise.modules[module], "")
+    return _split(exercise.source, exercise.notebook)
+
+
+@lru_cache(maxsize=8)  # Every note on a file needs its lines.
+def _split(code: str, notebook: str) -> list[_Line]:
+    cells = [(0, code)]
+    if notebook:
+        cells = [(n, cell[0]) for n, cell in enumerate(written_cells(notebook), 1)]
     return [
         _Line(cell, number, line.strip())
         for cell, source in cells
@@ -78,7 +87,7 @@ def _lines(exercise: ExerciseResult, module: str) -> list[_Line]:
 
 def _index(entry: NoteEntry, lines: list[_Line]) -> int | None:
     """A note on a whole cell is tied to the cell's first line that is not blank."""
-    in_cell = [index for index, line in enumerate(lines) if line.cell == entry.cell]
+    in_cell = range(bisect_left(lines, (entry.cell,)), bisect_left(lines, (entry.cell + 1,)))
     if not entry.line:
         return min(in_cell, key=lambda index: not lines[index].text, default=None)
     return in_cell[entry.line - 1] if entry.line <= len(in_cell) else None

@@ -14,6 +14,7 @@ from grader.common.errors import UsageError
 from grader.kinds import default_function
 from grader.model.results import SubmissionResult
 from grader.review.bindings import Binding, Stamp, work_version
+from grader.review.symptoms import IssuedIds
 from grader.run.config import GradingConfig
 from grader.store.results_folder import ResultsFolder
 
@@ -107,7 +108,8 @@ class History:
             for result in earlier
         }
         recalled = self._before or {}
-        self.symptom_ids: dict[str, str] = recalled.get("symptom_ids", {})
+        issued = recalled.get("symptom_ids", {})
+        self.symptom_ids = IssuedIds(issued, set(issued.values()))
         # The symptom ids in overrides.toml that have ever matched a student.
         self.used_ids: set[str] = set(recalled.get("used_ids", ()))
         self.used_ids.update(*self._earlier_symptoms.values())
@@ -137,7 +139,7 @@ class History:
 
     def finish(self) -> list[Move]:
         """Store what the next grading is compared with, and return the scores that moved."""
-        symptoms = {"symptom_ids": self.symptom_ids, "used_ids": sorted(self.used_ids)}
+        symptoms = {"symptom_ids": self.symptom_ids.by_key, "used_ids": sorted(self.used_ids)}
         self._remembered[_ASSIGNMENT] = json.dumps(self._now | symptoms)
         for name in self._folder.remembered_names():
             if name in self._remembered:

@@ -1,9 +1,9 @@
 """Gives one student's result its rubric marks and its notes, from all the markers' files."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from decimal import Decimal
-from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -38,7 +38,10 @@ class StudentMarks:
         # Earlier releases stored only `source`.
         self._seen = before.version or (now.version if before.source == now.source else "earlier")
         # A note's stamp goes with the note. The others are kept, as a file may be away for a while.
-        self._old_stamps = before.stamps
+        self._old_stamps: dict[str, dict[str, Stamp]] = defaultdict(dict)  # by key, then by marker
+        for name, stamp in before.stamps.items():
+            marker, _, key = name.partition("/")
+            self._old_stamps[key][marker] = stamp
         now.stamps = {key: each for key, each in before.stamps.items() if "/note (" not in key}
         self._problems: list[str] = []
         self._holds: list[str] = []  # those that can be released
@@ -82,21 +85,20 @@ class StudentMarks:
 
     def _old_stamp(self, marker: str, key: str, value: str) -> Stamp | None:
         """An entry keeps its stamp when its file is renamed or copied, or it moves to another."""
-        own = self._old_stamps.get(f"{marker}/{key}")
+        own = self._old_stamps[key].get(marker)
         if own and own.value == value:
             return own
         files, inherited = self._overrides.files, []
-        for old_key, stamp in self._old_stamps.items():
-            author, _, rest = old_key.partition("/")
-            if (rest, stamp.value) == (key, value):
+        for author, stamp in self._old_stamps[key].items():
+            if stamp.value == value:
                 has_moved = author not in (files if key.startswith("list ") else self._tables)
-                if has_moved or files[author] == files[marker]:
+                if has_moved or self._overrides.are_copies(author, marker):
                     inherited.append(stamp)
         return max(inherited, key=self._is_outdated, default=None)
 
     def _mark_stamp(self, item: RubricItem, entry: disputes.Entry) -> Stamp:
         """A new hand-written mark is out of the last report's maximum, unless it is above that."""
-        written = self._tables[entry.marker].mark_entries[item.name]
+        written = self._tables[entry.marker].mark_entry(item.name)
         stamp = self._stamp(entry.marker, entry.key, entry.shown, written)
         if written.out_of is not None:
             return stamp._replace(out_of=text.number(written.out_of))
@@ -151,13 +153,15 @@ class StudentMarks:
     def _notes(self, is_marked_again: bool) -> tuple[Note, ...]:
         notes: dict[object, Note] = {}
         for marker, table in self._tables.items():
+            by_place = defaultdict(list)
             for entry in table.notes:
+                by_place[entry.place].append(entry)
                 content, problem = self._overrides.content_of(entry)
                 if problem:
                     self._problems.append(problem)
                 if not content:
                     continue
-                stamp = self._note_stamp(marker, entry)
+                stamp = self._note_stamp(marker, entry, by_place[entry.place].index(entry))
                 is_outdated = self._is_outdated(stamp)
                 self._is_changed |= is_outdated and bool(content.deduct or not is_marked_again)
                 note = Note(
@@ -176,11 +180,10 @@ class StudentMarks:
                 notes.setdefault((note.text, note.deduction, place), note)
         return tuple(notes.values())
 
-    def _note_stamp(self, marker: str, entry: NoteEntry) -> Stamp:
+    def _note_stamp(self, marker: str, entry: NoteEntry, index: int) -> Stamp:
+        """`index` counts the marker's notes on the same place."""
         # The key leaves out the text, so that rewording a note by hand doesn't lose its line.
-        place = attrgetter("exercise", "file", "cell", "line")
-        same_place = [each for each in self._tables[marker].notes if place(each) == place(entry)]
-        key = f"note {place(entry)} {same_place.index(entry)}"
+        key = f"note {entry.place} {index}"
         stamp = self._stamp(marker, key, "", entry)
         if entry.work or entry.quote:
             return stamp._replace(quote=entry.quote, context=entry.context)

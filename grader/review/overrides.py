@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +66,7 @@ class Overrides:
         """Both are by marker, where "" is overrides.toml. `saved_at` has ISO 8601 times."""
         self.files = files
         self.saved_at = saved_at or {}
+        self.are_copies = cache(lambda marker, other: files[marker] == files[other])
 
     @cached_property
     def student(self) -> dict[str, StudentDecision]:
@@ -134,7 +135,7 @@ class Overrides:
         return [
             Entry(marker, item, mark.points, mark.when)
             for marker, table in self.student_tables(student).items()
-            if (mark := table.mark_entries.get(item))
+            if item in table.marks and (mark := table.mark_entry(item))
         ]
 
     def symptom_entries(self, name: str, student: str = "") -> list[Entry]:
@@ -318,10 +319,11 @@ class Overrides:
         return {marker: table for marker, table in tables if table is not None}
 
     def _symptom_tables(self, name: str, student: str) -> dict[str, SymptomDecision]:
+        listed_by = {marker for each, marker, _ in self.lists_with(student) if each == name}
         return {
             marker: table
             for marker, table in self.symptom.get(name, {}).items()
-            if not student or not table.students or student in table.students
+            if not student or not table.students or marker in listed_by
         }
 
     def _reusable_note(self, name: str) -> tuple[ReusableNote, str]:

@@ -9,6 +9,7 @@ tests/review/test_symptoms.py pins the ids.
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from grader.common import text
 from grader.model.judgement import Cause, Crash, Verdict
@@ -27,17 +28,23 @@ _OPERATOR = re.compile(r"[<>=]{1,2}")
 _TYPE_NAME = re.compile("NoneType|bool|bytes|dict|float|function|int|list|map|range|set|str|tuple")
 
 
+class IssuedIds(NamedTuple):
+    """The ids that a results folder has given out."""
+
+    by_key: dict[str, str]  # by a hash that leaves out line numbers
+    ids: set[str]
+
+
 def find(
-    result: SubmissionResult, case_ages: Mapping[str, int], given_ids: dict[str, str] | None = None
+    result: SubmissionResult, case_ages: Mapping[str, int], issued: IssuedIds | None = None
 ) -> tuple[Symptom, ...]:
     """A symptom for each exercise with a failed case. The one with most such cases comes first.
 
     `case_ages` is 0 for the cases of the first grading, and more for those added since. A case
     that was added counts only if the older ones all pass, so adding it breaks up no group.
-    `given_ids` has the ids that the folder has issued, by a hash that leaves out line numbers. New
-    ones are added to it.
+    New ids are added to `issued`.
     """
-    given_ids = {} if given_ids is None else given_ids
+    issued = issued or IssuedIds({}, set())
     found = []
     for exercise in result.exercises:
         failed = [case for case in result.cases_of(exercise) if not case.passed]
@@ -45,9 +52,7 @@ def find(
             continue
         oldest = min(case_ages.get(case.name, 0) for case in failed)
         oldest_failed = [case for case in failed if case_ages.get(case.name, 0) == oldest]
-        found.append(
-            (len(failed), _symptom(exercise, _most_common_failure(oldest_failed), given_ids))
-        )
+        found.append((len(failed), _symptom(exercise, _most_common_failure(oldest_failed), issued)))
     found.sort(key=lambda pair: -pair[0])
     return tuple(symptom for _, symptom in found)
 
@@ -153,9 +158,7 @@ def _most_common_failure(failed: Sequence[CaseResult]) -> list[CaseResult]:
     return alike[max(sorted(alike), key=lambda facts: len(alike[facts]))]
 
 
-def _symptom(
-    exercise: ExerciseResult, cases: Sequence[CaseResult], given_ids: dict[str, str]
-) -> Symptom:
+def _symptom(exercise: ExerciseResult, cases: Sequence[CaseResult], issued: IssuedIds) -> Symptom:
     example = min(cases, key=lambda case: case.hidden)  # the first public one, if there is one
     facts = list(failure_facts(example))
     stable_facts = list(facts)
@@ -173,11 +176,12 @@ def _symptom(
         words = f"{exercise.name}: {words}"
     label = re.sub(r"[^a-z0-9]", "", facts[0].lower())[:30] or "crashed"
     key = text.digest(exercise.name, *stable_facts)
-    if key not in given_ids:
+    if key not in issued.by_key:
         usual = f"{label}-{text.digest(exercise.name, *facts)[:8]}"
         # After an edit to the tests, the same line number may belong to another assertion.
-        given_ids[key] = f"{label}-{key[:8]}" if usual in given_ids.values() else usual
-    return Symptom(given_ids[key], words, example.name)
+        issued.by_key[key] = f"{label}-{key[:8]}" if usual in issued.ids else usual
+        issued.ids.add(issued.by_key[key])
+    return Symptom(issued.by_key[key], words, example.name)
 
 
 def _stable_cause(case: CaseResult) -> str:

@@ -64,8 +64,12 @@ class NoteEntry(Stamped):
             raise ValueError("a note needs a `text`")
 
     @property
+    def place(self) -> tuple[str, str, int, int]:
+        return self.exercise, self.file, self.cell, self.line
+
+    @property
     def id(self) -> str:
-        place = self.exercise, self.file, self.cell, self.line, self.quote
+        place = *self.place, self.quote
         return text.digest(self.text, text.number(self.deduct), self.use, place)[:8]
 
 
@@ -98,17 +102,14 @@ class StudentDecision(Contested):
     def released(self) -> list[str]:
         return _as_list(self.release)
 
-    @property
-    def mark_entries(self) -> dict[str, MarkEntry]:
-        return {
-            item: mark if isinstance(mark, MarkEntry) else MarkEntry(mark)
-            for item, mark in self.marks.items()
-        }
+    def mark_entry(self, item: str) -> MarkEntry:
+        mark = self.marks[item]
+        return mark if isinstance(mark, MarkEntry) else MarkEntry(mark)
 
     @property
     def is_from_the_page(self) -> bool:
         """Whether the marking page wrote some of it, so that its id is no typo."""
-        return any(each.when for each in (self, *self.notes, *self.mark_entries.values()))
+        return any(each.when for each in (self, *self.notes, *map(self.mark_entry, self.marks)))
 
     @property
     def versioned_overrides(self) -> dict[str, str]:
