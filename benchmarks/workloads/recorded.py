@@ -148,7 +148,12 @@ def homework(exercises: int, count: int) -> Workload:
 def notebook(cells: int, count: int) -> Workload:
     """pytest runs the cells with `exec`, which is quicker than any notebook plugin."""
     sources = [_DIVISORS, *(f"found_{n} = divisors({n})" for n in range(1, cells))]
-    empty = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+    empty: dict[str, object] = {
+        "cell_type": "code",
+        "metadata": {},
+        "outputs": [],
+        "execution_count": None,
+    }
     content = {"cells": [empty | {"source": source} for source in sources], "metadata": {}}
     return Workload(
         f"A notebook of {cells} cells, with {count} recorded cases",

@@ -67,14 +67,17 @@ class _Repr(reprlib.Repr):
         return f"{x.type_name}({self.repr1(x.content, level)})"
 
 
+_SHORT_REPR, _LONG_REPR = _Repr(items=10, characters=100), _Repr(items=100, characters=2000)
+
+
 def show(value: object) -> str:
     """A short `repr` for a message, with "..." wherever it was truncated."""
-    return text.shorten(_Repr(items=10, characters=100).repr(value), 200)
+    return text.shorten(_SHORT_REPR.repr(value), 200)
 
 
 def show_long(value: object) -> str:
     """A longer `repr`, for the report's pages."""
-    return text.shorten(_Repr(items=100, characters=2000).repr(value), 2000)
+    return text.shorten(_LONG_REPR.repr(value), 2000)
 
 
 def expected_and_got(expected: str, got: str) -> str:

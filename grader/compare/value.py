@@ -1,6 +1,5 @@
 """Compares values, and builds the message for their first difference."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,8 +25,7 @@ def handles(name: str, expected: Output, context: Context) -> bool:
 
 
 def compare(expected: Output, got: Output, context: Context) -> Difference | None:
-    written = json.dumps(got.content)
-    if written == json.dumps(expected.content) and not values.holds_an_object(written):
+    if values.are_identical(expected.content, got.content):
         return None  # Fast path: most results are right, and need no decoding.
     wanted = values.decode(expected.content, keep_names=True)
     found = values.decode(got.content, keep_names=True)
@@ -36,8 +34,11 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
         message = message.format(subject=got.subject, expected=_with_type(wanted))
         return Difference(message, Cause.NO_VALUE)
     matcher = Matcher(context.options, lenient=context.lenient)
+    if context.lenient:  # This only tests for rounding, so it needs no message.
+        mismatch = matcher.first_mismatch(wanted, found)
+        return mismatch and Difference(got.subject, mismatch.cause)
     difference = describe(wanted, found, got.subject, matcher, context.options.labels)
-    if difference and context.detailed:
+    if difference:
         from_hook = context.hook(
             "explain_value", values.decode(expected.content), values.decode(got.content)
         )

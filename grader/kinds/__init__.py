@@ -34,6 +34,7 @@ KINDS: list[type[base.Kind]] = [
     Call,
     Program,
 ]
+_RUN_TOGETHER = {kind.name for kind in KINDS if issubclass(kind, base.RunsTogether)}
 
 
 class Kinds(dict[str, base.Kind]):
@@ -42,6 +43,9 @@ class Kinds(dict[str, base.Kind]):
     def __init__(self, exercise: Exercise) -> None:
         self.scripts = Scripts(exercise.scripts)
         super().__init__({kind.name: kind(exercise, self.scripts) for kind in KINDS})
+        in_use = {case.kind for case in exercise.cases}
+        # Whether some case runs the teacher's own code beside the student's.
+        self.have_case_code = any(isinstance(self[name], base.HasCaseCode) for name in in_use)
 
     def script_files(self) -> dict[str, str]:
         """The paths of the scripts that kinds run, by the top-level key that names each."""
@@ -143,7 +147,7 @@ def _in_use(exercise: Exercise) -> list[base.Kind]:
 
 def runs_together(case: Case) -> bool:
     """Whether the case may depend on earlier ones, so that one worker has to run them all."""
-    return any(issubclass(kind, base.RunsTogether) for kind in KINDS if kind.name == case.kind)
+    return case.kind in _RUN_TOGETHER
 
 
 def is_recorded(case: Case) -> bool:

@@ -3,8 +3,10 @@
 File contents are loaded into memory, so that an assignment can be sent to a remote worker.
 """
 
+import json
 from collections.abc import Collection, Mapping
 from decimal import Decimal
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -107,11 +109,18 @@ class Rules(Table, frozen=True):  # type: ignore[misc]
             _reject_contradiction([*self.banned, *own.banned], own.required)
 
 
-class Expected(Struct, frozen=True):
+class Expected(Struct, frozen=True, dict=True):
     """The recorded outputs of the reference and the known mistakes on one case."""
 
     reference: Observed
     mistakes: Mapping[str, Observed] = {}  # only those that differ
+
+    @cached_property
+    def largest_output(self) -> int:
+        """The size as JSON of the largest output that is not a file."""
+        runs = self.reference, *self.mistakes.values()
+        outputs = [each for run in runs for each in run.outputs.values() if each.form != "file"]
+        return max((len(json.dumps(output.content)) for output in outputs), default=0)
 
 
 class Mistake(Struct, frozen=True):

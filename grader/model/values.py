@@ -4,7 +4,9 @@ The JSON may come from a submission, so all of it is validated.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -58,19 +60,17 @@ def _decode(encoded: object, depth: int, keep_names: bool) -> object:
         raise ValueError("nested too deeply")
     depth -= 1
     if isinstance(encoded, list):
-        if SCALAR_TYPES.issuperset(map(type, encoded)):  # Fast path.
-            return encoded[:]
-        return [_decode(item, depth, keep_names) for item in encoded]
+        return _decode_items(encoded, depth, keep_names)
     match encoded:
         case {"tuple": list(items)}:
-            return tuple([_decode(item, depth, keep_names) for item in items])
+            return tuple(_decode_items(items, depth, keep_names))
         case {"set": list(items)}:
             return set(_keys(items, depth))
         case {"frozenset": list(items)}:
             return frozenset(_keys(items, depth))
         case {"dict": list(pairs)}:
-            keys = _keys((key for key, _ in pairs), depth)
-            contents = [_decode(item, depth, keep_names) for _, item in pairs]
+            keys = _keys([key for key, _ in pairs], depth)
+            contents = _decode_items([item for _, item in pairs], depth, keep_names)
             return dict(zip(keys, contents, strict=True))
         case {"like": [str(name), content, list(fields)]}:
             value = _decode(content, depth, keep_names)
@@ -83,6 +83,18 @@ def _decode(encoded: object, depth: int, keep_names: bool) -> object:
         case {"figure": content}:
             return msgspec.convert(_decode(content, depth, False), Figure)
     return _decode_scalar(encoded)
+
+
+def _decode_items(items: Sequence[Any], depth: int, keep_names: bool) -> list[object]:
+    """Scalars, and lists or tuples of them, take a fast path."""
+    kinds = set(map(type, items))
+    if kinds <= SCALAR_TYPES:
+        return list(items)
+    rows = [item.get("tuple") for item in items] if kinds == {dict} else items
+    is_flat = set(map(type, rows)) == {list}
+    if is_flat and SCALAR_TYPES.issuperset(map(type, chain.from_iterable(rows))):
+        return list(map(list if rows is items else tuple, rows))
+    return [_decode(item, depth, keep_names) for item in items]
 
 
 def _decode_scalar(encoded: object) -> object:
@@ -101,10 +113,10 @@ def _decode_scalar(encoded: object) -> object:
     raise ValueError("unknown type")
 
 
-def _keys(items: Iterable[object], depth: int) -> list[object]:
+def _keys(items: Sequence[object], depth: int) -> list[object]:
     """Guards against hash flooding: colliding keys make building a set quadratic."""
-    keys = [_decode(item, depth, False) for item in items]
-    if max(Counter(map(hash, keys)).values(), default=0) > _MAX_EQUAL_HASHES:
+    keys = _decode_items(items, depth, False)
+    if len(keys) > _MAX_EQUAL_HASHES and max(Counter(map(hash, keys)).values()) > _MAX_EQUAL_HASHES:
         raise ValueError("too many keys with one hash")
     return keys
 
@@ -122,6 +134,15 @@ def floats_in(value: object) -> Iterator[complex]:
     elif isinstance(value, dict | list | tuple | set | frozenset):
         for item in value.items() if isinstance(value, dict) else value:
             yield from floats_in(item)
+
+
+def are_identical(one: object, other: object) -> bool:
+    """A quick test of two encoded values. If it fails, they may still count as equal."""
+    try:
+        written = msgspec.json.encode(one)
+        return written == msgspec.json.encode(other) and b'{"object":' not in written
+    except UnicodeEncodeError:  # a lone surrogate
+        return False
 
 
 def holds_an_object(written: str) -> bool:

@@ -1,6 +1,5 @@
 """`CaseRun` starts the sandbox sessions of one case. `runner.py` decides which ones are needed."""
 
-import json
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -54,13 +53,20 @@ class CaseRun(Struct, frozen=True):
     def reference(self) -> Observed | None:
         return self.expected.reference if self.expected else None
 
+    @property
+    def needs_recursion(self) -> bool:
+        """Whether the rules ask for recursion in this case."""
+        return self.prepared.rules.recursive and (self.reference is None or self.reference.recursed)
+
     def job(self, *, with_own_files: bool) -> Job:
         """The settings for a session. `own_files.py` says when the student's files are added."""
         case, decoded = self.case, {}
         if self.kind.exercise.provides_images:
             rows = {content: pixels.rgb_rows(content) for content in case.inputs.values()}
             decoded = {content: found for content, found in rows.items() if found}
-        max_result = _max_result(self.expected) if self.expected else _MAX_RECORDED_RESULT
+        max_result = _MAX_RECORDED_RESULT
+        if self.expected:  # Twice the largest recorded output, plus slack.
+            max_result = _RESULT_SLACK + 2 * self.expected.largest_output
         default = Job(case.inputs, case.outputs, case.stdin, case.argv, decoded, max_result)
         job = self.kind.job(case, default)
         return own_files.added(job, self.program, case, self.reference) if with_own_files else job
@@ -98,13 +104,20 @@ class CaseRun(Struct, frozen=True):
         if trouble and not (reference and self.judge.judge(reference, observed).passed):
             raise GraderError(trouble)
         if observed.judgement and observed.failure and isinstance(kind, Scripted):
-            observed.judgement = kind.explain(observed.judgement, draw)
+            observed.judgement = kind.explain(observed.judgement)
+        if draw:
+            self.draw(observed)
         observed.seconds = session.seconds
         broken = list(dict.fromkeys([*prepared.warnings, *session.warnings]))[:MAX_WARNINGS]
         observed.warnings = tuple(
             rules.describe(violation, prepared.rules, prepared.listing) for violation in broken
         )
         return observed, session
+
+    def draw(self, observed: Observed) -> None:
+        """Add a script's picture to the failure that was just observed."""
+        if observed.judgement and observed.failure and isinstance(self.kind, Scripted):
+            observed.judgement = replace(observed.judgement, picture=self.kind.picture())
 
     def _complete(self, session: Session, observed: Observed) -> None:
         """Add what an ended session left: its files and printed text, and any crash or stop."""
@@ -163,16 +176,6 @@ class CaseRun(Struct, frozen=True):
             remark="" if again.judgement else uncalled.remark(listing),
             frames=kind.frames(case) if isinstance(kind, Scripted) else None,
         )
-
-
-def _max_result(expected: Expected) -> int:
-    """The size limit for a submission's result: twice the largest recorded output, plus slack."""
-    largest = 0
-    for reading in expected.reference, *expected.mistakes.values():
-        for output in reading.outputs.values():
-            if output.form != "file":
-                largest = max(largest, len(json.dumps(output.content)))
-    return _RESULT_SLACK + 2 * largest
 
 
 def _final_ending(session: Session, seconds: float) -> Ending | None:

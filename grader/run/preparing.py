@@ -3,6 +3,7 @@
 import marshal
 import sys
 from contextlib import suppress
+from functools import cached_property
 from importlib.util import find_spec
 
 from msgspec import Struct
@@ -20,6 +21,7 @@ from grader.model.limits import Limits
 from grader.model.listing import Listing
 from grader.model.submission import Work
 from grader.rules import CallGraph
+from grader.run.self_contained import is_self_contained
 from grader.sandbox import Job, Program, Sandbox, Stopped, machine
 from grader.sandbox.cells import NotebookRun
 from grader.sandbox.guest.modules import module_name
@@ -35,7 +37,7 @@ _TRANSLATOR = Program("nothing.py", {"nothing.py": ""}, Listing("", cells=[(1, 1
 _TRANSLATING = Limits(seconds=10)
 
 
-class Prepared(Struct, frozen=True):
+class Prepared(Struct, frozen=True, dict=True):
     """A compiled program, or the verdict for all cases if it fails to compile or breaks a rule."""
 
     program: Program | Judgement
@@ -44,6 +46,11 @@ class Prepared(Struct, frozen=True):
     warnings: tuple[Violation, ...] = ()  # of rules that only warn
     in_functions: tuple[Violation, ...] = ()  # of rules on one function, which fail only its cases
     graph: CallGraph | None = None
+    stubs: tuple[str, ...] = ()  # the modules that its kind gives it
+
+    @cached_property
+    def is_self_contained(self) -> bool:
+        return isinstance(self.program, Program) and is_self_contained(self.program, self.stubs)
 
     def forbidden_in(self, case: Case, kind: Kind) -> Judgement | None:
         """The verdict, if the case may run a function that breaks its own rules."""
@@ -114,7 +121,7 @@ def prepare(
     if notebook and not modules:  # IPython compiles each cell as it runs it.
         compiled: dict[str, bytes | Uncompilable] = dict.fromkeys(by_path, b"")
     else:
-        compiled = sandbox.compile(by_path, keep_guest=runs_together)
+        compiled = sandbox.compile(by_path)
     main, *others = compiled.values()
     if isinstance(main, Uncompilable):
         return Prepared(explain(main, listing, exercise.limits), listing, course)
@@ -168,7 +175,9 @@ def prepare(
         },
     )
     warnings = tuple(violation for violation in scan.violations if violation.rule in course.warn)
-    return Prepared(program, listing, course, warnings, tuple(fatal), scan.graph)
+    return Prepared(
+        program, listing, course, warnings, tuple(fatal), scan.graph, tuple(given_modules)
+    )
 
 
 def require_ipython() -> None:

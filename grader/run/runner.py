@@ -29,13 +29,16 @@ from grader.run import own_files, transcript
 from grader.run.case_run import CaseRun
 from grader.run.config import GradingConfig
 from grader.run.preparing import Prepared, prepare, runs_as_program
-from grader.sandbox import Sandbox, machine
+from grader.sandbox import Sandbox, Session, machine
 from grader.sandbox.launcher import Launcher
-from grader.sandbox.outcomes import Stop, Violation
+from grader.sandbox.outcomes import Died, Raised, Stop, Violation
 
 _PREPARED_CACHE_SIZE = 8
-# A timeout in a reused process is retried alone, so stop sharing processes after this many.
-_MAX_TIMEOUTS_IN_A_BATCH = 2
+# Where processes fork, a guest that is kept for compiling pays off after this many submissions.
+_COMPILATIONS_IN_A_CLASS = 8
+# A timeout in a used guest has to be repeated alone. So there a case gets only this share of its
+# limit, or this many times as long as the batch's slowest case, before it moves to a fresh guest.
+_SHARE_OF_THE_LIMIT, _SLOWEST_CASE_FACTOR = 0.25, 3
 
 
 class CaseRunner:
@@ -58,18 +61,18 @@ class CaseRunner:
             unreadable += [exercise.folder, exercise.reference or exercise.folder]
             unreadable += exercise.reference_modules.values()
         self._sandbox = Sandbox(config.isolation, unreadable)
-        # Tests have a server of their own, so a second sandbox can keep its compiler for the class.
-        self._compiler_for_tests = Sandbox(config.isolation, unreadable)
+        self._compiler = Sandbox(config.isolation, unreadable, only_compiles=True)
+        self._compilations = 0
         self._prepared: dict[tuple[object, ...], Prepared] = {}
 
     def close(self) -> None:
         self._sandbox.close()
-        self._compiler_for_tests.close()
+        self._compiler.close()
 
     def abandon(self) -> None:
         """Close it from another thread, just before the process exits."""
         self._sandbox.abandon()
-        self._compiler_for_tests.abandon()
+        self._compiler.abandon()
 
     def kinds_of(self, case: Case) -> Kinds:
         return self._kinds[case.exercise]
@@ -100,7 +103,11 @@ class CaseRunner:
         if key not in self._prepared:
             if len(self._prepared) >= _PREPARED_CACHE_SIZE:
                 del self._prepared[next(iter(self._prepared))]
-            sandbox = self._compiler_for_tests if together else self._sandbox
+            self._compilations += 1
+            # Tests and the portable launcher would start another interpreter in any case.
+            is_free = together or self.config.isolation.launcher == "portable"
+            keeps_guest = is_free or self._compilations > _COMPILATIONS_IN_A_CLASS
+            sandbox = self._compiler if keeps_guest else self._sandbox
             prepared = prepare(work, kind, sandbox, self._paths, self.config.time_scale)
             public = self._prepared.get(public_key) if public_key else None
             if public and public.notebook and prepared.notebook:
@@ -146,14 +153,22 @@ class CaseRunner:
             if again.seconds < observed.seconds or not near_miss:
                 observed = again
         observed.borderline = near_miss or (1 - BORDERLINE) * limit <= observed.seconds <= limit
-
-        reference_recurses = run.reference is None or run.reference.recursed
-        if run.prepared.rules.recursive and reference_recurses and not observed.failure:
+        if run.needs_recursion and not observed.failure:
             observed.recursed = run.recurses(job)
         return observed
 
-    def judge(self, work: Work, case: Case, expected: Expected, observed: Observed) -> JudgedCase:
-        """Compare a run with the reference's, each accepted reading's and each known mistake's."""
+    def judge(
+        self,
+        work: Work,
+        case: Case,
+        expected: Expected,
+        observed: Observed,
+        known_pass: Judgement | None = None,
+    ) -> JudgedCase:
+        """Compare a run with the reference's, each accepted reading's and each known mistake's.
+
+        `known_pass` is the comparison with the reference's, if that has been made already.
+        """
         exercise, judge = self.kind_of(case).exercise, self.judge_of(case)
         prepared = self._prepare(work, case)
         readings = {REFERENCE: expected.reference}
@@ -162,7 +177,8 @@ class CaseRunner:
                 readings[name] = reading
         judgements = {}
         for name, reading in readings.items():
-            judgement = judge.judge(reading, observed, prepared.listing)
+            known = known_pass if name == REFERENCE else None
+            judgement = known or judge.judge(reading, observed, prepared.listing)
             if judgement.passed and reading.recursed and not observed.recursed:
                 judgement = _without_recursion(judgement, prepared, observed)
             if prepared.notebook and not judgement.passed:
@@ -248,14 +264,14 @@ class CaseRunner:
                 yield from self._grade_together(work, batch, max_timeouts)
                 continue
             try:
-                timeouts = 0
+                slowest = 0.0
                 for case in batch:
-                    shares = len(batch) > 1 and timeouts < _MAX_TIMEOUTS_IN_A_BATCH
                     if work.cells:
                         judged = self._grade_in_notebook(work, case, len(batch) > 1)
                     else:
-                        judged = self._grade_in_batch(work, case, shares)
-                    timeouts += judged.verdict is Verdict.TIMEOUT
+                        judged = self._grade_in_batch(work, case, len(batch) > 1, slowest)
+                    if judged.verdict is not Verdict.TIMEOUT:
+                        slowest = max(slowest, judged.result().seconds)
                     yield judged
             finally:
                 self._sandbox.end_batch()
@@ -280,18 +296,20 @@ class CaseRunner:
         """Whether the case can use the run of a notebook that an earlier case has used."""
         return bool(work.cells) and not runs_as_program(self.kind_of(case))
 
-    def _grade_in_batch(self, work: Work, case: Case, in_batch: bool) -> JudgedCase:
-        """An earlier case may cause a failure in a reused process, so it is retried alone."""
+    def _grade_in_batch(self, work: Work, case: Case, in_batch: bool, slowest: float) -> JudgedCase:
+        """A result that an earlier case could have caused is replaced by that of a fresh guest."""
         try:
             expected = self._expected(case)
             if self._sandbox.is_in_batch:
-                if passed := self._pass_in_used_guest(work, case, expected, in_batch):
-                    return passed
+                with suppress(Exception):  # If the error is real, the fresh run raises it again.
+                    if judged := self._grade_in_used_guest(work, case, expected, slowest):
+                        return judged
                 self._sandbox.end_batch()
             observed = self.observe(work, case, expected, draw=True, in_batch=in_batch)
             judged = self.judge(work, case, expected, observed)
-            if judged.verdict is not Verdict.PASSED:  # The next is likely to fail too.
-                self._sandbox.end_batch()
+            has_failed = judged.verdict is not Verdict.PASSED
+            if has_failed and not self._is_self_contained(work, case):
+                self._sandbox.end_batch()  # The next is likely to fail too, and be run twice.
         except Exception as error:
             return self._error(case, error)
         return judged
@@ -306,17 +324,34 @@ class CaseRunner:
         except Exception as error:
             return self._error(case, error)
 
-    def _pass_in_used_guest(
-        self, work: Work, case: Case, expected: Expected, in_batch: bool
+    def _grade_in_used_guest(
+        self, work: Work, case: Case, expected: Expected, slowest: float
     ) -> JudgedCase | None:
-        """The result if it is a clear pass. Anything else is left to a run in a fresh guest."""
-        with suppress(Exception):  # If the error is real, the fresh run raises it again.
-            observed = self.observe(work, case, expected, in_batch=in_batch)
-            if not observed.failure and not observed.borderline:
-                judged = self.judge(work, case, expected, observed)
-                if judged.verdict is Verdict.PASSED:
-                    return judged
-        return None
+        """The result if it is certain to be that of a fresh guest, or is a clear pass."""
+        run = self._case_run(work, case, expected)
+        if isinstance(run, Judgement):
+            return None
+        clear = (1 - BORDERLINE) * run.limits.seconds
+        seconds = max(_SHARE_OF_THE_LIMIT * run.limits.seconds, _SLOWEST_CASE_FACTOR * slowest)
+        brief = replace(run, limits=replace(run.limits, seconds=min(seconds, clear)))
+        job = replace(run.job(with_own_files=False), in_batch=True)
+        observed, session = brief.observe(job, draw=False)
+        passed = None if observed.failure else run.judge.judge(expected.reference, observed)
+        if not (passed and passed.passed):
+            passed = None
+            if own_files.may_help(run.program, observed) or _depends_on_process(observed, session):
+                return None
+            if not self._is_self_contained(work, case):
+                return None
+            run.draw(observed)
+        if run.needs_recursion and not observed.failure:
+            observed.recursed = run.recurses(job)
+        return self.judge(work, case, expected, observed, passed)
+
+    def _is_self_contained(self, work: Work, case: Case) -> bool:
+        """Whether no case can affect another. A teacher's own code in a case might."""
+        kinds = self.kinds_of(case)
+        return not kinds.have_case_code and self._prepare(work, case).is_self_contained
 
     def _grade_together(
         self, work: Work, cases: list[Case], max_timeouts: int | None
@@ -376,6 +411,16 @@ def _batches(cases: Sequence[Case]) -> list[list[Case]]:
     """Split the cases, in order, into the groups that may share a process."""
     groups = groupby(cases, lambda case: (case.exercise, case.hidden, runs_together(case)))
     return [list(group) for _key, group in groups]
+
+
+def _depends_on_process(observed: Observed, session: Session) -> bool:
+    """Whether a run met a limit, died, or printed an address. A fresh guest might not."""
+    ending = session.ending
+    if isinstance(ending, Raised):
+        is_limit = not {"MemoryError", "RecursionError", "OSError"}.isdisjoint(ending.classes)
+    else:
+        is_limit = isinstance(ending, Stop | Died) and ending is not Stop.SETTLED
+    return is_limit or session.seconds > session.limits.seconds or " at 0x" in observed.printed
 
 
 def _without_recursion(passed: Judgement, prepared: Prepared, observed: Observed) -> Judgement:

@@ -86,10 +86,12 @@ def _broken_library(session: Session, promised: Collection[str]) -> str:
 
 
 def _full_disk(folder: Path) -> str:
-    is_full = shutil.disk_usage(folder).free < _MIN_FREE_BYTES
-    if sys.platform != "win32":
+    if sys.platform == "win32":
+        is_full = shutil.disk_usage(folder).free < _MIN_FREE_BYTES
+    else:
         disk = os.statvfs(folder)
-        is_full = is_full or (disk.f_files > 0 and disk.f_favail == 0)
+        has_no_inodes = disk.f_files > 0 and disk.f_favail == 0
+        is_full = has_no_inodes or disk.f_bavail * disk.f_frsize < _MIN_FREE_BYTES
     return f"the disk that holds {folder.parent} is full" if is_full else ""
 
 

@@ -30,7 +30,13 @@ class Sandbox:
     `unreadable_paths` stay out of a guest's reach even if they lie among Python's libraries.
     """
 
-    def __init__(self, isolation: Isolation, unreadable_paths: Iterable[Path] = ()) -> None:
+    def __init__(
+        self,
+        isolation: Isolation,
+        unreadable_paths: Iterable[Path] = (),
+        only_compiles: bool = False,
+    ) -> None:
+        self._only_compiles = only_compiles
         self._isolation = isolation
         self._unreadable_paths = tuple(unreadable_paths)
         # An LRU cache, keyed by what each launcher has started: pytest, or IPython.
@@ -38,15 +44,13 @@ class Sandbox:
         self._paused: Session | None = None  # the last case of a batch whose guest is still there
         self._lock = RLock()
 
-    def compile(
-        self, sources: Mapping[str, str], keep_guest: bool = False
-    ) -> dict[str, bytes | Uncompilable]:
+    def compile(self, sources: Mapping[str, str]) -> dict[str, bytes | Uncompilable]:
         """Compile each source under its file name, in a guest, as source can crash the parser.
 
-        That guest runs no student's code, so a sandbox that only compiles can keep it for a class.
+        That guest runs no student's code, so a sandbox that `only_compiles` keeps it for a class.
         """
         compiled: dict[str, bytes | Uncompilable] = dict.fromkeys(sources, TOO_COMPLEX)
-        job = Job(max_result=_MAX_CODE, in_batch=keep_guest)
+        job = Job(max_result=_MAX_CODE, in_batch=self._only_compiles)
         with self.open(_COMPILER, job, _COMPILING) as session:
             try:
                 for filename, source in sources.items():
@@ -55,7 +59,7 @@ class Sandbox:
                         compiled[filename] = b64decode(reply["code"])
                     else:
                         compiled[filename] = Uncompilable(*reply["error"])
-                if keep_guest:
+                if self._only_compiles:
                     session.finish()
             except Stopped:
                 trouble = machine.trouble(session, _COMPILING)
@@ -146,7 +150,6 @@ class Sandbox:
         is_clean = last.can_continue(job) if program.notebook else last.reset()
         if not last.is_paused:  # It was killed as it reset.
             self._paused = None
-            self.close()
         if not is_clean:
             return None
         try:

@@ -28,6 +28,7 @@ Answer = Callable[[Any], object]
 
 MAX_WARNINGS = 20
 _STACK_DUMP_TIMEOUT = 0.5
+_UNWINDING_SECONDS = 0.05  # A script that takes longer has caught the exception, and is killed.
 
 
 class Stopped(BaseException):
@@ -159,8 +160,12 @@ class Session:
 
     def reset(self) -> bool:
         """Reset a paused guest's state. False if that fails, and the guest must not be reused."""
-        self.resume(self.limits, charge_sleep=True)
+        is_in_a_call = self.ending is Stop.SETTLED
+        limits = replace(self.limits, seconds=_UNWINDING_SECONDS) if is_in_a_call else self.limits
+        self.resume(limits, charge_sleep=True)
         try:
+            if is_in_a_call:
+                self.request("unwind")
             is_clean = self.request("reset") is True and not self._messages
         except Stopped:
             return False
@@ -190,7 +195,7 @@ class Session:
         while True:
             match message := self._next_message():
                 case wire.Question(question) if answer:
-                    self._supervisor.heard(question)
+                    self._supervisor.heard(self._reader.last_size)
                     began = monotonic()
                     given = answer(question)
                     self._supervisor.extend_deadline(monotonic() - began)
@@ -198,7 +203,7 @@ class Session:
                         raise Stopped
                     self._send(("answer", given))
                 case wire.Reply(reply) if self._supervisor.started:
-                    self._supervisor.heard(reply)
+                    self._supervisor.heard(self._reader.last_size)
                     if self.running_cell is not None:  # A cell's clock must not outlast the cell.
                         self.stop(Stop.PROTOCOL_ERROR)
                     return reply
@@ -232,6 +237,14 @@ class Session:
         self.job = replace(self.job, charge_sleep=charge_sleep)
         self._reset_measurements(limits)
         self._supervisor.start(self.process.cpu())
+
+    def settle(self) -> NoReturn:
+        """End the case in the middle of a question. In a batch, the guest waits for `reset`."""
+        if self.job.in_batch:
+            self.request("finish", False)
+            self.ending = Stop.SETTLED
+            self.pause()
+        self.stop()
 
     def stop(self, ending: Ending = Stop.SETTLED, *, locate: bool = False) -> NoReturn:
         """End the case now. With `locate`, first find out which line it is running."""
@@ -268,8 +281,8 @@ class Session:
         self._supervisor = Supervisor(self.process, self.job, limits)
 
     def _fail(self, ending: Raised | outcomes.Missing) -> NoReturn:
-        """End the case. A notebook's guest lives on, so that the next case need not run it anew."""
-        if self.program.notebook and self.job.in_batch and self._has_loaded:
+        """End the case. In a batch the guest lives on, unless its notebook has yet to run."""
+        if self.job.in_batch and (self._has_loaded or not self.program.notebook):
             self.ending = ending
             self.pause()
             raise Stopped
@@ -364,7 +377,8 @@ class Session:
         while not self._messages:
             had_exited = supervisor.exited
             replies, printed = self.process.read(supervisor.read_timeout())
-            self.printed.add(printed)
+            if printed:
+                self.printed.add(printed)
             try:
                 self._messages.extend(self._reader.feed(replies))
             except wire.WireError:

@@ -1,6 +1,5 @@
 """Times a guest (a sandboxed process) and enforces its limits. `Session` polls this."""
 
-import json
 from time import monotonic
 
 from grader.common.errors import GraderError
@@ -55,16 +54,15 @@ class Supervisor:
         """Add sleep that the guest reports. A lie can only add to its own time."""
         self._announced_sleep += seconds
 
-    def heard(self, message: object) -> None:
-        """Record a message from the guest: it is not blocked, and serialization has ended."""
+    def heard(self, size: int) -> None:
+        """Record a message of `size` bytes: the guest is not blocked, and has serialized it."""
         self._got_message = True
         if self._serializing_since is None:
             return
         serializing = self._process.cpu() - self._serializing_since
         self._serializing_since = None
         if serializing > _MIN_REFUND:
-            cap = len(json.dumps(message)) * _SERIALIZING_SECONDS_PER_BYTE
-            self._refunded += min(serializing, cap)
+            self._refunded += min(serializing, size * _SERIALIZING_SECONDS_PER_BYTE)
 
     def extend_deadline(self, seconds: float) -> None:
         """Leave the grader's own work out of the deadline that detects an overloaded machine."""

@@ -10,7 +10,7 @@ from math import ceil
 from typing import Annotated, Any, TypeVar
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta
 from msgspec.structs import asdict
 
 from grader.common.language import _
@@ -26,6 +26,7 @@ T = TypeVar("T")
 _Seconds = Annotated[float, Meta(ge=0, le=1e9)]
 _MAX_LINE = 10**7
 _MAX_OPEN_FILES = 64
+_OPENING_BRACKET = ord("[")
 
 
 class WireError(Exception):
@@ -124,35 +125,40 @@ Message = (
 )
 
 
-class _Envelope(Struct, array_like=True):
-    """msgspec caches what it knows of a Struct's fields, but would parse a bare union each time."""
-
-    message: Message
+_decode = msgspec.json.Decoder(Message).decode
 
 
 class Reader:
     """Splits a stream into messages. It buffers at most one frame, of `max_frame` bytes."""
 
     def __init__(self, max_frame: int) -> None:
+        self.last_size = 0  # of the latest frame's body
         self._max_frame = max_frame
         self._buffer = bytearray()
 
     def feed(self, data: bytes) -> Iterator[Message]:
         buffer = self._buffer
         buffer += data
-        while len(buffer) >= HEADER:
+        while len(buffer) > HEADER:
             size = int.from_bytes(buffer[:HEADER], "big")
-            if size > self._max_frame or not b"[".startswith(buffer[HEADER : HEADER + 1]):
+            if size > self._max_frame or buffer[HEADER] != _OPENING_BRACKET:
                 raise WireError("not a frame")
             if len(buffer) < HEADER + size:
                 return
             body = buffer[HEADER : HEADER + size]
             del buffer[: HEADER + size]
-            try:  # msgspec's own parser refuses a lone surrogate, which a student may return.
-                parsed = json.loads(body.decode())
-            except (ValueError, RecursionError) as error:
-                raise WireError(str(error)) from None
-            yield validate([parsed], _Envelope).message
+            self.last_size = size
+            yield _parse(body)
+
+
+def _parse(body: bytearray) -> Any:
+    try:
+        try:
+            return _decode(body)
+        except msgspec.DecodeError:  # msgspec refuses a lone surrogate, which a student may return.
+            return msgspec.convert(json.loads(body.decode()), Message)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise WireError(str(error)) from None
 
 
 def validate(data: object, schema: type[T]) -> T:

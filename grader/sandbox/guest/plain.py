@@ -18,6 +18,7 @@ The last item of "like" lists a named tuple's fields, or the shape of an array w
 from __future__ import annotations
 
 import sys
+from itertools import chain
 from math import isfinite
 
 from . import figures, frames
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 MAX_DEPTH = 150
 _SMALL = 2**63
 _LONG = 32  # A shorter list is not worth the checks of the fast path.
+_SIMPLE_TYPES = frozenset({type(None), bool, int, float, str})
 
 # How to get the plain value out of a subclass's instance, without calling a method of its own.
 _PLAIN_COPIES: dict[type, Callable[[Any], object]] = {
@@ -90,14 +92,11 @@ class _Encoder:
         if kind is float:
             return value if isfinite(value) else {"float": repr(value)}
         if kind is list:
-            if len(value) > _LONG and (size := _size_if_json(value)):  # Fast path.
-                self._spend(size)
-                return value[:]
             return self._visit_all(value, value)
         if kind is tuple:
             return {"tuple": self._visit_all(value, value)}
         if kind is dict:
-            return {"dict": self._visit_all(value, [list(pair) for pair in value.items()])}
+            return {"dict": self._visit_all(value, list(map(list, value.items())))}
         if kind is set or kind is frozenset:
             # Sorted, so that equal sets are written alike, whatever order they were built in.
             return {kind.__name__: sorted(self._visit_all(value, value), key=repr)}
@@ -117,10 +116,42 @@ class _Encoder:
             raise UnsendableError("circular")
         if len(self._enclosing) >= MAX_DEPTH:
             raise UnsendableError("too deep")
+        if len(items) > _LONG and (flat := self._visit_flat(items)):
+            return flat
         self._enclosing.add(id(container))
         encoded = list(map(self.visit, items))
         self._enclosing.remove(id(container))
         return encoded
+
+    def _visit_flat(self, items: Any) -> list[object] | None:
+        """The fast path for simple values, and for lists or tuples of them. None for others."""
+        kinds = set(map(type, items))
+        if kinds != {list} and kinds != {tuple}:
+            return list(items) if self._spend_if_simple(items) else None
+        if sum(map(len, items)) > self._parts_left:
+            raise UnsendableError("too large")
+        if not self._spend_if_simple(list(chain.from_iterable(items))):
+            return None
+        self._spend(len(items))
+        return [{"tuple": list(row)} for row in items] if tuple in kinds else list(map(list, items))
+
+    def _spend_if_simple(self, items: Any) -> bool:
+        """Count the items' parts, if JSON takes each of them as it is."""
+        kinds = set(map(type, items))
+        if not kinds <= _SIMPLE_TYPES:
+            return False
+
+        def of_type(kind: type) -> Any:
+            if kind not in kinds:
+                return ()
+            return items if len(kinds) == 1 else [each for each in items if type(each) is kind]
+
+        if max(map(abs, of_type(int)), default=0) >= _SMALL or not all(
+            map(isfinite, of_type(float))
+        ):
+            return False
+        self._spend(len(items) + sum(map(len, of_type(str))))
+        return True
 
     def _visit_other(self, value: Any) -> object:
         kind = type(value)
@@ -173,18 +204,6 @@ class _Encoder:
             return {"float": "nan"}
         scalar = frames.scalar(value)
         return scalar and {"library": list(scalar)}
-
-
-def _size_if_json(items: list[Any]) -> int:
-    """The number of parts in a list of one simple type that JSON takes as it is, or else 0."""
-    kinds = set(map(type, items)) - {type(None)}
-    if kinds == {str}:
-        return len(items) + sum(map(len, filter(None, items)))
-    if kinds == {float}:
-        return len(items) if all(map(isfinite, filter(None, items))) else 0
-    if kinds == {int}:
-        return len(items) if max(map(abs, filter(None, items)), default=0) < _SMALL else 0
-    return len(items) if kinds == {bool} else 0
 
 
 def _decimal_digits(value: object) -> str:

@@ -30,12 +30,17 @@ if TYPE_CHECKING:
     from .notebook_state import State
 
 # Freed after a crash, so that there is memory to report a MemoryError.
-_reserve = [bytes(4 << 20)]
+_RESERVE_BYTES = 4 << 20
+_reserve = [bytes(_RESERVE_BYTES)]
 _getpid = os.getpid  # bound now, because a test may patch it
 
 
 class _CaseFailed(BaseException):
-    """Ends a case, but not the guest, whose notebook the next case can still use."""
+    """Ends a case of a batch, but not the guest, which the next case can still use."""
+
+
+class Unwind(BaseException):
+    """Raised in a program whose verdict is final, so that its guest can take the next case."""
 
 
 def set_up(guest: Guest, confine: Callable[[], None]) -> None:
@@ -196,6 +201,9 @@ class Guest:
         if self.saved_state:
             return self.saved_state.restore()
         self.module = self.thread_failure = None
+        self.importing = False
+        if not _reserve:
+            _reserve.append(bytes(_RESERVE_BYTES))
         self.finder.unload()
         self._provided.unload()
         return self._snapshot is not None and self._snapshot.restore()
@@ -250,7 +258,7 @@ class Guest:
 
     def stop(self, *ending: object) -> NoReturn:
         """End the case at once. No exception is raised, so the submission can't catch it."""
-        if self.saved_state and ending[0] in ("raised", "missing"):
+        if (self.saved_state or self._snapshot) and ending[0] in ("raised", "missing"):
             raise _CaseFailed(*ending)
         if self.tracer:
             self.tracer.save()
@@ -266,6 +274,8 @@ class Guest:
         """Send a message, and handle the grader's requests until it answers."""
         message = self.channel.exchange(packed)
         while message[0] == "request":
+            if message[1] == "unwind":  # The reply comes from the request that ran the program.
+                raise Unwind
             try:
                 reply = self._perform(message[1], message[2])
             except _CaseFailed as failure:
@@ -281,6 +291,8 @@ class Guest:
             self.stop("unsendable", str(error))
         except _CaseFailed:
             raise
+        except Unwind:
+            reply = pack("reply", None)
         except BaseException as error:
             self.stop("raised", self.describe_crash(error))
         if len(reply) > self.max_result:
