@@ -98,8 +98,11 @@ class Call(Kind, Recorded):
         observed.steps.append(Step(f">>> {shown}", key))
         if expected is not None and outputs.is_idle(expected):
             self.validate_recording(case, self.exercise.expected)
-        session.load()
-        printed_by_import = session.printed.shown() if expected is None else ""
+        if expected is None:
+            session.load()
+            printed_by_import = session.printed.shown()
+        else:
+            session.load_later()
         may_draw = outputs.start_drawing(case, session, expected)
         with outputs.reseeded(session, observed, expected):
             result = session.call(

@@ -31,7 +31,7 @@ def reseeded(session: Session, observed: Observed, expected: Observed | None) ->
         observed.reseeded = str(how) if session.request("has drawn") else ""
     else:
         if expected.reseeded:
-            session.request("undo draws", expected.reseeded)
+            session.defer("undo draws", expected.reseeded)
         observed.reseeded = expected.reseeded
         yield
 
@@ -45,7 +45,7 @@ def start_drawing(case: Case, session: Session, expected: Observed | None) -> bo
         is_figure = returned and isinstance(returned.content, dict) and "figure" in returned.content
         may_draw = bool(is_figure) or DRAWN in expected.outputs
     if may_draw:
-        session.request("start drawing")
+        session.defer("start drawing")
     return may_draw
 
 

@@ -111,8 +111,8 @@ class World(Kind, Scripted):
         command = _("{command}, in the world of {file}")
         command = command.format(command=f"python {self.exercise.file}", file=case.details.path)
         observed.steps.append(Step(f"$ {command}"))
-        session.request("install stubs", list(game.world.modules), list(game.methods))
-        session.request("skip sleeping")
+        session.defer("install stubs", list(game.world.modules), list(game.methods))
+        session.defer("skip sleeping")
         try:
             session.run_as_program(require_success=True, answer=game.answer)
         except Stopped:

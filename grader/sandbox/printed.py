@@ -32,6 +32,7 @@ class Printed:
         self._files = files
         self._head = bytearray()
         self._tail = b""
+        self._split: tuple[bytes, bytes, list[tuple[bytes, bytes]]] = b"", b"", []  # a cache
 
     def add(self, data: bytes) -> None:
         if data:
@@ -48,7 +49,10 @@ class Printed:
 
     def shown(self) -> str:
         """What a terminal would have shown, up to a limit."""
-        content = _MARKS.sub(b"", self._head) if self._marked else self._head
+        content: bytes | bytearray = self._head
+        if self._marked:
+            unlabelled, pieces = self._pieces()
+            content = unlabelled + b"".join([data for _label, data in pieces])
         shown = content[:MAX_SHOWN].decode(errors="replace")
         if len(content) >= MAX_SHOWN:
             return shown + "\n" + _("[the rest was cut]")
@@ -56,14 +60,14 @@ class Printed:
 
     def compared(self) -> tuple[str, list[Place]]:
         """The text that went to standard output, and where each of its lines was printed."""
-        unlabelled, *pieces = _MARKS.split(self._head)
+        unlabelled, pieces = self._pieces()
         kept = [unlabelled]
         places = [Place()] * unlabelled.count(b"\n")
         place = Place()
-        known = {label: self._place(label) for label in set(map(bytes, pieces[::2]))}
-        for label, data in zip(pieces[::2], pieces[1::2], strict=True):
-            if label not in (ASIDE, PROMPT) and data:
-                place = known[bytes(label)]
+        known = {label: self._place(label) for label in dict(pieces)}
+        for label, data in pieces:
+            if data and label != ASIDE and label != PROMPT:
+                place = known[label]
                 kept.append(data)
                 places += [place] * data.count(b"\n")
         return b"".join(kept).decode(errors="replace"), [*places, place]
@@ -74,10 +78,10 @@ class Printed:
         A printed prompt is a line that is unfinished when `input` is called. That may also be a
         result, so it is a question only if one line of code printed it and it reads like one.
         """
-        unlabelled, *pieces = _MARKS.split(self._head)
+        unlabelled, pieces = self._pieces()
         whole, without_prompts, without_questions = (bytearray(unlabelled) for _reading in range(3))
         last = unlabelled
-        for label, data in zip(pieces[::2], pieces[1::2], strict=True):
+        for label, data in pieces:
             if label == PROMPT:
                 del without_prompts[without_prompts.rfind(b"\n") + 1 :]
                 _drop_question(without_questions, last)
@@ -97,9 +101,9 @@ class Printed:
 
         Unless `with_prompts`, so is each prompt that was answered, even a printed question.
         """
-        unlabelled, *pieces = _MARKS.split(self._head)
+        unlabelled, pieces = self._pieces()
         replies, prompt, last = [bytearray(unlabelled)], b"", unlabelled
-        for label, data in zip(pieces[::2], pieces[1::2], strict=True):
+        for label, data in pieces:
             reply = replies[-1]
             if label == READ and not with_prompts:
                 if not prompt:
@@ -140,6 +144,13 @@ class Printed:
         """The file of each call in a dumped stack, the student's or not, with "/" in its path."""
         frames = _DUMPED_FRAME.findall(self._tail)
         return [name.decode("ascii", "replace").replace("\\", "/") for name, _line, _call in frames]
+
+    def _pieces(self) -> tuple[bytes, list[tuple[bytes, bytes]]]:
+        """The output before the first mark, and then each label with the output that follows it."""
+        if self._split[0] != self._head:
+            unlabelled, *rest = _MARKS.split(head := bytes(self._head))
+            self._split = head, unlabelled, list(zip(rest[::2], rest[1::2], strict=True))
+        return self._split[1:]
 
     def _place(self, label: bytes) -> Place:
         file, colon, line = label.partition(b":")

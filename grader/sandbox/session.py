@@ -84,6 +84,7 @@ class Session:
         self._suspended = limits, 0.0  # the case's limits and its time, while a cell has the clock
         self._reader = wire.Reader(job.max_result + (1 << 16))
         self._messages: deque[wire.Message | Stop] = deque()
+        self._deferred: list[tuple[str, tuple[object, ...]]] = []
         self._alive = True
         self._finished = False
         self._reset_measurements(limits)
@@ -105,6 +106,13 @@ class Session:
             self._restore_clock()
         return redefined
 
+    def load_later(self) -> None:
+        """`load` as part of the next request. A notebook is loaded now, as its cells are timed."""
+        if self.program.notebook:
+            self.load()
+        else:
+            self.defer("load")
+
     def call(
         self, function: str, args: list[object], *, catch: bool = False, watch: bool = False
     ) -> Result:
@@ -120,7 +128,7 @@ class Session:
 
     def start_code(self, redefined: list[str]) -> None:
         """Prepare to `evaluate`. The builtins' names in `redefined` mean the student's own."""
-        self.request("start code", redefined)
+        self.defer("start code", redefined)
 
     def evaluate(self, code: bytes, *, catch: bool = False, watch: bool = False) -> Result:
         """Run the teacher's marshalled code, with the submission's names in scope."""
@@ -184,6 +192,10 @@ class Session:
         self.limits = limits
         return is_unchanged
 
+    def defer(self, operation: str, *args: object) -> None:
+        """Have the guest run an operation just before the next request. That saves a round trip."""
+        self._deferred.append((operation, args))
+
     def request(self, operation: str, *args: object, answer: Answer | None = None) -> Any:
         """Have the guest run an operation, and return its reply, which is untrusted JSON.
 
@@ -191,7 +203,8 @@ class Session:
         """
         if not self._alive:
             raise Stopped
-        self._send(("request", operation, args))
+        operations, self._deferred = [*self._deferred, (operation, args)], []
+        self._send(("request", operations))
         while True:
             match message := self._next_message():
                 case wire.Question(question) if answer:

@@ -19,7 +19,7 @@ from types import FunctionType, ModuleType
 from . import drawn, environment, images, notebook, seeds, tracing
 from .modules import module_name
 from .paints import Paints
-from .plain import UnsendableError, encode
+from .plain import UnsendableError, encode, is_small
 from .traced_values import Values
 
 TYPE_CHECKING = False
@@ -242,7 +242,7 @@ class _CallRecorder:
         return function if type(function) is type(len) else watched
 
     def result(self, value: object) -> dict[str, object]:
-        if not (value is None or type(value) in (bool, int, float)):
+        if not is_small(value):
             self._guest.start_serializing()
         if sys.getrecursionlimit() < 1000:  # Serializing needs that much.
             sys.setrecursionlimit(1000)

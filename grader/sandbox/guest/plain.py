@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 MAX_DEPTH = 150
 _SMALL = 2**63
 _LONG = 32  # A shorter list is not worth the checks of the fast path.
+_SHORT_TEXT = 10_000
 _SIMPLE_TYPES = frozenset({type(None), bool, int, float, str})
 
 # How to get the plain value out of a subclass's instance, without calling a method of its own.
@@ -71,6 +72,13 @@ class UnsendableError(Exception):
 def encode(value: object, max_parts: int = 10**8) -> object:
     """Return `value` in a form that `json.dumps` takes."""
     return _Encoder(max_parts).visit(value)
+
+
+def is_small(value: Any) -> bool:
+    """Whether it takes next to no time to serialize."""
+    items = value if type(value) in (list, tuple) and len(value) <= _LONG else [value]
+    is_simple = _SIMPLE_TYPES.issuperset(map(type, items))
+    return is_simple and sum(len(each) for each in items if type(each) is str) < _SHORT_TEXT
 
 
 class _Encoder:

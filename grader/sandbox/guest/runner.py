@@ -274,19 +274,22 @@ class Guest:
         """Send a message, and handle the grader's requests until it answers."""
         message = self.channel.exchange(packed)
         while message[0] == "request":
-            if message[1] == "unwind":  # The reply comes from the request that ran the program.
+            if message[1] == [("unwind", ())]:  # The request that ran the program will reply.
                 raise Unwind
             try:
-                reply = self._perform(message[1], message[2])
+                reply = self._perform(message[1])
             except _CaseFailed as failure:
                 self.end_case()
                 reply = pack(*failure.args)
             message = self.channel.exchange(reply)
         return message[1]
 
-    def _perform(self, operation: str, args: tuple[object, ...]) -> bytes:
+    def _perform(self, operations: list[tuple[str, tuple[object, ...]]]) -> bytes:
+        """Run the operations in turn. The last one's result is the reply."""
         try:
-            reply = pack("reply", OPERATIONS[operation](self, *args))
+            for operation, args in operations:
+                result = OPERATIONS[operation](self, *args)
+            reply = pack("reply", result)
         except UnsendableError as error:
             self.stop("unsendable", str(error))
         except _CaseFailed:
