@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from msgspec.structs import replace
 
 from grader import api
 from grader.api.common import configure
@@ -17,7 +18,8 @@ from grader.model.results import CaseResult, SubmissionResult
 from grader.model.submission import Submission
 from grader.report import local, self_check, terminal, wording
 from grader.report.wording import verdict_name
-from grader.run.grading import grade_one
+from grader.run.grading import ClassRun
+from grader.run.one_submission import MemoryStore, grade_one
 from grader.run.pool import LocalWorkers
 from grader.sandbox import self_test
 
@@ -49,38 +51,71 @@ class GradingSession:
         self.pictures = local.prepare(None)
         self._assignment = assignment
         self._workers = LocalWorkers(self.grading_config)
+        self._store = MemoryStore()
+        self._class_results: Generator[SubmissionResult, None, None] | None = None
+        # These are all by the submission's id.
+        self._selected: dict[str, list[Case]] = {}
+        self._ahead: dict[str, SubmissionResult | None] = {}  # those in `_class_results`
         self._results: dict[str, SubmissionResult | None] = {}
+        self._cases: dict[str, dict[str, CaseResult]] = {}
+        self._groups: dict[str, dict[str, self_check.Group]] = {}
         self._repeats: set[str] = set()  # the ids of items that failed as an earlier one did
         self._failed_reports: list[pytest.TestReport] = []
 
     def outcome(self, item: "CaseItem") -> CaseResult:
-        """A submission's first item runs all its selected cases, on every core."""
+        """A submission's first item waits for all its selected cases."""
         submission = item.submission
         if submission.id not in self._results:
             self._results[submission.id] = None
-            siblings = (other for other in item.session.items if other.parent is item.parent)
-            cases = [other.case for other in siblings if isinstance(other, CaseItem)]
-            graded, pictures = grade_one(submission, cases, self._workers)
-            local.write(self.pictures, pictures)
-            self._results[submission.id] = graded
-        result = self._results[submission.id]
-        if not result:
+            self._results[submission.id] = result = self._grade(submission)
+            self._cases[submission.id] = {case.name: case for case in result.cases}
+            groups = self_check.grouped(result.cases)
+            self._groups[submission.id] = {
+                case.name: group for group in groups for case in (*group.shown, *group.others)
+            }
+        if submission.id not in self._cases:
             raise RuntimeError("grading this submission was cut short")
-        return next(case for case in result.cases if case.name == item.case.name)
+        return self._cases[submission.id][item.case.name]
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        for item in session.items:
+            if isinstance(item, CaseItem):
+                self._selected.setdefault(item.submission.id, []).append(item.case)
+        everything = self.grading_config.assignment.cases
+        whole = [
+            s for s in self.submissions if len(self._selected.get(s.id, ())) == len(everything)
+        ]
+        if len(whole) > 1 and not hasattr(session.config, "workerinput"):  # That is pytest-xdist's.
+            config = replace(self.grading_config, keeps_results=False)
+            run = ClassRun(config, everything, self._store, self._workers)
+            self._ahead = dict.fromkeys(each.id for each in whole)
+            self._class_results = run.results(whole, run.plan(whole), lambda _count: None)
+
+    def _grade(self, submission: Submission) -> SubmissionResult:
+        """The workers grade a class ahead of its items, so that every core is in use."""
+        if self._class_results and submission.id in self._ahead:
+            for result in () if self._ahead[submission.id] else self._class_results:
+                self._ahead[result.id] = result
+                if result.id == submission.id:
+                    break
+        if graded := self._ahead.get(submission.id):
+            pictures = self._store.pictures_of(graded)
+        else:
+            graded, pictures = grade_one(submission, self._selected[submission.id], self._workers)
+        local.write(self.pictures, pictures)
+        return graded
 
     def explanation(self, submission: Submission, case: CaseResult) -> str:
         """Why a case failed. One that fails just as an earlier one did only refers to it."""
-        result = self._results[submission.id]
-        assert result
         setting = self_check.Setting(self.pictures, self._check_arguments(submission))
         if self_check.has_general_cause(case):
             return self_check.explanation(case, setting)
-        for shown, others in self_check.grouped(result.cases):
-            if case in others:
-                self._repeats.add(f"{_node_name(submission)}::{case.name}")
-                return self_check.same_as(shown[0], case, setting)
-            if case in shown and others:
-                return f"{self_check.explanation(case, setting)}\n{self_check.more(others)}"
+        shown, others = self._groups[submission.id][case.name]
+        if case not in shown:
+            self._repeats.add(f"{_node_name(submission)}::{case.name}")
+            return self_check.same_as(shown[0], case, setting)
+        if others:
+            return f"{self_check.explanation(case, setting)}\n{self_check.more(others)}"
         return self_check.explanation(case, setting)
 
     def _check_arguments(self, submission: Submission) -> list[str] | None:
@@ -147,6 +182,8 @@ class GradingSession:
             terminalreporter.write_line(by_hand)
 
     def pytest_unconfigure(self) -> None:
+        if self._class_results:
+            self._class_results.close()
         self._workers.close()
 
 

@@ -24,7 +24,7 @@ from grader.authoring import record
 from grader.intake.reading import read_one
 from grader.loading import load as loading
 from grader.run.config import GradingConfig
-from grader.run.grading import grade_one
+from grader.run.one_submission import grade_one
 from grader.run.pool import LocalWorkers
 from grader.run.runner import CaseRunner
 from grader.sandbox import Isolation

@@ -20,7 +20,7 @@ from grader.model.assignment import Assignment, Case
 from grader.model.judgement import Verdict
 from grader.model.results import CaseResult, SubmissionResult
 from grader.model.submission import Submission
-from grader.run.grading import grade_one
+from grader.run.one_submission import grade_one
 from grader.run.pool import LocalWorkers
 from grader.sandbox import Isolation, self_test
 

@@ -27,6 +27,7 @@ from grader.model.observed import Observed, Output
 from grader.model.submission import Work
 from grader.run import tasks
 from grader.run.config import GradingConfig
+from grader.run.pool import cores
 from grader.run.preparing import require_ipython
 from grader.run.runner import CaseRunner
 
@@ -113,7 +114,7 @@ def observe(
     alone = [case.name for case in in_order if not runs_together(case)]
     owners: dict[tasks.Task[Observed], str] = {}
     for name, work in works.items():
-        for batch in filter(None, [together, *tasks.shares(alone, 2)]):
+        for batch in filter(None, [together, *tasks.shares(alone, cores())]):
             references = {case: reference[case] for case in batch if case in reference}
             owners[tasks.Observe(work, batch, references=references)] = name
     found: dict[str, Runs] = {name: {} for name in works}

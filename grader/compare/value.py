@@ -36,7 +36,7 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
     matcher = Matcher(context.options, lenient=context.lenient)
     if context.lenient:  # This only tests for rounding, so it needs no message.
         mismatch = matcher.first_mismatch(wanted, found)
-        return mismatch and Difference(got.subject, mismatch.cause)
+        return Difference(got.subject, mismatch.cause) if mismatch else None
     difference = describe(wanted, found, got.subject, matcher, context.options.labels)
     if difference:
         from_hook = context.hook(

@@ -46,6 +46,7 @@ class CheckDetails(Struct, frozen=True):
     tests: "NotebookTests"
     solution: str  # the reference as .ipynb text, or ""
     digest: str  # of all that the case's run holds
+    run_digest: str  # of the solution and the seed
     libraries: tuple[str, ...]  # what the teacher's notebook and checks import
 
 
@@ -93,6 +94,7 @@ class NotebookChecks(Kind, SelfJudging, RunsTogether, CollectsCases, FromNoteboo
             private = [reference, *self.exercise.reference_modules.values()] if reference else []
             tests = reading.read(folder, self.keys.tests, self.keys.shared_files, private)
         solution = self._solution(tests)
+        run_digest = text.digest(solution, tests.seed)
         limits = self.exercise.limits
         # A check gets as long as a cell does, unless the teacher has set `seconds`.
         seconds = limits.cell_seconds if limits.seconds == Limits().seconds else limits.seconds
@@ -102,7 +104,9 @@ class NotebookChecks(Kind, SelfJudging, RunsTogether, CollectsCases, FromNoteboo
             imported = libraries.of_assignment(folder, tests, with_hidden=hidden)
             for table in (table for table in written if table["hidden"] is hidden):
                 checks = table["collected"]
-                table["collected"] = CheckDetails(checks, tests, solution, digest, imported)
+                table["collected"] = CheckDetails(
+                    checks, tests, solution, digest, run_digest, imported
+                )
         return written
 
     def _solution(self, tests: "NotebookTests") -> str:
@@ -124,7 +128,7 @@ class NotebookChecks(Kind, SelfJudging, RunsTogether, CollectsCases, FromNoteboo
         return Built(
             details,
             digest=text.digest(details.digest, table.name),
-            run_digest=text.digest(details.solution, details.tests.seed),
+            run_digest=details.run_digest,
             libraries=details.libraries,
         )
 

@@ -22,7 +22,7 @@ from grader.report.formatting import folded
 from grader.report.terminal import safe, say
 from grader.report.wording import verdict_name
 from grader.review.symptoms import failure_facts
-from grader.run.grading import MAX_TIMEOUTS
+from grader.run.one_submission import MAX_TIMEOUTS
 
 _PRINTED_LINES = 20
 _FAILURES_IN_FULL = 10

@@ -2,7 +2,7 @@
 
 import platform
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any, Self
 
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from grader.common.errors import GraderError, UsageError
 from grader.run.config import GradingConfig, grader_digest
 from grader.run.runner import CaseRunner
-from grader.run.tasks import Outcome, Task
+from grader.run.tasks import Finished, Outcome, Task
 from grader.sandbox import Isolation, self_test
 from grader.sandbox.machine import installed_libraries
 
@@ -54,7 +54,7 @@ class ClusterWorkers:
     def __exit__(self, *_: object) -> None:
         self._client.close()
 
-    def run(self, tasks: Iterable[Task[Outcome]]) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
+    def run(self, tasks: Iterable[Task[Outcome]]) -> Finished[Outcome]:
         # Submit the config as a task, so that Dask recomputes it if every copy is lost.
         wrapped = _Opaque((grader_digest(), self.config, self._require_isolation))
         config = self._client.submit(_identity, wrapped, pure=False)

@@ -61,6 +61,10 @@ class GradingConfig(Struct, frozen=True, dict=True):
         return case.limits.scaled(self.time_scale)
 
     @cached_property
+    def cases_by_name(self) -> dict[str, Case]:
+        return {case.name: case for case in self.assignment.cases}
+
+    @cached_property
     def conditions(self) -> dict[str, str]:
         """Hashes of the settings that all cases depend on, by the label shown when one changes."""
         each = [

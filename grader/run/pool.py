@@ -1,13 +1,14 @@
 """Workers on this machine: one process for each core."""
 
 import os
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable
+from operator import length_hint
 from typing import TYPE_CHECKING, Self
 
 from grader.common.errors import UsageError
 from grader.run.config import GradingConfig
 from grader.run.runner import CaseRunner
-from grader.run.tasks import Outcome, Task
+from grader.run.tasks import Finished, Outcome, Task
 
 if TYPE_CHECKING:  # multiprocessing is slow to import, and a small check doesn't need it.
     from grader.run.processes import WorkerProcesses
@@ -38,20 +39,21 @@ class LocalWorkers:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def run(self, tasks: Iterable[Task[Outcome]]) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
+    def run(self, tasks: Iterable[Task[Outcome]]) -> Finished[Outcome]:
         """Each task with its outcomes, in the order that they finish."""
-        is_single = isinstance(tasks, Sized) and len(tasks) <= 1 and not self._processes
-        if self.jobs > 1 and not is_single:
-            from grader.run.processes import WorkerProcesses
-
-            if self._runner:  # A forked worker must not inherit its pipes.
-                self._runner.close()
-            self._processes = self._processes or WorkerProcesses(self.config, self.jobs)
-            yield from self._processes.run(iter(tasks))
-            return
-        for task in tasks:
+        waiting = iter(tasks)
+        while self.jobs == 1 or not (self._processes or length_hint(waiting, 2) > 1):
+            if (task := next(waiting, None)) is None:
+                return
             self._runner = self._runner or CaseRunner(self.config)
             yield task, task.perform(self._runner)
+
+        from grader.run.processes import WorkerProcesses
+
+        if self._runner:  # A forked worker must not inherit its pipes.
+            self._runner.close()
+        self._processes = self._processes or WorkerProcesses(self.config, self.jobs)
+        yield from self._processes.run(waiting)
 
     def close(self, *, abruptly: bool = False) -> None:
         if self._runner:

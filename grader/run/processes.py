@@ -16,7 +16,7 @@ from typing import Any
 
 from grader.run.config import GradingConfig
 from grader.run.runner import CaseRunner
-from grader.run.tasks import Outcome, Task
+from grader.run.tasks import Finished, Outcome, Task
 
 _ATTEMPTS = 3
 
@@ -40,7 +40,7 @@ class WorkerProcesses:
             for end in self._shutdown_pipe:
                 end.close()
 
-    def run(self, tasks: Iterator[Task[Outcome]]) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
+    def run(self, tasks: Iterator[Task[Outcome]]) -> Finished[Outcome]:
         """Each task with its outcomes, in the order that they finish."""
         running: dict[Future[list[Outcome]], Task[Outcome]] = {}
         to_retry: deque[Task[Outcome]] = deque()

@@ -2,7 +2,9 @@
 
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from math import ceil, inf
+from heapq import heappop, heappush
+from itertools import count
+from math import inf
 from time import monotonic
 from typing import Generic, Protocol, TypeVar
 
@@ -20,9 +22,6 @@ from grader.run.runner import CaseRunner
 
 Outcome = TypeVar("Outcome")
 
-# Small enough that little is lost in a crash, and that one slow submission is spread out.
-_MAX_CASES = 8
-
 
 class Task(Struct, Generic[Outcome], frozen=True, eq=False):
     """Work for one worker. Cases are sent by name, since the worker has the assignment."""
@@ -33,8 +32,7 @@ class Task(Struct, Generic[Outcome], frozen=True, eq=False):
     seconds: float = inf
 
     def perform(self, runner: CaseRunner) -> list[Outcome]:
-        by_name = {case.name: case for case in runner.config.assignment.cases}
-        cases = [by_name[name] for name in self.cases]
+        cases = [runner.config.cases_by_name[name] for name in self.cases]
         deadline = monotonic() + self.seconds
         outcomes: list[Outcome] = []
         with closing(self._outcomes(runner, cases)) as pending:
@@ -102,14 +100,41 @@ class Observe(Task[Observed], frozen=True, kw_only=True):
         return runner.observe_batches(self.work, cases, self.references)
 
 
+class Backlog(Iterator[Task[Outcome]]):
+    """A priority queue of tasks. More may be added while the workers draw from it."""
+
+    def __init__(self) -> None:
+        self._heap: list[tuple[tuple[int, ...], int, Task[Outcome]]] = []
+        self._arrivals = count()
+
+    def add(self, task: Task[Outcome], rank: tuple[int, ...] = ()) -> None:
+        """The lowest `rank` is drawn first."""
+        heappush(self._heap, (rank, next(self._arrivals), task))
+
+    def __len__(self) -> int:
+        return len(self._heap)
+
+    def __next__(self) -> Task[Outcome]:
+        if not self._heap:
+            raise StopIteration
+        return heappop(self._heap)[-1]
+
+
+Finished = Generator[tuple[Task[Outcome], list[Outcome]], None, None]
+
+
 class Workers(Protocol):
     """The processes that perform tasks: `pool.LocalWorkers` or `cluster.ClusterWorkers`."""
 
-    def run(self, tasks: Iterable[Task[Outcome]]) -> Iterator[tuple[Task[Outcome], list[Outcome]]]:
-        """Each task with its outcomes, in the order that they finish."""
+    jobs: int  # how many tasks run at once
+
+    def run(self, tasks: Iterable[Task[Outcome]]) -> Finished[Outcome]:
+        """Each task with its outcomes, in the order that they finish.
+
+        After each of them it draws from `tasks` again, so that a `Backlog` can grow meanwhile.
+        """
 
 
-def shares(cases: Sequence[str], at_least: int = 1) -> list[tuple[str, ...]]:
+def shares(cases: Sequence[str], most: int) -> list[tuple[str, ...]]:
     """Split cases among tasks. It is round-robin, because slow cases tend to be adjacent."""
-    count = min(len(cases), max(at_least, ceil(len(cases) / _MAX_CASES)))
-    return [tuple(cases[first::count]) for first in range(count)]
+    return [tuple(cases[first::most]) for first in range(min(most, len(cases)))]

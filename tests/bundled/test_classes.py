@@ -14,7 +14,7 @@ from grader.authoring.new import copy
 from grader.intake.reading import read_one
 from grader.loading import load as loading
 from grader.run.config import GradingConfig
-from grader.run.grading import grade_one
+from grader.run.one_submission import grade_one
 from grader.run.pool import LocalWorkers
 
 LARGE_MAPS = "crypt", "catacombs", "great-hall"

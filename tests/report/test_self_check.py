@@ -11,7 +11,7 @@ from grader.common import language
 from grader.intake.reading import read_one
 from grader.report import self_check
 from grader.run.config import GradingConfig
-from grader.run.grading import grade_one
+from grader.run.one_submission import grade_one
 from grader.run.pool import LocalWorkers
 
 REFERENCE = "def f(x):\n    low = x * 10\n    high = x * 100\n    return low + high\n"

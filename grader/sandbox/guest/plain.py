@@ -69,7 +69,7 @@ class UnsendableError(Exception):
     """The value is "too large", "too deep" or "circular"."""
 
 
-def encode(value: object, max_parts: int = 10**8) -> object:
+def encode(value: object, max_parts: int = 10**8) -> Any:
     """Return `value` in a form that `json.dumps` takes."""
     return _Encoder(max_parts).visit(value)
 
