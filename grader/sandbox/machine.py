@@ -86,12 +86,10 @@ def _broken_library(session: Session, promised: Collection[str]) -> str:
 
 
 def _full_disk(folder: Path) -> str:
-    if sys.platform == "win32":
-        is_full = shutil.disk_usage(folder).free < _MIN_FREE_BYTES
-    else:
+    is_full = shutil.disk_usage(folder).free < _MIN_FREE_BYTES
+    if sys.platform != "win32":
         disk = os.statvfs(folder)
-        has_no_inodes = disk.f_files > 0 and disk.f_favail == 0
-        is_full = has_no_inodes or disk.f_bavail * disk.f_frsize < _MIN_FREE_BYTES
+        is_full = is_full or (disk.f_files > 0 and disk.f_favail == 0)
     return f"the disk that holds {folder.parent} is full" if is_full else ""
 
 
