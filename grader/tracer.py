@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     Statement = dict[str, Any]  # See `_describe` in `explain/watching.py`.
-    Watched = Mapping[tuple[int, int], Statement]  # by a file's number and a line
+    Watched = Mapping[int, dict[int, Statement]]  # by a file's number, and then by a line
 
 FILE = ".grader-trace.json"
 _MAX_STEPS = 12_000
@@ -65,9 +65,7 @@ class Tracer:
         self.is_muted = False  # during a fold, and during a call that is not recorded
         self.counts: dict[object, int] = {}  # how often each line and function was recorded
         self._numbers = numbers
-        self._statements: dict[int, dict[int, Statement]] = {}
-        for (file, line), statement in watched.items():
-            self._statements.setdefault(file, {})[line] = statement
+        self._statements = watched
         self._save_image = save_image
         self._path = os.path.abspath(FILE)
         self._calls: list[dict[str, Any]] = []
@@ -142,7 +140,7 @@ class Tracer:
             return None
         file = self._numbers[code.co_filename]
         is_anonymous = code.co_name.startswith("<") and code.co_name != "<module>"
-        if is_anonymous or code.co_flags & _COROUTINE or file not in self._statements:
+        if is_anonymous or code.co_flags & _COROUTINE or not self._statements.get(file):
             return None
         if self.running is None:
             self._start_top_level_call()
@@ -207,6 +205,7 @@ class _CallTracer:
         self._statement: Statement = {}  # what that step watches
         self._rounds: dict[int, int] = {}  # of each running loop, by its header's line
         self._raised = ""
+        self._atoms: dict[str, Any] = {}  # a cache for `Values.observe`
         # The last step that set an item, and the lines that count as the same stroke of paint.
         self._stroke: tuple[dict[str, Any], int, int] | None = None
         tracer.depth += 1
@@ -232,11 +231,9 @@ class _CallTracer:
             self._end_stroke()
         if not tracer.has_room():
             return None
-        self._rounds = {
-            header: count
-            for header, count in self._rounds.items()
-            if header <= line <= self._statements[header]["end"]
-        }
+        for header in list(self._rounds):
+            if not header <= line <= self._statements[header]["end"]:
+                del self._rounds[header]
         if "fold" in statement:
             self._rounds[line] = self._rounds.get(line, 0) + 1
             is_late = self._rounds[line] > (1 if len(tracer.steps) > _CROWDED // 2 else 2)
@@ -252,7 +249,6 @@ class _CallTracer:
         raised = self._raised if value is None else ""
         self._call["returned"] = "" if raised else tracer.values.format(value)
         self._call.update(raised=raised, identity=tracer.values.identity(value))
-        self._call["end"] = len(tracer.steps)
         tracer.running = self._call["caller"]
         tracer.depth -= 1
         frame.f_trace = None  # A generator's frame is used again.
@@ -329,7 +325,8 @@ class _CallTracer:
             self._stroke = None
 
     def _observe(self, frame: FrameType) -> Any:
-        return self._tracer.values.observe(frame, self._statement["expressions"], self._on_object)
+        expressions = self._statement["expressions"]
+        return self._tracer.values.observe(frame, expressions, self._on_object, self._atoms)
 
     def _on_object(self, value: object) -> None:
         tracer = self._tracer

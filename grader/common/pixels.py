@@ -14,14 +14,18 @@ from functools import lru_cache, reduce
 from io import BytesIO
 from typing import TYPE_CHECKING
 
+from grader.common import text
+
 if TYPE_CHECKING:
     from PIL import Image
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
+MAX_HASHED_AT_ONCE = 4_000_000  # pixels
 
 # Offsets in the file, all in its first chunk.
 _BIT_DEPTH, _COLOUR_TYPE, _INTERLACED = 24, 25, 28
 _PIXELS_IN_A_STRIP = 1 << 16
+_MAX_COLOURS_OF_DRAWING = 2048  # Smooth text and lines add many shades.
 
 # For each colour type of a 16-bit file: the mode and raw mode that make Pillow keep the bottom
 # 8 bits of each value, and the bands where it then puts them. Grey and alpha have four bytes a
@@ -49,8 +53,12 @@ def size(content: bytes) -> tuple[int, int]:
     return int.from_bytes(content[16:20]), int.from_bytes(content[20:24])
 
 
+@lru_cache(maxsize=2)  # an expected image and a submitted one
 def read(content: bytes) -> Image.Image:
-    """The image at 8 bits a channel, in any mode. Check an untrusted file's `size` first."""
+    """The image at 8 bits a channel, in any mode. Check an untrusted file's `size` first.
+
+    It is cached, so it must not be modified.
+    """
     from PIL import PngImagePlugin
 
     declared = size(content)
@@ -65,8 +73,16 @@ def read(content: bytes) -> Image.Image:
 
 
 def decode(content: bytes) -> Image.Image:
-    """The same as `read`, but always as RGBA."""
+    """A copy of what `read` gives, as RGBA."""
     return read(content).convert("RGBA")
+
+
+@lru_cache(maxsize=2)  # A submitted image is compared with each known mistake's.
+def digest(content: bytes) -> str:
+    """A hash of the size and the RGBA pixels. Stored answers rest on it, so it must not change."""
+    image = read(content)
+    parts = strips(image, "RGBA", MAX_HASHED_AT_ONCE)
+    return "".join(text.digest(*image.size, part.tobytes()) for part in parts)
 
 
 @lru_cache(maxsize=256)
@@ -79,22 +95,23 @@ def rgb_rows(content: bytes) -> list[bytes] | None:
         image = read(content)
     except NotPngError:
         return None
-    row_bytes = 3 * image.width
     distinct: dict[bytes, bytes] = {}  # Equal rows are one object, so they are kept and sent once.
-    rows = []
+    return [distinct.setdefault(row, row) for row in rows(image)]
+
+
+def rows(image: Image.Image) -> Iterator[bytes]:
+    """Each row of the image, at 3 bytes a pixel."""
+    row_bytes = 3 * image.width
     for strip in strips(image, "RGB"):
         flat = strip.tobytes()
-        for start in range(0, len(flat), row_bytes):
-            row = flat[start : start + row_bytes]
-            rows.append(distinct.setdefault(row, row))
-    return rows
+        yield from (flat[start : start + row_bytes] for start in range(0, len(flat), row_bytes))
 
 
-def strips(image: Image.Image, mode: str) -> Iterator[Image.Image]:
+def strips(image: Image.Image, mode: str, area: int = _PIXELS_IN_A_STRIP) -> Iterator[Image.Image]:
     """The image in `mode`, a few rows at a time, so that a large one is never copied whole."""
-    rows = max(1, _PIXELS_IN_A_STRIP // image.width)
-    for top in range(0, image.height, rows):
-        yield converted(image.crop((0, top, image.width, min(top + rows, image.height))), mode)
+    height = max(1, area // image.width)
+    for top in range(0, image.height, height):
+        yield converted(image.crop((0, top, image.width, min(top + height, image.height))), mode)
 
 
 def equal(one: Image.Image, other: Image.Image, mode: str = "RGBA") -> bool:
@@ -111,13 +128,25 @@ def differing(one: Image.Image, other: Image.Image, tolerance: int = 0) -> Image
 
     mask, top = Image.new("L", one.size), 0
     threshold = [0] * (tolerance + 1) + [255] * (255 - tolerance)
-    for left, right in zip(strips(one, "RGBA"), strips(other, "RGBA"), strict=True):
+    mode = "RGB" if _is_plain_rgb(one) and _is_plain_rgb(other) else "RGBA"
+    for left, right in zip(strips(one, mode), strips(other, mode), strict=True):
         difference = ImageChops.difference(left, right)
-        if difference.getbbox(alpha_only=False):  # Most strips are equal.
-            largest = reduce(ImageChops.lighter, difference.split())
-            mask.paste(largest.point(threshold), (0, top))
+        if box := difference.getbbox(alpha_only=False):  # Most strips are equal.
+            largest = reduce(ImageChops.lighter, difference.crop(box).split())
+            mask.paste(largest.point(threshold), (box[0], top + box[1]))
         top += left.height
     return mask
+
+
+def first_marked(mask: Image.Image) -> tuple[int, int]:
+    """The row and column of the first pixel that is set in a mask from `differing`."""
+    return divmod(mask.tobytes().index(255), mask.width)
+
+
+def colour(image: Image.Image, row: int, column: int) -> tuple[int, ...]:
+    """A pixel's red, green and blue, and its alpha unless it is opaque."""
+    channels = tuple(image.crop((column, row, column + 1, row + 1)).convert("RGBA").tobytes())
+    return channels[:3] if channels[3] == 255 else channels
 
 
 def converted(image: Image.Image, mode: str) -> Image.Image:
@@ -129,14 +158,23 @@ def converted(image: Image.Image, mode: str) -> Image.Image:
 
 def in_full_colour(image: Image.Image) -> Image.Image:
     """The image as RGBA, unless it is plain RGB. That is left alone, as a copy may be huge."""
-    is_plain_rgb = image.mode == "RGB" and "transparency" not in image.info
-    return image if is_plain_rgb else converted(image, "RGBA")
+    return image if _is_plain_rgb(image) else converted(image, "RGBA")
+
+
+def _is_plain_rgb(image: Image.Image) -> bool:
+    return image.mode == "RGB" and "transparency" not in image.info
 
 
 def encode(image: Image.Image) -> bytes:
     """The image as a PNG file."""
     buffer = BytesIO()
-    image.save(buffer, "PNG", compress_level=3)
+    if _is_plain_rgb(image) and image.getcolors(_MAX_COLOURS_OF_DRAWING):
+        import png
+
+        # Pillow spends most of its time on choosing a filter for each row. A drawing needs none.
+        png.Writer(*image.size, greyscale=False, compression=3).write_packed(buffer, rows(image))
+    else:
+        image.save(buffer, "PNG", compress_level=3)
     return buffer.getvalue()
 
 

@@ -40,6 +40,8 @@ def unix_newlines(text: str) -> str:
 
 def printable(text: str) -> str:
     """Escape control characters and other unsafe ones, as `ascii` does."""
+    if text.isprintable():  # This is much quicker than the search.
+        return text
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 

@@ -7,11 +7,13 @@ web pages read them back, and show them with their rows and columns.
 from io import BytesIO
 
 import msgspec
+import png
 from msgspec import Struct
 from PIL import PngImagePlugin
 
 CELLS = 9  # the most rows, and the most columns, that a close-up numbers
 _KEYWORD = "grader-zoom-1"
+_HEADER_BYTES = 33  # a PNG file's signature and first chunk
 
 
 class CloseUp(Struct, frozen=True):
@@ -39,11 +41,11 @@ class Zoom(Struct, frozen=True):
     size: tuple[int, int] | None = None
 
 
-def png_info(zoom: Zoom) -> PngImagePlugin.PngInfo:
-    """What Pillow's `save` takes as `pnginfo`."""
-    info = PngImagePlugin.PngInfo()
-    info.add_text(_KEYWORD, msgspec.json.encode(zoom).decode())
-    return info
+def attach(picture: bytes, zoom: Zoom) -> bytes:
+    """The PNG file with the close-ups in it."""
+    chunk = BytesIO()
+    png.write_chunk(chunk, b"tEXt", b"%b\0%b" % (_KEYWORD.encode(), msgspec.json.encode(zoom)))
+    return picture[:_HEADER_BYTES] + chunk.getvalue() + picture[_HEADER_BYTES:]
 
 
 def read(picture: bytes) -> Zoom | None:

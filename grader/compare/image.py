@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from copy import copy
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from grader.common import pixels
@@ -14,6 +16,8 @@ if TYPE_CHECKING:  # Pillow is slow to import, and most assignments have no imag
     from PIL import Image
 
 _MAX_DRAWN = 4_000_000  # pixels of a wrongly sized image
+# Every submission is compared with the same recorded images: the reference's and the mistakes'.
+_recorded_digest = lru_cache(maxsize=4096)(pixels.digest)
 
 
 class _TooLargeError(pixels.NotPngError):
@@ -30,24 +34,27 @@ def compare(expected: Output, got: Output, context: Context) -> Difference | Non
     try:
         if pixels.size(got.content) != pixels.size(expected.content):
             return _wrong_size(expected, got, context)
-        found = _read_untrusted(got.content)
+        _check_file_size(got.content)
+        found = pixels.digest(got.content)
     except pixels.NotPngError as error:
         return Difference(_unreadable(got.content, error).format(name=got.subject), Cause.NOT_PNG)
-    wanted = pixels.read(expected.content)
-    if pixels.equal(wanted, found) or _within_tolerance(wanted, found, context):
+    if found == _recorded_digest(expected.content) or _within_tolerance(expected, got, context):
         return None
     if not context.detailed:
         return Difference(got.subject, Cause.WRONG_PICTURE)
-    wanted, found = pixels.in_full_colour(wanted), pixels.in_full_colour(found)
-    return _wrong_pixels(got.subject, wanted, found, context)
+    return _wrong_pixels(got.subject, *read_both(expected, got), context)
 
 
-def _read_untrusted(content: bytes) -> Image.Image:
+def read_both(expected: Output, got: Output) -> tuple[Image.Image, Image.Image]:
+    found = pixels.in_full_colour(pixels.read(got.content))  # It is in the cache now.
+    return pixels.in_full_colour(pixels.read(expected.content)), found
+
+
+def _check_file_size(content: bytes) -> None:
     """Millions of tiny chunks would be slow to parse, so limit the file size by the image size."""
     width, height = pixels.size(content)
     if len(content) > 9 * width * height + height + (1 << 20):
         raise _TooLargeError
-    return pixels.read(content)
 
 
 def _unreadable(content: bytes, error: pixels.NotPngError) -> str:
@@ -60,12 +67,12 @@ def _unreadable(content: bytes, error: pixels.NotPngError) -> str:
     return _("{name} is a damaged PNG file")
 
 
-def _within_tolerance(wanted: Image.Image, found: Image.Image, context: Context) -> bool:
+def _within_tolerance(expected: Output, got: Output, context: Context) -> bool:
     options = context.options
     if not (options.image_tolerance or options.image_share):
         return False
-    differing = pixels.differing(wanted, found, options.image_tolerance).histogram()[255]
-    return differing <= options.image_share * wanted.width * wanted.height
+    mask = pixels.differing(*read_both(expected, got), options.image_tolerance)
+    return mask.histogram()[255] <= options.image_share * mask.width * mask.height
 
 
 def _wrong_pixels(
@@ -73,21 +80,24 @@ def _wrong_pixels(
 ) -> Difference:
     from grader.compare import picture
 
-    message = _first_wrong_pixel(name, wanted, found, context.options.image_tolerance)
+    tolerance = context.options.image_tolerance
+    mask = pixels.differing(wanted, found, tolerance)
+    message = _first_wrong_pixel(name, wanted, found, mask)
     own: Any = None
-    if not pixels.equal(wanted, found, "RGB"):  # A hook is not shown the alpha channel.
-        # Each hook gets copies, as it might draw on them.
-        message = (
-            context.hook("explain_image", wanted.convert("RGB"), found.convert("RGB")) or message
-        )
-        own = context.hook("draw_difference", wanted.convert("RGB"), found.convert("RGB"))
-    drawn = pixels.encode(own) if own else picture.side_by_side(wanted, found)
+    # A hook is not shown the alpha channel. Each gets copies, as it might draw on them.
+    shown = [pixels.converted(each, "RGB") for each in (wanted, found)]
+    if wanted.mode == found.mode == "RGB" or pixels.differing(shown[0], shown[1]).getbbox():
+        message = context.hook("explain_image", *map(copy, shown)) or message
+        own = context.hook("draw_difference", *map(copy, shown))
+    exact_mask = None if tolerance else mask
+    drawn = pixels.encode(own) if own else picture.side_by_side(wanted, found, exact_mask)
     return Difference(message, Cause.WRONG_PICTURE, picture=drawn)
 
 
-def _first_wrong_pixel(name: str, wanted: Image.Image, found: Image.Image, tolerance: int) -> str:
-    mask = pixels.differing(wanted, found, tolerance)
-    row, column = divmod(mask.tobytes().index(255), mask.width)
+def _first_wrong_pixel(
+    name: str, wanted: Image.Image, found: Image.Image, mask: Image.Image
+) -> str:
+    row, column = pixels.first_marked(mask)
     count = mask.histogram()[255]
     return ngettext(
         "{name}: {count:,} pixel differs; the first is row {row}, column {column}: "
@@ -100,8 +110,8 @@ def _first_wrong_pixel(name: str, wanted: Image.Image, found: Image.Image, toler
         count=count,
         row=row,
         column=column,
-        expected=_colour(wanted, column, row),
-        got=_colour(found, column, row),
+        expected=_colour(wanted, row, column),
+        got=_colour(found, row, column),
     )
 
 
@@ -117,13 +127,13 @@ def _wrong_size(expected: Output, got: Output, context: Context) -> Difference:
         message += ". " + _("Are rows and columns swapped?")
     drawn = None
     if context.detailed and max(wanted[0], found[0]) * max(wanted[1], found[1]) <= _MAX_DRAWN:
-        found_image = _read_untrusted(got.content).convert("RGBA")
-        drawn = picture.side_by_side(pixels.decode(expected.content), found_image)
+        _check_file_size(got.content)
+        drawn = picture.side_by_side(pixels.decode(expected.content), pixels.decode(got.content))
     return Difference(message, Cause.WRONG_SIZE, picture=drawn)
 
 
-def _colour(image: Image.Image, x: int, y: int) -> str:
-    *rgb, alpha = image.crop((x, y, x + 1, y + 1)).convert("RGBA").tobytes()
-    if alpha == 255:
-        return str(tuple(rgb))
-    return _("{colour} made transparent (alpha {alpha})").format(colour=tuple(rgb), alpha=alpha)
+def _colour(image: Image.Image, row: int, column: int) -> str:
+    colour = pixels.colour(image, row, column)
+    if len(colour) == 3:
+        return str(colour)
+    return _("{colour} made transparent (alpha {alpha})").format(colour=colour[:3], alpha=colour[3])

@@ -2,13 +2,13 @@
 
 from base64 import b64encode
 from functools import cache
-from io import BytesIO
 from math import ceil
 from unicodedata import normalize
 
 from msgspec.structs import replace
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageChops, ImageColor, ImageDraw, ImageFont
 
+from grader import images
 from grader.common import pixels, zoom
 from grader.common.language import _
 
@@ -17,13 +17,15 @@ _PAPER, _INK, _FRAME = "#f3f4f6", "#111827", "#6b7280"
 _MARK = "#c2007a"  # Far darker than the faded background, so it shows without colour vision.
 _EASY_TO_MISS = 100  # Fewer marked pixels than this get a frame around them.
 _NONZERO_TO_WHITE = [0] + [255] * 255
-_FADE = [190 + shade // 4 for shade in range(256)]
+# A palette of 255 light greys, and then the mark.
+_FADED = bytes(190 + shade // 4 for shade in range(255) for _channel in "RGB")
+_FADED += bytes(ImageColor.getrgb(_MARK))
 
 
-def side_by_side(expected: Image.Image, got: Image.Image) -> bytes:
+def side_by_side(expected: Image.Image, got: Image.Image, mask: Image.Image | None = None) -> bytes:
     """A PNG of three panels, with close-ups of the first difference in its metadata.
 
-    The images must be RGBA, or else RGB and of the same size.
+    The images must be RGBA, or else RGB and of the same size. `mask` is their `differing`.
     """
     whole = 0, 0, max(expected.width, got.width), max(expected.height, got.height)
     longer = max(whole)
@@ -31,24 +33,24 @@ def side_by_side(expected: Image.Image, got: Image.Image) -> bytes:
     if longer > _LARGEST:
         scale = _LARGEST / longer
     padded = _padded(expected, whole)
-    mask = pixels.differing(padded, _padded(got, whole))
+    mask = mask or pixels.differing(padded, _padded(got, whole))
     bounds = mask.getbbox()
 
     scaled_mask = _scaled(mask, scale).point(_NONZERO_TO_WHITE)
     difference = _marked(_opaque(_scaled(padded, scale)), scaled_mask)
     _frame_small_difference(difference, scaled_mask)
-    last_title = _("Difference") if bounds else _("No difference")
     panels = {
         _("Expected"): _opaque(_scaled(expected, scale)),
         _("Got"): _opaque(_scaled(got, scale)),
-        last_title: difference,
+        _("Difference") if bounds else _("No difference"): difference,
     }
-    sheet, info = _sheet(panels, difference.size), None
-    if bounds:
-        info = zoom.png_info(replace(_zoom(expected, got, mask, bounds), size=sheet.size))
-    buffer = BytesIO()
-    sheet.save(buffer, "PNG", compress_level=3, pnginfo=info)
-    return buffer.getvalue()
+    sheet = _sheet(panels, difference.size)
+    rows = list(pixels.rows(sheet))
+    # Where rows repeat, as on a board, the encoder of `images` takes a third of the time.
+    png = images._encode(rows) if len(set(rows)) < len(rows) / 2 else pixels.encode(sheet)
+    if not bounds:
+        return png
+    return zoom.attach(png, replace(_zoom(expected, got, mask, bounds), size=sheet.size))
 
 
 def _padded(image: Image.Image, whole: tuple[int, int, int, int]) -> Image.Image:
@@ -93,7 +95,7 @@ def _scaled(image: Image.Image, scale: float) -> Image.Image:
 def _opaque(image: Image.Image) -> Image.Image:
     """Transparent pixels show a chequerboard, as in an image editor."""
     if image.mode == "RGB" or image.getchannel("A").getextrema()[0] == 255:
-        return image.convert("RGB")
+        return pixels.converted(image, "RGB")
     columns, rows = image.width // 8 + 1, image.height // 8 + 1
     shades = bytes(255 - 55 * ((x + y) % 2) for y in range(rows) for x in range(columns))
     board = _scaled(Image.frombytes("L", (columns, rows), shades), 8).crop((0, 0, *image.size))
@@ -102,9 +104,9 @@ def _opaque(image: Image.Image) -> Image.Image:
 
 def _marked(background: Image.Image, mask: Image.Image) -> Image.Image:
     """The background faded to grey, with the masked pixels in colour."""
-    panel = background.convert("L").point(_FADE).convert("RGB")
-    panel.paste(_MARK, mask=mask)
-    return panel
+    panel = ImageChops.lighter(background.convert("L").point([*range(255), 254]), mask)
+    panel.putpalette(_FADED)
+    return panel.convert("RGB")
 
 
 def _frame_small_difference(panel: Image.Image, mask: Image.Image) -> None:
@@ -119,7 +121,7 @@ def _zoom(
     expected: Image.Image, got: Image.Image, mask: Image.Image, bounds: tuple[int, int, int, int]
 ) -> zoom.Zoom:
     left, top, right, bottom = bounds
-    row, column = top, mask.crop((0, top, mask.width, top + 1)).tobytes().index(255)
+    row, column = pixels.first_marked(mask)
     steps = (1, 5) if max(mask.size) > zoom.CELLS else (1,)
     return zoom.Zoom(
         row=row,
@@ -151,7 +153,5 @@ def _around(position: int, length: int, step: int) -> tuple[int, ...]:
 
 
 def _colour(image: Image.Image, row: int, column: int) -> str:
-    if row >= image.height or column >= image.width:
-        return ""
-    channels = tuple(image.crop((column, row, column + 1, row + 1)).convert("RGBA").tobytes())
-    return str(channels[:3] if channels[3] == 255 else channels)
+    is_inside = row < image.height and column < image.width
+    return str(pixels.colour(image, row, column)) if is_inside else ""

@@ -27,7 +27,7 @@ class Clue:
         self._pattern = re.compile(rf"(?<![\w.-]){re.escape(self._bare)}(?!\w|\.\d)")
 
     def count_in(self, value: str) -> int:
-        return len(self._pattern.findall(value)) if self._bare else 0
+        return len(self._pattern.findall(value)) if self._bare and self._bare in value else 0
 
     def shorten(self, value: str, width: int) -> str:
         """Truncate a value, keeping the place where this clue is."""
@@ -66,7 +66,7 @@ class Clue:
 
 def is_close(step: Step) -> bool:
     """Whether a condition compared equal numbers by size, or nearly equal values for equality."""
-    if not isinstance(step.node, ast.If | ast.While):
+    if not isinstance(step.node, (ast.If, ast.While)):
         return False
     values = {read.name: read.value for read in step.reads}
     for left, operator, right in _comparisons(step.node.test):
@@ -93,8 +93,9 @@ def _is_nearly_in(value: object, items: list[object]) -> bool:
     return value not in items and loose[0] in loose[1:]
 
 
+@lru_cache(maxsize=1024)
 def literal(written: str) -> object:
-    """The value of a `repr`, or `...` if it is truncated or is not plain data."""
+    """The value of a `repr`, or `...` if it is truncated or is not plain data. Don't modify it."""
     try:
         return ast.literal_eval(written[:1000])
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, chain, pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
 from grader.common import pixels
 from grader.explain.moments import Moment
-from grader.explain.trace import Effect
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -45,7 +44,9 @@ def patches(frames: Iterable[Frame], kept: range) -> dict[int, Patch]:
             break
         box: tuple[int, int, int, int] | None = (0, 0, *frame.size)
         if before and index > kept.start and before.size == frame.size:
-            box = _changed_box(before, frame)
+            from PIL import ImageChops  # Most replays have no picture, and don't import Pillow.
+
+            box = ImageChops.difference(before, frame).getbbox()
         png = pixels.encode(_with_palette(frame.crop(box))) if box else b""
         x, y = box[:2] if box else (0, 0)
         found[max(index, kept.start)] = Patch(x, y, png, not is_lasting)
@@ -55,7 +56,7 @@ def patches(frames: Iterable[Frame], kept: range) -> dict[int, Patch]:
 
 def of_image(moments: Sequence[Moment], kept: range) -> Iterator[Frame]:
     """The frames of the image that the code saved last, or else the one that it painted last."""
-    effects = [(index, each) for index, moment in enumerate(moments) for each in _effects(moment)]
+    effects = [(index, each) for index, moment in enumerate(moments) for each in moment.effects]
     saved = [effect.identity for _index, effect in effects if effect.kind == "save"]
     paints = [(index, effect) for index, effect in effects if effect.kind == "paint"]
     if not paints:
@@ -88,7 +89,7 @@ def of_image(moments: Sequence[Moment], kept: range) -> Iterator[Frame]:
 
 def of_world(moments: Sequence[Moment], world: WorldFrames, start: int) -> list[Frame]:
     """The frames of a world. With too many to draw, half go to the calls just before `start`."""
-    counts = accumulate(sum(each.kind == "world" for each in _effects(it)) for it in moments)
+    counts = accumulate(sum(each.kind == "world" for each in it.effects) for it in moments)
     first_moments: dict[int, int] = {}  # by the number of calls made so far
     for index, count in enumerate(counts):
         first_moments.setdefault(count, index)
@@ -109,16 +110,6 @@ def of_world(moments: Sequence[Moment], world: WorldFrames, start: int) -> list[
     return frames
 
 
-def _changed_box(before: Image, after: Image) -> tuple[int, int, int, int] | None:
-    from PIL import ImageChops  # Most replays have no picture, and don't import Pillow.
-
-    return ImageChops.difference(before, after).getbbox()
-
-
-def _effects(moment: Moment) -> list[Effect]:
-    return moment.step.effects if moment.step else []
-
-
 def _spread(items: Sequence[int], count: int) -> Sequence[int]:
     """At most `count` of the items, evenly spaced from the first to the last."""
     if len(items) <= count:
@@ -128,12 +119,18 @@ def _spread(items: Sequence[int], count: int) -> Sequence[int]:
 
 def _scaled(image: Image) -> Image:
     """An RGB copy that is at most `_MAX_SIDE` pixels across."""
-    return image.convert("RGB").reduce(-(-max(image.size) // _MAX_SIDE))
+    return pixels.converted(image, "RGB").reduce(-(-max(image.size) // _MAX_SIDE))
 
 
 def _with_palette(image: Image) -> Image:
     """A palette makes the file a third of the size. It is exact for up to 64 colours."""
-    from PIL.Image import Quantize
+    from PIL.Image import Dither, Quantize, new
 
-    is_flat = image.getcolors(64) is not None
-    return image.quantize(64, Quantize.MEDIANCUT if is_flat else Quantize.FASTOCTREE)
+    colours: Any = image.getcolors(64)
+    if not colours:
+        return image.quantize(64, Quantize.FASTOCTREE)
+    palette = new("P", (1, 1))
+    palette.putpalette([channel for _count, colour in colours for channel in colour])
+    mapped = image.quantize(palette=palette, dither=Dither.NONE)
+    # That is quick, but it merges colours that are nearly the same.
+    return mapped if len(mapped.getcolors() or ()) == len(colours) else image.quantize(64)

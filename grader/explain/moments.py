@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from msgspec import Struct
@@ -10,7 +10,7 @@ from msgspec import Struct
 from grader.common import text
 from grader.common.language import _, ngettext
 from grader.common.syntax import Loop, lines_of
-from grader.explain.trace import Call, Step, Trace
+from grader.explain.trace import Call, Effect, Step, Trace
 from grader.model.listing import Listing, Place
 
 # The call whose local variable it is, or the file whose global it is, and its name.
@@ -18,6 +18,8 @@ Variable = tuple[Call | str, str]
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _Definition = _Function | ast.ClassDef | ast.Global | ast.Nonlocal
+_OPAQUE = ast.Name | ast.Lambda | ast.comprehension  # No name of the scope is bound inside.
+_Yield = ast.Yield | ast.YieldFrom
 
 
 class Moment(Struct):
@@ -27,6 +29,10 @@ class Moment(Struct):
     place: Place
     step: Step | None
     changes: dict[Variable, str]
+
+    @property
+    def effects(self) -> list[Effect]:
+        return self.step.effects if self.step else []
 
 
 def of(trace: Trace, listing: Listing) -> list[Moment]:
@@ -48,20 +54,19 @@ def of(trace: Trace, listing: Listing) -> list[Moment]:
     return moments
 
 
-def describe(moment: Moment, listing: Listing) -> str:
-    """A line such as "line 3: the condition is false · n = 2"."""
+def describe(moment: Moment, name: Callable[[Place], str]) -> str:
+    """A line such as "line 3: the condition is false · n = 2". `name` is a `Listing`'s."""
     call, step = moment.call, moment.step
     if step is None and call.caller:
         called = _("{place} calls {function}")
-        return called.format(place=listing.name(call.caller.place), function=title(call))
+        return called.format(place=name(call.caller.place), function=title(call))
     if step is None:
         return _("{function} is called").format(function=title(call))
     facts = list(_outcomes(step))
-    read = {access.name: access.value for access in step.reads if access.value}
-    if read and not step.folded:
-        values = (f"{name} = {text.shorten(value, 40)}" for name, value in read.items())
+    if step.reads and not step.folded:
+        values = [f"{read.name} = {text.shorten(read.value, 40)}" for read in step.reads]
         facts.append(_("it used {values}").format(values=", ".join(values)))
-    described = listing.name(step.place) + (": " if facts else "") + " · ".join(facts)
+    described = name(step.place) + (": " if facts else "") + " · ".join(facts)
     return text.shorten(described, 300)
 
 
@@ -87,7 +92,7 @@ def _outcomes(step: Step) -> Iterator[str]:
         return
     # A generator has a call for each item, so its rounds are miscounted, and it doesn't return.
     last = step.call.steps[-1]
-    is_generator = isinstance(getattr(last.node, "value", None), ast.Yield | ast.YieldFrom)
+    is_generator = isinstance(getattr(last.node, "value", None), _Yield)
     if isinstance(step.node, ast.If) and step.entered is not None:
         yield _("the condition is true") if step.entered else _("the condition is false")
     elif isinstance(step.node, Loop) and step.entered is False:
@@ -139,19 +144,20 @@ class _Variables:
         # By an object's identity: the variables that were bound to it, and the objects it is in.
         self._aliases: dict[int, list[Variable]] = defaultdict(list)
         self._owners: dict[int, set[int]] = defaultdict(set)
-        self._functions: dict[Place, list[_Function]] = {}
+        # Each is asked again for every run of a line.
+        self.functions = cache(self._functions)
+        self._home = cache(self._function_of)
+        self._rebound = cache(self._rebound_by)
         self._local_names = cache(_local_names)
         self._rebound_names = cache(_rebound_names)
 
-    def functions(self, place: Place) -> list[_Function]:
+    def _functions(self, place: Place) -> list[_Function]:
         """The functions that a line is in the body of, innermost first."""
-        if place not in self._functions:
-            self._functions[place] = [
-                node
-                for node in reversed(self._listing.enclosing(place))
-                if isinstance(node, _Function) and node.body[0].lineno <= place.line
-            ]
-        return self._functions[place]
+        return [
+            node
+            for node in reversed(self._listing.enclosing(place))
+            if isinstance(node, _Function) and node.body[0].lineno <= place.line
+        ]
 
     def on_entry(self, call: Call) -> dict[Variable, str]:
         for name, identity in call.identities.items():
@@ -160,62 +166,58 @@ class _Variables:
 
     def after(self, step: Step) -> dict[Variable, str]:
         """The variables whose values differ after the step, aliases included."""
-        for access in *step.reads, *step.writes:
+        variables = {name: self._resolve(name, step) for name in step.after}
+        for access in step.reads + step.writes:
             if access.name.isidentifier():
-                self._bind(self._resolve(access.name, step), access.identity)
+                variable = variables.get(access.name) or self._resolve(access.name, step)
+                if self._identities.get(variable, 0) != access.identity:
+                    self._bind(variable, access.identity)
             elif access.owner and access.identity:
                 self._owners[access.identity].add(access.owner)
-        seen = {name: value for name, value in step.after.items() if value}
-        seen |= {write.name: write.value for write in step.writes}
-        fresh = {self._resolve(name, step): seen[name] for name in seen if name.isidentifier()}
+        fresh = {variables[name]: value for name, value in step.after.items()}
         values = self._outdated(step)
         for variable, value in fresh.items():
-            values |= dict.fromkeys(self._bound_to(self._identities.get(variable, 0)), value)
+            for alias in self._aliases.get(self._identities.get(variable, 0), ()):
+                values[alias] = value
         for write in step.writes:
-            values |= dict.fromkeys(self._bound_to(write.identity), write.value)
+            for alias in self._aliases.get(write.identity, ()):
+                values[alias] = write.value
         # The trace omits a value that is gone or can't be shown. The old one must not stay.
-        for name, placeholder in self._rebound_by(step).items():
-            if name not in seen and (variable := self._resolve(name, step)) in self._values:
+        for name, placeholder in self._rebound(step.node, step.place, step.folded != 0).items():
+            if name not in variables and (variable := self._resolve(name, step)) in self._values:
                 self._bind(variable, 0)
                 fresh[variable] = placeholder
         return self._set(values | fresh)
 
-    def _rebound_by(self, step: Step) -> dict[str, str]:
-        by_line = self._rebound_names(self._listing.tree(step.place.file))
-        lines = lines_of(step.node) if step.folded else [step.place.line]
+    def _rebound_by(self, node: ast.stmt, place: Place, is_folded: bool) -> dict[str, str]:
+        by_line = self._rebound_names(self._listing.tree(place.file))
+        lines = lines_of(node) if is_folded else [place.line]
         return {name: shown for line in lines for name, shown in by_line.get(line, {}).items()}
 
     def _outdated(self, step: Step) -> dict[Variable, str]:
         """The variables that hold something that the step changed, so their text is out of date."""
-        changed = {write.identity if write.is_in_place else write.owner for write in step.writes}
-        pending = list(changed)
+        pending = [write.identity if write.is_in_place else write.owner for write in step.writes]
+        if not any(pending):
+            return {}
+        changed = set(pending)
         while pending:
             owners = self._owners[pending.pop()] - changed
             changed |= owners
             pending += owners
-        unknown = _("(changed inside)")
-        return {
-            found: unknown for identity in sorted(changed) for found in self._bound_to(identity)
-        }
+        holders = [found for identity in sorted(changed) for found in self._aliases[identity]]
+        return dict.fromkeys(holders, _("(changed inside)"))
 
     def _bind(self, variable: Variable, identity: int) -> None:
-        previous = self._identities.get(variable, 0)
-        if previous == identity:
-            return
-        if previous:
+        if previous := self._identities.pop(variable, 0):
             self._aliases[previous].remove(variable)
         if identity:
             self._aliases[identity].append(variable)
-        self._identities[variable] = identity
-
-    def _bound_to(self, identity: int) -> list[Variable]:
-        return self._aliases.get(identity, [])
+            self._identities[variable] = identity
 
     def forget(self, call: Call) -> None:
         """Drop the aliases of a call that has ended, or each change would update all past calls."""
         for variable in [variable for variable in self._identities if variable[0] is call]:
             self._bind(variable, 0)
-            del self._identities[variable]
 
     def _set(self, values: dict[Variable, str]) -> dict[Variable, str]:
         changes = {
@@ -228,14 +230,18 @@ class _Variables:
 
     def _resolve(self, name: str, step: Step) -> Variable:
         """Find a name's scope as Python does."""
-        for function in self.functions(step.place):
-            if name in self._local_names(function):
-                call = step.call
-                while call.function != function.name and call.caller:
-                    call = call.caller.call
-                # A closure may outlive the call that made it.
-                return (call if call.function == function.name else step.call), name
-        return step.place.file, name
+        function, call = self._home(name, step.place), step.call
+        if not function:
+            return step.place.file, name
+        while call.function != function and call.caller:
+            call = call.caller.call
+        # A closure may outlive the call that made it.
+        return (call if call.function == function else step.call), name
+
+    def _function_of(self, name: str, place: Place) -> str:
+        """The function whose local variable a name is, or "" for a global."""
+        found = (each.name for each in self.functions(place) if name in self._local_names(each))
+        return next(found, "")
 
 
 def _rebound_names(tree: ast.Module) -> dict[int, dict[str, str]]:
@@ -245,37 +251,35 @@ def _rebound_names(tree: ast.Module) -> dict[int, dict[str, str]]:
     while pending:
         node, line = pending.pop()
         line = node.lineno if isinstance(node, ast.stmt) else line
-        match node:
-            case ast.Name(name, ast.Del()):
-                found.setdefault(line, {}).setdefault(name, _("(deleted)"))
-            case ast.Name(name, ast.Store()) | ast.FunctionDef(name) | ast.ClassDef(name):
-                found.setdefault(line, {})[name] = ""
-            case ast.alias():
-                found.setdefault(line, {})[_imported_name(node)] = ""
-            case ast.ExceptHandler(name=str(name)):  # An `except` line is not a step of its own.
-                found.setdefault(node.body[0].lineno, {})[name] = ""
-        if not isinstance(node, ast.Lambda | ast.comprehension):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Del):
+            found.setdefault(line, {}).setdefault(node.id, _("(deleted)"))
+        elif not isinstance(node, ast.arg) and (name := _bound_name(node)):
+            # An `except` line is not a step of its own.
+            at = node.body[0].lineno if isinstance(node, ast.ExceptHandler) else line
+            found.setdefault(at, {})[name] = ""
+        if not isinstance(node, _OPAQUE):
             pending += [(child, line) for child in ast.iter_child_nodes(node)]
     return found
 
 
-def _imported_name(alias: ast.alias) -> str:
-    return alias.asname or alias.name.partition(".")[0]
-
-
-def _local_names(function: _Function) -> set[str]:
+def _local_names(function: _Function) -> set[str | None]:
     names, declared = set(), set()
     pending: list[ast.AST] = [function.args, *function.body]
     while pending:
-        match node := pending.pop():
-            case ast.arg(name) | ast.Name(name, ast.Store()) | ast.ExceptHandler(name=str(name)):
-                names.add(name)
-            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
-                names.add(name)
-            case ast.alias():
-                names.add(_imported_name(node))
-            case ast.Global(outer) | ast.Nonlocal(outer):
-                declared.update(outer)
-        if not isinstance(node, _Function | ast.Lambda | ast.comprehension):
+        names.add(_bound_name(node := pending.pop()))
+        if isinstance(node, (ast.Global, ast.Nonlocal)):
+            declared.update(node.names)
+        if not isinstance(node, (_Function, _OPAQUE)):
             pending += ast.iter_child_nodes(node)
     return names - declared
+
+
+def _bound_name(node: ast.AST) -> str | None:
+    """The name that a node gives a value to, if any."""
+    if isinstance(node, ast.Name):
+        return node.id if isinstance(node.ctx, ast.Store) else None
+    if isinstance(node, ast.alias):
+        return node.asname or node.name.partition(".")[0]
+    if isinstance(node, (_Function, ast.ClassDef, ast.ExceptHandler)):
+        return node.name
+    return node.arg if isinstance(node, ast.arg) else None

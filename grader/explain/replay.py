@@ -5,6 +5,7 @@ A replay is gzipped JSON. It holds only the student's own source and what one pu
 
 import gzip
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import msgspec
 from msgspec import Struct
@@ -105,7 +106,7 @@ def _index_of(step: Step | None, moments: Sequence[Moment]) -> int:
 
 
 def _output(moments: Sequence[Moment]) -> str:
-    effects = (effect for moment in moments if moment.step for effect in moment.step.effects)
+    effects = (effect for moment in moments for effect in moment.effects)
     printed = "".join(effect.text for effect in effects if effect.kind == "print")
     return text.printable(printed if len(printed) <= _MAX_OUTPUT else f"…{printed[-_MAX_OUTPUT:]}")
 
@@ -118,6 +119,7 @@ class _Serializer:
         self._numbers: dict[Call, int] = {}
         self._calls: list[_Call] = []
         self._files = list(listing.sources)
+        self._name = cache(listing.name)
 
     def replay(
         self,
@@ -150,9 +152,11 @@ class _Serializer:
 
     def _moment(self, moment: Moment, patch: pictures.Patch | None) -> _Moment:
         call = self._number(moment.call)
-        event = text.printable(timeline.describe(moment, self._listing))
-        variables = self._bindings(moment.changes)
-        return _Moment(call, moment.place.line, event, variables, _output([moment]), patch)
+        event = text.printable(timeline.describe(moment, self._name))
+        output = _output([moment]) if moment.effects else ""
+        return _Moment(
+            call, moment.place.line, event, self._bindings(moment.changes), output, patch
+        )
 
     def _number(self, innermost: Call) -> int:
         new = []

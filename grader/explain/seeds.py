@@ -35,17 +35,12 @@ def find(trace: Trace, target: Target) -> Seeds:
             return _of_text(trace, target)
         case Pixel():
             return _of_pixel(trace, target)
-        case Move(index):
+        case Move():
             moves = [step for step, effect in _effects(trace) if effect.kind == "world"]
-            is_known = -len(moves) <= index < len(moves) and (
-                trace.is_whole if index >= 0 else _has_end(trace)
-            )
-            return Seeds({moves[index]: 0} if is_known else {})
+            return Seeds(dict.fromkeys(moves[-1:], 0) if _has_end(trace) else {})
         case Crash(place):
             crashed = [step for step in trace.steps if step.place == place]
-            return Seeds(
-                dict.fromkeys(crashed[-1:], 0) if crashed and _is_last(crashed[-1], trace) else {}
-            )
+            return Seeds({step: 0 for step in crashed[-1:] if _is_last(step, trace)})
 
 
 def calls_behind(trace: Trace, target: Value) -> list[Call]:
@@ -211,15 +206,12 @@ def _of_pixel(trace: Trace, target: Pixel) -> Seeds:
     nearest = []
     for step, effect in paints[1:]:  # The first is the whole picture.
         for x, y, width, height, colour in effect.rectangles:
-            distance = max(x - target.x, 0, target.x - x - width + 1)
-            distance += max(y - target.y, 0, target.y - y - height + 1)
+            column = min(max(target.x, x), x + width - 1)  # of its pixel that is nearest
+            row = min(max(target.y, y), y + height - 1)
+            distance = abs(column - target.x) + abs(row - target.y)
             if not distance:
                 painting = step, effect
             elif colour == wanted:
-                column, row = (
-                    min(max(target.x, x), x + width - 1),
-                    min(max(target.y, y), y + height - 1),
-                )
                 nearest.append((distance, (step, effect), (column, row)))
     if painting and (painter := _painter(trace, *painting, (target.x, target.y))):
         return Seeds({painter: 0}, Clue(repr(target.got)))
@@ -274,9 +266,8 @@ def _handling(steps: Sequence[Step], clue: Clue, is_extra: bool) -> dict[Step, f
     for step, match in matches.items():
         head = _round_of(step)
         key = head.node if head else step.call.function
-        if match >= least and (
-            is_extra or key not in by_loop
-        ):  # Of equal items, the last is extra.
+        # Of equal items, the last is extra.
+        if match >= least and (is_extra or key not in by_loop):
             by_loop[key] = step
     # An item was lost in the last place that had it.
     anchors = sorted(by_loop.values(), key=lambda step: -step.index)[:_MAX_ROUNDS]

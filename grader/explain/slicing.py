@@ -10,7 +10,7 @@ import heapq
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from grader.common.syntax import Loop
 from grader.explain.clues import Clue, is_close
@@ -30,7 +30,8 @@ class Slicer:
     def __init__(self, trace: Trace, clue: Clue) -> None:
         self._trace = trace
         self._clue = clue
-        self._interest: dict[Step, float] = {}
+        self.interest = cache(self._interest)
+        self._simple_values = cache(_simple_values)
         self._executions: dict[Call, dict[ast.stmt, list[Step]]] = {}
         self._changes: dict[int, list[Step]] = defaultdict(list)  # by an object's identity
         for step in trace.steps:
@@ -59,25 +60,23 @@ class Slicer:
                 heapq.heappush(queue, (cost + price, -source.index, limit))
         return found
 
-    def interest(self, step: Step) -> float:
+    def _interest(self, step: Step) -> float:
         """How much more than other executions of its line this one is worth showing."""
-        if step not in self._interest:
-            added = any(
-                self._clue.count_in(write.value) != self._clue.count_in(read.value)
-                for write in step.writes
-                for read in step.reads
-                if read.name == write.name
-            )
-            score = self._clue.match(step) + 0.5 * added + 0.4 * is_close(step)
-            self._interest[step] = score - 0.5 * bool(step.folded)
-        return self._interest[step]
+        added = any(
+            self._clue.count_in(write.value) != self._clue.count_in(read.value)
+            for write in step.writes
+            for read in step.reads
+            if read.name == write.name
+        )
+        score = self._clue.match(step) + 0.5 * added + 0.4 * is_close(step)
+        return score - 0.5 * bool(step.folded)
 
     def _one_per_line(self, steps: Sequence[Step], user: Step) -> list[Step]:
         """Of each line, the execution that has the most to do with `user`, or else the last."""
-        wanted = _simple_values(user)
+        wanted = self._simple_values(user)
         best: dict[Place, tuple[float, Step]] = {}
         for step in steps[-_MAX_CANDIDATES:]:
-            score = self.interest(step) + 0.7 * len(wanted & _simple_values(step))
+            score = self.interest(step) + 0.7 * len(wanted & self._simple_values(step))
             if score >= best.get(step.place, (score,))[0]:
                 best[step.place] = score, step
         return [step for _score, step in best.values()]
@@ -130,7 +129,7 @@ class Slicer:
         names = {read.name for read in step.reads}
         loop = enclosing_round(step)
         for node, executions in self._executions[step.call].items():
-            if not isinstance(node, ast.If | Loop) or step.is_inside(node):
+            if not isinstance(node, (ast.If, Loop)) or step.is_inside(node):
                 continue
             jumps, changed = _side_effects(node)
             earlier = executions[: _count_before(executions, step)]

@@ -34,9 +34,7 @@ class Pixel(Struct, frozen=True):
 
 
 class Move(Struct, frozen=True):
-    """A call to a world that was refused or lost the game."""
-
-    index: int = -1  # among the run's calls to the world; -1 for the last
+    """The last call to a world, which was refused or lost the game."""
 
 
 class Crash(Struct, frozen=True):

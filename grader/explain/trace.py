@@ -5,7 +5,9 @@ Every value here is a `repr` string. All of it came from the submission, so it i
 
 import ast
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from functools import cache
+from operator import attrgetter
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -15,6 +17,9 @@ from grader.explain import watching
 from grader.model.listing import Listing, Place
 
 _MAX_DEPTH = 50  # calls
+_Decision = ast.If | Loop
+_Header = _Decision | ast.Match
+_object = attrgetter("name", "identity")
 
 
 class Access(Struct, eq=False):
@@ -30,7 +35,6 @@ class Access(Struct, eq=False):
     owner: int = 0  # the identity of the object that has this item or attribute. 0 for a variable.
     key: str = ""  # the item's index or key as a `repr`, or the attribute's name
     is_in_place: bool = False
-    is_global: bool = False
     # Of a read: the last step that assigned it. For a parameter, that is the calling step.
     writer: "Step | None" = None
 
@@ -66,7 +70,6 @@ class Call(Struct, eq=False):
     identities: dict[str, int] = {}  # of the arguments that are mutable
     returned_identity: int = 0
     raised: str = ""  # the class of the exception that ended it
-    end: int = 0  # the index of the first step after it
 
     def all_steps(self) -> Iterator["Step"]:
         """Its steps and those of nested calls, in order of completion."""
@@ -100,8 +103,7 @@ class Step(Struct, eq=False):
     call: Call
     place: Place
     node: ast.stmt
-    before: dict[str, str]  # the expressions in it, such as `n` and `ls[i]`, with their values
-    after: dict[str, str]
+    after: dict[str, str] = {}  # the variables in it, with their values when it ended
     calls: list[Call] = []
     entered: bool | None = None  # whether the body of its `if` or loop ran next, if that is known
     index: int = 0  # in `Trace.steps`
@@ -116,7 +118,7 @@ class Step(Struct, eq=False):
     folded: int = 0
 
     def is_inside(self, statement: ast.stmt) -> bool:
-        return self.place.line in lines_of(statement)
+        return statement.lineno <= self.place.line <= (statement.end_lineno or statement.lineno)
 
 
 class Trace(Struct, eq=False):
@@ -130,13 +132,9 @@ class Trace(Struct, eq=False):
     is_whole: bool = True  # False if steps are missing that no fold stands for
 
 
-def watched(listing: Listing, files: Sequence[str]) -> dict[tuple[int, int], Any]:
-    """Tells the tracer what to watch, by a file's index and a line."""
-    return {
-        (number, line): statement
-        for number, file in enumerate(files)
-        for line, statement in watching.by_line(listing.tree(file)).items()
-    }
+def watched(listing: Listing, files: Sequence[str]) -> dict[int, Any]:
+    """Tells the tracer what to watch, by a file's index and then by a line."""
+    return {number: watching.by_line(listing.tree(file)) for number, file in enumerate(files)}
 
 
 def parse(notes: bytes, listing: Listing, files: Sequence[str]) -> Trace:
@@ -160,10 +158,9 @@ class _RawCall(Struct):
     returned: str | None = None  # None if it had not ended
     identity: int = 0
     raised: str = ""
-    end: int | None = None
 
 
-class _RawValue(NamedTuple):
+class _RawValue(Struct, array_like=True, gc=False):
     """An expression's value. The `key` of a variable is its scope, such as "local"."""
 
     name: str
@@ -200,9 +197,8 @@ class _Parser:
 
     def __init__(self, raw: _RawTrace, listing: Listing, files: Sequence[str]) -> None:
         self._raw = raw
-        self._files = files
         self._statements = [watching.statements(listing.tree(file)) for file in files]
-        self._uses: dict[tuple[ast.stmt, bool], watching.Uses] = {}
+        self._place = cache(lambda line, file: Place(line, files[file]))
         self._steps: list[Step] = []
         self._calls = [self._call(call) for call in raw.calls]
         self._writes: dict[object, tuple[Step, _RawValue]] = {}  # the last one, by location
@@ -223,7 +219,6 @@ class _Parser:
         call.is_whole = self._raw.is_whole or raw.returned is not None
         call.identities = {name: number for name, number in raw.identities.items() if number}
         call.returned_identity, call.raised = raw.identity, raw.raised
-        call.end = len(self._raw.steps) if raw.end is None else raw.end
         return call
 
     def _add_step(self, raw: _RawStep) -> None:
@@ -236,22 +231,13 @@ class _Parser:
             self._add_writes(*self._unfinished.pop())
         if len(self._unfinished) > _MAX_DEPTH or (call.caller and not self._unfinished):
             raise ValueError("The calls are not nested as the tracer nests them.")
-        before, after = self._values(raw.before), self._values(raw.after)
-        step = Step(
-            call,
-            Place(raw.line, self._files[raw_call.file]),
-            self._statements[raw_call.file][raw.line],
-            before={},
-            after={},
-            index=len(self._steps),
-            effects=raw.effects,
-            round=raw.round,
-            folded=raw.folded,
-        )
-        uses = self._uses_of(step)
-        step.before = {value.name: value.text for value in before if value.name in uses.expressions}
-        step.after = {value.name: value.text for value in after if value.name in uses.expressions}
-        step.reads = [self._read(value, raw_call) for value in before if value.name in uses.loaded]
+        node = self._statements[raw_call.file][raw.line]
+        step = Step(call, self._place(raw.line, raw_call.file), node, index=len(self._steps))
+        step.effects, step.round, step.folded = raw.effects, raw.round, raw.folded
+        loaded = watching.uses(node, raw.folded != 0).loaded
+        for index in raw.before:
+            if (value := self._raw.values[index]).name in loaded:
+                step.reads.append(self._read(value, raw_call))
         self._add_control(step, self._headers.setdefault(raw_call.scope, []))
         call.steps.append(step)
         self._steps.append(step)
@@ -261,40 +247,45 @@ class _Parser:
         """Find the step's control, and record which branch the previous step took."""
         if step.call.steps:
             last = step.call.steps[-1]
-            if isinstance(last.node, ast.If | Loop) and last.node.body[0].lineno > last.place.line:
+            if isinstance(last.node, _Decision) and last.node.body[0].lineno > last.place.line:
                 last.entered = bool(last.folded) or any(map(step.is_inside, last.node.body))
         while headers and (headers[-1].node is step.node or not step.is_inside(headers[-1].node)):
             headers.pop()
         step.control = headers[-1] if headers else step.call.caller
-        if isinstance(step.node, ast.If | Loop | ast.Match):
+        if isinstance(step.node, _Header):
             headers.append(step)
 
     def _read(self, value: _RawValue, call: _RawCall) -> Access:
         access = _access(value)
         location = self._location(value, call)
-        if location in self._writes:
-            step, written = self._writes[location]
+        if last := self._writes.get(location):
+            step, written = last
             # If the value differs, something that the trace doesn't show has set it since.
             if (written.identity or written.text) == (value.identity or value.text):
                 access.writer = step
-        elif value.name.isidentifier() and not access.is_global:
+        elif location[1] == "local":
             access.writer = self._calls[location[0]].caller
         return access
 
     def _add_writes(self, step: Step, raw: _RawStep) -> None:
-        uses, call = self._uses_of(step), self._raw.calls[raw.call]
-        if isinstance(step.node, ast.For) and step.entered is False:  # It had run out of items.
-            return
-        before = {value.name: value for value in self._values(raw.before)}
-        for value in self._values(raw.after):
-            old = before.get(value.name)
-            is_same_object = bool(old and value.identity and old.identity == value.identity)
-            is_changed = value.name in uses.mutated or old != value
-            if is_same_object and is_changed and value.name in uses.expressions:
+        uses, values = watching.uses(step.node, step.folded != 0), self._raw.values
+        has_run_out = step.entered is False and isinstance(step.node, ast.For)
+        for index in raw.after:
+            value = values[index]
+            name = value.name
+            if name not in uses.expressions:
+                continue
+            if name.isidentifier():
+                step.after[name] = value.text
+            is_changed = name in uses.mutated or index not in raw.before
+            if has_run_out or not (is_changed or name in uses.stored):
+                continue
+            before = map(values.__getitem__, raw.before)
+            if is_changed and value.identity and _object(value) in map(_object, before):
                 step.writes.append(_access(value, is_in_place=True))
-            elif value.name in uses.stored and (is_changed or not step.folded):
+            elif name in uses.stored and (is_changed or not step.folded):
                 step.writes.append(_access(value))
-                self._writes[self._location(value, call)] = step, value
+                self._writes[self._location(value, self._raw.calls[raw.call])] = step, value
 
     def _location(self, value: _RawValue, call: _RawCall) -> tuple[int, str, str]:
         """What is the same for all accesses to one variable, item or attribute."""
@@ -307,19 +298,7 @@ class _Parser:
         scope = self._cell_scopes.get(value.name, call.scope) if value.key == "free" else call.scope
         return scope, "local", value.name
 
-    def _values(self, indexes: list[int]) -> list[_RawValue]:
-        return [self._raw.values[index] for index in indexes]
-
-    def _uses_of(self, step: Step) -> watching.Uses:
-        key = step.node, bool(step.folded)
-        if key not in self._uses:
-            body = step.node.body if step.folded and isinstance(step.node, Loop) else []
-            self._uses[key] = watching.Uses([*watching.own_parts(step.node), *body])
-        return self._uses[key]
-
 
 def _access(value: _RawValue, is_in_place: bool = False) -> Access:
-    if value.name.isidentifier():
-        is_global = value.key == "global"
-        return Access(value.name, value.text, value.identity, 0, "", is_in_place, is_global)
-    return Access(value.name, value.text, value.identity, value.owner, value.key, is_in_place)
+    key = "" if value.name.isidentifier() else value.key
+    return Access(value.name, value.text, value.identity, value.owner, key, is_in_place)

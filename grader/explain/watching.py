@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 from grader.common.syntax import Loop, walk_without_expressions
@@ -38,16 +39,24 @@ class Uses:
             case ast.Subscript(owner, ctx=ast.Store() | ast.Del()):
                 self.mutated.add(ast.unparse(owner))
                 self.sets_item = True
-        is_load = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+        is_load = type(getattr(node, "ctx", None)) not in (ast.Store, ast.Del)
         self.is_pure &= is_load and not isinstance(node, ast.Call)
-        if isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
+        if isinstance(node, (ast.Name, ast.Attribute, ast.Subscript)):
             encoded = _encoded(node)
             if encoded:
-                source = ast.unparse(node)
+                source = node.id if isinstance(node, ast.Name) else ast.unparse(node)
                 self.expressions[source] = encoded
                 (self.loaded if is_load else self.stored).add(source)
 
 
+@lru_cache(maxsize=1024)
+def uses(statement: ast.stmt, is_folded: bool) -> Uses:
+    """What one step of a statement uses. A fold stands for a loop's body too."""
+    body = statement.body if is_folded and isinstance(statement, Loop) else []
+    return Uses([*own_parts(statement), *body])
+
+
+@lru_cache(maxsize=8)  # Several cases of one submission are traced.
 def statements(tree: ast.Module) -> dict[int, ast.stmt]:
     """Index statements by first line. If several start on one line, keep the outermost."""
     found: dict[int, ast.stmt] = {}
@@ -73,6 +82,7 @@ def own_parts(statement: ast.stmt) -> list[ast.AST]:
     ]
 
 
+@lru_cache(maxsize=8)
 def by_line(tree: ast.Module) -> dict[int, dict[str, Any]]:
     """Describe the statement that each line belongs to."""
     every = statements(tree)
@@ -88,24 +98,24 @@ def by_line(tree: ast.Module) -> dict[int, dict[str, Any]]:
 
 def _describe(statement: ast.stmt, loops: Sequence[ast.stmt]) -> dict[str, Any]:
     """One statement as plain data, for `tracer.py`."""
-    uses = Uses(own_parts(statement))
+    own = uses(statement, False)
     described: dict[str, Any] = {
         "line": statement.lineno,
         "end": statement.end_lineno,
         "kind": type(statement).__name__,
-        "expressions": dict(list(uses.expressions.items())[:_MAX_WATCHED]),
-        "is_pure": uses.is_pure,
-        "stroke": _stroke(statement, loops) if uses.sets_item else None,
+        "expressions": dict(list(own.expressions.items())[:_MAX_WATCHED]),
+        "is_pure": own.is_pure,
+        "stroke": _stroke(statement, loops) if own.sets_item else None,
     }
     if isinstance(statement, Loop):
-        whole = Uses([*own_parts(statement), *statement.body])
+        whole = uses(statement, True)
         described["fold"] = described | {
             "expressions": dict(list(whole.expressions.items())[:_MAX_WATCHED_IN_FOLD]),
             "is_pure": False,
             "stroke": _stroke(statement, loops) if whole.sets_item else None,
         }
         described["body"] = statement.body[0].lineno
-        described["targets"] = [name for name in described["expressions"] if name in uses.stored]
+        described["targets"] = [name for name in described["expressions"] if name in own.stored]
     return described
 
 
@@ -126,7 +136,7 @@ def _visible(node: ast.AST, shadowed: frozenset[str]) -> Iterator[ast.AST]:
         shadowed |= {each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)}
     elif not (shadowed and shadowed & _names(node)):
         yield node
-    for child in ast.iter_child_nodes(node):
+    for child in () if isinstance(node, ast.Name) else ast.iter_child_nodes(node):
         yield from _visible(child, shadowed)
 
 

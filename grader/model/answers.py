@@ -13,7 +13,6 @@ from grader.model import values
 from grader.model.observed import Observed, Output
 
 _FLOAT_DIGITS = 9
-_MAX_PIXELS = 4_000_000  # A larger picture is hashed without being decoded.
 
 
 def digest(observed: Observed) -> str:
@@ -61,8 +60,7 @@ def _canonical_text(value: object) -> str:
 def _picture(content: bytes) -> object:
     try:
         width, height = pixels.size(content)
-        if width * height > _MAX_PIXELS:
-            return content
-        return text.digest(width, height, pixels.decode(content).tobytes())
+        # A larger picture is hashed without being decoded.
+        return pixels.digest(content) if width * height <= pixels.MAX_HASHED_AT_ONCE else content
     except pixels.NotPngError:
         return content

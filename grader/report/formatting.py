@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import NamedTuple
+
+from markupsafe import Markup, escape
 
 from grader.common import text
 from grader.common.language import ngettext
@@ -13,6 +16,7 @@ from grader.model.assignment import Comparison
 _TOKENS = re.compile(r"\d+\.\d+|\w+|[ \t]+|.", re.DOTALL)
 _DECIMAL = re.compile(r"\d+\.\d+")
 _CODE = re.compile(r"`([^`\n]+)`")
+_BACKTICK_IN_STRING = re.compile(r"""(?<!\w)['"].*`.*['"](?!\w)""")
 _NUMBER = re.compile(r"\b\d{1,6}\b")
 _MAX_TOKENS = 400  # Aligning takes quadratic time, so only this many differing tokens are aligned.
 _MAX_PERIOD = 8  # lines in a block that is folded when it repeats
@@ -28,36 +32,42 @@ class Span(NamedTuple):
     is_marked: bool = False
 
 
-class MessageLine(NamedTuple):
-    spans: list[Span]  # the marked ones are code
-    source_line: int  # the line of the student's file that it quotes, or 0
+def prose(words: str) -> Markup:
+    """A sentence as HTML, in which what stood between two backticks is code."""
+    return Markup(_CODE.sub(r"<code>\1</code>", str(escape(words))))
 
 
-def code_spans(prose: str) -> list[Span]:
-    """Splits a sentence at its backticks. What stood between two is marked."""
-    return [Span(part, index % 2 == 1) for index, part in enumerate(_CODE.split(prose)) if part]
+def message(whole: str, source: Mapping[int, str], anchor: str) -> tuple[Markup, int]:
+    """A message as HTML, and the first source line that it quotes, or 0.
 
-
-def message_lines(message: str, source: Mapping[int, str]) -> list[MessageLine]:
-    """A message's lines, each with the source line that it both numbers and quotes."""
-    lines, found = message.split("\n"), []
+    A line that both numbers and quotes a source line links to `anchor` and that number.
+    """
+    lines, shown, first = whole.split("\n"), [], 0
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
-        number = _quoted_line(line, following, source)
         # Backticks in quoted code or in a quoted value are the student's, and must stay.
-        is_prose = not (line.startswith(" ") or re.search(r"""(?<!\w)['"].*`.*['"](?!\w)""", line))
-        found.append(MessageLine(code_spans(line) if is_prose else [Span(line)], number))
-    return found
+        is_prose = "`" in line and not (line.startswith(" ") or _BACKTICK_IN_STRING.search(line))
+        html = prose(line) if is_prose else escape(line)
+        number = _quoted_line(line, following, source)
+        shown.append(f'<a href="#{escape(anchor)}{number}">{html}</a>' if number else html)
+        first = first or number
+    return Markup("\n".join(shown)), first
 
 
 def _quoted_line(line: str, following: str, source: Mapping[int, str]) -> int:
-    for number in map(int, _NUMBER.findall(line)):
-        code = source.get(number, "").strip()[:_QUOTE_START]
-        is_quoted = f" {code}" in line or following.startswith(f"    {code}")
-        if len(code) > 3 and is_quoted:
+    for number in filter(source.__contains__, map(int, _NUMBER.findall(line))):
+        code = source[number].strip()[:_QUOTE_START]
+        if len(code) > 3 and (f" {code}" in line or following.startswith(f"    {code}")):
             return number
     return 0
 
 
+def marked(spans: Sequence[Span]) -> Markup:
+    """The spans as HTML. A template's macro would take several times as long."""
+    parts = (f"<strong>{escape(it)}</strong>" if mark else escape(it) for it, mark in spans)
+    return Markup("".join(parts))
+
+
+@lru_cache(maxsize=512)  # A failure is on two pages: the TA's and the student's.
 def differences(
     expected: str, got: str, options: Comparison | None = None
 ) -> tuple[list[Span], list[Span]]:
@@ -91,24 +101,22 @@ def differences(
 
 def _differing_tokens(one: str, other: str) -> Iterator[tuple[Span, Span]]:
     left, right = _TOKENS.findall(one), _TOKENS.findall(other)
-    pairs = enumerate(zip(left, right, strict=False))
-    first = next((n for n, (a, b) in pairs if a != b), min(len(left), len(right)))
+    first = text.first_difference(left, right)
     yield Span("".join(left[:first])), Span("".join(right[:first]))
     last = first + _MAX_TOKENS
     window = left[first:last], right[first:last]
-    aligned = [
-        (
-            Span("".join(window[0][a:b]), tag != "equal"),
-            Span("".join(window[1][c:d]), tag != "equal"),
-        )
-        for tag, a, b, c, d in SequenceMatcher(None, *window, autojunk=False).get_opcodes()
-    ]
+    aligned = []
+    for tag, a, b, c, d in SequenceMatcher(None, *window, autojunk=False).get_opcodes():
+        texts = "".join(window[0][a:b]), "".join(window[1][c:d])
+        aligned.append((Span(texts[0], tag != "equal"), Span(texts[1], tag != "equal")))
     rest = "".join(left[last:]), "".join(right[last:])
     yield from _unmark_end(aligned) if any(rest) and len(aligned) > 1 else aligned
     yield Span(rest[0]), Span(rest[1])
 
 
 def _unmark_allowed(one: Span, other: Span, options: Comparison) -> tuple[Span, Span]:
+    if not one.is_marked:
+        return one, other
     is_allowed = showing.simplify(one.text, options) == showing.simplify(other.text, options)
     if numbers.has_tolerance(options) and all(map(_DECIMAL.fullmatch, (one.text, other.text))):
         wanted, found = float(one.text), float(other.text)

@@ -47,7 +47,8 @@ def page_name(student: str) -> str:
     if student.isascii():
         return f"{text.slug(student)}.html"
     letters = normalize("NFKC", student).lower()
-    spaced = "".join(map(_letter_or_space, letters))
+    # Letters, their accents and digits stay. Anything else separates words.
+    spaced = "".join(each if category(each)[0] in "LMN" else " " for each in letters)
     return f"{'-'.join(spaced.split())[:_NAME_LENGTH]}_{text.digest(student)[:8]}.html"
 
 
@@ -55,13 +56,6 @@ def notebook_name(student: str, exercise: str) -> str:
     """The name of the copy of a handed-in notebook, which lies beside the TA's page."""
     stem = page_name(student).removesuffix(".html")
     return f"{stem}.{text.slug(exercise)}.ipynb" if exercise else f"{stem}.ipynb"
-
-
-def _letter_or_space(character: str) -> str:
-    """Letters, their accents and digits stay. Anything else separates words."""
-    if category(character)[0] in "LMN":
-        return character
-    return " "
 
 
 def copy_first_release_feedback(folder: Path, student: str) -> None:
@@ -88,6 +82,7 @@ def student_page(
         marking=marking,
         answers=page_parts.written_answers(assignment.rubric, result, sources),
         result=result,
+        passed=[case for case in result.cases if case.passed],
         concerns=concerns(result),
         scores=page_parts.Scores.of(result),
         failures=failures,
@@ -121,6 +116,8 @@ def feedback_page(
         student_language=assignment.language,
         title=assignment.title,
         result=public,
+        passed=[case for case in public.cases if case.passed],
+        has_replay=any(case.replay for case in public.cases),
         command=shell.command("grader", "check", *arguments),
         not_runnable=() if arguments else _left_out_of_kit(assignment),
         can_hunt=any(exercise.reference for exercise in assignment.exercises),
@@ -186,6 +183,8 @@ def _environment(translated: bool) -> "jinja2.Environment":
     environment.globals.update(formatting=formatting, replay=replay)
     environment.filters.update(
         score=score_text,
+        marked=formatting.marked,
+        prose=formatting.prose,
         page=page_name,
         count=text.count,
         tally=tally,

@@ -75,13 +75,12 @@ class Source(Struct, frozen=True):
 
     name: str
     anchor: str  # With a line's number after it, this is the id of that line in the page.
-    lines: list[tuple[int, str]]
+    lines: dict[int, str]  # by number
     marked: set[int]
     is_cut: bool
 
     def anchor_of(self, note: Note) -> str:
-        is_shown = not note.cell and any(number == note.line for number, _line in self.lines)
-        return f"{self.anchor}{note.line}" if is_shown else ""
+        return f"{self.anchor}{note.line}" if note.line in self.lines and not note.cell else ""
 
 
 class NotebookSource(Struct, frozen=True):
@@ -148,11 +147,11 @@ def _notebook_source(
 
 def _source(name: str, anchor: str, source: str, marked: set[int]) -> Source:
     every_line = text.printable(source).removesuffix("\n").split("\n")
-    lines = [
-        (number, text.shorten(line, _LINE_WIDTH))
+    lines = {
+        number: text.shorten(line, _LINE_WIDTH)
         for number, line in enumerate(every_line, 1)
         if number <= _SOURCE_LINES or number in marked
-    ]
+    }
     in_file = {number for number in marked if number <= len(every_line)}
     return Source(name, anchor, lines, in_file, is_cut=len(lines) < len(every_line))
 

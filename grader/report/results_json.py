@@ -62,7 +62,7 @@ def exact(number: object) -> int | float:
     """
     if not isinstance(number, Decimal):
         raise TypeError(f"{number!r} is not JSON")
-    return int(number) if number == int(number) else float(number)
+    return whole if (whole := int(number)) == number else float(number)
 
 
 def opening(config: GradingConfig) -> str:
@@ -109,7 +109,7 @@ def entry(result: SubmissionResult) -> str:
         del record["origin"]["members"]
     if not result.origin.numbers:
         del record["origin"]["numbers"]
-    return json.dumps(record, default=exact)
+    return json.dumps(record, default=exact, check_circular=False)
 
 
 def closing(

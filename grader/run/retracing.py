@@ -88,8 +88,9 @@ def first_wrong_part(
     parts = [step.output for step in got.steps]
     if not failure.parts:  # A checker decided, so the reference's answer may be one of many.
         returned = got.outputs.get("value")
-        is_alone = returned and len(got.outputs) == 1
-        return targets.Value(got=_value(returned), part=0) if returned and is_alone else None
+        if not returned or len(got.outputs) > 1:
+            return None
+        return targets.Value(got=values.decode(returned.content), part=0)
     name = next(name for name in expected.outputs if not failure.parts[text.one_line(name)])
     wanted, found = expected.outputs[name], got.outputs.get(name)
     if found is None or found.form != wanted.form:
@@ -103,7 +104,7 @@ def first_wrong_part(
     context = Context(case.comparison, detailed=False)
     difference = compare.difference(name, wanted, found, context)
     if difference and difference.cause is Cause.WRONG_PICTURE:
-        return _wrong_pixel(wanted.content, found.content, case.comparison.image_tolerance)
+        return _wrong_pixel(wanted, found, case.comparison.image_tolerance)
     if difference and compare.json.handles(name, wanted, context):
         return _wrong_json(case, wanted, found) if difference.cause is Cause.WRONG_FILE else None
     if difference and compare.text.handles(name, wanted, context):
@@ -111,22 +112,16 @@ def first_wrong_part(
     return None
 
 
-def _value(output: Output) -> object:
-    return values.decode(output.content)
-
-
 def _wrong_value(case: Case, expected: Output, got: Output, part: int) -> targets.Value:
-    wanted, found = _value(expected), _value(got)
+    wanted, found = values.decode(expected.content), values.decode(got.content)
     items = differing_items(wanted, found, Matcher(case.comparison))
     return targets.Value(wanted, found, part, tuple(items))
 
 
-def _wrong_pixel(expected: bytes, got: bytes, tolerance: int) -> targets.Pixel:
-    wanted, found = (pixels.in_full_colour(pixels.read(file)) for file in (expected, got))
-    mask = pixels.differing(wanted, found, tolerance)
-    y, x = divmod(mask.tobytes().index(255), mask.width)
-    colours = (tuple(image.crop((x, y, x + 1, y + 1)).tobytes())[:3] for image in (wanted, found))
-    return targets.Pixel(x, y, *colours)
+def _wrong_pixel(expected: Output, got: Output, tolerance: int) -> targets.Pixel:
+    both = compare.image.read_both(expected, got)
+    y, x = pixels.first_marked(pixels.differing(*both, tolerance))
+    return targets.Pixel(x, y, *(pixels.colour(image, y, x)[:3] for image in both))
 
 
 def _wrong_json(case: Case, expected: Output, got: Output) -> targets.Value:

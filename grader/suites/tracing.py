@@ -61,17 +61,12 @@ def _of_values(trace: Trace, expected: Any, got: Any) -> tuple[Trace, Target]:
     first = matcher.first_mismatch(expected, got)
     if not trace.calls or first is None:
         return trace, whole
-    if trace.calls[-1].returned == repr(
-        got
-    ):  # This holds even if a long trace lacks earlier calls.
+    if trace.calls[-1].returned == repr(got):  # It holds even if a long trace lacks earlier calls.
         return trace, replace(whole, part=trace.calls[-1].part)
     if text := _in_printed(_printed(trace.calls), expected, got):
         return trace, text
-    results = [
-        call
-        for call in trace.calls
-        if call.function != "__init__" and call.returned in (repr(first.got), first.got)
-    ]
+    forms = repr(first.got), first.got
+    results = [it for it in trace.calls if it.function != "__init__" and it.returned in forms]
     if len(results) == 1 and trace.is_whole and (first.path or isinstance(got, str)):
         earlier = trace.calls[: trace.calls.index(results[0]) + 1]
         value = Value(first.expected, first.got)
@@ -87,7 +82,8 @@ def _in_printed(printed: str, expected: object, got: object) -> Text | None:
     lines = printed.splitlines()
     numbers = [number for number, line in enumerate(lines) if line.strip()]
     stripped = [lines[number].strip() for number in numbers]
-    starts = [n for n in range(len(stripped)) if stripped[n : n + len(found)] == found]
+    starts = [n for n, line in enumerate(stripped) if [line] == found[:1]]
+    starts = [n for n in starts if stripped[n : n + len(found)] == found]
     if not wanted or not found or wanted == found or not starts:
         return None
     index = first_difference(wanted, found)

@@ -3,7 +3,8 @@
 The Italian here, in route.py and in marked_map.py is model-translated.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import cache
 from io import BytesIO
 from itertools import groupby, product
 from typing import Any
@@ -39,22 +40,13 @@ class Paintings:
     def __init__(
         self, expected: Image.Image, got: Image.Image, inputs: Mapping[str, bytes], case: Any
     ) -> None:
-        # Paint can be as grey as the lines, so they are found in the map as it was given.
-        original = Image.open(BytesIO(*inputs.values())).convert("RGB")
-        rows, columns = _cells(original)
-        self.boxes = {
-            (row, column): (xs.start, ys.start, xs.stop, ys.stop)
-            for (row, ys), (column, xs) in product(enumerate(rows), enumerate(columns))
-        }
+        self.boxes, self.colours = _read_map(*inputs.values())
         y, x = case.args[2:4]
-        self.start = next((r, c) for r, c in self.boxes if y in rows[r] and x in columns[c])
-        self.colours: Any = {cell: original.getpixel(box[:2]) for cell, box in self.boxes.items()}
+        self.start = next(cell for cell, box in self.boxes.items() if y < box[3] and x < box[2])
         self.wanted = _painted(expected, self.boxes, self.colours)
         self.found = _painted(got, self.boxes, self.colours)
         self.on_lines = ImageChops.difference(expected, got)
-        self.differing = [
-            cell for cell, box in self.boxes.items() if self.on_lines.crop(box).getbbox()
-        ]
+        self.differing = list(_not_black(self.on_lines, self.boxes))
         for cell in self.differing:
             self.on_lines.paste(0, self.boxes[cell])
         self.partly_filled = {
@@ -109,14 +101,29 @@ def simpler(case: dict[str, Any]) -> Any:
     return small_maps.simpler(case)
 
 
-def _cells(original: Image.Image) -> tuple[list[range], list[range]]:
-    """The pixels of each row of cells, and of each column."""
+@cache  # Every student is given the same maps.
+def _read_map(content: bytes) -> tuple[dict[route.Cell, Box], dict[route.Cell, route.Colour]]:
+    """Each cell's box and colour. Paint can be as grey as the lines, so a painted map won't do."""
+    original = Image.open(BytesIO(content)).convert("RGB")
     width, height = original.size
-    pixel: Any = original.getpixel
-    first = next((n for n in range(min(width, height)) if not _is_grey(pixel((n, n)))), 0)
-    down = [_is_grey(pixel((first, y))) for y in range(height)]
-    across = [_is_grey(pixel((x, first))) for x in range(width)]
-    return _stretches(down), _stretches(across)
+    pixels: Any = original.load()
+    first = next((n for n in range(min(width, height)) if not _is_grey(pixels[n, n])), 0)
+    rows = _stretches([_is_grey(pixels[first, y]) for y in range(height)])
+    columns = _stretches([_is_grey(pixels[x, first]) for x in range(width)])
+    boxes = {
+        (row, column): (xs.start, ys.start, xs.stop, ys.stop)
+        for (row, ys), (column, xs) in product(enumerate(rows), enumerate(columns))
+    }
+    return boxes, {cell: pixels[box[:2]] for cell, box in boxes.items()}
+
+
+def _not_black(image: Image.Image, boxes: Mapping[route.Cell, Box]) -> Iterator[route.Cell]:
+    """Most cells are black, so it first finds the part of each row that is not."""
+    for (row, column), (left, top, right, bottom) in boxes.items():
+        if column == 0:
+            part = image.crop((0, top, image.width, bottom)).getbbox()
+        if part and part[0] < right and left < part[2] and image.crop(boxes[row, column]).getbbox():
+            yield row, column
 
 
 def _is_grey(colour: tuple[int, int, int]) -> bool:
@@ -192,7 +199,8 @@ def _list_cells(differing: list[route.Cell], expected: Image.Image, got: Image.I
 def _painted(
     picture: Image.Image, boxes: Mapping[route.Cell, Box], colours: Mapping[route.Cell, object]
 ) -> set[route.Cell]:
-    return {cell for cell, box in boxes.items() if picture.getpixel(box[:2]) != colours[cell]}
+    pixels: Any = picture.load()
+    return {cell for cell, box in boxes.items() if pixels[box[:2]] != colours[cell]}
 
 
 def _changed_line(difference: Image.Image, expected: Image.Image, got: Image.Image, y: int) -> str:

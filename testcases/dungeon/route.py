@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-from PIL import Image, ImageDraw
-
 from grader.hooks import translated
 
 Cell = tuple[int, int]  # row, column
@@ -113,11 +111,9 @@ def _stops(
 
 def _room(cell: Cell, floor: set[Cell]) -> Stop:
     """The room that a cell is in, or the cell alone."""
-    plan = Image.new("L", (max(r for r, _ in floor) + 1, max(c for _, c in floor) + 1))
-    for each in floor:
-        plan.putpixel(each, 1)
-    ImageDraw.floodfill(plan, cell, 2)
-    joined = {each for each in floor if plan.getpixel(each) == 2}
+    joined, edge = {cell}, frozenset([cell])
+    while edge := frozenset((_beside(edge) & floor) - joined):
+        joined |= edge
     for row, column in joined:
         if joined.issuperset([(row + 1, column), (row, column + 1), (row + 1, column + 1)]):
             return frozenset(joined)

@@ -1,6 +1,7 @@
 """Draws a forest with a walk on it."""
 
 from collections import Counter
+from functools import lru_cache
 
 from forest import Forest, Walk
 from PIL import Image, ImageDraw, ImageFont
@@ -19,6 +20,8 @@ LOOKS = {
     "plain": ("", "#ffffff"),
 }
 MOST_NODES = 32  # With more, their numbers would be too small to read.
+SCALE = 2  # It is drawn large and halved, for smooth edges.
+FONT = ImageFont.load_default(12 * SCALE)
 
 
 def draw(walk: Walk, focus: int) -> Image.Image:
@@ -27,22 +30,19 @@ def draw(walk: Walk, focus: int) -> Image.Image:
     places = _layout(forest, _shown(walk, focus))
     width = max(max(x for x, _ in places.values()) + MARGIN, 260)
     height = max(y for _, y in places.values()) + MARGIN
-    scale = 2  # Drawn large and halved, for smooth edges.
-    image = Image.new("RGB", (int(width * scale) + 2, int(height * scale) + 2), "white")
+    image = Image.new("RGB", (width * SCALE + 2, height * SCALE + 2), "white")
     pen = ImageDraw.Draw(image)
-    font = ImageFont.load_default(max(1, 12 * scale))
 
-    def line(x1: float, y1: float, x2: float, y2: float, colour: str, thickness: int) -> None:
-        pen.line([n * scale for n in (x1, y1, x2, y2)], colour, max(1, round(thickness * scale)))
+    def line(x1: int, y1: int, x2: int, y2: int, colour: str, thickness: int) -> None:
+        pen.line([n * SCALE for n in (x1, y1, x2, y2)], colour, thickness * SCALE)
 
-    def ring(x: float, y: float, r: float, fill: str | None, colour: str, thickness: int) -> None:
-        box = [n * scale for n in (x - r, y - r, x + r, y + r)]
-        pen.ellipse(box, fill, colour, max(1, round(thickness * scale)))
+    def ring(x: int, y: int, r: int, fill: str | None, colour: str, thickness: int) -> None:
+        box = [n * SCALE for n in (x - r, y - r, x + r, y + r)]
+        pen.ellipse(box, fill, colour, thickness * SCALE)
 
-    def write(x: float, y: float, words: str, anchor: str = "mm", halo: int = 0) -> None:
-        pen.text(
-            (x * scale, y * scale), words, INK, font, anchor, stroke_width=halo, stroke_fill="white"
-        )
+    def write(x: int, y: int, words: str, anchor: str = "mm", halo: int = 0) -> None:
+        label, left, top = _label(words, anchor, halo)
+        image.paste(label, (x * SCALE + left, y * SCALE + top), label)
 
     for child, parent in forest.parents.items():
         look = (WALKED, 4) if child in walk.visited else (FAINT, 1)
@@ -70,7 +70,17 @@ def draw(walk: Walk, focus: int) -> Image.Image:
     write(164, 22, "not walked", "lm")
     ring(31, 44, 9, None, END, 3)
     write(54, 44, "where the walk ended", "lm")
-    return image.reduce(2)
+    return image.reduce(SCALE)
+
+
+@lru_cache(maxsize=2048)  # Drawing text is slow, and each frame of a replay has the same words.
+def _label(words: str, anchor: str, halo: int) -> tuple[Image.Image, int, int]:
+    """The words on a transparent image, and the offset of its corner from the anchor."""
+    left, top, right, bottom = map(int, FONT.getbbox(words, stroke_width=halo, anchor=anchor))
+    image = Image.new("RGBA", (right - left, bottom - top))
+    pen = ImageDraw.Draw(image)
+    pen.text((-left, -top), words, INK, FONT, anchor, stroke_width=halo, stroke_fill="white")
+    return image, left, top
 
 
 def _shown(walk: Walk, focus: int) -> set[int]:

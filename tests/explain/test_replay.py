@@ -57,7 +57,7 @@ def made_up(count, effects=lambda _index: ()):
     listing = Listing("f()\n")
     call = Call("<module>", {}, "", 0, None)
     for index in range(count):
-        step = Step(call, Place(1), listing.tree().body[0], {}, {}, index=index)
+        step = Step(call, Place(1), listing.tree().body[0], index=index)
         step.effects = list(effects(index))
         call.steps.append(step)
     return Trace(call.steps, [call]), listing

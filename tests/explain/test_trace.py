@@ -106,7 +106,7 @@ def test_a_long_loop_is_folded_but_its_unusual_round_is_kept(run):
     assert len(found.steps) < 1000
     assert sum(step.folded or 1 for step in at(found, 2) if step.entered) == 20000
     decision = at(found, 5)[0].control
-    assert (decision.before, decision.control.round) == ({"n": "15000"}, 15001)
+    assert (decision.after, decision.control.round) == ({"n": "15000"}, 15001)
     assert read(found.steps[-1], "total").writer.folded == 4999
 
 

@@ -53,6 +53,11 @@ def test_only_a_line_that_quotes_the_source_links_to_it():
     message = (
         "the output, line 2: expected '`a`'\nIt was printed by line 2:\n    print(x)\nUse `if`."
     )
-    lines = formatting.message_lines(message, {2: "  print(x)"})
-    assert [line.source_line for line in lines] == [0, 2, 0, 0]
-    assert [marked(line.spans) for line in lines] == [[], [], [], ["if"]]
+    html, first = formatting.message(f"{message} <b>`<i>`", {2: "  print(x)"}, "L")
+    assert first == 2
+    assert html.split("\n") == [
+        "the output, line 2: expected &#39;`a`&#39;",
+        '<a href="#L2">It was printed by line 2:</a>',
+        "    print(x)",
+        "Use <code>if</code>. &lt;b&gt;<code>&lt;i&gt;</code>",
+    ]
