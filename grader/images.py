@@ -140,19 +140,29 @@ def _encode(rows: list[bytes]) -> bytes:
     """
     # Width, height, 8 bits a colour, RGB, and the usual compression, filters and order of rows.
     header = struct.pack(">IIBBBBB", len(rows[0]) // 3, len(rows), 8, 2, 0, 0, 0)
-    return (
-        _SIGNATURE
-        + _chunk(b"IHDR", header)
-        + _chunk(b"IDAT", _compress(rows))
-        + _chunk(b"IEND", b"")
-    )
+    data = _compress_photograph(rows) if _is_photograph(rows) else _compress_drawing(rows)
+    return _SIGNATURE + _chunk(b"IHDR", header) + _chunk(b"IDAT", data) + _chunk(b"IEND", b"")
 
 
 def _chunk(kind: bytes, data: bytes) -> bytes:
     return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 
 
-def _compress(rows: list[bytes]) -> bytes:
+def _is_photograph(rows: list[bytes]) -> bool:
+    """Whether its rows differ, and a sample of them hardly shrinks when it is compressed."""
+    if len(set(rows)) < len(rows):
+        return False
+    sample = b"".join(rows[:: len(rows) // 8 + 1])
+    return len(zlib.compress(sample, 1)) > 0.8 * len(sample)
+
+
+def _compress_photograph(rows: list[bytes]) -> bytes:
+    """The rows as a zlib stream. It does not search for repeats, which would find few."""
+    deflate = zlib.compressobj(1, strategy=zlib.Z_HUFFMAN_ONLY)
+    return deflate.compress(_NO_FILTER + _NO_FILTER.join(rows)) + deflate.flush()
+
+
+def _compress_drawing(rows: list[bytes]) -> bytes:
     """The rows as a zlib stream. A drawing repeats itself, so each piece is compressed only once.
 
     A piece is a row, or the number of times that the row above is repeated. A repeat is written as

@@ -7,6 +7,7 @@ import atexit
 import gc
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
@@ -14,6 +15,8 @@ import grader
 from grader.cli import commands, parsing
 from grader.common import console, text
 from grader.common.errors import GraderError, UsageError
+
+_NEED_A_SANDBOX = "check.run", "check.on_gradescope", "grade.run"
 
 
 def main() -> NoReturn:
@@ -23,7 +26,7 @@ def main() -> NoReturn:
     if sys.platform == "win32":
         words = parsing.expand_windows_arguments(words)
     try:
-        sys.exit(run(words))
+        sys.exit(run(words, is_whole_process=True))
     except KeyboardInterrupt as interrupt:
         for note in getattr(interrupt, "__notes__", ()):
             print(f"\n{note}", file=sys.stderr)
@@ -45,15 +48,26 @@ def main() -> NoReturn:
         _fail(3, f"the grader failed: {type(error).__name__}: {error}\n{advice}")
 
 
-def run(words: list[str]) -> int:
+def run(words: list[str], *, is_whole_process: bool = False) -> int:
     """Carry out the command line that follows `grader`, and return its exit status."""
     if words[:1] == ["--version"]:
         print(f"grader {grader.__version__}")
         return 0
     command, arguments = parsing.read("grader", commands.GRADER, words)
+    if is_whole_process and command.function in _NEED_A_SANDBOX:
+        _start_sandbox_early(arguments)
     module, function = command.function.split(".")
     status: int = getattr(import_module(f"grader.cli.{module}"), function)(**arguments)
     return status
+
+
+def _start_sandbox_early(arguments: dict[str, object]) -> None:
+    """The fork server then starts on another core, while this process imports the rest."""
+    if sys.platform == "linux" and not any(map(arguments.get, ["portable", "debug", "scheduler"])):
+        from grader.sandbox import server_process
+
+        with suppress(OSError):  # The command reports that itself, when it needs the sandbox.
+            server_process.start_spare()
 
 
 def _collect_garbage_less_often() -> None:

@@ -49,7 +49,7 @@ class GradingConfig(Struct, frozen=True, dict=True):
     libraries: str = field(default_factory=machine.installed_libraries)
     # Paths that student code can't read, in addition to the assignment's folders.
     unreadable_paths: tuple[Path, ...] = ()
-    # False if results aren't cached. That skips the slow hash of the grader's code.
+    # False if results aren't cached. That skips the slow hashes of the grader and the cases.
     keeps_results: bool = True
 
     @property
@@ -89,6 +89,8 @@ class GradingConfig(Struct, frozen=True, dict=True):
 
     @cached_property
     def _keys(self) -> dict[str, str]:
+        if not self.keeps_results:  # Within one run, a case's name is enough.
+            return {name: ascii(name) for name in self.cases_by_name}
         shared = {prefix: text.digest(each) for prefix, each in self._exercise_conditions.items()}
         return {
             c.name: shared[c.exercise] + self.case_digests[c.name] for c in self.assignment.cases
@@ -102,7 +104,7 @@ class GradingConfig(Struct, frozen=True, dict=True):
         """All that can change a verdict or a message belongs here, or in `_case_digest`."""
         rules = [sorted(v) if isinstance(v, frozenset) else v for v in astuple(exercise.rules)]
         conditions = {
-            "the grader": grader_digest() if self.keeps_results else "",
+            "the grader": grader_digest(),
             "the Python version": self.python,
             "the installed libraries": self.libraries,
             "the isolation": self.isolation.level,

@@ -58,7 +58,9 @@ class Schedule:
             task = Grade(work, tuple(names), _TASK_SECONDS, max_timeouts)
             self._missing.update(self._keys(task))
             idle_workers = self._jobs // len(plan)
-            self._queue(task, idle_workers if idle_workers > 1 and self._is_large(task) else 1)
+            self._queue(
+                task, idle_workers if idle_workers > 1 and self._is_worth_splitting(task) else 1
+            )
 
     def explain(self, tasks: Iterable[Explain]) -> list[str]:
         """Queue those that have no cached result, ahead of all grading. Returns all their keys."""
@@ -102,7 +104,9 @@ class Schedule:
             rank = self._turns[id(task.work)], self._positions[share[0]]
             self._backlog.add(replace(task, cases=share), rank)
 
-    def _is_large(self, task: Grade) -> bool:
+    def _is_worth_splitting(self, task: Grade) -> bool:
+        if self._config.isolation.launcher == "portable":  # Its workers are slow to start.
+            return False
         cases = [self._config.cases_by_name[name] for name in task.cases]
         if task.work.cells or any(map(runs_together, cases)):  # These can't be split.
             return False

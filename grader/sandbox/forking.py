@@ -23,15 +23,14 @@ from tempfile import gettempdir
 from msgspec.structs import asdict
 
 from grader.common.errors import GraderError
-from grader.sandbox import folders, launcher
+from grader.sandbox import folders, server_process
 from grader.sandbox.clock import LinuxClock
-from grader.sandbox.guest import control, jail, kernel
+from grader.sandbox.guest import control, jail
 from grader.sandbox.isolation import Isolation
 from grader.sandbox.jobs import PytestSetup
 from grader.sandbox.launcher import CHUNK, Process, Usage, site_folders
 from grader.sandbox.readable import executable_paths, listable_paths, readable_paths
 
-_SERVER_TIMEOUT = 120
 _EXIT_TIMEOUT = 2
 _MAX_BRANCHES = 32  # They share most of their memory with their parents.
 _MAX_FINAL_READS = 80
@@ -62,28 +61,12 @@ class ForkLauncher:
         pytest: PytestSetup | None,
         is_notebook: bool,
     ) -> None:
-        self._folder = folders.create()
+        self._server, ours, self._folder = server_process.take()
         self._jail = str(folders.create()) if isolation.jail else None
         self._is_filtered = isolation.seccomp
         self._may_fork = pytest is not None or is_notebook
-        ours, theirs = _socket_pair()
         self._root = _Server(ours)
         self._branches: list[_Server] = []  # least recently used first, and so before their parents
-        # Objects such as None hash by address, and so decide the order of a set.
-        usual = kernel.personality(kernel.ADDR_NO_RANDOMIZE)
-        try:
-            self._server = subprocess.Popen(
-                launcher.guest_command("server"),
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
-                cwd=self._folder,
-                env=launcher.guest_environment(self._folder),
-                start_new_session=True,  # It outlasts a Ctrl-C just long enough to clean up.
-            )
-        finally:
-            kernel.personality(usual)
-            theirs.close()
         settings = {
             "site_folders": site_folders(),
             "readable": readable_paths(unreadable_paths),
@@ -156,7 +139,7 @@ class _Server:
     def branch(self, module: str) -> "_Server":
         """The branch with `module`. It is this server if that has it, or can't preload it."""
         if module not in self._branches or self._branches[module]._is_closed:
-            ours, theirs = _socket_pair()
+            ours, theirs = server_process.socket_pair()
             with theirs:
                 socket.send_fds(self.socket, [module.encode()], [theirs.fileno()])
             try:
@@ -177,12 +160,6 @@ class _Server:
         self.socket.close()
 
 
-def _socket_pair() -> tuple[socket.socket, socket.socket]:
-    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-    ours.settimeout(_SERVER_TIMEOUT)
-    return ours, theirs
-
-
 class ForkedProcess(Process):
     """One guest of the fork server, with a pipe each for requests, replies and printing."""
 
@@ -200,7 +177,7 @@ class ForkedProcess(Process):
         self._server = server
         self._descriptors = descriptors
         self._requests, self._replies, self._output = descriptors
-        self._unsent = b""
+        self._unsent = memoryview(b"")
         self._clock = clock
         os.set_blocking(self._requests, False)
         self._poll = select.poll()
@@ -209,24 +186,26 @@ class ForkedProcess(Process):
 
     def send(self, data: bytes) -> None:
         if self._unsent:
-            self._unsent += data
-        elif rest := self._write(data):
+            self._unsent = memoryview(bytes(self._unsent) + data)
+        elif rest := self._write(memoryview(data)):
             self._unsent = rest
             self._poll.register(self._requests, select.POLLOUT)
 
-    def _write(self, data: bytes) -> bytes:
+    def _write(self, data: memoryview) -> memoryview:
+        """Returns what is left to write."""
         try:
             return data[os.write(self._requests, data) :]
         except BlockingIOError:
             return data
         except BrokenPipeError:
-            return b""
+            return data[:0]
 
     def read(self, timeout: float) -> tuple[bytes, bytes]:
         replies = printed = b""
         for descriptor, _ in self._poll.poll(timeout * 1000):
             if descriptor == self._requests:
-                data = self._unsent = self._write(self._unsent)
+                self._unsent = self._write(self._unsent)
+                data = bytes(self._unsent[:1])
             elif descriptor == self._replies:
                 data = replies = os.read(descriptor, CHUNK)
             else:

@@ -247,7 +247,7 @@ class SuiteRunner:
     ) -> int | None:
         """Like `_run_test`. The guest gets only the sources, and the outputs are checked here."""
         test = run.test
-        doctest = doctests.of(test, text.decode(files[test.file]))
+        doctest = doctests.of(test, sources.decode(files[test.file]))
         examples = doctests.sources_of(test, files)
         module = module_name(test.file if _is_imported(test.file) else self.suite.main)
         command = "run doctest", module, not _is_imported(test.file), examples

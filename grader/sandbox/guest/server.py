@@ -46,8 +46,11 @@ _kill = os.kill  # The guest puts a function of its own in `os`.
 def main() -> None:
     control = _socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    settings = marshal.loads(control.recv(1 << 20))
     folder = os.getcwd()
+    if not (message := control.recv(1 << 20)):  # The grader was killed before it needed a server.
+        _remove(folder)
+        return
+    settings = marshal.loads(message)
     environment.prepare(settings["site_folders"])
     confinement = _Confinement(settings, folder)
     if user := settings["user"]:

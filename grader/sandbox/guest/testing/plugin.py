@@ -65,6 +65,7 @@ class Driver:
         self._config: Any = None
         self._items: dict[Key, pytest.Item] = {}
         self._collection_errors: dict[str, BaseException] = {}  # by the file or folder
+        self._import_errors: dict[str, BaseException] = {}  # by the module of some doctests
         self._has_fast_path = False
         self._errors: list[BaseException] = []  # of the test that ran last
         self._outcomes: list[str] = []  # of its set-up, its subtests, its call and its teardown
@@ -129,11 +130,18 @@ class Driver:
     def _run_doctest(self, module: str, is_students: bool, sources: list[str]) -> dict[str, object]:
         self._guest.importing = True
         self._environment.start_test()
+        if module in self._import_errors:  # pytest would rewrite the whole file again.
+            self._errors = [self._import_errors[module]]
+            return {"type": "outcome", "status": "failed"}
         self._errors = []
         try:
             names = doctests.namespace(module, is_students, self._environment.plan.redefined)
         except BaseException as error:
             self._errors = [error]
+            if not self._guest.describe(error)[
+                "frames"
+            ]:  # Or what the student prints would be lost.
+                self._import_errors[module] = error
             return {"type": "outcome", "status": "failed"}
         self._guest.importing = False
         self._guest.start_observing()
