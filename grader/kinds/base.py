@@ -120,12 +120,8 @@ class Scripted(SelfJudging):
         """The scripts' paths, by the top-level key that names each."""
 
     @abstractmethod
-    def explain(self, failure: Judgement) -> Judgement:
+    def explain(self, failure: Judgement, draw: bool) -> Judgement:
         """Add the script's description to the failure of the case that was just observed."""
-
-    @abstractmethod
-    def picture(self) -> bytes | None:
-        """A PNG file of how that case ended, if the script draws one."""
 
     @abstractmethod
     def frames(self, case: Case) -> "Iterator[Callable[[], Image.Image]] | None":

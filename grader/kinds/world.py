@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import Any, cast
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -130,7 +130,7 @@ class World(Kind, Scripted):
             settled.verdict, message, Cause.WORLD, place, detail=settled.cause or "lost"
         )
 
-    def explain(self, failure: Judgement) -> Judgement:
+    def explain(self, failure: Judgement, draw: bool) -> Judgement:
         world = self._game.world
         if failure.verdict in (Verdict.WRONG, Verdict.TIMEOUT):
             remark = uncalled.remark(self._game.listing, self._game.methods)
@@ -139,12 +139,9 @@ class World(Kind, Scripted):
             return failure
         if hasattr(world, "describe"):
             failure = replace(failure, message=f"{failure.message}\n{world.describe()}".strip())
+        if draw and hasattr(world, "picture"):
+            failure = replace(failure, picture=pixels.encode(world.picture()))
         return failure
-
-    def picture(self) -> bytes | None:
-        game = self._game
-        can_draw = game.calls and hasattr(game.world, "picture")
-        return pixels.encode(game.world.picture()) if can_draw else None
 
     def frames(self, case: Case) -> Iterator[Callable[[], Any]] | None:
         return self._play_again(case) if hasattr(self._game.world, "picture") else None
@@ -221,12 +218,14 @@ class _Game:
         match question:
             case [str(name)] if name in self.methods:
                 return name, [], {}
-            case [str(name), list(args), list(keywords)] if name in self.methods:
+            case [str(name), encoded_args, encoded_kwargs] if name in self.methods:
                 try:
-                    kwargs = values.decode({"dict": keywords}) if keywords else {}
-                    return name, cast(list[Any], values.decode(args)), cast(dict[str, Any], kwargs)
+                    args = values.decode(encoded_args)
+                    kwargs = values.decode(encoded_kwargs) if encoded_kwargs else {}
                 except ValueError:
-                    pass
+                    args = kwargs = None
+                if isinstance(args, list) and isinstance(kwargs, dict):
+                    return name, args, kwargs
         return self._session.stop(Stop.PROTOCOL_ERROR)
 
     def _call(self, name: str, args: list[Any], kwargs: dict[str, Any]) -> object:

@@ -104,20 +104,13 @@ class CaseRun(Struct, frozen=True):
         if trouble and not (reference and self.judge.judge(reference, observed).passed):
             raise GraderError(trouble)
         if observed.judgement and observed.failure and isinstance(kind, Scripted):
-            observed.judgement = kind.explain(observed.judgement)
-        if draw:
-            self.draw(observed)
+            observed.judgement = kind.explain(observed.judgement, draw)
         observed.seconds = session.seconds
         broken = list(dict.fromkeys([*prepared.warnings, *session.warnings]))[:MAX_WARNINGS]
         observed.warnings = tuple(
             rules.describe(violation, prepared.rules, prepared.listing) for violation in broken
         )
         return observed, session
-
-    def draw(self, observed: Observed) -> None:
-        """Add a script's picture to the failure that was just observed."""
-        if observed.judgement and observed.failure and isinstance(self.kind, Scripted):
-            observed.judgement = replace(observed.judgement, picture=self.kind.picture())
 
     def _complete(self, session: Session, observed: Observed) -> None:
         """Add what an ended session left: its files and printed text, and any crash or stop."""

@@ -29,9 +29,9 @@ from grader.run import own_files, transcript
 from grader.run.case_run import CaseRun
 from grader.run.config import GradingConfig
 from grader.run.preparing import Prepared, prepare, runs_as_program
-from grader.sandbox import Sandbox, Session, machine
+from grader.sandbox import Sandbox, machine
 from grader.sandbox.launcher import Launcher
-from grader.sandbox.outcomes import Died, Raised, Stop, Violation
+from grader.sandbox.outcomes import Stop, Violation
 
 _PREPARED_CACHE_SIZE = 8
 # Where processes fork, a guest that is kept for compiling pays off after this many submissions.
@@ -297,18 +297,25 @@ class CaseRunner:
         return bool(work.cells) and not runs_as_program(self.kind_of(case))
 
     def _grade_in_batch(self, work: Work, case: Case, in_batch: bool, slowest: float) -> JudgedCase:
-        """A result that an earlier case could have caused is replaced by that of a fresh guest."""
+        """A failure that an earlier case could have caused is run again in a fresh guest."""
         try:
             expected = self._expected(case)
-            if self._sandbox.is_in_batch:
-                with suppress(Exception):  # If the error is real, the fresh run raises it again.
-                    if judged := self._grade_in_used_guest(work, case, expected, slowest):
-                        return judged
+            # A teacher's own code in a case might leave state behind, whatever the program does.
+            is_self_contained = (
+                not self.kinds_of(case).have_case_code
+                and self._prepare(work, case).is_self_contained
+            )
+            if self._sandbox.is_in_batch and not is_self_contained:
+                if passed := self._pass_in_used_guest(work, case, expected, slowest):
+                    return passed
                 self._sandbox.end_batch()
+            is_used = self._sandbox.is_in_batch
             observed = self.observe(work, case, expected, draw=True, in_batch=in_batch)
+            if is_used and _depends_on_process(observed):
+                self._sandbox.end_batch()
+                observed = self.observe(work, case, expected, draw=True)
             judged = self.judge(work, case, expected, observed)
-            has_failed = judged.verdict is not Verdict.PASSED
-            if has_failed and not self._is_self_contained(work, case):
+            if judged.verdict is not Verdict.PASSED and not is_self_contained:
                 self._sandbox.end_batch()  # The next is likely to fail too, and be run twice.
         except Exception as error:
             return self._error(case, error)
@@ -324,34 +331,24 @@ class CaseRunner:
         except Exception as error:
             return self._error(case, error)
 
-    def _grade_in_used_guest(
+    def _pass_in_used_guest(
         self, work: Work, case: Case, expected: Expected, slowest: float
     ) -> JudgedCase | None:
-        """The result if it is certain to be that of a fresh guest, or is a clear pass."""
+        """The result if it is a clear pass. Anything else is left to a run in a fresh guest."""
         run = self._case_run(work, case, expected)
         if isinstance(run, Judgement):
             return None
-        clear = (1 - BORDERLINE) * run.limits.seconds
-        seconds = max(_SHARE_OF_THE_LIMIT * run.limits.seconds, _SLOWEST_CASE_FACTOR * slowest)
-        brief = replace(run, limits=replace(run.limits, seconds=min(seconds, clear)))
-        job = replace(run.job(with_own_files=False), in_batch=True)
-        observed, session = brief.observe(job, draw=False)
-        passed = None if observed.failure else run.judge.judge(expected.reference, observed)
-        if not (passed and passed.passed):
-            passed = None
-            if own_files.may_help(run.program, observed) or _depends_on_process(observed, session):
-                return None
-            if not self._is_self_contained(work, case):
-                return None
-            run.draw(observed)
-        if run.needs_recursion and not observed.failure:
-            observed.recursed = run.recurses(job)
-        return self.judge(work, case, expected, observed, passed)
-
-    def _is_self_contained(self, work: Work, case: Case) -> bool:
-        """Whether no case can affect another. A teacher's own code in a case might."""
-        kinds = self.kinds_of(case)
-        return not kinds.have_case_code and self._prepare(work, case).is_self_contained
+        limit = run.limits.seconds
+        seconds = max(_SHARE_OF_THE_LIMIT * limit, _SLOWEST_CASE_FACTOR * slowest)
+        brief = replace(run.limits, seconds=min(seconds, (1 - BORDERLINE) * limit))
+        with suppress(Exception):  # If the error is real, the fresh run raises it again.
+            job = replace(run.job(with_own_files=False), in_batch=True)
+            observed, _session = replace(run, limits=brief).observe(job, draw=False)
+            judgement = run.judge.judge(expected.reference, observed)
+            if judgement.passed:
+                observed.recursed = run.needs_recursion and run.recurses(job)
+                return self.judge(work, case, expected, observed, judgement)
+        return None
 
     def _grade_together(
         self, work: Work, cases: list[Case], max_timeouts: int | None
@@ -413,14 +410,13 @@ def _batches(cases: Sequence[Case]) -> list[list[Case]]:
     return [list(group) for _key, group in groups]
 
 
-def _depends_on_process(observed: Observed, session: Session) -> bool:
-    """Whether a run met a limit, died, or printed an address. A fresh guest might not."""
-    ending = session.ending
-    if isinstance(ending, Raised):
-        is_limit = not {"MemoryError", "RecursionError", "OSError"}.isdisjoint(ending.classes)
-    else:
-        is_limit = isinstance(ending, Stop | Died) and ending is not Stop.SETTLED
-    return is_limit or session.seconds > session.limits.seconds or " at 0x" in observed.printed
+def _depends_on_process(observed: Observed) -> bool:
+    """Whether a run lacked memory, died, or printed an address. A fresh guest might differ."""
+    if failure := observed.judgement:
+        has_died = failure.verdict is Verdict.CRASHED and not failure.crash
+        if has_died or failure.verdict is Verdict.MEMORY or " at 0x" in failure.message:
+            return True
+    return " at 0x" in observed.printed
 
 
 def _without_recursion(passed: Judgement, prepared: Prepared, observed: Observed) -> Judgement:

@@ -280,7 +280,8 @@ def _stub(guest: Guest, name: str) -> Callable[..., object]:
     def stub(*args: object, **kwargs: object) -> object:
         question: list[object] = [name]
         if args or kwargs:
-            question += encode([list(args), list(map(list, kwargs.items()))], _MAX_ARGUMENT_PARTS)
+            question.append(encode(list(args), _MAX_ARGUMENT_PARTS))
+            question.append(encode(kwargs, _MAX_ARGUMENT_PARTS) if kwargs else None)
         effect = {}
         if guest.tracer:  # The call that ends a game gets no answer, so it is noted first.
             show = guest.tracer.values.format
