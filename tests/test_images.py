@@ -1,6 +1,7 @@
 """The built-in `images` gives what pypng would, by the fast way and by the plain one."""
 
 import copy
+import random
 from io import BytesIO
 from pathlib import Path
 
@@ -164,7 +165,7 @@ def test_a_file_is_compared_by_the_colours_that_load_gives(content):
     Path("in.png").write_bytes(content)
     images._decoded.clear()
     images.save(images.load("in.png"), "out.png")
-    assert pixels.equal(pixels.read(content), pixels.read(Path("out.png").read_bytes()), "RGB")
+    assert pixels.rgb_rows(content) == pixels.rgb_rows(Path("out.png").read_bytes())
 
 
 def test_sixteen_bits_are_rounded_and_not_truncated_in_every_channel():
@@ -172,3 +173,11 @@ def test_sixteen_bits_are_rounded_and_not_truncated_in_every_channel():
     writer = png.Writer(1, 1, greyscale=False, alpha=True, bitdepth=16)
     writer.write(file, [[0x00FF, 0xFF00, 0x8080, 0x00FF]])
     assert pixels.decode(file.getvalue()).getpixel((0, 0)) == (1, 254, 128, 1)
+
+
+def test_a_photograph_is_saved_whole():
+    noise = random.Random(0).randbytes(3 * 60 * 40)
+    rows = [noise[start : start + 180] for start in range(0, len(noise), 180)]
+    assert images._is_photograph(rows)
+    images.save([list(zip(row[::3], row[1::3], row[2::3], strict=True)) for row in rows], "out.png")
+    assert rgb_rows(Path("out.png").read_bytes()) == rows

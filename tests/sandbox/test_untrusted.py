@@ -226,3 +226,19 @@ def test_any_value_that_is_accepted_can_be_compared(encoded):
 def test_keys_that_were_made_to_collide_are_refused():
     with pytest.raises(ValueError, match="one hash"):
         values.decode({"set": [n * sys.hash_info.modulus for n in range(1000)]})
+
+
+flat = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3)
+rows = st.lists(flat, max_size=3)
+
+
+@given(st.lists(flat | rows | rows.map(tuple), min_size=1, max_size=2))
+def test_a_long_list_is_encoded_and_decoded_as_its_items_are(items):
+    encoded = plain.encode(items * 40)
+    assert repr(encoded) == repr([plain.encode(item) for item in items] * 40)
+    assert repr(values.decode(encoded)) == repr(items * 40)
+
+
+def test_rows_that_are_one_list_are_refused_before_they_are_flattened():
+    with pytest.raises(plain.UnsendableError, match="too large"):
+        plain.encode([[0] * 100_000] * 100_000, 1 << 20)
