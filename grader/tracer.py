@@ -311,8 +311,7 @@ class _CallTracer:
         self._step["before"] = self._observe(frame)
         tracer.watch_writes(sys.stdout)  # A test may have replaced it.
         if statement["stroke"]:
-            first, last = statement["stroke"]
-            self._stroke = self._step, first, last
+            self._stroke = self._step, statement["stroke"][0], statement["stroke"][1]
 
     def _end_step(self, frame: FrameType) -> None:
         if self._step and "after" not in self._step:

@@ -245,6 +245,5 @@ def _join_bytes(top: Image.Image, bottom: Image.Image) -> Image.Image:
     """One band of 16-bit values, from two bands of 8 bits."""
     from PIL import Image
 
-    return Image.frombytes(
-        "I", top.size, Image.merge("LA", [top, bottom]).tobytes(), "raw", "I;16B"
-    )
+    pairs = Image.merge("LA", [top, bottom]).tobytes()
+    return Image.frombytes("I", top.size, pairs, "raw", "I;16B")

@@ -20,6 +20,7 @@ _NONZERO_TO_WHITE = [0] + [255] * 255
 # A palette of 255 light greys, and then the mark.
 _FADED = bytes(190 + shade // 4 for shade in range(255) for _channel in "RGB")
 _FADED += bytes(ImageColor.getrgb(_MARK))
+_font = cache(ImageFont.load_default)
 
 
 def side_by_side(expected: Image.Image, got: Image.Image, mask: Image.Image | None = None) -> bytes:
@@ -72,11 +73,6 @@ def _sheet(panels: dict[str, Image.Image], largest: tuple[int, int]) -> Image.Im
         draw.rectangle((left - 1, top - 1, left + panel.width, top + panel.height), outline=_FRAME)
         sheet.paste(panel, (left, top))
     return sheet
-
-
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)
 
 
 def _scaled(image: Image.Image, scale: float) -> Image.Image:

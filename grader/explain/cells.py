@@ -4,7 +4,6 @@ import builtins
 import keyword
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -74,7 +73,8 @@ def _dependencies(code: str, cells: Sequence[CodeCell]) -> set[int]:
     """The indexes of the cells that set a name which the code uses, directly or through others."""
     setters: dict[str, list[int]] = {}
     for index, cell in enumerate(cells):
-        for name in _names_set(cell.source):
+        targets = " ".join(" ".join(groups) for groups in _SETS_NAMES.findall(cell.source))
+        for name in _variables(targets):
             setters.setdefault(name, []).append(index)
     found = {index for index, cell in enumerate(cells) if _SETS_ANYTHING.search(cell.source)}
     pending = _variables(code.replace(".", " "))  # A test may say `lab.total`.
@@ -84,11 +84,6 @@ def _dependencies(code: str, cells: Sequence[CodeCell]) -> set[int]:
                 found.add(index)
                 pending |= _variables(cells[index].source)
     return found
-
-
-@lru_cache(maxsize=1024)  # It is asked again for each failed case.
-def _names_set(code: str) -> set[str]:
-    return _variables(" ".join(" ".join(groups) for groups in _SETS_NAMES.findall(code)))
 
 
 def _variables(code: str) -> set[str]:

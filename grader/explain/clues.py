@@ -8,9 +8,11 @@ import re
 import string
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 from grader.common import text
 from grader.explain.trace import Step
+from grader.explain.watching import source_of
 
 EXACT = 0.8  # the least `Clue.match` of a step that had the very value
 _WORD = re.compile(r"-?\w+(?:\.\d+)?")
@@ -93,18 +95,15 @@ def _is_nearly_in(value: object, items: list[object]) -> bool:
     return value not in items and loose[0] in loose[1:]
 
 
-@lru_cache(maxsize=1024)
-def literal(written: str) -> object:
-    """The value of a `repr`, or `...` if it is truncated or is not plain data. Don't modify it."""
+def literal(written: Any, max_length: int | None = 1000) -> object:
+    """The value of a `repr`, or `...` if it is truncated or is not plain data."""
     try:
-        return ast.literal_eval(written[:1000])
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return ast.literal_eval(written[:max_length])
+    except (ValueError, SyntaxError, TypeError, LookupError, RecursionError, MemoryError):
         return ...
 
 
-@lru_cache(maxsize=512)  # It is called for each step of a trace.
-def source_of(node: ast.expr) -> str:
-    return ast.unparse(node)
+_cached_literal = lru_cache(maxsize=1024)(literal)  # A loop compares the same values many times.
 
 
 def _unquoted(written: str) -> str:
@@ -128,4 +127,4 @@ def _operand(node: ast.expr, values: dict[str, str]) -> object:
         case ast.Call(ast.Name("len"), [argument]):
             sized = _operand(argument, values)
             return len(sized) if isinstance(sized, str | list | tuple | set | dict) else ...
-    return literal(values.get(source_of(node), "..."))
+    return _cached_literal(values.get(source_of(node), "..."))

@@ -43,9 +43,8 @@ def explain(trace: Trace, target: Target, listing: Listing) -> Explanation:
     if isinstance(target, Crash) and all(step is start or _dullness(step) > 1 for step in steps):
         return Explanation([], start.index)
     heading = found.heading or _("This is how it came about:")
-    return Explanation(
-        [*advice, heading, *step_text.lines(steps, found.clue, listing)], start.index
-    )
+    lines = step_text.lines(steps, found.clue, listing)
+    return Explanation([*advice, heading, *lines], start.index)
 
 
 def _choose(starts: Mapping[Step, float], slicer: Slicer, room: int) -> list[Step]:

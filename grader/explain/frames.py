@@ -94,8 +94,7 @@ def of_world(moments: Sequence[Moment], world: WorldFrames, start: int) -> list[
     for index, count in enumerate(counts):
         first_moments.setdefault(count, index)
     drawers = iter(world)
-    draw_first = next(drawers)
-    first = draw_first()
+    first = next(drawers)()
     room = max(2, _WORLD_PIXELS // (first.width * first.height))
     every = list(first_moments)
     recent = [count for count in every if first_moments[count] <= start][-(room // 2) :]

@@ -51,10 +51,8 @@ def advice(stack: Sequence[Frame], listing: Listing) -> str:
 
 def blamed(stack: Sequence[Frame], listing: Listing) -> Place:
     """The `while` loop that `advice` is about, or else the line that was running."""
-    whiles = _whiles(stack, listing)
-    endless = [place for place, loop in whiles if _unchanged_names(loop)]
-    if whiles:
-        return endless[0] if endless else whiles[-1][0]
+    if whiles := _whiles(stack, listing):
+        return next((place for place, loop in whiles if _unchanged_names(loop)), whiles[-1][0])
     return stack[-1].place if stack else Place()
 
 

@@ -95,6 +95,4 @@ def _did_you_mean(name: str, candidates: Iterable[str]) -> str:
         return ""
     by_lower_case = {each.lower(): each for each in candidates if each != name}
     close = get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.78)
-    if not close:
-        return ""
-    return _("Did you mean {name}?").format(name=by_lower_case[close[0]])
+    return _("Did you mean {name}?").format(name=by_lower_case[close[0]]) if close else ""

@@ -105,6 +105,5 @@ def _skipped_item(call: Call, item: object, listing: Listing) -> list[str]:
 
 
 def _rebinds(step: Step, name: str) -> bool:
-    if not isinstance(step.node, ast.Assign):
-        return False
-    return any(getattr(target, "id", "") == name for target in step.node.targets)
+    targets = step.node.targets if isinstance(step.node, ast.Assign) else []
+    return any(getattr(target, "id", "") == name for target in targets)

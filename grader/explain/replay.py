@@ -64,7 +64,7 @@ class _Replay(Struct):
 
 def build(
     trace: Trace,
-    start: Step | int | None,
+    start: int | None,
     listing: Listing,
     frames: pictures.WorldFrames | None = None,
 ) -> bytes:
@@ -75,7 +75,7 @@ def build(
     moments = timeline.of(trace, listing)
     if not moments:
         return b""
-    first = _index_of(trace.steps[start] if isinstance(start, int) else start, moments)
+    first = _index_of(None if start is None else trace.steps[start], moments)
     world = pictures.of_world(moments, frames, first) if frames else None
     for with_picture in True, False:  # One frame of a photograph may take all the room.
         for kept in _windows(first, len(moments)):

@@ -13,47 +13,47 @@ _MUTATORS = {
     *("append", "appendleft", "extend", "insert", "remove", "pop", "popleft", "sort", "reverse"),
     *("add", "discard", "clear", "update", "popitem"),
 }
+_Watched = ast.Name | ast.Attribute | ast.Subscript
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
 class Uses:
-    """The variables, items and attributes in some code, by their source text."""
+    """The variables, items and attributes in one step of a statement, by their source text."""
 
-    def __init__(self, parts: Sequence[ast.AST]) -> None:
+    def __init__(self, statement: ast.stmt, is_folded: bool) -> None:
         self.expressions: dict[str, tuple[Any, ...]] = {}
         self.loaded: set[str] = set()
         self.stored: set[str] = set()
         self.mutated: set[str] = set()  # It is the `a` of `a.append(1)` or `a[i] = 1`.
         self.is_pure = True  # It has no call and no assignment, so it changes no value.
         self.sets_item = False
-        for part in parts:
+        body = statement.body if is_folded and isinstance(statement, Loop) else []
+        for part in [*own_parts(statement), *body]:
             for node in _visible(part, frozenset()):
                 self._add(node)
 
     def _add(self, node: ast.AST) -> None:
         match node:
             case ast.AugAssign(target):
-                self.loaded.add(ast.unparse(target))
+                self.loaded.add(source_of(target))
             case ast.Call(ast.Attribute(owner, method)) if method in _MUTATORS:
-                self.mutated.add(ast.unparse(owner))
+                self.mutated.add(source_of(owner))
             case ast.Subscript(owner, ctx=ast.Store() | ast.Del()):
-                self.mutated.add(ast.unparse(owner))
+                self.mutated.add(source_of(owner))
                 self.sets_item = True
         is_load = type(getattr(node, "ctx", None)) not in (ast.Store, ast.Del)
         self.is_pure &= is_load and not isinstance(node, ast.Call)
-        if isinstance(node, (ast.Name, ast.Attribute, ast.Subscript)):
-            encoded = _encoded(node)
-            if encoded:
-                source = node.id if isinstance(node, ast.Name) else ast.unparse(node)
-                self.expressions[source] = encoded
-                (self.loaded if is_load else self.stored).add(source)
+        if isinstance(node, _Watched) and (encoded := _encoded(node)):
+            self.expressions[source_of(node)] = encoded
+            (self.loaded if is_load else self.stored).add(source_of(node))
 
 
-@lru_cache(maxsize=1024)
-def uses(statement: ast.stmt, is_folded: bool) -> Uses:
-    """What one step of a statement uses. A fold stands for a loop's body too."""
-    body = statement.body if is_folded and isinstance(statement, Loop) else []
-    return Uses([*own_parts(statement), *body])
+@lru_cache(maxsize=4096)
+def source_of(node: ast.expr) -> str:
+    return node.id if isinstance(node, ast.Name) else ast.unparse(node)
+
+
+uses = lru_cache(maxsize=1024)(Uses)  # The tracer and the parser both need them.
 
 
 @lru_cache(maxsize=8)  # Several cases of one submission are traced.
@@ -87,12 +87,11 @@ def by_line(tree: ast.Module) -> dict[int, dict[str, Any]]:
     """Describe the statement that each line belongs to."""
     every = statements(tree)
     loops = [node for node in every.values() if isinstance(node, Loop)]
-    found = {}
+    found: dict[int, dict[str, Any]] = {}
     for first_line, statement in every.items():
         described = _describe(statement, loops)
         ends = [getattr(part, "end_lineno", 0) for part in own_parts(statement)]
-        for line in range(first_line, max([first_line, *ends]) + 1):
-            found[line] = described
+        found |= dict.fromkeys(range(first_line, max([first_line, *ends]) + 1), described)
     return found
 
 
@@ -136,8 +135,9 @@ def _visible(node: ast.AST, shadowed: frozenset[str]) -> Iterator[ast.AST]:
         shadowed |= {each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)}
     elif not (shadowed and shadowed & _names(node)):
         yield node
-    for child in () if isinstance(node, ast.Name) else ast.iter_child_nodes(node):
-        yield from _visible(child, shadowed)
+    for child in ast.iter_child_nodes(node):
+        if child._fields:  # An operator or a `Load` has nothing in it.
+            yield from _visible(child, shadowed)
 
 
 def _names(node: ast.AST) -> set[str]:

@@ -9,6 +9,7 @@ from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from gettext import NullTranslations
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 from unicodedata import category, normalize
@@ -20,7 +21,7 @@ from grader.common import language, shell, text
 from grader.model.assignment import Assignment
 from grader.model.judgement import Verdict
 from grader.model.results import SubmissionResult
-from grader.report import formatting, page_parts, replay, self_check, wording
+from grader.report import formatting, page_parts, self_check, wording
 from grader.report.overview import concerns, percent, score_text, tally
 
 if TYPE_CHECKING:
@@ -74,7 +75,6 @@ def student_page(
 ) -> bytes:
     """For the TA: every case, hidden ones included. With `marking`, the page can change marks."""
     failed = [case for case in result.cases if not case.passed]
-    failures = page_parts.group_failures(failed)
     sources = page_parts.sources(result)
     return render(
         "student.html",
@@ -85,7 +85,7 @@ def student_page(
         passed=[case for case in result.cases if case.passed],
         concerns=concerns(result),
         scores=page_parts.Scores.of(result),
-        failures=failures,
+        failures=page_parts.group_failures(failed),
         comparisons={case.name: case.comparison for case in assignment.cases},
         sources=sources,
         notes=page_parts.notes_by_anchor(result, sources),
@@ -180,11 +180,13 @@ def _environment(translated: bool) -> "jinja2.Environment":
         environment.globals.update(
             _=english.gettext, ngettext=english.ngettext, verdict_name=str, percent=percent
         )
-    environment.globals.update(formatting=formatting, replay=replay)
+    environment.globals.update(formatting=formatting)
     environment.filters.update(
         score=score_text,
         marked=formatting.marked,
         prose=formatting.prose,
+        base64=lambda data: b64encode(data).decode(),
+        sha256=lambda script: sha256(script.encode()).digest(),
         page=page_name,
         count=text.count,
         tally=tally,

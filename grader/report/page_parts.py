@@ -4,7 +4,7 @@
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from decimal import Decimal
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Self
@@ -103,18 +103,21 @@ class NotebookSource(Struct, frozen=True):
         return f"{self.anchor}{note.cell}-" + (f"line-{note.line}" if is_shown else "notes")
 
 
+Sources = dict[tuple[str, str], Source | NotebookSource]  # by a case's `exercise` and `file`
+
+
 class WrittenAnswer(Struct, frozen=True):
     question: "Markup"
     anchors: list[str]  # the ids of the cells that answer it; empty if they were not found
 
 
-def sources(result: SubmissionResult) -> dict[tuple[str, str], Source | NotebookSource]:
-    """Every source file, by a case's `exercise` and `file`, with the failed cases' lines marked."""
+def sources(result: SubmissionResult) -> Sources:
+    """Every source file, with the failed cases' lines marked."""
     marked = defaultdict(set)
     for case in result.cases:
         if case.line and not case.passed:
             marked[case.exercise, case.file].add(case.line)
-    found: dict[tuple[str, str], Source | NotebookSource] = {}
+    found: Sources = {}
     for exercise in result.exercises:
         for module, source in {"": exercise.source, **exercise.modules}.items():
             key = exercise.name, module
@@ -156,9 +159,7 @@ def _source(name: str, anchor: str, source: str, marked: set[int]) -> Source:
     return Source(name, anchor, lines, in_file, is_cut=len(lines) < len(every_line))
 
 
-def notes_by_anchor(
-    result: SubmissionResult, shown: Mapping[tuple[str, str], Source | NotebookSource]
-) -> dict[str, list[Note]]:
+def notes_by_anchor(result: SubmissionResult, shown: Sources) -> dict[str, list[Note]]:
     """The markers' notes, by the id of the element that they follow in the page.
 
     Those on no line, or on one that the page leaves out, follow "general-notes".
@@ -172,9 +173,7 @@ def notes_by_anchor(
 
 
 def written_answers(
-    rubric: Sequence[RubricItem],
-    result: SubmissionResult,
-    shown: Mapping[tuple[str, str], Source | NotebookSource],
+    rubric: Sequence[RubricItem], result: SubmissionResult, shown: Sources
 ) -> dict[str, WrittenAnswer]:
     """The notebooks' manual questions with their answers, by the rubric item's name."""
     cells = {score.name: score.cells for score in result.rubric}

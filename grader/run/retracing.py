@@ -100,7 +100,9 @@ def first_wrong_part(
             return targets.Crash(found.places[0])
         return targets.Value(part=parts.index(name))
     if found.form == "value":
-        return _wrong_value(case, wanted, found, parts.index(name)) if name in parts else None
+        both = values.decode(wanted.content), values.decode(found.content)
+        items = tuple(differing_items(*both, Matcher(case.comparison)))
+        return targets.Value(*both, parts.index(name), items) if name in parts else None
     context = Context(case.comparison, detailed=False)
     difference = compare.difference(name, wanted, found, context)
     if difference and difference.cause is Cause.WRONG_PICTURE:
@@ -110,12 +112,6 @@ def first_wrong_part(
     if difference and compare.text.handles(name, wanted, context):
         return _wrong_line(wanted, found, difference.line, case.comparison)
     return None
-
-
-def _wrong_value(case: Case, expected: Output, got: Output, part: int) -> targets.Value:
-    wanted, found = values.decode(expected.content), values.decode(got.content)
-    items = differing_items(wanted, found, Matcher(case.comparison))
-    return targets.Value(wanted, found, part, tuple(items))
 
 
 def _wrong_pixel(expected: Output, got: Output, tolerance: int) -> targets.Pixel:

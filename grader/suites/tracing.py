@@ -3,13 +3,13 @@
 import ast
 import difflib
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
 
 from grader.common.text import first_difference
 from grader.compare.matching import Matcher, differing_items, plain
+from grader.explain.clues import literal
 from grader.explain.targets import Target, Text, Value
 from grader.explain.trace import Call, Trace
 from grader.model.assignment import Comparison
@@ -31,7 +31,7 @@ def of_doctest(trace: Trace, mismatch: Mismatch) -> tuple[Trace, Target]:
     if printed and (printed == mismatch.got or line < printed.count("\n")):
         before = _printed([call for call in trace.calls if call.part < part])
         return trace, Text(before + mismatch.expected, before + printed, before.count("\n") + line)
-    expected, got = _literal(mismatch.expected or "None"), _literal(mismatch.got or "None")
+    expected, got = (literal(each or "None", None) for each in (mismatch.expected, mismatch.got))
     if expected is ... or got is ...:
         return _of_last_call(trace)
     return _of_values(trace, expected, got)
@@ -71,7 +71,7 @@ def _of_values(trace: Trace, expected: Any, got: Any) -> tuple[Trace, Target]:
         earlier = trace.calls[: trace.calls.index(results[0]) + 1]
         value = Value(first.expected, first.got)
         if results[0].returned != repr(first.got):  # The test turned the result into text.
-            value = Value(_literal(first.expected), _literal(first.got))
+            value = Value(literal(first.expected, None), literal(first.got, None))
         return _with_calls(trace, earlier), value
     return trace, whole
 
@@ -133,13 +133,6 @@ def ends_with_return(trace: Trace) -> bool:
     """Whether the last call ended at a `return` that has a value."""
     steps = trace.calls[-1].steps if trace.calls else []
     return bool(steps) and isinstance(last := steps[-1].node, ast.Return) and bool(last.value)
-
-
-def _literal(written: Any) -> object:
-    """The value that a text spells out, or `...`."""
-    with suppress(ValueError, SyntaxError, TypeError):
-        return ast.literal_eval(written)
-    return ...
 
 
 def _printed(calls: Sequence[Call]) -> str:

@@ -4,7 +4,7 @@ The Italian here, in route.py and in marked_map.py is model-translated.
 """
 
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import lru_cache
 from io import BytesIO
 from itertools import groupby, product
 from typing import Any
@@ -43,8 +43,7 @@ class Paintings:
         self.boxes, self.colours = _read_map(*inputs.values())
         y, x = case.args[2:4]
         self.start = next(cell for cell, box in self.boxes.items() if y < box[3] and x < box[2])
-        self.wanted = _painted(expected, self.boxes, self.colours)
-        self.found = _painted(got, self.boxes, self.colours)
+        self.wanted, self.found = self._painted(expected), self._painted(got)
         self.on_lines = ImageChops.difference(expected, got)
         self.differing = list(_not_black(self.on_lines, self.boxes))
         for cell in self.differing:
@@ -52,6 +51,15 @@ class Paintings:
         self.partly_filled = {
             cell for cell in self.differing if not got.crop(self.boxes[cell]).getcolors(1)
         }
+
+    def _painted(self, picture: Image.Image) -> set[route.Cell]:
+        pixels: Any = picture.load()
+        return {cell for cell, box in self.boxes.items() if pixels[box[:2]] != self.colours[cell]}
+
+    def divergence(self) -> tuple[route.Stop, list[str]]:
+        if self.partly_filled:
+            return frozenset(), []
+        return route.first_difference(self.start, self.wanted, self.found, self.colours)
 
 
 def explain_image(
@@ -63,8 +71,7 @@ def explain_image(
     if both.differing:
         box = both.boxes[both.differing[0]]
         sentences += _list_cells(both.differing, expected.crop(box), got.crop(box))
-        if not both.partly_filled:
-            sentences += route.first_difference(both.start, both.wanted, both.found, both.colours)
+        sentences += both.divergence()[1]
     on_lines = both.on_lines.getbbox()
     if on_lines:
         sentences.append(_changed_line(both.on_lines, expected, got, y=on_lines[1]))
@@ -83,10 +90,7 @@ def draw_difference(
     marks = dict.fromkeys(both.differing, "other")
     marks |= dict.fromkeys(both.wanted - both.found - both.partly_filled, "missed")
     marks |= dict.fromkeys(both.found - both.wanted - both.partly_filled, "extra")
-    fork: route.Stop = frozenset()
-    if not both.partly_filled:
-        fork = route.fork(both.start, both.wanted, both.found, both.colours)
-    return marked_map.draw(got, both.boxes, marks, both.start, fork)
+    return marked_map.draw(got, both.boxes, marks, both.start, fork=both.divergence()[0])
 
 
 def strategy() -> Any:
@@ -101,7 +105,7 @@ def simpler(case: dict[str, Any]) -> Any:
     return small_maps.simpler(case)
 
 
-@cache  # Every student is given the same maps.
+@lru_cache(maxsize=128)  # Every student is given the same maps.
 def _read_map(content: bytes) -> tuple[dict[route.Cell, Box], dict[route.Cell, route.Colour]]:
     """Each cell's box and colour. Paint can be as grey as the lines, so a painted map won't do."""
     original = Image.open(BytesIO(content)).convert("RGB")
@@ -194,13 +198,6 @@ def _list_cells(differing: list[route.Cell], expected: Image.Image, got: Image.I
         )
         sentences.append(rest.format(cells=cells))
     return sentences
-
-
-def _painted(
-    picture: Image.Image, boxes: Mapping[route.Cell, Box], colours: Mapping[route.Cell, object]
-) -> set[route.Cell]:
-    pixels: Any = picture.load()
-    return {cell for cell, box in boxes.items() if pixels[box[:2]] != colours[cell]}
 
 
 def _changed_line(difference: Image.Image, expected: Image.Image, got: Image.Image, y: int) -> str:

@@ -14,36 +14,26 @@ SHOWN_BEFORE = 2
 
 def first_difference(
     start: Cell, expected: set[Cell], got: set[Cell], colours: Mapping[Cell, Colour]
-) -> list[str]:
-    """The first step at which the painted cells differ, after those just before it.
+) -> tuple[Stop, list[str]]:
+    """The last cell or room that both routes share, and lines that say how they part there.
 
-    There are no lines where the picture doesn't settle the order of the steps.
+    Both are empty where the picture doesn't settle the order of the steps.
     """
+    fork, lines = _divergence(start, expected, got, colours)
     if got != expected and got == {(column, row) for row, column in expected}:
-        return [
-            translated(
-                "Your painted cells are the expected ones with row and column swapped.",
-                it="Le celle dipinte sono quelle attese, con riga e colonna scambiate.",
-            )
-        ]
-    if start not in got:
-        return []
-    found = _divergence(start, expected, got, colours)
-    return found[1] if found else []
-
-
-def fork(start: Cell, expected: set[Cell], got: set[Cell], colours: Mapping[Cell, Colour]) -> Stop:
-    """The last cell or room that both routes share. It is empty if that can't be told."""
-    found = _divergence(start, expected, got, colours) if start in got else None
-    return found[0] if found else frozenset()
+        swapped = translated(
+            "Your painted cells are the expected ones with row and column swapped.",
+            it="Le celle dipinte sono quelle attese, con riga e colonna scambiate.",
+        )
+        return fork, [swapped]
+    return fork, lines
 
 
 def _divergence(
     start: Cell, expected: set[Cell], got: set[Cell], colours: Mapping[Cell, Colour]
-) -> tuple[Stop, list[str]] | None:
-    """The stop after which the routes part, and the lines that say how."""
+) -> tuple[Stop, list[str]]:
     stops, is_whole = _stops(start, expected, colours)
-    for number, stop in enumerate(stops):
+    for number, stop in enumerate(stops if start in got else []):
         strays = sorted(_beside(stop) & got - expected)
         following = stops[number + 1 : number + 2]
         if following and not following[0] <= got:
@@ -68,7 +58,7 @@ def _divergence(
                 )
             )
         return stop, lines
-    return None
+    return frozenset(), []
 
 
 def _lines(

@@ -205,7 +205,8 @@ def test_a_wrong_route_is_explained_by_its_first_wrong_step():
     colours = dict.fromkeys([(0, 0), *room], (255, 255, 255))
     colours |= dict.fromkeys([(0, 1), (0, 4), (2, 3)], route.DOOR)
     agreed = {(0, 0), (0, 1), *room}
-    assert route.first_difference((0, 0), agreed | {(0, 4)}, agreed | {(2, 3)}, colours)[1:] == [
+    _fork, lines = route.first_difference((0, 0), agreed | {(0, 4)}, agreed | {(2, 3)}, colours)
+    assert lines[1:] == [
         "  step 1: the door at (0, 1)",
         "  step 2: the room of 4 cells at (0, 2)",
         "  step 3: expected the door at (0, 4); you painted the door at (2, 3)",

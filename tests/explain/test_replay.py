@@ -183,3 +183,9 @@ def test_a_world_draws_few_frames_and_says_which_go_out_of_date(monkeypatch):
     drawn = frames.of_world(moments, world, start=9)
     found = [(index, image.getpixel((0, 0))[0], is_lasting) for index, image, is_lasting in drawn]
     assert found == [(0, 1, False), (8, 9, True), (9, 10, False), (19, 20, True)]
+
+
+def test_a_frame_keeps_colours_that_are_nearly_the_same():
+    image = Image.frombytes("RGB", (3, 1), bytes([255, 0, 8, 255, 0, 9, 0, 0, 0]))
+    patch = frames.patches([(0, image, True)], range(1))[0]
+    assert Image.open(BytesIO(patch.png)).convert("RGB").tobytes() == image.tobytes()

@@ -167,3 +167,13 @@ def test_a_return_inside_with_keeps_its_line_in_the_first_run(n, line):
     exec(compile(dedent(source), "s.py", "exec"), names)
     locator = Locator({"filenames": ["s.py"], "code": {"s.py": b""}, "provided": {}}, "")
     assert locator.call(names["f"], [n], {})[1] == (line, "")
+
+
+def test_a_tuple_that_was_shown_before_is_still_cut_short_and_never_out_of_date():
+    values, inner = Values(), [1]
+    flat, holder = (100, 200, 300), (inner, 2)
+    assert [values.format(flat), values.format(holder)] == ["(100, 200, 300)", "([1], 2)"]
+    inner.append(3)
+    assert values.format(holder) == "([1, 3], 2)"
+    assert values.format([flat], room=4) == "[(100, 200, ...)]"
+    assert values.format([flat], depth=1) == "[(...)]"

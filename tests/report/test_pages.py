@@ -338,3 +338,14 @@ def test_the_zoom_stays_inside_a_small_picture_and_names_a_missing_pixel():
     assert (found.row, found.column, found.expected, found.got) == (0, 2, "(10, 20, 30)", "")
     assert [(view.rows, view.columns) for view in found.close_ups] == [((0, 1), (0, 1, 2))]
     assert zoom.read(picture.side_by_side(BLANK, BLANK)) is None
+
+
+def test_every_text_of_a_passed_case_is_escaped(config):
+    texts = dict.fromkeys(["about", "input", "message", "output"], f"`{HOSTILE}` {HOSTILE}")
+    result = student("ada", case(HOSTILE, **texts))
+    pages = [
+        html.student_page(config.assignment, result, PICTURES.__getitem__),
+        html.feedback_page(config.assignment, result, PICTURES.__getitem__, [HOSTILE]),
+    ]
+    assert [page.count(b"<img src=x") for page in pages] == [0, 0]
+    assert [page.count(b"&lt;img src=x") for page in pages] == [9, 11]

@@ -64,11 +64,7 @@ class Values:
         return self._count
 
     def observe(
-        self,
-        frame: FrameType,
-        expressions: Mapping[str, Any],
-        on_object: Callable[[Any], None],
-        atoms: dict[str, tuple[object, int]],
+        self, frame: FrameType, expressions: Any, on_object: Callable[[Any], None], atoms: Any
     ) -> list[int]:
         """Evaluate the expressions. `on_object` gets each list and each open text file.
 
@@ -82,14 +78,12 @@ class Values:
                 if source in atoms and atoms[source][0] is value:
                     found.append(atoms[source][1])
                     continue
+                owner, key = 0, _scope(frame.f_code, source)
             else:
                 left, right = _evaluate(expression[1], scopes), _evaluate(expression[2], scopes)
                 value = _apply(expression[0], left, right)
-            if value is _UNKNOWN:
-                continue
-            if is_name:
-                owner, key = 0, _scope(frame.f_code, source)
-            else:
+                if value is _UNKNOWN:
+                    continue
                 if type(left) is list and right < 0:
                     right += len(left)
                 owner = self.identity(left)
