@@ -43,7 +43,7 @@ def load(filename: str) -> list[list[_Pixel]]:
 def save(img: Iterable[Iterable[Sequence[int]]], filename: str) -> None:
     """Write a list of rows, each a list of (r, g, b) pixels, as a PNG file."""
     rows = _pack(img)
-    content = _encode(rows)
+    content = encode_rows(rows)
     with open(filename, "wb") as file:
         file.write(content)
     if len(_decoded) < _MAX_CACHED_FILES:
@@ -132,7 +132,7 @@ def _is_pixel(pixel: Sequence[int]) -> bool:
     return True
 
 
-def _encode(rows: list[bytes]) -> bytes:
+def encode_rows(rows: list[bytes]) -> bytes:
     """The PNG file for these rows.
 
     No library writes it, because the time counts against the student. On a board of 600 by 600

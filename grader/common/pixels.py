@@ -9,6 +9,7 @@ Each function imports Pillow for itself, as that takes 20 ms and most assignment
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Iterator
 from functools import lru_cache, reduce
 from io import BytesIO
@@ -114,14 +115,6 @@ def strips(image: Image.Image, mode: str, area: int = _PIXELS_IN_A_STRIP) -> Ite
         yield converted(image.crop((0, top, image.width, min(top + height, image.height))), mode)
 
 
-def equal(one: Image.Image, other: Image.Image, mode: str = "RGBA") -> bool:
-    """Whether two images have the same size, and the same pixels once they are in `mode`."""
-    if one.size != other.size:
-        return False
-    pairs = zip(strips(one, mode), strips(other, mode), strict=True)
-    return all(left.tobytes() == right.tobytes() for left, right in pairs)
-
-
 def differing(one: Image.Image, other: Image.Image, tolerance: int = 0) -> Image.Image:
     """A mask of the pixels in which some channel, alpha included, is more than `tolerance` off."""
     from PIL import Image, ImageChops
@@ -174,7 +167,9 @@ def encode(image: Image.Image) -> bytes:
         # Pillow spends most of its time on choosing a filter for each row. A drawing needs none.
         png.Writer(*image.size, greyscale=False, compression=3).write_packed(buffer, rows(image))
     else:
-        image.save(buffer, "PNG", compress_level=3)
+        # A photograph has no long repeats, so run-length coding is quicker and no larger.
+        strategy = zlib.Z_RLE if _is_plain_rgb(image) else zlib.Z_DEFAULT_STRATEGY
+        image.save(buffer, "PNG", compress_level=3, compress_type=strategy)
     return buffer.getvalue()
 
 

@@ -48,7 +48,7 @@ def side_by_side(expected: Image.Image, got: Image.Image, mask: Image.Image | No
     sheet = _sheet(panels, difference.size)
     rows = list(pixels.rows(sheet))
     # Where rows repeat, as on a board, the encoder of `images` takes a third of the time.
-    png = images._encode(rows) if len(set(rows)) < len(rows) / 2 else pixels.encode(sheet)
+    png = images.encode_rows(rows) if len(set(rows)) < len(rows) / 2 else pixels.encode(sheet)
     if not bounds:
         return png
     return zoom.attach(png, replace(_zoom(expected, got, mask, bounds), size=sheet.size))
