@@ -58,7 +58,10 @@ class Judge(Struct, frozen=True):
         if one.judgement or other.judgement:
             return bool(one.judgement and other.judgement) and one.failure == other.failure
         context = Context(self.case.comparison, detailed=False)
-        return not _differences(one.outputs, other, context)
+        return not any(
+            compare.difference(name, output, other.outputs.get(name), context)
+            for name, output in one.outputs.items()
+        )
 
     def _may_be_rounding(self, expected: dict[str, Output], got: Observed) -> bool:
         """Whether these outputs differ only in numbers so close that the teacher must decide."""

@@ -221,7 +221,11 @@ class Guest:
         case = self.start()
         while True:
             self.load_case(case)
-            case = self._ask(b"")
+            case = self._next_case()
+
+    def _next_case(self) -> Any:
+        """Like `start`. It is a function too, so that every case has as much room to recurse."""
+        return self._ask(b"")
 
     def notify(self, *notice: object) -> None:
         """Tell the grader something that needs no answer. A forked child has no channel."""
