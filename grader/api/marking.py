@@ -191,11 +191,6 @@ class MarkingSession:
         self._result(student)
         return self._write({("student", student): edits.add_releases(codes)})
 
-    def confirm(self, student: str, version: str = "") -> list[str]:
-        """Let the marks for earlier versions of the work stand for this one."""
-        code = overrides.release_code(student, self._version(student, version), overrides.CHANGED)
-        return self.release(student, [code])
-
     def share(self, students_by_marker: Mapping[str, Sequence[str]]) -> list[str]:
         for marker in students_by_marker:
             decision_files.validate_marker(marker)

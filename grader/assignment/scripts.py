@@ -27,7 +27,7 @@ from grader.assignment import data_files
 from grader.common import text
 from grader.common.disk import write_files
 from grader.common.errors import AssignmentError
-from grader.common.syntax import imported_modules
+from grader.common.syntax import imported_modules, try_parse
 
 if TYPE_CHECKING:
     from importlib.abc import Loader  # It is slow to import.
@@ -68,7 +68,8 @@ def gather(path: Path) -> dict[str, str]:
         sources[name] = Source(text.decode(file.read_bytes()))
         sources[name].path = file.absolute()
         sources[name].data = {}
-        trees[name] = _parse(sources[name])
+        # A syntax error is reported, with its line, if the module is run.
+        trees[name] = try_parse(sources[name]) or ast.Module([], [])
         package = ".".join(name.split("/")[:-1])
         for imported in imported_modules(trees[name]):
             for module in imported.dotted_names():
@@ -88,13 +89,6 @@ def as_files(sources: Mapping[str, str], *, for_students: bool = True) -> dict[s
             withheld = source.withheld if for_students else ()
             files |= {name: data for name, data in source.data.items() if name not in withheld}
     return files | {f"{name}.py": source.encode() for name, source in sources.items()}
-
-
-def _parse(source: str) -> ast.Module:
-    try:
-        return ast.parse(source)
-    except (SyntaxError, ValueError):
-        return ast.Module([], [])  # The error is reported, with its line, if the module is run.
 
 
 def _files_to_import(folder: Path, module: str) -> list[Path]:

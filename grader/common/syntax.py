@@ -1,6 +1,7 @@
 """AST helpers that several packages share."""
 
 import ast
+import warnings
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from operator import attrgetter
@@ -22,6 +23,14 @@ class Import(NamedTuple):
         module = "." * self.level + self.module
         separator = "." if self.module else ""
         return [module, *(module + separator + name for name in self.names)]
+
+
+def try_parse(source: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
 
 
 def imported_modules(tree: ast.AST) -> Iterator[Import]:

@@ -53,11 +53,9 @@ def difference(expected: Table, got: Table, matcher: CellMatcher, *, any_order: 
     if any_order:
         problem = _sorted_numbers(expected, got, matcher) if len(got) > _MANY_ROWS else ""
         return problem or _unmatched_rows(expected, got, matcher)
-    return (
-        _("the rows are in the wrong order: {detail}").format(detail=problem)
-        if _is_reordered(expected, got)
-        else problem
-    )
+    if _is_reordered(expected, got):
+        return _("the rows are in the wrong order: {detail}").format(detail=problem)
+    return problem
 
 
 def _column_names(expected: Table, got: Table, matcher: CellMatcher, any_order: bool) -> str:
@@ -153,11 +151,8 @@ def _unmatched_rows(expected: Table, got: Table, matcher: CellMatcher) -> str:
         (extra, _("should not have the row {row}")),
     ):
         if rows:
-            row = (
-                f"{show(rows[0][0])}: {show(list(rows[0][1:]))}"
-                if with_labels
-                else show(list(rows[0]))
-            )
+            first = rows[0]
+            row = f"{show(first[0])}: {show(list(first[1:]))}" if with_labels else show(list(first))
             more = _(" and {count:,} more").format(count=len(rows) - 1) if rows[1:] else ""
             phrases.append(message.format(row=row) + more)
     return "; ".join(phrases)

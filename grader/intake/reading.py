@@ -83,7 +83,7 @@ def read_class(
             student.picked = (picked,) if isinstance(picked, str) else tuple(picked)
             submission = clones.read(student) if clones else choose(student, exercises)
             contents = {each for work in submission.work for each in work.data_files.values()}
-            data_size += sum(len(each) for each in contents if each not in data)
+            data_size += sum(map(len, contents.difference(data)))
             submissions.append(_with_interned_data(submission, data))
             for work in submissions[-1].work:
                 data_size += len(work.notebook)

@@ -12,6 +12,7 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
+from dulwich.objects import ObjectID
 from msgspec import Struct, field
 from msgspec.structs import replace
 
@@ -143,10 +144,8 @@ class _Clone(Struct):
                 submission = replace(submission, notes=(note, *submission.notes))
         else:
             note = _("nothing was handed in by the deadline")
-            submission, paths = (
-                choose(replace(self.student, entries=[], picked=()), self.exercises),
-                [],
-            )
+            submission = choose(replace(self.student, entries=[], picked=()), self.exercises)
+            paths = []
             submission = replace(submission, notes=(note, *submission.notes), doubts=(note,))
         self._hold_for_other_commits(commit, paths, self.deadline)
         if commit:
@@ -347,10 +346,9 @@ class _Clone(Struct):
                 self.doubts.append(TimeDoubt(push.time, reason))
 
     def _pushed(self, push: Push) -> Revision | None:
-        start = push.commit.encode()
-        return next(
-            (c for sha, c in self.repository.commits.items() if sha.startswith(start)), None
-        )
+        start, commits = ObjectID(push.commit.encode()), self.repository.commits
+        abbreviated = (commit for sha, commit in commits.items() if sha.startswith(start))
+        return commits.get(start) or next(abbreviated, None)
 
     def _without_late_data(self, work: Work, moment: datetime, graded: Revision) -> Work:
         """Undo the changes to data files since `moment`, which the hand-in time doesn't count."""

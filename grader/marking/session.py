@@ -34,7 +34,7 @@ class Session:
         """Take the lock, and pick up other markers' files and a regrade that has finished."""
         with self._lock:
             self.marks.refresh()
-            if self._work() != self._indexed_work:
+            if self.marks.config is not self._indexed_config:  # The class has been graded again.
                 self._index()
             yield
 
@@ -75,13 +75,9 @@ class Session:
             return None
         return path.read_bytes()
 
-    def _work(self) -> list[object]:
-        """All that the index depends on. An unchanged tuple of cases compares by identity."""
-        return [(each.id, each.version, each.cases) for each in self.marks.results.values()]
-
     def _index(self) -> None:
         results = self.marks.results
-        self._indexed_work = self._work()
+        self._indexed_config = self.marks.config
         self._aliases = anonymous.aliases(results)
         self._by_shown_id = {alias: student for student, alias in self._aliases.items()}
         self._by_shown_id |= {student: student for student in results}

@@ -1,14 +1,13 @@
 """`Listing`: a student's source files, from which messages name and quote lines."""
 
 import ast
-import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from grader.common import text
 from grader.common.language import _
-from grader.common.syntax import statements_around
+from grader.common.syntax import statements_around, try_parse
 
 
 class Place(NamedTuple):
@@ -63,13 +62,8 @@ class Listing:
     def tree(self, file: str = "") -> ast.Module:
         """A file's AST. It is safe to parse only once the sandbox has compiled it."""
         if file not in self._trees:
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    self._trees[file] = ast.parse(
-                        self.sources.get(file, "") if file else self.python
-                    )
-            except (SyntaxError, ValueError, RecursionError, MemoryError):
-                self._trees[file] = ast.Module([], [])
+            source = self.sources.get(file, "") if file else self.python
+            self._trees[file] = try_parse(source) or ast.Module([], [])
         return self._trees[file]
 
     def enclosing(self, place: Place) -> list[ast.stmt]:

@@ -75,11 +75,8 @@ class Mentions(Struct, frozen=True, dict=True):
 
     def _names(self, path: PurePosixPath) -> bool:
         """Whether the file is named in full."""
-        where = (
-            self.code
-            if re.search(_SOLUTION_LIKE, str(path).lower())
-            else f"{self.code}\n{self.prose}"
-        )
+        is_solution_like = re.search(_SOLUTION_LIKE, str(path).lower())
+        where = self.code if is_solution_like else f"{self.code}\n{self.prose}"
         whole_name = rf"(?<![\w.-]){re.escape(path.name)}(?![\w-]|\.\w)"
         # A name with no suffix, such as `data`, is also an ordinary word.
         if not path.suffix:
@@ -135,7 +132,7 @@ def choose(
     """
     never = {*private, *_WRITTEN.findall(written_by), *_IGNORED_FILES}
     names = {*_walk(home), *listed, *listed_hidden} - never
-    left = {name for name in names if not _is_test_or_notebook(home / name)}
+    left = {n for n in names if not (n.endswith(".ipynb") or is_otter_test(home / n))}
     given = left & set(listed)
     kept_hidden = left & set(listed_hidden) - given
     given, kept_hidden = _split(home, left, public, hidden, given, kept_hidden)
@@ -194,11 +191,7 @@ def is_plain_data(name: str) -> bool:
 def is_otter_test(path: Path) -> bool:
     if path.suffix != ".py" or not path.is_file():
         return False
-    return otter.is_test_file(text.decode(read(path.parent, path.name)))
-
-
-def _is_test_or_notebook(path: Path) -> bool:
-    return path.suffix == ".ipynb" or is_otter_test(path)
+    return bool(otter.TEST_FILE.search(text.decode(read(path.parent, path.name))))
 
 
 def _split(

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from grader.common.errors import AssignmentError
 from grader.notebooks.cells import ParsedNotebook
 from grader.notebooks.model import Check, Question, Style
+from grader.suites.sources import variables_in
 
 T = TypeVar("T")
 Points = Annotated[float, Meta(ge=0, le=1e9)]
@@ -24,7 +25,7 @@ Total = Points | list[Points | None] | None  # A list gives each case its points
 ANSWER_TAG = "otter_answer_cell"
 SOLUTION_TAG = "otter_assign_solution_cell"
 
-_TEST_FILE = re.compile(
+TEST_FILE = re.compile(
     r"""^OK_FORMAT\s*= | ^@(\w+\.)*test_case\( | ^test\s*=\s*(\{|dict\() [\s\S]* \bsuites\b""",
     re.MULTILINE | re.VERBOSE,
 )
@@ -54,10 +55,6 @@ class _Test(Struct):
     suites: list[_Suite]
     points: Total = None
     all_or_nothing: bool = False
-
-
-def is_test_file(source: str) -> bool:
-    return bool(_TEST_FILE.search(source))
 
 
 def validate(value: object, record: type[T], where: str) -> T:
@@ -258,12 +255,12 @@ def _needed_by(user: ast.AST, statements: Sequence[ast.stmt]) -> list[ast.stmt]:
     defined = _defined_names(statements)
     # A statement such as `table.append(1)` or `import math` defines nothing. It is needed with
     # the variables that it mentions, and always if it mentions none.
-    subjects = {node: _defined_names([node]) or _names(node) & defined for node in statements}
-    needed, count = _names(user), -1
+    subjects = {node: _defined_names([node]) or variables_in(node) & defined for node in statements}
+    needed, count = variables_in(user), -1
     while count != len(needed):
         count = len(needed)
         kept = [node for node, names in subjects.items() if not names or names & needed]
-        needed = needed.union(*map(_names, kept))
+        needed = needed.union(*map(variables_in, kept))
     return kept
 
 
@@ -273,11 +270,7 @@ def _defined_names(statements: Iterable[ast.stmt]) -> set[str]:
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
             names.add(node.name)
         elif isinstance(node, ast.Assign):
-            names.update(*map(_names, node.targets))
+            names.update(*map(variables_in, node.targets))
         elif isinstance(node, ast.AnnAssign):
-            names |= _names(node.target)
+            names |= variables_in(node.target)
     return names
-
-
-def _names(tree: ast.AST) -> set[str]:
-    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}

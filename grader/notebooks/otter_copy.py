@@ -1,6 +1,5 @@
 """The cells of the students' copy of an otter-grader notebook, as `otter assign` writes them."""
 
-import ast
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -9,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
+from grader.common.syntax import try_parse
 from grader.notebooks import markers, nbgrader, otter_master
 from grader.notebooks.cells import READ_ONLY, Cell, ParsedNotebook
 from grader.notebooks.model import NotebookTests
@@ -42,9 +42,8 @@ def students_cells(notebook: ParsedNotebook, tests: NotebookTests, home: Path) -
             own = [kept for part in parts if (kept := _without_solution(part.cell, "", tests))]
         is_exported = bool(question and (question.manual or question.export))
         # otter-grader's PDF export looks for these comments.
-        comments = ["<!-- END QUESTION -->"] * was_exported + [
-            "<!-- BEGIN QUESTION -->"
-        ] * is_exported
+        comments = ["<!-- END QUESTION -->"] * was_exported
+        comments += ["<!-- BEGIN QUESTION -->"] * is_exported
         cells += _with_comments(own, comments)
         was_exported = is_exported
     cells += _with_comments([], ["<!-- END QUESTION -->"] * was_exported)
@@ -129,7 +128,7 @@ def _code_without_solution(cell: Cell) -> str:
             line = f"{target[0]} ..." if target else f"{solution[1]}..."
         kept.append(line)
     code = "\n".join(kept)
-    if _open_brackets(code) != _open_brackets(cell.source) and not _parses(code):
+    if _open_brackets(code) != _open_brackets(cell.source) and not try_parse(code):
         raise cell.error(
             "`# SOLUTION` marks only a part of a statement, so students would get the rest. "
             "Put it between `# BEGIN SOLUTION` and `# END SOLUTION`"
@@ -215,11 +214,3 @@ def _code_lines(source: str) -> set[str]:
 
 def _open_brackets(code: str) -> int:
     return sum(map(code.count, "([{")) - sum(map(code.count, ")]}"))
-
-
-def _parses(code: str) -> bool:
-    try:
-        ast.parse(code)
-    except (SyntaxError, ValueError):
-        return False
-    return True

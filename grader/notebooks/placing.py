@@ -114,9 +114,8 @@ def _as_nbgrader(tests: NotebookTests, written: list[_Written]) -> Iterator[Item
     deleted_before: dict[int, list[str]] = {}
     position = len(written)
     for grade_id in reversed(tests.cell_order):
-        if grade_id in positions:
-            position = positions[grade_id]
-        else:
+        position = positions.get(grade_id, position)
+        if grade_id not in positions:
             deleted_before.setdefault(position, []).insert(0, grade_id)
 
     grade_ids = {position: grade_id for grade_id, position in positions.items()}

@@ -61,7 +61,8 @@ def _solutions(original: Sequence[Cell], kept: Sequence[Cell]) -> dict[str, str]
     shown = [(cell, markers.searchable(cell.source)) for cell in kept]
     found = {}
     for cell in kept:
-        if cell.where not in solved or not _is_answer(cell):
+        is_answer = nbgrader.role_of(cell).solution or otter.ANSWER_TAG in cell.tags
+        if cell.where not in solved or not is_answer:
             continue
         whole = solved[cell.where]
         pieces = list(_removed(whole, markers.bare_lines(cell.source)))
@@ -76,10 +77,6 @@ def _solutions(original: Sequence[Cell], kept: Sequence[Cell]) -> dict[str, str]
             elif copy.cell_type == "code" and len(piece) >= (2 if piece is whole else 3):
                 raise copy.error(f"students would get this copy of the solution in {cell.where}")
     return found
-
-
-def _is_answer(cell: Cell) -> bool:
-    return nbgrader.role_of(cell).solution or otter.ANSWER_TAG in cell.tags
 
 
 def _removed(before: list[str], after: list[str]) -> Iterator[list[str]]:

@@ -1,7 +1,6 @@
 """Builds the student's message for one run of a notebook's check."""
 
 import re
-from contextlib import suppress
 from functools import lru_cache
 
 from msgspec.structs import replace
@@ -13,7 +12,7 @@ from grader.model.limits import Limits
 from grader.model.listing import Listing, Place
 from grader.notebooks.check_runs import CheckFailure, CheckRun
 from grader.notebooks.model import Check
-from grader.sandbox import outcomes, wire
+from grader.sandbox import outcomes
 from grader.suites import doctests, sources, wording
 from grader.suites.records import Failure
 
@@ -24,9 +23,7 @@ _DEFINITION = re.compile(r"(?:def|class) +(\w+)|(\w+) *=(?!=)")
 def judge(run: CheckRun, check: Check, base: wording.RunJudge, limits: Limits) -> Judgement:
     """`base` words what any test may meet: a timeout, a crash, a doctest's difference."""
     failure = _failure(run)
-    raised = None
-    with suppress(wire.WireError):
-        raised = wire.raised(failure.raised, list(base.listing.sources))
+    raised = base.raised(failure.raised)
     # A traceback with none of the student's frames is the check's own complaint.
     run.failure = Failure(raised=failure.raised if raised and raised.frames else None)
     judgement = base.judge(run, limits)

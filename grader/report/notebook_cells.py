@@ -18,6 +18,7 @@ from markupsafe import Markup
 from msgspec import Struct
 
 from grader.common import text
+from grader.intake.notebooks import all_cells
 from grader.report import safe_html
 
 # Limits for one notebook. Sizes are in characters.
@@ -104,10 +105,7 @@ class _Budget:
 def read(notebook: str) -> ShownNotebook:
     """Intake has validated each cell's type and each code cell's source, and nothing else."""
     document = json.loads(notebook)
-    if "cells" in document:
-        saved = document["cells"]
-    else:
-        saved = [_upgraded(cell) for sheet in document["worksheets"] for cell in sheet["cells"]]
+    saved = document["cells"] if "cells" in document else list(map(_upgraded, all_cells(document)))
     reader = _CellReader()
     cells = [reader.cell(number, cell) for number, cell in enumerate(saved[:_MAX_CELLS], 1)]
     return ShownNotebook(cells, is_cut=len(saved) > _MAX_CELLS)

@@ -28,6 +28,9 @@ SHARE = "share", ""
 TableKey = tuple[str, str]  # such as ("student", "ada"), or `SHARE`
 Edit = Callable[[Any], None]  # changes a tomlkit table in place
 
+# A file, its sections, and each table's section. The key None: it takes new tables too.
+_Parsed = tuple[DecisionFile, list[str], dict[TableKey | None, int]]
+
 _KINDS = "student", "symptom", "note"
 _SECTION_START = re.compile(r'\n(?=\[(?:share|\w+\.(?:"(?:[^"\\\n]|\\.)*"|[\w-]+))\])')
 # After `student = {...}`, TOML forbids a later [student.ID].
@@ -63,7 +66,7 @@ def paths(folder: Path) -> dict[str, Path]:
 def read(path: Path) -> DecisionFile:
     """The result is cached and shared, so it must not be changed."""
     try:
-        return _parse(text.decode(path.read_bytes()), path)[0]
+        return _parse(path.read_bytes(), path)[0]
     except OSError as error:
         raise UsageError(f"can't read {path}: {error.strerror}") from None
 
@@ -81,7 +84,7 @@ def edit(folder: Path, marker: str, edits: Mapping[TableKey, Edit]) -> None:
     try:
         with FileLock(folder / RESULTS_MARKER / f"marks-{marker}.lock", _LOCK_WAIT_SECONDS):
             old = path.read_bytes() if path.exists() else b"format = 1\n"
-            _, sections, positions = _parse(text.decode(old), path)
+            _, sections, positions = _parse(old, path)
             sections = list(sections)
             for key, change in edits.items():
                 position = positions.get(key, positions.get(None))
@@ -89,9 +92,10 @@ def edit(folder: Path, marker: str, edits: Mapping[TableKey, Edit]) -> None:
                     sections[position] = _edit_section(sections[position], key, change)
                 elif added := _edit_section("", key, change):
                     sections.append(f"\n{added}")
-            document = "".join(sections)
-            _parse(document, path)  # Never write what can't be read back.
-            _replace_durably(path, document.replace("\n", "\r\n") if b"\r\n" in old else document)
+            new = "".join(sections).encode()
+            new = new.replace(b"\n", b"\r\n") if b"\r\n" in old else new
+            _parse(new, path)  # Never write what can't be read back.
+            _replace_durably(path, new)
     except Timeout:
         raise UsageError(f"another program is writing {path}. Try again") from None
     except OSError as error:
@@ -99,9 +103,8 @@ def edit(folder: Path, marker: str, edits: Mapping[TableKey, Edit]) -> None:
 
 
 @lru_cache(maxsize=32)
-def _parse(document: str, path: Path) -> tuple[DecisionFile, list[str], dict[TableKey | None, int]]:
-    """The file, its sections, and each table's section. The key None: it takes new tables too."""
-    document = document.removesuffix("\n")
+def _parse(content: bytes, path: Path) -> _Parsed:
+    document = text.decode(content).removesuffix("\n")
     sections = [f"{section}\n" for section in _SECTION_START.split(f"\n{document}")]
     sections[0] = sections[0][1:]  # without the line end that was put before the document
     # A split inside a multi-line string or array leaves it unclosed, which is an error here.
@@ -125,7 +128,7 @@ def _parse(document: str, path: Path) -> tuple[DecisionFile, list[str], dict[Tab
     return whole, [f"{document}\n"], {key: 0 for key, _ in _tables_of(whole)}
 
 
-def _join(sections: list[str]) -> tuple[DecisionFile, list[str], dict[TableKey | None, int]]:
+def _join(sections: list[str]) -> _Parsed:
     """Raises ValueError if the sections don't stand alone."""
     whole = DecisionFile()
     positions: dict[TableKey | None, int] = {}
@@ -176,12 +179,12 @@ def _edit_section(section: str, key: TableKey, change: Edit) -> str:
     return "".join(f"{line}\n" for line in ([edited] if edited else []) + lines[end:])
 
 
-def _replace_durably(path: Path, document: str) -> None:
+def _replace_durably(path: Path, content: bytes) -> None:
     path = path.resolve()  # It may be a link into a shared folder.
     path.parent.mkdir(exist_ok=True)
     draft = path.with_name(f".{path.name}.draft")
     with draft.open("wb") as file:
-        file.write(document.encode())
+        file.write(content)
         file.flush()
         os.fsync(file.fileno())
     with suppress(OSError):

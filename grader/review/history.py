@@ -99,7 +99,8 @@ class History:
         self._before = folder.recall(_ASSIGNMENT)
         first = config.assignment.exercises[0]
         name = text.digest(config.assignment.title, first.file, default_function(first))
-        if self._before and self._before.get("name", name) != name and self._no_case_in_common():
+        is_renamed = self._before and self._before.get("name", name) != name
+        if is_renamed and set(self._before["cases"]).isdisjoint(config.case_digests):
             raise UsageError(f"{folder.path} holds another assignment's results. Choose another")
         self._now["name"] = name
         self.case_ages = self._now["ages"] = self._case_ages()
@@ -151,9 +152,6 @@ class History:
                 self._moves.append(Move(student, gone["score"], _ABSENT, "no longer in the source"))
         self._folder.remember(self._remembered)
         return self._moves
-
-    def _no_case_in_common(self) -> bool:
-        return set(self._before["cases"]).isdisjoint(self._now["cases"])
 
     def _case_ages(self) -> dict[str, int]:
         """0 for the cases of the first grading, 1 for the next to be added, and so on."""

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from datetime import datetime
 from decimal import Decimal
 
 from msgspec.structs import replace
@@ -15,7 +14,7 @@ from grader.review.anchors import Anchor
 from grader.review.bindings import Stamp
 from grader.review.decision_files import file_name
 from grader.review.history import Snapshot
-from grader.review.overrides import Overrides, clean_comment
+from grader.review.overrides import Overrides, clean_comment, instant
 from grader.review.tables import NoteEntry, Stamped
 
 
@@ -74,11 +73,9 @@ class StudentMarks:
             return Stamp(value, entry.work, str(entry.when))
         stamp = self._old_stamp(marker, key, value)
         if not stamp:
-            when = str(entry.when) or self._overrides.saved_at.get(marker, "")
-            saved_at = self._overrides.saved_at.get(marker)
-            is_older_than_work = (
-                saved_at and datetime.fromisoformat(saved_at).timestamp() < self._before.changed_at
-            )
+            saved_at = self._overrides.saved_at.get(marker, "")
+            when = str(entry.when) or saved_at
+            is_older_than_work = saved_at and instant(saved_at) < self._before.changed_at
             stamp = Stamp(value, "earlier" if is_older_than_work else self._seen, when)
         self._now.stamps[f"{marker}/{key}"] = stamp
         return stamp

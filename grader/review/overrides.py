@@ -11,6 +11,7 @@ from datetime import datetime
 from decimal import Decimal
 from difflib import SequenceMatcher
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +90,7 @@ class Overrides:
         shares = [(file.share, marker) for marker, file in self.files.items() if file.share]
         if not shares:
             return {}
-        latest, _ = max(shares, key=lambda pair: _instant(pair[0].when or self.saved_at[pair[1]]))
+        latest, _ = max(shares, key=lambda pair: instant(pair[0].when or self.saved_at[pair[1]]))
         return {name: marker for marker, names in latest.markers.items() for name in names}
 
     @property
@@ -312,7 +313,7 @@ class Overrides:
         return lists
 
     def _ids(self, kind: str) -> dict[str, None]:
-        return dict.fromkeys(name for file in self.files.values() for name in getattr(file, kind))
+        return dict.fromkeys(chain(*(getattr(file, kind) for file in self.files.values())))
 
     def _tables(self, kind: str, name: str) -> dict[str, Any]:
         tables = ((marker, getattr(file, kind).get(name)) for marker, file in self.files.items())
@@ -380,7 +381,7 @@ def _json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def _instant(when: object) -> float:
+def instant(when: object) -> float:
     return datetime.fromisoformat(str(when)).timestamp()
 
 

@@ -51,7 +51,7 @@ def scan(
     allowed = _allowed(rules, own_packages)
     known = {**{name: sources[file] for name, file in own.items()}, **provided}
     has_style = rules.banned or rules.required or rules.function
-    star_names = partial(checks.star_names, sources=known) if has_style else _none
+    star_names = partial(checks.star_names, sources=known) if has_style else lambda _module: ()
 
     violations: set[Violation] = set()
     imported: list[str] = []
@@ -78,7 +78,7 @@ def scan(
     wanted = [name for name in imported if allowed is None or name.partition(".")[0] in allowed]
     for name in set(imported) & provided.keys():
         tree = walking.parse(provided[name] or "")
-        wanted += walking.imported_modules(walking.walk(tree, False, _none))
+        wanted += walking.imported_modules(walking.walk(tree, False, star_names))
     ordered = sorted(violations, key=lambda v: (v.place.file, v.place.line, v.what, v.function))
     modules = _with_top_levels(wanted, {*own_packages, *provided, *_IMPORTED_FOR_EFFECT})
     standard = [name for name in modules if name.partition(".")[0] in sys.stdlib_module_names]
@@ -120,7 +120,3 @@ def _with_top_levels(imported: list[str], left_out: Collection[str]) -> list[str
         if top and top not in left_out:
             modules += [top, name.removesuffix(".*")]
     return list(dict.fromkeys(modules))
-
-
-def _none(_module: str) -> Collection[str]:
-    return ()

@@ -3,7 +3,6 @@
 import ast
 import warnings
 from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
 from typing import NamedTuple, cast
 
 from grader.common import syntax
@@ -25,9 +24,9 @@ class Node(NamedTuple):
 def parse(source: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):
         tree = ast.parse(source)
-        for node in ast.walk(tree) if "run_line_magic" in source else ():
-            _expand_magic(node)
-        return tree
+    for node in ast.walk(tree) if "run_line_magic" in source else ():
+        _expand_magic(node)
+    return tree
 
 
 def _expand_magic(node: ast.AST) -> None:
@@ -36,8 +35,8 @@ def _expand_magic(node: ast.AST) -> None:
         case ast.Call(
             ast.Attribute(_, "run_line_magic"), [ast.Constant("time"), ast.Constant(str(code))]
         ) if len(code) <= _MAX_MAGIC_LENGTH:
-            with suppress(SyntaxError, ValueError):
-                timed = ast.increment_lineno(ast.parse(code), node.lineno - 1)
+            if timed := syntax.try_parse(code):
+                ast.increment_lineno(timed, node.lineno - 1)
                 node.args = cast("list[ast.expr]", timed.body)
 
 

@@ -3,12 +3,11 @@
 import ast
 import doctest
 import re
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import IntEnum
-from functools import cache, lru_cache
+from functools import cache
 
 from msgspec import Struct
 
@@ -58,6 +57,7 @@ _FAILING_ARGUMENTS = {
 # The same for functions that a student's variable of the same name could replace in a notebook.
 _FALSE_CALLS = {"isinstance": "0, str", "np.allclose": "0, 1"}
 NAMED_AS_EXPECTED = re.compile(r"expect|correct|golden|want|atteso|fasit", re.IGNORECASE)
+_MARKER_CALLS = (f"{MARKER}()",) * VARIANTS
 _LENIENT_EQUALITY = re.compile(rb"\bANY\b|def __eq__")
 
 
@@ -95,21 +95,18 @@ class SiteFinder:
         for name in unshared:
             for ending in sources.path_endings(name):
                 self._unshared[ending].append(name)
-        self._files: list[SourceFile] = []
-        for name, content in files.items():
-            if name.endswith(".py"):
-                others = {other: each for other, each in files.items() if other != name}
-                with suppress(AssignmentError, UnicodeError):  # Such a helper has no sites.
-                    self._files.append(SourceFile(name, content, others))
-        self._functions: dict[str, list[tuple[SourceFile, Function]]] = {}
-        for file in self._files:
-            for function in file.functions:
-                self._functions.setdefault(function.name, []).append((file, function))
+        parsed = []
+        self._functions: dict[str, list[tuple[SourceFile, Function]]] = defaultdict(list)
+        for name in (name for name in files if name.endswith(".py")):
+            with suppress(AssignmentError, UnicodeError):  # Such a helper has no sites.
+                parsed.append(file := SourceFile(name, files[name], files))
+                for function in file.functions:
+                    self._functions[function.name].append((file, function))
         # Tests that share a function get the same sites, and it is searched only once.
         self._sites = cache(lambda *function: list(self._in_function(*function)))
         self._canaries, self._called = cache(_canaries), cache(_called)
         # If the tests use an object such as mock.ANY, a changed value may still compare equal.
-        is_lenient = any(_LENIENT_EQUALITY.search(file.content) for file in self._files)
+        is_lenient = any(_LENIENT_EQUALITY.search(file.content) for file in parsed)
         self._strongest = Strength.NEEDS_REFERENCE if is_lenient else Strength.PROOF
 
     def sites_of(self, test: Test) -> list[Site]:
@@ -144,7 +141,7 @@ class SiteFinder:
     ) -> Iterator[Site]:
         yield from self._in_assertions(file, function)
         if sets_score:  # Its comparisons add to a score, and are not assertions.
-            marker = _before_body(file, function, f"{MARKER}()")
+            marker = file.before_body(function, _MARKER_CALLS)
             for node in ast.walk(function):
                 if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq):
                     yield from self._in_score(file, function, node, marker)
@@ -155,7 +152,7 @@ class SiteFinder:
         """The first site in a condition that earns part of the points."""
         changes = _Changes(Tracer(file, function), self._unshared)
         for edits, strength in list(changes.of(condition))[:1]:
-            yield self._site(edits, marker, max(strength, Strength.NEEDS_REFERENCE))
+            yield self._site(file, edits, marker, max(strength, Strength.NEEDS_REFERENCE))
 
     def _in_assertions(self, file: SourceFile, function: Function | None) -> Iterator[Site]:
         """The sites in one function's assertions, or with None, in all of the file's."""
@@ -166,7 +163,7 @@ class SiteFinder:
             if condition is not None:
                 changes = _Changes(Tracer(file, function, messages), self._unshared)
                 for edits, strength in changes.of(condition):
-                    yield self._site(edits, _marker_after(file, statement), strength)
+                    yield self._site(file, edits, _marker_after(file, statement), strength)
 
     def _in_doctest(self, test: Test) -> Iterator[Site]:
         """The sites in the examples that are assertions, followed by a canary in the first."""
@@ -189,10 +186,10 @@ class SiteFinder:
             canaries.append(Site((edit,), no_marker, change, is_canary=True))
         yield from canaries[:1]
 
-    def _site(self, edits: list[Edit], marker: Edit, strength: Strength) -> Site:
+    def _site(self, code: SourceFile, edits: list[Edit], marker: Edit, strength: Strength) -> Site:
         file, start, end, texts, _ = edits[0]
         content = self._contents[file]
-        line = bisect_left(_line_ends(content), start) + 1
+        line = code.line_at(start)  # An edit to a data file starts at 0, which is line 1 in any.
         before = _brief(content[start:end].decode(errors="replace"))
         change = f"{before} -> {_brief(texts[0])}"
         if CHANGE in texts[0]:
@@ -299,7 +296,7 @@ class _Changes:
                 is_sure = bool(NAMED_AS_EXPECTED.search(name))
                 yield edits, Strength.PROOF if is_sure else Strength.NEEDS_REFERENCE
                 break
-        calls_left, calls_right = (_has_call(self._tracer.resolved(n)) for n in (left, right))
+        calls_left, calls_right = (_called(self._tracer.resolved(n)) for n in (left, right))
         if calls_right and not calls_left and not _is_named_as_expected(right):
             left, right = right, left
         match right:
@@ -426,10 +423,10 @@ def _canaries(*functions: tuple[SourceFile, Function]) -> list[Site]:
                 case ast.Attribute(ast.Name("self" | "pytest" as owner), method):
                     if method in _FAILING_ARGUMENTS and (is_method or owner == "pytest"):
                         statements.append(f"{owner}.{method}({_FAILING_ARGUMENTS[method]})")
-    marker = _before_body(file, test, f"{MARKER}()")
+    marker = file.before_body(test, _MARKER_CALLS)
     return [
         Site(
-            (_before_body(file, test, statement),),
+            (file.before_body(test, [statement] * VARIANTS),),
             marker,
             f"{file.name}:{test.lineno}: the test starts with `{statement}`",
             is_canary=True,
@@ -438,13 +435,9 @@ def _canaries(*functions: tuple[SourceFile, Function]) -> list[Site]:
     ]
 
 
-def _before_body(file: SourceFile, function: Function, statement: str) -> Edit:
-    return file.before_body(function, [statement] * VARIANTS)
-
-
 def _marker_after(file: SourceFile, statement: ast.stmt) -> Edit:
     if not isinstance(statement, ast.If):
-        return file.after(statement, [f"{MARKER}()"] * VARIANTS)
+        return file.after(statement, _MARKER_CALLS)
     # It may be an `elif`, so the call goes in an `else`.
     start, end = file.span(statement)
     call = f"\n{file.content[file.offset(statement.lineno) : start].decode()}else: {MARKER}()"
@@ -457,17 +450,8 @@ def _owner(file: SourceFile, function: Function) -> str | None:
     return parent.name if isinstance(parent, ast.ClassDef) else "" if parent is file.tree else None
 
 
-@lru_cache(maxsize=8)
-def _line_ends(content: bytes) -> list[int]:
-    return [found.start() for found in re.finditer(b"\n", content)]
-
-
-def _called(function: Function) -> list[str]:
-    return [last_name(node.func) for node in ast.walk(function) if isinstance(node, ast.Call)]
-
-
-def _has_call(node: ast.expr) -> bool:
-    return any(isinstance(inner, ast.Call) for inner in ast.walk(node))
+def _called(code: ast.AST) -> list[str]:
+    return [last_name(node.func) for node in ast.walk(code) if isinstance(node, ast.Call)]
 
 
 def _constant_compared(condition: ast.expr) -> ast.expr | None:
@@ -489,7 +473,7 @@ def _has_items(node: ast.expr) -> bool:
 
 
 def _is_named_as_expected(node: ast.expr) -> bool:
-    return not _has_call(node) and bool(NAMED_AS_EXPECTED.search(ast.unparse(node)))
+    return not _called(node) and bool(NAMED_AS_EXPECTED.search(ast.unparse(node)))
 
 
 def _is_number(node: ast.expr) -> bool:

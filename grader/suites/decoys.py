@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from hashlib import blake2s
 from itertools import zip_longest
-from typing import Protocol
 from zlib import crc32
 
 from msgspec import Struct
@@ -21,7 +20,7 @@ from grader.common import text
 from grader.sandbox import Program
 from grader.sandbox.guest.testing.decoy_values import VARIANTS
 from grader.suites import decoy_sites
-from grader.suites.decoy_sites import Site, Strength
+from grader.suites.decoy_sites import Site, SiteFinder, Strength
 from grader.suites.expected_values import Edit
 from grader.suites.records import Test, TestRun
 from grader.suites.running import Files
@@ -36,14 +35,6 @@ _MAX_ROUNDS = 12
 # Slower tests are screened only until they use up this share of the submission's own time.
 _QUICK_SECONDS = 0.05
 _SHARE_OF_SLOW_TESTS = 0.25
-
-
-class Sites(Protocol):
-    """What `Decoys` needs of a `SiteFinder`."""
-
-    def sites_of(self, test: Test) -> list[Site]: ...
-
-    def called_by(self, test: Test) -> frozenset[str]: ...
 
 
 class Control(Struct, frozen=True):
@@ -65,7 +56,7 @@ class Decoys:
         files: Files,
         tests: Sequence[Test],
         *,
-        finder: Sites,
+        finder: SiteFinder,
         control: Control,
         secret: str,
         max_screenings: int = _MAX_SCREENINGS,

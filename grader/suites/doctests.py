@@ -3,9 +3,9 @@
 import ast
 import doctest
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import count
 from typing import Any
 
 from grader.suites import sources
@@ -28,14 +28,12 @@ _NUMPY_SCALAR = re.compile(
 def find(file: str, source: str) -> dict[tuple[str, int], doctest.DocTest]:
     """A file's doctests, by owner name and index among owners of that name. Runs no code."""
     found: dict[tuple[str, int], doctest.DocTest] = {}
-    seen: Counter[str] = Counter()
     texts = _docstrings(ast.parse(source, file), "") if file.endswith(".py") else [("", source, 0)]
     for name, text, line in texts:
         test = doctest.DocTestParser().get_doctest(text, {}, name, file, line)
         test.examples = [each for each in test.examples if not each.options.get(doctest.SKIP)]
         if test.examples:
-            found[name, seen[name]] = test
-            seen[name] += 1
+            found[name, next(index for index in count() if (name, index) not in found)] = test
     return found
 
 

@@ -8,6 +8,7 @@ other use, because it may be an input, and changing an input proves nothing.
 import ast
 import json
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache
@@ -68,18 +69,21 @@ class Scope:
 
 
 class SourceFile:
-    """One of the teacher's Python files. `others` are the rest of the files in the same run."""
+    """One of the teacher's Python files. `files` are all those in the same run."""
 
-    def __init__(self, name: str, content: bytes, others: Mapping[str, bytes]) -> None:
+    def __init__(self, name: str, content: bytes, files: Mapping[str, bytes]) -> None:
         self.name = name
         self.content = content
         self.tree = sources.parse(content.decode(), name)
-        self.others = others
+        self.files = files
         self.scope = cache(Scope)
         self._line_starts = [0, *accumulate(map(len, content.splitlines(keepends=True)))]
 
     def offset(self, line: int, column: int = 0) -> int:
         return self._line_starts[line - 1] + column
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset)
 
     def span(self, node: ast.expr | ast.stmt) -> tuple[int, int]:
         end = self.offset(node.end_lineno or 0, node.end_col_offset or 0)
@@ -107,7 +111,7 @@ class SourceFile:
         return Edit(self.name, start, start, tuple(f"{indent}{each}\n" for each in texts))
 
     def is_mentioned_elsewhere(self, word: str) -> bool:
-        code = (content for name, content in self.others.items() if name.endswith(".py"))
+        code = (c for name, c in self.files.items() if name.endswith(".py") and name != self.name)
         return any(word.encode() in content for content in code)
 
     @cached_property
@@ -117,8 +121,8 @@ class SourceFile:
     @cached_property
     def fixture_arguments(self) -> set[str]:
         """The fixtures' argument names. A test parameter with such a name may be an input."""
-        code = [c for name, c in self.others.items() if name.endswith(".py") and b"fixture" in c]
-        return set().union(*map(_fixture_arguments, [self.content, *code]))
+        code = [c for name, c in self.files.items() if name.endswith(".py") and b"fixture" in c]
+        return set().union(*map(_fixture_arguments, code))
 
 
 class Tracer:
@@ -192,7 +196,7 @@ class Tracer:
         files = list({f for each in self._strings_read_from(node) for f in unshared.get(each, ())})
         if len(files) != 1:
             raise UntraceableError
-        name, content = PurePosixPath(files[0]).name, self.file.others[files[0]]
+        name, content = PurePosixPath(files[0]).name, self.file.files[files[0]]
         if self.file.content.count(name.encode()) > 1 or self.file.is_mentioned_elsewhere(name):
             raise UntraceableError
         try:
@@ -317,10 +321,8 @@ class Tracer:
     def _in_messages(self) -> set[ast.AST]:
         """The nodes that only build failure messages, including f-strings and subtest labels."""
         found = {node for message in self._messages for node in ast.walk(message)}
-        if self._function is None:
-            return found
-        scope = self.file.scope(self._function)
-        for node in scope.labels:
+        scope = self.file.scope(self._function or self.file.tree)
+        for node in scope.labels if self._function else ():
             match node:
                 case ast.Call():
                     found.update(ast.walk(node))

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from grader.common import syntax
 from grader.suites import sources
+from grader.suites.sources import variables_in
 
 _MAX_CALL_WIDTH = 40
 # These depend only on their arguments, and don't change them.
@@ -70,7 +71,7 @@ def _short(operand: ast.expr) -> str:
 
 
 def _origin(operand: ast.expr, constants: set[str]) -> _Origin:
-    names = _names(operand) - _PURE
+    names = variables_in(operand) - _PURE
     if not names:
         return _Origin.LITERAL
     if names <= constants:
@@ -88,11 +89,11 @@ def _constants(function: ast.FunctionDef | ast.AsyncFunctionDef, line: int) -> s
         match node:
             case ast.Call(ast.Attribute(_, "parametrize"), [ast.Constant(str(names)), table, *_]):
                 for name in names.replace(",", " ").split():
-                    inputs[name] |= _names(table)
+                    inputs[name] |= variables_in(table)
                     parameters.discard(name)
             case ast.Assign(targets, value):
-                for name in _names(*targets):
-                    inputs[name] |= _names(value)
+                for name in variables_in(*targets):
+                    inputs[name] |= variables_in(value)
             case (
                 ast.AugAssign(target, _, value)
                 | ast.AnnAssign(target, _, ast.expr() as value)
@@ -101,13 +102,13 @@ def _constants(function: ast.FunctionDef | ast.AsyncFunctionDef, line: int) -> s
                 | ast.comprehension(target, value)
                 | ast.withitem(value, ast.expr() as target)
             ):
-                for name in _names(target):
-                    inputs[name] |= _names(value)
+                for name in variables_in(target):
+                    inputs[name] |= variables_in(value)
             case ast.Call(ast.Attribute(ast.Name(owner), "append" | "add" | "extend"), arguments):
-                inputs[owner] |= _names(*arguments) | {owner}
+                inputs[owner] |= variables_in(*arguments) | {owner}
                 escaped |= {owner} - stored
             case ast.Call(callee, arguments, keywords) if node.lineno != line:
-                if not _names(callee) <= _PURE and not ast.unparse(callee).startswith(
+                if not variables_in(callee) <= _PURE and not ast.unparse(callee).startswith(
                     "self.assert"
                 ):
                     passed = *arguments, *(keyword.value for keyword in keywords)
@@ -116,7 +117,3 @@ def _constants(function: ast.FunctionDef | ast.AsyncFunctionDef, line: int) -> s
     while doubtful := {name for name in constants if not inputs[name] <= constants | _PURE}:
         constants -= doubtful
     return constants
-
-
-def _names(*nodes: ast.AST) -> set[str]:
-    return {each.id for node in nodes for each in ast.walk(node) if isinstance(each, ast.Name)}

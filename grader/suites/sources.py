@@ -31,12 +31,10 @@ def parse(source: str, name: str) -> ast.Module:
         raise AssignmentError(f"{name} can't be read as Python") from None
 
 
+@lru_cache(maxsize=64)
 def parse_or_empty(source: str) -> ast.Module:
     """Like `parse`, but a syntax error gives an empty tree."""
-    try:
-        return parse(source, "")
-    except AssignmentError:
-        return ast.Module([], [])
+    return syntax.try_parse(source) or ast.Module([], [])
 
 
 def first_line(node: ast.stmt) -> int:
@@ -94,6 +92,10 @@ def names_in(tree: ast.AST) -> set[str]:
             case ast.Name(name) | ast.Attribute(_, name) | ast.arg(name) | ast.alias(name):
                 names.add(name)
     return names
+
+
+def variables_in(*nodes: ast.AST) -> set[str]:
+    return {each.id for node in nodes for each in ast.walk(node) if isinstance(each, ast.Name)}
 
 
 def stored_names(tree: ast.AST) -> set[str]:

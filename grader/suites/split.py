@@ -73,7 +73,7 @@ class SuiteSplit:
                 self.public_files[name] = stripped[name]
 
         self._hidden_code += [part.node for part in removed]
-        self._hidden_code += [ast.parse(used[name]) for name in used.keys() - self.public_files]
+        self._hidden_code += [sources.parse(used[n], n) for n in used.keys() - self.public_files]
         files = {name: SourceFile(name, used[name].encode(), {}) for name in self.original_lines}
         for part in removed:
             if part.place in hidden:

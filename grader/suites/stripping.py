@@ -13,6 +13,7 @@ from grader.suites import sources
 from grader.suites.sources import first_line
 
 Location = tuple[str, int]  # a file, and the first line of a statement in it
+_IMPORTS = ast.Import, ast.ImportFrom
 
 
 @dataclass(eq=False)
@@ -49,7 +50,7 @@ def kept_lines(source: str, parts: Iterable[Part]) -> list[int]:
     removed = {number for part in parts for number in part.lines}
     lines = source.split("\n")
     in_strings: set[int] = set()  # Blank lines inside a string must be kept.
-    for node in ast.walk(ast.parse(source)):
+    for node in ast.walk(sources.parse_or_empty(source)):
         if isinstance(node, ast.ClassDef) and _is_emptied(node, removed):
             removed.update(range(first_line(node) - 1, node.end_lineno or 0))
         elif isinstance(node, ast.Constant | ast.JoinedStr):
@@ -84,27 +85,20 @@ def _reachable(start: list[Part], parts: list[Part]) -> set[Part]:
 def _parts_of_file(file: str, source: str, tests: set[Location]) -> Iterator[Part]:
     tree = sources.parse(source, file)
     lines = source.split("\n")
-    imported = {name for node in tree.body if _is_import(node) for name in _defined_by(node)}
+    imported = {name for n in tree.body if isinstance(n, _IMPORTS) for name in _defined_by(n)}
     pending = list(tree.body)
     for node in pending:
-        places = {(file, first_line(inner)) for inner in _definitions_in(node)}
+        inside = ast.walk(node) if isinstance(node, ast.ClassDef) else ()
+        places = {(file, first_line(n)) for n in inside if isinstance(n, sources.DEFINITIONS)}
         if isinstance(node, ast.ClassDef) and not places.isdisjoint(tests):
             pending += node.body
             heading = [*node.bases, *node.keywords, *node.decorator_list]
             yield Part(file, node, range(0), set(), set().union(*map(sources.names_in, heading)))
             continue
         defines = _defined_by(node)
-        if not _is_import(node):
+        if not isinstance(node, _IMPORTS):
             defines -= imported  # `sys.path.insert(...)` is no part of the definition of `sys`.
         yield Part(file, node, _with_comments(node, lines), defines, sources.names_in(node))
-
-
-def _is_import(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Import | ast.ImportFrom)
-
-
-def _definitions_in(node: ast.stmt) -> list[ast.stmt]:
-    return [inner for inner in ast.walk(node) if isinstance(inner, sources.DEFINITIONS)]
 
 
 def _defined_by(statement: ast.stmt) -> set[str]:
@@ -132,12 +126,8 @@ def _with_comments(node: ast.stmt, lines: list[str]) -> range:
     while first and lines[first - 1].strip()[:1] in ("", "#"):
         first -= 1
     while end < len(lines):
-        line = lines[end]
-        if line.strip() and not 0 <= node.col_offset < line.find("#") == _indent(line):
+        line = lines[end].lstrip()
+        if line and not (line[0] == "#" and node.col_offset < lines[end].index("#")):
             break
         end += 1
     return range(first, end)
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())

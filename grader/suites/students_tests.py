@@ -22,7 +22,7 @@ from grader.common.errors import GraderError
 from grader.common.language import _
 from grader.explain import explain
 from grader.model.assignment import Rules
-from grader.model.judgement import Cause, Judgement, Verdict
+from grader.model.judgement import Judgement, Verdict
 from grader.model.limits import Limits
 from grader.model.listing import Listing, Place
 from grader.model.observed import Observed
@@ -31,6 +31,7 @@ from grader.sandbox.launcher import Launcher
 from grader.suites.records import Collected, Failure, Outcome, Test
 from grader.suites.running import Files, Settings, SuiteRunner
 from grader.suites.suite import Suite
+from grader.suites.wording import wrong
 
 # Every version is run this often, in a random order. Tests that fail by chance, or by counting the
 # runs, then almost surely disagree with themselves.
@@ -85,7 +86,7 @@ class StudentsTests(Struct, frozen=True):
         """Run the tests as a kit does. Nothing is secret there, so the message has every detail."""
         if self.module not in self.program.code:
             message = _("your tests must import {module}. Put your own {module} beside them.")
-            return Observed(judgement=_wrong(message.format(module=self.module)))
+            return Observed(judgement=wrong(message.format(module=self.module)))
         run = self._run(None)
         judgement = self._judge_correct(run, _("your tests fail on your own {module}."))
         if run.failure and not run.ending:
@@ -106,7 +107,7 @@ class StudentsTests(Struct, frozen=True):
                     "this file looks like your {module}, and has no tests. "
                     "Hand in {file}, with tests that import {module}."
                 ).format(module=self.module, file=self.program.main_file)
-                observed.judgement = _wrong(message, "no tests")
+                observed.judgement = wrong(message, "no tests")
             return observed, None
 
         caught = {"": False}  # "" is the correct version.
@@ -119,7 +120,7 @@ class StudentsTests(Struct, frozen=True):
                     "your tests passed in one run and failed in another, on the same {module}. "
                     "They must not depend on chance or on the time."
                 )
-                observed.judgement = _wrong(message.format(module=self.module), "flaky tests")
+                observed.judgement = wrong(message.format(module=self.module), "flaky tests")
                 return observed, None
         return observed, caught
 
@@ -208,7 +209,7 @@ class StudentsTests(Struct, frozen=True):
                 "no test ran. A test is a function whose name starts with `test_`, or such a "
                 "method of a `unittest.TestCase`. Skipped tests don't count."
             )
-            return _wrong(message, "no tests")
+            return wrong(message, "no tests")
         listing = self.program.listing
         if isinstance(run.ending, outcomes.Violation) and self._is_written(run.ending.what):
             return course_rules.forbidden([run.ending], self.rules, listing)
@@ -227,7 +228,7 @@ class StudentsTests(Struct, frozen=True):
                 place = Place(line=raised.place.line)
                 is_known = raised.type in vars(builtins)
                 lines.append(listing.point_at(place, raised.type if is_known else "Exception"))
-        return replace(_wrong("\n".join(lines), "fails on the correct module"), place=place)
+        return replace(wrong("\n".join(lines), "fails on the correct module"), place=place)
 
     def _is_written(self, word: str) -> bool:
         """Whether the guest's word is in the student's own file, so that it gives nothing away."""
@@ -240,7 +241,3 @@ def _order_of_runs(mistakes: list[str], caught: Mapping[str, bool]) -> Iterator[
     yield from random.SystemRandom().sample(order, len(order))
     failing = [name for name in mistakes if caught[name]]
     yield from islice(cycle(failing), max(0, _MIN_FAILING_RUNS - _RUNS_OF_A_MISTAKE * len(failing)))
-
-
-def _wrong(message: str, detail: str = "") -> Judgement:
-    return Judgement(Verdict.WRONG, message, Cause.TEST_FAILED, detail=detail)

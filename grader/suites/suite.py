@@ -89,8 +89,8 @@ class Suite(Struct, frozen=True, dict=True):
         for importer in found:  # The list grows as further files are found.
             folders = PurePosixPath(importer.removeprefix(DOCTESTS)).parents
             keys = *sources.mentioned_modules(self.source(importer), importer), *folders
-            loaded = sorted(each for key in keys for each in self._loaded_by.get(key, ()))
-            found += dict.fromkeys(name for _position, name in loaded if name not in seen)
+            loaded = sorted({each for key in keys for each in self._loaded_by.get(key, ())})
+            found += [name for _position, name in loaded if name not in seen]
             seen.update(name for _position, name in loaded)
         return [name for name in found if _is_module(name)]
 
@@ -188,10 +188,8 @@ def _validate_path(written: str, key: str) -> str:
 
 def _module_path(main: str, written: str) -> str:
     """A student module's path relative to the main file's folder, which is its sandbox name."""
-    path, home = (
-        PurePosixPath(_validate_path(written, "student_modules")),
-        PurePosixPath(main).parent,
-    )
+    path = PurePosixPath(_validate_path(written, "student_modules"))
+    home = PurePosixPath(main).parent
     if path.suffix != ".py" or not path.is_relative_to(home):
         raise AssignmentError(f"student_modules: {written!r} must be a .py file beside {main}")
     return str(path.relative_to(home))
@@ -261,11 +259,8 @@ def _walk(folder: Path, main: str, needed: set[str]) -> Iterator[str]:
         folders[:] = sorted(f for f in folders if not f.startswith(".") and f != "__pycache__")
         for name in sorted(names):
             path = str(PurePosixPath(inside, name))
-            if (
-                not name.startswith(".")
-                and path not in _IGNORED_FILES
-                and Path(parent, name).is_file()
-            ):
+            is_ignored = name.startswith(".") or path in _IGNORED_FILES
+            if not is_ignored and Path(parent, name).is_file():
                 yield path
 
 

@@ -57,11 +57,9 @@ def with_hidden(suite: Suite, tests: list[Test], configs: Sequence[TestConfig]) 
     """Set each test's `hidden`, from its config, or else its decorator or `hidden_tests`."""
     decided = []
     for test, own in configs_by_test(tests, configs).items():
-        hidden = test.visibility != "visible" or suite.test_files[test.file]
-        for config in own:
-            if config.hidden is not None:
-                hidden = config.hidden
-        decided.append(replace(test, hidden=hidden))
+        choices = [test.visibility != "visible" or suite.test_files[test.file]]
+        choices += [config.hidden for config in own if config.hidden is not None]
+        decided.append(replace(test, hidden=choices[-1]))
     return decided
 
 

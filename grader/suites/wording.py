@@ -46,7 +46,8 @@ class RunJudge(Struct, frozen=True):
         weight = run.test.weight or 0
         if judgement.passed and run.score < weight:
             message = _("the test gave {score:g} of its {points:g} points.")
-            judgement = _wrong(message.format(score=run.score, points=weight), Cause.PARTIAL_CREDIT)
+            message = message.format(score=run.score, points=weight)
+            judgement = wrong(message, cause=Cause.PARTIAL_CREDIT)
         return replace(judgement, test_score=(run.score, weight))
 
     def warnings_of(self, run: TestRun) -> tuple[str, ...]:
@@ -83,7 +84,7 @@ class RunJudge(Struct, frozen=True):
         failure = run.failure or Failure()
         if run.mismatch and not run.mismatch.is_unexpected_exception:
             return self._failed(run, failure)
-        raised = self._raised(failure.raised)
+        raised = self.raised(failure.raised)
         if raised:
             judgement = explain(raised, self.listing, limits)
             return replace(judgement, message=f"{judgement.message}\n{failure.notes}".strip())
@@ -92,7 +93,7 @@ class RunJudge(Struct, frozen=True):
             return explain(missing, self.listing, limits)
         if failure.is_skip or (run.outcome and run.outcome.status == "skipped"):
             message = _("the test was skipped, and so earns no points. {reason}")
-            return _wrong(message.format(reason=failure.text), Cause.SKIPPED)
+            return wrong(message.format(reason=failure.text), cause=Cause.SKIPPED)
         return self._failed(run, failure)
 
     def _failed(self, run: TestRun, failure: Failure) -> Judgement:
@@ -110,7 +111,7 @@ class RunJudge(Struct, frozen=True):
         else:
             lines = [_("the test failed.")]
         where = Place()
-        raised = self._raised(failure.raised or failure.caused_by)
+        raised = self.raised(failure.raised or failure.caused_by)
         if raised and self.listing.quote(raised.place):
             where = raised.place
             error = f"{raised.type}: {raised.text}".removesuffix(": ")
@@ -123,9 +124,8 @@ class RunJudge(Struct, frozen=True):
         # A symptom's id is made from `detail`, so use the line in the teacher's original file.
         numbers = self.original_lines.get(file, [])
         original = numbers[line - 1] if 0 < line <= len(numbers) else line
-        judgement = _wrong("\n".join(lines), Cause.TEST_FAILED)
-        detail = f"fails at {_place(file, original)}"
-        return replace(judgement, detail=detail, place=where, expected=expected, got=got)
+        judgement = wrong("\n".join(lines), f"fails at {_place(file, original)}")
+        return replace(judgement, place=where, expected=expected, got=got)
 
     def _failing_line(self, run: TestRun) -> tuple[str, int]:
         """The innermost line in the test's own file, or else in any of the teacher's."""
@@ -137,7 +137,7 @@ class RunJudge(Struct, frozen=True):
         own = [place for place in lines if place[0] == run.test.file]
         return (own or lines or [(run.test.file, 0)])[-1]
 
-    def _raised(self, described: object) -> outcomes.Raised | None:
+    def raised(self, described: object) -> outcomes.Raised | None:
         with suppress(wire.WireError):
             return wire.raised(described, list(self.listing.sources))
         return None
@@ -158,18 +158,17 @@ def cheated(test: Test, site: Site) -> Judgement:
         "\n{change}\nNo right answer can pass both, so the test earns no points."
     )
     change = "" if test.hide_errors_message else f"    {site.description}"
-    return _wrong(message.format(change=change), Cause.PASSES_A_DECOY)
+    return wrong(message.format(change=change), cause=Cause.PASSES_A_DECOY)
 
 
 def _place(file: str, line: int) -> str:
     """Format "file:line". Doctests from a stripped copy get no line number, as it is wrong."""
-    return (
-        file.removeprefix(DOCTESTS) if file.startswith(DOCTESTS) or not line else f"{file}:{line}"
-    )
+    has_line = line and not file.startswith(DOCTESTS)
+    return f"{file}:{line}" if has_line else file.removeprefix(DOCTESTS)
 
 
-def _wrong(message: str, cause: Cause) -> Judgement:
-    return Judgement(Verdict.WRONG, message.strip(), cause)
+def wrong(message: str, detail: str = "", cause: Cause = Cause.TEST_FAILED) -> Judgement:
+    return Judgement(Verdict.WRONG, message.strip(), cause, detail=detail)
 
 
 def difference(expected: str, got: str) -> str:

@@ -20,6 +20,7 @@ from grader.marking.session import Session
 from grader.model.results import ExerciseResult, Note, SubmissionResult
 from grader.report import moodle_feedback
 from grader.review import anchors, decision_files, edits
+from grader.review.overrides import CHANGED, release_code
 from grader.review.tables import NoteEntry
 from grader.review.work_hash import marked_version
 
@@ -186,10 +187,10 @@ def test_changed_work_is_held_and_its_note_moves(kim, way):
     grade()
     assert grade().held == ["ada"]
     seen_before = kim.results["ada"].version
-    kim.confirm("ada", seen_before)
+    kim.release("ada", [release_code("ada", seen_before, CHANGED)])
     assert kim.results["ada"].changed_since_marked
     assert [note.line for note in kim.results["ada"].marker_notes] == [4]
-    kim.confirm("ada")
+    kim.release("ada", kim.results["ada"].release_codes)
     assert grade().scores["ada"] == 4
 
 
