@@ -6,6 +6,7 @@ files are at full size. It exits with status 1 if saving a mark or opening the n
 """
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -17,7 +18,7 @@ from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
 import classes
-from measuring import GRADER
+from measuring import ENVIRONMENT, GRADER, Cost
 
 LIMIT_MS = 100
 ROUNDS = 50
@@ -32,7 +33,7 @@ case = [{ name = "one", args = [1] }, { name = "two", args = [2] }, { name = "bi
 HELPERS = "".join(f"def step{n}(x):\n    y = x + {n}\n    return y - {n}\n\n\n" for n in range(15))
 
 
-def write_class(folder: Path, count: int) -> None:
+def write_class(folder: Path, count: int, unmarked: int = ROUNDS) -> None:
     sources = [f"{HELPERS}def f(x):\n    return step1(x) + {n} - {n}\n" for n in range(count)]
     classes.write(folder, CONFIG, "def f(x):\n    return x\n", "answer.py", sources)
     subprocess.run([GRADER, "record", "assignment"], cwd=folder, check=True, capture_output=True)
@@ -41,14 +42,18 @@ def write_class(folder: Path, count: int) -> None:
 
     notes = 'notes = [{ line = 2, text = "Name this number." }]'
     (folder / "results/marks").mkdir(exist_ok=True)
-    for marker, item, first in ("ada", "design", 0), ("ben", "design", 0), ("me", "style", ROUNDS):
+    for marker, item, first in (
+        ("ada", "design", 0),
+        ("ben", "design", 0),
+        ("me", "style", unmarked),
+    ):
         tables = [
             f"[student.s{n}]\nmarks = {{ {item} = 3 }}\n{notes}\n" for n in range(first, count)
         ]
         (folder / f"results/marks/{marker}.toml").write_text("\n".join(tables))
 
 
-def measure(root: str) -> dict[str, list[float]]:
+def measure(root: str, rounds: int) -> dict[str, list[float]]:
     """The milliseconds that each step took, in each round."""
     times = defaultdict(list)
     opener = build_opener(ProxyHandler({}))
@@ -69,7 +74,7 @@ def measure(root: str) -> dict[str, list[float]]:
         return Request(f"{root}change", json.dumps(message).encode(), headers)
 
     page = timed("open the class page", f"{root}index.html")
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         page = timed(
             "open the next student", f"{root}next?item=style&after={page}", f"{root}roster.js"
         )
@@ -79,23 +84,31 @@ def measure(root: str) -> dict[str, list[float]]:
     return times
 
 
+def mark(folder: Path, rounds: int) -> tuple[dict[str, list[float]], Cost]:
+    """Mark that many students on a new server. Returns the steps' times, and its cost."""
+    command = GRADER, "review", folder / "results", "--marker", "me", "--no-browser"
+    began = time.perf_counter()
+    with subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            address = next(line for line in server.stdout if line.startswith("http"))
+            started = {"start the server": [1000 * (time.perf_counter() - began)]}
+            times = started | measure(address.strip().removesuffix("index.html"), rounds)
+        finally:
+            server.kill()
+        _, _, usage = os.wait4(server.pid, 0)
+    wall = time.perf_counter() - began
+    return times, Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
 def main(count: int) -> bool:
     with TemporaryDirectory() as temporary:
         write_class(Path(temporary), count)
-        command = GRADER, "review", Path(temporary, "results"), "--marker", "me", "--no-browser"
-        began = time.perf_counter()
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                assert server.stdout
-                address = next(line for line in server.stdout if line.startswith("http"))
-                print(
-                    f"{count} students; the server started in {time.perf_counter() - began:.1f} s"
-                )
-                times = measure(address.strip().removesuffix("index.html"))
-            finally:
-                server.kill()
+        times, _cost = mark(Path(temporary), ROUNDS)
 
-    print(f"open the class page: {times.pop('open the class page')[0]:.0f} ms")
+    print(f"{count} students")
+    for step in "start the server", "open the class page":
+        print(f"{step}: {times.pop(step)[0]:.0f} ms")
     slow = {step: quantiles(each, n=20)[-1] for step, each in times.items()}
     for step, each in times.items():
         print(f"{step}: median {median(each):.0f} ms, 95th percentile {slow[step]:.0f} ms")
