@@ -66,7 +66,7 @@ class Matcher(Struct, frozen=True):
             differs = self.first_mismatch(wanted.content, found.content, top=top)
             return Mismatch("value", expected, got) if differs else None
         any_order = self.options.ignore_order == "deep" or bool(self.options.ignore_order and top)
-        if isinstance(wanted, Table | Figure):
+        if type(wanted) in (Table, Figure):
             return self._data(wanted, found, any_order=any_order)
         if isinstance(wanted, list | tuple):
             if _empty_shape(expected) and _empty_shape(got) not in ((), _empty_shape(expected)):
@@ -105,9 +105,9 @@ class Matcher(Struct, frozen=True):
             detail = figures.difference(expected, got, cells)
         return Mismatch("data", expected, got, detail=detail) if detail else None
 
-    def _type(self, value: object) -> object:
+    def _type(self, value: Any) -> object:
         kind = type(value)
-        if isinstance(value, LibraryValue | Table):
+        if kind in (LibraryValue, Table):
             return value.type_name
         if not self.options.exact_types:  # As with ==, these equal each other.
             return {bool: int, float: int, complex: int, frozenset: set}.get(kind, kind)
@@ -153,7 +153,7 @@ class Matcher(Struct, frozen=True):
         kind = self._type(value)
         if isinstance(value, LibraryValue):
             return pairing.of_parts(kind, [self._position(value.content)], in_order=True)
-        if isinstance(value, Table | Figure):
+        if type(value) in (Table, Figure):
             return pairing.Position(kind)
         if isinstance(value, dict):
             entries = (map(self._position, entry) for entry in value.items())
@@ -194,7 +194,7 @@ class Matcher(Struct, frozen=True):
             content = frozenset(map(self._key, value.items()))
         elif isinstance(value, LibraryValue):
             content = self._key(value.content)
-        elif isinstance(value, Table | Figure):
+        elif type(value) in (Table, Figure):
             content = id(value)  # Only `first_mismatch` can tell whether two are equal.
         elif isinstance(value, str):
             content = simplify(value, self.options)

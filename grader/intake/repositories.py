@@ -340,9 +340,8 @@ class _Clone(Struct):
         for push in self.other_pushes:
             commit = self._pushed(push)
             if push.time < time and commit and commit.id in with_change:
-                reason = (
-                    f"the work was pushed earlier to the branch {text.shorten(push.branch, 60)}"
-                )
+                branch = text.shorten(push.branch, 60)
+                reason = f"the work was pushed earlier to the branch {branch}"
                 self.doubts.append(TimeDoubt(push.time, reason))
 
     def _pushed(self, push: Push) -> Revision | None:

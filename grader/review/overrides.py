@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
 from difflib import SequenceMatcher
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -205,16 +205,15 @@ class Overrides:
         Raises UsageError for an unknown id that resembles no student's.
         """
         suspects = defaultdict(list)
-        for written in sorted({*self._ids("student"), *self._lists} - {each.id for each in known}):
+        unknown = sorted({*self._ids("student"), *self._lists} - {each.id for each in known})
+        names = tuple((each.id, each.name, each.origin.id) for each in known) if unknown else ()
+        for written in unknown:
             if not self._typed_by(written) or self.for_student(written).absent:
                 continue
-            similarity = {each.id: _similarity(written, each) for each in known}
-            best = max(similarity.values(), default=0)
-            if best < _MIN_SIMILARITY:
+            if not (meant := _most_similar(written, names)):
                 raise UsageError(self._no_such_id(written))
-            for student in similarity:
-                if similarity[student] == best:
-                    suspects[student].append(written)
+            for student in meant:
+                suspects[student].append(written)
         return suspects
 
     def apply(self, result: SubmissionResult, misspelt: Sequence[str] = ()) -> SubmissionResult:
@@ -385,9 +384,15 @@ def instant(when: object) -> float:
     return datetime.fromisoformat(str(when)).timestamp()
 
 
-def _similarity(written: str, student: Submission | SubmissionResult) -> float:
-    names = student.id, student.name, student.origin.id
-    return max(SequenceMatcher(None, written.casefold(), n.casefold()).ratio() for n in names)
+@lru_cache(maxsize=256)  # The marking server asks again after every change.
+def _most_similar(written: str, students: tuple[tuple[str, str, str], ...]) -> list[str]:
+    """The ids of those whose id, name or number is closest, if it is close enough."""
+    similarity = {
+        own[0]: max(SequenceMatcher(None, written.casefold(), n.casefold()).ratio() for n in own)
+        for own in students
+    }
+    best = max([_MIN_SIMILARITY, *similarity.values()])
+    return [student for student in similarity if similarity[student] == best]
 
 
 def clean_comment(comment: str) -> str:

@@ -3,6 +3,7 @@
 import ast
 import doctest
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -189,7 +190,7 @@ class SiteFinder:
     def _site(self, code: SourceFile, edits: list[Edit], marker: Edit, strength: Strength) -> Site:
         file, start, end, texts, _ = edits[0]
         content = self._contents[file]
-        line = code.line_at(start)  # An edit to a data file starts at 0, which is line 1 in any.
+        line = bisect_right(code.line_starts, start)  # In a data file, `start` is 0, on line 1.
         before = _brief(content[start:end].decode(errors="replace"))
         change = f"{before} -> {_brief(texts[0])}"
         if CHANGE in texts[0]:

@@ -8,7 +8,6 @@ other use, because it may be an input, and changing an input proves nothing.
 import ast
 import json
 import re
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache
@@ -77,13 +76,10 @@ class SourceFile:
         self.tree = sources.parse(content.decode(), name)
         self.files = files
         self.scope = cache(Scope)
-        self._line_starts = [0, *accumulate(map(len, content.splitlines(keepends=True)))]
+        self.line_starts = [0, *accumulate(map(len, content.splitlines(keepends=True)))]
 
     def offset(self, line: int, column: int = 0) -> int:
-        return self._line_starts[line - 1] + column
-
-    def line_at(self, offset: int) -> int:
-        return bisect_right(self._line_starts, offset)
+        return self.line_starts[line - 1] + column
 
     def span(self, node: ast.expr | ast.stmt) -> tuple[int, int]:
         end = self.offset(node.end_lineno or 0, node.end_col_offset or 0)
