@@ -41,7 +41,7 @@ def shown(case):
         "def g(x):\n    return x",
         "print('loading')\nnothing",
         "def f(x):\n    return f(x)",
-        "def f(x):\n    try:\n        return f(x) + 1\n    except RecursionError:\n        return 0",
+        "def f(x):\n    try:\n        return f(x) + 1\n    except Exception:\n        return 0",
         "def f(x):\n    exit(x)",
         "def f(x):\n    file = open('a', 'x')\n    return -1",
     ],
