@@ -12,6 +12,7 @@ from grader.model.data import Figure, Table
 from grader.model.values import LibraryValue, Like
 
 SHORT = 70  # characters; what is longer is shown only around its first difference
+SHOWN_ITEMS = 10  # of each container, by `show`
 _NEIGHBOURS = 2
 
 
@@ -67,7 +68,10 @@ class _Repr(reprlib.Repr):
         return f"{x.type_name}({self.repr1(x.content, level)})"
 
 
-_SHORT_REPR, _LONG_REPR = _Repr(items=10, characters=100), _Repr(items=100, characters=2000)
+_SHORT_REPR, _LONG_REPR = (
+    _Repr(items=SHOWN_ITEMS, characters=100),
+    _Repr(items=100, characters=2000),
+)
 
 
 def show(value: object) -> str:

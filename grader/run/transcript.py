@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from grader.common import pixels, text
 from grader.common.language import _, listed, ngettext
-from grader.compare.showing import show
+from grader.compare.showing import SHOWN_ITEMS, show
 from grader.model import values
 from grader.model.assignment import Case
 from grader.model.judgement import Judgement
@@ -29,7 +29,9 @@ def of(case: Case, observed: Observed, judgement: Judgement) -> str:
             break
         is_known_right = judgement.parts.get(step.output)
         if output and is_known_right and output.form == "value" and output.content is not None:
-            lines.append(show(values.decode(output.content, keep_names=True)))
+            is_list = isinstance(output.content, list)
+            start = output.content[: SHOWN_ITEMS + 1] if is_list else output.content
+            lines.append(show(values.decode(start, keep_names=True)))
     if case.stdin and observed.steps:
         typed = case.stdin.removesuffix("\n").split("\n")
         lines.append(_("with this typed in:"))

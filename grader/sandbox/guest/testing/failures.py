@@ -36,7 +36,7 @@ def describe(error: BaseException, guest: Guest, environment: Environment) -> di
     crash = guest.describe_crash(error)
     was_students = bool(crash["frames"]) or isinstance(error, MemoryError)
     missing = "" if was_students else _missing_name(error, environment)
-    modules = [module for module in list(sys.modules.values()) if environment.is_students(module)]
+    modules = filter(environment.is_students, list(sys.modules.values())) if missing else ()
     return {
         "type": type(error).__name__,
         "text": _message(error, environment.root),
