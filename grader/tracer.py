@@ -75,6 +75,7 @@ class Tracer:
         self._is_on = False
         self._deadline: float | None = None
         self._effects = self._text = 0
+        self._watched_files: weakref.WeakSet[Any] = weakref.WeakSet()
 
     def start(self) -> None:
         self._is_on = True
@@ -83,6 +84,8 @@ class Tracer:
     def save(self) -> None:
         sys.settrace(None)
         self._is_on = False
+        for file in list(self._watched_files):  # Another tracer may watch it next.
+            vars(file).pop("write", None)
         trace = {"calls": self._calls, "steps": self.steps, "is_whole": self._is_whole}
         content = json.dumps({**trace, "values": list(self.values.table)}, separators=(",", ":"))
         with suppress(OSError), open(self._path, "w", encoding="ascii") as file:  # It is optional.
@@ -120,6 +123,7 @@ class Tracer:
             return count
 
         file.write = noting_write
+        self._watched_files.add(file)
 
     def has_room(self) -> bool:
         """Whether the trace may go on. If not, it ends here."""

@@ -150,12 +150,12 @@ class RunsTogether(ABC):
 
 @runtime_checkable
 class Retraces(Protocol):
-    """A kind that `RunsTogether`, and can run a failed public case again with the tracer."""
+    """A kind that `RunsTogether`, and can run failed public cases again with the tracer."""
 
     def retrace(
-        self, case: Case, run: BatchContext, message: str
-    ) -> "tuple[Trace, Target | None, str] | None":
-        """Returns the first fields of a `Retraced`, if it fails with `message` again."""
+        self, failures: Sequence[tuple[Case, str]], run: BatchContext
+    ) -> "dict[str, tuple[Trace, Target, str]]":
+        """The first fields of a `Retraced`, for each case that fails with its message again."""
 
 
 class Packed(Struct, frozen=True):

@@ -178,11 +178,12 @@ class Tests(Kind, SelfJudging, RunsTogether, CollectsCases, Summarized):
         return results
 
     def retrace(
-        self, case: Case, run: BatchContext, message: str
-    ) -> "tuple[Trace, Target, str] | None":
-        """Trace a failed test. `message` is the first run's, which the second has to repeat."""
-        grader = self._grader(case.hidden, run)
-        return grader.retrace(run.program, run.rules, case.details.test, message)
+        self, failures: Sequence[tuple[Case, str]], run: BatchContext
+    ) -> "dict[str, tuple[Trace, Target, str]]":
+        messages = {case.details.test: message for case, message in failures if not case.hidden}
+        names = {case.details.test: case.name for case, _message in failures}
+        found = self._grader(False, run).retrace(run.program, run.rules, messages)
+        return {names[test]: traced for test, traced in found}
 
     def _grader(self, hidden: bool, run: BatchContext) -> "SuiteGrader":
         from grader.suites.grading import SuiteGrader

@@ -13,7 +13,7 @@ from grader.model.judged import JudgedCase
 from grader.model.judgement import Verdict
 from grader.model.observed import Observed
 from grader.model.submission import Work
-from grader.run.runner import CaseRunner
+from grader.run.runner import CaseRunner, Failure
 
 
 class Counterexample(Struct, frozen=True):
@@ -90,9 +90,8 @@ class Trials:
         judged = self._runner.judge(self._work, case, expected, got)
         if judged.verdict is Verdict.PASSED:  # The failure is flaky, so keep the first run.
             got, judged = found.got, self._runner.judge(self._work, case, expected, found.got)
-        result = self._runner.explain(
-            self._work, case, expected, judged.result(), with_replay=False
-        )
+        failure = Failure(case, expected, judged.result())
+        (result,) = self._runner.explain(self._work, [failure], with_replay=False)
         return replace(found, got=got, judged=replace(judged, results={REFERENCE: result}))
 
     def _solve(self, example: Example) -> Observed | None:

@@ -4,9 +4,10 @@ One case goes through three steps: `_prepare` compiles the submission, `observe`
 `judge` compares the result with the recording. The methods on batches repeat those steps.
 """
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby, takewhile
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -39,6 +40,14 @@ _COMPILATIONS_IN_A_CLASS = 8
 # A timeout in a used guest has to be repeated alone. So there a case gets only this share of its
 # limit, or this many times as long as the batch's slowest case, before it moves to a fresh guest.
 _SHARE_OF_THE_LIMIT, _SLOWEST_CASE_FACTOR = 0.25, 3
+
+
+class Failure(NamedTuple):
+    """A case that is to be explained."""
+
+    case: Case
+    expected: Expected
+    result: CaseResult
 
 
 class CaseRunner:
@@ -203,24 +212,36 @@ class CaseRunner:
         return JudgedCase.of(case, judgements, observed, shown, matches)
 
     def explain(
-        self, work: Work, case: Case, expected: Expected, failure: CaseResult, with_replay: bool
-    ) -> CaseResult:
-        """Run a failed public case again with the tracer, and add how its result came about."""
+        self, work: Work, failures: Sequence[Failure], *, with_replay: bool
+    ) -> Iterator[CaseResult]:
+        """Run failed public cases of one exercise again with the tracer, and explain each result.
+
+        With `with_replay`, the first gets a replay too.
+        """
         from grader.run import retracing
 
-        kind, again = self.kind_of(case), None
-        with suppress(Exception):  # The verdict is final, whatever goes wrong from here on.
-            if isinstance(kind, Retraces):
-                context = self._batch_context(self._prepare(work, case), is_graded=True)
-                found = kind.retrace(case, context, failure.message)
-                again = retracing.Retraced(*found) if found else None
-            elif not runs_together(case):
-                run = self._case_run(work, case, expected)
-                again = run.retrace(failure) if isinstance(run, CaseRun) else None
-            if again:
-                listing = self._prepare(work, case).listing
-                return retracing.explained(failure, again, listing, with_replay)
-        return failure
+        # The verdicts are final, whatever goes wrong from here on.
+        tests = {}
+        with suppress(Exception):
+            tests = self._retrace_together(work, failures)
+        for number, (case, expected, result) in enumerate(failures):
+            with suppress(Exception):
+                again = retracing.Retraced(*tests[case.name]) if case.name in tests else None
+                if not runs_together(case):
+                    run = self._case_run(work, case, expected)
+                    again = run.retrace(result) if isinstance(run, CaseRun) else None
+                if again:
+                    listing = self._prepare(work, case).listing
+                    result = retracing.explained(result, again, listing, with_replay and not number)
+            yield result
+
+    def _retrace_together(self, work: Work, failures: Sequence[Failure]) -> dict[str, Any]:
+        """The traces of those cases whose kind runs them all in one guest."""
+        own = [each for each in failures if isinstance(self.kind_of(each.case), Retraces)]
+        if not own or not isinstance(kind := self.kind_of(own[0].case), Retraces):
+            return {}
+        context = self._batch_context(self._prepare(work, own[0].case), is_graded=True)
+        return kind.retrace([(each.case, each.result.message) for each in own], context)
 
     def expected_by(self, case: Case, reading: str) -> Expected:
         """The recording, with an accepted reading's run in place of the reference's."""

@@ -18,7 +18,7 @@ from grader.model.judged import JudgedCase
 from grader.model.observed import Observed
 from grader.model.results import CaseResult
 from grader.model.submission import Work
-from grader.run.runner import CaseRunner
+from grader.run.runner import CaseRunner, Failure
 
 Outcome = TypeVar("Outcome")
 
@@ -84,9 +84,11 @@ class Explain(Task[JudgedCase], frozen=True, kw_only=True):
         return [JudgedCase.error(why) for _ in self.cases]
 
     def _outcomes(self, runner: CaseRunner, cases: list[Case]) -> Generator[JudgedCase, None, None]:
-        for case, failure in zip(cases, self.failures, strict=True):
-            expected = runner.expected_by(case, self.reading)
-            result = runner.explain(self.work, case, expected, failure, case is cases[0])
+        failures = [
+            Failure(case, runner.expected_by(case, self.reading), result)
+            for case, result in zip(cases, self.failures, strict=True)
+        ]
+        for result in runner.explain(self.work, failures, with_replay=True):
             yield JudgedCase({REFERENCE: result})
 
 

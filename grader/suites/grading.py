@@ -1,6 +1,6 @@
 """Runs one submission's public or hidden tests, checks the passes with decoys, and judges each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, partial
 
 from grader.common.errors import GraderError
@@ -83,24 +83,27 @@ class SuiteGrader:
         return {run.test for run in runs if run.ending is Stop.RECURSED}
 
     def retrace(
-        self, program: Program, rules: Rules, test: Test, message: str
-    ) -> tuple[trace.Trace, Target, str] | None:
-        """Run a failed public test with the tracer. None unless it fails with the same `message`.
+        self, program: Program, rules: Rules, messages: Mapping[Test, str]
+    ) -> Iterator[tuple[Test, tuple[trace.Trace, Target, str]]]:
+        """Run failed public tests with the tracer. Gives those that fail with the same message.
 
-        The earlier public tests run first, untraced, so that it sees the state it was graded in.
-        The last item of the result is any advice in the message that the trace shows not to apply.
+        The tests before and between them run untraced, so that each sees the state it was graded in.
         """
-        if self._hidden or test.hide_errors_message:
-            return None
-        tests = self._tests[: self._positions[test] + 1]
-        *_earlier, run = self._runner.run(program, self._files, tests, traced=test)
-        if not run.trace:
-            return None
+        traced = [test for test in messages if not test.hide_errors_message]
+        tests = self._tests[: max(map(self._positions.__getitem__, traced), default=-1) + 1]
         judge = self._judge(program, rules)
-        again = judge.judge(run, self._runner.settings.limits_of(test))
+        for run in self._runner.run(program, self._files, tests, traced=traced):
+            if run.trace and (found := self._retraced(run, judge, messages[run.test])):
+                yield run.test, found
+
+    def _retraced(
+        self, run: TestRun, judge: wording.RunJudge, message: str
+    ) -> tuple[trace.Trace, Target, str] | None:
+        """The last item is any advice in the message that the trace shows not to apply."""
+        again = judge.judge(run, self._runner.settings.limits_of(run.test))
         if again.passed or not message.startswith(sanitize(again.message)):
             return None
-        steps = trace.parse(run.trace, program.listing, list(program.listing.sources))
+        steps = trace.parse(run.trace, judge.listing, list(judge.listing.sources))
         if again.place.line:  # The student's code raised an exception there.
             return steps, Crash(again.place), ""
         if run.mismatch:

@@ -6,7 +6,7 @@ side of the protocol.
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -117,11 +117,11 @@ class SuiteRunner:
         *,
         describe: bool = True,
         watch_recursion: bool = False,
-        traced: Test | None = None,
+        traced: Collection[Test] = (),
     ) -> Iterator[TestRun]:
         """Yield a run for each test, in order. With `describe`, failed runs have a `failure`.
 
-        The last test may be `traced`, and its run then has a `trace`.
+        The runs of the `traced` tests have a `trace`.
         """
         waiting = list(tests)
         while waiting:
@@ -195,7 +195,7 @@ class SuiteRunner:
         files: Files,
         tests: Sequence[Test],
         describe: bool,
-        traced: Test | None,
+        traced: Collection[Test],
     ) -> list[TestRun]:
         if session.ending:  # Loading failed, and would fail again for every test.
             return [self._add_measurements(TestRun(test), session, describe) for test in tests]
@@ -205,17 +205,17 @@ class SuiteRunner:
             run = TestRun(test, printed=printed, warnings=warnings)
             failure_index: int | None = None
             limits = self.settings.limits_of(test)
-            if session.job.watch_recursion or test == traced:
+            if session.job.watch_recursion or test in traced:
                 limits = limits.scaled(_TRACING_SLOWDOWN)
             with suppress(Stopped):
-                if test == traced:
+                if test in traced:
                     watched = trace.watched(session.program.listing, session.files_by_number)
                     self.command(session, limits, NoneType, "trace", watched)
                 if test.is_doctest:
                     failure_index = self._run_doctest(session, run, files, limits)
                 else:
                     failure_index = self._run_test(session, run, next_test, limits)
-                if test == traced:
+                if test in traced:
                     run.trace = self._read_trace(session, limits)
             if should_restart(session):  # The test imported a notebook, and a cell was stopped.
                 break

@@ -78,7 +78,7 @@ class Driver:
             "describe": self._describe_failure,
             "list": self._list_tests,
             "trace": self._start_trace,
-            "save trace": lambda: self._guest.tracer.save(),
+            "save trace": self._save_trace,
         }
         result: object = None
         while True:
@@ -158,6 +158,10 @@ class Driver:
         operations.trace(self._guest, watched)
         self._guest.tracer.part = 0
         unittests.trace_mocked_print(self._guest.tracer)
+
+    def _save_trace(self) -> None:
+        self._guest.tracer.save()
+        self._guest.tracer = None
 
     def _list_tests(self) -> dict[str, object]:
         errors = self._collection_errors.values()
