@@ -87,7 +87,7 @@ class SuiteGrader:
     ) -> Iterator[tuple[Test, tuple[trace.Trace, Target, str]]]:
         """Run failed public tests with the tracer. Gives those that fail with the same message.
 
-        The tests before and between them run untraced, so that each sees the state it was graded in.
+        The tests before them run untraced, so that each sees the state that it was graded in.
         """
         traced = [test for test in messages if not test.hide_errors_message]
         tests = self._tests[: max(map(self._positions.__getitem__, traced), default=-1) + 1]

@@ -267,7 +267,10 @@ class SuiteRunner:
     def _read_trace(self, session: Session, limits: Limits) -> bytes:
         self.command(session, limits, NoneType, "save trace")
         saved = folders.read_outputs(session.folder, [TRACE_FILE])[TRACE_FILE]
-        return saved if isinstance(saved, bytes) else b""
+        if not isinstance(saved, bytes):
+            return b""
+        (session.folder / TRACE_FILE).unlink()  # The next test must not find it.
+        return saved
 
     def _add_measurements(self, run: TestRun, session: Session, describe: bool) -> TestRun:
         """Add the time, the output and the ending, as the sandbox observed them."""
