@@ -113,7 +113,6 @@ def large_results(count: int, length: int) -> Workload:
         _exercise("pairs", _PAIRS, counts),
         {"answer.py": _PAIRS},
         lambda _assignment: {"test_answer.py": _TEST_PAIRS.format(counts=counts)},
-        students=24,
     )
 
 
@@ -172,7 +171,6 @@ def plots() -> Workload:
         _exercise("draw", _DRAW, range(2, 7)),
         {"answer.py": _DRAW},
         lambda _assignment: {"test_answer.py": _TEST_DRAW},
-        students=24,
     )
 
 
