@@ -1,6 +1,5 @@
 """Runs the submission as a script that plays against the teacher's world. See docs/worlds.md."""
 
-import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -18,17 +17,14 @@ from grader.common.language import _
 from grader.explain import loops, running, uncalled
 from grader.kinds import editing
 from grader.kinds.base import Built, Kind, Scripted
-from grader.model import values
+from grader.kinds.game import Game, OverBudget
 from grader.model.assignment import Case
 from grader.model.judgement import Cause, Judgement, Verdict
 from grader.model.listing import Place
 from grader.model.observed import Observed, Step
 from grader.model.tables import Table
 from grader.sandbox import Job, Session, Stopped
-from grader.sandbox.outcomes import Stop
-from grader.world import Lost, Refused, Settled
-
-_MAX_TRACED_CALLS = 3000  # The start of an endless game shows its loop.
+from grader.world import Refused, Settled
 
 
 class WorldKeys(Table):
@@ -50,12 +46,6 @@ class WorldDetails(Struct, frozen=True):
     name: str  # a key of `Case.inputs`
 
 
-class _OverBudget(Settled):
-    """The script has made more calls than the world allows."""
-
-    verdict = Verdict.TIMEOUT
-
-
 class World(Kind, Scripted):
     """The world itself decides the verdict, so a recording is needed only for hints."""
 
@@ -64,7 +54,7 @@ class World(Kind, Scripted):
     CaseKeys = WorldCase
     runs_as_main = True
 
-    _game: "_Game"  # the latest one
+    _game: Game  # the latest one
 
     def script_files(self) -> dict[str, str]:
         return {"world": self.keys.world} if self.keys.world else {}
@@ -107,7 +97,7 @@ class World(Kind, Scripted):
     def observe(
         self, case: Case, session: Session, observed: Observed, expected: Observed | None
     ) -> None:
-        game = self._game = _Game(self._new_world(case), self.scripts, session)
+        game = self._game = Game(self._new_world(case), self.scripts, session)
         command = _("{command}, in the world of {file}")
         command = command.format(command=f"python {self.exercise.file}", file=case.details.path)
         observed.steps.append(Step(f"$ {command}"))
@@ -116,15 +106,17 @@ class World(Kind, Scripted):
         try:
             session.run_as_program(require_success=True, answer=game.answer)
         except Stopped:
+            game.validate_ending()
             if not game.settled:
                 raise
+        game.validate_ending()
         settled = game.settled or game.unfinished()
         if settled.verdict is Verdict.PASSED:
             observed.judgement = Judgement(Verdict.PASSED, str(settled))
             return
         message = f"{settled}{running(session.stack, session.program.listing)}"
         place = session.stack[-1].place if session.stack else Place()
-        if isinstance(settled, _OverBudget):
+        if isinstance(settled, OverBudget):
             place = loops.blamed(session.stack, session.program.listing)
         observed.judgement = Judgement(
             settled.verdict, message, Cause.WORLD, place, detail=settled.cause or "lost"
@@ -165,76 +157,3 @@ class World(Kind, Scripted):
 
     def _new_world(self, case: Case) -> Any:
         return self._world_class()(text.decode(case.inputs[case.details.name]))
-
-
-class _Game:
-    """One script's game. The first win or loss is final."""
-
-    def __init__(self, world: Any, teachers_scripts: scripts.Scripts, session: Session) -> None:
-        self.world = world
-        self.methods = {name: getattr(world, name) for name in world.functions}
-        self.listing = session.program.listing
-        self.calls = 0
-        self.questions: list[object] = []  # in a traced run: the calls, as the guest sent them
-        self._is_traced = session.job.is_traced
-        self._budget = min(world.budget, _MAX_TRACED_CALLS) if self._is_traced else world.budget
-        self.settled: Settled | None = None
-        self._scripts = teachers_scripts
-        self._session = session
-        teachers_scripts.take_printed()
-
-    def answer(self, question: object) -> tuple[object, str, str]:
-        """Handle a call from the guest. Returns its result, the printed text and any refusal."""
-        name, args, kwargs = self.parse_call(question)
-        self.calls += 1
-        if self._is_traced and self.calls <= self._budget:
-            self.questions.append(question)
-        try:
-            if self.calls > self._budget and self._session.has_limits:
-                message = _(
-                    "made over {count:,} calls without finishing. Look for a loop that never ends."
-                )
-                raise _OverBudget(message.format(count=self.world.budget), cause="endless")
-            return self._call(name, args, kwargs), self._scripts.take_printed(), ""
-        except Refused as refusal:
-            return None, "", f"{name}(): {refusal}"
-        except Settled as settled:
-            self.settled = settled
-            if self._is_traced:  # Otherwise the guest is killed before it has saved its trace.
-                self._session.request("finish", False)
-            if settled.verdict is Verdict.PASSED:
-                self._session.settle()
-            self._session.stop(locate=True)
-
-    def unfinished(self) -> Settled:
-        """The world's verdict on a script that ended before the game did."""
-        try:
-            self.world.unfinished()
-        except Settled as settled:
-            return settled
-        return Lost(_("the script ended before the game did"), cause="unfinished")
-
-    def parse_call(self, question: object) -> tuple[str, list[Any], dict[str, Any]]:
-        match question:
-            case [str(name)] if name in self.methods:
-                return name, [], {}
-            case [str(name), encoded_args, encoded_kwargs] if name in self.methods:
-                try:
-                    args = values.decode(encoded_args)
-                    kwargs = values.decode(encoded_kwargs) if encoded_kwargs else {}
-                except ValueError:
-                    args = kwargs = None
-                if isinstance(args, list) and isinstance(kwargs, dict):
-                    return name, args, kwargs
-        return self._session.stop(Stop.PROTOCOL_ERROR)
-
-    def _call(self, name: str, args: list[Any], kwargs: dict[str, Any]) -> object:
-        method = self.methods[name]
-        try:
-            return method(*args, **kwargs)
-        except TypeError:
-            try:  # Was it the script's call that was wrong, or the world?
-                inspect.signature(method).bind(*args, **kwargs)
-            except TypeError as mismatch:
-                raise Refused(mismatch) from None
-            raise

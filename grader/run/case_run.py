@@ -77,6 +77,9 @@ class CaseRun(Struct, frozen=True):
         if notebook and notebook.cell_seconds is None:
             notebook.failed.clear()  # They are the last case's.
         observed, session = self._observe_once(job, draw)
+        if session.ending is Stop.MISPREDICTED:
+            job = replace(job, may_predict=False, in_batch=False)
+            observed, session = self._observe_once(job, draw)
         while should_restart(session):
             observed, session = self._observe_once(job, draw)
         observed.as_main = runs_as_main(self.kind.exercise)
@@ -125,7 +128,7 @@ class CaseRun(Struct, frozen=True):
     def recurses(self, job: Job) -> bool:
         """Whether the submission recurses. Tracing slows it down, so this run isn't timed."""
         limits = self.limits.scaled(_TRACING_SLOWDOWN)
-        job = replace(job, in_batch=False, watch_recursion=True)
+        job = replace(job, in_batch=False, watch_recursion=True, may_predict=False)
         with self.sandbox.open(self.program, job, limits) as session:
             with suppress(Stopped):
                 self.kind.observe(self.case, session, Observed(), self.reference)
@@ -147,7 +150,7 @@ class CaseRun(Struct, frozen=True):
             return None
         first = Observed(judgement=Judgement(failure.verdict, crash=failure.crash))
         job = self.job(with_own_files=bool(notebook) or own_files.may_help(self.program, first))
-        job = replace(job, outputs=[*job.outputs, FILE], is_traced=True)
+        job = replace(job, outputs=[*job.outputs, FILE], is_traced=True, may_predict=False)
         limits = self.limits.scaled(_TRACING_SLOWDOWN)
         with self.sandbox.open(self.program, job, limits) as session:
             with suppress(Stopped):

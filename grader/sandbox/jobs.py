@@ -60,4 +60,5 @@ class Job(Struct, frozen=True):
     charge_sleep: bool = True
     watch_recursion: bool = False  # End the case as soon as it recurses.
     is_traced: bool = False  # the second run of a failed case
+    may_predict: bool = True  # A world may be predicted, as `kinds/cycles.py` explains.
     in_batch: bool = False  # The process may be reused between cases.

@@ -103,6 +103,7 @@ class Stop(Enum):
 
     SETTLED = "the kind of exercise has its verdict"
     RECURSED = "it recursed, which is all that this run was to find out"
+    MISPREDICTED = "it was given an answer from a cycle that the world would not have given"
     TIME = "over the time limit"
     MEMORY = "over the memory limit"
     THREADS = "too many threads"

@@ -20,6 +20,7 @@ from . import drawn, environment, images, notebook, seeds, tracing
 from .modules import module_name
 from .paints import Paints
 from .plain import UnsendableError, encode, is_small
+from .stubs import Stubs
 from .traced_values import Values
 
 TYPE_CHECKING = False
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
 # In a code case, `f(x)` as a whole line is compiled as `WATCH(f)(x)`.
 WATCH = "<watch>"
 STUDENTS = "<students>"  # in a code case, the submission's own namespace
-_MAX_ARGUMENT_PARTS = 100_000
 
 
 def compile_source(_guest: Guest, source: str, filename: str) -> dict[str, object]:
@@ -175,7 +175,7 @@ def run_as_program(guest: Guest, require_success: bool) -> int:
 
 def install_stubs(guest: Guest, module_names: list[str], functions: list[str]) -> None:
     """Make each name import as a module whose functions ask the grader for their results."""
-    stubs = {function: _stub(guest, function) for function in functions}
+    stubs = dict(zip(functions, map(Stubs(guest).function, functions), strict=True))
     for name in module_names:
         sys.modules[name] = ModuleType(name)
         vars(sys.modules[name]).update(stubs)
@@ -274,30 +274,6 @@ def _exit_status(code: object) -> int:
         return code & 0xFF
     print(code, file=sys.stderr)
     return 1
-
-
-def _stub(guest: Guest, name: str) -> Callable[..., object]:
-    def stub(*args: object, **kwargs: object) -> object:
-        question: list[object] = [name]
-        if args or kwargs:
-            question.append(encode(list(args), _MAX_ARGUMENT_PARTS))
-            question.append(encode(kwargs, _MAX_ARGUMENT_PARTS) if kwargs else None)
-        effect = {}
-        if guest.tracer:  # The call that ends a game gets no answer, so it is noted first.
-            show = guest.tracer.values.format
-            given = [*map(show, args), *(f"{key}={show(each)}" for key, each in kwargs.items())]
-            effect = guest.tracer.note("world", f"{name}({', '.join(given)})")
-        value, printed, refusal = guest.ask(question)
-        if effect:
-            effect["target"] = show(value)
-        if printed:
-            print(printed, end="")
-        if refusal:
-            raise TypeError(refusal)
-        return value
-
-    stub.__name__ = stub.__qualname__ = name
-    return stub
 
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
