@@ -3,7 +3,6 @@
 import inspect
 import itertools
 import marshal
-from contextlib import suppress
 from typing import Any, NoReturn
 
 from grader.assignment import scripts
@@ -103,10 +102,12 @@ class Game:
         """Make the calls that the guest has answered for itself, and check those answers."""
         cycle, self._cycle = self._cycle, []
         for question, answer in itertools.islice(itertools.cycle(cycle), calls):
-            with suppress(Settled):
-                if self._play(marshal.loads(question)) == answer:
-                    continue
-            self._void_the_run()
+            try:
+                is_confirmed = self._play(marshal.loads(question)) == answer
+            except Settled:
+                is_confirmed = False
+            if not is_confirmed:
+                self._void_the_run()
 
     def _void_the_run(self) -> NoReturn:
         self._cycle = []
