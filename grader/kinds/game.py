@@ -87,7 +87,7 @@ class Game:
                 "made over {count:,} calls without finishing. Look for a loop that never ends."
             )
             raise OverBudget(message.format(count=self.world.budget), cause="endless")
-        answer: tuple[Any, str, str]
+        answer: Any
         try:
             answer = self._call(name, args, kwargs), self._scripts.take_printed(), ""
         except Refused as refusal:
