@@ -107,7 +107,7 @@ def test_a_lost_game_is_explained_from_its_last_move(bench, seen):
 
 
 def test_an_endless_game_has_a_replay_but_no_move_to_blame(bench, seen, monkeypatch):
-    monkeypatch.setattr("grader.kinds.world._MAX_TRACED_CALLS", 5)
+    monkeypatch.setattr("grader.kinds.game._MAX_TRACED_CALLS", 5)
     bench.using(write("guess", files_in_page("worlds.md")))
     case = bench.case("from oracle import *\nwhile True:\n    is_below(50)\n")
     assert (case.verdict, case.line, seen) == ("timeout", 2, [])
