@@ -43,9 +43,6 @@ class Kinds(dict[str, base.Kind]):
     def __init__(self, exercise: Exercise) -> None:
         self.scripts = Scripts(exercise.scripts)
         super().__init__({kind.name: kind(exercise, self.scripts) for kind in KINDS})
-        in_use = {case.kind for case in exercise.cases}
-        # Whether some case runs the teacher's own code beside the student's.
-        self.have_case_code = any(isinstance(self[name], base.HasCaseCode) for name in in_use)
 
     def script_files(self) -> dict[str, str]:
         """The paths of the scripts that kinds run, by the top-level key that names each."""

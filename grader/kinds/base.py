@@ -73,6 +73,10 @@ class Kind(ABC):
         """The student's modules that are neither run nor checked against the rules."""
         return ()
 
+    def own_code(self, case: Case) -> str:
+        """The teacher's Python that `observe` runs beside the student's, if any."""
+        return ""
+
     def job(self, case: Case, default: Job) -> Job:
         """The settings that the case's process starts with."""
         return default

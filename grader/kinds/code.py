@@ -91,6 +91,9 @@ class Code(Kind, Recorded):
     def slots(self, table: editing.CaseTable, is_file: editing.IsFile) -> editing.Slots:
         return editing.code_slots(table, is_file)
 
+    def own_code(self, case: Case) -> str:
+        return str(case.details.code)
+
     def names_used(self, case: Case) -> set[str]:
         return set(re.findall(r"\w+", case.details.code))
 

@@ -1,6 +1,6 @@
 """`CaseRunner` runs and judges a submission's cases. Every command gets its verdicts here.
 
-One case goes through three steps: `_prepare` compiles the submission, `observe` runs it, and
+One case goes through three steps: `prepare` compiles the submission, `observe` runs it, and
 `judge` compares the result with the recording. The methods on batches repeat those steps.
 """
 
@@ -27,6 +27,7 @@ from grader.model.observed import Observed
 from grader.model.results import CaseResult
 from grader.model.submission import Work
 from grader.run import own_files, transcript
+from grader.run.batch import Batch
 from grader.run.case_run import CaseRun
 from grader.run.config import GradingConfig
 from grader.run.preparing import Prepared, prepare, runs_as_program
@@ -37,9 +38,6 @@ from grader.sandbox.outcomes import Stop, Violation
 _PREPARED_CACHE_SIZE = 8
 # Where processes fork, a guest that is kept for compiling pays off after this many submissions.
 _COMPILATIONS_IN_A_CLASS = 8
-# A timeout in a used guest has to be repeated alone. So there a case gets only this share of its
-# limit, or this many times as long as the batch's slowest case, before it moves to a fresh guest.
-_SHARE_OF_THE_LIMIT, _SLOWEST_CASE_FACTOR = 0.25, 3
 
 
 class Failure(NamedTuple):
@@ -97,7 +95,7 @@ class CaseRunner:
     def grade(self, work: Work, case: Case) -> JudgedCase:
         return next(self.grade_batches(work, [case]))
 
-    def _prepare(self, work: Work, case: Case) -> Prepared:
+    def prepare(self, work: Work, case: Case) -> Prepared:
         """Compile the submission. Cases that get the same cached program can share a batch."""
         kind, together = self.kind_of(case), runs_together(case)
         files = work.source, tuple(work.modules.items()), tuple(work.data_files.items()), work.cells
@@ -136,7 +134,7 @@ class CaseRunner:
         """Run the case. `expected` is None while the reference is being recorded."""
         if runs_together(case):
             return self._observe_together(work, [case], is_graded=False)[case.name]
-        run = self._case_run(work, case, expected)
+        run = self.case_run(work, case, expected)
         if isinstance(run, Judgement):
             return Observed(judgement=run)
         is_debugging = self._launcher is not None  # It gets one run, with the student's files.
@@ -179,7 +177,7 @@ class CaseRunner:
         `known_pass` is the comparison with the reference's, if that has been made already.
         """
         exercise, judge = self.kind_of(case).exercise, self.judge_of(case)
-        prepared = self._prepare(work, case)
+        prepared = self.prepare(work, case)
         readings = {REFERENCE: expected.reference}
         for name, reading in expected.mistakes.items():
             if name in exercise.accept and not reading.failure and not observed.judgement:
@@ -228,10 +226,10 @@ class CaseRunner:
             with suppress(Exception):
                 again = retracing.Retraced(*tests[case.name]) if case.name in tests else None
                 if not runs_together(case):
-                    run = self._case_run(work, case, expected)
+                    run = self.case_run(work, case, expected)
                     again = run.retrace(result) if isinstance(run, CaseRun) else None
                 if again:
-                    listing = self._prepare(work, case).listing
+                    listing = self.prepare(work, case).listing
                     result = retracing.explained(result, again, listing, with_replay and not number)
             yield result
 
@@ -240,7 +238,7 @@ class CaseRunner:
         own = [each for each in failures if isinstance(self.kind_of(each.case), Retraces)]
         if not own or not isinstance(kind := self.kind_of(own[0].case), Retraces):
             return {}
-        context = self._batch_context(self._prepare(work, own[0].case), is_graded=True)
+        context = self._batch_context(self.prepare(work, own[0].case), is_graded=True)
         return kind.retrace([(each.case, each.result.message) for each in own], context)
 
     def expected_by(self, case: Case, reading: str) -> Expected:
@@ -251,9 +249,9 @@ class CaseRunner:
                 return replace(expected, reference=replace(expected.reference, outputs=run.outputs))
         return expected
 
-    def _case_run(self, work: Work, case: Case, expected: Expected | None) -> CaseRun | Judgement:
+    def case_run(self, work: Work, case: Case, expected: Expected | None) -> CaseRun | Judgement:
         """Build the `CaseRun`, or a verdict if the source doesn't compile or breaks a rule."""
-        prepared = self._prepare(work, case)
+        prepared = self.prepare(work, case)
         if isinstance(prepared.program, Judgement):
             return prepared.program
         if forbidden := prepared.forbidden_in(case, self.kind_of(case)):
@@ -284,15 +282,17 @@ class CaseRunner:
             if runs_together(batch[0]):
                 yield from self._grade_together(work, batch, max_timeouts)
                 continue
+            shared = Batch(self, self._sandbox, work, batch)
             try:
-                slowest = 0.0
                 for case in batch:
-                    if work.cells:
-                        judged = self._grade_in_notebook(work, case, len(batch) > 1)
-                    else:
-                        judged = self._grade_in_batch(work, case, len(batch) > 1, slowest)
-                    if judged.verdict is not Verdict.TIMEOUT:
-                        slowest = max(slowest, judged.result().seconds)
+                    try:
+                        expected = self._expected(case)
+                        if work.cells:
+                            judged = self._grade_in_notebook(work, case, expected, len(batch) > 1)
+                        else:
+                            judged = shared.grade(case, expected)
+                    except Exception as error:
+                        judged = self._error(case, error)
                     yield judged
             finally:
                 self._sandbox.end_batch()
@@ -317,59 +317,13 @@ class CaseRunner:
         """Whether the case can use the run of a notebook that an earlier case has used."""
         return bool(work.cells) and not runs_as_program(self.kind_of(case))
 
-    def _grade_in_batch(self, work: Work, case: Case, in_batch: bool, slowest: float) -> JudgedCase:
-        """A failure that an earlier case could have caused is run again in a fresh guest."""
-        try:
-            expected = self._expected(case)
-            # A teacher's own code in a case might leave state behind, whatever the program does.
-            is_self_contained = (
-                not self.kinds_of(case).have_case_code
-                and self._prepare(work, case).is_self_contained
-            )
-            if self._sandbox.is_in_batch and not is_self_contained:
-                if passed := self._pass_in_used_guest(work, case, expected, slowest):
-                    return passed
-                self._sandbox.end_batch()
-            is_used = self._sandbox.is_in_batch
-            observed = self.observe(work, case, expected, draw=True, in_batch=in_batch)
-            if is_used and _depends_on_process(observed):
-                self._sandbox.end_batch()
-                observed = self.observe(work, case, expected, draw=True)
-            judged = self.judge(work, case, expected, observed)
-            if judged.verdict is not Verdict.PASSED and not is_self_contained:
-                self._sandbox.end_batch()  # The next is likely to fail too, and be run twice.
-        except Exception as error:
-            return self._error(case, error)
-        return judged
-
-    def _grade_in_notebook(self, work: Work, case: Case, in_batch: bool) -> JudgedCase:
+    def _grade_in_notebook(
+        self, work: Work, case: Case, expected: Expected, in_batch: bool
+    ) -> JudgedCase:
         """A guest is reused only while it is as the cells left it, so no failure is retried."""
-        try:
-            expected = self._expected(case)
-            in_batch = in_batch and self._shares_run(work, case)
-            observed = self.observe(work, case, expected, draw=True, in_batch=in_batch)
-            return self.judge(work, case, expected, observed)
-        except Exception as error:
-            return self._error(case, error)
-
-    def _pass_in_used_guest(
-        self, work: Work, case: Case, expected: Expected, slowest: float
-    ) -> JudgedCase | None:
-        """The result if it is a clear pass. Anything else is left to a run in a fresh guest."""
-        run = self._case_run(work, case, expected)
-        if isinstance(run, Judgement):
-            return None
-        limit = run.limits.seconds
-        seconds = max(_SHARE_OF_THE_LIMIT * limit, _SLOWEST_CASE_FACTOR * slowest)
-        brief = replace(run.limits, seconds=min(seconds, (1 - BORDERLINE) * limit))
-        with suppress(Exception):  # If the error is real, the fresh run raises it again.
-            job = replace(run.job(with_own_files=False), in_batch=True)
-            observed, _session = replace(run, limits=brief).observe(job, draw=False)
-            judgement = run.judge.judge(expected.reference, observed)
-            if judgement.passed:
-                observed.recursed = run.needs_recursion and run.recurses(job)
-                return self.judge(work, case, expected, observed, judgement)
-        return None
+        in_batch = in_batch and self._shares_run(work, case)
+        observed = self.observe(work, case, expected, draw=True, in_batch=in_batch)
+        return self.judge(work, case, expected, observed)
 
     def _grade_together(
         self, work: Work, cases: list[Case], max_timeouts: int | None
@@ -386,7 +340,7 @@ class CaseRunner:
     def _observe_together(
         self, work: Work, cases: list[Case], is_graded: bool, max_timeouts: int | None = None
     ) -> dict[str, Observed]:
-        prepared = self._prepare(work, cases[0])
+        prepared = self.prepare(work, cases[0])
         if isinstance(prepared.program, Judgement):
             return {case.name: Observed(judgement=prepared.program) for case in cases}
         run = self._batch_context(prepared, is_graded, max_timeouts)
@@ -429,15 +383,6 @@ def _batches(cases: Sequence[Case]) -> list[list[Case]]:
     """Split the cases, in order, into the groups that may share a process."""
     groups = groupby(cases, lambda case: (case.exercise, case.hidden, runs_together(case)))
     return [list(group) for _key, group in groups]
-
-
-def _depends_on_process(observed: Observed) -> bool:
-    """Whether a run lacked memory, died, or printed an address. A fresh guest might differ."""
-    if failure := observed.judgement:
-        has_died = failure.verdict is Verdict.CRASHED and not failure.crash
-        if has_died or failure.verdict is Verdict.MEMORY or " at 0x" in failure.message:
-            return True
-    return " at 0x" in observed.printed
 
 
 def _without_recursion(passed: Judgement, prepared: Prepared, observed: Observed) -> Judgement:

@@ -8,6 +8,7 @@ answered with "no", which only costs that second run.
 
 import ast
 from collections.abc import Collection
+from functools import cache
 
 from grader.common.syntax import imported_modules
 from grader.rules import walking
@@ -32,7 +33,17 @@ def is_self_contained(program: Program, stubs: Collection[str]) -> bool:
         return False
     built_in = {name for name, code in program.provided.items() if code is None}
     allowed = (_STATELESS_MODULES - program.provided.keys()).union(built_in, stubs)
-    tree = walking.parse(program.listing.python)
+    return _stays_inside(program.listing.python, allowed)
+
+
+@cache
+def is_harmless_case(code: str) -> bool:
+    """The same test for the teacher's code in a case. Its imports might be provided modules."""
+    return _stays_inside(code, ())
+
+
+def _stays_inside(source: str, allowed: Collection[str]) -> bool:
+    tree = walking.parse(source)
     for imported in imported_modules(tree):
         if imported.module not in allowed or any(name.startswith("_") for name in imported.names):
             return False
