@@ -43,7 +43,10 @@ def is_harmless_case(code: str) -> bool:
 
 
 def _stays_inside(source: str, allowed: Collection[str]) -> bool:
-    tree = walking.parse(source)
+    try:
+        tree = walking.parse(source)
+    except (RecursionError, MemoryError):
+        return False
     for imported in imported_modules(tree):
         if imported.module not in allowed or any(name.startswith("_") for name in imported.names):
             return False
