@@ -82,9 +82,9 @@ class GradingSession:
             if isinstance(item, CaseItem):
                 self._selected.setdefault(item.submission.id, []).append(item.case)
         everything = self.grading_config.assignment.cases
-        whole = [
-            s for s in self.submissions if len(self._selected.get(s.id, ())) == len(everything)
-        ]
+        by_id = {each.id: each for each in self.submissions}
+        # They are graded in the order of their first items, which options such as --ff change.
+        whole = [by_id[name] for name, own in self._selected.items() if len(own) == len(everything)]
         if len(whole) > 1 and not hasattr(session.config, "workerinput"):  # That is pytest-xdist's.
             config = replace(self.grading_config, keeps_results=False)
             run = ClassRun(config, everything, self._store, self._workers)

@@ -18,6 +18,7 @@ from grader.world import Lost, Refused, Settled
 
 _MAX_TRACED_CALLS = 3000  # The start of an endless game shows its loop.
 _MAX_PREDICTED_CALLS = 2000  # at a time
+_MAX_SHARE_OF_TIME = 0.8
 
 
 class OverBudget(Settled):
@@ -62,18 +63,16 @@ class Game:
                 self._session.settle()
             self._session.stop(locate=True)
         if self._session.job.may_predict and self._session.has_limits:
-            self._cycle = self._cycles.find()
+            cycle = self._cycles.find()
+            # A timeout in a cycle would void the run, so the last part of the time has none.
+            if cycle and self._session.share_of_time_used() < _MAX_SHARE_OF_TIME:
+                self._cycle = cycle
             self._predicted = min(_MAX_PREDICTED_CALLS, self._budget - self.calls)
         return answer, self._cycle, self._predicted
 
     def validate_ending(self) -> None:
-        """If a script ends while it is answered from a cycle, it is not known how far it got.
-
-        That matters little for a timeout, which comes at no particular call in any case.
-        """
-        if self._cycle and self._session.ending is Stop.TIME:
-            self._play_cycle(self._predicted)
-        elif self._cycle:
+        """If a script ends while it is answered from a cycle, it is not known how far it got."""
+        if self._cycle:
             self._void_the_run()
 
     def _play(self, question: object) -> bytes:

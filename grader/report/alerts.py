@@ -299,7 +299,7 @@ def _failed_cases(cases: list[_CaseStats]) -> Alert:
     return Alert(
         "failed case",
         f"Nearly everyone fails {names}. {where}{len(worst.failed)} of {worst.tried} "
-        f"students fail, {count} of them with {description}.",
+        f"students fail, {count} of them in this way: {description}.",
         "Check the input against the statement, types included, and check the limits and the "
         "reference.",
         tuple(dict.fromkeys(student for case in cases for student in case.failed)),

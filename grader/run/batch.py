@@ -63,9 +63,11 @@ class Batch:
         """The guest is fresh, or has run only a self-contained program."""
         runner, work, is_used = self._runner, self._work, self._sandbox.is_in_batch
         observed = runner.observe(work, case, expected, draw=True, in_batch=len(self._cases) > 1)
-        if is_used and _depends_on_process(observed):
-            observed = runner.observe(work, case, expected, draw=True)
-        return runner.judge(work, case, expected, observed)
+        judged = runner.judge(work, case, expected, observed)
+        if is_used and judged.verdict is not Verdict.PASSED and _depends_on_process(observed):
+            alone = runner.observe(work, case, expected, draw=True)
+            return runner.judge(work, case, expected, alone)
+        return judged
 
     def _pass_in_used_guest(self, case: Case, expected: Expected) -> JudgedCase | None:
         """The result if it is a clear pass. Anything else is left to a run in a fresh guest."""
@@ -86,9 +88,10 @@ class Batch:
 
 
 def _depends_on_process(observed: Observed) -> bool:
-    """Whether a run lacked memory, died, or printed an address. A fresh guest might differ."""
+    """Whether a run lacked memory, died, or shows an address. A fresh guest might differ."""
     if failure := observed.judgement:
         has_died = failure.verdict is Verdict.CRASHED and not failure.crash
         if has_died or failure.verdict is Verdict.MEMORY or " at 0x" in failure.message:
             return True
-    return " at 0x" in observed.printed
+    shown = observed.printed, *(repr(output.content) for output in observed.outputs.values())
+    return any(" at 0x" in each for each in shown)

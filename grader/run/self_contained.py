@@ -1,4 +1,4 @@
-"""Proves that no run of a program can affect a later run in the same process.
+"""Decides from a program's syntax that one run of it can't affect a later run in that process.
 
 A case that fails in a used process is normally run again in a fresh one, which costs more than a
 small case does. That is needless for a program that can reach no state outside its own module,
@@ -10,19 +10,24 @@ import ast
 from collections.abc import Collection
 from functools import cache
 
-from grader.common.syntax import imported_modules
-from grader.rules import walking
+from grader.common.syntax import imported_modules, try_parse
 from grader.sandbox import Program
 
-# Calling what these modules offer changes nothing that a guest does not reset.
+# Apart from the names below, what these modules offer changes nothing that a guest does not reset.
 _STATELESS_MODULES = frozenset(
     {"bisect", "cmath", "collections", "heapq", "itertools", "math", "random", "string", "time"}
 )
-# These builtins reach other objects by a computed name, or give an object's address.
-_REFLECTIVE_NAMES = frozenset(
-    {"eval", "exec", "getattr", "setattr", "delattr", "vars", "globals", "locals", "id", "hash"}
-    | {"type", "object", "help", "breakpoint"}
+_UNSAFE_NAMES = frozenset(
+    # These reach other objects by a computed name.
+    {"eval", "exec", "getattr", "setattr", "delattr", "vars", "globals", "locals", "type"}
+    | {"help", "breakpoint"}
+    # These show an object's address, or order objects by it.
+    | {"id", "hash", "set", "frozenset"}
+    # These are the stateful parts of the modules above.
+    | {"abc", "register", "tzset"}
 )
+# The clocks that count from the start of the process.
+_PROCESS_CLOCKS = "process_time", "thread_time", "clock_"
 # Private attributes, and those that lead from a generator or a coroutine to its frame.
 _INTERNAL_PREFIXES = "_", "gi_", "cr_", "ag_"
 
@@ -31,8 +36,7 @@ def is_self_contained(program: Program, stubs: Collection[str]) -> bool:
     """`stubs` are the modules that the grader makes anew for each case, as for a world."""
     if len(program.code) > 1 or program.listing.is_notebook:
         return False
-    built_in = {name for name, code in program.provided.items() if code is None}
-    allowed = (_STATELESS_MODULES - program.provided.keys()).union(built_in, stubs)
+    allowed = (_STATELESS_MODULES - program.provided.keys()).union(stubs)
     return _stays_inside(program.listing.python, allowed)
 
 
@@ -43,24 +47,20 @@ def is_harmless_case(code: str) -> bool:
 
 
 def _stays_inside(source: str, allowed: Collection[str]) -> bool:
-    try:
-        tree = walking.parse(source)
-    except (RecursionError, MemoryError):
+    tree = try_parse(source)
+    if tree is None or any(each.module not in allowed for each in imported_modules(tree)):
         return False
-    for imported in imported_modules(tree):
-        if imported.module not in allowed or any(name.startswith("_") for name in imported.names):
-            return False
     return not any(map(_may_reach_outside, ast.walk(tree)))
 
 
 def _may_reach_outside(node: ast.AST) -> bool:
     match node:
-        case ast.ClassDef():  # Its instances hash by address, which decides the order of a set.
+        case ast.ClassDef() | ast.MatchClass() | ast.Set() | ast.SetComp():
             return True
-        case ast.Attribute(attr=name, ctx=context):
-            return name.startswith(_INTERNAL_PREFIXES) or not isinstance(context, ast.Load)
-        case ast.MatchClass(kwd_attrs=names):
-            return bool(names)
-        case ast.Name(id=name):
-            return name in _REFLECTIVE_NAMES or (name.startswith("__") and name != "__name__")
+        case ast.Attribute(ctx=ast.Store() | ast.Del()):
+            return True
+        case ast.Attribute(attr=name) | ast.alias(name=name):
+            return name in _UNSAFE_NAMES or name.startswith(_INTERNAL_PREFIXES + _PROCESS_CLOCKS)
+        case ast.Name(id=name) if name != "__name__":
+            return name in _UNSAFE_NAMES or name.startswith(("__", *_PROCESS_CLOCKS))
     return False

@@ -230,6 +230,9 @@ class Session:
             self._handle(message)
         return message.content
 
+    def share_of_time_used(self) -> float:
+        return self._supervisor.seconds() / self.limits.seconds
+
     # The guest's life cycle.
 
     def wait_until_started(self) -> None:

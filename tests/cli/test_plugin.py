@@ -28,6 +28,15 @@ def test_an_item_for_each_submission_and_case_and_nothing_else(options):
     assert not Path("sprung").exists()
 
 
+def test_the_first_item_does_not_wait_for_students_whose_items_come_later():
+    reverse = "def pytest_collection_modifyitems(items):\n    items.reverse()\n"
+    reverse += "def pytest_runtest_teardown(item):\n"
+    reverse += "    print('GRADED', [name for name, it in item._grading._ahead.items() if it])"
+    write(".", {"reverse.py": reverse})
+    said = run(*PYTEST, "--assignment=a", "--submission=class", "-s", "-p", "reverse", status=1)
+    assert said.partition("GRADED ")[2].startswith("['zero']")
+
+
 def test_items_can_be_selected():
     said = run(*PYTEST, "--assignment=a", "--submission=class", "-k", "case-0")
     assert "2 passed, 2 deselected" in said

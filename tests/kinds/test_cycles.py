@@ -43,7 +43,7 @@ PATIENT = "while not is_open():\n    knock()\nleave()"
 def door(tmp_path_factory):
     folder = tmp_path_factory.mktemp("door")
     settings = 'file = "answer.py"\nworld = "world.py"\nreference = "solution.py"\n'
-    settings += '[[case]]\nname = "only"\ninput = "knocks.txt"\n'
+    settings += 'limits.seconds = 0.5\n[[case]]\nname = "only"\ninput = "knocks.txt"\n'
     files = {"assignment.toml": settings, "world.py": WORLD, "knocks.txt": "1200"}
     files["solution.py"] = f"from door import *\n{PATIENT}"
     return Bench(folder, portable=False).using(recorded(write(folder / "a", files)))
@@ -67,6 +67,12 @@ def test_the_result_is_that_of_a_round_trip_for_each_call(door, monkeypatch, scr
     plain = door.case(source)
     assert predicted.verdict == verdict
     assert (predicted.message, predicted.output) == (plain.message, plain.output)
+
+
+def test_a_timeout_is_told_only_of_the_calls_that_were_made(door):
+    source = "from door import *\nfor _ in range(1100):\n    knock()\nsum(range(10**9))"
+    case = door.case(source)
+    assert (case.verdict, case.message.splitlines()[-1]) == ("timeout", "after 1100 knocks")
 
 
 def test_an_endless_loop_needs_few_round_trips(door, monkeypatch):

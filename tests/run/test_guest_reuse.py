@@ -73,6 +73,13 @@ def test_any_other_program_gets_a_fresh_guest_after_each_failure(bench, launches
     assert launches == [False, True, False, False]
 
 
+def test_a_result_that_shows_an_address_is_run_again_alone(bench, launches):
+    bench.given(cases=numbered_cases(2))
+    launches.clear()
+    bench.grade("def f(x):\n    return str(n for n in [x])")
+    assert len(launches) == 3
+
+
 def test_a_teachers_code_case_may_leave_state_too(bench):
     code = "from string import Template as T\nT.n = getattr(T, 'n', 0) + 1\nf(T.n)"
     cases = "".join(f'[[case]]\nname = "c{n}"\ncode = """{code}"""\n' for n in range(2))
@@ -96,6 +103,12 @@ def test_a_teachers_code_case_may_leave_state_too(bench):
         "(x for x in []).gi_frame",
         "class A: pass",
         "id(1)",
+        "{abs, len}",
+        "set([abs, len])",
+        "import time\ntime.process_time()",
+        "from time import *\nthread_time()",
+        "from time import process_time as now",
+        "import collections\ncollections.UserList.register(int)",
         "match 1:\n    case int(__class__=c): pass",
     ],
 )
