@@ -200,6 +200,7 @@ class SuiteRunner:
         if session.ending:  # Loading failed, and would fail again for every test.
             return [self._add_measurements(TestRun(test), session, describe) for test in tests]
         printed, warnings = session.printed.shown(), tuple(session.warnings)
+        listing, watched = session.program.listing, None
         runs: list[TestRun] = []
         for test, next_test in zip(tests, [*tests[1:], None], strict=True):
             run = TestRun(test, printed=printed, warnings=warnings)
@@ -209,7 +210,7 @@ class SuiteRunner:
                 limits = limits.scaled(_TRACING_SLOWDOWN)
             with suppress(Stopped):
                 if test in traced:
-                    watched = trace.watched(session.program.listing, session.files_by_number)
+                    watched = watched or trace.watched(listing, session.files_by_number)
                     self.command(session, limits, NoneType, "trace", watched)
                 if test.is_doctest:
                     failure_index = self._run_doctest(session, run, files, limits)
