@@ -34,9 +34,9 @@ def load(filename: str) -> list[list[_Pixel]]:
         content = file.read()
     rows = _decoded.get(content) or _decode(content, filename)
     distinct = set(rows)
-    is_drawing = len(distinct) < len(rows) / 2
-    unpack = _unpack_drawing if is_drawing else _RGB.iter_unpack
-    unpacked = {row: list(unpack(row)) for row in distinct}
+    if len(distinct) >= len(rows) / 2:
+        return [list(_RGB.iter_unpack(row)) for row in rows]
+    unpacked = {row: _unpack_drawing(row) for row in distinct}
     return [unpacked[row].copy() for row in rows]
 
 
