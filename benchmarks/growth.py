@@ -7,6 +7,7 @@ status 1 if either grows more than tenfold. It needs Linux.
 import sys
 from collections.abc import Callable
 from functools import partial
+from math import isqrt
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -15,7 +16,7 @@ import interfaces
 import marking
 from interfaces import Bench
 from measuring import GRADER, Cost, run, use_two_cores
-from workloads import growing, recorded, teachers_tests
+from workloads import growing, images, recorded, teachers_tests
 from workloads.model import Workload
 
 FACTOR = 10
@@ -55,6 +56,10 @@ def mark_everyone(students: int, folder: Path) -> Cost:
     return marking.mark(folder, students)[1]
 
 
+def wrong_board(pixels: int) -> Workload:
+    return images.boards(1, isqrt(pixels), 1, is_right=False)
+
+
 wrong_calls = partial(recorded.calls, is_right=False)
 failing_tests = partial(teachers_tests.functions, is_right=False)
 ROWS = {
@@ -72,6 +77,7 @@ ROWS = {
     "doctests": Row("Doctests, all failing", 100, job(growing.doctests)),
     "assertions": Row("Items in failed assertions", 2000, job(growing.long_assertions)),
     "outputs": Row("Items in wrong values, text and files", 2000, job(growing.long_outputs)),
+    "pixels": Row("Pixels of a wrong image", 3_600_000, job(wrong_board)),
     "source": Row("Lines of a wrong source", 500, job(growing.long_source)),
     "cells": Row("Cells of a notebook", 50, job(partial(recorded.notebook, count=20))),
     "questions": Row("Failed otter questions", 30, job(growing.otter_questions)),
