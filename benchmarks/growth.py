@@ -77,11 +77,12 @@ ROWS = {
     "doctests": Row("Doctests, all failing", 100, job(growing.doctests)),
     "assertions": Row("Items in failed assertions", 2000, job(growing.long_assertions)),
     "outputs": Row("Items in wrong values, text and files", 2000, job(growing.long_outputs)),
-    "pixels": Row("Pixels of a wrong image", 3_600_000, job(wrong_board)),
     "source": Row("Lines of a wrong source", 500, job(growing.long_source)),
     "cells": Row("Cells of a notebook", 50, job(partial(recorded.notebook, count=20))),
     "questions": Row("Failed otter questions", 30, job(growing.otter_questions)),
     "exercises": Row("Exercises of a homework", 4, job(partial(recorded.homework, count=20))),
+    # This is last, since a command's peak memory starts from that of this process, which draws it.
+    "pixels": Row("Pixels of a wrong image", 3_600_000, job(wrong_board)),
 }
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from copy import copy
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -84,11 +83,11 @@ def _wrong_pixels(
     mask = pixels.differing(wanted, found, tolerance)
     message = _first_wrong_pixel(name, wanted, found, mask)
     own: Any = None
-    # A hook is not shown the alpha channel. Each gets copies, as it might draw on them.
+    # A hook is not shown the alpha channel.
     shown = [pixels.converted(each, "RGB") for each in (wanted, found)]
     if wanted.mode == found.mode == "RGB" or pixels.differing(shown[0], shown[1]).getbbox():
-        message = context.hook("explain_image", *map(copy, shown)) or message
-        own = context.hook("draw_difference", *map(copy, shown))
+        message = context.hook("explain_image", *shown) or message
+        own = context.hook("draw_difference", *shown)
     exact_mask = None if tolerance else mask
     drawn = pixels.encode(own) if own else picture.side_by_side(wanted, found, exact_mask)
     return Difference(message, Cause.WRONG_PICTURE, picture=drawn)

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any
 
 from msgspec import Struct
@@ -105,7 +105,8 @@ class Judge(Struct, frozen=True):
         more = {}
         if "case" in inspect.signature(hook).parameters:
             more["case"] = checker.Question.of(self.case, deepcopy(self.args))
-        return hook(expected, got, self.case.inputs, **more)
+        # It gets copies, as it might draw on an image.
+        return hook(copy(expected), copy(got), self.case.inputs, **more)
 
 
 def format_output(output: Output | None) -> str:
