@@ -93,8 +93,9 @@ class GradingSession:
 
     def _grade(self, submission: Submission) -> SubmissionResult:
         """The workers grade a class ahead of its items, so that every core is in use."""
-        if self._class_results and submission.id in self._ahead:
-            for result in () if self._ahead[submission.id] else self._class_results:
+        is_awaited = submission.id in self._ahead and self._ahead[submission.id] is None
+        if self._class_results and is_awaited:
+            for result in self._class_results:
                 self._ahead[result.id] = result
                 if result.id == submission.id:
                     break

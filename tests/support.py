@@ -13,6 +13,7 @@ from functools import cache
 from io import BytesIO, StringIO
 from pathlib import Path
 from textwrap import dedent
+from types import SimpleNamespace
 
 import command_server
 import pytest
@@ -35,6 +36,16 @@ PYTEST = [sys.executable, "-m", "pytest"]
 BUNDLED = "dungeon", "skumleskogen"
 ONE_CASE = '[[case]]\nname = "only"\nargs = [1]\n'
 IDENTITY = "def f(x):\n    return x\n"
+# As much of an exercise as reading a class needs.
+INTAKE_EXERCISE = SimpleNamespace(
+    file="answer.py",
+    path="",
+    prefix="",
+    required_names=("f",),
+    provides={},
+    starter=None,
+    further_files=(),
+)
 
 needs_kernel = pytest.mark.skipif(
     Isolation.detect().level != "full", reason="needs Landlock and seccomp"

@@ -71,13 +71,13 @@ def grade_one(
     first = [case for case in to_run if not (case.hidden and is_exposed)]
     done = _run(config, submission, first, workers, store, stop_early)
 
-    def score(submission: Submission) -> SubmissionResult:
+    def score() -> SubmissionResult:
         result = ClassRun(config, tuple(done), store, workers).result(submission)
         by_name = {case.name: case for case in result.cases}
         return replace(result, cases=tuple(by_name[c.name] for c in cases if c.name in by_name))
 
     with closing(Schedule(config, store, workers)) as schedule:
-        schedule.explain(shown.explain_tasks(assignment, submission, score(submission)))
+        schedule.explain(shown.explain_tasks(assignment, submission, score()))
         schedule.finish()
     if last:
         done += _run(config, submission, last, workers, store, stop_early)
@@ -86,7 +86,7 @@ def grade_one(
         others = [case for case in assignment.public_cases if case.name not in tried]
         others = [case for case in others if case.exercise in exercises]
         done += _run(config, submission, others, workers, store, stop_early=True)
-    result = score(submission)
+    result = score()
     explaining = shown.explain_tasks(assignment, submission, result)
     explained = store.reusable([key for task in explaining for key in task.keys])
     result = shown.with_explanations(result, store.get(list(explained)))

@@ -55,9 +55,9 @@ class LocalWorkers:
         self._processes = self._processes or WorkerProcesses(self.config, self.jobs)
         yield from self._processes.run(waiting)
 
-    def close(self, *, abruptly: bool = False) -> None:
+    def close(self) -> None:
         if self._runner:
             self._runner.close()
         if self._processes:
-            self._processes.close(abruptly=abruptly)
+            self._processes.close()
         self._runner = None

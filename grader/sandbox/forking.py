@@ -205,12 +205,14 @@ class ForkedProcess(Process):
         for descriptor, _ in self._poll.poll(timeout * 1000):
             if descriptor == self._requests:
                 self._unsent = self._write(self._unsent)
-                data = bytes(self._unsent[:1])
+                is_finished = not self._unsent
             elif descriptor == self._replies:
-                data = replies = os.read(descriptor, CHUNK)
+                replies = os.read(descriptor, CHUNK)
+                is_finished = not replies
             else:
-                data = printed = os.read(descriptor, CHUNK)
-            if not data:
+                printed = os.read(descriptor, CHUNK)
+                is_finished = not printed
+            if is_finished:
                 self._poll.unregister(descriptor)
         return replies, printed
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from support import write, zipped
+from support import INTAKE_EXERCISE, write, zipped
 
 from grader.common.errors import UsageError
 from grader.intake.reading import read_class
@@ -14,20 +14,11 @@ from grader.model.results import Origin
 from grader.model.submission import Submission
 
 A, B = (f"def f(x):\n    return {n}\n" for n in range(2))
-EXERCISE = SimpleNamespace(
-    file="answer.py",
-    path="",
-    prefix="",
-    required_names=("f",),
-    provides={},
-    starter=None,
-    further_files=(),
-)
 
 
 def read(files, picks=None):
     write(".", {"class.zip": zipped(files)})
-    intake = read_class(Path("class.zip"), SimpleNamespace(exercises=[EXERCISE]), picks)
+    intake = read_class(Path("class.zip"), SimpleNamespace(exercises=[INTAKE_EXERCISE]), picks)
     assert intake.ignored == []
     return {submission.id: submission for submission in intake.submissions}
 

@@ -13,7 +13,7 @@ import pytest
 from dulwich.object_format import SHA1
 from dulwich.objects import Blob
 from dulwich.pack import UnpackedObject, write_pack_data
-from support import write, zipped
+from support import INTAKE_EXERCISE, write, zipped
 
 from grader.common.errors import UsageError
 from grader.intake import git
@@ -25,15 +25,6 @@ from grader.review.tables import StudentDecision
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 A, B, C = (f"def f(x):\n    return {n}\n" for n in range(3))
-EXERCISE = SimpleNamespace(
-    file="answer.py",
-    path="",
-    prefix="",
-    required_names=("f",),
-    provides={},
-    starter=None,
-    further_files=(),
-)
 
 
 def day(number):
@@ -69,7 +60,7 @@ def read(source="class", pushes=None, at_deadline=False, deadline=lambda _: DUE)
         write(".", {"pushes.csv": pushes})
     intake = read_class(
         Path(source),
-        SimpleNamespace(exercises=[EXERCISE]),
+        SimpleNamespace(exercises=[INTAKE_EXERCISE]),
         deadline=deadline,
         at_deadline=at_deadline,
         push_times=pushes and Path("pushes.csv"),

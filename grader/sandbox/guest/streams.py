@@ -166,14 +166,11 @@ class _Output(io.RawIOBase):
         return len(data)
 
 
-class _NoInput(io.RawIOBase):
-    """The raw file under `sys.stdin` in a case that has no input."""
+class _RawInput(io.RawIOBase):
+    """A raw file that describes itself as the one under the real `sys.stdin` does."""
 
     name = "<stdin>"
     mode = "rb"
-
-    def __init__(self, on_read: Callable[[], NoReturn]) -> None:
-        self._on_read = on_read
 
     def readable(self) -> bool:
         return True
@@ -181,15 +178,19 @@ class _NoInput(io.RawIOBase):
     def fileno(self) -> int:
         return 0
 
+
+class _NoInput(_RawInput):
+    """The raw file under `sys.stdin` in a case that has no input."""
+
+    def __init__(self, on_read: Callable[[], NoReturn]) -> None:
+        self._on_read = on_read
+
     def readinto(self, _buffer: object) -> int:
         self._on_read()
 
 
-class _TerminalInput(io.RawIOBase):
+class _TerminalInput(_RawInput):
     """The raw file under `sys.stdin` that gives, and echoes, one line of descriptor 0 at a time."""
-
-    name = "<stdin>"
-    mode = "rb"
 
     def __init__(
         self, printer: Printer, max_reads_at_eof: int, give_up: Callable[[], NoReturn]
@@ -198,12 +199,6 @@ class _TerminalInput(io.RawIOBase):
         self._printer = printer
         self._reads_left_at_eof = max_reads_at_eof
         self._give_up = give_up
-
-    def readable(self) -> bool:
-        return True
-
-    def fileno(self) -> int:
-        return 0
 
     def readinto(self, buffer: Any) -> int:
         sys.stdout.flush()
