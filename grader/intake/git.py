@@ -7,8 +7,8 @@ index and replacement refs are never opened, so nothing in them can run.
 import os
 import posixpath
 import stat
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 from graphlib import TopologicalSorter
@@ -42,6 +42,17 @@ class RepositoryError(Exception):
     """The repository is damaged or past a limit. The message continues "the repository ..."."""
 
 
+@contextmanager
+def _failing_as(message: str) -> Iterator[None]:
+    """dulwich raises many types on damaged input. Turn each into a `RepositoryError`."""
+    try:
+        yield
+    except RepositoryError:
+        raise
+    except Exception as error:
+        raise RepositoryError(message) from error
+
+
 class Revision(Struct, frozen=True):
     """One commit."""
 
@@ -70,7 +81,7 @@ class Repository:
 
     def load(self) -> None:
         """Read HEAD and its commits."""
-        try:
+        with _failing_as("is damaged"):
             _require_self_contained(self._git_dir)
             for pack in self._store.packs:
                 read = partial(self._read_packed, pack.data.path, pack.data.get_object_at)
@@ -81,10 +92,6 @@ class Repository:
                 self._load_commits(head)
             elif not self.branch or any(self._store):
                 raise RepositoryError("has no commit at its HEAD")
-        except RepositoryError:
-            raise
-        except Exception as error:  # dulwich raises many types on damaged input.
-            raise RepositoryError("is damaged") from error
 
     def _load_commits(self, head: ObjectID) -> None:
         shallow_file = self._git_dir / "shallow"
@@ -110,7 +117,7 @@ class Repository:
 
     def other_branches(self) -> dict[str, Revision]:
         """The last commit of each local or remote branch that HEAD lacks, without its parents."""
-        try:
+        with _failing_as("is damaged"):
             refs = DiskRefsContainer(self._git_dir).as_dict()
             tips = {}
             for ref, sha in sorted(refs.items()):
@@ -119,10 +126,6 @@ class Repository:
                     time = datetime.fromtimestamp(tip.commit_time, UTC)
                     name = ref.decode(errors="replace").split("/", 2)[2]
                     tips[name] = Revision(sha, tip.tree, (), time, tip.author, True)
-        except RepositoryError:
-            raise
-        except Exception as error:  # dulwich raises many types on damaged input.
-            raise RepositoryError("is damaged") from error
         return tips
 
     def parents(self, commit: Revision) -> list[Revision]:
@@ -199,15 +202,11 @@ class Repository:
         return self._trees[sha]
 
     def _object(self, sha: ObjectID, kind: type[_Object]) -> _Object:
-        try:
+        with _failing_as("is damaged, incomplete or too large"):
             number, content = self._store.get_raw(sha)
             # A parsed tree or commit takes several times its size in memory.
             self._charge(len(content), weight=1 if kind is Blob else 8)
             found = ShaFile.from_raw_string(number, content)
-        except RepositoryError:
-            raise
-        except Exception as error:  # dulwich raises many types on damaged input.
-            raise RepositoryError("is damaged, incomplete or too large") from error
         if not isinstance(found, kind) or found.id != sha:
             raise RepositoryError("is damaged")
         return found
