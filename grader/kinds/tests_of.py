@@ -13,7 +13,6 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader import images
 from grader.assignment import mistakes, schema
 from grader.assignment.case_files import CaseFiles
 from grader.common import text
@@ -206,11 +205,9 @@ class TestsOf(base.Kind, base.SelfJudging, base.RunsTogether, base.CollectsCases
         self, cases: Sequence[Case], run: base.BatchContext
     ) -> dict[str, Observed]:
         from grader.suites.students_tests import StudentsTests
+        from grader.suites.suite import provided_files
 
-        provided = {
-            f"{name}.py": Path(images.__file__).read_bytes() if source is None else source.encode()
-            for name, source in self.exercise.provides.items()
-        }
+        provided = provided_files(self.exercise)
         limits = self.exercise.limits.scaled(run.time_scale)
         tests = StudentsTests(
             run.program, self.module, provided, run.rules, limits, run.sandbox, run.launcher

@@ -137,10 +137,7 @@ def read(exercise: Exercise, keys: Keys) -> Suite:
     starter = exercise.starter or b""
     solutions = files.get(main, b""), starter, reference.read_bytes() if reference else b""
     redefined_builtins = {*keys.redefines, *_redefined_builtins(solutions)}
-    for name, source in exercise.provides.items():  # None is the built-in module `images`.
-        files[f"{name}.py"] = (
-            Path(images.__file__).read_bytes() if source is None else source.encode()
-        )
+    files |= provided_files(exercise)
     copies = {name: text.decode(files.pop(name)) for name in students_files if name in files}
     if not set(shared).isdisjoint([*listed, *students_files]):
         raise AssignmentError("shared_files: the student's code may not read a test or a solution")
@@ -156,6 +153,14 @@ def read(exercise: Exercise, keys: Keys) -> Suite:
 def as_utf8_source(source: str) -> bytes:
     """Encode Python source as UTF-8, and correct its coding declaration if it has one."""
     return _CODING.sub(r"\1utf-8", source).encode(errors="replace")
+
+
+def provided_files(exercise: Exercise) -> dict[str, bytes]:
+    """The exercise's provided modules, by file name. None is the built-in module `images`."""
+    return {
+        f"{name}.py": Path(images.__file__).read_bytes() if source is None else source.encode()
+        for name, source in exercise.provides.items()
+    }
 
 
 def _with_reference(
